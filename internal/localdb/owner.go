@@ -1,0 +1,116 @@
+package localdb
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"github.com/go-json-experiment/json"
+)
+
+const ownerFile = "owner.lock"
+
+// ownerRecord is what the owner file holds. The URLs appear once they may be shared.
+type ownerRecord struct {
+	PID         int    `json:"pid"`
+	SocketDir   string `json:"socket_dir"`
+	DatabaseURL string `json:"database_url,omitempty"`
+	RedisURL    string `json:"redis_url,omitempty"`
+}
+
+// ownership is this process's exclusive hold on a data folder.
+type ownership struct {
+	lock     *os.File
+	folder   *Folder
+	previous ownerRecord
+}
+
+type busyError struct {
+	dir   string
+	owner ownerRecord
+}
+
+func (e *busyError) Error() string {
+	holder := "another process"
+	if e.owner.PID != 0 {
+		holder = fmt.Sprintf("process %d", e.owner.PID)
+	}
+	return fmt.Sprintf("the data folder %s is in use by %s: stop it, or set TEMPER_DATA_DIR to another folder", e.dir, holder)
+}
+
+// own takes the folder, or returns a *busyError.
+func own(dir string) (*ownership, error) {
+	lock, err := openPrivate(filepath.Join(dir, ownerFile))
+	if err != nil {
+		return nil, fmt.Errorf("open the data folder: %w", err)
+	}
+	locked, err := tryLock(lock)
+	if err != nil {
+		return nil, errors.Join(err, lock.Close())
+	}
+	record := readRecord(lock)
+	if !locked {
+		_ = lock.Close()
+		return nil, &busyError{dir: dir, owner: record}
+	}
+	folder, err := OpenFolder(dir)
+	if err != nil {
+		return nil, errors.Join(err, lock.Close())
+	}
+	owner := &ownership{lock: lock, folder: folder, previous: record}
+	if err := owner.publish(&Servers{}); err != nil {
+		return nil, errors.Join(err, owner.release())
+	}
+	return owner, nil
+}
+
+// readRecord returns the zero record for a file that is empty or half written.
+func readRecord(file *os.File) ownerRecord {
+	var record ownerRecord
+	if json.UnmarshalRead(io.NewSectionReader(file, 0, 1<<16), &record) != nil {
+		return ownerRecord{}
+	}
+	return record
+}
+
+func (o *ownership) publish(servers *Servers) error {
+	if err := o.lock.Truncate(0); err != nil {
+		return err
+	}
+	return json.MarshalWrite(o.lock, ownerRecord{
+		PID:         os.Getpid(),
+		SocketDir:   o.folder.socketDir,
+		DatabaseURL: servers.DatabaseURL,
+		RedisURL:    servers.RedisURL,
+	})
+}
+
+// tidy removes the sockets of an owner that was killed. Sockets that still
+// answer belong to the folder that this one was copied from.
+func (o *ownership) tidy() {
+	if dir := o.previous.SocketDir; isSocketDir(dir) && !answers(postgresSocket(dir)) {
+		_ = os.RemoveAll(dir)
+	}
+}
+
+func (o *ownership) release() error {
+	// Closing alone would leave the lock with any child between fork and exec.
+	return errors.Join(o.lock.Truncate(0), o.folder.Close(), syscall.Flock(int(o.lock.Fd()), syscall.LOCK_UN), o.lock.Close())
+}
+
+func openPrivate(path string) (*os.File, error) {
+	return os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_APPEND|syscall.O_NOFOLLOW, 0o600)
+}
+
+func tryLock(file *os.File) (bool, error) {
+	switch err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); {
+	case errors.Is(err, syscall.EWOULDBLOCK):
+		return false, nil
+	case err != nil:
+		return false, fmt.Errorf("lock %s: %w", file.Name(), err)
+	}
+	return true, nil
+}

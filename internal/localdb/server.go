@@ -1,0 +1,221 @@
+package localdb
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"syscall"
+	"time"
+)
+
+const (
+	pollInterval = 10 * time.Millisecond
+	// shutdownLimit leaves Postgres time for its last checkpoint.
+	shutdownLimit = 2 * time.Minute
+	abortLimit    = 10 * time.Second
+	maxLogBytes   = 16 << 20
+	logTailBytes  = 2000
+)
+
+// launcher becomes the program, and leaves behind a watchdog that shuts it down
+// when descriptor 3 closes, as it does however this process ends. The watchdog
+// stays in the program's process group, so the id it signals cannot be reused.
+// It is forked twice because Postgres takes any child's death for a crash.
+// Descriptor 4 is the server's lock and 5 its data.
+const launcher = `( (exec 4>&- 5>&- >/dev/null 2>&1; read -r _ <&3; kill -CONT $$; kill -INT $$) & ); exec "$@" 3<&-`
+
+// Server is one server, with no supervision. Its methods are for one goroutine at a time.
+type Server struct {
+	URL string // the same after every restart
+
+	name    string
+	folder  *Folder
+	data    string             // the folder that it must reach, if any
+	command []string           // program and arguments
+	prepare func()             // runs when no earlier process of this server is left
+	ready   func(pid int) bool // whether it takes requests
+	process *process
+}
+
+type process struct {
+	*os.Process
+	exited   chan struct{}
+	err      error // set before exited closes
+	logStart int64
+}
+
+// Start starts the server and waits until it takes requests.
+func (s *Server) Start(ctx context.Context) error {
+	lock, err := s.lock(ctx)
+	if err != nil {
+		return err
+	}
+	if s.prepare != nil {
+		s.prepare()
+	}
+	if err := s.launch(lock); err != nil {
+		return err
+	}
+	for !s.ready(s.PID()) {
+		select {
+		case <-s.Exited():
+			return s.failure()
+		case <-ctx.Done():
+			return errors.Join(fmt.Errorf("start %s: %w", s.name, context.Cause(ctx)), s.Stop())
+		case <-time.After(pollInterval):
+		}
+	}
+	return nil
+}
+
+// run runs a program that ends by itself.
+func (s *Server) run(ctx context.Context, lock *os.File) error {
+	if err := s.launch(lock); err != nil {
+		return err
+	}
+	select {
+	case <-ctx.Done():
+		return errors.Join(context.Cause(ctx), s.Stop())
+	case <-s.Exited():
+	}
+	if s.process.err != nil {
+		return s.failure()
+	}
+	return nil
+}
+
+// Stop shuts the server down cleanly, and by force if that takes too long.
+func (s *Server) Stop() error {
+	if s.process == nil {
+		return nil
+	}
+	if s.process.endsOn(syscall.SIGINT, shutdownLimit) {
+		return nil
+	}
+	if !s.process.endsOn(syscall.SIGQUIT, abortLimit) {
+		s.process.endsOn(syscall.SIGKILL, abortLimit)
+	}
+	return fmt.Errorf("%s did not shut down within %v and was ended by force; see %s", s.name, shutdownLimit, s.logPath())
+}
+
+// PID returns the id of the main process from the latest Start.
+func (s *Server) PID() int { return s.process.Pid }
+
+// Exited is closed when the main process from the latest Start has ended.
+func (s *Server) Exited() <-chan struct{} { return s.process.exited }
+
+func (p *process) endsOn(signal syscall.Signal, limit time.Duration) bool {
+	_ = p.Signal(signal) // fails only if it has ended
+	select {
+	case <-p.exited:
+		return true
+	case <-time.After(limit):
+		return false
+	}
+}
+
+// lock waits until every process of an earlier run of this server is gone.
+func (s *Server) lock(ctx context.Context) (*os.File, error) {
+	file, err := openPrivate(filepath.Join(s.folder.dir, s.name+".lock"))
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, shutdownLimit)
+	defer cancel()
+	for {
+		locked, err := tryLock(file)
+		if locked {
+			return file, nil
+		}
+		if err == nil {
+			err = pause(ctx, pollInterval)
+		}
+		if err != nil {
+			_ = file.Close()
+			return nil, fmt.Errorf("wait for the %s of an earlier run to end (it holds %s open): %w", s.name, file.Name(), err)
+		}
+	}
+}
+
+// launch starts the program and passes the lock on to it and its children.
+func (s *Server) launch(lock *os.File) error {
+	defer lock.Close()
+	log, logStart, err := s.openLog()
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	watched, lifeline, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	defer watched.Close()
+
+	cmd := exec.Command("/bin/sh", append([]string{"-c", launcher, s.name}, s.command...)...)
+	cmd.Dir = "/"
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "LC_ALL=C", "TZ=UTC"} // none of our secrets, none of the user's PG settings
+	cmd.Stdout, cmd.Stderr = log, log
+	cmd.ExtraFiles = []*os.File{watched, lock}
+	// In a session of its own, Ctrl-C does not reach it while we still drain.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Credential: s.folder.account}
+	if s.data != "" {
+		data, err := os.Open(s.data)
+		if err != nil {
+			return errors.Join(err, lifeline.Close())
+		}
+		defer data.Close()
+		cmd.ExtraFiles = append(cmd.ExtraFiles, data)
+	}
+	if err := cmd.Start(); err != nil {
+		return errors.Join(fmt.Errorf("start %s: %w", s.name, err), lifeline.Close())
+	}
+	started := &process{Process: cmd.Process, exited: make(chan struct{}), logStart: logStart}
+	go func() {
+		started.err = cmd.Wait()
+		_ = lifeline.Close()
+		close(started.exited)
+	}()
+	s.process = started
+	return nil
+}
+
+// dataPath is how the program names s.data. Another account may be barred from
+// its parents, such as /root, but Linux lets it in through an open descriptor.
+func (s *Server) dataPath() string {
+	if s.folder.account != nil && runtime.GOOS == "linux" {
+		return "/proc/self/fd/5"
+	}
+	return s.data
+}
+
+func (s *Server) logPath() string { return filepath.Join(s.folder.dir, s.name+".log") }
+
+// openLog also returns where this run's output will start.
+func (s *Server) openLog() (*os.File, int64, error) {
+	log, err := openPrivate(s.logPath())
+	if err != nil {
+		return nil, 0, err
+	}
+	size, err := log.Seek(0, io.SeekEnd)
+	if err == nil && size > maxLogBytes {
+		size, err = 0, log.Truncate(0)
+	}
+	if err != nil {
+		return nil, 0, errors.Join(err, log.Close())
+	}
+	return log, size, nil
+}
+
+// failure explains an exit in the program's own last words.
+func (s *Server) failure() error {
+	output, _ := os.ReadFile(s.logPath())
+	start := min(len(output), max(int(s.process.logStart), len(output)-logTailBytes))
+	return fmt.Errorf("%s failed (%v); the end of %s:\n%s",
+		s.command[0], s.process.err, s.logPath(), strings.TrimSpace(string(output[start:])))
+}

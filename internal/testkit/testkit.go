@@ -1,0 +1,77 @@
+// Package testkit gives tests real Postgres and Redis servers. A program that
+// is not installed fails the test. No server outlives the test binary.
+package testkit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/stretchr/testify/require"
+
+	"temper/internal/localdb"
+)
+
+// shared is the one Postgres of this test binary.
+var shared struct {
+	inMain    bool
+	start     sync.Once
+	server    *Server
+	err       error
+	databases atomic.Int64
+}
+
+// Main runs the tests, then stops and removes the Postgres that Database
+// started, if any. Call it from TestMain, which then exits with the tests' result.
+func Main(m *testing.M) {
+	shared.inMain = true
+	m.Run()
+	if shared.server == nil {
+		return
+	}
+	if err := shared.server.remove(); err != nil {
+		fmt.Fprintln(os.Stderr, "testkit:", err)
+		os.Exit(1)
+	}
+}
+
+// Database returns the URL of a new, empty database that is dropped after the
+// test. Its server runs with fsync off: measure speed on OwnPostgres.
+func Database(t testing.TB) string {
+	t.Helper()
+	require.True(t, shared.inMain, "testkit.Database needs: func TestMain(m *testing.M) { testkit.Main(m) }")
+	shared.start.Do(func() { shared.server, shared.err = startServer(postgres(localdb.Throwaway)) })
+	require.NoError(t, shared.err)
+
+	name := fmt.Sprintf("test_%d", shared.databases.Add(1))
+	require.NoError(t, administer("CREATE DATABASE "+name))
+	t.Cleanup(func() { require.NoError(t, administer("DROP DATABASE "+name+" WITH (FORCE)")) })
+
+	address, err := url.Parse(shared.server.URL)
+	require.NoError(t, err)
+	address.Path = "/" + name
+	return address.String()
+}
+
+// Redis returns the URL of an empty Redis of this test's own.
+func Redis(t testing.TB) string {
+	t.Helper()
+	return OwnRedis(t).URL
+}
+
+func administer(statement string) error {
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	conn, err := pgx.Connect(ctx, shared.server.URL)
+	if err != nil {
+		return err
+	}
+	_, err = conn.Exec(ctx, statement)
+	return errors.Join(err, conn.Close(ctx))
+}
