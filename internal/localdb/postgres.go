@@ -99,8 +99,10 @@ func clusterVersion(cluster string) (string, error) {
 	if err != nil && !errors.Is(err, os.ErrNotExist) {
 		return "", fmt.Errorf("read the database: %w", err)
 	}
-	if entries, _ := os.ReadDir(cluster); len(entries) > 0 {
-		return "", fmt.Errorf("%s has files but no PG_VERSION, so it is damaged or not a database: restore it, or move it away to start afresh", cluster)
+	// A link may lead to data on a disk that is not mounted.
+	target, _ := os.Readlink(cluster)
+	if entries, _ := os.ReadDir(cluster); len(entries) > 0 || target != "" {
+		return "", fmt.Errorf("%s has no PG_VERSION, so it is damaged or not a database: restore it, or move it away to start afresh", cluster)
 	}
 	return "", nil
 }
