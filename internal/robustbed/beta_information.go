@@ -1,0 +1,192 @@
+package robustbed
+
+import "math"
+
+// Information is the Sibson α-information that n more units are expected to give:
+//
+//	I(n) = α/(α−1) · log Σ_k C(n,k) · [B(a+αk, b+α(n−k)) / B(a,b)]^(1/α)
+//
+// At α = 1 it is Shannon's expected information gain. n need not be whole. The
+// cost does not grow with n, and the error stays below 1e-6 + 1e-4·I.
+func (b Beta) Information(n, alpha float64) float64 {
+	if whole := math.Floor(n); n < fewUnits && whole != n {
+		below, above := b.Information(whole, alpha), b.Information(whole+1, alpha)
+		return below + (n-whole)*(above-below)
+	}
+	if n == 0 {
+		return 0
+	}
+	return throughOne(alpha, func(alpha float64) float64 {
+		return alpha / (alpha - 1) * newTempering(b, n, alpha).logSibsonSum()
+	})
+}
+
+// RealizedInformation is what conversions among units have taught: the Rényi
+// divergence of order α from the nominal posterior to this prior, KL at α = 1.
+func (b Beta) RealizedInformation(conversions, units, alpha float64) float64 {
+	if units == 0 {
+		return 0
+	}
+	rest := units - conversions
+	nominal := newTempering(b, units, 1).logMarginal(conversions, rest)
+	return throughOne(alpha, func(alpha float64) float64 {
+		return alpha * (newTempering(b, units, alpha).logMarginal(conversions, rest) - nominal) / (alpha - 1)
+	})
+}
+
+// throughOne evaluates an information that is smooth in α but whose formula is 0/0 at α = 1.
+func throughOne(alpha float64, formula func(alpha float64) float64) float64 {
+	const gap = 5e-4
+	if math.Abs(alpha-1) >= gap {
+		return max(formula(alpha), 0)
+	}
+	below, above := formula(1-gap), formula(1+gap)
+	return max(below+(above-below)*(alpha-1+gap)/(2*gap), 0)
+}
+
+// tempering is a belief about to see n units, with its likelihood raised to α.
+type tempering struct{ a, b, n, alpha, priorRemainder float64 }
+
+func newTempering(belief Beta, n, alpha float64) tempering {
+	return tempering{belief.A, belief.B, n, alpha, betaRemainder(belief.A, belief.B)}
+}
+
+// logMarginal is log(B(a+αk, b+α·rest)/B(a,b))/α, less the largest log likelihood of k and rest.
+func (t tempering) logMarginal(k, rest float64) float64 {
+	a, b := t.a+t.alpha*k, t.b+t.alpha*rest
+	scale := 1 / (a + b)
+	p, q, excess := a*scale, b*scale, (k*t.b-rest*t.a)*scale
+	fromData := deviance(k, t.n*p, -excess) + deviance(rest, t.n*q, excess)
+	fromPrior := deviance(t.a, (t.a+t.b)*p, t.alpha*excess) + deviance(t.b, (t.a+t.b)*q, -t.alpha*excess)
+	return (betaRemainder(a, b)-t.priorRemainder-fromPrior)/t.alpha - fromData
+}
+
+// logTerm is the log of the sum's term for k conversions and rest others.
+func (t tempering) logTerm(k, rest float64) float64 {
+	if k == 0 || rest == 0 {
+		return t.logMarginal(k, rest)
+	}
+	return t.logMarginal(k, rest) - betaRemainder(k, rest) + math.Log(1/k+1/rest)
+}
+
+// The terms are smooth in k except near 0 and n. So the sum hands over, by a
+// normal step in log k, from adding single terms near each end to an integral.
+const (
+	handoverAt    = 10.0
+	handoverWidth = 0.24
+	// fewUnits is where the handover is complete, and below which every term is added.
+	fewUnits = 48
+	// negligible is how far below the largest a log term stops mattering.
+	negligible = 25.0
+)
+
+// integralShare is how much of the term at a distance from an end belongs to the integral.
+func integralShare(distance float64) float64 {
+	if distance >= fewUnits {
+		return 1
+	}
+	return normalCDF(math.Log(distance/handoverAt) / handoverWidth)
+}
+
+func (t tempering) logSibsonSum() float64 {
+	var sum logSum
+	if t.n < fewUnits {
+		for k := 0.0; k <= t.n; k++ {
+			sum.add(t.logTerm(k, t.n-k), 1)
+		}
+		return sum.log()
+	}
+
+	// The trapezoid rule in logit(k/n), marching out from the peak, converges
+	// geometrically once its step is below the width of the peak and the handover.
+	a, b := max(t.a, 1)-0.5, max(t.b, 1)-0.5
+	p, q := a/(a+b), b/(a+b)
+	precision := p * q / (1/t.n + t.alpha/(a+b))
+	step := 0.85 / math.Sqrt(precision+1/(handoverWidth*handoverWidth))
+	edge := math.Log(t.n/handoverAt - 1)
+	start := min(max(math.Log(a/b), -edge), edge)
+	onePeak := max(t.a, t.b) >= 1
+
+	var reachedLow, reachedHigh bool
+	for side, direction := range [2]float64{-1, 1} {
+		for j := float64(side); ; j++ {
+			p, q := logistic(start + direction*j*step)
+			k, rest := t.n*p, t.n*q
+			if min(k, rest) < 2 {
+				break
+			}
+			reachedLow, reachedHigh = reachedLow || k < fewUnits, reachedHigh || rest < fewUnits
+			// dk = k·rest/n · du, which cancels a factor of logTerm.
+			logDensity := t.logMarginal(k, rest) - betaRemainder(k, rest)
+			sum.add(logDensity, step*integralShare(k)*integralShare(rest))
+			if onePeak && logDensity < sum.largest-negligible {
+				break
+			}
+		}
+	}
+	for i := 0.0; i < fewUnits && (reachedLow || reachedHigh); i++ {
+		share := 1 - integralShare(i)
+		if reachedLow {
+			sum.add(t.logTerm(i, t.n-i), share)
+		}
+		if reachedHigh {
+			sum.add(t.logTerm(t.n-i, i), share*integralShare(t.n-i))
+		}
+	}
+	return sum.log()
+}
+
+// InformationCurve gives Information at steps+1 evenly spaced numbers of units,
+// from least to most. It is as accurate, and interpolates between a few exact
+// values: I is nearly a straight line in log(1 + αn/(a+b)).
+func (b Beta) InformationCurve(least, most float64, steps int, alpha float64) []float64 {
+	scale := alpha / (b.A + b.B)
+	var smooth chebyshev
+	if most >= fewUnits {
+		from, to := math.Log1p(scale*max(least, fewUnits)), math.Log1p(scale*most)
+		smooth = newChebyshev(from, to, 4+int(2*(to-from)), func(x float64) float64 {
+			return b.Information(math.Expm1(x)/scale, alpha)
+		})
+	}
+	curve := make([]float64, steps+1)
+	for s := range curve {
+		if n := min(least+(most-least)*float64(s)/float64(steps), most); n < fewUnits {
+			curve[s] = b.Information(n, alpha)
+		} else {
+			curve[s] = max(smooth.at(math.Log1p(scale*n)), 0)
+		}
+	}
+	return curve
+}
+
+// chebyshev is the polynomial through a function's values at Chebyshev's nodes.
+type chebyshev struct {
+	middle, radius float64
+	coefficients   []float64
+}
+
+func newChebyshev(from, to float64, nodes int, f func(float64) float64) chebyshev {
+	c := chebyshev{middle: (from + to) / 2, radius: (to - from) / 2, coefficients: make([]float64, nodes)}
+	for i := range nodes {
+		x := math.Cos(math.Pi * (float64(i) + 0.5) / float64(nodes))
+		value := 2 * f(c.middle+c.radius*x) / float64(nodes)
+		basis, previous := 1.0, x
+		for j := range c.coefficients {
+			c.coefficients[j] += value * basis
+			basis, previous = 2*x*basis-previous, basis
+		}
+	}
+	return c
+}
+
+// at evaluates by Clenshaw's recurrence.
+func (c chebyshev) at(position float64) float64 {
+	var x, next, afterNext float64
+	if c.radius > 0 {
+		x = min(max((position-c.middle)/c.radius, -1), 1)
+	}
+	for j := len(c.coefficients) - 1; j > 0; j-- {
+		next, afterNext = 2*x*next-afterNext+c.coefficients[j], next
+	}
+	return x*next - afterNext + c.coefficients[0]/2
+}
