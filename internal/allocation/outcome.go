@@ -1,0 +1,248 @@
+package allocation
+
+import (
+	"slices"
+	"time"
+
+	"github.com/shopspring/decimal"
+)
+
+// Grace is how long before its assignment a unit's event may be dated and
+// still count. Senders round times, and clocks differ.
+const Grace = 5 * time.Second
+
+// Assignment is a unit's stored place in an experiment.
+type Assignment struct {
+	Unit       string
+	Experiment int32
+	Arm        int32
+	Period     int32
+	At         time.Time
+	// AwaitsExposure marks a unit that got its arm without being shown it.
+	AwaitsExposure bool
+	Imported       bool
+	// ImportedOutcome is nil for a live unit and for an empty cell.
+	ImportedOutcome *float64
+	// Batch numbers the commit that stored the assignment.
+	Batch int64
+}
+
+// Status says whether a unit counts, or why it or an event is left out.
+type Status string
+
+// What can become of a unit.
+const (
+	Counted    Status = "counted"
+	Pending    Status = "pending"
+	OpenAtStop Status = "window_open_at_stop"
+	NotExposed Status = "not_exposed"
+	Tester     Status = "tester"
+	AfterStop  Status = "after_stop"
+)
+
+// Further reasons for which an event is left out.
+const (
+	Unassigned       Status = "unassigned"
+	BeforeAssignment Status = "before_assignment"
+	BeforeExposure   Status = "before_exposure"
+	AfterWindow      Status = "after_window"
+	NoValue          Status = "no_value"
+	ClientValue      Status = "client_value_without_cap"
+)
+
+// Rules says how one experiment counts raw rows.
+type Rules struct {
+	Experiment
+	// FirstBatch and LastBatch lie around the batches that arrived while it ran.
+	FirstBatch, LastBatch int64
+
+	metrics          []Metric
+	measures         []Measure
+	exposure, forced string
+}
+
+// NewRules prepares an experiment for counting.
+func NewRules(e Experiment, firstBatch, lastBatch int64) *Rules {
+	return &Rules{
+		Experiment: e, FirstBatch: firstBatch, LastBatch: lastBatch,
+		metrics: e.Metrics(), measures: metricMeasures(e.Definition),
+		exposure: ExposureEvent(e.Key), forced: ForcedEvent(e.Key),
+	}
+}
+
+// EventNames lists the events that can change an outcome.
+func (r *Rules) EventNames() []string {
+	names := []string{r.exposure, r.forced}
+	if r.Trigger != "" {
+		names = append(names, r.Trigger)
+	}
+	for _, metric := range r.metrics {
+		names = append(names, metric.Name)
+	}
+	return names
+}
+
+// RanDuring says whether a batch arrived between the start and the stop.
+func (r *Rules) RanDuring(batch int64) bool { return r.FirstBatch < batch && batch < r.LastBatch }
+
+// Outcome is what one unit did in one experiment.
+type Outcome struct {
+	// Assignment is the one that stands, if the unit's ids have several.
+	Assignment
+	Status Status
+	// Start is when the unit began to count.
+	Start time.Time
+	// ClosesAt is the end of its window, or zero.
+	ClosesAt time.Time
+	// Values follows Definition.Metrics, for a counted unit. Decimals make sums exact in any order.
+	Values []decimal.NullDecimal
+	// Crossover marks a unit whose ids were given different arms before they were linked.
+	Crossover bool
+
+	rules *Rules
+	// attributed counts the primary metric's events that arrived while the experiment ran.
+	attributed int64
+	leftOut    []Status
+}
+
+// Judge works out a unit's outcome from the assignments and events under all
+// of its ids. Windows that end by maturedThrough are closed. The order of the
+// rows does not matter.
+func (r *Rules) Judge(unit string, assignments []Assignment, events []Event, maturedThrough time.Time) Outcome {
+	o := Outcome{Assignment: standing(unit, assignments), rules: r}
+	o.Crossover = slices.ContainsFunc(assignments, func(a Assignment) bool { return a.Arm != o.Arm })
+	o.Status = o.enter(events, maturedThrough)
+	if o.Status == Counted {
+		o.Values = make([]decimal.NullDecimal, len(r.metrics))
+		for i, metric := range r.metrics {
+			o.Values[i] = o.measure(metric, events, i == 0)
+		}
+	}
+	for i := range events {
+		if event := &events[i]; event.Name == r.Metric && event.Batch > r.FirstBatch {
+			if r.RanDuring(event.Batch) {
+				o.attributed++
+			}
+			if reason := o.excludes(r.metrics[0], event); reason != "" {
+				o.leftOut = append(o.leftOut, reason)
+			}
+		}
+	}
+	return o
+}
+
+// standing picks the user's own assignment, or else the earliest.
+func standing(unit string, assignments []Assignment) Assignment {
+	best := assignments[0]
+	for _, a := range assignments {
+		if a.Unit == unit {
+			return a
+		}
+		if a.At.Before(best.At) || a.At.Equal(best.At) && a.Unit < best.Unit {
+			best = a
+		}
+	}
+	return best
+}
+
+// enter sets when the unit begins and ends, and says whether it counts.
+func (o *Outcome) enter(events []Event, maturedThrough time.Time) Status {
+	r := o.rules
+	o.Start = o.At
+	switch {
+	case slices.ContainsFunc(events, func(e Event) bool { return e.Name == r.forced }):
+		return Tester
+	case !o.Imported && r.stoppedBy(o.At):
+		return AfterStop
+	case o.Imported:
+	case r.Trigger != "" && !o.startAtFirst(r.Trigger, events):
+		return NotExposed
+	case r.Trigger == "" && o.AwaitsExposure && !o.startAtFirst(r.exposure, events):
+		return NotExposed
+	}
+	if r.Window == 0 {
+		return Counted
+	}
+	o.ClosesAt = o.Start.Add(time.Duration(r.Window)).Truncate(time.Microsecond)
+	switch {
+	case o.Imported:
+		return Counted
+	case r.StoppedAt != nil && o.ClosesAt.After(*r.StoppedAt):
+		return OpenAtStop
+	case o.ClosesAt.After(maturedThrough):
+		return Pending
+	}
+	return Counted
+}
+
+func (o *Outcome) startAtFirst(name string, events []Event) (found bool) {
+	for i := range events {
+		e := &events[i]
+		if e.Name == name && !e.Time.Before(o.At.Add(-Grace)) && !o.rules.stoppedBy(e.Time) && (!found || e.Time.Before(o.Start)) {
+			o.Start, found = e.Time, true
+		}
+	}
+	if o.Start.Before(o.At) {
+		o.Start = o.At
+	}
+	return found
+}
+
+func (r *Rules) stoppedBy(t time.Time) bool { return r.StoppedAt != nil && !t.Before(*r.StoppedAt) }
+
+// excludes says why one of a metric's events is left out, or "".
+func (o *Outcome) excludes(metric Metric, event *Event) Status {
+	switch {
+	case event.Time.Before(o.At.Add(-Grace)):
+		return BeforeAssignment
+	case o.rules.stoppedBy(event.Time):
+		return AfterStop
+	case o.Status != Counted && o.Status != Pending:
+		return o.Status
+	case event.Time.Before(o.Start.Add(-Grace)):
+		return BeforeExposure
+	case !o.ClosesAt.IsZero() && event.Time.After(o.ClosesAt):
+		return AfterWindow
+	case metric.Type == Value && event.Value == nil:
+		return NoValue
+	case metric.Type == Value && event.FromClient && metric.Cap == nil:
+		return ClientValue
+	}
+	return ""
+}
+
+var converted = decimal.NewNullDecimal(decimal.New(1, 0))
+
+func (o *Outcome) measure(metric Metric, events []Event, primary bool) decimal.NullDecimal {
+	var sum decimal.Decimal
+	found := primary && o.ImportedOutcome != nil
+	if found && metric.Type == Conversion && *o.ImportedOutcome == 1 {
+		return converted
+	}
+	if found && metric.Type == Value {
+		// The file's value may hold the same sales as the events, so it replaces them.
+		sum, events = decimal.NewFromFloat(*o.ImportedOutcome), nil
+	}
+	for i := range events {
+		if event := &events[i]; event.Name == metric.Name && o.excludes(metric, event) == "" {
+			if metric.Type == Conversion {
+				return converted
+			}
+			sum, found = sum.Add(decimal.NewFromFloat(*event.Value)), true
+		}
+	}
+	if found && metric.Cap != nil {
+		limit := decimal.NewFromFloat(*metric.Cap)
+		sum = decimal.Min(decimal.Max(sum, limit.Neg()), limit)
+	}
+	return decimal.NullDecimal{Decimal: sum, Valid: found || metric.Missing != MissingExclude}
+}
+
+// Cell gives the cell of a unit that has begun to count.
+func (o *Outcome) Cell() Cell {
+	cell := Cell{Period: o.Period, Arm: o.Arm}
+	if o.Period >= DatedImport && o.rules.Type != Linear {
+		cell.Day = DayOf(o.Start)
+	}
+	return cell
+}

@@ -1,0 +1,101 @@
+package allocation
+
+import (
+	"math"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/zeebo/xxh3"
+)
+
+// Publication is all that an allocator needs to serve one experiment.
+type Publication struct {
+	Key string `json:"key"`
+	// Revision orders all publications of an installation.
+	Revision int64 `json:"revision"`
+	// Deleted marks the last publication under a key.
+	Deleted bool `json:"deleted,omitzero"`
+
+	ID   int32  `json:"id"`
+	Salt uint64 `json:"salt,string"`
+	// Epoch rises when assignments are erased, which voids the cached ones.
+	Epoch   int32      `json:"epoch"`
+	State   State      `json:"state"`
+	Version int32      `json:"version"`
+	Arms    []ArmShare `json:"arms"`
+	// Default is the arm of a unit that is not in the experiment.
+	Default        int32            `json:"default"`
+	TrafficPercent float64          `json:"traffic_percent"`
+	Group          *Group           `json:"group,omitzero"`
+	Testers        map[string]int32 `json:"testers,omitempty"`
+	Factors        []Factor         `json:"factors,omitempty"`
+}
+
+// ArmShare is an arm as it is served.
+type ArmShare struct {
+	Key     string         `json:"key"`
+	Value   jsontext.Value `json:"value,omitzero"`
+	Share   float64        `json:"share"`
+	Retired bool           `json:"retired,omitzero"`
+}
+
+// Publish puts an experiment and its policy in the form that allocators serve.
+func (e Experiment) Publish(policy Policy, salt uint64, epoch int32) Publication {
+	p := Publication{
+		Key: e.Key, ID: e.ID, Salt: salt, Epoch: epoch, State: e.State, Version: policy.Version,
+		TrafficPercent: 100, Group: e.Group, Factors: e.Factors, Testers: map[string]int32{},
+	}
+	arms := e.ServedArms()
+	for i, arm := range arms {
+		p.Arms = append(p.Arms, ArmShare{Key: arm.Key, Value: arm.Value, Share: policy.Split[i], Retired: arm.Retired})
+	}
+	if e.State == Stopped && e.ShippedArm != "" {
+		p.Default = int32(armIndex(arms, e.ShippedArm))
+	}
+	if e.TrafficPercent != nil {
+		p.TrafficPercent = *e.TrafficPercent
+	}
+	for unit, arm := range e.Testers {
+		p.Testers[unit] = int32(armIndex(arms, arm))
+	}
+	return p
+}
+
+// Pick gives a new unit's arm by weighted rendezvous hashing: each arm draws an
+// exponential time at the rate of its share, and the earliest wins. So when the
+// split moves, the fewest possible units would pick differently.
+func (p *Publication) Pick(unit string) int32 {
+	hash := xxh3.HashStringSeed(unit, p.Salt)
+	winner, earliest := 0, math.Inf(1)
+	for i := range p.Arms {
+		if share := p.Arms[i].Share; share > 0 {
+			if wait := -math.Log(uniformDraw(hash, uint64(i)+1)) / share; wait < earliest {
+				winner, earliest = i, wait
+			}
+		}
+	}
+	return int32(winner)
+}
+
+// Admits says whether a unit that has no arm may get one. Raising the
+// percentage keeps every unit that was admitted before.
+func (p *Publication) Admits(unit string) bool {
+	if p.State != Running {
+		return false
+	}
+	if p.Group != nil {
+		// This hash must never change: it keeps apart units that are already stored.
+		place := 100 * uniformDraw(xxh3.HashStringSeed(unit, xxh3.HashString(p.Group.Key)), 0)
+		if place < p.Group.From || place >= p.Group.To {
+			return false
+		}
+	}
+	return p.TrafficPercent == 100 || 100*uniformDraw(xxh3.HashStringSeed(unit, p.Salt), 0) < p.TrafficPercent
+}
+
+// uniformDraw gives the nth number in (0, 1) of the SplitMix64 stream that starts at hash.
+func uniformDraw(hash, n uint64) float64 {
+	x := hash + n*0x9e3779b97f4a7c15
+	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
+	x = (x ^ x>>27) * 0x94d049bb133111eb
+	return (float64((x^x>>31)>>12) + 0.5) / (1 << 52)
+}
