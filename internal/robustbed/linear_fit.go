@@ -1,0 +1,240 @@
+package robustbed
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/blas/blas64"
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+)
+
+// LinearModel is outcome = φ(point)ᵀθ + Gaussian noise, in the user's units.
+type LinearModel struct {
+	Basis Basis
+	// Low and High are the corners of the box in which points may be chosen.
+	Low, High []float64
+	// PriorMean and PriorCovariance, which is positive definite, are nil for a flat prior.
+	PriorMean       []float64
+	PriorCovariance [][]float64
+	// NoiseSD is 0 when unknown.
+	NoiseSD float64
+}
+
+// PointTally sums up the outcomes of one or more units at one point in one period.
+type PointTally struct {
+	Period      int
+	Point       []float64
+	Units, Mean float64
+	// Spread is the sum of squared distances from Mean.
+	Spread float64
+}
+
+// LinearFit is the least squares fit of a model with an effect for each period.
+// The effects average zero over the units, so with one period it is the plain fit.
+type LinearFit struct {
+	Units   float64
+	Periods int
+	// Pooled says that the periods' effects were left out, because the terms cannot be told from them.
+	Pooled bool
+	// Unvaried lists the factors that have one value throughout the data.
+	Unvaried []int
+	// Aliased is the first term that the data cannot tell from the earlier ones, or -1.
+	Aliased int
+	// Constant says that all outcomes are equal.
+	Constant bool
+
+	model   LinearModel
+	tallies []PointTally
+	coding  coding
+	// period numbers each tally's period from 0, and periodUnits counts their units.
+	period      []int
+	periodUnits []float64
+	// features and outcomes have a row for each tally, with the periods' effects taken out.
+	features     *mat.Dense
+	outcomes     []float64
+	meanFeatures []float64
+	data, prior  root
+	// rounding is the size of noise that cannot be told from arithmetic error.
+	rounding float64
+	// whitened (features·R⁻¹), residuals and squaredError are set when no term is aliased.
+	whitened     *mat.Dense
+	residuals    []float64
+	squaredError float64
+}
+
+// Fit fits the model to tallies, of which there may be none.
+func (m LinearModel) Fit(tallies []PointTally) *LinearFit {
+	f := &LinearFit{model: m, tallies: tallies, data: newRoot(len(m.Basis))}
+	f.chooseCoding()
+	f.prior = m.priorRoot(f.coding)
+	if len(tallies) == 0 {
+		f.meanFeatures = m.Basis.Features(make([]float64, len(m.Low)))
+		return f
+	}
+	f.measureOutcomes()
+	f.reduce(func(t PointTally) int { return t.Period })
+	if f.Aliased >= 0 && f.Periods > 1 {
+		f.reduce(func(PointTally) int { return 0 })
+		f.Pooled = f.Aliased < 0
+	}
+	if f.Aliased < 0 {
+		f.whitened = f.data.whiten(f.features)
+		f.residuals = f.residualsOf(f.data.solve())
+		for i, t := range tallies {
+			f.squaredError += t.Spread + t.Units*f.residuals[i]*f.residuals[i]
+		}
+	}
+	return f
+}
+
+// chooseCoding codes each factor by the range of its data, which may be far from the box.
+func (f *LinearFit) chooseCoding() {
+	low, high := slices.Clone(f.model.Low), slices.Clone(f.model.High)
+	for i := range low {
+		least, most := math.Inf(1), math.Inf(-1)
+		for _, t := range f.tallies {
+			least, most = min(least, t.Point[i]), max(most, t.Point[i])
+		}
+		// Values that differ by rounding alone would be stretched into a range.
+		if most-least > 1e-13*max(math.Abs(least), high[i]-low[i]) {
+			low[i], high[i] = least, most
+		} else if len(f.tallies) > 0 {
+			f.Unvaried = append(f.Unvaried, i)
+		}
+	}
+	f.coding = newCoding(low, high)
+}
+
+// priorRoot writes the prior as the equations L⁻¹θ ≈ L⁻¹m, where LLᵀ is its covariance.
+func (m LinearModel) priorRoot(c coding) root {
+	size := len(m.Basis)
+	prior := newRoot(size)
+	var cholesky mat.Cholesky
+	if m.PriorMean == nil || !cholesky.Factorize(mat.NewSymDense(size, slices.Concat(m.PriorCovariance...))) {
+		return prior
+	}
+	var upper mat.TriDense
+	cholesky.UTo(&upper)
+	var equations mat.Dense
+	equations.Augment(c.decoder(m.Basis), mat.NewVecDense(size, m.PriorMean))
+	blas64.Trsm(blas.Left, blas.Trans, 1, upper.RawTriangular(), equations.RawMatrix())
+	for i := range size {
+		row := equations.RawRowView(i)
+		prior.add(1, row[:size], row[size])
+	}
+	return prior
+}
+
+func (f *LinearFit) measureOutcomes() {
+	least, most, spread := math.Inf(1), math.Inf(-1), 0.0
+	for _, t := range f.tallies {
+		f.Units += t.Units
+		least, most, spread = min(least, t.Mean), max(most, t.Mean), spread+t.Spread
+	}
+	f.rounding = max(1e-11*max(-least, most), 1e-100)
+	f.Constant = max(most-least, math.Sqrt(spread/f.Units)) <= f.rounding
+}
+
+// reduce takes the periods' effects out of the tallies, and folds them into the data's root.
+func (f *LinearFit) reduce(periodOf func(PointTally) int) {
+	size, numbers := len(f.model.Basis), map[int]int{}
+	f.period, f.periodUnits = make([]int, len(f.tallies)), nil
+	f.features, f.outcomes = mat.NewDense(len(f.tallies), size, nil), make([]float64, len(f.tallies))
+	f.meanFeatures = make([]float64, size)
+	for i, t := range f.tallies {
+		if _, seen := numbers[periodOf(t)]; !seen {
+			numbers[periodOf(t)], f.periodUnits = len(numbers), append(f.periodUnits, 0)
+		}
+		f.period[i] = numbers[periodOf(t)]
+		f.periodUnits[f.period[i]] += t.Units
+		f.features.SetRow(i, f.model.Basis.Features(f.coding.code(t.Point)))
+		f.outcomes[i] = t.Mean
+		floats.AddScaled(f.meanFeatures, t.Units/f.Units, f.features.RawRowView(i))
+	}
+	f.Periods = len(numbers)
+	f.levelPeriods(f.features)
+	f.levelPeriods(mat.NewDense(len(f.outcomes), 1, f.outcomes))
+
+	f.data = newRoot(size)
+	for i, t := range f.tallies {
+		f.data.add(math.Sqrt(t.Units), f.features.RawRowView(i), f.outcomes[i])
+	}
+	f.Aliased = f.data.firstAliased()
+}
+
+// levelPeriods shifts each period's rows so that their mean is the mean of all.
+func (f *LinearFit) levelPeriods(rows *mat.Dense) {
+	if f.Periods == 1 {
+		return
+	}
+	_, width := rows.Dims()
+	means, overall := mat.NewDense(f.Periods, width, nil), make([]float64, width)
+	for i, t := range f.tallies {
+		floats.AddScaled(means.RawRowView(f.period[i]), t.Units/f.periodUnits[f.period[i]], rows.RawRowView(i))
+		floats.AddScaled(overall, t.Units/f.Units, rows.RawRowView(i))
+	}
+	for i := range f.tallies {
+		floats.Sub(rows.RawRowView(i), means.RawRowView(f.period[i]))
+		floats.Add(rows.RawRowView(i), overall)
+	}
+}
+
+func (f *LinearFit) residualsOf(theta []float64) []float64 {
+	residuals := make([]float64, len(f.tallies))
+	for i := range residuals {
+		residuals[i] = f.outcomes[i] - floats.Dot(f.features.RawRowView(i), theta)
+	}
+	return residuals
+}
+
+// parameters counts the terms and the periods' effects.
+func (f *LinearFit) parameters() float64 { return float64(len(f.model.Basis) + f.Periods - 1) }
+
+// ResidualSD gives s = √(SSE/(n − p)), if there are more units than parameters.
+func (f *LinearFit) ResidualSD() (float64, bool) {
+	if f.Aliased >= 0 || f.Units <= f.parameters() {
+		return 0, false
+	}
+	return math.Sqrt(f.squaredError / (f.Units - f.parameters())), true
+}
+
+// Alpha measures the tempering that the data calls for,
+//
+//	α = min(1, s² / λmax((XᵀX)⁻¹ Σ e²φφᵀ)),
+//
+// the assumed variance over the sandwich estimate's in the direction where their
+// ratio is smallest. A known noise sd stands in for s. It needs residuals.
+func (f *LinearFit) Alpha() (float64, bool) {
+	sd, ok := f.ResidualSD()
+	if !ok || f.Constant {
+		return 0, false
+	}
+	if sd <= f.rounding {
+		return 1, true
+	}
+	if f.model.NoiseSD > 0 {
+		sd = f.model.NoiseSD
+	}
+	scaled := mat.DenseCopyOf(f.whitened)
+	for i, t := range f.tallies {
+		floats.Scale(math.Sqrt(t.Spread+t.Units*f.residuals[i]*f.residuals[i])/sd, scaled.RawRowView(i))
+	}
+	var sandwich mat.Dense
+	sandwich.Mul(scaled.T(), scaled)
+	squares := squaredSingularValues(&sandwich)
+	if squares == nil {
+		return 0, false
+	}
+	return min(1, 1/math.Sqrt(squares[0])), true
+}
+
+// featuresOf gives a row of coded features for each point.
+func (f *LinearFit) featuresOf(points [][]float64) *mat.Dense {
+	rows := mat.NewDense(len(points), len(f.model.Basis), nil)
+	for i, point := range points {
+		rows.SetRow(i, f.model.Basis.Features(f.coding.code(point)))
+	}
+	return rows
+}

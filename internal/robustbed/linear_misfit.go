@@ -1,0 +1,162 @@
+package robustbed
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+)
+
+const (
+	// highestProbedPower can trace any shape over seven levels.
+	highestProbedPower = 6
+	// mostFactorsForTriples keeps the probes few: products of three grow with the cube of the factors.
+	mostFactorsForTriples = 4
+)
+
+// Probe is the evidence for one term that the model leaves out.
+type Probe struct {
+	Term Term
+	// LogEvidence is the log of an e-value against a coefficient of zero.
+	LogEvidence float64
+	// Miss is the root mean square, over the units, of what the term would add to the fit.
+	Miss float64
+}
+
+// Probes tries adding each of the next terms to the fit, simplest first. It needs
+// no replicates, and gives none where the data cannot show any other shape.
+func (f *LinearFit) Probes() []Probe {
+	if f.Aliased >= 0 || f.Constant || f.Units < f.parameters()+2 {
+		return nil
+	}
+	coded := make([][]float64, len(f.tallies))
+	leverage := make([]float64, len(f.tallies))
+	for i, t := range f.tallies {
+		row := f.whitened.RawRowView(i)
+		coded[i] = f.coding.code(t.Point)
+		leverage[i] = floats.Dot(row, row) + 1/f.periodUnits[f.period[i]] - 1/f.Units
+	}
+	var probes []Probe
+	column := make([]float64, len(f.tallies))
+	for _, term := range f.nextTerms() {
+		for i, point := range coded {
+			column[i] = chebyshevProduct(term, point)
+		}
+		if probe, ok := f.probe(column, leverage); ok {
+			probe.Term = term
+			probes = append(probes, probe)
+		}
+	}
+	return probes
+}
+
+// MisfitEvidence gives the log of the mean of the probes' e-values, which is an e-value too.
+func MisfitEvidence(probes []Probe) float64 {
+	logs := make([]float64, len(probes))
+	for i, probe := range probes {
+		logs[i] = probe.LogEvidence
+	}
+	return floats.LogSumExp(logs) - math.Log(float64(len(logs)))
+}
+
+// nextTerms lists the products and powers that the model lacks and the data has the levels for.
+func (f *LinearFit) nextTerms() []Term {
+	factors := len(f.model.Low)
+	levels := make([]int, factors)
+	var terms []Term
+	for i := range factors {
+		var seen []float64
+		for _, t := range f.tallies {
+			if len(seen) <= highestProbedPower && !slices.Contains(seen, t.Point[i]) {
+				seen = append(seen, t.Point[i])
+			}
+		}
+		levels[i] = len(seen)
+		for power := 2; power < levels[i]; power++ {
+			terms = append(terms, slices.Repeat(Term{i}, power))
+		}
+	}
+	for i := range factors {
+		for j := i + 1; j < factors; j++ {
+			terms = append(terms, Term{i, j})
+			if factors > mostFactorsForTriples {
+				continue
+			}
+			if levels[i] > 2 {
+				terms = append(terms, Term{i, i, j})
+			}
+			if levels[j] > 2 {
+				terms = append(terms, Term{i, j, j})
+			}
+			for k := j + 1; k < factors; k++ {
+				terms = append(terms, Term{i, j, k})
+			}
+		}
+	}
+	terms = slices.DeleteFunc(terms, func(term Term) bool { return f.model.Basis.index(term) >= 0 })
+	slices.SortStableFunc(terms, func(a, b Term) int { return cmp.Compare(len(a), len(b)) })
+	return terms
+}
+
+// chebyshevProduct is the term with each power of a factor replaced by the Chebyshev
+// polynomial of that degree, since plain powers all look alike on [-1, 1].
+func chebyshevProduct(term Term, point []float64) float64 {
+	product := 1.0
+	for i := 0; i < len(term); {
+		factor := term[i]
+		before, now := 1.0, point[factor]
+		for i++; i < len(term) && term[i] == factor; i++ {
+			before, now = now, 2*point[factor]*now-before
+		}
+		product *= now
+	}
+	return product
+}
+
+// probe tests one more column, and overwrites it. The variance is the larger of the
+// classical one and the HC3 sandwich: the first is too small where noise is uneven,
+// and the second where a rare large outcome has yet to occur.
+func (f *LinearFit) probe(column, leverage []float64) (Probe, bool) {
+	f.levelPeriods(mat.NewDense(len(column), 1, column))
+	explained := make([]float64, len(f.data))
+	for i, t := range f.tallies {
+		floats.AddScaled(explained, t.Units*column[i], f.whitened.RawRowView(i))
+	}
+	var squares, fourths, product float64
+	for i, t := range f.tallies {
+		column[i] -= floats.Dot(f.whitened.RawRowView(i), explained)
+		square := column[i] * column[i]
+		squares, fourths, product = squares+t.Units*square, fourths+t.Units*square*square, product+t.Units*column[i]*f.residuals[i]
+	}
+	if squares < 1e-10*f.Units {
+		return Probe{}, false
+	}
+	coefficient := product / squares
+	var squaredError, sandwich float64
+	for i, t := range f.tallies {
+		residual, square := f.residuals[i]-coefficient*column[i], column[i]*column[i]
+		cell, kept := t.Spread+t.Units*residual*residual, max(1-leverage[i]-square/squares, 1e-6)
+		squaredError, sandwich = squaredError+cell, sandwich+square*cell/(kept*kept)
+	}
+	freedom := f.Units - f.parameters() - 1
+	variance := max(sandwich, squares*squaredError/freedom, squares*f.Units*f.rounding*f.rounding)
+	// Where few units bear on the column, they are all that the sandwich has to go by.
+	freedom = min(freedom, squares*squares/fourths)
+	t := product / math.Sqrt(variance)
+	return Probe{LogEvidence: logStudentEvidence(t, freedom, f.Units), Miss: math.Abs(coefficient) * math.Sqrt(squares/f.Units)}, true
+}
+
+// logStudentEvidence is the Bayes factor of a t statistic under a Gaussian prior
+// on the effect in noise sds, mixed over sizes of effect. It is a martingale when
+// there is no effect, and so stays valid under repeated looks.
+func logStudentEvidence(t, freedom, units float64) float64 {
+	effects := []float64{0.03, 0.1, 0.3, 3}
+	logs := make([]float64, len(effects))
+	for i, effect := range effects {
+		widening := 1 + units*effect*effect
+		logs[i] = (freedom+1)/2*(math.Log1p(t*t/freedom)-math.Log1p(t*t/(freedom*widening))) - math.Log(widening)/2
+	}
+	return floats.LogSumExp(logs) - math.Log(float64(len(effects)))
+}

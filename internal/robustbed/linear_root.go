@@ -1,0 +1,105 @@
+package robustbed
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/blas/blas64"
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+)
+
+// root is a least squares problem Xθ ≈ y reduced to Rθ = z, with R upper
+// triangular and RᵀR = XᵀX. Working with R keeps the digits that forming XᵀX
+// loses. Each row holds R's row and then z's entry.
+type root [][]float64
+
+func newRoot(size int) root {
+	r := make(root, size)
+	for i := range r {
+		r[i] = make([]float64, size+1)
+	}
+	return r
+}
+
+// add folds in the equation scale·features·θ ≈ scale·outcome by Givens rotations.
+func (r root) add(scale float64, features []float64, outcome float64) {
+	row := append(append(make([]float64, 0, len(r)+1), features...), outcome)
+	floats.Scale(scale, row)
+	for i, upper := range r {
+		if row[i] == 0 {
+			continue
+		}
+		length := math.Hypot(upper[i], row[i])
+		cos, sin := upper[i]/length, row[i]/length
+		upper, lower := upper[i:], row[i:]
+		for j, u := range upper {
+			upper[j], lower[j] = cos*u+sin*lower[j], cos*lower[j]-sin*u
+		}
+	}
+}
+
+// merge folds in all of another problem's equations.
+func (r root) merge(scale float64, other root) {
+	for _, row := range other {
+		r.add(scale, row[:len(r)], row[len(r)])
+	}
+}
+
+func (r root) matrix() *mat.Dense {
+	m := mat.NewDense(len(r), len(r), nil)
+	for i, row := range r {
+		m.SetRow(i, row[:len(r)])
+	}
+	return m
+}
+
+// firstAliased gives the first column that the earlier ones explain, or -1.
+func (r root) firstAliased() int {
+	const tolerance = 1e-7
+	for j := range r {
+		length := 0.0
+		for _, row := range r {
+			length = math.Hypot(length, row[j])
+		}
+		if r[j][j] <= tolerance*max(length, r[0][0]) {
+			return j
+		}
+	}
+	return -1
+}
+
+// solve gives θ by back substitution.
+func (r root) solve() []float64 {
+	size := len(r)
+	theta := make([]float64, size)
+	for i, row := range slices.Backward(r) {
+		theta[i] = (row[size] - floats.Dot(row[i+1:size], theta[i+1:])) / row[i]
+	}
+	return theta
+}
+
+// whiten gives rows·R⁻¹, the rows in coordinates where XᵀX is the identity.
+func (r root) whiten(rows mat.Matrix) *mat.Dense {
+	white, size := mat.DenseCopyOf(rows), len(r)
+	upper := blas64.Triangular{Uplo: blas.Upper, Diag: blas.NonUnit, N: size, Stride: size, Data: r.matrix().RawMatrix().Data}
+	blas64.Trsm(blas.Right, blas.NoTrans, 1, upper, white.RawMatrix())
+	return white
+}
+
+// usable reports whether every entry is small enough to square and sum, which NaN is not.
+func usable(values ...float64) bool {
+	return !slices.ContainsFunc(values, func(x float64) bool { return !(math.Abs(x) < 1e140) })
+}
+
+// squaredSingularValues gives the eigenvalues of mᵀm, largest first, or nil if m is not usable.
+func squaredSingularValues(m *mat.Dense) []float64 {
+	var svd mat.SVD
+	if !usable(m.RawMatrix().Data...) || !svd.Factorize(m, mat.SVDNone) {
+		return nil
+	}
+	values := svd.Values(nil)
+	floats.Mul(values, values)
+	return values
+}

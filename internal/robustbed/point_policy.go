@@ -1,0 +1,145 @@
+package robustbed
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/blas/blas64"
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+)
+
+// PointDesigns is the choice of how to spread some more units over a list of points.
+// The information of a split w is ½ log det(known + Σ w_j φ_j φ_jᵀ) plus a constant,
+// in coordinates where that matrix is the identity for the even split.
+type PointDesigns struct {
+	known    *mat.Dense
+	features *mat.Dense
+}
+
+// Designs sets out the choice for the next units, given this belief.
+func (p *LinearPosterior) Designs(points [][]float64, units float64) PointDesigns {
+	return newPointDesigns(p.root, p.fit.featuresOf(points), math.Sqrt(p.alpha*units)/p.NoiseSD)
+}
+
+// FlatDesigns sets out the choice when nothing is known, where α, σ and the number of units do not matter.
+func (m LinearModel) FlatDesigns(points [][]float64) PointDesigns {
+	return newPointDesigns(newRoot(len(m.Basis)), m.Fit(nil).featuresOf(points), 1)
+}
+
+func newPointDesigns(belief root, features *mat.Dense, scale float64) PointDesigns {
+	count, size := features.Dims()
+	features.Scale(scale, features)
+	even := newRoot(size)
+	even.merge(1, belief)
+	for j := range count {
+		even.add(1/math.Sqrt(float64(count)), features.RawRowView(j), 0)
+	}
+	known := even.whiten(belief.matrix())
+	d := PointDesigns{known: &mat.Dense{}, features: even.whiten(features)}
+	d.known.Mul(known.T(), known)
+	return d
+}
+
+// evaluate gives a split's information over the even split's, and the features in
+// coordinates where the split's matrix is the identity. They are nil if it is singular.
+func (d PointDesigns) evaluate(split []float64) (float64, *mat.Dense) {
+	count, size := d.features.Dims()
+	scratch := mat.DenseCopyOf(d.features)
+	for j := range count {
+		floats.Scale(split[j], scratch.RawRowView(j))
+	}
+	total := mat.DenseCopyOf(d.known)
+	blas64.Gemm(blas.Trans, blas.NoTrans, 1, d.features.RawMatrix(), scratch.RawMatrix(), 1, total.RawMatrix())
+	var cholesky mat.Cholesky
+	if !usable(total.RawMatrix().Data...) || !cholesky.Factorize(mat.NewSymDense(size, total.RawMatrix().Data)) {
+		return math.Inf(-1), nil
+	}
+	scratch.Copy(d.features)
+	blas64.Trsm(blas.Right, blas.NoTrans, 1, cholesky.RawU().(*mat.TriDense).RawTriangular(), scratch.RawMatrix())
+	return cholesky.LogDet() / 2, scratch
+}
+
+// PointPolicy is the Gibbs policy over points.
+type PointPolicy struct {
+	Split []float64
+	// KL is the divergence from the even split of the traffic above the floor.
+	KL float64
+	// Gap bounds, in nats, how far the objective is from its maximum. It is
+	// negligible unless λ is so large that the search ran out of steps.
+	Gap float64
+}
+
+// pointIterate is one candidate of the search for the policy.
+type pointIterate struct {
+	PointPolicy
+	logShares, shares []float64
+	objective         float64
+	// pull is λ·∂I/∂w − log w less its mean: the way to the Gibbs distribution of this iterate.
+	pull []float64
+}
+
+// Policy gives the split w = floor + (1 − K·floor)·v for the v that maximises
+// I(w) − KL(v‖even)/λ. That is the fixed point v ∝ exp(λ·∂I/∂v).
+// If ctx ends, it gives the best split so far.
+func (d PointDesigns) Policy(ctx context.Context, lambda, floor float64) PointPolicy {
+	count, size := d.features.Dims()
+	now := d.iterate(make([]float64, count), lambda, floor)
+	best := now
+	// The damping starts where it is safe for the even split, and then follows the
+	// curvature met along the last step (Barzilai and Borwein, 1988).
+	damping := 1 / (1 + lambda*float64(size)/2)
+	for range min(max(2_000_000_000/(count*size*size), 300), 5000) {
+		if now.pull == nil || now.Gap < 1e-14*max(1, 1/lambda) || ctx.Err() != nil {
+			break
+		}
+		next := d.iterate(floats.AddScaledTo(make([]float64, count), now.logShares, damping, now.pull), lambda, floor)
+		// These steps need not rise each time, but must not stray far below the best.
+		if next.objective < best.objective-min(best.Gap, 0.01)-1e-12*max(1, 1/lambda) {
+			damping /= 4
+			continue
+		}
+		var length, curvature float64
+		for j, share := range now.shares {
+			length += share * now.pull[j] * now.pull[j]
+			curvature += share * now.pull[j] * (now.pull[j] - next.pull[j])
+		}
+		if curvature > 0 {
+			damping = min(damping*length/curvature, 1)
+		}
+		if now = next; now.objective > best.objective || now.Gap < best.Gap {
+			best = now
+		}
+	}
+	return best.PointPolicy
+}
+
+func (d PointDesigns) iterate(logits []float64, lambda, floor float64) pointIterate {
+	count := float64(len(logits))
+	free := max(1-count*floor, 0)
+	floats.AddConst(-floats.LogSumExp(logits), logits)
+	it := pointIterate{logShares: logits}
+	for _, logShare := range logits {
+		share := math.Exp(logShare)
+		it.shares, it.Split = append(it.shares, share), append(it.Split, floor+free*share)
+		it.KL += share * (logShare + math.Log(count))
+	}
+	it.KL = max(it.KL, 0)
+	information, white := d.evaluate(it.Split)
+	if white == nil {
+		it.objective = information
+		return it
+	}
+	it.objective = information - it.KL/lambda
+	it.pull = make([]float64, len(logits))
+	for j, logShare := range logits {
+		row := white.RawRowView(j)
+		it.pull[j] = lambda*free*floats.Dot(row, row)/2 - logShare
+	}
+	floats.AddConst(-floats.Dot(it.shares, it.pull), it.pull)
+	// I is concave, so its tangent bounds the objective.
+	it.Gap = max(floats.LogSumExp(floats.AddTo(slices.Clone(logits), logits, it.pull)), 0) / lambda
+	return it
+}
