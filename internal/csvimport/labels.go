@@ -1,0 +1,77 @@
+package csvimport
+
+import (
+	"regexp"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+// reformattedID matches an id that a spreadsheet took for an amount. 1.23457E+15
+// has lost digits and would merge units; 1,234 would not match the unit 1234.
+var reformattedID = regexp.MustCompile(`^(\d([.,]\d+)?[eE]\+\d+|[1-9]\d{0,2}([,\x{a0}\x{202f}]\d{3})+)$`)
+
+func readUnit(cell source) (string, error) {
+	if err := checkLabel(cell, "a unit"); err != nil {
+		return "", err
+	}
+	if !isDigit(cell.text[0]) || !strings.ContainsAny(cell.text, ".,+\u00a0\u202f") {
+		return cell.text, nil
+	}
+	if reformattedID.MatchString(cell.text) {
+		return "", cell.errorf("is an id that was reformatted as a number, and may have lost digits: export the column as text")
+	}
+	// Data frames write the id 42 as 42.0.
+	if whole, ok := strings.CutSuffix(cell.text, ".0"); ok && allDigits(whole) {
+		return whole, nil
+	}
+	return cell.text, nil
+}
+
+func readArm(cell source) (string, error) {
+	return norm.NFC.String(cell.text), checkLabel(cell, "an arm")
+}
+
+func checkLabel(cell source, what string) error {
+	if cell.text == "" {
+		return cell.errorf("is not %s: fill it in, or remove the row if it is not data", what)
+	}
+	for _, r := range cell.text {
+		if r == utf8.RuneError {
+			return cell.errorf("is not UTF-8 text: save the file as CSV UTF-8")
+		}
+		if unicode.IsControl(r) {
+			return cell.errorf("has a line break or control character: remove it, or look for a stray quote")
+		}
+	}
+	return nil
+}
+
+func readConversion(cell source) (float64, error) {
+	switch strings.ToLower(cell.text) {
+	case "1", "true", "yes", "t", "y", "1.0", "1.00", "1,0", "1,00":
+		return 1, nil
+	case "0", "false", "no", "f", "n", "0.0", "0.00", "0,0", "0,00":
+		return 0, nil
+	}
+	return 0, cell.errorf("is not an outcome of a conversion metric: write 1/0, true/false or yes/no")
+}
+
+// isMissing knows how spreadsheets, R and SQL clients write no value.
+func isMissing(text string) bool {
+	return text == "" || strings.EqualFold(text, "NA") || strings.EqualFold(text, "N/A") || strings.EqualFold(text, "NULL")
+}
+
+func isDigit(c byte) bool { return '0' <= c && c <= '9' }
+
+func leadingDigits(text string) int {
+	n := 0
+	for n < len(text) && isDigit(text[n]) {
+		n++
+	}
+	return n
+}
+
+func allDigits(text string) bool { return leadingDigits(text) == len(text) }

@@ -1,0 +1,254 @@
+// Package csvimport reads an experiment's rows from a CSV file as people save
+// it, in bounded memory. It never guesses: a date or number that can be read in
+// two ways is held back until another value in the file settles it, and is an
+// error if none does.
+package csvimport
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+)
+
+// Limits on what is held back while waiting for a value that settles an earlier one.
+const (
+	maxHeldRows  = 100_000
+	maxHeldBytes = 16 << 20
+)
+
+// Columns names the file's columns. Only Outcome is required.
+type Columns struct {
+	Unit, Arm, Outcome, Time string
+	Factors                  []string
+}
+
+// Options says how to read a file.
+type Options struct {
+	Columns
+	Numeric   bool   // outcomes are numbers, not 1/0, true/false or yes/no
+	DateOrder string // "dmy", "mdy", or "" to let the file show it
+	Decimal   string // "point", "comma", or "" to let the file show it
+}
+
+// Row is one row of data. What has no column is zero.
+type Row struct {
+	Line      int // where the row starts, from 1
+	Unit, Arm string
+	Outcome   float64
+	Missing   bool      // a numeric outcome was empty
+	Time      time.Time // in UTC
+	Point     []float64 // in the order of Columns.Factors
+}
+
+// Error is a fault in the file or the options, with its mend.
+type Error struct {
+	Line   int    // 0 when no one line is at fault
+	Column string // empty when no one column is
+	Detail string
+}
+
+func (e *Error) Error() string {
+	switch {
+	case e.Line == 0:
+		return e.Detail
+	case e.Column == "":
+		return fmt.Sprintf("line %d: %s", e.Line, e.Detail)
+	}
+	return fmt.Sprintf("line %d, column %q: %s", e.Line, e.Column, e.Detail)
+}
+
+// Reader reads the rows of one file, in order.
+type Reader struct {
+	records *recordReader
+	layout  layout
+	numeric bool
+
+	dates    convention
+	decimals convention
+	currency map[int]rune // by cell, so that one column keeps to one currency
+
+	held      []heldRow
+	heldBytes int
+	err       error
+}
+
+// heldRow is a row with every reading of its dates and numbers.
+type heldRow struct {
+	Row
+	time    readings[time.Time]
+	outcome readings[float64]
+	point   []readings[float64]
+	bytes   int
+}
+
+// NewReader finds the header. The text is UTF-8, or UTF-16 with a byte-order
+// mark. Errors, here and from Next, are an *Error or wrap one from source.
+func NewReader(source io.Reader, opts Options) (*Reader, error) {
+	r := &Reader{records: newRecordReader(source), numeric: opts.Numeric, currency: map[int]rune{}}
+	var err error
+	if r.dates, err = dateOrder.convention(opts.DateOrder); err != nil {
+		return nil, err
+	}
+	if r.decimals, err = decimalMark.convention(opts.Decimal); err != nil {
+		return nil, err
+	}
+	if r.layout, err = findHeader(r.records, opts.Columns); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+// Next returns the next row, or io.EOF after the last. An error is final, and
+// can put earlier rows in doubt: keep none of them.
+func (r *Reader) Next() (Row, error) {
+	if r.err != nil {
+		return Row{}, r.err
+	}
+	row, err := r.next()
+	r.err = err
+	return row, err
+}
+
+func (r *Reader) next() (Row, error) {
+	if len(r.held) == 0 {
+		if err := r.hold(); err != nil {
+			return Row{}, err
+		}
+	}
+	for {
+		doubted := r.resolve(&r.held[0])
+		if doubted == nil {
+			break
+		}
+		if err := r.settle(doubted); err != nil {
+			return Row{}, err
+		}
+	}
+	row := r.held[0].Row
+	r.heldBytes -= r.held[0].bytes
+	if len(r.held) == 1 {
+		r.held = r.held[:0] // the usual case keeps its one slot
+	} else {
+		r.held = r.held[1:]
+	}
+	return row, nil
+}
+
+// settle reads ahead until the file shows more of the doubted value's style.
+func (r *Reader) settle(doubted *doubt) error {
+	c := doubted.convention
+	for before := c.witness; c.witness == before; {
+		err := io.EOF
+		if len(r.held) < maxHeldRows && r.heldBytes < maxHeldBytes {
+			err = r.hold()
+		}
+		if errors.Is(err, io.EOF) {
+			// Where commas separate the cells, 1.234 has a decimal point unless shown otherwise.
+			if c == &r.decimals && r.layout.commaSeparated && strings.Contains(doubted.text, ".") {
+				c.assume(decimalPoint, doubted.source)
+				return nil
+			}
+			return doubted.error()
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// resolve fills in the row's dates and numbers, or returns the first that is in doubt.
+func (r *Reader) resolve(row *heldRow) (doubted *doubt) {
+	if row.Time, doubted = row.time.resolve(&r.dates); doubted != nil {
+		return doubted
+	}
+	if row.outcome.valid != 0 {
+		if row.Outcome, doubted = row.outcome.resolve(&r.decimals); doubted != nil {
+			return doubted
+		}
+	}
+	for i := range row.point {
+		if row.Point[i], doubted = row.point[i].resolve(&r.decimals); doubted != nil {
+			return doubted
+		}
+	}
+	return nil
+}
+
+// hold reads one more row into r.held.
+func (r *Reader) hold() error {
+	cells, line, err := r.records.next()
+	if err != nil {
+		return err
+	}
+	if err := r.layout.checkWidth(cells, line); err != nil {
+		return err
+	}
+	row := heldRow{Row: Row{Line: line}}
+	take := func(c column) source {
+		// A copy, or each held cell would keep a whole block of the file in memory.
+		text := strings.Clone(cells[c.index])
+		row.bytes += len(text)
+		return source{line: line, column: c.name, text: text}
+	}
+	if c := r.layout.unit; c.given() {
+		if row.Unit, err = readUnit(take(c)); err != nil {
+			return err
+		}
+	}
+	if c := r.layout.arm; c.given() {
+		if row.Arm, err = readArm(take(c)); err != nil {
+			return err
+		}
+	}
+	switch cell := take(r.layout.outcome); {
+	case !r.numeric:
+		row.Outcome, err = readConversion(cell)
+	case isMissing(cell.text):
+		row.Missing = true
+	default:
+		row.outcome, err = r.readNumber(cell, r.layout.outcome)
+	}
+	if err != nil {
+		return err
+	}
+	if c := r.layout.time; c.given() {
+		if row.time, err = readTime(take(c)); err != nil {
+			return err
+		}
+		if err := r.dates.observe(row.time.valid, row.time.source); err != nil {
+			return err
+		}
+	}
+	if n := len(r.layout.factors); n > 0 {
+		row.Point, row.point = make([]float64, n), make([]readings[float64], n)
+		row.bytes += n * factorBytes
+	}
+	for i, c := range r.layout.factors {
+		if row.point[i], err = r.readNumber(take(c), c); err != nil {
+			return err
+		}
+	}
+	r.held = append(r.held, row)
+	r.heldBytes += row.bytes
+	return nil
+}
+
+// factorBytes is about what a held factor takes beside its text.
+const factorBytes = 80
+
+func (r *Reader) readNumber(cell source, c column) (readings[float64], error) {
+	number, currency, err := readNumber(cell)
+	if err != nil {
+		return number, err
+	}
+	if currency != 0 {
+		if first := r.currency[c.index]; first != 0 && first != currency {
+			return number, cell.errorf("is in another currency than the %c above it: convert the column to one currency", first)
+		}
+		r.currency[c.index] = currency
+	}
+	return number, r.decimals.observe(number.valid, cell)
+}

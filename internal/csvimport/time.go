@@ -1,0 +1,252 @@
+package csvimport
+
+import (
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Years outside these are a placeholder or a slip of the hand.
+const (
+	firstYear = 1971
+	lastYear  = 2099
+)
+
+// readTime reads cell in every order of day, month and year that makes a date of it.
+func readTime(cell source) (readings[time.Time], error) {
+	times := readings[time.Time]{source: cell}
+	whole, fraction, _ := strings.Cut(cell.text, ".")
+	numeric := allDigits(whole) && allDigits(fraction)
+	var written writtenTime
+	switch {
+	case numeric && len(whole) == 5:
+		return times, cell.errorf("looks like a spreadsheet's day number, which counts from 1900 or 1904: format the column as dates and save it again")
+	case numeric && (len(whole) == 10 || len(whole) == 13 || len(whole) == 16 || len(whole) == 19):
+		// Unix time in seconds or a finer unit: either way, the first ten digits are seconds.
+		seconds, _ := strconv.ParseInt(whole[:10], 10, 64)
+		// 2024013110 is more likely a date and an hour than a second in 2034.
+		if t := time.Unix(seconds, int64(nanoseconds(whole[10:]+fraction))).UTC(); whole[0] == '1' {
+			for s := range maxStyles {
+				times.add(s, t)
+			}
+		}
+	case written.scan(strings.ToLower(cell.text)):
+		for s := range maxStyles {
+			if t, ok := written.in(s); ok {
+				times.add(s, t)
+			}
+		}
+	case written.zoneName != "":
+		return times, cell.errorf("ends in %s, which is no time zone with one meaning: write UTC or an offset such as -05:00", quote(strings.ToUpper(written.zoneName)))
+	}
+	// A short year first only ever raises doubt, or the slip 31/02/24 would be read as 2031.
+	if times.valid&^yearFirst.set() == 0 {
+		return times, cell.errorf("is not a date from %d to %d: write it as 2024-01-31 or 2024-01-31T14:30:00Z", firstYear, lastYear)
+	}
+	return times, nil
+}
+
+// writtenTime is the parts of a time, before the order of its date is known.
+type writtenTime struct {
+	numbers    [3]string // of the date, as written
+	count      int
+	month      int // if given by name
+	monthPlace int // how many numbers came before the name
+
+	hasClock      bool
+	clock, offset time.Duration
+	zoneName      string // one that is not understood
+}
+
+// scan takes lower-case text apart, and reports whether it understood all of it.
+func (w *writtenTime) scan(text string) bool {
+	for ok := true; text != ""; {
+		switch digits, letters := leadingDigits(text), leadingLetters(text); {
+		case digits > 0 && strings.HasPrefix(text[digits:], ":"), digits == 6 && w.count == len(w.numbers):
+			text, ok = w.scanClock(text)
+		case digits == 8 && w.count == 0:
+			w.numbers, w.count, text = [3]string{text[:4], text[4:6], text[6:8]}, 3, text[8:]
+		case digits > 0 && w.count < len(w.numbers):
+			w.numbers[w.count], w.count, text = text[:digits], w.count+1, text[digits:]
+		case letters > 0:
+			ok, text = w.scanWord(text[:letters]), text[letters:]
+		case strings.IndexByte("-/.,", text[0]) >= 0:
+			text = text[1:]
+		default:
+			rest := skipSpace(text)
+			ok, text = rest != text, rest
+		}
+		if !ok {
+			return false
+		}
+	}
+	return true
+}
+
+func (w *writtenTime) scanWord(word string) bool {
+	switch word {
+	case "t", "at", "of", "st", "nd", "rd", "th", "z", "utc", "gmt":
+		return true
+	}
+	for month := time.January; month <= time.December; month++ {
+		if abbreviates(word, month.String()) && w.month == 0 {
+			w.month, w.monthPlace = int(month), w.count
+			return true
+		}
+	}
+	for day := time.Sunday; day <= time.Saturday; day++ {
+		if abbreviates(word, day.String()) {
+			return true
+		}
+	}
+	if w.hasClock {
+		w.zoneName = word
+	}
+	return false
+}
+
+// scanClock reads 14:30, 2:30:05.25 pm or 143005, and the offset after it.
+func (w *writtenTime) scanClock(text string) (rest string, ok bool) {
+	if leadingDigits(text) == 6 {
+		text = text[:2] + ":" + text[2:4] + ":" + text[4:]
+	}
+	hourDigits := leadingDigits(text)
+	if hourDigits > 2 || w.hasClock {
+		return "", false
+	}
+	hour := atoi(text[:hourDigits])
+	minute, text, ok := cutSixtieths(text[hourDigits:])
+	second, text, hasSeconds := cutSixtieths(text)
+	nanos := 0
+	if hasSeconds && len(text) > 1 && (text[0] == '.' || text[0] == ',') && isDigit(text[1]) {
+		end := 1 + leadingDigits(text[1:])
+		nanos, text = nanoseconds(text[1:end]), text[end:]
+	}
+	text = skipSpace(text)
+	for _, half := range [...]string{"am", "pm", "a.m.", "p.m."} {
+		if after, found := strings.CutPrefix(text, half); found {
+			ok = ok && 1 <= hour && hour <= 12
+			if hour %= 12; half[0] == 'p' {
+				hour += 12
+			}
+			text = skipSpace(after)
+			break
+		}
+	}
+	w.hasClock = true
+	w.clock = time.Duration((hour*60+minute)*60+second)*time.Second + time.Duration(nanos)
+	text, offsetOK := w.scanOffset(text)
+	return text, ok && offsetOK && hour < 24
+}
+
+// scanOffset reads +01, +0100, +01:00 or GMT+1, if there is one.
+func (w *writtenTime) scanOffset(text string) (rest string, ok bool) {
+	text = skipSpace(strings.TrimPrefix(strings.TrimPrefix(text, "utc"), "gmt"))
+	if text == "" || text[0] != '+' && text[0] != '-' {
+		return text, true
+	}
+	digits := text[1 : 1+leadingDigits(text[1:])]
+	rest = text[1+len(digits):]
+	var hours, minutes int
+	switch len(digits) {
+	case 1, 2:
+		hours = atoi(digits)
+		minutes, rest, _ = cutSixtieths(rest)
+	case 4:
+		hours, minutes = atoi(digits[:2]), atoi(digits[2:])
+	default:
+		return "", false
+	}
+	if w.offset = time.Duration(hours*60+minutes) * time.Minute; text[0] == '-' {
+		w.offset = -w.offset
+	}
+	// The offset makes a name after it needless, as in +0100 CET or +0100 (Central European Time).
+	if name := skipSpace(rest); leadingLetters(name) == len(name) || strings.HasPrefix(name, "(") && strings.HasSuffix(name, ")") {
+		rest = ""
+	}
+	return rest, hours <= 14 && minutes < 60
+}
+
+// in returns the time if the date is valid in style s. A month's name or a
+// leading full year fixes the order, and every style reads those alike.
+func (w *writtenTime) in(s style) (time.Time, bool) {
+	first, second, third := w.numbers[0], w.numbers[1], w.numbers[2]
+	if w.month != 0 {
+		if w.count != 2 || w.monthPlace == 2 {
+			return time.Time{}, false
+		}
+		if len(first) == 4 {
+			return w.on(first, w.month, smallNumber(second))
+		}
+		return w.on(second, w.month, smallNumber(first))
+	}
+	switch {
+	case len(first) == 4, s == yearFirst && len(second) == 2 && len(third) == 2:
+		return w.on(first, smallNumber(second), smallNumber(third))
+	case s == dayFirst:
+		return w.on(third, smallNumber(second), smallNumber(first))
+	case s == monthFirst:
+		return w.on(third, smallNumber(first), smallNumber(second))
+	}
+	return time.Time{}, false
+}
+
+func (w *writtenTime) on(yearDigits string, month, day int) (time.Time, bool) {
+	year := atoi(yearDigits)
+	switch {
+	case len(yearDigits) == 2 && year < 69: // the pivot of POSIX and of package time
+		year += 2000
+	case len(yearDigits) == 2:
+		year += 1900
+	case len(yearDigits) != 4:
+		return time.Time{}, false
+	}
+	date := time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC)
+	valid := firstYear <= year && year <= lastYear && 1 <= month && month <= 12 && date.Day() == day
+	return date.Add(w.clock - w.offset), valid
+}
+
+// cutSixtieths reads a colon and two digits below 60.
+func cutSixtieths(text string) (value int, rest string, ok bool) {
+	if !strings.HasPrefix(text, ":") || leadingDigits(text[1:]) != 2 || text[1] > '5' {
+		return 0, text, false
+	}
+	return atoi(text[1:3]), text[3:], true
+}
+
+func nanoseconds(fraction string) int {
+	nanos := 0
+	for i := range 9 {
+		if nanos *= 10; i < len(fraction) {
+			nanos += int(fraction[i] - '0')
+		}
+	}
+	return nanos
+}
+
+// smallNumber reads a day or a month, and gives 0 for anything longer.
+func smallNumber(digits string) int {
+	if len(digits) > 2 {
+		return 0
+	}
+	return atoi(digits)
+}
+
+func atoi(digits string) int {
+	n, _ := strconv.Atoi(digits)
+	return n
+}
+
+func abbreviates(word, name string) bool {
+	return len(word) >= 3 && len(word) <= len(name) && strings.EqualFold(word, name[:len(word)])
+}
+
+func leadingLetters(text string) int {
+	n := 0
+	for n < len(text) && 'a' <= text[n] && text[n] <= 'z' {
+		n++
+	}
+	return n
+}
+
+func skipSpace(text string) string { return strings.TrimLeft(text, " \u00a0\u202f") }
