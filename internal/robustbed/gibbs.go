@@ -26,7 +26,7 @@ type Gibbs struct {
 
 // NewGibbs solves the policy. information[k][s] is what arm k gives for s steps,
 // from 0 to all of them, which must be at least 1. With nil weights π₀ is
-// uniform over designs, and otherwise multinomial with those positive weights.
+// uniform over designs, and otherwise multinomial with those weights, not all 0.
 func NewGibbs(information [][]float64, weights []float64, lambda float64) Gibbs {
 	arms, steps := len(information), len(information[0])-1
 	logFactor, logBaseScale := logBase(arms, steps, weights)
@@ -123,7 +123,7 @@ func logBase(arms, steps int, weights []float64) (logFactor [][]float64, logScal
 	logTotal := math.Log(floats.Sum(weights))
 	for k, weight := range weights {
 		logShare := math.Log(weight) - logTotal
-		for s := range logFactor[k] {
+		for s := 1; s <= steps; s++ {
 			logFactor[k][s] = float64(s)*logShare - logFactorial(s)
 		}
 	}

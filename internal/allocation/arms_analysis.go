@@ -1,0 +1,164 @@
+package allocation
+
+import (
+	"fmt"
+	"math"
+	"time"
+
+	"temper/internal/robustbed"
+)
+
+// leastHorizon is the fewest units that a policy plans for by default.
+const leastHorizon = 1000
+
+// armsAnalysis is the state of knowledge from which the policy, the verdict and
+// the report of an experiment on named arms all follow.
+type armsAnalysis struct {
+	Situation
+	// active lists the arms that are not retired.
+	active    []int
+	primary   *metricFit
+	secondary []*metricFit
+	units     int64
+	span      runSpan
+}
+
+func analyseArms(s Situation) (*armsAnalysis, error) {
+	alpha, err := s.Experiment.givenArmsAlpha()
+	if err != nil {
+		return nil, err
+	}
+	metrics := s.Experiment.Metrics()
+	a := &armsAnalysis{Situation: s, primary: fitMetric(s, 0, metrics[0], alpha), span: s.runSpan()}
+	for i, metric := range metrics[1:] {
+		a.secondary = append(a.secondary, fitMetric(s, i+1, metric, alpha))
+	}
+	for k, arm := range s.Experiment.Arms {
+		a.units += a.primary.totals[k].Units
+		if !arm.Retired {
+			a.active = append(a.active, k)
+		}
+	}
+	return a, nil
+}
+
+func (a *armsAnalysis) key(arm int) string { return a.Experiment.Arms[arm].Key }
+
+// givenArmsAlpha is the α that the definition sets, itself or through ρ, or nil.
+func (d Definition) givenArmsAlpha() (*float64, error) {
+	if d.Rho == nil {
+		return d.Alpha, nil
+	}
+	alpha, ok := robustbed.AlphaForRho(*d.Rho, d.armsRho)
+	if !ok {
+		largest := d.armsRho(robustbed.MinAlpha)
+		// Rounded down, so that the figure in the message is itself accepted.
+		return nil, Invalid("rho", "the largest for these arms and this horizon is %.4g, which gives α = %v; lower rho, or give alpha instead",
+			largest*(1-5e-4), robustbed.MinAlpha)
+	}
+	return &alpha, nil
+}
+
+// armsRho is ρ(α) from the priors, for an even split of the horizon. It depends
+// on no data, so that a given ρ means one α for the whole experiment.
+func (d Definition) armsRho(alpha float64) float64 {
+	arms := float64(len(d.Arms))
+	if d.Type == Value {
+		// The limit for one flat prior an arm.
+		return arms * (1 - alpha) * (1 - alpha) / (2 * alpha)
+	}
+	units := float64(settingOr(d.Horizon, leastHorizon)) / arms
+	return robustbed.Rho(alpha, func(alpha float64) (total float64) {
+		var previous BetaPrior
+		var information float64
+		for _, arm := range d.Arms {
+			if *arm.Prior != previous {
+				previous, information = *arm.Prior, robustbed.Beta(*arm.Prior).Information(units, alpha)
+			}
+			total += information
+		}
+		return total
+	})
+}
+
+func (a *armsAnalysis) alphaReason() string {
+	alpha, noise := a.primary.alpha, a.primary.noise
+	switch {
+	case a.Experiment.Rho != nil:
+		return fmt.Sprintf("α is %.3g because the definition sets ρ to %.4g.", alpha, *a.Experiment.Rho)
+	case a.Experiment.Alpha != nil:
+		return fmt.Sprintf("α is %.3g because the definition sets it.", alpha)
+	case noise.Freedom == 0:
+		return "α is 0.5, the cautious start: it takes outcomes from two days to measure how much the gaps between arms move from day to day."
+	}
+	finding := prose.Sprintf("have moved %.1f times as much from day to day as chance explains", math.Sqrt(noise.Dispersion))
+	if noise.Dispersion < 1.15 {
+		finding = "have moved no more from day to day than chance explains"
+	}
+	effect := prose.Sprintf("so intervals are %.0f%% wider than nominal", 100*(1/math.Sqrt(alpha)-1))
+	switch {
+	case alpha > 0.985:
+		effect = "so the data count in full"
+	case noise.Dispersion < 1.15:
+		effect = prose.Sprintf("and until more days confirm it, intervals are %.0f%% wider than nominal", 100*(1/math.Sqrt(alpha)-1))
+	}
+	return fmt.Sprintf("α is %.2g: over %d days the gaps between arms %s, %s.", alpha, noise.Days, finding, effect)
+}
+
+func settingOr[T any](setting *T, fallback T) T {
+	if setting == nil {
+		return fallback
+	}
+	return *setting
+}
+
+// defaultMinDuration takes in every day of the week.
+const defaultMinDuration = Duration(7 * oneDay)
+
+// runSpan is how long an experiment has gathered data, against its min_duration.
+type runSpan struct {
+	// live is the time since the first live unit, and left what min_duration still asks for.
+	live, left time.Duration
+	// ripeAt is when left runs out, if the passing of time can do that.
+	ripeAt time.Time
+}
+
+func (s Situation) runSpan() runSpan {
+	var undated, dated int64
+	firstLive, firstImported, lastImported := int32(math.MaxInt32), int32(math.MaxInt32), int32(math.MinInt32)
+	for i := range s.Tallies {
+		switch tally := &s.Tallies[i]; {
+		case tally.Entered == 0:
+		case tally.Period < DatedImport:
+			undated += tally.Entered
+		case tally.Period == DatedImport:
+			dated += tally.Entered
+			firstImported, lastImported = min(firstImported, tally.Day), max(lastImported, tally.Day)
+		default:
+			dated += tally.Entered
+			firstLive = min(firstLive, tally.Day)
+		}
+	}
+
+	wanted := time.Duration(settingOr(s.Experiment.MinDuration, defaultMinDuration))
+	if undated > dated {
+		wanted = 0
+	}
+	span := runSpan{left: wanted}
+	if firstImported <= lastImported {
+		span.left -= time.Duration(min(lastImported-firstImported+1, maxDurationDays)) * oneDay
+	}
+	if firstLive != math.MaxInt32 {
+		// The clock starts with the first unit, since wiring a page may take days.
+		start := time.Unix(int64(firstLive)*int64(oneDay/time.Second), 0).UTC()
+		if at := s.Experiment.StartedAt; at != nil && DayOf(*at) == firstLive {
+			start = *at
+		}
+		span.live = max(settingOr(s.Experiment.StoppedAt, s.Now).Sub(start), 0)
+		if span.left > span.live && s.Experiment.State != Stopped {
+			span.ripeAt = start.Add(span.left)
+		}
+	}
+	span.left = max(span.left, span.live) - span.live
+	return span
+}

@@ -1,0 +1,286 @@
+package allocation
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"testing"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"gonum.org/v1/gonum/floats"
+)
+
+func TestAVersionWaitsForAMoveAndForUnits(t *testing.T) {
+	trial := newArmsTrial(t, 2, withGoal(Earn))
+	held := trial.runDay(98, []float64{0.1, 0.5})
+	assert.False(t, held.Publish, "the period has under 50 units an arm")
+	assert.Equal(t, int32(1), held.Report.PolicyVersion)
+	assert.InDelta(t, 0.5, held.Report.Arms[1].Share, 1e-9)
+
+	moved := trial.runDay(2, []float64{0, 1})
+	assert.True(t, moved.Publish)
+	assert.Equal(t, int32(2), moved.Report.PolicyVersion)
+	assert.Greater(t, moved.Report.Arms[1].Share, 0.9)
+	assert.Contains(t, moved.Reason, "The share of B rose from 50.0% to 9")
+	assert.False(t, trial.runDay(10000, []float64{0.1, 0.5}).Publish, "the split has not moved")
+
+	trial.Experiment.State, trial.Experiment.Goal = Stopped, Learn
+	assert.False(t, trial.decide().Publish)
+	trial.Change = "the goal changed"
+	changed := trial.decide()
+	assert.True(t, changed.Publish)
+	assert.Contains(t, changed.Reason, "The goal changed. The share of A rose")
+}
+
+func TestGoalsSteerTraffic(t *testing.T) {
+	split := func(edit func(*Definition)) []float64 {
+		return newArmsTrial(t, 3, edit).importFile(outOf(300, 10000), outOf(500, 10000), outOf(570, 10000)).Split
+	}
+	assert.InDeltaSlice(t, []float64{1.0 / 3, 1.0 / 3, 1.0 / 3}, split(nil), 0.01)
+	assert.InDeltaSlice(t, []float64{0.01, 0.495, 0.495}, split(withGoal(PickWinner)), 0.01)
+	assert.Greater(t, split(withGoal(Earn))[2], 0.95)
+	assert.Greater(t, split(func(d *Definition) { d.Goal, d.Direction = Earn, Lower })[0], 0.95)
+	assert.InDeltaSlice(t, []float64{0.2, 0.2, 0.6}, split(func(d *Definition) { d.Goal, d.MinShare = Earn, new(0.2) }), 0.01)
+
+	weigh := func(d *Definition) {
+		d.Arms[0].Weight, d.Arms[1].Weight, d.Arms[2].Weight = new(0.0), new(1.0), new(3.0)
+	}
+	assert.Equal(t, []float64{0, 0.25, 0.75}, split(func(d *Definition) { weigh(d); d.Goal = Fixed }))
+	assert.InDeltaSlice(t, []float64{0, 0.25, 0.75}, split(func(d *Definition) { weigh(d); d.Lambda, d.MinShare = new(1e-6), new(0.0) }), 1e-6)
+
+	unsure := split(func(d *Definition) { d.Arms[0].Prior = &BetaPrior{A: 3000, B: 97000} })
+	assert.Less(t, unsure[0], 0.1, "little is left to learn about an arm with a strong prior")
+}
+
+func TestPickWinnerKeepsTheRunnerUpOnceTheLeaderIsCertain(t *testing.T) {
+	trial := newArmsTrial(t, 3, withGoal(PickWinner))
+	split := trial.importFile(outOf(1e7, 1e9), outOf(2e7, 1e9), outOf(9e7, 1e9)).Split
+	assert.InDeltaSlice(t, []float64{0.01, 0.495, 0.495}, split, 0.01)
+}
+
+func TestRetiredArmsKeepTheirDataAndLeaveTheRace(t *testing.T) {
+	trial := newArmsTrial(t, 4, nil)
+	rates := []float64{0.05, 0.09, 0.07, 0.02}
+	trial.runDays(7, 8000, rates)
+	trial.Experiment.Arms[1].Retired, trial.Experiment.Arms[3].Retired, trial.Change = true, true, "two arms were retired"
+	assert.Contains(t, trial.decide().Reason, "is retired")
+
+	report := trial.runDay(8000, rates).Report
+	assert.Zero(t, report.Arms[1].Share)
+	assert.InDelta(t, 14000, report.Arms[1].Units, 50)
+	assert.Nil(t, report.Arms[1].ProbabilityBest)
+	assert.Equal(t, Winner, report.Verdict.State)
+	assert.Equal(t, "C", *report.Verdict.Leader)
+}
+
+func TestAnArmWithNoUnitsFailsTheSampleRatio(t *testing.T) {
+	trial := newArmsTrial(t, 3, nil)
+	trial.add(Cell{Period: 1, Day: DayOf(trialStart)}, outOf(3, 60))
+	trial.add(Cell{Period: 1, Day: DayOf(trialStart), Arm: 2}, outOf(4, 55))
+	report := trial.decide().Report
+	assert.Equal(t, Unhealthy, report.Verdict.State)
+	assert.Equal(t, "sample_ratio", report.Health[0].Check)
+	assert.False(t, report.Health[0].OK)
+	assert.Contains(t, report.Health[0].Detail, "The arm B has 0 live units where the split should have given it about 38.")
+}
+
+func TestAStarvedArmDoesNotWinInASeasonalDip(t *testing.T) {
+	trial := newArmsTrial(t, 2, withGoal(Earn))
+	trial.runDays(3, 20000, []float64{0.10, 0.08})
+	report := trial.runDays(25, 20000, []float64{0.04, 0.032}).Report
+	assert.Greater(t, *report.Arms[1].ObservedRate, *report.Arms[0].ObservedRate, "pooled counts are fooled")
+	assert.Equal(t, "A", *report.Verdict.Leader)
+	assert.Less(t, report.Arms[1].Share, 0.05)
+	assert.True(t, report.Health[0].OK, "a moving split is no mismatch")
+}
+
+func TestTheVerdictWaitsForMinDuration(t *testing.T) {
+	trial := newArmsTrial(t, 3, nil)
+	trial.Now = trial.Now.Add(30 * oneDay) // the page is wired in late
+	rates := []float64{0.05, 0.07, 0.03}
+	early := trial.runDays(6, 30000, rates)
+	assert.Equal(t, TooEarly, early.Report.Verdict.State)
+	assert.Equal(t, Undecided, *early.Report.Arms[1].VersusControl)
+	assert.Equal(t, trial.Now.Add(oneDay), early.ReviewAt)
+
+	stopped := trial.Situation
+	stopped.Experiment.State, stopped.Experiment.StoppedAt, stopped.Now = Stopped, new(trial.Now), early.ReviewAt
+	late, err := Decide(stopped)
+	require.NoError(t, err)
+	assert.Equal(t, TooEarly, late.Report.Verdict.State)
+	assert.Zero(t, late.ReviewAt)
+
+	trial.Now = early.ReviewAt
+	ripe := trial.decide()
+	assert.Equal(t, Winner, ripe.Report.Verdict.State)
+	assert.Contains(t, ripe.Report.Verdict.Summary, "Ship B: it beats every other arm on purchase. Against A it changes purchase by +40.0%")
+	assert.Equal(t, Beats, *ripe.Report.Arms[1].VersusControl)
+	assert.Equal(t, Loses, *ripe.Report.Arms[2].VersusControl)
+	assert.Zero(t, ripe.ReviewAt)
+}
+
+func TestTheUnitsStillNeededBringAVerdict(t *testing.T) {
+	for want, rates := range map[VerdictState][]float64{SafeToShip: {0.05, 0.05}, Winner: {0.05, 0.06}} {
+		verdictAt := func(units int64) Verdict {
+			arm := func(k int) Moments { return outOf(int64(math.Round(rates[k]*float64(units/2))), units/2) }
+			return newArmsTrial(t, 2, nil).importFile(arm(0), arm(1)).Report.Verdict
+		}
+		first := verdictAt(10000)
+		require.Equal(t, Continue, first.State)
+		assert.Equal(t, Continue, verdictAt(10000+*first.UnitsNeeded*8/10).State)
+		assert.Equal(t, SafeToShip, verdictAt(10000+*first.UnitsNeeded*11/10).State)
+		assert.Equal(t, want, verdictAt(10000+*first.UnitsNeeded*2).State)
+	}
+}
+
+func TestWhereLowerIsBetterAnArmWithNoConversionsCanWin(t *testing.T) {
+	trial := newArmsTrial(t, 2, func(d *Definition) { d.Direction = Lower })
+	report := trial.importFile(outOf(200, 5000), outOf(0, 5000)).Report
+	assert.Equal(t, Winner, report.Verdict.State)
+	assert.Equal(t, "B", *report.Verdict.Leader)
+	assert.Equal(t, Beats, *report.Arms[1].VersusControl)
+	assert.Negative(t, report.Arms[1].Lift.Estimate)
+}
+
+func TestOnlyTheLeadersHarmToAGuardrailBlocksTheVerdict(t *testing.T) {
+	run := func(guardrail bool, refunds []float64) Report {
+		trial := newArmsTrial(t, 3, func(d *Definition) {
+			d.Secondary = []Metric{{Name: "refund", Direction: Lower, Guardrail: guardrail}}
+		})
+		return trial.runDays(7, 30000, []float64{0.05, 0.07, 0.05}, refunds).Report
+	}
+	harmed := run(true, []float64{0.01, 0.02, 0.01})
+	assert.Equal(t, Unhealthy, harmed.Verdict.State)
+	assert.Equal(t, "Do not ship B: it leads on purchase, but does worse than A on the guardrail refund.", harmed.Verdict.Summary)
+	assert.Equal(t, Loses, *harmed.Secondary[0].Arms[1].VersusControl)
+
+	byAnother := run(true, []float64{0.01, 0.01, 0.02})
+	assert.Equal(t, Winner, byAnother.Verdict.State)
+	assert.False(t, byAnother.Health[1].OK)
+	assert.True(t, run(true, []float64{0.02, 0.01, 0.02}).Health[1].OK)
+	assert.Equal(t, Winner, run(false, []float64{0.01, 0.02, 0.01}).Verdict.State)
+}
+
+// extremes draws settings and data that crowd the ends of what is allowed.
+type extremes struct{ *rand.Rand }
+
+func (r extremes) between(low, high float64) float64 {
+	return min(max(low*math.Pow(high/low, 1.3*r.Float64()-0.15), low), high)
+}
+
+func (r extremes) maybe(value float64) *float64 {
+	if r.IntN(2) == 0 {
+		return nil
+	}
+	return &value
+}
+
+func (r extremes) edit(d *Definition) {
+	d.Type, d.Goal = []Type{Conversion, Value}[r.IntN(2)], []Goal{Learn, PickWinner, Earn, Fixed}[r.IntN(4)]
+	d.Direction, d.MinDuration = []Direction{Higher, Lower}[r.IntN(2)], new(Duration(0))
+	d.Alpha, d.Lambda, d.MinEffect = r.maybe(r.between(0.001, 1)), r.maybe(r.between(1e-9, 1e6)), r.maybe(float64(r.IntN(2)))
+	d.MinShare = r.maybe(float64(r.IntN(3)) / 2 / float64(len(d.Arms)))
+	if r.IntN(2) == 0 {
+		d.Horizon = new(int64(r.between(1, 1e12)))
+	}
+	d.Secondary = []Metric{{Name: "spend", Type: Value, Guardrail: true}, {Name: "refund", Guardrail: true}}[:r.IntN(3)]
+	weighted := r.IntN(3) == 0
+	for k := range d.Arms {
+		arm := &d.Arms[k]
+		arm.Retired = k > 0 && r.IntN(8) == 0
+		if weighted {
+			arm.Weight = new(r.between(1e-9, 1e9) * float64(min(r.IntN(5)+max(1-k, 0), 1)))
+		}
+		if d.Type == Conversion && r.IntN(2) == 0 {
+			arm.Prior = &BetaPrior{r.between(0.01, 1e9), r.between(0.01, 1e9)}
+		}
+	}
+}
+
+func (r extremes) fill(trial *armsTrial) {
+	mostUnits, size, sd := r.between(1, 1e12), r.between(1e-30, 1e15), r.between(1e-18, 1)*float64(r.IntN(2))
+	equal, missing := r.IntN(3) == 0, r.Float64()*0.7
+	day := DayOf(trialStart)
+	for period := int32(-1); period < r.Int32N(6); period++ {
+		for range 1 + r.IntN(3) {
+			day++
+			for arm := range trial.Experiment.Arms {
+				if r.Float64() < missing {
+					continue
+				}
+				units := int64(r.between(1, mostUnits))
+				var metrics []Moments
+				for _, metric := range trial.Experiment.Metrics() {
+					switch {
+					case metric.Type == Conversion:
+						metrics = append(metrics, outOf(int64(float64(units)*min(max(3*r.Float64()-1, 0), 1)), units))
+					case equal:
+						metrics = append(metrics, valued(units, -size, sd*size))
+					default:
+						metrics = append(metrics, valued(units, size*float64(r.IntN(3)-1), sd*size))
+					}
+				}
+				trial.add(Cell{Period: period, Day: day, Arm: int32(arm)}, metrics...)
+			}
+		}
+	}
+	trial.Now = time.Unix(int64(day+1)*86400, 0)
+}
+
+func TestAnyDefinitionAndTalliesGiveAFiniteDecision(t *testing.T) {
+	for seed := range uint64(600) {
+		r := extremes{rand.New(rand.NewPCG(seed, 1))}
+		trial := newArmsTrial(t, int(r.between(2, 4))+46*int(seed%40/39), r.edit)
+		r.fill(trial)
+		trial.Change = []string{"", "an edit"}[r.IntN(2)]
+		if r.IntN(2) == 0 {
+			trial.Policies = nil // so that no sample ratio mismatch hides the verdict
+		}
+		outlook, err := Glance(trial.Situation)
+		require.NoError(t, err)
+		decision := trial.decide()
+
+		text, err := json.Marshal([]any{decision.Report, decision.Inputs, decision.Split, decision.Reason})
+		require.NoError(t, err, "JSON refuses NaN and infinities; seed %d", seed)
+		require.NotRegexp(t, `NaN|∞|Inf|%!`, string(text), "seed %d", seed)
+		require.InDelta(t, 1, floats.Sum(decision.Split), 1e-9, "seed %d", seed)
+		for _, arm := range decision.Report.Arms {
+			if arm.Retired {
+				require.Zero(t, arm.Share)
+			} else if trial.Experiment.Goal != Fixed {
+				require.GreaterOrEqual(t, arm.Share, settingOr(trial.Experiment.MinShare, defaultMinShare))
+			}
+			if arm.Posterior != nil {
+				require.LessOrEqual(t, arm.Posterior.Interval[0], arm.Posterior.Interval[1], "seed %d", seed)
+			}
+		}
+		require.Equal(t, Outlook{decision.Publish, decision.Split, decision.Report.Verdict.State, outlook.Leader}, outlook)
+		if outlook.Leader >= 0 {
+			require.Equal(t, *decision.Report.Verdict.Leader, trial.Experiment.Arms[outlook.Leader].Key)
+		}
+	}
+}
+
+// BenchmarkDecide times the policy and the report after four weeks with a version a day.
+func BenchmarkDecide(b *testing.B) {
+	for _, arms := range []int{5, 50} {
+		for _, units := range []float64{1e3, 1e6, 1e9} {
+			b.Run(fmt.Sprintf("arms=%d/units=%.0e", arms, units), func(b *testing.B) {
+				trial := newArmsTrial(b, arms, withGoal(PickWinner))
+				rates := floats.Span(make([]float64, arms), 0.04, 0.05)
+				for range 28 {
+					trial.Change = "an edit"
+					trial.runDay(units/28, rates)
+				}
+				for b.Loop() {
+					if _, err := Decide(trial.Situation); err != nil {
+						b.Fatal(err)
+					}
+				}
+			})
+		}
+	}
+}

@@ -1,0 +1,163 @@
+package robustbed
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/blas/blas64"
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/lapack/lapack64"
+)
+
+// Period holds each arm's units, and the sum of their outcomes, over a stretch with one split.
+type Period struct {
+	// Day matters only to MeasureNoise.
+	Day         int32
+	Units, Sums []float64
+}
+
+// Comparison is the least squares fit of outcome = period effect + arm effect.
+// Unlike pooled counts, it is not misled when the split and the base rate both
+// move. Under a constant split it gives the pooled counts.
+type Comparison struct {
+	// Units is each arm's effective units, and Sums is that times its adjusted mean.
+	Units, Sums []float64
+
+	// anchor is the largest of the arms that a chain of shared periods connects to each arm.
+	anchor []int
+	// effect is each arm's distance from its anchor, and covariance that of the effects at unit variance.
+	effect, covariance []float64
+}
+
+// Compare fits the arms' effects: it solves P·d = q, where
+//
+//	P = Σ_t diag(n_t) − n_t n_tᵀ/N_t      q = Σ_t x_t − n_t X_t/N_t
+func Compare(periods []Period, arms int) Comparison {
+	c := Comparison{Units: make([]float64, arms), Sums: make([]float64, arms), effect: make([]float64, arms)}
+	overlap, excess := make([]float64, arms*arms), make([]float64, arms)
+	for _, period := range periods {
+		var units, sum float64
+		for k, n := range period.Units {
+			units, sum = units+n, sum+period.Sums[k]
+		}
+		for k, n := range period.Units {
+			if n == 0 {
+				continue
+			}
+			share := n / units
+			c.Units[k] += n
+			c.Sums[k] += period.Sums[k]
+			excess[k] += period.Sums[k] - share*sum
+			for j, other := range period.Units[:k] {
+				overlap[k*arms+j] += share * other
+			}
+		}
+	}
+	precision := make([]float64, arms)
+	for k := range arms {
+		for j := range k {
+			overlap[j*arms+k] = overlap[k*arms+j]
+			precision[j] += overlap[k*arms+j]
+			precision[k] += overlap[k*arms+j]
+		}
+	}
+
+	c.anchor = anchors(overlap, c.Units)
+	c.covariance = anchoredInverse(overlap, precision, c.anchor)
+	for k := range arms {
+		c.effect[k] = floats.Dot(c.covariance[k*arms:(k+1)*arms], excess)
+	}
+	c.adjust(precision)
+	return c
+}
+
+// anchors finds the groups of arms that overlap connects, and names each by its arm with the most units.
+func anchors(overlap, units []float64) []int {
+	arms := len(units)
+	anchor := make([]int, arms)
+	for k := range anchor {
+		anchor[k] = k
+		for j := range k {
+			kept, merged := anchor[j], anchor[k]
+			if overlap[k*arms+j] == 0 || kept == merged {
+				continue
+			}
+			if units[merged] > units[kept] {
+				kept, merged = merged, kept
+			}
+			for i := range k + 1 {
+				if anchor[i] == merged {
+					anchor[i] = kept
+				}
+			}
+		}
+	}
+	return anchor
+}
+
+// anchoredInverse inverts P with each anchor's effect held at zero.
+func anchoredInverse(overlap, precision []float64, anchor []int) []float64 {
+	arms := len(anchor)
+	matrix := make([]float64, arms*arms)
+	for k := range arms {
+		matrix[k*arms+k] = 1
+		if anchor[k] == k {
+			continue
+		}
+		// A diagonal that strictly dominates keeps Cholesky from failing through rounding.
+		matrix[k*arms+k] = precision[k] * (1 + 1e-13)
+		for j := k + 1; j < arms; j++ {
+			if anchor[j] != j {
+				matrix[k*arms+j] = -overlap[k*arms+j]
+			}
+		}
+	}
+	factor, _ := lapack64.Potrf(blas64.Symmetric{N: arms, Stride: arms, Data: matrix, Uplo: blas.Upper})
+	lapack64.Potri(factor)
+	for k := range arms {
+		if anchor[k] == k {
+			matrix[k*arms+k] = 0
+		}
+		for j := range k {
+			matrix[k*arms+j] = matrix[j*arms+k]
+		}
+	}
+	return matrix
+}
+
+// adjust turns the pooled counts into effective ones, group by group.
+func (c Comparison) adjust(precision []float64) {
+	units, sums := slices.Clone(c.Units), slices.Clone(c.Sums)
+	for k := range units {
+		if precision[k] == 0 {
+			continue
+		}
+		var others, sumAsArm float64
+		for j, n := range units {
+			if j != k && c.anchor[j] == c.anchor[k] {
+				others += n
+				sumAsArm += sums[j] + n*(c.effect[k]-c.effect[j])
+			}
+		}
+		group := others + units[k]
+		effective, mean := precision[k]*group/others, (sumAsArm+sums[k])/group
+		// Under a constant split only rounding tells these from the pooled counts.
+		sameUnits := math.Abs(effective-units[k]) <= 1e-12*units[k]
+		if !sameUnits || math.Abs(mean*units[k]-sums[k]) > 1e-10*math.Abs(sumAsArm) {
+			c.Units[k], c.Sums[k] = effective, mean*effective
+		}
+	}
+}
+
+// Connected says whether a chain of shared periods lets two arms be compared.
+func (c Comparison) Connected(j, k int) bool { return c.anchor[j] == c.anchor[k] }
+
+// PairFactor, at least 1, multiplies the variance of the difference of two
+// connected arms: a pair that seldom ran side by side is known less well than
+// its effective units suggest.
+func (c Comparison) PairFactor(j, k int) float64 {
+	arms := len(c.anchor)
+	variance := c.covariance[j*arms+j] + c.covariance[k*arms+k] - 2*c.covariance[j*arms+k]
+	return max(1, variance/(1/c.Units[j]+1/c.Units[k]))
+}
