@@ -46,7 +46,7 @@ type Server struct {
 type process struct {
 	*os.Process
 	exited   chan struct{}
-	err      error // set before exited closes
+	state    *os.ProcessState // set before exited closes
 	logStart int64
 }
 
@@ -84,7 +84,7 @@ func (s *Server) run(ctx context.Context, lock *os.File) error {
 		return errors.Join(context.Cause(ctx), s.Stop())
 	case <-s.Exited():
 	}
-	if s.process.err != nil {
+	if !s.process.state.Success() {
 		return s.failure()
 	}
 	return nil
@@ -177,7 +177,8 @@ func (s *Server) launch(lock *os.File) error {
 	}
 	started := &process{Process: cmd.Process, exited: make(chan struct{}), logStart: logStart}
 	go func() {
-		started.err = cmd.Wait()
+		_ = cmd.Wait()
+		started.state = cmd.ProcessState
 		_ = lifeline.Close()
 		close(started.exited)
 	}()
@@ -216,6 +217,6 @@ func (s *Server) openLog() (*os.File, int64, error) {
 func (s *Server) failure() error {
 	output, _ := os.ReadFile(s.logPath())
 	start := min(len(output), max(int(s.process.logStart), len(output)-logTailBytes))
-	return fmt.Errorf("%s failed (%v); the end of %s:\n%s",
-		s.command[0], s.process.err, s.logPath(), strings.TrimSpace(string(output[start:])))
+	return fmt.Errorf("%s ended (%s); the end of %s:\n%s",
+		s.command[0], s.process.state, s.logPath(), strings.TrimSpace(string(output[start:])))
 }
