@@ -2,6 +2,7 @@ package csvimport
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -51,10 +52,17 @@ func checkLabel(cell source, what string) error {
 
 func readConversion(cell source) (float64, error) {
 	switch strings.ToLower(cell.text) {
-	case "1", "true", "yes", "t", "y", "1.0", "1.00", "1,0", "1,00":
+	case "1", "true", "yes", "t", "y":
 		return 1, nil
-	case "0", "false", "no", "f", "n", "0.0", "0.00", "0,0", "0,00":
+	case "0", "false", "no", "f", "n":
 		return 0, nil
+	}
+	// Numerical tools write 1 as 1.0 or 1.000e+00.
+	if number, _, err := readNumber(cell); err == nil {
+		value, doubted := number.resolve(&convention{possible: number.valid})
+		if doubted == nil && (value == 0 || value == 1) {
+			return value, nil
+		}
 	}
 	return 0, cell.errorf("is not an outcome of a conversion metric: write 1/0, true/false or yes/no")
 }
@@ -62,6 +70,20 @@ func readConversion(cell source) (float64, error) {
 // isMissing knows how spreadsheets, R and SQL clients write no value.
 func isMissing(text string) bool {
 	return text == "" || strings.EqualFold(text, "NA") || strings.EqualFold(text, "N/A") || strings.EqualFold(text, "NULL")
+}
+
+// totalsLabel returns the row's first text if that is how a row of totals starts.
+func totalsLabel(cells []string, arm column) string {
+	first := slices.IndexFunc(cells, func(cell string) bool { return cell != "" })
+	if arm.given() && first == arm.index {
+		return ""
+	}
+	for _, label := range [...]string{"total", "totals", "grand total", "sum"} {
+		if strings.EqualFold(strings.TrimSuffix(cells[first], ":"), label) {
+			return cells[first]
+		}
+	}
+	return ""
 }
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }

@@ -68,6 +68,7 @@ type Reader struct {
 	dates    convention
 	decimals convention
 	currency map[int]rune // by cell, so that one column keeps to one currency
+	totals   source       // the latest row's label, if it looks like totals
 
 	held      []heldRow
 	heldBytes int
@@ -179,11 +180,8 @@ func (r *Reader) resolve(row *heldRow) (doubted *doubt) {
 
 // hold reads one more row into r.held.
 func (r *Reader) hold() error {
-	cells, line, err := r.records.next()
+	cells, line, err := r.nextCells()
 	if err != nil {
-		return err
-	}
-	if err := r.layout.checkWidth(cells, line); err != nil {
 		return err
 	}
 	row := heldRow{Row: Row{Line: line}}
@@ -234,6 +232,20 @@ func (r *Reader) hold() error {
 	r.held = append(r.held, row)
 	r.heldBytes += row.bytes
 	return nil
+}
+
+// nextCells returns the next row's cells, checked against the header.
+func (r *Reader) nextCells() ([]string, int, error) {
+	cells, line, err := r.records.next()
+	// Higher up, such a row is more likely data that happens to bear the word.
+	if errors.Is(err, io.EOF) && r.totals.text != "" {
+		return nil, 0, r.totals.errorf("starts the last row, which looks like totals and would count as a unit: remove the row, or move it up if it is data")
+	}
+	if err != nil {
+		return nil, 0, err
+	}
+	r.totals = source{line: line, text: totalsLabel(cells, r.layout.arm)}
+	return cells, line, r.layout.checkWidth(cells, line)
 }
 
 // factorBytes is about what a held factor takes beside its text.

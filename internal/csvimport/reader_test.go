@@ -64,7 +64,7 @@ func TestSavedFormsGiveTheCleanResult(t *testing.T) {
 		"line breaks in cells":   {"user,\"long\nnote\",arm,bought\n7,\"a\r\n\"\"b\"\"\",red,true\nü 8,,blue,no\n", 3, 5},
 		"other columns' text":    {"user,note,arm,bought\n7,5\" screen,red,t\nü 8,caf\xe9\x00,blue,f\n", 2, 3},
 		"separators at the ends": {"user,note,arm,bought\n7,x,red,1,\nü 8,,blue,0,\n", 2, 3},
-		"data frame":             {",user,arm,bought\n0,7.0,red,1.0\n1,ü 8,blue,0.0\n", 2, 3},
+		"data frame":             {",user,arm,bought\n0,7.0,red,1.0\n1,ü 8,blue,0.000e+00\n", 2, 3},
 	} {
 		t.Run(name, func(t *testing.T) {
 			rows, err := readAll(iotest.OneByteReader(strings.NewReader(form.file)), conversions)
@@ -90,6 +90,8 @@ func TestFaultsNameTheirPlaceAndCause(t *testing.T) {
 		header + "2,red,2,\n":                  `"2" is not an outcome`,
 		header + "2,red,,\n":                   "an empty cell is not an outcome",
 		header + "Total,,1,\n":                 `line 3, column "arm": an empty cell is not an arm`,
+		header + "Total,red,1,\n\n":            `line 3: "Total" starts the last row, which looks like totals`,
+		header + "2,red,1.000,\n":              `"1.000" is not an outcome`,
 		header + "caf\xe9,red,1,\n":            `column "user": "caf\xe9" is not UTF-8`,
 		header + "a\x00,red,1,\n":              "control character",
 		header + "1.23457E+15,red,1,\n":        "export the column as text",
@@ -102,6 +104,14 @@ func TestFaultsNameTheirPlaceAndCause(t *testing.T) {
 	} {
 		_, err := read(file, conversions)
 		requireFault(t, err, want)
+	}
+}
+
+func TestTotalCanNameAUnitOrAnArm(t *testing.T) {
+	for _, file := range []string{"user,arm,bought\ntotal,red,1\n2,red,0\n", "arm,user,bought\nred,1,1\ntotal,2,0\n"} {
+		rows, err := read(file, conversions)
+		require.NoError(t, err)
+		require.Len(t, rows, 2)
 	}
 }
 

@@ -181,7 +181,8 @@ func TestFormattedValuesAreReadRightOrCalledAmbiguous(t *testing.T) {
 			numbers                       []float64
 		)
 		for range 1 + random.IntN(3) {
-			instant := time.Unix(1e9+random.Int64N(1e9), 0).UTC().Truncate(time.Minute)
+			// Up to 2027: a leading short year that cannot be a day is refused as no date at all.
+			instant := time.Unix(1e9+random.Int64N(8e8), 0).UTC().Truncate(time.Minute)
 			timeCells, times = append(timeCells, instant.Format(layouts[run%len(layouts)])), append(times, instant.Format(time.RFC3339))
 			decimals := random.IntN(4)
 			number := float64(random.Int64N(2<<random.IntN(30))-500) / []float64{1, 10, 100, 1000}[decimals]
