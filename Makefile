@@ -1,0 +1,48 @@
+# `make help` lists the targets. Each topic under make/ adds its own.
+
+.DEFAULT_GOAL := help
+.PHONY: help run demo test lint build dist servers test-tools lint-tools node-packages
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z][a-z0-9-]*:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+run: $(if $(DATABASE_URL),,servers) build ## Run the service, with its own Postgres and Redis unless DATABASE_URL is set
+	bin/allocator serve
+
+demo: servers build ## Run a throwaway service with example experiments and simulated visitors
+	bin/allocator demo
+
+test: test-tools ## Run every test, on real Postgres, Redis and Chromium
+	go test ./...
+
+lint: lint-tools node-packages ## Run golangci-lint, go vet and the JavaScript type check
+	scripts/golangci-lint.sh run --allow-serial-runners ./...
+	go vet ./...
+	$(if $(wildcard package.json),npm run typecheck)
+
+build: ## Build bin/allocator and bin/worker
+	go build -o bin/ ./cmd/allocator ./cmd/worker
+
+dist: ## Build archives for Linux and macOS in dist/
+	scripts/dist.sh
+
+servers:
+	@scripts/deps.sh postgres --optional redis
+
+# One call, so that everything missing is announced and installed together.
+test-tools:
+	@scripts/deps.sh postgres redis pgrep chromium $(if $(wildcard package.json),node)
+	@$(MAKE) --no-print-directory node-packages
+
+lint-tools:
+	@scripts/golangci-lint.sh version --short >/dev/null
+
+node-packages: $(if $(wildcard package.json),node_modules/.package-lock.json)
+	@:
+
+node_modules/.package-lock.json: package.json package-lock.json
+	@scripts/deps.sh node
+	npm ci --no-audit --no-fund
+	@touch $@
+
+include $(sort $(wildcard make/*.mk))

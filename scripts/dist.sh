@@ -1,0 +1,22 @@
+#!/bin/sh
+# Builds dist/temper_VERSION_OS_ARCH.tar.gz for each platform, and dist/SHA256SUMS.
+# PLATFORMS=linux/amd64 builds fewer; VERSION overrides the name from git.
+set -eu
+cd "$(dirname "$0")/.."
+
+version=${VERSION:-$(git describe --tags --always --dirty 2>/dev/null || echo dev)}
+rm -rf dist
+for platform in ${PLATFORMS:-linux/amd64 linux/arm64 darwin/amd64 darwin/arm64}; do
+	os=${platform%/*} arch=${platform#*/}
+	name=temper_${version}_${os}_$arch
+	echo "Building dist/$name.tar.gz"
+	mkdir -p "dist/$name"
+	CGO_ENABLED=0 GOOS=$os GOARCH=$arch go build -trimpath -ldflags='-s -w' -o "dist/$name/" ./cmd/allocator ./cmd/worker
+	cp -R README.md docs "dist/$name/"
+	# COPYFILE_DISABLE keeps macOS from adding ._ files.
+	COPYFILE_DISABLE=1 tar -C dist -czf "dist/$name.tar.gz" "$name"
+	rm -r "dist/$name"
+done
+
+cd dist
+if command -v sha256sum >/dev/null; then sha256sum -- *.tar.gz; else shasum -a 256 -- *.tar.gz; fi >SHA256SUMS
