@@ -29,11 +29,8 @@ var factorName = regexp.MustCompile(`^[\pL_](?:[\pL\pM\pN_. -]{0,38}[\pL\pM\pN_]
 
 // normalizeLinear fills in the defaults of a linear model and validates its own fields.
 func (m *Model) normalizeLinear() error {
-	if m.Terms == "" {
-		m.Terms = LinearTerms
-	}
-	if !slices.Contains([]Terms{LinearTerms, InteractionTerms, QuadraticTerms}, m.Terms) {
-		return Invalid("terms", "must be linear, interactions or quadratic, not %.40q", m.Terms)
+	if err := oneOf("terms", &m.Terms, LinearTerms, InteractionTerms, QuadraticTerms); err != nil {
+		return err
 	}
 	if len(m.Factors) == 0 || len(m.Factors) > maxFactors {
 		return Invalid("factors", "a linear experiment needs 1 to %d factors, not %d", maxFactors, len(m.Factors))
@@ -45,9 +42,6 @@ func (m *Model) normalizeLinear() error {
 	}
 	if sd := m.NoiseSD; sd != nil && !(*sd >= smallestSetting && *sd <= largestSetting) {
 		return Invalid("noise_sd", "must be from %g to %g; leave it out to estimate it from the data", smallestSetting, largestSetting)
-	}
-	if points := m.pointCount(); m.MinShare != nil && *m.MinShare*float64(points) > 1 {
-		return Invalid("min_share", "%d points cannot each have %g of the traffic; use at most 1/%d", points, *m.MinShare, points)
 	}
 	if m.Prior != nil {
 		return m.Prior.validate(m.termNames())
@@ -121,6 +115,28 @@ func (p *GaussianPrior) validate(terms []string) error {
 
 func (m Model) basis() robustbed.Basis {
 	return robustbed.NewBasis(len(m.Factors), m.Terms != LinearTerms, m.Terms == QuadraticTerms)
+}
+
+func (m Model) linearModel() robustbed.LinearModel {
+	model := robustbed.LinearModel{Basis: m.basis()}
+	for _, factor := range m.Factors {
+		model.Low, model.High = append(model.Low, factor.Min), append(model.High, factor.Max)
+	}
+	if m.Prior != nil {
+		model.PriorMean, model.PriorCovariance = m.Prior.Mean, m.Prior.Covariance
+	}
+	if m.NoiseSD != nil {
+		model.NoiseSD = *m.NoiseSD
+	}
+	return model
+}
+
+// pointLambda defaults to 10/p. The information grows with the p terms, so that gives much the same split for any p.
+func (m Model) pointLambda() float64 {
+	if m.Lambda != nil {
+		return *m.Lambda
+	}
+	return 10 / float64(len(m.basis()))
 }
 
 func (m Model) termNames() []string {

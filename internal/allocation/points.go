@@ -83,8 +83,6 @@ func (m Model) gridSize() int {
 	return size
 }
 
-func (m Model) pointCount() int { return min(m.gridSize(), maxPoints) }
-
 func (m Model) gridPoints() []gridPoint {
 	if m.gridSize() > maxPoints {
 		return m.sampleGrid()

@@ -119,7 +119,7 @@ func TestLinearModelIsRefusedByField(t *testing.T) {
 		m := boxModel(LinearTerms, 5)
 		c.spoil(&m)
 		var refusal *FieldError
-		require.ErrorAs(t, m.normalizeLinear(), &refusal, c.field)
+		require.ErrorAs(t, m.Normalize(), &refusal, c.field)
 		assert.Equal(t, c.field, refusal.Field)
 	}
 }

@@ -129,7 +129,9 @@ func TestOptimumFindsPeaksEdgesAndSaddles(t *testing.T) {
 	for i := range 9 {
 		points = append(points, []float64{float64(i / 3 * 2), float64(10 + i%3*5)})
 	}
-	bowl := func(p []float64) float64 { return (p[0]-1.3)*(p[0]-1.3) + (p[0]-1.3)*(p[1]-17)/4 + (p[1]-17)*(p[1]-17)/9 }
+	bowl := func(p []float64) float64 {
+		return (p[0]-1.3)*(p[0]-1.3) + (p[0]-1.3)*(p[1]-17)/4 + (p[1]-17)*(p[1]-17)/9
+	}
 	saddle := func(p []float64) float64 { return (p[0]-1.9)*(p[0]-1.9) - (p[1]-12)*(p[1]-12) }
 	for _, c := range []struct {
 		surface func([]float64) float64

@@ -66,7 +66,7 @@ func (a ArmSpace) Shape() (coordinates int, places []float64) {
 // Gibbs is exact, by convolution.
 func (a ArmSpace) Gibbs(scores [][]float64, lambda float64) SpacePolicy {
 	policy := NewGibbs(scores, a.Weights, lambda)
-	return SpacePolicy{Draw: policy.Draw, Mean: policy.MeanShare, KL: policy.KL}
+	return SpacePolicy{Draw: policy.Draw, MeanShare: policy.MeanShare, KL: policy.KL}
 }
 
 // Sampler takes each arm's steps.

@@ -80,7 +80,7 @@ func (b BoxSpace) value(coordinate int, part float64) float64 {
 
 // Gibbs draws each coordinate on its own.
 func (b BoxSpace) Gibbs(scores [][]float64, lambda float64) SpacePolicy {
-	policy := SpacePolicy{Mean: make([]float64, len(scores))}
+	var policy SpacePolicy
 	cumulative := make([][]float64, len(scores))
 	for c := range scores {
 		logs := make([]float64, boxCells)
@@ -92,7 +92,6 @@ func (b BoxSpace) Gibbs(scores [][]float64, lambda float64) SpacePolicy {
 			chance := math.Exp(logs[cell] - logTotal)
 			total += chance
 			cumulative[c] = append(cumulative[c], total)
-			policy.Mean[c] += chance * b.value(c, (cellEdge(float64(cell))+cellEdge(float64(cell+1)))/2)
 			policy.KL += chance * (lambda*scores[c][cell] - logTotal)
 		}
 	}

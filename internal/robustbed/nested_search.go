@@ -26,9 +26,9 @@ type Space interface {
 // SpacePolicy is a distribution over a space's designs.
 type SpacePolicy struct {
 	Draw func(*rand.Rand) []int
-	// Mean holds each arm's expected share of the steps, or each coordinate's expected value.
-	Mean []float64
-	KL   float64
+	// MeanShare is each arm's expected share of the steps, in an ArmSpace.
+	MeanShare []float64
+	KL        float64
 }
 
 // SearchResult is the policy that a search ends with.

@@ -86,6 +86,7 @@ type pointIterate struct {
 // If ctx ends, it gives the best split so far.
 func (d PointDesigns) Policy(ctx context.Context, lambda, floor float64) PointPolicy {
 	count, size := d.features.Dims()
+	lambda = max(lambda, 1e-9) // the split is even to every digit shown, and 1/λ stays finite
 	now := d.iterate(make([]float64, count), lambda, floor)
 	best := now
 	// The damping starts where it is safe for the even split, and then follows the
