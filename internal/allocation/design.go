@@ -21,6 +21,8 @@ const (
 	maxDesignUnits = 1_000_000_000
 	// maxDesignSteps is the most parts in which the planner deals out units.
 	maxDesignSteps = 2500
+	// startingAlpha holds until data can say how much tempering it needs.
+	startingAlpha = 0.5
 )
 
 // DesignRequest asks how to spend a number of units.
@@ -160,15 +162,14 @@ func (b budget) deal(design []int) []int64 {
 
 // plannedAlpha gives the model's α, or the one for its ρ, or else the α that an experiment starts with.
 func (m Model) plannedAlpha(rhoAt func(alpha float64) float64) (float64, error) {
-	switch {
-	case m.Alpha != nil:
-		return *m.Alpha, nil
-	case m.Rho == nil:
-		return 0.5, nil
+	if m.Rho == nil {
+		return settingOr(m.Alpha, startingAlpha), nil
 	}
 	alpha, ok := robustbed.AlphaForRho(*m.Rho, rhoAt)
 	if !ok {
-		return 0, Invalid("rho", "is beyond the largest for these priors and units, which is %.6g", rhoAt(robustbed.MinAlpha))
+		// Rounded down, so that the figure in the message is itself accepted.
+		return 0, Invalid("rho", "the largest for this model is %.4g, which gives α = %v; lower rho, or give alpha instead",
+			rhoAt(robustbed.MinAlpha)*(1-5e-4), robustbed.MinAlpha)
 	}
 	return alpha, nil
 }

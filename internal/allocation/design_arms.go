@@ -35,7 +35,7 @@ func planArms(ctx context.Context, r DesignRequest) (Design, error) {
 	if p.budget, err = r.budget(len(p.open)); err != nil {
 		return Design{}, err
 	}
-	design := Design{Lambda: r.designLambda()}
+	design := Design{Lambda: settingOr(r.Lambda, defaultArmsLambda)}
 	if design.Alpha, err = r.plannedAlpha(p.rho); err != nil {
 		return Design{}, err
 	}
@@ -46,14 +46,6 @@ func planArms(ctx context.Context, r DesignRequest) (Design, error) {
 		err = p.search(ctx, &design)
 	}
 	return design, err
-}
-
-// designLambda is λ for a policy over whole designs.
-func (m Model) designLambda() float64 {
-	if m.Lambda != nil {
-		return *m.Lambda
-	}
-	return 200
 }
 
 func (p armPlanner) rho(alpha float64) float64 {

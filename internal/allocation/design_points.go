@@ -108,7 +108,7 @@ func searchBox(ctx context.Context, r DesignRequest, d *Design, prior *robustbed
 	for _, units := range d.Best.Units {
 		space.Units = append(space.Units, float64(units))
 	}
-	d.Lambda = r.designLambda()
+	d.Lambda = settingOr(r.Lambda, defaultArmsLambda)
 	found, err := r.searchSpace(ctx, d, space, 1+terms*(placed+8)/100+placed/10)
 	if err != nil {
 		return err

@@ -44,13 +44,6 @@ func (r DesignRequest) checkSearch() error {
 	return nil
 }
 
-func settingOr[T any](setting *T, fallback T) T {
-	if setting == nil {
-		return fallback
-	}
-	return *setting
-}
-
 // searchSpace runs the search if it is within budget, and fills in what of the design does
 // not depend on the kind of space. drawWork is the work of one draw from the prior.
 func (r DesignRequest) searchSpace(ctx context.Context, d *Design, space robustbed.Space, drawWork int64) (robustbed.SearchResult, error) {

@@ -132,12 +132,7 @@ func (m Model) linearModel() robustbed.LinearModel {
 }
 
 // pointLambda defaults to 10/p. The information grows with the p terms, so that gives much the same split for any p.
-func (m Model) pointLambda() float64 {
-	if m.Lambda != nil {
-		return *m.Lambda
-	}
-	return 10 / float64(len(m.basis()))
-}
+func (m Model) pointLambda() float64 { return settingOr(m.Lambda, 10/float64(len(m.basis()))) }
 
 func (m Model) termNames() []string {
 	var names []string

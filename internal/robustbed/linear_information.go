@@ -13,20 +13,11 @@ type Gains []float64
 
 // Gains gives the gains of spending units[j] more units at each point. It is nil where they overflow.
 func (p *LinearPosterior) Gains(points [][]float64, units []float64) Gains {
-	return p.gains(p.root, points, units)
-}
-
-// PriorGains is Gains for the belief before any data, which must not be flat.
-func (p *LinearPosterior) PriorGains(points [][]float64, units []float64) Gains {
-	return p.gains(p.fit.prior, points, units)
-}
-
-func (p *LinearPosterior) gains(belief root, points [][]float64, units []float64) Gains {
-	design, features := newRoot(len(belief)), p.fit.featuresOf(points)
+	design, features := newRoot(len(p.root)), p.fit.featuresOf(points)
 	for j, count := range units {
 		design.add(math.Sqrt(count)/p.NoiseSD, features.RawRowView(j), 0)
 	}
-	return squaredSingularValues(belief.whiten(design.matrix()))
+	return squaredSingularValues(p.root.whiten(design.matrix()))
 }
 
 // Information gives Sibson's α-information, ½ log det(Id + αHSHᵀ/σ²).

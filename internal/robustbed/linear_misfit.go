@@ -52,13 +52,17 @@ func (f *LinearFit) Probes() []Probe {
 	return probes
 }
 
-// MisfitEvidence gives the log of the mean of the probes' e-values, which is an e-value too.
+// MisfitEvidence gives the log of a mean of the probes' e-values, which is an e-value
+// too. A term weighs a third of one a degree lower, since smooth shapes are the usual ones.
 func MisfitEvidence(probes []Probe) float64 {
-	logs := make([]float64, len(probes))
-	for i, probe := range probes {
-		logs[i] = probe.LogEvidence
+	var sum logSum
+	total := 0.0
+	for _, probe := range probes {
+		weight := math.Pow(3, -float64(len(probe.Term)))
+		sum.add(probe.LogEvidence, weight)
+		total += weight
 	}
-	return floats.LogSumExp(logs) - math.Log(float64(len(logs)))
+	return sum.log() - math.Log(total)
 }
 
 // nextTerms lists the products and powers that the model lacks and the data has the levels for.

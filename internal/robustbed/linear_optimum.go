@@ -43,7 +43,7 @@ func (p *LinearPosterior) Optimum(points [][]float64, sign float64) Optimum {
 	}
 	o.Point = f.decodeInBox(surface.climb(peak, 1e-12), low, high)
 
-	draws := p.draw(min(max(30_000_000/(len(points)*len(theta)), 400), 4000))
+	draws := p.draw(min(max(30_000_000/(len(points)*len(theta)), 400), 2000))
 	draws.Scale(sign, draws)
 	var outcomes mat.Dense
 	outcomes.Mul(draws, features.T())
