@@ -72,10 +72,10 @@ func (t tempering) logTerm(k, rest float64) float64 {
 // The terms are smooth in k except near 0 and n. So the sum hands over, by a
 // normal step in log k, from adding single terms near each end to an integral.
 const (
-	handoverAt    = 10.0
-	handoverWidth = 0.24
+	handoverAt    = 13.0
+	handoverWidth = 0.22
 	// fewUnits is where the handover is complete, and below which every term is added.
-	fewUnits = 48
+	fewUnits = 56
 	// negligible is how far below the largest a log term stops mattering.
 	negligible = 25.0
 )
@@ -87,6 +87,14 @@ func integralShare(distance float64) float64 {
 	}
 	return normalCDF(math.Log(distance/handoverAt) / handoverWidth)
 }
+
+// singleShare is the rest of each whole term.
+var singleShare = func() (shares [fewUnits]float64) {
+	for k := range shares {
+		shares[k] = 1 - integralShare(float64(k))
+	}
+	return shares
+}()
 
 func (t tempering) logSibsonSum() float64 {
 	var sum logSum
@@ -112,7 +120,7 @@ func (t tempering) logSibsonSum() float64 {
 		for j := float64(side); ; j++ {
 			p, q := logistic(start + direction*j*step)
 			k, rest := t.n*p, t.n*q
-			if min(k, rest) < 2 {
+			if min(k, rest) < 3 {
 				break
 			}
 			reachedLow, reachedHigh = reachedLow || k < fewUnits, reachedHigh || rest < fewUnits
@@ -125,7 +133,7 @@ func (t tempering) logSibsonSum() float64 {
 		}
 	}
 	for i := 0.0; i < fewUnits && (reachedLow || reachedHigh); i++ {
-		share := 1 - integralShare(i)
+		share := singleShare[int(i)]
 		if reachedLow {
 			sum.add(t.logTerm(i, t.n-i), share)
 		}
@@ -138,22 +146,30 @@ func (t tempering) logSibsonSum() float64 {
 
 // InformationCurve gives Information at steps+1 evenly spaced numbers of units,
 // from least to most. It is as accurate, and interpolates between a few exact
-// values: I is nearly a straight line in log(1 + αn/(a+b)).
+// values: I is nearly proportional to log(1 + αn/(a+b)).
 func (b Beta) InformationCurve(least, most float64, steps int, alpha float64) []float64 {
 	scale := alpha / (b.A + b.B)
-	var smooth chebyshev
-	if most >= fewUnits {
+	// With two peaks and a small α, I has a knee where one takes over from the other.
+	exactBelow := float64(fewUnits)
+	if max(b.A, b.B) < 1 && alpha < 0.05 {
+		exactBelow = math.Inf(1)
+	}
+	var slope chebyshev
+	if most >= exactBelow {
 		from, to := math.Log1p(scale*max(least, fewUnits)), math.Log1p(scale*most)
-		smooth = newChebyshev(from, to, 4+int(2*(to-from)), func(x float64) float64 {
-			return b.Information(math.Expm1(x)/scale, alpha)
+		// What bend there is falls as 1/min(a, b), and is within tolerance by 4,000.
+		bend := min(max(1-math.Log(min(b.A, b.B))/math.Log(4000), 0), 1)
+		slope = newChebyshev(from, to, 1+int(math.Ceil(bend*(3+2*(to-from)))), func(x float64) float64 {
+			return b.Information(math.Expm1(x)/scale, alpha) / x
 		})
 	}
 	curve := make([]float64, steps+1)
 	for s := range curve {
-		if n := min(least+(most-least)*float64(s)/float64(steps), most); n < fewUnits {
+		if n := min(least+(most-least)*float64(s)/float64(steps), most); n < exactBelow {
 			curve[s] = b.Information(n, alpha)
 		} else {
-			curve[s] = max(smooth.at(math.Log1p(scale*n)), 0)
+			x := math.Log1p(scale * n)
+			curve[s] = x * max(slope.at(x), 0)
 		}
 	}
 	return curve
