@@ -1,0 +1,7 @@
+.PHONY: paper bench-linear
+
+paper: build ## Rerun the paper's studies into out/, in a few minutes
+	for study in allocation coverage information regret; do bin/allocator study $$study || exit; done
+
+bench-linear: ## Measure a recompute of the largest linear experiment
+	go test ./internal/allocation -run '^$$' -bench LinearRecompute
