@@ -20,7 +20,7 @@ const (
 func Decide(s Situation) (Decision, error) {
 	propose := decideArms
 	if s.Experiment.Type == Linear {
-		return Decision{}, Invalid("type", "a linear experiment cannot be decided")
+		propose = decideLinear
 	}
 	d, err := propose(s)
 	if err != nil {

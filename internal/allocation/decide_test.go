@@ -284,3 +284,17 @@ func BenchmarkDecide(b *testing.B) {
 		}
 	}
 }
+
+func TestALinearExperimentGetsVersionsAndTheSampleRatioCheck(t *testing.T) {
+	trial := newArmsTrial(t, 0, func(d *Definition) {
+		d.Type, d.Factors = Linear, []Factor{{Name: "price", Min: 5, Max: 15, Levels: 3}}
+	})
+	trial.add(Cell{Period: 1}, valued(200, 5, 1))
+	trial.add(Cell{Period: 1, Arm: 2}, valued(200, 7, 1))
+	decision := trial.decide()
+	assert.Equal(t, int32(2), decision.Report.PolicyVersion)
+	assert.Equal(t, decision.Split[1], decision.Report.Arms[1].Share)
+	assert.Equal(t, Unhealthy, decision.Report.Verdict.State)
+	assert.Contains(t, decision.Report.Health[0].Detail, decision.Report.Arms[1].Key+" has 0 live units")
+	assert.Nil(t, decision.Report.HistoryEntry().Arms[0].ObservedMean)
+}
