@@ -122,7 +122,7 @@ func (c Changes) firstOf(fields ...string) string {
 
 // AltersCounting says whether stored rows may count differently afterwards.
 func (c Changes) AltersCounting() bool {
-	return c.firstOf("secondary_metrics") != "" || string(c["state"].To) == `"stopped"`
+	return c.firstOf("metric", "secondary_metrics") != "" || string(c["state"].To) == `"stopped"`
 }
 
 // String says in words what changed.

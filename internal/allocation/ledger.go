@@ -68,6 +68,11 @@ type Sums struct {
 // IsZero says whether adding the sums changes nothing.
 func (s *Sums) IsZero() bool { return s.Count == 0 && s.Total.IsZero() && s.Squares.IsZero() }
 
+// Plus adds two sums.
+func (s *Sums) Plus(other Sums) Sums {
+	return Sums{s.Count + other.Count, s.Total.Add(other.Total), s.Squares.Add(other.Squares)}
+}
+
 func (s *Sums) moments() Moments {
 	if s.Count <= 0 {
 		return Moments{}

@@ -1,0 +1,157 @@
+package storage
+
+import (
+	"context"
+	"time"
+
+	"temper/internal/allocation"
+)
+
+// Ask is a request for a unit's arm, with the arm to store if it has none.
+type Ask struct {
+	Unit       string
+	Experiment int32
+	Arm        int32
+	Version    int32
+	// Admit is false when the unit may keep an arm but not get one.
+	Admit          bool
+	AwaitsExposure bool
+	FromClient     bool
+
+	// Seat is set by Assign.
+	Seat Seat
+}
+
+// Seat is a unit's stored arm.
+type Seat struct {
+	// Held is false for a unit that has none.
+	Held           bool
+	AwaitsExposure bool
+	Arm            int32
+	Period         int32
+}
+
+type askKey struct {
+	unit       string
+	experiment int32
+}
+
+// Both inserts sort their rows, so that overlapping commits cannot deadlock.
+const (
+	insertAsked = `
+		WITH batch AS MATERIALIZED (SELECT nextval('batches') AS id),
+		seated AS (
+			INSERT INTO assignments (unit, experiment_id, arm, period, awaits_exposure, from_client, assigned_at, batch)
+			SELECT `
+	askedColumns = `, asked.experiment_id, asked.arm, asked.period, asked.awaits_exposure, asked.from_client, $7, (SELECT id FROM batch)
+			FROM unnest($1::text[], $2::int[], $3::int[], $4::int[], $5::bool[], $6::bool[])
+				AS asked (unit, experiment_id, arm, period, awaits_exposure, from_client) `
+	queueSeated = `
+			ON CONFLICT DO NOTHING RETURNING unit, experiment_id)
+		INSERT INTO inbox (batch, size, units, experiments)
+		SELECT (SELECT id FROM batch), count(*), array_agg(unit), array_agg(experiment_id) FROM seated HAVING count(*) > 0
+		RETURNING units, experiments`
+
+	seatUnlinked = insertAsked + `asked.unit` + askedColumns + `
+			WHERE NOT EXISTS (SELECT FROM links WHERE links.unit = asked.unit)
+			ORDER BY asked.unit COLLATE "C", 2` + queueSeated
+
+	// A user's ids hash to different places in a group, so the stored rows decide.
+	seatLinked = insertAsked + `links.user_id` + askedColumns + `
+			JOIN links ON links.unit = asked.unit
+			WHERE NOT EXISTS (
+				SELECT FROM experiments own, assignments held JOIN experiments rival ON rival.id = held.experiment_id
+				WHERE own.id = asked.experiment_id AND held.unit = links.user_id
+					AND rival.group_key = own.group_key AND rival.stopped_at IS NULL)
+			ORDER BY 1, 2` + queueSeated
+)
+
+// Assign sets each ask's Seat, and stores new assignments in one commit. The first stored row wins for ever.
+func (s *Store) Assign(ctx context.Context, asks []*Ask, now time.Time) error {
+	seated, err := s.seat(ctx, seatUnlinked, asks, now)
+	if err != nil {
+		return err
+	}
+	var unsure []*Ask
+	for _, ask := range asks {
+		// Of several asks for one unit only one is stored, so the others look it up.
+		if seated[askKey{ask.Unit, ask.Experiment}] && ask.Admit {
+			ask.Seat = Seat{Held: true, AwaitsExposure: ask.AwaitsExposure, Arm: ask.Arm, Period: ask.Version}
+			delete(seated, askKey{ask.Unit, ask.Experiment})
+		} else {
+			unsure = append(unsure, ask)
+		}
+	}
+	linked, err := s.findSeats(ctx, unsure)
+	if err != nil || len(linked) == 0 {
+		return err
+	}
+	if _, err := s.seat(ctx, seatLinked, linked, now); err != nil {
+		return err
+	}
+	_, err = s.findSeats(ctx, linked)
+	return err
+}
+
+// seat inserts the first admitted ask for each unit, and says which rows it stored.
+func (s *Store) seat(ctx context.Context, sql string, asks []*Ask, now time.Time) (map[askKey]bool, error) {
+	n := len(asks)
+	seated := make(map[askKey]bool, n)
+	units, experiments, arms, periods := make([]string, 0, n), make([]int32, 0, n), make([]int32, 0, n), make([]int32, 0, n)
+	awaiting, fromClient := make([]bool, 0, n), make([]bool, 0, n)
+	for _, ask := range asks {
+		key := askKey{ask.Unit, ask.Experiment}
+		if _, repeated := seated[key]; ask.Admit && !repeated {
+			seated[key] = false
+			units, experiments, arms, periods = append(units, ask.Unit), append(experiments, ask.Experiment), append(arms, ask.Arm), append(periods, ask.Version)
+			awaiting, fromClient = append(awaiting, ask.AwaitsExposure), append(fromClient, ask.FromClient)
+		}
+	}
+	if len(units) == 0 {
+		return seated, nil
+	}
+	var storedUnits []string
+	var storedIn []int32
+	err := each(ctx, s.assignPool, []any{&storedUnits, &storedIn}, func() {
+		for i, unit := range storedUnits {
+			seated[askKey{unit, storedIn[i]}] = true
+		}
+	}, sql, units, experiments, arms, periods, awaiting, fromClient, now)
+	return seated, err
+}
+
+// findSeats gives each ask its unit's own row, or else its user's. It returns the admitted asks that have neither.
+func (s *Store) findSeats(ctx context.Context, asks []*Ask) (unseated []*Ask, err error) {
+	if len(asks) == 0 {
+		return nil, nil
+	}
+	units, experiments := make([]string, len(asks)), make([]int32, len(asks))
+	for i, ask := range asks {
+		units[i], experiments[i] = ask.Unit, ask.Experiment
+	}
+	var position int
+	seat := Seat{Held: true}
+	err = each(ctx, s.assignPool, []any{&position, &seat.Arm, &seat.Period, &seat.AwaitsExposure}, func() { asks[position-1].Seat = seat }, `
+		SELECT position, found.* FROM unnest($1::text[], $2::int[]) WITH ORDINALITY AS asked (unit, experiment_id, position),
+		LATERAL (
+			SELECT arm, period, awaits_exposure FROM assignments own WHERE own.unit = asked.unit AND own.experiment_id = asked.experiment_id
+			UNION ALL
+			SELECT arm, period, awaits_exposure FROM assignments users
+			WHERE users.unit = (SELECT user_id FROM links WHERE links.unit = asked.unit) AND users.experiment_id = asked.experiment_id
+			LIMIT 1) found`, units, experiments)
+	for _, ask := range asks {
+		if ask.Admit && !ask.Seat.Held {
+			unseated = append(unseated, ask)
+		}
+	}
+	return unseated, err
+}
+
+// ImportedArm gives the arm of a unit that was imported at a point which is not the experiment's own.
+func (s *Store) ImportedArm(ctx context.Context, p *allocation.Publication, arm int32) (allocation.Arm, error) {
+	var point []float64
+	if err := s.pool.QueryRow(ctx, `SELECT point FROM imported_points WHERE experiment_id = $1 AND arm = $2`, p.ID, arm).Scan(&point); err != nil {
+		return allocation.Arm{}, missing(err, "the imported point")
+	}
+	return allocation.Model{Factors: p.Factors}.PointArm(point), nil
+}

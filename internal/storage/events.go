@@ -1,0 +1,51 @@
+package storage
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"temper/internal/allocation"
+)
+
+// AddEvents stores admitted events in one commit, and says how many were not repeats.
+func (s *Store) AddEvents(ctx context.Context, events []allocation.Event) (added int, err error) {
+	n := len(events)
+	if n == 0 {
+		return 0, nil
+	}
+	// In one order, overlapping batches cannot deadlock. Of repeats within a batch the first is kept.
+	order := make([]int32, n)
+	for i := range order {
+		order[i] = int32(i)
+	}
+	slices.SortFunc(order, func(a, b int32) int {
+		if byUnit := strings.Compare(events[a].Unit, events[b].Unit); byUnit != 0 {
+			return byUnit
+		}
+		return cmp.Or(strings.Compare(events[a].ID, events[b].ID), cmp.Compare(a, b))
+	})
+	units, ids, names := make([]string, n), make([]string, n), make([]string, n)
+	values, times, fromClient := make([]float64, n), make([]time.Time, n), make([]bool, n)
+	for i, at := range order {
+		event := &events[at]
+		units[i], ids[i], names[i], values[i], times[i], fromClient[i] = event.Unit, event.ID, event.Name, math.NaN(), event.Time, event.FromClient
+		if event.Value != nil {
+			values[i] = *event.Value
+		}
+	}
+	err = each(ctx, s.pool, []any{&added}, func() {}, `
+		WITH batch AS MATERIALIZED (SELECT nextval('batches') AS id),
+		added AS (
+			INSERT INTO events (unit, id, name, value, happened_at, from_client, batch)
+			SELECT unnest($1::text[]), unnest($2::text[]), unnest($3::text[]), nullif(unnest($4::float8[]), 'NaN'),
+				unnest($5::timestamptz[]), unnest($6::bool[]), (SELECT id FROM batch)
+			ON CONFLICT DO NOTHING RETURNING unit, name)
+		INSERT INTO inbox (batch, size, units, event_names)
+		SELECT (SELECT id FROM batch), count(*), array_agg(unit), array_agg(name) FROM added HAVING count(*) > 0
+		RETURNING size`, units, ids, names, values, times, fromClient)
+	return added, err
+}

@@ -1,0 +1,251 @@
+package storage
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"temper/internal/allocation"
+)
+
+// MaxIDsPerUser bounds the rows that one unit's outcome depends on.
+const MaxIDsPerUser = 1000
+
+// Link says that an anonymous id and a user are one unit.
+type Link struct {
+	// Anonymous may be empty, which only makes the user known.
+	Anonymous, User string
+	// FromClient marks a request made with a key that anyone can read. It cannot merge two known users.
+	FromClient bool
+}
+
+var errTwoUsers = allocation.Conflict("anonymous_id", "is a known user, and only a server key can merge two of them")
+
+// Link makes two ids one unit. The user takes the anonymous id's arms, where it has none of its own.
+func (s *Store) Link(ctx context.Context, l Link, now time.Time) error {
+	if l.Anonymous == "" {
+		l.Anonymous = l.User
+	}
+	// Pages repeat this at every load.
+	var done bool
+	if err := s.pool.QueryRow(ctx, `SELECT EXISTS (SELECT FROM links a JOIN links u USING (user_id) WHERE a.unit = $1 AND u.unit = $2)`,
+		l.Anonymous, l.User).Scan(&done); err != nil || done {
+		return err
+	}
+	err := s.transact(ctx, func(tx pgx.Tx) error { return addLink(ctx, tx, l) })
+	if errors.Is(err, errTwoUsers) && !l.FromClient {
+		return s.withTallyLock(ctx, func(tx pgx.Tx) error { return s.mergeUsers(ctx, tx, l, now) })
+	}
+	return err
+}
+
+func addLink(ctx context.Context, tx pgx.Tx, l Link) error {
+	var batch int64
+	if err := tx.QueryRow(ctx, `SELECT nextval('batches')`).Scan(&batch); err != nil {
+		return err
+	}
+	user, wasKnown, err := claimID(ctx, tx, l.User, l.User, batch)
+	if err != nil {
+		return err
+	}
+	if l.Anonymous != l.User {
+		if err := checkLink(ctx, tx, l, user, wasKnown); err != nil {
+			return err
+		}
+		switch owner, _, err := claimID(ctx, tx, l.Anonymous, user, batch); {
+		case err != nil:
+			return err
+		case owner == user:
+		case owner == l.Anonymous:
+			return errTwoUsers
+		default:
+			return allocation.Conflict("anonymous_id", "already belongs to another user; give a visitor a new id at logout")
+		}
+	}
+	return inheritArms(ctx, tx, l.Anonymous, user, batch)
+}
+
+// claimID links an id to a user unless it has one, and returns the user that it has.
+// The row's lock keeps that user from being merged into another meanwhile.
+func claimID(ctx context.Context, tx pgx.Tx, id, user string, batch int64) (owner string, existed bool, err error) {
+	err = tx.QueryRow(ctx, `
+		INSERT INTO links (unit, user_id, batch) VALUES ($1, $2, $3)
+		ON CONFLICT (unit) DO UPDATE SET user_id = links.user_id RETURNING user_id, batch <> $3`, id, user, batch).Scan(&owner, &existed)
+	return owner, existed, err
+}
+
+// checkLink also takes an id for a known user's if a server key or an import has used it.
+func checkLink(ctx context.Context, tx pgx.Tx, l Link, user string, userIsKnown bool) error {
+	var ids int
+	var anonymousVouched, userVouched bool
+	if err := tx.QueryRow(ctx, `
+		WITH vouched AS (
+			SELECT asked.unit FROM unnest(ARRAY[$1, $2]::text[]) AS asked (unit)
+			WHERE EXISTS (SELECT FROM assignments WHERE unit = asked.unit AND NOT from_client)
+				OR EXISTS (SELECT FROM events WHERE unit = asked.unit AND NOT from_client))
+		SELECT (SELECT count(*) FROM links WHERE user_id = $2), $1 IN (TABLE vouched), $2 IN (TABLE vouched)`,
+		l.Anonymous, user).Scan(&ids, &anonymousVouched, &userVouched); err != nil {
+		return err
+	}
+	switch {
+	case ids >= MaxIDsPerUser:
+		return allocation.Conflict("user", "already has %d ids, which is the limit", ids)
+	case l.FromClient && anonymousVouched && (userIsKnown || userVouched):
+		return allocation.Conflict("anonymous_id", "has been used with a server key, so only a server key can link it to a known user")
+	}
+	return nil
+}
+
+// inheritArms copies one id's assignments to a user, and queues both for the worker.
+func inheritArms(ctx context.Context, tx pgx.Tx, from, user string, batch int64) error {
+	_, err := tx.Exec(ctx, `
+		WITH inherited AS (
+			INSERT INTO assignments (unit, batch, experiment_id, arm, period, assigned_at, awaits_exposure, from_client, imported, imported_outcome)
+			SELECT $2, $3, experiment_id, arm, period, assigned_at, awaits_exposure, from_client, imported, imported_outcome
+			FROM assignments WHERE unit = $1 ORDER BY experiment_id ON CONFLICT DO NOTHING)
+		INSERT INTO inbox (batch, size, units) VALUES ($3, 2, ARRAY[$1, $2]::text[])`, from, user, batch)
+	return err
+}
+
+// mergeUsers gives all ids of one known user to another.
+func (s *Store) mergeUsers(ctx context.Context, tx pgx.Tx, l Link, now time.Time) error {
+	var batch int64
+	if err := tx.QueryRow(ctx, `SELECT nextval('batches')`).Scan(&batch); err != nil {
+		return err
+	}
+	// Tallied links are about to change, so the merged user's own link must count as tallied too.
+	user, _, err := claimID(ctx, tx, l.User, l.User, 0)
+	if err != nil {
+		return err
+	}
+	ids := []string{l.Anonymous, user}
+	slices.Sort(ids)
+	if _, err := tx.Exec(ctx, `SELECT FROM links WHERE user_id = ANY ($1) FOR UPDATE`, ids); err != nil {
+		return err
+	}
+	t, rows, err := s.settle(ctx, tx, ids, now)
+	if err != nil {
+		return err
+	}
+	if len(rows.links) > MaxIDsPerUser {
+		return allocation.Conflict("user", "would have more than %d ids, which is the limit", MaxIDsPerUser)
+	}
+	t.post(rows, nil, -1)
+	for i := range rows.links {
+		if rows.links[i].user == l.Anonymous {
+			rows.links[i].user = user
+		}
+	}
+	t.post(rows, nil, 1)
+	if _, err := tx.Exec(ctx, `UPDATE links SET user_id = $2 WHERE user_id = $1`, l.Anonymous, user); err != nil {
+		return err
+	}
+	if err := inheritArms(ctx, tx, l.Anonymous, user, batch); err != nil {
+		return err
+	}
+	return t.store(ctx)
+}
+
+// settle tallies the batches that hold rows of the units, so that those rows can
+// be changed in place, and loads all of them. The caller holds the tally lock.
+func (s *Store) settle(ctx context.Context, tx pgx.Tx, units []string, now time.Time) (*tally, *rawRows, error) {
+	t, err := s.beginTally(ctx, tx, now)
+	if err != nil {
+		return nil, nil, err
+	}
+	load := func() (*rawRows, error) {
+		rows := new(rawRows)
+		others, err := rows.loadLinks(ctx, tx, units)
+		ids := append(others, units...)
+		if err == nil {
+			err = rows.loadAssignments(ctx, tx, `unit = ANY ($1)`, ids)
+		}
+		if err == nil {
+			err = rows.loadEvents(ctx, tx, `unit = ANY ($1)`, ids)
+		}
+		if err == nil {
+			err = rows.findUntallied(ctx, tx)
+		}
+		return rows, err
+	}
+	rows, err := load()
+	if err != nil || len(rows.untallied) == 0 {
+		return t, rows, err
+	}
+	entries, err := collect[inboxEntry](ctx, tx, `DELETE FROM inbox WHERE batch = ANY ($1) RETURNING batch, units, event_names`, slices.Collect(maps.Keys(rows.untallied)))
+	if err == nil {
+		err = t.add(ctx, entries, nil, t.maturedThrough)
+	}
+	if err == nil {
+		rows, err = load()
+	}
+	return t, rows, err
+}
+
+// Erasure counts what was erased.
+type Erasure struct {
+	IDs         int `json:"ids"`
+	Assignments int `json:"assignments"`
+	Events      int `json:"events"`
+}
+
+// Erase removes a unit, under all of its ids, from the raw rows and the tallies.
+// What arrives while it runs is new data, and stays.
+func (s *Store) Erase(ctx context.Context, act Act, unit string) (erased Erasure, err error) {
+	err = s.withTallyLock(ctx, func(tx pgx.Tx) error {
+		// No id can join the user while its links are locked.
+		if _, err := tx.Exec(ctx, `SELECT FROM links WHERE user_id = (SELECT user_id FROM links WHERE unit = $1) FOR UPDATE`, unit); err != nil {
+			return err
+		}
+		t, rows, err := s.settle(ctx, tx, []string{unit}, act.At)
+		if err != nil {
+			return err
+		}
+		ids := map[string]bool{unit: true}
+		for _, l := range rows.links {
+			if ids[l.unit] = true; rows.untallied[l.batch] {
+				return allocation.Conflict("unit", "is being linked to another id; try again")
+			}
+		}
+		t.post(rows, nil, -1)
+		batches, experiments := map[int64]bool{}, map[int32]bool{}
+		for _, l := range rows.links {
+			batches[l.batch] = true
+		}
+		for _, a := range rows.assignments {
+			if !rows.untallied[a.Batch] {
+				batches[a.Batch], experiments[a.Experiment] = true, true
+				erased.Assignments++
+			}
+		}
+		for _, event := range rows.events {
+			if !rows.untallied[event.Batch] {
+				t.postArrivals(event.Name, event.Batch, -1)
+				batches[event.Batch] = true
+				erased.Events++
+			}
+		}
+		if len(batches) > 0 {
+			erased.IDs = len(ids)
+		}
+		if _, err := tx.Exec(ctx, `
+			WITH unlinked AS (DELETE FROM links WHERE unit = ANY ($1) AND batch = ANY ($2)),
+			unassigned AS (DELETE FROM assignments WHERE unit = ANY ($1) AND batch = ANY ($2))
+			DELETE FROM events WHERE unit = ANY ($1) AND batch = ANY ($2)`,
+			slices.Collect(maps.Keys(ids)), slices.Collect(maps.Keys(batches))); err != nil {
+			return err
+		}
+		if err := t.store(ctx); err != nil {
+			return err
+		}
+		if err := raiseEpochs(ctx, tx, slices.Collect(maps.Keys(experiments))); err != nil {
+			return err
+		}
+		return audit(ctx, tx, act, "unit.erase", "", erased)
+	})
+	return erased, err
+}

@@ -1,0 +1,164 @@
+package storage
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"temper/internal/allocation"
+)
+
+type link struct {
+	unit, user string
+	batch      int64
+}
+
+// rawRows holds the rows of some units, under every id that is linked to them.
+type rawRows struct {
+	links       []link
+	assignments []allocation.Assignment
+	events      []allocation.Event
+	// untallied holds those of the rows' batches that are still in the inbox.
+	untallied map[int64]bool
+}
+
+// loadLinks returns the ids that are linked to the units and are not among them.
+func (r *rawRows) loadLinks(ctx context.Context, tx pgx.Tx, units []string) (others []string, err error) {
+	var l link
+	err = each(ctx, tx, []any{&l.unit, &l.user, &l.batch}, func() { r.links = append(r.links, l) }, `
+		SELECT unit, user_id, batch FROM links WHERE user_id = ANY (ARRAY(SELECT user_id FROM links WHERE unit = ANY ($1)))`, units)
+	for _, l := range r.links {
+		if _, found := slices.BinarySearch(units, l.unit); !found {
+			others = append(others, l.unit)
+		}
+	}
+	return others, err
+}
+
+func (r *rawRows) loadAssignments(ctx context.Context, tx pgx.Tx, condition string, args ...any) error {
+	var a allocation.Assignment
+	var outcome pgtype.Float8
+	return each(ctx, tx, []any{&a.Unit, &a.Experiment, &a.Arm, &a.Period, &a.At, &a.AwaitsExposure, &a.Imported, &outcome, &a.Batch}, func() {
+		a.ImportedOutcome = optional(outcome)
+		r.assignments = append(r.assignments, a)
+	}, `SELECT unit, experiment_id, arm, period, assigned_at, awaits_exposure, imported, imported_outcome, batch FROM assignments WHERE `+condition, args...)
+}
+
+func (r *rawRows) loadEvents(ctx context.Context, tx pgx.Tx, condition string, args ...any) error {
+	var e allocation.Event
+	var value pgtype.Float8
+	return each(ctx, tx, []any{&e.Unit, &e.Name, &value, &e.Time, &e.FromClient, &e.Batch}, func() {
+		e.Value = optional(value)
+		r.events = append(r.events, e)
+	}, `SELECT unit, name, value, happened_at, from_client, batch FROM events WHERE `+condition, args...)
+}
+
+func optional(value pgtype.Float8) *float64 {
+	if !value.Valid {
+		return nil
+	}
+	return new(value.Float64)
+}
+
+// loadCountedEvents loads the events that could change an outcome of the loaded
+// assignments, and then finds which rows are untallied.
+func (r *rawRows) loadCountedEvents(ctx context.Context, tx pgx.Tx, book rulebook) error {
+	units := make([]string, 0, len(r.assignments)+len(r.links))
+	experiments, names := map[int32]bool{}, map[string]bool{}
+	for _, a := range r.assignments {
+		if rules := book.byID[a.Experiment]; rules != nil {
+			units = append(units, a.Unit)
+			if !experiments[a.Experiment] {
+				experiments[a.Experiment] = true
+				for _, name := range rules.EventNames() {
+					names[name] = true
+				}
+			}
+		}
+	}
+	for _, l := range r.links {
+		units = append(units, l.unit)
+	}
+	if len(names) > 0 {
+		if err := r.loadEvents(ctx, tx, `unit = ANY ($1) AND name = ANY ($2)`, units, slices.Collect(maps.Keys(names))); err != nil {
+			return err
+		}
+	}
+	return r.findUntallied(ctx, tx)
+}
+
+// findUntallied comes after the loads. A row and its inbox entry commit
+// together, and only the holder of the tally lock removes an entry.
+func (r *rawRows) findUntallied(ctx context.Context, tx pgx.Tx) error {
+	batches := map[int64]bool{}
+	for _, l := range r.links {
+		batches[l.batch] = true
+	}
+	for i := range r.assignments {
+		batches[r.assignments[i].Batch] = true
+	}
+	for i := range r.events {
+		batches[r.events[i].Batch] = true
+	}
+	r.untallied = map[int64]bool{}
+	var batch int64
+	return each(ctx, tx, []any{&batch}, func() { r.untallied[batch] = true },
+		`SELECT batch FROM inbox WHERE batch = ANY ($1)`, slices.Collect(maps.Keys(batches)))
+}
+
+// judge visits the outcome of each unit in each of its experiments, as if the
+// untallied rows and those of the skipped batches did not exist.
+func (r *rawRows) judge(book rulebook, skipped map[int64]bool, maturedThrough time.Time, visit func(*allocation.Outcome)) {
+	visible := func(batch int64) bool { return !skipped[batch] && !r.untallied[batch] }
+	userOf := map[string]string{}
+	for _, l := range r.links {
+		if visible(l.batch) {
+			userOf[l.unit] = l.user
+		}
+	}
+	events := map[string][]allocation.Event{}
+	for _, event := range r.events {
+		if visible(event.Batch) {
+			unit := event.Unit
+			if user, linked := userOf[unit]; linked {
+				unit = user
+			}
+			events[unit] = append(events[unit], event)
+		}
+	}
+	var outcome allocation.Outcome
+	ofUsers := map[askKey][]allocation.Assignment{}
+	for i, a := range r.assignments {
+		rules := book.byID[a.Experiment]
+		if rules == nil || !visible(a.Batch) {
+			continue
+		}
+		if user, linked := userOf[a.Unit]; linked {
+			ofUsers[askKey{user, a.Experiment}] = append(ofUsers[askKey{user, a.Experiment}], a)
+		} else {
+			outcome = rules.Judge(a.Unit, r.assignments[i:i+1], events[a.Unit], maturedThrough)
+			visit(&outcome)
+		}
+	}
+	for key, assignments := range ofUsers {
+		outcome = book.byID[key.experiment].Judge(key.unit, assignments, events[key.unit], maturedThrough)
+		visit(&outcome)
+	}
+}
+
+// loadUnits loads what bears on the outcomes of the units, which must be sorted.
+func loadUnits(ctx context.Context, tx pgx.Tx, book rulebook, units []string) (*rawRows, error) {
+	r := &rawRows{assignments: make([]allocation.Assignment, 0, len(units))}
+	others, err := r.loadLinks(ctx, tx, units)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.loadAssignments(ctx, tx, `unit = ANY ($1)`, append(others, units...)); err != nil {
+		return nil, err
+	}
+	return r, r.loadCountedEvents(ctx, tx, book)
+}

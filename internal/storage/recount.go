@@ -1,0 +1,208 @@
+package storage
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"temper/internal/allocation"
+)
+
+const recountPage = 5000
+
+// RecountMode says when a recount runs, and what it does with what it finds.
+type RecountMode int
+
+// The modes of a recount.
+const (
+	// Compare changes nothing.
+	Compare RecountMode = iota
+	// Repair corrects the tallies.
+	Repair
+	// RepairIfWanted does so only if a change has asked for it.
+	RepairIfWanted
+	// RepairIfWantedAndFree also leaves it to any other process that is at it.
+	RepairIfWantedAndFree
+)
+
+// Difference is a tally that is not what the raw rows give.
+type Difference struct {
+	allocation.Entry
+	Stored, Recounted allocation.Sums
+}
+
+func wantRecount(ctx context.Context, tx pgx.Tx, id int32) error {
+	_, err := tx.Exec(ctx, `UPDATE progress SET recount_wanted = recount_wanted + 1 WHERE experiment_id = $1`, id)
+	return err
+}
+
+// WantedRecounts lists the experiments whose stored rows must be counted again after a change.
+func (s *Store) WantedRecounts(ctx context.Context) ([]Ref, error) {
+	return collect[Ref](ctx, s.pool, `SELECT id, key FROM progress JOIN experiments ON id = experiment_id WHERE recount_wanted > recount_done ORDER BY id`)
+}
+
+// Recount counts an experiment's tallied rows afresh, and lists where the stored tallies differ.
+//
+// It reads one snapshot and holds up no worker. Its correction is added to the
+// tallies, so whatever was tallied in the meantime stays.
+func (s *Store) Recount(ctx context.Context, id int32, mode RecountMode, clock func() time.Time) (differences []Difference, err error) {
+	conn, err := s.pool.Acquire(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// Closing the session frees its lock, whatever went wrong.
+	defer func() {
+		_ = conn.Conn().Close(ctx)
+		conn.Release()
+	}()
+	if locked, err := lockRecount(ctx, conn, id, mode); err != nil || !locked {
+		return nil, err
+	}
+	var wanted, done int64
+	correction := allocation.Ledger{}
+	err = pgx.BeginTxFunc(ctx, conn, oneSnapshot, func(tx pgx.Tx) error {
+		err := tx.QueryRow(ctx, `SELECT recount_wanted, recount_done FROM progress WHERE experiment_id = $1`, id).Scan(&wanted, &done)
+		if err != nil || mode >= RepairIfWanted && wanted == done {
+			return missing(err, "the experiment")
+		}
+		differences, err = compareTallies(ctx, tx, id, correction)
+		return err
+	})
+	if err != nil || mode == Compare || wanted == done && len(differences) == 0 {
+		return differences, err
+	}
+	return differences, pgx.BeginTxFunc(ctx, conn, readCommitted, func(tx pgx.Tx) error {
+		if err := lockTallies(ctx, tx); err != nil {
+			return err
+		}
+		if _, err := recordByID(ctx, tx, id); err != nil {
+			return err
+		}
+		var writes pgx.Batch
+		queueLedger(&writes, correction, clock())
+		writes.Queue(`UPDATE progress SET recount_done = $2, decide_at = least(decide_at, $3) WHERE experiment_id = $1`, id, wanted, clock())
+		return tx.SendBatch(ctx, &writes).Close()
+	})
+}
+
+// lockRecount keeps two recounts from adding the same correction. It must come before the snapshot.
+func lockRecount(ctx context.Context, conn *pgxpool.Conn, id int32, mode RecountMode) (locked bool, err error) {
+	sql := `SELECT true FROM pg_advisory_lock($1, $2)`
+	if mode == RepairIfWantedAndFree {
+		sql = `SELECT pg_try_advisory_lock($1, $2)`
+	}
+	err = conn.QueryRow(ctx, sql, recountLock, id).Scan(&locked)
+	return locked, err
+}
+
+// compareTallies fills correction with what the stored tallies lack.
+func compareTallies(ctx context.Context, tx pgx.Tx, id int32, correction allocation.Ledger) ([]Difference, error) {
+	r, err := recordByID(ctx, tx, id)
+	if err != nil {
+		return nil, err
+	}
+	rules := r.rules()
+	if err := eachOutcome(ctx, tx, rules, func(o *allocation.Outcome) error {
+		correction.Post(o, 1)
+		return nil
+	}); err != nil {
+		return nil, err
+	}
+	stored, err := loadLedger(ctx, tx, id)
+	if err != nil {
+		return nil, err
+	}
+	var arrived int64
+	if err := allowScans(ctx, tx); err != nil {
+		return nil, err
+	}
+	if err := tx.QueryRow(ctx, `
+		SELECT count(*) FROM events WHERE name = $1 AND batch > $2 AND batch < $3 AND NOT EXISTS (SELECT FROM inbox WHERE inbox.batch = events.batch)`,
+		rules.Metric, rules.FirstBatch, rules.LastBatch).Scan(&arrived); err != nil {
+		return nil, err
+	}
+	correction.AddTotal(id, allocation.ArrivedMeasure, arrived)
+	correction.Subtract(stored)
+	var differences []Difference
+	for _, entry := range correction.Entries() {
+		d := Difference{Entry: entry}
+		if sums := stored[entry]; sums != nil {
+			d.Stored = *sums
+		}
+		d.Recounted = d.Stored.Plus(*correction[entry])
+		differences = append(differences, d)
+	}
+	return differences, nil
+}
+
+// eachOutcome visits every tallied unit of an experiment, a page at a time. tx must read one snapshot.
+func eachOutcome(ctx context.Context, tx pgx.Tx, rules *allocation.Rules, visit func(*allocation.Outcome) error) error {
+	book := newRulebook(rules)
+	var maturedThrough time.Time
+	if err := tx.QueryRow(ctx, `SELECT through FROM maturity`).Scan(&maturedThrough); err != nil {
+		return err
+	}
+	for after := ""; ; {
+		rows := &rawRows{assignments: make([]allocation.Assignment, 0, recountPage)}
+		if err := rows.loadAssignments(ctx, tx, `experiment_id = $1 AND unit > $2 ORDER BY unit LIMIT $3`, rules.ID, after, recountPage); err != nil || len(rows.assignments) == 0 {
+			return err
+		}
+		units := make([]string, len(rows.assignments))
+		for i, a := range rows.assignments {
+			units[i] = a.Unit
+		}
+		others, err := rows.loadLinks(ctx, tx, units)
+		if err == nil {
+			err = rows.loadAssignments(ctx, tx, `experiment_id = $1 AND unit = ANY ($2)`, rules.ID, others)
+		}
+		if err == nil {
+			err = rows.loadCountedEvents(ctx, tx, book)
+		}
+		last := units[len(units)-1]
+		rows.judge(book, nil, maturedThrough, func(o *allocation.Outcome) {
+			// A user with several ids belongs to the page of the assignment that stands.
+			if err == nil && after < o.Unit && o.Unit <= last {
+				err = visit(o)
+			}
+		})
+		if after = last; err != nil {
+			return err
+		}
+	}
+}
+
+// Export passes begin an experiment, with a linear one's imported points, and
+// then visits every unit that the worker has tallied, all from one snapshot.
+func (s *Store) Export(ctx context.Context, key string, begin func(allocation.Experiment, [][]float64) error, visit func(ExportedUnit) error) error {
+	return pgx.BeginTxFunc(ctx, s.pool, oneSnapshot, func(tx pgx.Tx) error {
+		r, err := recordByKey(ctx, tx, key)
+		if err != nil {
+			return err
+		}
+		points, pointsErr := importedPoints(ctx, tx, r.ID)
+		splits, err := column[[]float64](ctx, tx, `SELECT split FROM policies WHERE experiment_id = $1 ORDER BY version`, r.ID)
+		if err := errors.Join(pointsErr, err); err != nil {
+			return err
+		}
+		if err := begin(r.Experiment, points); err != nil {
+			return err
+		}
+		return eachOutcome(ctx, tx, r.rules(), func(o *allocation.Outcome) error {
+			unit := ExportedUnit{Outcome: o}
+			if o.Period > allocation.DatedImport {
+				unit.Probability = &splits[o.Period-1][o.Arm]
+			}
+			return visit(unit)
+		})
+	})
+}
+
+// ExportedUnit is a unit's outcome. It is valid only during the visit.
+type ExportedUnit struct {
+	*allocation.Outcome
+	// Probability is the share that the unit's arm had, or nil for an imported assignment.
+	Probability *float64
+}

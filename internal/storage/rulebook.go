@@ -1,0 +1,84 @@
+package storage
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"github.com/go-json-experiment/json"
+	"github.com/jackc/pgx/v5"
+
+	"temper/internal/allocation"
+)
+
+// rulebook holds the counting rules of a set of experiments.
+type rulebook struct {
+	byID     map[int32]*allocation.Rules
+	byMetric map[string][]*allocation.Rules
+	// counted holds every event name that some experiment reads.
+	counted map[string]bool
+	// unreadable lists the experiments whose stored definition does not decode.
+	unreadable []int32
+}
+
+func newRulebook(all ...*allocation.Rules) rulebook {
+	book := rulebook{byID: map[int32]*allocation.Rules{}, byMetric: map[string][]*allocation.Rules{}, counted: map[string]bool{}}
+	for _, rules := range all {
+		book.byID[rules.ID] = rules
+		book.byMetric[rules.Metric] = append(book.byMetric[rules.Metric], rules)
+		for _, name := range rules.EventNames() {
+			book.counted[name] = true
+		}
+	}
+	return book
+}
+
+// edition tells one state of an experiment from any other, even across a restore.
+type edition struct {
+	ID          int32
+	Salt, Edits int64
+}
+
+// ruleCache spares a pass from decoding definitions that have not changed.
+type ruleCache struct {
+	mu       sync.Mutex
+	editions map[edition]*allocation.Rules
+	book     rulebook
+}
+
+// load gives the rules of all experiments. The caller holds the tally lock, so none can change.
+func (c *ruleCache) load(ctx context.Context, tx pgx.Tx) (rulebook, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	var current []edition
+	var e edition
+	changed := false
+	if err := each(ctx, tx, []any{&e.ID, &e.Salt, &e.Edits}, func() {
+		current, changed = append(current, e), changed || c.editions[e] == nil
+	}, `SELECT id, salt, edits FROM experiments`); err != nil {
+		return rulebook{}, err
+	}
+	if !changed && len(current) == len(c.editions) {
+		return c.book, nil
+	}
+	editions := make(map[edition]*allocation.Rules, len(current))
+	var all []*allocation.Rules
+	var unreadable []int32
+	for _, e := range current {
+		rules := c.editions[e]
+		if rules == nil {
+			r, err := recordByID(ctx, tx, e.ID)
+			if _, undecodable := errors.AsType[*json.SemanticError](err); undecodable {
+				editions[e], unreadable = nil, append(unreadable, e.ID)
+				continue
+			} else if err != nil {
+				return rulebook{}, err
+			}
+			rules = r.rules()
+		}
+		editions[e], all = rules, append(all, rules)
+	}
+	c.editions, c.book = editions, newRulebook(all...)
+	c.book.unreadable = unreadable
+	return c.book, nil
+}

@@ -1,0 +1,188 @@
+package storage
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"temper/internal/allocation"
+)
+
+// chunkRows bounds the memory of one step, and how long it holds the tally lock.
+const chunkRows = 20_000
+
+// inboxEntry lists the rows of one batch. EventNames is nil unless they are events.
+type inboxEntry struct {
+	Batch      int64
+	Units      []string
+	EventNames []string
+}
+
+// Step says what one call of TallyNext did.
+type Step struct {
+	Rows int
+	// More says that the step was full, so more may be waiting.
+	More bool
+}
+
+// TallyNext tallies the oldest untallied rows, and the windows that have closed by now.
+//
+// It takes batches out of the inbox and loads the rows of the units that they
+// name. The tallies change by those units' outcomes with the batches, less
+// their outcomes without them, in the same transaction. So arrival order, late
+// commits and crashes make no difference.
+func (s *Store) TallyNext(ctx context.Context, now time.Time) (step Step, err error) {
+	err = s.withTallyLock(ctx, func(tx pgx.Tx) error {
+		entries, err := collect[inboxEntry](ctx, tx, `
+			DELETE FROM inbox WHERE batch = ANY (ARRAY(
+				SELECT batch FROM (SELECT batch, sum(size) OVER (ORDER BY batch) - size AS ahead FROM inbox ORDER BY batch LIMIT $1) oldest
+				WHERE ahead < $1))
+			RETURNING batch, units, event_names`, chunkRows)
+		if err != nil {
+			return err
+		}
+		closed, through, err := closeWindows(ctx, tx, now)
+		if err != nil {
+			return err
+		}
+		step.Rows = len(closed)
+		for _, entry := range entries {
+			step.Rows += len(entry.Units)
+		}
+		if step.More = step.Rows >= chunkRows; step.Rows == 0 {
+			return nil
+		}
+		t, err := s.beginTally(ctx, tx, now)
+		if err != nil {
+			return err
+		}
+		if err := t.add(ctx, entries, closed, through); err != nil {
+			return err
+		}
+		return t.store(ctx)
+	})
+	return step, err
+}
+
+// closeWindows takes the units whose windows are the next to close, and says through when it took all.
+func closeWindows(ctx context.Context, tx pgx.Tx, now time.Time) (units []string, through time.Time, err error) {
+	if err := tx.QueryRow(ctx, `
+		SELECT coalesce((SELECT closes_at FROM open_windows WHERE closes_at <= $1 ORDER BY closes_at OFFSET $2 LIMIT 1), $1)`,
+		now, chunkRows).Scan(&through); err != nil {
+		return nil, through, err
+	}
+	units, err = column[string](ctx, tx, `DELETE FROM open_windows WHERE closes_at <= $1 RETURNING unit`, through)
+	return units, through, err
+}
+
+type window struct {
+	closesAt   int64 // in microseconds
+	experiment int32
+	unit       string
+}
+
+// tally is a change to the tallies that is being worked out under the tally lock.
+type tally struct {
+	tx             pgx.Tx
+	now            time.Time
+	book           rulebook
+	maturedThrough time.Time
+	change         allocation.Ledger
+	// windows is positive for those that opened, and negative for those that are gone.
+	windows map[window]int64
+}
+
+func (s *Store) beginTally(ctx context.Context, tx pgx.Tx, now time.Time) (*tally, error) {
+	book, err := s.rules.load(ctx, tx)
+	if err != nil {
+		return nil, err
+	}
+	t := &tally{tx: tx, now: now, book: book, change: allocation.Ledger{}, windows: map[window]int64{}}
+	return t, tx.QueryRow(ctx, `SELECT through FROM maturity`).Scan(&t.maturedThrough)
+}
+
+// add tallies entries that were taken from the inbox, and moves maturity on to through.
+func (t *tally) add(ctx context.Context, entries []inboxEntry, units []string, through time.Time) error {
+	taken := make(map[int64]bool, len(entries))
+	for _, entry := range entries {
+		taken[entry.Batch] = true
+		if entry.EventNames == nil {
+			units = append(units, entry.Units...)
+			continue
+		}
+		arrived := map[string]int64{}
+		for i, name := range entry.EventNames {
+			if t.book.counted[name] {
+				units = append(units, entry.Units[i])
+				arrived[name]++
+			}
+		}
+		for name, count := range arrived {
+			t.postArrivals(name, entry.Batch, count)
+		}
+	}
+	slices.Sort(units)
+	rows, err := loadUnits(ctx, t.tx, t.book, slices.Compact(units))
+	if err != nil {
+		return err
+	}
+	t.post(rows, taken, -1)
+	if through.After(t.maturedThrough) {
+		t.maturedThrough = through
+	}
+	t.post(rows, nil, 1)
+	return nil
+}
+
+func (t *tally) post(rows *rawRows, skipped map[int64]bool, sign int64) {
+	rows.judge(t.book, skipped, t.maturedThrough, func(o *allocation.Outcome) {
+		t.change.Post(o, sign)
+		if o.Status == allocation.Pending || o.Status == allocation.OpenAtStop {
+			t.windows[window{o.ClosesAt.UnixMicro(), o.Experiment, o.Unit}] += sign
+		}
+	})
+}
+
+func (t *tally) postArrivals(name string, batch, count int64) {
+	for _, rules := range t.book.byMetric[name] {
+		if rules.RanDuring(batch) {
+			t.change.AddTotal(rules.ID, allocation.ArrivedMeasure, count)
+		}
+	}
+}
+
+func (t *tally) store(ctx context.Context) error {
+	var writes pgx.Batch
+	queueLedger(&writes, t.change, t.now)
+	writes.Queue(`UPDATE maturity SET through = $1`, t.maturedThrough)
+	// An experiment that could not be read has missed rows, and catches up by a recount.
+	writes.Queue(`UPDATE progress SET recount_wanted = recount_wanted + 1 WHERE experiment_id = ANY ($1)`, t.book.unreadable)
+	var opened, gone windowColumns
+	for w, sign := range t.windows {
+		if sign > 0 {
+			opened.add(w)
+		} else if sign < 0 && w.closesAt > t.maturedThrough.UnixMicro() {
+			gone.add(w)
+		}
+	}
+	const windows = `SELECT * FROM unnest($1::timestamptz[], $2::int[], $3::text[])`
+	if len(opened.units) > 0 {
+		writes.Queue(`INSERT INTO open_windows (closes_at, experiment_id, unit) `+windows+` ON CONFLICT DO NOTHING`, opened.times, opened.experiments, opened.units)
+	}
+	if len(gone.units) > 0 {
+		writes.Queue(`DELETE FROM open_windows WHERE (closes_at, experiment_id, unit) IN (`+windows+`)`, gone.times, gone.experiments, gone.units)
+	}
+	return t.tx.SendBatch(ctx, &writes).Close()
+}
+
+type windowColumns struct {
+	times       []time.Time
+	experiments []int32
+	units       []string
+}
+
+func (c *windowColumns) add(w window) {
+	c.times, c.experiments, c.units = append(c.times, time.UnixMicro(w.closesAt)), append(c.experiments, w.experiment), append(c.units, w.unit)
+}
