@@ -62,7 +62,7 @@ type Arrival struct {
 // Admit checks an event, and returns it with its time on our clock.
 // An event with a zero Time happened when it arrived.
 func (a Arrival) Admit(event Event) (Event, error) {
-	if err := cmp.Or(CheckID("id", event.ID), CheckID("unit", event.Unit), checkName("name", event.Name)); err != nil {
+	if err := cmp.Or(CheckID("id", event.ID), CheckID("unit", event.Unit), CheckName("name", event.Name)); err != nil {
 		return event, err
 	}
 	if strings.HasPrefix(event.Name, forcedPrefix) {
@@ -122,7 +122,8 @@ func CheckID(field, id string) error {
 	return nil
 }
 
-func checkName(field, name string) error {
+// CheckName refuses what cannot be the name of an arm, an event or a key.
+func CheckName(field, name string) error {
 	switch {
 	case strings.TrimSpace(name) == "":
 		return Invalid(field, "is required")
@@ -139,7 +140,7 @@ func checkEventName(field, name string) error {
 	if strings.HasPrefix(name, exposurePrefix) || strings.HasPrefix(name, forcedPrefix) {
 		return Invalid(field, "names that start with %s or %s are reserved", exposurePrefix, forcedPrefix)
 	}
-	return checkName(field, name)
+	return CheckName(field, name)
 }
 
 // storable says whether Postgres takes the text. One that it refuses would fail a shared commit.

@@ -136,7 +136,7 @@ func (m *Model) normalizeArms() error {
 }
 
 func (a *Arm) normalize(at string, model Type) error {
-	if err := cmp.Or(checkName(at+"key", a.Key), within(at+"weight", a.Weight, 0, 1e9)); err != nil {
+	if err := cmp.Or(CheckName(at+"key", a.Key), within(at+"weight", a.Weight, 0, 1e9)); err != nil {
 		return err
 	}
 	if a.Weight != nil && *a.Weight > 0 && *a.Weight < 1e-9 {

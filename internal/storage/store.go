@@ -107,6 +107,16 @@ func (s *Store) Close() {
 	s.pool.Close()
 }
 
+// Writable says whether Postgres answers and takes writes.
+func (s *Store) Writable(ctx context.Context) error {
+	var readOnly bool
+	err := s.pool.QueryRow(ctx, `SELECT current_setting('transaction_read_only')::boolean`).Scan(&readOnly)
+	if readOnly {
+		return errors.New("the database is read-only")
+	}
+	return err
+}
+
 // Unavailable says whether an error means that Postgres is down, slow or busy, so that a retry may work.
 func Unavailable(err error) bool {
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {

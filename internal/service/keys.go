@@ -1,0 +1,105 @@
+package service
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+
+	"temper/internal/allocation"
+	"temper/internal/storage"
+)
+
+const maxOrigins = 100
+
+// KeyRequest describes a key to make.
+type KeyRequest struct {
+	Name    string       `json:"name"`
+	Role    storage.Role `json:"role"`
+	Origins []string     `json:"origins"`
+}
+
+// NewKey is a key with its secret, which is shown only this once.
+type NewKey struct {
+	storage.Key
+	Secret string `json:"key"`
+}
+
+func newSecret(role storage.Role) string {
+	return fmt.Sprintf("temper_%s_%s", role, strings.ToLower(rand.Text()))
+}
+
+// CreateKey makes a key. One with no name is named after its role.
+func (s *Service) CreateKey(ctx context.Context, actor string, request KeyRequest) (NewKey, error) {
+	if roles := []storage.Role{storage.Admin, storage.Analyst, storage.Server, storage.Client}; !slices.Contains(roles, request.Role) {
+		return NewKey{}, allocation.Invalid("role", "%.40q is not one of %q", request.Role, roles)
+	}
+	if request.Name == "" {
+		request.Name = string(request.Role)
+	}
+	if err := allocation.CheckName("name", request.Name); err != nil {
+		return NewKey{}, err
+	}
+	origins, err := normalizeOrigins(request.Origins)
+	if err != nil {
+		return NewKey{}, err
+	}
+	if len(origins) > 0 && request.Role != storage.Client {
+		return NewKey{}, allocation.Invalid("origins", "only a client key has origins")
+	}
+	secret := newSecret(request.Role)
+	key, err := s.Store.CreateKey(ctx, s.act(actor), storage.Key{Name: request.Name, Role: request.Role, Origins: origins}, secret)
+	s.spread(ctx, err)
+	return NewKey{key, secret}, err
+}
+
+// SetKeyOrigins changes the pages that may use a client key.
+func (s *Service) SetKeyOrigins(ctx context.Context, actor string, id int32, origins []string) (storage.Key, error) {
+	origins, err := normalizeOrigins(origins)
+	if err != nil {
+		return storage.Key{}, err
+	}
+	key, err := s.Store.SetKeyOrigins(ctx, s.act(actor), id, origins)
+	s.spread(ctx, err)
+	return key, err
+}
+
+// RevokeKey ends a key and its dashboard sessions.
+func (s *Service) RevokeKey(ctx context.Context, actor string, id int32) (storage.Key, error) {
+	key, err := s.Store.RevokeKey(ctx, s.act(actor), id)
+	s.spread(ctx, err)
+	return key, err
+}
+
+// EnsureAdminKey stores the configured admin key. With none configured it
+// makes one at the first start, and returns its secret.
+func (s *Service) EnsureAdminKey(ctx context.Context, configured string) (generated string, err error) {
+	act := s.act("start-up")
+	if configured != "" {
+		return "", s.Store.ConfigureAdminKey(ctx, act, "TEMPER_ADMIN_KEY", configured)
+	}
+	secret := newSecret(storage.Admin)
+	if created, err := s.Store.CreateFirstKey(ctx, act, "first admin", secret); !created {
+		return "", err
+	}
+	return secret, nil
+}
+
+// normalizeOrigins spells each origin as a browser's Origin header does.
+func normalizeOrigins(origins []string) ([]string, error) {
+	if len(origins) > maxOrigins {
+		return nil, allocation.Invalid("origins", "give at most %d", maxOrigins)
+	}
+	normalized := make([]string, len(origins))
+	for i, origin := range origins {
+		u, err := url.Parse(strings.TrimSuffix(strings.ToLower(strings.TrimSpace(origin)), "/"))
+		if err != nil || u.Scheme == "" || u.Host == "" || u.String() != u.Scheme+"://"+u.Host || strings.Contains(u.Host, "*") {
+			return nil, allocation.Invalid(fmt.Sprintf("origins[%d]", i), "%.100q is not an origin; write it like https://shop.example.com", origin)
+		}
+		defaultPort := map[string]string{"http": ":80", "https": ":443"}[u.Scheme]
+		normalized[i] = strings.TrimSuffix(u.String(), defaultPort)
+	}
+	return normalized, nil
+}
