@@ -1,0 +1,854 @@
+openapi: 3.0.3
+info:
+  title: Temper
+  version: "1"
+  description: |
+    Adaptive A/B tests. Keys have one of four roles: admin (all), analyst (reads), server and client
+    (assignments and events). Errors are RFC 9457 problem documents. What is undefined in a report is null.
+security:
+  - key: []
+paths:
+  /healthz:
+    get:
+      operationId: health
+      summary: Whether the process is up
+      security: []
+      responses:
+        "200":
+          description: It is.
+          content:
+            application/json:
+              schema: {type: object, required: [status], properties: {status: {type: string}}}
+  /readyz:
+    get:
+      operationId: readiness
+      summary: Whether assignments and events can be stored
+      security: []
+      responses:
+        "200": {$ref: "#/components/responses/Readiness"}
+        "503": {$ref: "#/components/responses/Readiness"}
+  /openapi.yaml:
+    get:
+      operationId: contract
+      summary: This document
+      security: []
+      responses:
+        "200":
+          description: The contract.
+          content: {application/yaml: {schema: {type: string}}}
+  /metrics:
+    get:
+      operationId: metrics
+      summary: Prometheus metrics (analyst)
+      responses:
+        "200":
+          description: The metrics.
+          content: {text/plain: {schema: {type: string}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/experiments:
+    post:
+      operationId: createExperiment
+      summary: Create an experiment (admin)
+      description: The same definition again answers 200. Another under the same key answers 409.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              allOf:
+                - $ref: "#/components/schemas/Definition"
+                - required: [key, metric]
+      responses:
+        "200": {$ref: "#/components/responses/Experiment"}
+        "201": {$ref: "#/components/responses/Experiment"}
+        default: {$ref: "#/components/responses/Problem"}
+    get:
+      operationId: listExperiments
+      summary: List experiments in order of key (analyst)
+      parameters:
+        - $ref: "#/components/parameters/After"
+        - $ref: "#/components/parameters/Limit"
+      responses:
+        "200":
+          description: A page.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [experiments, next]
+                properties:
+                  experiments: {type: array, items: {$ref: "#/components/schemas/Experiment"}}
+                  next: {$ref: "#/components/schemas/Next"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/experiments/{key}:
+    parameters:
+      - $ref: "#/components/parameters/ExperimentKey"
+    get:
+      operationId: readExperiment
+      summary: Read an experiment (analyst)
+      responses:
+        "200": {$ref: "#/components/responses/Experiment"}
+        default: {$ref: "#/components/responses/Problem"}
+    patch:
+      operationId: changeExperiment
+      summary: Change an experiment (admin)
+      description: |
+        Each field that is given replaces the stored one, and null clears it. After the draft, arms are
+        matched by key and changed in the same way. A change that would invalidate the data answers 409.
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Definition"}}}
+      responses:
+        "200": {$ref: "#/components/responses/Experiment"}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: deleteExperiment
+      summary: Delete a stopped or draft experiment with its assignments (admin)
+      responses:
+        "204": {description: It is gone.}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/experiments/{key}/assignments:
+    parameters:
+      - $ref: "#/components/parameters/ExperimentKey"
+    post:
+      operationId: assign
+      summary: Get a unit's arm (server, client)
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [unit]
+              properties:
+                unit: {$ref: "#/components/schemas/ID"}
+                await_exposure:
+                  type: boolean
+                  description: Count a new unit only from its first event named `$exposure:` and the experiment's key.
+      responses:
+        "200":
+          description: The arm.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Assignment"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/experiments/{key}/import:
+    parameters:
+      - $ref: "#/components/parameters/ExperimentKey"
+    post:
+      operationId: importFile
+      summary: Import units from a CSV file, all or nothing (admin)
+      parameters:
+        - {name: outcome, in: query, required: true, schema: {type: string}, description: The column of the outcomes.}
+        - {name: unit, in: query, schema: {type: string}, description: The column of the units. Without it each row is a unit.}
+        - {name: arm, in: query, schema: {type: string, default: arm}, description: The column of the arms. Factors' columns bear their names.}
+        - {name: time, in: query, schema: {type: string}, description: The column of the dates or times of assignment.}
+        - {name: date_order, in: query, schema: {type: string, enum: [dmy, mdy]}}
+        - {name: decimal, in: query, schema: {type: string, enum: [point, comma]}}
+      requestBody:
+        required: true
+        content: {text/csv: {schema: {type: string, format: binary}}}
+      responses:
+        "200":
+          description: The file is stored, and the report includes it.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [rows, units, added, updated, unchanged]
+                properties:
+                  rows: {$ref: "#/components/schemas/Count"}
+                  units: {$ref: "#/components/schemas/Count"}
+                  added: {$ref: "#/components/schemas/Count"}
+                  updated: {$ref: "#/components/schemas/Count"}
+                  unchanged: {$ref: "#/components/schemas/Count"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/experiments/{key}/policy:
+    parameters:
+      - $ref: "#/components/parameters/ExperimentKey"
+    get:
+      operationId: readPolicy
+      summary: Read the split in force (analyst)
+      responses:
+        "200":
+          description: The policy.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [version, split]
+                properties:
+                  version: {type: integer, minimum: 1}
+                  split: {type: object, additionalProperties: {$ref: "#/components/schemas/Share"}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/experiments/{key}/report:
+    parameters:
+      - $ref: "#/components/parameters/ExperimentKey"
+    get:
+      operationId: readReport
+      summary: Read the report (analyst)
+      responses:
+        "200":
+          description: The report.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Report"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/experiments/{key}/history:
+    parameters:
+      - $ref: "#/components/parameters/ExperimentKey"
+    get:
+      operationId: readHistory
+      summary: List past splits and posteriors, oldest first (analyst)
+      description: There is an entry for each policy version, and one an hour while data arrives.
+      parameters:
+        - $ref: "#/components/parameters/After"
+        - $ref: "#/components/parameters/Limit"
+      responses:
+        "200":
+          description: A page.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [history, next]
+                properties:
+                  history: {type: array, items: {$ref: "#/components/schemas/HistoryEntry"}}
+                  next: {$ref: "#/components/schemas/Next"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/events:
+    post:
+      operationId: addEvents
+      summary: Store a batch of events (server, client)
+      description: The answer comes after the commit. A bad event is listed under `rejected`, and the others are stored.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [events]
+              properties:
+                events: {type: array, maxItems: 10000, items: {$ref: "#/components/schemas/Event"}}
+                sent_at: {type: string, format: date-time, nullable: true, description: "The sender's clock at sending, which corrects the events' times."}
+      responses:
+        "200":
+          description: What became of the events.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Receipt"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/links:
+    post:
+      operationId: link
+      summary: Make an anonymous id and a user one unit (server, client)
+      description: A client key cannot merge two known users, and gets 409.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [anonymous_id, user]
+              properties:
+                anonymous_id: {$ref: "#/components/schemas/ID"}
+                user: {$ref: "#/components/schemas/ID"}
+      responses:
+        "204": {description: They are linked.}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/erasures:
+    post:
+      operationId: erase
+      summary: Erase a unit and its events, under all of its ids (admin)
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {type: object, additionalProperties: false, required: [unit], properties: {unit: {$ref: "#/components/schemas/ID"}}}
+      responses:
+        "200":
+          description: What was erased.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [ids, assignments, events]
+                properties:
+                  ids: {$ref: "#/components/schemas/Count"}
+                  assignments: {$ref: "#/components/schemas/Count"}
+                  events: {$ref: "#/components/schemas/Count"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/designs:
+    post:
+      operationId: plan
+      summary: Plan how to spend a number of units, and store nothing (analyst)
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/DesignRequest"}}}
+      responses:
+        "200":
+          description: The plan.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Design"}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/keys:
+    post:
+      operationId: createKey
+      summary: Make a key (admin)
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [role]
+              properties:
+                role: {$ref: "#/components/schemas/Role"}
+                name: {type: string}
+                origins: {$ref: "#/components/schemas/Origins"}
+      responses:
+        "201": {$ref: "#/components/responses/Key"}
+        default: {$ref: "#/components/responses/Problem"}
+    get:
+      operationId: listKeys
+      summary: List the keys, without their secrets (admin)
+      responses:
+        "200":
+          description: All keys.
+          content:
+            application/json:
+              schema: {type: object, required: [keys], properties: {keys: {type: array, items: {$ref: "#/components/schemas/Key"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/keys/{id}:
+    parameters:
+      - {name: id, in: path, required: true, schema: {type: integer}}
+    patch:
+      operationId: changeKey
+      summary: Set a client key's origins (admin)
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {type: object, additionalProperties: false, required: [origins], properties: {origins: {$ref: "#/components/schemas/Origins"}}}
+      responses:
+        "200": {$ref: "#/components/responses/Key"}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: revokeKey
+      summary: Revoke a key (admin)
+      responses:
+        "200": {$ref: "#/components/responses/Key"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/audit:
+    get:
+      operationId: readAudit
+      summary: List who changed what, oldest first (analyst)
+      parameters:
+        - {name: experiment, in: query, schema: {type: string}}
+        - $ref: "#/components/parameters/After"
+        - $ref: "#/components/parameters/Limit"
+      responses:
+        "200":
+          description: A page.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [audit, next]
+                properties:
+                  next: {$ref: "#/components/schemas/Next"}
+                  audit:
+                    type: array
+                    items:
+                      type: object
+                      additionalProperties: false
+                      required: [id, at, actor, action, subject, detail]
+                      properties:
+                        id: {$ref: "#/components/schemas/Count"}
+                        at: {type: string, format: date-time}
+                        actor: {type: string}
+                        action: {type: string}
+                        subject: {type: string}
+                        detail: {type: object}
+        default: {$ref: "#/components/responses/Problem"}
+
+components:
+  securitySchemes:
+    key: {type: http, scheme: bearer}
+  parameters:
+    ExperimentKey: {name: key, in: path, required: true, schema: {type: string}}
+    After: {name: after, in: query, schema: {type: string}, description: The `next` of the page before.}
+    Limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
+  responses:
+    Problem:
+      description: A refusal. 429 and 503 carry Retry-After, and the request is safe to repeat.
+      content:
+        application/problem+json:
+          schema:
+            type: object
+            additionalProperties: false
+            required: [type, title, status, detail]
+            properties:
+              type: {type: string}
+              title: {type: string}
+              status: {type: integer, minimum: 400}
+              detail: {type: string}
+              field: {type: string}
+              line: {type: integer}
+              column: {type: string}
+    Readiness:
+      description: The state of what the allocator depends on. Only Postgres decides `ready`.
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [ready, postgres, redis]
+            properties:
+              ready: {type: boolean}
+              postgres: {type: string, enum: [up, down]}
+              redis: {type: string, enum: [up, down, not_configured]}
+    Experiment:
+      description: The experiment.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Experiment"}}}
+    Key:
+      description: The key.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Key"}}}
+  schemas:
+    Count: {type: integer, format: int64, minimum: 0}
+    Number: {type: number, format: double}
+    MaybeNumber: {type: number, format: double, nullable: true}
+    Numbers: {type: array, items: {$ref: "#/components/schemas/Number"}}
+    Share: {type: number, format: double, minimum: 0, maximum: 1.000000001}
+    Interval: {type: array, minItems: 2, maxItems: 2, items: {$ref: "#/components/schemas/Number"}, description: A 95% interval.}
+    MaybeInterval: {type: array, nullable: true, minItems: 2, maxItems: 2, items: {$ref: "#/components/schemas/Number"}}
+    Duration: {type: string, nullable: true, example: 7d, description: "Reads like 90s, 36h or 7d."}
+    Next: {type: string, nullable: true, description: Pass it as `after` for the next page.}
+    ID:
+      description: At most 256 bytes. 42 and "42" are the same.
+      oneOf: [{type: string, minLength: 1}, {type: integer}]
+    Type: {type: string, enum: [conversion, value, linear]}
+    Direction: {type: string, enum: [higher, lower]}
+    Terms: {type: string, enum: [linear, interactions, quadratic]}
+    Missing: {type: string, enum: [zero, exclude], description: What becomes of a unit with no value.}
+    Cap: {type: number, format: double, nullable: true, description: Keeps a unit's sum within ±cap. Values from client keys count only under one.}
+    Role: {type: string, enum: [admin, analyst, server, client]}
+    Origins: {type: array, maxItems: 100, items: {type: string}, description: The pages that may use a client key. Empty means any.}
+
+    Definition:
+      type: object
+      additionalProperties: false
+      properties:
+        key: {type: string, pattern: "^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$"}
+        description: {type: string, nullable: true, maxLength: 2000}
+        state: {type: string, enum: [draft, running, paused, stopped]}
+        shipped_arm: {type: string, nullable: true, description: The arm that everyone gets once the experiment is stopped.}
+        type: {$ref: "#/components/schemas/Type"}
+        metric: {type: string, description: The name of the events that count.}
+        direction: {$ref: "#/components/schemas/Direction"}
+        cap: {$ref: "#/components/schemas/Cap"}
+        missing: {$ref: "#/components/schemas/Missing"}
+        window: {$ref: "#/components/schemas/Duration"}
+        trigger: {type: string, nullable: true, description: A unit counts only from its first event of this name.}
+        secondary_metrics:
+          type: array
+          nullable: true
+          maxItems: 10
+          items:
+            type: object
+            additionalProperties: false
+            required: [metric]
+            properties:
+              metric: {type: string}
+              type: {type: string, enum: [conversion, value]}
+              direction: {$ref: "#/components/schemas/Direction"}
+              cap: {$ref: "#/components/schemas/Cap"}
+              missing: {$ref: "#/components/schemas/Missing"}
+              guardrail: {type: boolean}
+        arms: {$ref: "#/components/schemas/Arms"}
+        factors: {$ref: "#/components/schemas/Factors"}
+        terms: {$ref: "#/components/schemas/Terms"}
+        prior: {$ref: "#/components/schemas/GaussianPrior"}
+        noise_sd: {$ref: "#/components/schemas/MaybeNumber"}
+        goal: {type: string, enum: [learn, pick_winner, earn, fixed]}
+        alpha: {type: number, format: double, nullable: true, minimum: 0.001, maximum: 1, description: "Without alpha or rho, α comes from the data."}
+        rho: {$ref: "#/components/schemas/MaybeNumber"}
+        lambda: {$ref: "#/components/schemas/MaybeNumber"}
+        min_share: {$ref: "#/components/schemas/MaybeNumber"}
+        horizon: {type: integer, format: int64, nullable: true, minimum: 1}
+        min_duration: {$ref: "#/components/schemas/Duration"}
+        min_effect: {$ref: "#/components/schemas/MaybeNumber"}
+        traffic_percent: {type: number, format: double, nullable: true, minimum: 0, maximum: 100}
+        group:
+          type: object
+          nullable: true
+          description: Experiments in one group never share a unit. Each takes its own part of 0 to 100.
+          additionalProperties: false
+          required: [key, to]
+          properties:
+            key: {type: string}
+            from: {$ref: "#/components/schemas/Number"}
+            to: {$ref: "#/components/schemas/Number"}
+        testers: {type: object, nullable: true, maxProperties: 100, additionalProperties: {type: string}, description: "Maps a unit to the arm that it sees, uncounted."}
+        simulated: {type: boolean, description: Marks data that no real visitor made.}
+        created_at: {type: string, format: date-time, readOnly: true}
+        started_at: {type: string, format: date-time, nullable: true, readOnly: true}
+        stopped_at: {type: string, format: date-time, nullable: true, readOnly: true}
+    Experiment:
+      allOf:
+        - $ref: "#/components/schemas/Definition"
+        - required: [key, state, type, metric, goal, direction, created_at, started_at, stopped_at]
+    Arms:
+      type: array
+      description: 2 to 50. The first is the control.
+      maxItems: 50
+      items:
+        type: object
+        additionalProperties: false
+        required: [key]
+        properties:
+          key: {type: string}
+          value: {nullable: true, description: "Any JSON up to 16 KiB, for the frontend."}
+          prior:
+            type: object
+            nullable: true
+            additionalProperties: false
+            required: [a, b]
+            properties:
+              a: {$ref: "#/components/schemas/Number"}
+              b: {$ref: "#/components/schemas/Number"}
+          weight: {$ref: "#/components/schemas/MaybeNumber"}
+          retired: {type: boolean}
+    Factors:
+      type: array
+      maxItems: 10
+      items:
+        type: object
+        additionalProperties: false
+        required: [name, min, max]
+        properties:
+          name: {type: string}
+          min: {$ref: "#/components/schemas/Number"}
+          max: {$ref: "#/components/schemas/Number"}
+          levels: {type: integer}
+    GaussianPrior:
+      type: object
+      nullable: true
+      description: In the factors' own units, and in the order of the report's coefficients.
+      additionalProperties: false
+      required: [mean, covariance]
+      properties:
+        mean: {$ref: "#/components/schemas/Numbers"}
+        covariance: {type: array, items: {$ref: "#/components/schemas/Numbers"}}
+
+    Assignment:
+      type: object
+      additionalProperties: false
+      required: [experiment, unit, arm, value, policy_version, counted, reason]
+      properties:
+        experiment: {type: string}
+        unit: {type: string}
+        arm: {type: string}
+        value: {nullable: true}
+        policy_version: {type: integer, description: The version under which the unit got its arm.}
+        counted: {type: boolean, description: "The assignment is stored, and this is the arm that it counts for."}
+        reason: {type: string, enum: [assigned, not_admitted, not_running, arm_retired, tester, storage_unavailable]}
+    Event:
+      type: object
+      additionalProperties: false
+      required: [id, unit, name]
+      properties:
+        id: {$ref: "#/components/schemas/ID"}
+        unit: {$ref: "#/components/schemas/ID"}
+        name: {type: string}
+        value: {$ref: "#/components/schemas/MaybeNumber"}
+        time: {type: string, format: date-time, nullable: true, description: "Without it, the event happened when it arrived."}
+    Receipt:
+      type: object
+      additionalProperties: false
+      required: [accepted, duplicates, rejected]
+      properties:
+        accepted: {$ref: "#/components/schemas/Count"}
+        duplicates: {$ref: "#/components/schemas/Count"}
+        rejected:
+          type: array
+          items: {type: object, required: [index, reason], properties: {index: {type: integer}, reason: {type: string}}}
+    Key:
+      type: object
+      additionalProperties: false
+      required: [id, name, role, origins, created_at, revoked_at]
+      properties:
+        id: {type: integer}
+        name: {type: string}
+        role: {$ref: "#/components/schemas/Role"}
+        origins: {$ref: "#/components/schemas/Origins"}
+        created_at: {type: string, format: date-time}
+        revoked_at: {type: string, format: date-time, nullable: true}
+        key: {type: string, description: "The secret, given only at creation."}
+
+    Report:
+      type: object
+      additionalProperties: false
+      required: [experiment, type, as_of, policy_version, units, pending, alpha, alpha_reason, rho, information, verdict, health, arms, secondary_metrics, left_out, crossovers]
+      properties:
+        experiment: {type: string}
+        type: {$ref: "#/components/schemas/Type"}
+        as_of: {type: string, format: date-time}
+        policy_version: {type: integer}
+        units: {$ref: "#/components/schemas/Count"}
+        pending: {$ref: "#/components/schemas/Count"}
+        alpha: {$ref: "#/components/schemas/Number"}
+        alpha_reason: {type: string}
+        rho: {$ref: "#/components/schemas/MaybeNumber"}
+        information:
+          type: object
+          required: [expected, realized]
+          properties:
+            expected: {$ref: "#/components/schemas/MaybeNumber"}
+            realized: {$ref: "#/components/schemas/MaybeNumber"}
+        verdict:
+          type: object
+          additionalProperties: false
+          required: [state, leader, summary, units_needed]
+          properties:
+            state: {type: string, enum: [unhealthy, too_early, winner, safe_to_ship, continue]}
+            leader: {type: string, nullable: true}
+            summary: {type: string}
+            units_needed: {type: integer, format: int64, nullable: true}
+        health:
+          type: array
+          items: {type: object, required: [check, ok, detail], properties: {check: {type: string}, ok: {type: boolean}, detail: {type: string}}}
+        arms:
+          type: array
+          items:
+            allOf:
+              - $ref: "#/components/schemas/ArmResult"
+              - required: [retired, share, pending, probability_best, expected_loss]
+        secondary_metrics:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            required: [metric, type, direction, guardrail, alpha, arms]
+            properties:
+              metric: {type: string}
+              type: {type: string, enum: [conversion, value]}
+              direction: {$ref: "#/components/schemas/Direction"}
+              guardrail: {type: boolean}
+              alpha: {$ref: "#/components/schemas/Number"}
+              arms: {type: array, items: {$ref: "#/components/schemas/ArmResult"}}
+        left_out:
+          type: object
+          description: Counts by reason. The events are the primary metric's.
+          required: [events, units]
+          properties:
+            events: {type: object, additionalProperties: {$ref: "#/components/schemas/Count"}}
+            units: {type: object, additionalProperties: {$ref: "#/components/schemas/Count"}}
+        crossovers: {$ref: "#/components/schemas/Count"}
+        coefficients:
+          type: array
+          description: This and the fields below are in a linear experiment's report only.
+          items:
+            type: object
+            additionalProperties: false
+            required: [term, mean, interval, nominal_interval]
+            properties:
+              term: {type: string}
+              mean: {$ref: "#/components/schemas/MaybeNumber"}
+              standard_error: {$ref: "#/components/schemas/MaybeNumber"}
+              interval: {$ref: "#/components/schemas/MaybeInterval"}
+              nominal_mean: {$ref: "#/components/schemas/MaybeNumber"}
+              nominal_standard_error: {$ref: "#/components/schemas/MaybeNumber"}
+              nominal_interval: {$ref: "#/components/schemas/MaybeInterval"}
+        residual_sd: {$ref: "#/components/schemas/MaybeNumber"}
+        curve: {type: array, items: {$ref: "#/components/schemas/FactorCurve"}}
+        best_point: {$ref: "#/components/schemas/BestPoint"}
+        lack_of_fit:
+          type: object
+          additionalProperties: false
+          required: [ok, p_value, missing_term, detail]
+          properties:
+            ok: {type: boolean, nullable: true}
+            p_value: {$ref: "#/components/schemas/MaybeNumber"}
+            missing_term: {type: string, nullable: true}
+            detail: {type: string}
+    ArmResult:
+      type: object
+      additionalProperties: false
+      required: [key, units, conversions, observed_rate, observed_mean, adjusted_rate, adjusted_mean, effective_units, posterior, nominal, lift, difference, versus_control]
+      properties:
+        key: {type: string}
+        retired: {type: boolean}
+        share: {$ref: "#/components/schemas/Share"}
+        pending: {$ref: "#/components/schemas/Count"}
+        units: {$ref: "#/components/schemas/Count"}
+        conversions: {type: integer, format: int64, nullable: true}
+        observed_rate: {$ref: "#/components/schemas/MaybeNumber"}
+        observed_mean: {$ref: "#/components/schemas/MaybeNumber"}
+        adjusted_rate: {$ref: "#/components/schemas/MaybeNumber"}
+        adjusted_mean: {$ref: "#/components/schemas/MaybeNumber"}
+        effective_units: {$ref: "#/components/schemas/MaybeNumber"}
+        posterior: {$ref: "#/components/schemas/Posterior"}
+        nominal: {$ref: "#/components/schemas/Posterior"}
+        lift: {$ref: "#/components/schemas/Estimate"}
+        difference: {$ref: "#/components/schemas/Estimate"}
+        versus_control: {type: string, nullable: true, enum: [beats, loses, undecided, null]}
+        probability_best: {$ref: "#/components/schemas/MaybeNumber"}
+        expected_loss: {$ref: "#/components/schemas/MaybeNumber"}
+    Posterior:
+      type: object
+      nullable: true
+      description: Beta(a, b) for a rate, and a normal for a mean.
+      additionalProperties: false
+      required: [a, b, mean, sd, interval]
+      properties:
+        a: {$ref: "#/components/schemas/MaybeNumber"}
+        b: {$ref: "#/components/schemas/MaybeNumber"}
+        mean: {$ref: "#/components/schemas/Number"}
+        sd: {$ref: "#/components/schemas/Number"}
+        interval: {$ref: "#/components/schemas/Interval"}
+    Estimate:
+      type: object
+      nullable: true
+      additionalProperties: false
+      required: [estimate, interval]
+      properties:
+        estimate: {$ref: "#/components/schemas/Number"}
+        interval: {$ref: "#/components/schemas/Interval"}
+    FactorCurve:
+      type: object
+      additionalProperties: false
+      required: [factor, fitted, levels]
+      properties:
+        factor: {type: string}
+        fitted:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            properties:
+              x: {$ref: "#/components/schemas/Number"}
+              mean: {$ref: "#/components/schemas/Number"}
+              interval: {$ref: "#/components/schemas/MaybeInterval"}
+              nominal_interval: {$ref: "#/components/schemas/MaybeInterval"}
+        levels:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            properties:
+              x: {$ref: "#/components/schemas/Number"}
+              units: {$ref: "#/components/schemas/Count"}
+              share: {$ref: "#/components/schemas/Share"}
+              observed_mean: {$ref: "#/components/schemas/MaybeNumber"}
+              adjusted_mean: {$ref: "#/components/schemas/MaybeNumber"}
+    BestPoint:
+      type: object
+      nullable: true
+      additionalProperties: false
+      properties:
+        value: {type: object, additionalProperties: {$ref: "#/components/schemas/Number"}}
+        mean: {$ref: "#/components/schemas/Number"}
+        interval: {$ref: "#/components/schemas/Interval"}
+        factors:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            properties:
+              name: {type: string}
+              value: {$ref: "#/components/schemas/Number"}
+              interval: {$ref: "#/components/schemas/Interval"}
+              at_edge: {type: boolean}
+        arm: {type: string, description: The best of the experiment's own points.}
+        probability_best: {$ref: "#/components/schemas/Number"}
+        expected_loss: {$ref: "#/components/schemas/Number"}
+        summary: {type: string}
+    HistoryEntry:
+      type: object
+      additionalProperties: false
+      required: [id, as_of, policy_version, alpha, units, arms]
+      properties:
+        id: {$ref: "#/components/schemas/Count"}
+        as_of: {type: string, format: date-time}
+        policy_version: {type: integer}
+        reason: {type: string, description: "Why the split moved, on the entry that published a version."}
+        alpha: {$ref: "#/components/schemas/Number"}
+        units: {$ref: "#/components/schemas/Count"}
+        arms:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            required: [key, share, units]
+            properties:
+              key: {type: string}
+              share: {$ref: "#/components/schemas/Share"}
+              units: {$ref: "#/components/schemas/Count"}
+              observed_rate: {$ref: "#/components/schemas/Number"}
+              observed_mean: {$ref: "#/components/schemas/Number"}
+              posterior: {$ref: "#/components/schemas/Posterior"}
+
+    DesignRequest:
+      type: object
+      additionalProperties: false
+      required: [units]
+      properties:
+        type: {$ref: "#/components/schemas/Type"}
+        arms: {$ref: "#/components/schemas/Arms"}
+        factors: {$ref: "#/components/schemas/Factors"}
+        terms: {$ref: "#/components/schemas/Terms"}
+        prior: {$ref: "#/components/schemas/GaussianPrior"}
+        noise_sd: {$ref: "#/components/schemas/MaybeNumber"}
+        alpha: {$ref: "#/components/schemas/MaybeNumber"}
+        rho: {$ref: "#/components/schemas/MaybeNumber"}
+        lambda: {$ref: "#/components/schemas/MaybeNumber"}
+        min_share: {$ref: "#/components/schemas/MaybeNumber"}
+        units: {$ref: "#/components/schemas/Count"}
+        estimator: {type: string, enum: [exact, nested_mc], default: exact}
+        outer: {$ref: "#/components/schemas/Count"}
+        inner: {$ref: "#/components/schemas/Count"}
+        estimates: {$ref: "#/components/schemas/Count"}
+        delta: {$ref: "#/components/schemas/Number"}
+        seed: {$ref: "#/components/schemas/Count"}
+    Design:
+      type: object
+      additionalProperties: false
+      required: [alpha, rho, lambda, arms, best, policy, bound, warning]
+      properties:
+        alpha: {$ref: "#/components/schemas/Number"}
+        rho: {$ref: "#/components/schemas/Number"}
+        lambda: {$ref: "#/components/schemas/Number"}
+        arms: {type: array, items: {type: string}}
+        best:
+          type: object
+          additionalProperties: false
+          required: [units, information]
+          properties:
+            units: {type: array, items: {$ref: "#/components/schemas/Count"}}
+            points: {type: array, items: {$ref: "#/components/schemas/Numbers"}}
+            information: {$ref: "#/components/schemas/MaybeNumber"}
+            exact_information: {$ref: "#/components/schemas/MaybeNumber"}
+        policy:
+          type: object
+          additionalProperties: false
+          required: [mean_share, expected_information, kl]
+          properties:
+            mean_share: {$ref: "#/components/schemas/Numbers"}
+            expected_information: {$ref: "#/components/schemas/MaybeNumber"}
+            kl: {$ref: "#/components/schemas/Number"}
+        bound:
+          type: object
+          nullable: true
+          description: The PAC-Bayes lower bound, for the estimator nested_mc.
+          additionalProperties: false
+          properties:
+            lower: {$ref: "#/components/schemas/Number"}
+            estimate: {$ref: "#/components/schemas/Number"}
+            noise: {$ref: "#/components/schemas/Number"}
+            complexity: {$ref: "#/components/schemas/Number"}
+            delta: {$ref: "#/components/schemas/Number"}
+            summary: {type: string}
+        warning: {type: string, nullable: true}

@@ -1,0 +1,78 @@
+package httpapi
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+
+	"temper/internal/storage"
+)
+
+// audience says whose keys a route takes. An admin's is taken everywhere.
+type audience string
+
+const (
+	anyone  audience = ""
+	admins  audience = "an admin"
+	readers audience = "an admin or analyst"
+	senders audience = "an admin, server or client"
+)
+
+func (a audience) includes(role storage.Role) bool {
+	switch role {
+	case storage.Analyst:
+		return a == readers
+	case storage.Server, storage.Client:
+		return a == senders
+	}
+	return role == storage.Admin
+}
+
+func presentedSecret(request *http.Request) string {
+	scheme, secret, _ := strings.Cut(request.Header.Get(echo.HeaderAuthorization), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return ""
+	}
+	return strings.TrimSpace(secret)
+}
+
+// authorize finds a secret's key, and holds it to its role, its origins and its rate.
+func (s *server) authorize(c echo.Context, to audience, secret string) (*storage.Key, error) {
+	origin := c.Request().Header.Get(echo.HeaderOrigin)
+	if origin != "" && to == senders {
+		// Keys are not cookies, so any page may read the answer to a key that it holds, or why it was refused.
+		c.Response().Header().Set(echo.HeaderAccessControlAllowOrigin, "*")
+		c.Response().Header().Set(echo.HeaderAccessControlExposeHeaders, "ETag, Retry-After")
+	}
+	if secret == "" {
+		return nil, refuse(http.StatusUnauthorized, "Send a key in the header Authorization: Bearer KEY.")
+	}
+	key, err := s.Allocator.Key(c.Request().Context(), secret)
+	switch {
+	case key == nil && err != nil:
+		return nil, err
+	case key == nil:
+		return nil, refuse(http.StatusUnauthorized, "The key is unknown or revoked. An admin can make another with `allocator keys create`.")
+	case !to.includes(key.Role):
+		return nil, refuse(http.StatusForbidden, "This needs %s key, and this key's role is %s.", to, key.Role)
+	case key.Role != storage.Client:
+		return key, nil
+	case origin != "" && len(key.Origins) > 0 && !slices.Contains(key.Origins, origin):
+		return nil, refuse(http.StatusForbidden, "This key is not for pages of %.200q. Add that origin to the key.", origin)
+	case !s.clients.allow(c.RealIP()):
+		return nil, refuse(http.StatusTooManyRequests, "Client keys may make %g requests a second from one address. Slow down, or use a server key.", s.ClientRate)
+	}
+	return key, nil
+}
+
+// preflight lets any page try, since a preflight carries no key to hold its origin against.
+func preflight(c echo.Context) error {
+	header := c.Response().Header()
+	header.Set(echo.HeaderAccessControlAllowOrigin, "*")
+	header.Set(echo.HeaderAccessControlAllowMethods, http.MethodPost)
+	header.Set(echo.HeaderAccessControlAllowHeaders, "Authorization, Content-Type, If-None-Match, X-API-Key")
+	header.Set(echo.HeaderAccessControlMaxAge, "7200")
+	return c.NoContent(http.StatusNoContent)
+}

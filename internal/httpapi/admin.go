@@ -1,0 +1,85 @@
+package httpapi
+
+import (
+	"net/http"
+	"strconv"
+
+	"github.com/labstack/echo/v4"
+
+	"temper/internal/allocation"
+	"temper/internal/service"
+	"temper/internal/storage"
+)
+
+func (s *server) createKey(c echo.Context, key *storage.Key) error {
+	var request service.KeyRequest
+	if err := readJSON(c, maxSmallBody, &request); err != nil {
+		return err
+	}
+	created, err := s.Service.CreateKey(c.Request().Context(), key.Actor(), request)
+	if err != nil {
+		return err
+	}
+	return writeJSON(c, http.StatusCreated, created)
+}
+
+func (s *server) listKeys(c echo.Context, _ *storage.Key) error {
+	keys, err := s.Service.Store.Keys(c.Request().Context())
+	return answer(c, map[string]any{"keys": keys}, err)
+}
+
+func keyID(c echo.Context) (int32, error) {
+	id, err := strconv.ParseInt(c.Param("id"), 10, 32)
+	if err != nil {
+		return 0, allocation.Invalid("id", "must be a key's number, as GET /v1/keys lists it")
+	}
+	return int32(id), nil
+}
+
+func (s *server) patchKey(c echo.Context, key *storage.Key) error {
+	id, err := keyID(c)
+	if err != nil {
+		return err
+	}
+	var patch struct {
+		Origins []string `json:"origins"`
+	}
+	if err := readJSON(c, maxSmallBody, &patch); err != nil {
+		return err
+	}
+	if patch.Origins == nil {
+		return allocation.Invalid("origins", "is required; an empty list allows any page")
+	}
+	changed, err := s.Service.SetKeyOrigins(c.Request().Context(), key.Actor(), id, patch.Origins)
+	return answer(c, changed, err)
+}
+
+func (s *server) revokeKey(c echo.Context, key *storage.Key) error {
+	id, err := keyID(c)
+	if err != nil {
+		return err
+	}
+	revoked, err := s.Service.RevokeKey(c.Request().Context(), key.Actor(), id)
+	return answer(c, revoked, err)
+}
+
+func (s *server) readAudit(c echo.Context, _ *storage.Key) error {
+	experiment := c.QueryParam("experiment")
+	if err := allocation.CheckKey("experiment", experiment); err != nil && experiment != "" {
+		return err
+	}
+	return writeNumberedPage(c, "audit", func(e storage.AuditEntry) int64 { return e.ID }, func(after int64, limit int) ([]storage.AuditEntry, error) {
+		return s.Service.Store.Audit(c.Request().Context(), experiment, after, limit)
+	})
+}
+
+func (s *server) erase(c echo.Context, key *storage.Key) error {
+	var request struct {
+		Unit allocation.ID `json:"unit"`
+	}
+	if err := readJSON(c, maxSmallBody, &request); err != nil {
+		return err
+	}
+	erased, err := s.Service.Erase(c.Request().Context(), key.Actor(), string(request.Unit))
+	return answer(c, erased, err)
+}

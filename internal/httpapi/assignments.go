@@ -1,0 +1,54 @@
+package httpapi
+
+import (
+	"net/http"
+
+	"github.com/labstack/echo/v4"
+
+	"temper/internal/allocation"
+	"temper/internal/serving"
+	"temper/internal/storage"
+)
+
+type assignmentRequest struct {
+	Unit          allocation.ID `json:"unit"`
+	AwaitExposure bool          `json:"await_exposure"`
+}
+
+func (s *server) assign(c echo.Context, key *storage.Key) error {
+	var request assignmentRequest
+	if err := readJSON(c, maxSmallBody, &request); err != nil {
+		return err
+	}
+	if err := allocation.CheckID("unit", string(request.Unit)); err != nil {
+		return err
+	}
+	ctx := c.Request().Context()
+	policy, err := s.Allocator.Policy(ctx, c.Param("key"))
+	if err != nil {
+		return err
+	}
+	assigned, err := s.Allocator.Assign(ctx, policy, serving.Request{
+		Unit: string(request.Unit), FromClient: key.Role == storage.Client, AwaitExposure: request.AwaitExposure,
+	})
+	return answer(c, assigned, err)
+}
+
+func (s *server) link(c echo.Context, key *storage.Key, body []byte) error {
+	var request struct {
+		Anonymous allocation.ID `json:"anonymous_id"`
+		User      allocation.ID `json:"user"`
+	}
+	if err := allocation.DecodeJSON(body, &request); err != nil {
+		return err
+	}
+	if err := allocation.CheckID("anonymous_id", string(request.Anonymous)); err != nil {
+		return err
+	}
+	if err := s.Service.Link(c.Request().Context(), storage.Link{
+		Anonymous: string(request.Anonymous), User: string(request.User), FromClient: key.Role == storage.Client,
+	}); err != nil {
+		return err
+	}
+	return c.NoContent(http.StatusNoContent)
+}

@@ -1,0 +1,82 @@
+package httpapi
+
+import (
+	"net/http"
+
+	"github.com/labstack/echo/v4"
+
+	"temper/internal/allocation"
+	"temper/internal/storage"
+)
+
+func (s *server) createExperiment(c echo.Context, key *storage.Key) error {
+	var definition allocation.Definition
+	if err := readJSON(c, maxBody, &definition); err != nil {
+		return err
+	}
+	experiment, created, err := s.Service.Create(c.Request().Context(), key.Actor(), definition)
+	if err != nil || !created {
+		return answer(c, experiment, err)
+	}
+	c.Response().Header().Set(echo.HeaderLocation, "/v1/experiments/"+experiment.Key)
+	return writeJSON(c, http.StatusCreated, experiment)
+}
+
+func (s *server) listExperiments(c echo.Context, _ *storage.Key) error {
+	return writePage(c, "experiments", func(e allocation.Experiment) string { return e.Key }, func(after string, limit int) ([]allocation.Experiment, error) {
+		if after != "" && allocation.CheckKey("after", after) != nil {
+			return nil, errBadCursor
+		}
+		return s.Service.Store.Experiments(c.Request().Context(), after, limit)
+	})
+}
+
+func (s *server) readExperiment(c echo.Context, _ *storage.Key) error {
+	experiment, err := s.Service.Store.Experiment(c.Request().Context(), c.Param("key"))
+	return answer(c, experiment, err)
+}
+
+func (s *server) patchExperiment(c echo.Context, key *storage.Key) error {
+	patch, err := readBody(c, maxBody)
+	if err != nil {
+		return err
+	}
+	experiment, err := s.Service.Patch(c.Request().Context(), key.Actor(), c.Param("key"), patch)
+	return answer(c, experiment, err)
+}
+
+func (s *server) deleteExperiment(c echo.Context, key *storage.Key) error {
+	if err := s.Service.Delete(c.Request().Context(), key.Actor(), c.Param("key")); err != nil {
+		return err
+	}
+	return c.NoContent(http.StatusNoContent)
+}
+
+func (s *server) readPolicy(c echo.Context, _ *storage.Key) error {
+	policy, err := s.Service.Store.Publication(c.Request().Context(), c.Param("key"))
+	split := map[string]float64{}
+	for _, arm := range policy.Arms {
+		split[arm.Key] = arm.Share
+	}
+	return answer(c, map[string]any{"version": policy.Version, "split": split}, err)
+}
+
+func (s *server) readReport(c echo.Context, _ *storage.Key) error {
+	_, report, err := s.Service.Report(c.Request().Context(), c.Param("key"))
+	return answer(c, report, err)
+}
+
+func (s *server) readHistory(c echo.Context, _ *storage.Key) error {
+	return writeNumberedPage(c, "history", func(e storage.HistoryEntry) int64 { return e.ID }, func(after int64, limit int) ([]storage.HistoryEntry, error) {
+		return s.Service.Store.History(c.Request().Context(), c.Param("key"), after, limit)
+	})
+}
+
+func (s *server) plan(c echo.Context, _ *storage.Key) error {
+	var request allocation.DesignRequest
+	if err := readJSON(c, maxBody, &request); err != nil {
+		return err
+	}
+	design, err := allocation.Plan(c.Request().Context(), request)
+	return answer(c, design, err)
+}

@@ -1,0 +1,48 @@
+package httpapi
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/labstack/echo/v4"
+
+	"temper/api"
+	"temper/internal/storage"
+)
+
+const probeTimeout = time.Second
+
+func (s *server) health(c echo.Context, _ *storage.Key) error {
+	return writeJSON(c, http.StatusOK, map[string]string{"status": "ok"})
+}
+
+// readiness fails only without Postgres, since nothing that a caller does needs Redis.
+func (s *server) readiness(c echo.Context, _ *storage.Key) error {
+	ctx, cancel := context.WithTimeout(c.Request().Context(), probeTimeout)
+	defer cancel()
+	redis := make(chan string, 1)
+	go func() {
+		if s.Service.Board == nil {
+			redis <- "not_configured"
+		} else {
+			redis <- upOrDown(s.Service.Board.Ping(ctx))
+		}
+	}()
+	status, err := http.StatusOK, s.Service.Store.Writable(ctx)
+	if err != nil {
+		status = http.StatusServiceUnavailable
+	}
+	return writeJSON(c, status, map[string]any{"ready": err == nil, "postgres": upOrDown(err), "redis": <-redis})
+}
+
+func upOrDown(err error) string {
+	if err != nil {
+		return "down"
+	}
+	return "up"
+}
+
+func (s *server) contract(c echo.Context, _ *storage.Key) error {
+	return c.Blob(http.StatusOK, "application/yaml", api.Contract)
+}

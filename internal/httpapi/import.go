@@ -1,0 +1,54 @@
+package httpapi
+
+import (
+	"errors"
+	"io"
+	"net/http"
+	"time"
+
+	"github.com/labstack/echo/v4"
+
+	"temper/internal/allocation"
+	"temper/internal/service"
+	"temper/internal/storage"
+)
+
+func (s *server) importFile(c echo.Context, key *storage.Key) error {
+	var options service.ImportOptions
+	parameters := map[string]*string{
+		"unit": &options.Unit, "arm": &options.Arm, "outcome": &options.Outcome, "time": &options.Time,
+		"date_order": &options.DateOrder, "decimal": &options.Decimal,
+	}
+	for name, values := range c.QueryParams() {
+		if parameters[name] == nil || len(values) > 1 {
+			return allocation.Invalid(name, "the parameters are unit, arm, outcome, time, date_order and decimal, each at most once")
+		}
+		*parameters[name] = values[0]
+	}
+	request := c.Request()
+	if request.ContentLength > maxImportBody {
+		return unreadable(&http.MaxBytesError{Limit: maxImportBody})
+	}
+	file := upload{http.MaxBytesReader(c.Response().Writer, request.Body, maxImportBody), http.NewResponseController(c.Response())}
+	result, err := s.Service.Import(request.Context(), key.Actor(), c.Param("key"), file, options)
+	return answer(c, result, err)
+}
+
+// upload reads a body that may take long, for as long as it keeps moving.
+type upload struct {
+	body    io.Reader
+	control *http.ResponseController
+}
+
+func (u upload) Read(into []byte) (int, error) {
+	if err := u.control.SetReadDeadline(time.Now().Add(stallTimeout)); err != nil {
+		return 0, err
+	}
+	n, err := u.body.Read(into)
+	if errors.Is(err, io.EOF) {
+		// A deadline that passed while the rows are stored would cancel the request.
+		_ = u.control.SetReadDeadline(time.Time{})
+		return n, io.EOF
+	}
+	return n, unreadable(err)
+}

@@ -1,0 +1,91 @@
+package httpapi
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/labstack/echo/v4"
+
+	"temper/internal/allocation"
+	"temper/internal/csvimport"
+	"temper/internal/serving"
+	"temper/internal/storage"
+)
+
+// problem is an RFC 9457 problem document.
+type problem struct {
+	Type   string `json:"type"`
+	Title  string `json:"title"`
+	Status int    `json:"status"`
+	Detail string `json:"detail"`
+	Field  string `json:"field,omitzero"`
+	Line   int    `json:"line,omitzero"`
+	Column string `json:"column,omitzero"`
+}
+
+func (p *problem) Error() string { return p.Detail }
+
+func refuse(status int, format string, args ...any) *problem {
+	return &problem{Type: "about:blank", Title: http.StatusText(status), Status: status, Detail: fmt.Sprintf(format, args...)}
+}
+
+// problemOf is the one place where errors become statuses.
+func problemOf(err error) *problem {
+	if p, ok := errors.AsType[*problem](err); ok {
+		return p
+	}
+	if field, ok := errors.AsType[*allocation.FieldError](err); ok {
+		status := http.StatusBadRequest
+		if field.Conflict {
+			status = http.StatusConflict
+		}
+		p := refuse(status, "%v", field)
+		p.Field = field.Field
+		return p
+	}
+	if fault, ok := errors.AsType[*csvimport.Error](err); ok {
+		p := refuse(http.StatusBadRequest, "%v", fault)
+		p.Line, p.Column = fault.Line, fault.Column
+		return p
+	}
+	if routing, ok := errors.AsType[*echo.HTTPError](err); ok {
+		return refuse(routing.Code, "%v. /openapi.yaml lists the paths and their methods.", routing.Message)
+	}
+	switch {
+	case errors.Is(err, storage.ErrNotFound):
+		return refuse(http.StatusNotFound, "%v", err)
+	case errors.Is(err, serving.ErrOverloaded):
+		return errBusy
+	case storage.Unavailable(err):
+		return refuse(http.StatusServiceUnavailable, "The database did not answer in time. Send the request again; a repeat is safe.")
+	}
+	return refuse(http.StatusInternalServerError, "Something went wrong in Temper. Its log has the cause.")
+}
+
+func (s *server) writeProblem(err error, c echo.Context) {
+	p := problemOf(err)
+	if p.Status == http.StatusInternalServerError {
+		s.Log.Error("request failed", "method", c.Request().Method, "route", c.Path(), "error", err)
+	}
+	if c.Response().Committed {
+		// Breaking the connection keeps a cut-off download from looking whole.
+		panic(http.ErrAbortHandler)
+	}
+	setAdvice(c, p.Status)
+	// A detail may quote input that is not UTF-8, which is the only way this could fail.
+	body, _ := json.Marshal(p, jsontext.AllowInvalidUTF8(true))
+	_ = c.Blob(p.Status, "application/problem+json", append(body, '\n')) // the caller may be gone
+}
+
+// setAdvice sets the headers that tell a refused caller what to do.
+func setAdvice(c echo.Context, status int) {
+	switch status {
+	case http.StatusUnauthorized:
+		c.Response().Header().Set(echo.HeaderWWWAuthenticate, "Bearer")
+	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
+		c.Response().Header().Set(echo.HeaderRetryAfter, "1")
+	}
+}

@@ -1,0 +1,83 @@
+package httpapi
+
+import (
+	"fmt"
+	"net/http"
+	"runtime/debug"
+	"time"
+
+	"github.com/labstack/echo/v4"
+
+	"temper/internal/storage"
+)
+
+// handler serves a request whose key has been checked. The key is nil on an open route.
+type handler func(c echo.Context, key *storage.Key) error
+
+func (s *server) addRoutes() {
+	const get, post, patch, remove = http.MethodGet, http.MethodPost, http.MethodPatch, http.MethodDelete
+	s.route(get, "/healthz", anyone, s.health)
+	s.route(get, "/readyz", anyone, s.readiness)
+	s.route(get, "/openapi.yaml", anyone, s.contract)
+	s.route(get, "/metrics", readers, s.scrape)
+
+	s.route(post, "/v1/experiments/:key/assignments", senders, s.assign)
+	s.route(post, "/v1/events", senders, s.writing(s.addEvents))
+	s.route(post, "/v1/links", senders, s.writing(s.link))
+
+	s.route(post, "/v1/experiments", admins, brief(s.createExperiment))
+	s.route(get, "/v1/experiments", readers, brief(s.listExperiments))
+	s.route(get, "/v1/experiments/:key", readers, brief(s.readExperiment))
+	s.route(patch, "/v1/experiments/:key", admins, brief(s.patchExperiment))
+	s.route(remove, "/v1/experiments/:key", admins, s.bulk(s.deleteExperiment))
+	s.route(get, "/v1/experiments/:key/policy", readers, brief(s.readPolicy))
+	s.route(get, "/v1/experiments/:key/report", readers, brief(s.readReport))
+	s.route(get, "/v1/experiments/:key/history", readers, brief(s.readHistory))
+	s.route(post, "/v1/experiments/:key/import", admins, s.bulk(s.importFile))
+	s.route(post, "/v1/designs", readers, s.designs.admit(within(designTimeout, s.plan)))
+
+	s.route(post, "/v1/keys", admins, brief(s.createKey))
+	s.route(get, "/v1/keys", admins, brief(s.listKeys))
+	s.route(patch, "/v1/keys/:id", admins, brief(s.patchKey))
+	s.route(remove, "/v1/keys/:id", admins, brief(s.revokeKey))
+	s.route(get, "/v1/audit", readers, brief(s.readAudit))
+	s.route(post, "/v1/erasures", admins, brief(s.erase))
+}
+
+// route serves a path to an audience. A route for senders also serves other origins' pages.
+func (s *server) route(method, path string, to audience, serve handler) {
+	if to == senders {
+		s.echo.OPTIONS(path, preflight)
+	}
+	observe := s.metrics.forRoute(method, path)
+	s.echo.Add(method, path, func(c echo.Context) error {
+		started := time.Now()
+		key, err := s.serveSafely(c, to, serve)
+		if err != nil {
+			s.writeProblem(err, c)
+		}
+		took := time.Since(started)
+		observe(c.Response().Status, took)
+		// The path's pattern is logged, never the URL, which may hold a key or a unit.
+		if key != nil && to != senders && method != http.MethodGet {
+			s.Log.Info("request", "method", method, "route", path, "status", c.Response().Status, "key_id", key.ID, "took", took)
+		}
+		return nil
+	})
+}
+
+func (s *server) serveSafely(c echo.Context, to audience, serve handler) (key *storage.Key, err error) {
+	defer func() {
+		if cause := recover(); cause == http.ErrAbortHandler { //nolint:errorlint // net/http compares it in the same way
+			panic(cause)
+		} else if cause != nil {
+			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	if to != anyone {
+		if key, err = s.authorize(c, to, presentedSecret(c.Request())); err != nil {
+			return nil, err
+		}
+	}
+	return key, serve(c, key)
+}

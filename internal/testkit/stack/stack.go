@@ -1,0 +1,150 @@
+// Package stack runs the whole service inside a test, on real Postgres and
+// Redis, and holds every request and response against the OpenAPI contract.
+// The test's package needs testkit.Main.
+package stack
+
+import (
+	"bytes"
+	"log/slog"
+	"net"
+	"net/http/httptest"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"temper/internal/allocation"
+	"temper/internal/httpapi"
+	"temper/internal/service"
+	"temper/internal/serving"
+	"temper/internal/storage"
+	"temper/internal/testkit"
+	"temper/internal/worker"
+)
+
+// Options changes a stack's defaults.
+type Options struct {
+	// DatabaseURL defaults to a fresh database. Without RedisURL there is no Redis.
+	DatabaseURL, RedisURL string
+	ClientRate            float64
+	// Patience defaults to long enough for a busy test machine.
+	Patience  time.Duration
+	PollEvery time.Duration
+}
+
+// Stack is one allocator, and a worker that runs only when Work is called. Its Caller has an admin key.
+type Stack struct {
+	Caller
+	Options   Options
+	Service   *service.Service
+	Allocator *serving.Allocator
+	Worker    *worker.Worker
+
+	ahead *atomic.Int64
+	log   *logBuffer
+}
+
+// New starts a stack on a fresh database.
+func New(t testing.TB) *Stack { return NewWith(t, Options{}) }
+
+// NewWith starts a stack with options.
+func NewWith(t testing.TB, options Options) *Stack {
+	t.Helper()
+	if options.DatabaseURL == "" {
+		options.DatabaseURL = testkit.Database(t)
+	}
+	if options.Patience == 0 {
+		options.Patience = 20 * time.Second
+	}
+	return start(t, options, new(atomic.Int64))
+}
+
+// Another starts a second allocator and worker on the same servers and clock.
+func (s *Stack) Another() *Stack { return start(s.t, s.Options, s.ahead) }
+
+func start(t testing.TB, options Options, ahead *atomic.Int64) *Stack {
+	t.Helper()
+	s := &Stack{Options: options, ahead: ahead, log: new(logBuffer)}
+	log := slog.New(slog.NewJSONHandler(s.log, &slog.HandlerOptions{Level: slog.LevelDebug}))
+	store, err := storage.Open(t.Context(), options.DatabaseURL)
+	require.NoError(t, err)
+	t.Cleanup(store.Close)
+	var board *storage.Board
+	if options.RedisURL != "" {
+		board, err = store.OpenBoard(options.RedisURL)
+		require.NoError(t, err)
+		t.Cleanup(func() { _ = board.Close() })
+	}
+	s.Allocator, err = serving.Start(t.Context(), serving.Options{
+		Store: store, Board: board, Clock: s.Now, Log: log, Patience: options.Patience, PollEvery: options.PollEvery,
+	})
+	require.NoError(t, err)
+	t.Cleanup(s.Allocator.Close)
+	s.Service = &service.Service{Store: store, Board: board, Clock: s.Now, Log: log, Refresh: s.Allocator.Refresh}
+	s.Worker = &worker.Worker{Store: store, Board: board, Clock: s.Now, Interval: time.Minute, Log: log}
+	_, loopback, _ := net.ParseCIDR("127.0.0.0/8")
+	server := httptest.NewServer(httpapi.New(httpapi.Options{
+		Service: s.Service, Allocator: s.Allocator, Log: log, TrustedProxies: []*net.IPNet{loopback}, ClientRate: options.ClientRate,
+	}))
+	t.Cleanup(server.Close)
+	t.Cleanup(func() {
+		if t.Failed() {
+			t.Log(s.Log())
+		}
+	})
+	s.Caller = Caller{t: t, URL: server.URL}
+	s.Caller = s.As(storage.Admin)
+	return s
+}
+
+// As makes a key, and gives a caller that uses it.
+func (s *Stack) As(role storage.Role, origins ...string) Caller {
+	s.t.Helper()
+	key, err := s.Service.CreateKey(s.t.Context(), "test", service.KeyRequest{Role: role, Origins: origins})
+	require.NoError(s.t, err)
+	return s.WithKey(key.Secret)
+}
+
+// Now is the service's clock.
+func (s *Stack) Now() time.Time { return time.Now().Add(time.Duration(s.ahead.Load())) }
+
+// Advance moves the service's clock.
+func (s *Stack) Advance(by time.Duration) { s.ahead.Add(int64(by)) }
+
+// Work runs the worker until nothing waits.
+func (s *Stack) Work() {
+	s.t.Helper()
+	require.NoError(s.t, s.Worker.RunOnce(s.t.Context()))
+}
+
+// FreshReport runs the worker, requires the tallies to equal a recount, and reads the report.
+func (s *Stack) FreshReport(experiment string) allocation.Report {
+	s.t.Helper()
+	s.Work()
+	e, err := s.Service.Store.Experiment(s.t.Context(), experiment)
+	require.NoError(s.t, err)
+	differences, err := s.Service.Recount(s.t.Context(), e.ID, storage.Compare)
+	require.NoError(s.t, err)
+	require.Empty(s.t, differences, "the tallies differ from a recount")
+	return s.Report(experiment)
+}
+
+// Log gives all that the stack has logged.
+func (s *Stack) Log() string {
+	s.log.mu.Lock()
+	defer s.log.mu.Unlock()
+	return s.log.text.String()
+}
+
+type logBuffer struct {
+	mu   sync.Mutex
+	text bytes.Buffer
+}
+
+func (b *logBuffer) Write(line []byte) (int, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.text.Write(line)
+}
