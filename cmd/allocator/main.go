@@ -1,0 +1,20 @@
+// Command allocator is Temper's API server and its command line.
+package main
+
+import "temper/internal/daemon"
+
+// cliActor stands in the audit log for whoever has the database itself.
+const cliActor = "command line"
+
+func main() {
+	var cli struct {
+		daemon.Logging
+		Serve   daemon.Serve `cmd:"" help:"Run the API and the dashboard."`
+		Import  importCmd    `cmd:"" help:"Import an experiment's units from a CSV file."`
+		Report  reportCmd    `cmd:"" help:"Print an experiment's report."`
+		Keys    keysCmd      `cmd:"" help:"Create, list and revoke API keys."`
+		Migrate migrateCmd   `cmd:"" help:"Bring the database's schema up to date."`
+		Recount recountCmd   `cmd:"" help:"Rebuild the tallies from the raw rows, and list any difference."`
+	}
+	daemon.Main("allocator", "Temper: adaptive A/B tests that stay right on real traffic.", &cli, &cli.Logging)
+}

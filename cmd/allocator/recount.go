@@ -1,0 +1,78 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"math"
+
+	"temper/internal/allocation"
+	"temper/internal/daemon"
+	"temper/internal/storage"
+)
+
+type recountCmd struct {
+	daemon.Databases
+	Key   string `arg:"" optional:"" help:"The experiment. Without it, all."`
+	Check bool   `help:"Correct nothing, and fail if there is a difference."`
+}
+
+func (c *recountCmd) Run(ctx context.Context) error {
+	return c.With(ctx, func(backend *daemon.Backend) error {
+		experiments, err := c.chosen(ctx, backend.Store)
+		for more := true; more && err == nil; {
+			var step storage.Step
+			step, err = backend.Store.TallyNext(ctx, backend.Clock())
+			more = step.More
+		}
+		if err != nil {
+			return err
+		}
+		differing := 0
+		for _, e := range experiments {
+			differences, err := c.recount(ctx, backend, e.ID)
+			if err != nil {
+				return fmt.Errorf("%s: %w", e.Key, err)
+			}
+			c.print(e.Key, differences)
+			differing += len(differences)
+		}
+		if c.Check && differing > 0 {
+			return fmt.Errorf("%d tallies differ; run again without --check to correct them", differing)
+		}
+		return nil
+	})
+}
+
+func (c *recountCmd) chosen(ctx context.Context, store *storage.Store) ([]allocation.Experiment, error) {
+	if c.Key == "" {
+		return store.Experiments(ctx, "", math.MaxInt32)
+	}
+	experiment, err := store.Experiment(ctx, c.Key)
+	return []allocation.Experiment{experiment}, err
+}
+
+func (c *recountCmd) recount(ctx context.Context, backend *daemon.Backend, id int32) ([]storage.Difference, error) {
+	// What a change has left for the worker is no fault in the tallies.
+	if _, err := backend.Store.Recount(ctx, id, storage.RepairIfWanted, backend.Clock); err != nil {
+		return nil, err
+	}
+	if c.Check {
+		return backend.Recount(ctx, id, storage.Compare)
+	}
+	return backend.Recount(ctx, id, storage.Repair)
+}
+
+func (c *recountCmd) print(key string, differences []storage.Difference) {
+	switch {
+	case len(differences) == 0:
+		fmt.Printf("%s: no difference\n", key)
+	case c.Check:
+		fmt.Printf("%s: %d tallies differ\n", key, len(differences))
+	default:
+		fmt.Printf("%s: %d tallies differed, and are corrected\n", key, len(differences))
+	}
+	for _, d := range differences {
+		fmt.Printf("  %s, period %d, day %d, arm %d: stored count %d and sum %s, recounted %d and %s\n",
+			d.Measure, d.Period, d.Day, d.Arm, d.Stored.Count, d.Stored.Total, d.Recounted.Count, d.Recounted.Total)
+	}
+}

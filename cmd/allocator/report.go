@@ -1,0 +1,35 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"temper/internal/daemon"
+	"temper/internal/textreport"
+)
+
+type reportCmd struct {
+	daemon.Databases
+	Key  string `arg:"" help:"The experiment."`
+	JSON bool   `help:"Print the API's JSON."`
+}
+
+func (c *reportCmd) Run(ctx context.Context) error {
+	return c.With(ctx, func(backend *daemon.Backend) error { return c.print(ctx, backend) })
+}
+
+func (c *reportCmd) print(ctx context.Context, backend *daemon.Backend) error {
+	experiment, report, err := backend.Report(ctx, c.Key)
+	if err != nil {
+		return err
+	}
+	if c.JSON {
+		return json.MarshalEncode(jsontext.NewEncoder(os.Stdout, jsontext.WithIndent("  ")), report, json.Deterministic(true))
+	}
+	_, err = fmt.Print(textreport.Render(experiment, report))
+	return err
+}

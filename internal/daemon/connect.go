@@ -1,0 +1,107 @@
+package daemon
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"temper/internal/localdb"
+	"temper/internal/service"
+	"temper/internal/storage"
+	"temper/internal/worker"
+)
+
+// Backend is a process's connections, and the private servers behind them if there are any.
+type Backend struct {
+	*service.Service
+	private *localdb.Servers
+}
+
+// With runs a command on the configured servers, or else on the data folder's.
+func (d Databases) With(ctx context.Context, command func(*Backend) error) error {
+	backend, err := d.connect(ctx, func(dir string) (*localdb.Servers, error) { return localdb.Attach(ctx, dir) })
+	if err != nil {
+		return err
+	}
+	defer backend.Close()
+	return command(backend)
+}
+
+// Own connects to the configured servers, or else starts private ones and keeps them until Close.
+func (d Databases) Own(ctx context.Context) (*Backend, error) {
+	return d.connect(ctx, func(dir string) (*localdb.Servers, error) {
+		return localdb.Start(ctx, localdb.Options{Dir: dir, Redis: d.RedisURL == ""})
+	})
+}
+
+func (d Databases) connect(ctx context.Context, startPrivate func(dir string) (*localdb.Servers, error)) (_ *Backend, err error) {
+	b := &Backend{Service: &service.Service{Clock: time.Now, Log: slog.Default()}}
+	defer func() {
+		if err != nil {
+			b.Close()
+		}
+	}()
+	if d.DatabaseURL == "" {
+		if d.DataDir == "" {
+			if d.DataDir, err = localdb.DefaultDir(); err != nil {
+				return nil, err
+			}
+		}
+		if b.private, err = startPrivate(d.DataDir); err != nil {
+			return nil, err
+		}
+		d.DatabaseURL, d.RedisURL = b.private.DatabaseURL, cmp.Or(d.RedisURL, b.private.RedisURL)
+	}
+	if b.Store, err = storage.Open(ctx, d.DatabaseURL); err != nil {
+		return nil, err
+	}
+	if d.RedisURL != "" {
+		if b.Board, err = b.Store.OpenBoard(d.RedisURL); err != nil {
+			return nil, err
+		}
+	}
+	return b, nil
+}
+
+// Close ends the connections, and stops the servers that this process started.
+func (b *Backend) Close() {
+	if b.Board != nil {
+		_ = b.Board.Close() // nothing is buffered
+	}
+	if b.Store != nil {
+		b.Store.Close()
+	}
+	if b.private != nil {
+		if err := b.private.Stop(); err != nil {
+			b.Log.Error("stop the private servers", "error", err)
+		}
+	}
+}
+
+// Worker gives a worker on these connections.
+func (b *Backend) Worker(interval time.Duration) *worker.Worker {
+	return &worker.Worker{Store: b.Store, Board: b.Board, Clock: b.Clock, Interval: interval, Log: b.Log}
+}
+
+// Work is the worker as a process of its own.
+type Work struct {
+	Databases
+	Pace
+}
+
+// Run works until ctx ends.
+func (w Work) Run(ctx context.Context) error {
+	if err := w.check(); err != nil {
+		return err
+	}
+	if w.DatabaseURL == "" {
+		return errors.New("set DATABASE_URL; without it, `allocator serve` runs its own worker")
+	}
+	return w.With(ctx, func(backend *Backend) error {
+		backend.Log.Info("the worker is running", "interval", w.Interval.String(), "redis", backend.Board != nil)
+		backend.Worker(w.Interval).Run(ctx)
+		return nil
+	})
+}

@@ -1,0 +1,124 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"temper/internal/httpapi"
+	"temper/internal/serving"
+)
+
+const (
+	drainTimeout = 20 * time.Second
+	// A shorter admin key could be guessed by anyone who can reach the address.
+	shortestPublicKey = 16
+)
+
+// Serve is the allocator as a process.
+type Serve struct {
+	Databases
+	Front
+	Pace
+	Worker bool `env:"TEMPER_WORKER" help:"Run a worker inside. This is always so without DATABASE_URL."`
+}
+
+// Run serves until ctx ends.
+func (s Serve) Run(ctx context.Context) error {
+	if err := s.check(); err != nil {
+		return err
+	}
+	listener, err := s.Bind()
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	backend, err := s.Own(ctx)
+	if err != nil {
+		return err
+	}
+	defer backend.Close()
+	generated, err := backend.EnsureAdminKey(ctx, s.AdminKey)
+	if err != nil {
+		return err
+	}
+	// The key goes to standard output, and never to the log.
+	if generated != "" {
+		fmt.Printf("\nThis admin key is shown only once. Keep it.\n\n  export TEMPER_KEY=%s\n\n", generated)
+	}
+	if backend.Board == nil {
+		backend.Log.Warn("running without Redis; policies are read from Postgres")
+	}
+	var background sync.WaitGroup
+	defer background.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	if s.Worker || s.DatabaseURL == "" {
+		background.Go(func() { backend.Worker(s.Interval).Run(ctx) })
+	}
+	return s.ServeOn(ctx, listener, backend, func() { fmt.Printf("Temper is serving on http://%s\n", listener.Addr()) })
+}
+
+// Bind takes the address. It comes first, so that a taken port fails before any server is started.
+func (f Front) Bind() (net.Listener, error) {
+	listener, err := net.Listen("tcp", f.Listen)
+	if err != nil {
+		return nil, fmt.Errorf("%w; choose another address with TEMPER_LISTEN", err)
+	}
+	public := !listener.Addr().(*net.TCPAddr).IP.IsLoopback()
+	switch {
+	case f.AdminKey != strings.TrimSpace(f.AdminKey):
+		err = errors.New("TEMPER_ADMIN_KEY starts or ends with white space, which a header cannot carry")
+	case public && f.AdminKey != "" && len(f.AdminKey) < shortestPublicKey:
+		err = fmt.Errorf("TEMPER_ADMIN_KEY needs at least %d characters when serving beyond loopback; try `openssl rand -hex 24`", shortestPublicKey)
+	}
+	if err != nil {
+		return nil, errors.Join(err, listener.Close())
+	}
+	return listener, nil
+}
+
+// ServeOn calls ready once requests are taken, serves until ctx ends, and lets those under way finish.
+func (f Front) ServeOn(ctx context.Context, listener net.Listener, backend *Backend, ready func()) error {
+	proxies, err := f.trustedNetworks()
+	if err != nil {
+		return err
+	}
+	allocator, err := serving.Start(ctx, serving.Options{Store: backend.Store, Board: backend.Board, Clock: backend.Clock, Log: backend.Log})
+	if err != nil {
+		return err
+	}
+	defer allocator.Close()
+	backend.Refresh = allocator.Refresh
+	server := &http.Server{
+		Handler: httpapi.New(httpapi.Options{
+			Service: backend.Service, Allocator: allocator, Log: backend.Log, TrustedProxies: proxies, ClientRate: f.ClientRate,
+		}),
+		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 30 * time.Second, WriteTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
+		MaxHeaderBytes: 64 << 10,
+		ErrorLog:       slog.NewLogLogger(backend.Log.Handler(), slog.LevelWarn),
+	}
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(listener) }()
+	backend.Log.Info("serving", "address", listener.Addr().String())
+	ready()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
+	backend.Log.Info("stopping once the requests under way are answered")
+	draining, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTimeout)
+	defer cancel()
+	if server.Shutdown(draining) != nil {
+		backend.Log.Warn("some requests were cut off, and got no answer")
+		return server.Close()
+	}
+	return nil
+}

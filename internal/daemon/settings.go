@@ -1,0 +1,73 @@
+// Package daemon puts the parts together into running processes.
+package daemon
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/alecthomas/kong"
+)
+
+// Databases says where the data is.
+type Databases struct {
+	DatabaseURL string `env:"DATABASE_URL" placeholder:"URL" help:"Postgres to use. Without it, a private one in the data folder."`
+	RedisURL    string `env:"REDIS_URL" placeholder:"URL" help:"Redis to use. The schemes redis+cluster and redis+sentinel work too."`
+	DataDir     string `env:"TEMPER_DATA_DIR" placeholder:"DIR" help:"Folder of the private Postgres. The default is in your user data folder."`
+}
+
+// Pace says how often a worker runs.
+type Pace struct {
+	Interval time.Duration `env:"TEMPER_INTERVAL" default:"10s" help:"Time between the worker's passes."`
+}
+
+func (p Pace) check() error {
+	if p.Interval < time.Millisecond {
+		return fmt.Errorf("TEMPER_INTERVAL is %v; give at least 1ms", p.Interval)
+	}
+	return nil
+}
+
+// Front says how the API is served.
+type Front struct {
+	Listen         string   `env:"TEMPER_LISTEN" default:"127.0.0.1:8080" help:"Address to serve on."`
+	AdminKey       string   `env:"TEMPER_ADMIN_KEY" placeholder:"KEY" help:"An admin key. Without it, one is made at the first start and shown once."`
+	TrustedProxies []string `env:"TEMPER_TRUSTED_PROXIES" default:"127.0.0.0/8,::1" help:"Addresses or networks whose X-Forwarded-For is believed, or none."`
+	ClientRate     float64  `env:"TEMPER_CLIENT_RATE" default:"100" help:"Requests a second that one address may make with client keys; 0 for no limit."`
+}
+
+func (f Front) trustedNetworks() ([]*net.IPNet, error) {
+	var networks []*net.IPNet
+	for _, entry := range f.TrustedProxies {
+		entry = strings.TrimSpace(entry)
+		if ip := net.ParseIP(entry); ip != nil {
+			networks = append(networks, &net.IPNet{IP: ip, Mask: net.CIDRMask(128, 128)})
+		} else if _, network, err := net.ParseCIDR(entry); err == nil {
+			networks = append(networks, network)
+		} else if entry != "none" && entry != "" {
+			return nil, fmt.Errorf("TEMPER_TRUSTED_PROXIES: %q is not an address or a network such as 10.0.0.0/8", entry)
+		}
+	}
+	return networks, nil
+}
+
+// Logging says how much is logged.
+type Logging struct {
+	LogLevel slog.Level `env:"TEMPER_LOG_LEVEL" default:"info" help:"Least level to log: debug, info, warn or error."`
+}
+
+// Main parses the command line into cli and runs its command, with a context
+// that ends at the first signal to stop. A second signal ends the process.
+func Main(name, description string, cli any, logging *Logging) {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	command := kong.Parse(cli, kong.Name(name), kong.Description(description), kong.BindTo(ctx, (*context.Context)(nil)))
+	slog.SetDefault(slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: logging.LogLevel})))
+	command.FatalIfErrorf(command.Run())
+}
