@@ -1,0 +1,199 @@
+package simulate
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"time"
+
+	"gonum.org/v1/gonum/floats"
+
+	"temper/internal/allocation"
+	"temper/internal/robustbed"
+)
+
+// Policy is one of Temper's goals, or a rival.
+type Policy string
+
+// Temper's goals, with default settings.
+const (
+	Learn      = Policy(allocation.Learn)
+	PickWinner = Policy(allocation.PickWinner)
+	Earn       = Policy(allocation.Earn)
+	Fixed      = Policy(allocation.Fixed)
+)
+
+// The rivals. Each names a winner once, after day 7, an arm is over 95% likely to be best.
+const (
+	// Equal keeps an even split.
+	Equal Policy = "equal"
+	// Thompson shares traffic by probability best, from pooled counts.
+	Thompson Policy = "thompson"
+	// WeightedThompson does so from each arm's rates between looks, averaged by the units between those looks.
+	WeightedThompson Policy = "weighted_thompson"
+)
+
+var (
+	goals  = []Policy{Learn, PickWinner, Earn, Fixed}
+	rivals = []Policy{Equal, Thompson, WeightedThompson}
+)
+
+// experimenter runs one simulated experiment.
+type experimenter interface {
+	// start gives the first split.
+	start() (allocation.Outlook, error)
+	// observe takes what each arm's units did before a look, and decides.
+	observe(look int, arms []allocation.Moments) (allocation.Outlook, error)
+	// differences gives the 95% interval for each later arm's difference from the first, or nil where there is none.
+	differences() ([]*allocation.Interval, error)
+}
+
+func newExperimenter(policy Policy, w World) (experimenter, error) {
+	switch {
+	case slices.Contains(goals, policy):
+		return newTemper(allocation.Goal(policy), w)
+	case !slices.Contains(rivals, policy):
+		return nil, fmt.Errorf("policy: %q is not one of %q", policy, slices.Concat(goals, rivals))
+	case w.OrderSpread > 0:
+		return nil, fmt.Errorf("policy: %s knows only conversions; with order-spread use one of %q", policy, goals)
+	}
+	return &rival{policy: policy, world: w, arms: make([]rivalArm, len(w.Rates))}, nil
+}
+
+// temper stands in for storage and the worker around the production decision code.
+type temper struct {
+	allocation.Situation
+	recomputes int
+}
+
+var firstMidnight = time.Date(2025, 1, 6, 0, 0, 0, 0, time.UTC)
+
+func newTemper(goal allocation.Goal, w World) (*temper, error) {
+	definition := allocation.Definition{Key: "simulated", Metric: "purchase", Goal: goal}
+	if w.OrderSpread > 0 {
+		definition.Type = allocation.Value
+	}
+	for arm := range w.Rates {
+		definition.Arms = append(definition.Arms, allocation.Arm{Key: strconv.Itoa(arm)})
+	}
+	if err := definition.Normalize(); err != nil {
+		return nil, err
+	}
+	experiment := allocation.Experiment{Definition: definition, StartedAt: new(firstMidnight)}
+	return &temper{allocation.Situation{Experiment: experiment, Now: firstMidnight}, w.Recomputes}, nil
+}
+
+func (t *temper) start() (allocation.Outlook, error) { return t.decide() }
+
+func (t *temper) decide() (allocation.Outlook, error) {
+	outlook, err := allocation.Glance(t.Situation)
+	if outlook.Publish {
+		t.Policies = append(t.Policies, allocation.Policy{Version: int32(len(t.Policies) + 1), Split: outlook.Split})
+	}
+	return outlook, err
+}
+
+func (t *temper) observe(look int, arms []allocation.Moments) (allocation.Outlook, error) {
+	first := allocation.Cell{Period: int32(len(t.Policies)), Day: allocation.DayOf(t.Now)}
+	if len(t.Tallies) == 0 || t.Tallies[len(t.Tallies)-len(arms)].Cell != first {
+		metrics := make([]allocation.Moments, len(arms))
+		for cell := first; int(cell.Arm) < len(arms); cell.Arm++ {
+			t.Tallies = append(t.Tallies, allocation.Tally{Cell: cell, Metrics: metrics[cell.Arm : cell.Arm+1]})
+		}
+	}
+	current := t.Tallies[len(t.Tallies)-len(arms):]
+	for arm, moments := range arms {
+		current[arm].Entered += moments.Units
+		current[arm].Metrics[0] = current[arm].Metrics[0].Plus(moments)
+	}
+	t.Now = firstMidnight.Add(time.Duration(86400*(look+1)/t.recomputes) * time.Second)
+	return t.decide()
+}
+
+func (t *temper) differences() ([]*allocation.Interval, error) {
+	decision, err := allocation.Decide(t.Situation)
+	if err != nil {
+		return nil, err
+	}
+	intervals := make([]*allocation.Interval, len(decision.Report.Arms)-1)
+	for i, arm := range decision.Report.Arms[1:] {
+		if arm.Difference != nil {
+			intervals[i] = &arm.Difference.Interval
+		}
+	}
+	return intervals, nil
+}
+
+const (
+	rivalMinShare   = 0.01
+	rivalMinDays    = 7
+	rivalConfidence = 0.95
+)
+
+type rival struct {
+	policy Policy
+	world  World
+	arms   []rivalArm
+}
+
+type rivalArm struct {
+	units, conversions float64
+	// Sums over looks, each with the weight w of all its units: of w, w·rate and w²/units.
+	weight, weightedRate, weightedInverseUnits float64
+}
+
+func (r *rival) start() (allocation.Outlook, error) {
+	even := slices.Repeat([]float64{1 / float64(len(r.arms))}, len(r.arms))
+	return allocation.Outlook{Split: even, State: allocation.TooEarly}, nil
+}
+
+func (r *rival) observe(look int, arms []allocation.Moments) (allocation.Outlook, error) {
+	weight := float64(r.world.unitsBefore(look+1) - r.world.unitsBefore(look))
+	for k, moments := range arms {
+		if units, arm := float64(moments.Units), &r.arms[k]; units > 0 {
+			arm.units += units
+			arm.conversions += moments.Sum
+			arm.weight += weight
+			arm.weightedRate += weight * moments.Sum / units
+			arm.weightedInverseUnits += weight * weight / units
+		}
+	}
+
+	outlook, _ := r.start()
+	probability, _ := robustbed.ProbabilityBest(r.beliefs())
+	outlook.Leader = floats.MaxIdx(probability)
+	if look+1 >= rivalMinDays*r.world.Recomputes && probability[outlook.Leader] > rivalConfidence {
+		outlook.State = allocation.Winner
+	}
+	if r.policy != Equal {
+		for arm, p := range probability {
+			outlook.Split[arm] = rivalMinShare + (1-rivalMinShare*float64(len(arms)))*p
+		}
+	}
+	return outlook, nil
+}
+
+func (r *rival) beliefs() []robustbed.Belief {
+	beliefs := make([]robustbed.Belief, len(r.arms))
+	for k, arm := range r.arms {
+		units, conversions := arm.units, arm.conversions
+		if r.policy == WeightedThompson && units > 0 {
+			// The weighted mean is as precise as a plain mean over this many units.
+			units = arm.weight * arm.weight / arm.weightedInverseUnits
+			conversions = units * min(arm.weightedRate/arm.weight, 1)
+		}
+		beliefs[k] = robustbed.Beta{A: 1, B: 1}.Update(conversions, units, 1)
+	}
+	return beliefs
+}
+
+func (r *rival) differences() ([]*allocation.Interval, error) {
+	beliefs := r.beliefs()
+	var intervals []*allocation.Interval
+	for _, belief := range beliefs[1:] {
+		gap, radius := belief.Mean()-beliefs[0].Mean(), robustbed.Z95*math.Sqrt(belief.Variance()+beliefs[0].Variance())
+		intervals = append(intervals, &allocation.Interval{gap - radius, gap + radius})
+	}
+	return intervals, nil
+}

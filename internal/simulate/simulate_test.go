@@ -1,0 +1,143 @@
+package simulate
+
+import (
+	"context"
+	"math"
+	"runtime"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// quickly runs a setting with one look a day, which keeps these tests to seconds.
+func quickly(t *testing.T, policy Policy, s setting, runs int) Summary {
+	t.Helper()
+	w := s.worlds[0]
+	w.Recomputes = 1
+	summary, err := Run(t.Context(), policy, w, Options{Runs: runs, Seed: 1})
+	require.NoError(t, err)
+	return summary
+}
+
+func TestEqualArmsSeldomHaveAWinner(t *testing.T) {
+	for _, orderSpread := range []float64{0, skewedOrders} {
+		for _, world := range threeWorlds(100_000, orderSpread, 0.05, 0.05) {
+			var falseWinners, coverage float64
+			for _, goal := range goals {
+				summary := quickly(t, goal, world, 100)
+				falseWinners, coverage = falseWinners+summary.FalseWinners/4, coverage+summary.Coverage/4
+				assert.LessOrEqual(t, summary.FalseAlarms, 0.01)
+			}
+			assert.LessOrEqual(t, falseWinners, 0.05, "%s, order spread %v", world.name, orderSpread)
+			assert.GreaterOrEqual(t, coverage, 0.91, "%s, order spread %v", world.name, orderSpread)
+		}
+	}
+}
+
+func TestTheRivalsAreFooled(t *testing.T) {
+	worlds := threeWorlds(usualUnits, 0, 0.05, 0.05)
+	assert.Greater(t, quickly(t, Equal, worlds[steady], 200).FalseWinners, 0.2)
+	assert.Greater(t, quickly(t, Thompson, worlds[drifting], 200).FalseWinners, 0.8)
+	assert.Less(t, quickly(t, WeightedThompson, worlds[drifting], 200).FalseWinners, 0.5)
+	assert.Less(t, quickly(t, Equal, worlds[noisy], 200).Coverage, 0.6)
+}
+
+func TestGoalsServeTheirPurposeOnFiveArms(t *testing.T) {
+	worlds := threeWorlds(usualUnits, 0, 0.04, 0.042, 0.044, 0.046, 0.05)
+	for _, world := range worlds[:noisy] {
+		earn := quickly(t, Earn, world, 100)
+		assert.Less(t, earn.Regret, 0.75*quickly(t, WeightedThompson, world, 400).Regret, world.name)
+		assert.Greater(t, earn.Coverage, 0.93, world.name)
+	}
+	learn, pick := quickly(t, Learn, worlds[steady], 100), quickly(t, PickWinner, worlds[steady], 100)
+	assert.InEpsilon(t, usualUnits*(0.05-0.0444), learn.Regret, 0.01, "an even split loses the best rate less the mean")
+	assert.LessOrEqual(t, float64(*pick.UnitsToVerdict), 0.7*float64(*learn.UnitsToVerdict))
+}
+
+func TestTrafficHasTheRatesAndTheSplit(t *testing.T) {
+	w := World{Rates: []float64{0.1, 0.2, 0.3}, Units: 3_000_001, Days: 700, Recomputes: 2, Drift: 0.5, Noise: 0.15, OrderSpread: 1}
+	traffic, split := newTraffic(w, 1, 0), []float64{0.7, 0, 0.3}
+	var units, sums [3]float64
+	for look := range w.looks() {
+		for arm, moments := range traffic.draw(look, split) {
+			units[arm], sums[arm] = units[arm]+float64(moments.Units), sums[arm]+moments.Sum
+		}
+	}
+	assert.Equal(t, float64(w.Units), units[0]+units[2])
+	assert.InDelta(t, 0.7, units[0]/float64(w.Units), 0.001)
+	assert.InEpsilon(t, 0.1, sums[0]/units[0], 0.02)
+	assert.InEpsilon(t, 0.3, sums[2]/units[2], 0.02)
+}
+
+func TestResultsDependOnTheSeedAndNotOnCores(t *testing.T) {
+	world := threeWorlds(5000, 0, 0.1, 0.2)[noisy]
+	parallel := quickly(t, Earn, world, 8)
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	assert.Equal(t, parallel, quickly(t, Earn, world, 8))
+}
+
+func TestEveryPolicySurvivesEmptyLooksAndCertainRates(t *testing.T) {
+	for _, policy := range append(rivals, goals...) {
+		summary, err := Run(t.Context(), policy, World{Rates: []float64{0, 1, 1}, Units: 5, Days: 9, Recomputes: 2, Drift: 1}, Options{Runs: 1})
+		require.NoError(t, err)
+		assert.NotRegexp(t, "NaN|∞", summary.String())
+	}
+}
+
+func TestBadInputIsRefusedByName(t *testing.T) {
+	for field, edit := range map[string]func(*World){
+		"rates":        func(w *World) { w.Rates[1] = math.NaN() },
+		"units":        func(w *World) { w.Units = 0 },
+		"days":         func(w *World) { w.Days = math.MaxInt },
+		"drift":        func(w *World) { w.Drift = 2 },
+		"noise":        func(w *World) { w.Noise = -1 },
+		"order-spread": func(w *World) { w.OrderSpread = 1 },
+	} {
+		w := threeWorlds(1000, 0, 0.1, 0.1)[steady].worlds[0]
+		edit(&w)
+		_, err := Run(t.Context(), Thompson, w, Options{Runs: 1})
+		assert.ErrorContains(t, err, field)
+	}
+	w := threeWorlds(1000, 0, 0.1, 0.1)[steady].worlds[0]
+	_, err := Run(t.Context(), "greedy", w, Options{Runs: 1})
+	assert.ErrorContains(t, err, `policy: "greedy" is not one of`)
+	_, err = Run(t.Context(), Learn, w, Options{})
+	assert.ErrorContains(t, err, "runs")
+}
+
+func TestACancelledRunStops(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	_, err := Run(ctx, Learn, threeWorlds(1000, 0, 0.1, 0.1)[steady].worlds[0], Options{Runs: maxRuns, Progress: cancel})
+	assert.ErrorIs(t, err, context.Canceled)
+}
+
+func TestASuiteTabulatesItsCellsAndNamesWhatItMissed(t *testing.T) {
+	upworthy, err := ReadUpworthy(strings.NewReader("test,impressions,clicks\na,3000,30\nb,500,0\na,1000,50\nb,500,9\n"))
+	require.NoError(t, err)
+	require.Equal(t, World{Rates: []float64{0.01, 0.05}, Units: 4000, Days: 1, Recomputes: 32}, upworthy[0])
+
+	suite := Standard(upworthy)
+	suite[3].targets = []target{earnRegretAtMost(1, Equal, "one day", 0), earnRegretAtMost(0.01, Equal, "impossibly", 0)}
+	var runs atomic.Int64
+	tables, missed, err := suite.Run(t.Context(), Options{Runs: 1, Seed: 1, Progress: func() { runs.Add(1) }})
+	require.NoError(t, err)
+	assert.Equal(t, suite.TotalRuns(1), int(runs.Load()))
+	assert.Contains(t, tables, "Cells read one day, from 2 runs each.")
+	assert.Regexp(t, `\| learn +\| 22\d\d / 22\d\d / 22\d\d `, tables)
+	assert.Contains(t, missed, "Upworthy headline tests: regret of earn over equal, impossibly")
+	assert.NotContains(t, missed, "Upworthy headline tests: regret of earn over equal, one day")
+}
+
+func TestABadUpworthyFileIsRefused(t *testing.T) {
+	for text, want := range map[string]string{
+		"headline,views\n":                       "needs the header",
+		"test,impressions,clicks\na,5,1\na,5,6":  "line 3",
+		"test,impressions,clicks\nlonely,50,1\n": "test lonely: rates",
+	} {
+		_, err := ReadUpworthy(strings.NewReader(text))
+		assert.ErrorContains(t, err, want)
+	}
+}

@@ -1,0 +1,115 @@
+package simulate
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/language"
+	"golang.org/x/text/message"
+)
+
+var numbers = message.NewPrinter(language.English)
+
+func (s Summary) String() string {
+	regret := numbers.Sprintf("%.1f", s.Regret)
+	if s.RegretError != nil {
+		regret += numbers.Sprintf(" ± %.1f", *s.RegretError)
+	}
+	wait := "most runs reached none; try more --units and --days"
+	if s.UnitsToVerdict != nil {
+		wait = numbers.Sprintf("half of the runs had one by %d units, on day %.1f", *s.UnitsToVerdict, *s.DaysToVerdict)
+	}
+	return numbers.Sprintf(`Policy           %s, over %d runs
+Regret           %s conversions lost against the best arm
+Picked best      %.1f%% of runs ended with a best arm in the lead
+Coverage         %.1f%% of 95%% intervals held the true difference from the first arm
+Verdicts         %.1f%% of runs reached one
+Time to verdict  %s
+False winners    %.1f%% of runs named one
+`, s.Policy, s.Runs, regret, 100*s.PickedBest, 100*s.Coverage, 100*s.Verdicts, wait, 100*s.FalseWinners)
+}
+
+// table has a row for each policy, and in each cell a figure for each setting.
+func (s scenario) table(found results) string {
+	thousands := func(units *int64) string {
+		if units == nil {
+			return "–"
+		}
+		return fmt.Sprintf("%.0fk", float64(*units)/1000)
+	}
+	type column struct {
+		heading string
+		figure  func(Summary) string
+	}
+	columns := []column{
+		{"Regret", func(s Summary) string { return regretText(s.Regret) }},
+		{"Picked best", func(s Summary) string { return fmt.Sprintf("%.2f", s.PickedBest) }},
+		{"Units to verdict", func(s Summary) string { return thousands(s.UnitsToVerdict) }},
+		{"Units to winner", func(s Summary) string { return thousands(s.UnitsToWinner) }},
+		{"False winners", func(s Summary) string { return fmt.Sprintf("%.3f", s.FalseWinners) }},
+		{"Coverage", func(s Summary) string { return fmt.Sprintf("%.3f", s.Coverage) }},
+	}
+	if rates := s.settings[0].worlds[0].Rates; slices.Min(rates) == slices.Max(rates) {
+		columns = columns[4:]
+	}
+
+	rows := [][]string{{"Policy"}}
+	for _, column := range columns {
+		rows[0] = append(rows[0], column.heading)
+	}
+	for _, policy := range s.policies {
+		row := []string{string(policy)}
+		for _, column := range columns {
+			row = append(row, slashed(found[policy], column.figure))
+		}
+		rows = append(rows, row)
+	}
+	return numbers.Sprintf("### %s\n\nCells read %s, from %d runs each.\n\n%s\n",
+		s.title, slashed(s.settings, func(s setting) string { return s.name }), found[s.policies[0]][0].Runs, markdownTable(rows))
+}
+
+func regretText(regret float64) string {
+	if regret < 100 {
+		return fmt.Sprintf("%.1f", regret)
+	}
+	return fmt.Sprintf("%.0f", regret)
+}
+
+func (t target) row(scenario string, worst float64, met bool) []string {
+	relation, verdict := "≤", "NO"
+	if t.atLeast {
+		relation = "≥"
+	}
+	if met {
+		verdict = "yes"
+	}
+	return []string{scenario, t.name, fmt.Sprint(relation, " ", t.bound), fmt.Sprintf("%.3f", worst), verdict}
+}
+
+func slashed[T any](items []T, text func(T) string) string {
+	texts := make([]string, len(items))
+	for i, item := range items {
+		texts[i] = text(item)
+	}
+	return strings.Join(texts, " / ")
+}
+
+// markdownTable pads its cells, so that it also reads well in a terminal.
+func markdownTable(rows [][]string) string {
+	rule := make([]string, len(rows[0]))
+	for _, row := range rows {
+		for i, cell := range row {
+			rule[i] = max(rule[i], strings.Repeat("-", utf8.RuneCountInString(cell)))
+		}
+	}
+	var table strings.Builder
+	for _, row := range slices.Insert(rows, 1, rule) {
+		for i, cell := range row {
+			fmt.Fprintf(&table, "| %-*s ", len(rule[i]), cell)
+		}
+		table.WriteString("|\n")
+	}
+	return table.String()
+}

@@ -1,0 +1,133 @@
+// Package simulate runs synthetic traffic through the production decision code,
+// and through three common rivals, to measure regret, coverage and verdicts.
+package simulate
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"gonum.org/v1/gonum/stat/distuv"
+
+	"temper/internal/allocation"
+)
+
+const (
+	maxLooks = 10_000
+	maxUnits = 1_000_000_000_000
+	// Every order's value is drawn, so a revenue metric costs time with each unit.
+	maxRevenueUnits = 1_000_000_000
+)
+
+// World is the truth behind a simulated experiment.
+type World struct {
+	// Rates holds each arm's long-run conversion rate. The first is the control's.
+	Rates []float64
+	// Units arrive evenly over Days, and the policy is recomputed Recomputes times a day.
+	Units            int64
+	Days, Recomputes int
+	// Drift moves all rates together, along a trend and a weekly cycle.
+	Drift float64
+	// Noise is the log-sd of a factor of mean 1, drawn for each arm on each day.
+	Noise float64
+	// OrderSpread, if above 0, makes the metric revenue: each conversion has a
+	// lognormal value with mean 1 and this log-sd.
+	OrderSpread float64
+}
+
+func (w World) validate() error {
+	between := func(x, low, high float64) bool { return x >= low && x <= high }
+	switch {
+	case len(w.Rates) < 2 || len(w.Rates) > allocation.MaxArms:
+		return fmt.Errorf("rates: give one for each of 2 to %d arms, such as 0.05,0.055", allocation.MaxArms)
+	case slices.ContainsFunc(w.Rates, func(rate float64) bool { return !between(rate, 0, 1) }):
+		return errors.New("rates: each must be from 0 to 1; write 5% as 0.05")
+	case w.Units < 1 || w.Units > maxUnits:
+		return fmt.Errorf("units: must be from 1 to %d", int64(maxUnits))
+	case w.Days < 1 || w.Recomputes < 1 || w.Days > maxLooks/w.Recomputes:
+		return fmt.Errorf("days and recomputes: each must be at least 1, and their product at most %d", maxLooks)
+	case !between(w.Drift, 0, 1):
+		return errors.New("drift: must be from 0 to 1")
+	case !between(w.Noise, 0, 1):
+		return errors.New("noise: must be from 0 to 1")
+	case !between(w.OrderSpread, 0, 3):
+		return errors.New("order-spread: must be from 0 to 3")
+	case w.OrderSpread > 0 && w.Units > maxRevenueUnits:
+		return fmt.Errorf("units: must be at most %d with order-spread", maxRevenueUnits)
+	}
+	return nil
+}
+
+func (w World) looks() int { return w.Days * w.Recomputes }
+
+// unitsBefore is how many units have come when a number of looks have been taken.
+func (w World) unitsBefore(looks int) int64 { return w.Units * int64(looks) / int64(w.looks()) }
+
+// season multiplies every rate in the stretch that ends with a look.
+func (w World) season(look int) float64 {
+	gone, day := (float64(look)+0.5)/float64(w.looks()), float64(look/w.Recomputes)
+	return 1 + w.Drift*(1.2*(gone-0.5)+0.4*math.Sin(2*math.Pi*day/7))
+}
+
+// traffic draws one run of a world.
+type traffic struct {
+	World
+	// weather has a source of its own, so that every policy meets the same days.
+	weather, visitors *rand.Rand
+	today             []float64
+}
+
+func newTraffic(w World, seed uint64, run int) *traffic {
+	seeds := rand.New(rand.NewPCG(seed, uint64(run)))
+	source := func() *rand.Rand { return rand.New(rand.NewPCG(seeds.Uint64(), seeds.Uint64())) }
+	return &traffic{World: w, weather: source(), visitors: source(), today: make([]float64, len(w.Rates))}
+}
+
+// draw shares the units before a look by a split, and gives what they did. Looks must come in order.
+func (t *traffic) draw(look int, split []float64) []allocation.Moments {
+	if look%t.Recomputes == 0 {
+		for arm, rate := range t.Rates {
+			t.today[arm] = rate * lognormal(t.weather, t.Noise)
+		}
+	}
+	arms := make([]allocation.Moments, len(split))
+	unitsLeft, shareLeft := float64(t.unitsBefore(look+1)-t.unitsBefore(look)), 1.0
+	for arm, share := range split {
+		units := unitsLeft
+		if arm < len(split)-1 {
+			units = t.binomial(unitsLeft, share/shareLeft)
+		}
+		unitsLeft, shareLeft = unitsLeft-units, shareLeft-share
+		if units == 0 {
+			continue
+		}
+		conversions := t.binomial(units, t.today[arm]*t.season(look))
+		sum, squares := conversions, conversions
+		if t.OrderSpread > 0 {
+			sum, squares = 0, 0
+			for range int(conversions) {
+				value := lognormal(t.visitors, t.OrderSpread)
+				sum, squares = sum+value, squares+value*value
+			}
+		}
+		arms[arm] = allocation.Moments{Units: int64(units), Sum: sum, Spread: max(squares-sum*sum/units, 0)}
+	}
+	return arms
+}
+
+func (t *traffic) binomial(n, p float64) float64 {
+	if n == 0 || p <= 0 {
+		return 0
+	}
+	if p >= 1 {
+		return n
+	}
+	return distuv.Binomial{N: n, P: p, Src: t.visitors}.Rand()
+}
+
+// lognormal draws a factor whose mean is 1.
+func lognormal(rng *rand.Rand, logSD float64) float64 {
+	return math.Exp(logSD*rng.NormFloat64() - logSD*logSD/2)
+}
