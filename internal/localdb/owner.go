@@ -61,6 +61,7 @@ func own(dir string) (*ownership, error) {
 		return nil, errors.Join(err, lock.Close())
 	}
 	owner := &ownership{lock: lock, folder: folder, previous: record}
+	owner.tidy()
 	if err := owner.publish(&Servers{}); err != nil {
 		return nil, errors.Join(err, owner.release())
 	}
@@ -89,7 +90,8 @@ func (o *ownership) publish(servers *Servers) error {
 }
 
 // tidy removes the sockets of an owner that was killed. Sockets that still
-// answer belong to the folder that this one was copied from.
+// answer belong to its orphans, until they have shut down, or to the folder
+// that this one was copied from.
 func (o *ownership) tidy() {
 	if dir := o.previous.SocketDir; isSocketDir(dir) && !answers(postgresSocket(dir)) {
 		_ = os.RemoveAll(dir)
