@@ -66,51 +66,43 @@ func unwrap(text string) (digits string, sign float64, currency rune) {
 
 // parseUnsigned reads digits with thousands separators, a fraction after mark, and an exponent.
 func parseUnsigned(text string, mark byte) (float64, bool) {
-	mantissa, exponent := text, ""
-	if at := strings.IndexAny(text, "eE"); at >= 0 {
-		mantissa, exponent = text[:at], text[at:]
-		if !allDigits(strings.TrimLeft(exponent[1:], "+-")) {
-			return 0, false
-		}
+	plain := make([]byte, 0, 32)
+	lead := leadingDigits(text)
+	plain, rest := append(plain, text[:lead]...), text[lead:]
+	if rest != "" && rest[0] != mark && 1 <= lead && lead <= 3 && text[0] != '0' {
+		plain, rest = appendGroups(plain, rest)
 	}
-	whole, fraction := mantissa, ""
-	if at := strings.IndexByte(mantissa, mark); at >= 0 {
-		whole, fraction = mantissa[:at], mantissa[at+1:]
+	grouped := len(plain) > lead
+	if rest != "" && rest[0] == mark {
+		end := 1 + leadingDigits(rest[1:])
+		plain, rest = append(append(plain, '.'), rest[1:end]...), rest[end:]
 	}
-	if !allDigits(fraction) {
+	if rest != "" && (grouped || rest[0] != 'e' && rest[0] != 'E' || !allDigits(strings.TrimLeft(rest[1:], "+-"))) {
 		return 0, false
 	}
-	if grouped := !allDigits(whole); grouped || mark != '.' && whole != mantissa {
-		if grouped {
-			if whole = ungroup(whole); whole == "" || exponent != "" {
-				return 0, false
-			}
-		}
-		text = whole + "." + fraction + exponent
-	}
-	value, err := strconv.ParseFloat(text, 64)
+	value, err := strconv.ParseFloat(string(append(plain, rest...)), 64)
 	return value, err == nil || math.IsInf(value, 0) // the caller names overflow
 }
 
-// ungroup returns the digits of 1,234,567 or the Indian 12,34,567, or "" for anything else.
-func ungroup(whole string) string {
-	lead := leadingDigits(whole)
-	separator, size := utf8.DecodeRuneInString(whole[lead:])
-	if lead < 1 || lead > 3 || whole[0] == '0' || !strings.ContainsRune(",.'’ \u00a0\u2009\u202f", separator) {
-		return ""
+// appendGroups adds to the leading digits those of ",234,567" or the Indian
+// ",34,567", and returns the text after them. It takes nothing from other text.
+func appendGroups(lead []byte, text string) (digits []byte, rest string) {
+	first, size := utf8.DecodeRuneInString(text)
+	if !strings.ContainsRune(",.'’ \u00a0\u2009\u202f", first) {
+		return lead, text
 	}
-	groups := strings.Split(whole[lead+size:], string(separator))
-	want := 3
-	if separator == ',' && lead < 3 && len(groups[0]) == 2 {
-		want = 2
-	}
-	for i, group := range groups {
-		if i == len(groups)-1 {
-			want = 3
+	separator := text[:size]
+	indian := first == ',' && len(lead) < 3 && leadingDigits(text[size:]) == 2
+	for digits, rest = lead, text; strings.HasPrefix(rest, separator); {
+		end := size + leadingDigits(rest[size:])
+		want := 3
+		if indian && strings.HasPrefix(rest[end:], separator) {
+			want = 2
 		}
-		if len(group) != want || !allDigits(group) {
-			return ""
+		if end-size != want {
+			return lead, text
 		}
+		digits, rest = append(digits, rest[size:end]...), rest[end:]
 	}
-	return whole[:lead] + strings.Join(groups, "")
+	return digits, rest
 }

@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 )
 
 // Years outside these are a placeholder or a slip of the hand.
@@ -249,4 +250,4 @@ func leadingLetters(text string) int {
 	return n
 }
 
-func skipSpace(text string) string { return strings.TrimLeft(text, " \u00a0\u202f") }
+func skipSpace(text string) string { return strings.TrimLeftFunc(text, unicode.IsSpace) }
