@@ -189,10 +189,33 @@ paths:
     get:
       operationId: readReport
       summary: Read the report (analyst)
+      parameters:
+        - {name: format, in: query, schema: {type: string, enum: [json, csv]}, description: "`csv` gives report.csv, as does `Accept: text/csv`."}
       responses:
         "200":
           description: The report.
-          content: {application/json: {schema: {$ref: "#/components/schemas/Report"}}}
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/Report"}}
+            text/csv: {schema: {type: string}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/experiments/{key}/report.csv:
+    parameters:
+      - $ref: "#/components/parameters/ExperimentKey"
+    get:
+      operationId: exportReport
+      summary: Download the report, with a row for each arm and metric (analyst)
+      responses:
+        "200": {$ref: "#/components/responses/CSV"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/experiments/{key}/export:
+    parameters:
+      - $ref: "#/components/parameters/ExperimentKey"
+    get:
+      operationId: exportUnits
+      summary: Download every unit with its arm, period, probability and outcomes (analyst)
+      description: The file is streamed from one snapshot. A failure part way breaks the connection.
+      responses:
+        "200": {$ref: "#/components/responses/CSV"}
         default: {$ref: "#/components/responses/Problem"}
   /v1/experiments/{key}/history:
     parameters:
@@ -399,6 +422,9 @@ components:
               field: {type: string}
               line: {type: integer}
               column: {type: string}
+    CSV:
+      description: A file in UTF-8. Text that a spreadsheet would run as a formula has an apostrophe before it.
+      content: {text/csv: {schema: {type: string}}}
     Readiness:
       description: The state of what the allocator depends on. Only Postgres decides `ready`.
       content:

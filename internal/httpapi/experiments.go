@@ -2,6 +2,7 @@ package httpapi
 
 import (
 	"net/http"
+	"strings"
 
 	"github.com/labstack/echo/v4"
 
@@ -61,7 +62,10 @@ func (s *server) readPolicy(c echo.Context, _ *storage.Key) error {
 	return answer(c, map[string]any{"version": policy.Version, "split": split}, err)
 }
 
-func (s *server) readReport(c echo.Context, _ *storage.Key) error {
+func (s *server) readReport(c echo.Context, key *storage.Key) error {
+	if c.QueryParam("format") == "csv" || strings.HasPrefix(c.Request().Header.Get(echo.HeaderAccept), "text/csv") {
+		return s.exportReport(c, key)
+	}
 	_, report, err := s.Service.Report(c.Request().Context(), c.Param("key"))
 	return answer(c, report, err)
 }

@@ -32,6 +32,8 @@ func (s *server) addRoutes() {
 	s.route(remove, "/v1/experiments/:key", admins, s.bulk(s.deleteExperiment))
 	s.route(get, "/v1/experiments/:key/policy", readers, brief(s.readPolicy))
 	s.route(get, "/v1/experiments/:key/report", readers, brief(s.readReport))
+	s.route(get, "/v1/experiments/:key/report.csv", readers, brief(s.exportReport))
+	s.route(get, "/v1/experiments/:key/export", readers, s.bulk(s.exportUnits))
 	s.route(get, "/v1/experiments/:key/history", readers, brief(s.readHistory))
 	s.route(post, "/v1/experiments/:key/import", admins, s.bulk(s.importFile))
 	s.route(post, "/v1/designs", readers, s.designs.admit(within(designTimeout, s.plan)))

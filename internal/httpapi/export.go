@@ -1,0 +1,44 @@
+package httpapi
+
+import (
+	"mime"
+	"net/http"
+	"time"
+
+	"github.com/labstack/echo/v4"
+
+	"temper/internal/csvexport"
+	"temper/internal/storage"
+)
+
+func (s *server) exportUnits(c echo.Context, _ *storage.Key) error {
+	return csvexport.Units(c.Request().Context(), s.Service.Store, c.Param("key"), download{c, "units"})
+}
+
+func (s *server) exportReport(c echo.Context, _ *storage.Key) error {
+	_, report, err := s.Service.Report(c.Request().Context(), c.Param("key"))
+	if err != nil {
+		return err
+	}
+	return csvexport.Report(report, download{c, "report"})
+}
+
+// download writes a CSV file for as long as it keeps moving. Its headers wait
+// for the first byte, so that a failure before it is an ordinary problem.
+type download struct {
+	c    echo.Context
+	name string
+}
+
+func (d download) Write(data []byte) (int, error) {
+	response := d.c.Response()
+	if !response.Committed {
+		response.Header().Set(echo.HeaderContentType, "text/csv; charset=utf-8")
+		response.Header().Set(echo.HeaderContentDisposition,
+			mime.FormatMediaType("attachment", map[string]string{"filename": d.c.Param("key") + "-" + d.name + ".csv"}))
+	}
+	if err := http.NewResponseController(response).SetWriteDeadline(time.Now().Add(stallTimeout)); err != nil {
+		return 0, err
+	}
+	return response.Write(data)
+}
