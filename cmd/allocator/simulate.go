@@ -1,0 +1,87 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/schollz/progressbar/v3"
+
+	"temper/internal/simulate"
+)
+
+type simulateCmd struct {
+	Policy      string    `default:"learn" help:"A goal (learn, pick_winner, earn, fixed) or a rival (equal, thompson, weighted_thompson)."`
+	Rates       []float64 `xor:"what" placeholder:"R" help:"Each arm's true conversion rate, the control's first."`
+	Units       int64     `default:"400000" help:"Units over the whole test."`
+	Days        int       `default:"28" help:"Days over which they come."`
+	Recomputes  int       `default:"4" help:"Recomputes of the policy a day."`
+	Drift       float64   `help:"Strength of a trend and a weekly cycle in all rates, from 0 to 1."`
+	Noise       float64   `help:"Log-sd of each arm's rate from day to day, such as 0.15."`
+	OrderSpread float64   `help:"Make the metric revenue, with lognormal order values of this log-sd."`
+	Runs        int       `default:"400" help:"Simulated tests."`
+	Seed        uint64    `default:"1" help:"Seed of the random numbers."`
+	JSON        bool      `xor:"format" help:"Print JSON."`
+
+	Suite    *string `xor:"what,format" enum:"standard,varied" help:"In place of --rates, run the standard or the varied scenarios against their targets."`
+	Upworthy string  `type:"existingfile" placeholder:"FILE" help:"Add to the standard suite the headline tests in a CSV file of test,impressions,clicks."`
+}
+
+func (c *simulateCmd) Run(ctx context.Context) error {
+	if c.Upworthy != "" && (c.Suite == nil || *c.Suite != "standard") {
+		return errors.New("--upworthy needs --suite standard")
+	}
+	if c.Suite != nil {
+		return c.runSuite(ctx)
+	}
+	world := simulate.World{
+		Rates: c.Rates, Units: c.Units, Days: c.Days, Recomputes: c.Recomputes, Drift: c.Drift, Noise: c.Noise, OrderSpread: c.OrderSpread,
+	}
+	summary, err := simulate.Run(ctx, simulate.Policy(c.Policy), world, c.options(c.Runs))
+	if err != nil {
+		return err
+	}
+	if c.JSON {
+		return json.MarshalEncode(jsontext.NewEncoder(os.Stdout, jsontext.WithIndent("  ")), summary)
+	}
+	_, err = fmt.Print(summary)
+	return err
+}
+
+func (c *simulateCmd) runSuite(ctx context.Context) error {
+	var upworthy []simulate.World
+	if c.Upworthy != "" {
+		file, err := os.Open(c.Upworthy)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		if upworthy, err = simulate.ReadUpworthy(file); err != nil {
+			return fmt.Errorf("%s: %w", c.Upworthy, err)
+		}
+	}
+	suite := simulate.Standard(upworthy)
+	if *c.Suite == "varied" {
+		suite = simulate.Varied()
+	}
+	tables, missed, err := suite.Run(ctx, c.options(suite.TotalRuns(c.Runs)))
+	if err != nil {
+		return err
+	}
+	fmt.Print(tables)
+	if len(missed) > 0 {
+		return fmt.Errorf("targets missed: %s", strings.Join(missed, "; "))
+	}
+	return nil
+}
+
+func (c *simulateCmd) options(totalRuns int) simulate.Options {
+	bar := progressbar.NewOptions(max(totalRuns, 1), progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription("simulating"),
+		progressbar.OptionThrottle(250*time.Millisecond), progressbar.OptionClearOnFinish())
+	return simulate.Options{Runs: c.Runs, Seed: c.Seed, Progress: func() { _ = bar.Add(1) }}
+}
