@@ -78,15 +78,19 @@ func claimID(ctx context.Context, tx pgx.Tx, id, user string, batch int64) (owne
 	return owner, existed, err
 }
 
-// checkLink also takes an id for a known user's if a server key or an import has used it.
+// checkLink also takes an id for a known user's if a server key or an import was the first to use it.
 func checkLink(ctx context.Context, tx pgx.Tx, l Link, user string, userIsKnown bool) error {
 	var ids int
 	var anonymousVouched, userVouched bool
 	if err := tx.QueryRow(ctx, `
-		WITH vouched AS (
-			SELECT asked.unit FROM unnest(ARRAY[$1, $2]::text[]) AS asked (unit)
-			WHERE EXISTS (SELECT FROM assignments WHERE unit = asked.unit AND NOT from_client)
-				OR EXISTS (SELECT FROM events WHERE unit = asked.unit AND NOT from_client))
+		WITH first_use AS (
+			SELECT unit, (
+				SELECT from_client FROM (
+					SELECT batch, from_client FROM assignments WHERE unit = asked.unit
+					UNION ALL SELECT batch, from_client FROM events WHERE unit = asked.unit) uses
+				ORDER BY batch LIMIT 1)
+			FROM unnest(ARRAY[$1, $2]::text[]) AS asked (unit)),
+		vouched AS (SELECT unit FROM first_use WHERE NOT from_client)
 		SELECT (SELECT count(*) FROM links WHERE user_id = $2), $1 IN (TABLE vouched), $2 IN (TABLE vouched)`,
 		l.Anonymous, user).Scan(&ids, &anonymousVouched, &userVouched); err != nil {
 		return err
@@ -95,7 +99,7 @@ func checkLink(ctx context.Context, tx pgx.Tx, l Link, user string, userIsKnown 
 	case ids >= MaxIDsPerUser:
 		return allocation.Conflict("user", "already has %d ids, which is the limit", ids)
 	case l.FromClient && anonymousVouched && (userIsKnown || userVouched):
-		return allocation.Conflict("anonymous_id", "has been used with a server key, so only a server key can link it to a known user")
+		return allocation.Conflict("anonymous_id", "was first used with a server key, so only a server key can link it to a known user")
 	}
 	return nil
 }

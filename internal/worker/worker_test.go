@@ -1,0 +1,238 @@
+package worker_test
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"temper/internal/allocation"
+	"temper/internal/storage"
+	"temper/internal/testkit"
+	"temper/internal/testkit/stack"
+)
+
+func TestMain(m *testing.M) { testkit.Main(m) }
+
+func create(s *stack.Stack, key, fields string) {
+	s.Create(fmt.Sprintf(`{%s "key": %q, "metric": "buy", "arms": [{"key": "a"}, {"key": "b"}]}`, fields, key))
+}
+
+func execute(t *testing.T, s *stack.Stack, sql string) {
+	t.Helper()
+	conn, err := pgx.Connect(t.Context(), s.Options.DatabaseURL)
+	require.NoError(t, err)
+	defer conn.Close(t.Context())
+	_, err = conn.Exec(t.Context(), sql)
+	require.NoError(t, err)
+}
+
+func seat(t *testing.T, s *stack.Stack, key string, at time.Time, asks ...*storage.Ask) {
+	policy, err := s.Allocator.Policy(t.Context(), key)
+	require.NoError(t, err)
+	for _, ask := range asks {
+		ask.Experiment, ask.Version, ask.Admit = policy.ID, 1, true
+	}
+	require.NoError(t, s.Service.Store.Assign(t.Context(), asks, at))
+}
+
+func addEvents(t *testing.T, s *stack.Stack, events ...allocation.Event) {
+	_, err := s.Service.Store.AddEvents(t.Context(), events)
+	require.NoError(t, err)
+}
+
+// The expected totals are worked out here, with none of the product's counting.
+func TestAnyOrderAndRepetitionGivesTheSameTallies(t *testing.T) {
+	for seed := range uint64(4) {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			random, s := rand.New(rand.NewPCG(seed, 1)), stack.New(t)
+			create(s, "e", `"window": "1h", "secondary_metrics": [{"metric": "buy", "type": "value"}],`)
+			start := s.Now().Truncate(time.Second)
+			var units, converted [2]int64
+			var revenue [2]float64
+			var steps []func()
+			for u := range 30 {
+				unit, arm, assignedAt := fmt.Sprint("u", u), random.Int32N(2), start.Add(time.Duration(random.IntN(300))*time.Minute)
+				assigned, bought := u%5 != 0, false
+				if assigned {
+					units[arm]++
+					steps = append(steps, func() { seat(t, s, "e", assignedAt, &storage.Ask{Unit: unit, Arm: arm}) })
+				}
+				for e := range random.IntN(4) {
+					minutes, value := random.IntN(120)-30, float64(random.IntN(10_000))/100
+					event := allocation.Event{Unit: unit, ID: fmt.Sprint(e), Name: "buy", Value: &value, Time: assignedAt.Add(time.Duration(minutes) * time.Minute)}
+					steps = append(steps, func() { addEvents(t, s, event) })
+					if assigned && 0 <= minutes && minutes <= 60 {
+						bought, revenue[arm] = true, revenue[arm]+value
+					}
+				}
+				if bought {
+					converted[arm]++
+				}
+			}
+			for range len(steps) / 2 {
+				steps = append(steps, steps[random.IntN(len(steps))])
+			}
+			for range 25 {
+				steps = append(steps, func() { s.Advance(15 * time.Minute); s.Work() })
+			}
+			random.Shuffle(len(steps), func(i, j int) { steps[i], steps[j] = steps[j], steps[i] })
+			for _, step := range steps {
+				step()
+			}
+			report := s.FreshReport("e")
+			for arm := range 2 {
+				assert.Equal(t, []int64{units[arm], converted[arm]}, []int64{report.Arms[arm].Units, *report.Arms[arm].Conversions})
+				assert.InDelta(t, revenue[arm]/float64(units[arm]), *report.Secondary[0].Arms[arm].ObservedMean, 1e-9)
+			}
+		})
+	}
+}
+
+func TestTalliesEqualARecountWhateverHappensAtOnce(t *testing.T) {
+	s := stack.New(t)
+	experiments := map[string]string{
+		"plain": "", "triggered": `"trigger": "view", "window": "10m",`, "revenue": `"type": "value", "cap": 50, "missing": "exclude",`, "stopped": `"window": "5m",`,
+	}
+	keys := []string{"plain", "triggered", "revenue", "stopped"}
+	for _, key := range keys {
+		create(s, key, experiments[key])
+	}
+	busy, stop := context.WithCancel(t.Context())
+	var workers, actors sync.WaitGroup
+	for _, w := range []*stack.Stack{s, s.Another()} {
+		w.Worker.Interval = 5 * time.Millisecond
+		workers.Go(func() { w.Worker.Run(busy) })
+	}
+	for seed := range uint64(4) {
+		actors.Go(func() {
+			random := rand.New(rand.NewPCG(seed, 2))
+			unit := func() string { return fmt.Sprint("u", random.IntN(60)) }
+			for step := range 200 {
+				var err error
+				switch roll := random.IntN(100); {
+				case seed == 0 && step == 120:
+					s.Patch("stopped", `{"state": "stopped"}`)
+				case seed == 1 && step == 80:
+					s.Patch("plain", `{"secondary_metrics": [{"metric": "view"}]}`)
+				case seed == 2 && step%50 == 25:
+					s.Import("revenue", "outcome=y", fmt.Sprintf("arm,y\na,%d\nb,2\n", step)).Want(200)
+				case roll < 35:
+					s.Assign(keys[random.IntN(len(keys))], unit())
+				case roll < 80:
+					s.Send(stack.Event{ID: fmt.Sprint(random.IntN(8)), Unit: unit(), Name: []string{"buy", "view"}[roll%2], Value: new(random.Float64() * 40)})
+				case roll < 90:
+					err = s.Service.Link(t.Context(), storage.Link{Anonymous: unit(), User: unit(), FromClient: roll%2 == 0})
+				case roll < 94:
+					_, err = s.Service.Erase(t.Context(), "test", unit())
+				default:
+					s.Advance(time.Minute)
+				}
+				if err != nil && !storage.Unavailable(err) {
+					assert.ErrorAs(t, err, new(*allocation.FieldError))
+				}
+			}
+		})
+	}
+	actors.Wait()
+	stop()
+	workers.Wait()
+	s.Advance(time.Hour)
+	for _, key := range keys {
+		report := s.FreshReport(key)
+		assert.Positive(t, report.Units+report.Pending, key)
+	}
+	assert.Zero(t, s.Report("triggered").Pending, "every window has closed")
+	assert.NotContains(t, s.Log(), `"level":"ERROR"`)
+}
+
+func TestABacklogLargerThanOneStepIsTalliedWhole(t *testing.T) {
+	s := stack.New(t)
+	create(s, "e", `"window": "1m",`)
+	for batch := range 5 {
+		asks := make([]*storage.Ask, 5000)
+		for i := range asks {
+			asks[i] = &storage.Ask{Unit: fmt.Sprint(batch, "-", i), Arm: int32(i % 2)}
+		}
+		seat(t, s, "e", s.Now(), asks...)
+	}
+	// These two ids fall on different pages of a recount.
+	require.NoError(t, s.Service.Link(t.Context(), storage.Link{Anonymous: "0-1", User: "4-1"}))
+	s.Work()
+	assert.EqualValues(t, 24_999, s.Report("e").Pending)
+	s.Advance(time.Hour)
+	assert.EqualValues(t, 24_999, s.FreshReport("e").Units)
+}
+
+func TestAFailingExperimentHoldsUpNoOther(t *testing.T) {
+	s := stack.New(t)
+	keys := []string{"panics", "unreadable", "sound"}
+	for _, key := range keys {
+		create(s, key, "")
+		s.Assign(key, "ann")
+	}
+	execute(t, s, `
+		UPDATE experiments SET edits = edits + 1, definition = (definition::jsonb || '{"arms": []}')::json WHERE key = 'panics';
+		UPDATE experiments SET edits = edits + 1, definition = '{"arms": 7}' WHERE key = 'unreadable'`)
+	require.ErrorContains(t, s.Worker.RunOnce(t.Context()), "decide panics")
+	require.ErrorContains(t, s.Worker.RunOnce(t.Context()), "recount unreadable")
+	assert.EqualValues(t, 1, s.Report("sound").Units)
+	assert.True(t, slices.ContainsFunc(s.Report("panics").Health, func(c allocation.Check) bool { return c.Check == "worker" && !c.OK }))
+
+	execute(t, s, `UPDATE experiments SET edits = edits + 1, definition = created_as`)
+	for _, key := range keys {
+		assert.EqualValues(t, 1, s.FreshReport(key).Units, key)
+	}
+}
+
+func TestARecountFindsAndCorrectsAWrongTally(t *testing.T) {
+	s := stack.New(t)
+	create(s, "e", "")
+	s.Assign("e", "ann")
+	s.Work()
+	execute(t, s, `UPDATE tallies SET total = 1 WHERE measure = 'primary'`)
+	for _, mode := range []storage.RecountMode{storage.Compare, storage.Repair} {
+		differences, err := s.Service.Recount(t.Context(), 1, mode)
+		require.NoError(t, err)
+		require.Len(t, differences, 1)
+		assert.Equal(t, "1 0", fmt.Sprint(differences[0].Stored.Total, differences[0].Recounted.Total))
+	}
+	s.FreshReport("e")
+}
+
+func TestAStaleWorkerFailsAHealthCheck(t *testing.T) {
+	s := stack.New(t)
+	create(s, "e", "")
+	workerOK := func() bool {
+		return slices.ContainsFunc(s.Report("e").Health, func(c allocation.Check) bool { return c.Check == "worker" && c.OK })
+	}
+	s.Assign("e", "ann")
+	require.True(t, workerOK())
+	execute(t, s, `UPDATE inbox SET stored_at = now() - interval '1 hour'`)
+	assert.False(t, workerOK(), "no worker has ever run")
+	s.Work()
+	assert.True(t, workerOK())
+	execute(t, s, `UPDATE heartbeat SET at = now() - interval '1 hour'`)
+	assert.False(t, workerOK())
+}
+
+func TestAPassDecidesOnlyWhereThereWasTraffic(t *testing.T) {
+	s := stack.New(t)
+	create(s, "busy", "")
+	create(s, "idle", "")
+	s.Assign("busy", "ann")
+	s.Send(stack.Event{ID: "1", Unit: "ann", Name: "buy"})
+	_, err := s.Service.Store.TallyNext(t.Context(), s.Now())
+	require.NoError(t, err)
+	due, err := s.Service.Store.DueDecisions(t.Context(), s.Now())
+	require.NoError(t, err)
+	assert.Equal(t, []storage.Ref{{ID: 1, Key: "busy"}}, due)
+	assert.EqualValues(t, 1, s.Report("idle").LeftOut.Events["unassigned"])
+}
