@@ -106,9 +106,9 @@ func TestALinearImportTakesRowsAtAnyPoints(t *testing.T) {
 	imported(s.Import("line", "unit=id&outcome=y", "id,x,y\nb,1,3\nd,3,3\nd,3,5\ne,9,19\n"))
 	report := s.FreshReport("line")
 	require.EqualValues(t, 5, report.Units)
-	// Least squares by hand: the means are 3 and 7, Σ(x−3)² is 50, and Σ(x−3)(y−7) is 101.
-	assert.InDelta(t, 2.02, *report.Coefficients[1].Mean, 1e-12)
-	assert.InDelta(t, 0.94, *report.Coefficients[0].Mean, 1e-12)
+	// Each file is a period. Within them Sxx is 2 + 18 and Sxy is 3 + 33, and the overall means are 3 and 7.
+	assert.InDelta(t, 1.8, *report.Coefficients[1].Mean, 1e-12)
+	assert.InDelta(t, 1.6, *report.Coefficients[0].Mean, 1e-12)
 	assert.JSONEq(t, `{"x": 9}`, string(s.Assign("line", "e").Value))
 	assert.Contains(t, s.Import("line", "unit=id&outcome=y", "id,x,y\ne,2,1\n").Refused(http.StatusBadRequest).Detail, "x=9")
 }
