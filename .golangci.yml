@@ -19,9 +19,10 @@ linters:
             - "!$test"
             - "!**/internal/storage/**"
             - "!**/internal/testkit/**"
+            - "!**/bench/**"
           deny:
             - pkg: github.com/jackc/pgx
-              desc: only storage and testkit talk to Postgres
+              desc: only storage, testkit and the benchmark talk to Postgres
             - pkg: github.com/redis/go-redis
               desc: only storage and testkit talk to Redis
         echo:

@@ -1,0 +1,195 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"temper/internal/testkit/program"
+)
+
+const (
+	mainExperiment = "checkout"
+	metric         = "purchase"
+)
+
+var arms = []string{"control", "green", "blue"}
+
+// site is one installation: a database and its allocator. A worker runs only
+// during the product's rounds, so that it never slows a baseline.
+type site struct {
+	lab                 *lab
+	databaseURL         string
+	db                  *pgxpool.Pool
+	allocator           *program.Process
+	address             string
+	adminKey, serverKey string
+	// stored is how many units it was filled with.
+	stored int
+}
+
+func (s *site) env() []string {
+	return []string{
+		"DATABASE_URL=" + s.databaseURL, "REDIS_URL=" + s.lab.servers.RedisURL, "TEMPER_ADMIN_KEY=" + s.adminKey,
+		"TEMPER_LISTEN=" + anyLoopbackPort, "TEMPER_INTERVAL=" + s.lab.Interval.String(),
+	}
+}
+
+func (s *site) serve() (err error) {
+	if s.allocator, err = s.lab.start(s.lab.programs.Allocator, s.env(), "serve"); err != nil {
+		return err
+	}
+	if s.address, err = s.allocator.Serving(); err != nil {
+		return err
+	}
+	var created struct {
+		Key string `json:"key"`
+	}
+	err = s.administer("/v1/keys", strings.NewReader(`{"role": "server"}`), &created)
+	s.serverKey = created.Key
+	return err
+}
+
+func (s *site) administer(path string, body io.Reader, into any) error {
+	request, err := http.NewRequestWithContext(s.lab.ctx, http.MethodPost, "http://"+s.address+path, body)
+	if err != nil {
+		return err
+	}
+	request.Header.Set("Authorization", "Bearer "+s.adminKey)
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if response.StatusCode >= http.StatusMultipleChoices {
+		problem, _ := io.ReadAll(response.Body)
+		return fmt.Errorf("POST %s: %s", path, problem)
+	}
+	return json.UnmarshalRead(response.Body, into)
+}
+
+func (s *site) create(experiment string) error {
+	definition := fmt.Sprintf(`{"key": %q, "metric": %q, "arms": [{"key": %q}, {"key": %q}, {"key": %q}]}`, experiment, metric, arms[0], arms[1], arms[2])
+	return s.administer("/v1/experiments", strings.NewReader(definition), new(any))
+}
+
+func (s *site) anyStored() uint64 { return rand.Uint64N(uint64(s.stored)) }
+
+// fill stores the units, of which one in twenty has converted. They go through
+// the indexes in random order, as live units do, and the product's recount tallies them.
+func (s *site) fill() error {
+	if s.stored == 0 {
+		return nil
+	}
+	progress("  storing %d units", s.stored)
+	const oneIn = 20
+	ctx, now := s.lab.ctx, time.Now()
+	var experiment int32
+	var batch int64
+	if err := s.db.QueryRow(ctx, `SELECT id, nextval('batches') FROM experiments`).Scan(&experiment, &batch); err != nil {
+		return err
+	}
+	if _, err := s.db.CopyFrom(ctx, pgx.Identifier{"assignments"}, []string{"unit", "experiment_id", "arm", "period", "assigned_at", "batch"},
+		pgx.CopyFromSlice(s.stored, func(i int) ([]any, error) {
+			return []any{numberedID(uint64(i)), experiment, i % len(arms), 1, now, batch}, nil
+		})); err != nil {
+		return err
+	}
+	if _, err := s.db.CopyFrom(ctx, pgx.Identifier{"events"}, []string{"unit", "id", "name", "happened_at", "from_client", "batch"},
+		pgx.CopyFromSlice(s.stored/oneIn, func(i int) ([]any, error) {
+			return []any{numberedID(uint64(i * oneIn)), numberedID(freshNumber()), metric, now, false, batch}, nil
+		})); err != nil {
+		return err
+	}
+	if _, err := s.db.Exec(ctx, `VACUUM ANALYZE`); err != nil {
+		return err
+	}
+	recount, err := s.lab.start(s.lab.programs.Allocator, s.env(), "recount")
+	if err != nil {
+		return err
+	}
+	if err := recount.Wait(); err != nil {
+		return err
+	}
+	if err := s.checkTallied(); err != nil {
+		return err
+	}
+	_, err = s.db.Exec(ctx, `CHECKPOINT`)
+	return err
+}
+
+// checkTallied fails unless the reports count every stored unit.
+func (s *site) checkTallied() error {
+	var stored, reported int64
+	err := s.db.QueryRow(s.lab.ctx, `SELECT (SELECT count(*) FROM assignments), sum((report->>'units')::bigint) FROM reports`).Scan(&stored, &reported)
+	if err == nil && stored != reported {
+		return fmt.Errorf("%d units are stored, and the reports count %d", stored, reported)
+	}
+	return err
+}
+
+// withWorker runs work beside a worker process, whose first pass begins with it.
+func (s *site) withWorker(work func() error) error {
+	worker, err := s.lab.start(s.lab.programs.Worker, s.env())
+	if err != nil {
+		return err
+	}
+	if err := worker.Working(); err != nil {
+		return err
+	}
+	return errors.Join(work(), worker.Stop())
+}
+
+func (s *site) await(ctx context.Context, condition string, args ...any) error {
+	for {
+		var holds bool
+		if err := s.db.QueryRow(ctx, "SELECT "+condition, args...).Scan(&holds); err != nil || holds {
+			return err
+		}
+		if err := pause(ctx, 20*time.Millisecond); err != nil {
+			return err
+		}
+	}
+}
+
+// catchUp has a worker finish all that is waiting, and says how long that took.
+func (s *site) catchUp() (took time.Duration, err error) {
+	ctx, cancel := context.WithTimeout(s.lab.ctx, longestLoad)
+	defer cancel()
+	err = s.withWorker(func() error {
+		started := time.Now()
+		err := s.await(ctx, `(SELECT min(batch) FROM inbox) IS NULL AND NOT EXISTS (SELECT FROM progress WHERE decide_at <= now())`)
+		took = time.Since(started)
+		return err
+	})
+	return took, err
+}
+
+// runTallied charges a load with all of the worker's work on its rows. The load
+// runs on to the end of a pass, and the time to tally what is then left is added.
+func (s *site) runTallied(l load) (r round, err error) {
+	if err := s.withWorker(func() (err error) {
+		r, err = l.runDuring(s.lab.ctx, func(ctx context.Context) error {
+			// The pass that is due at the round's end may begin a moment before it.
+			if err := pause(ctx, s.lab.Duration*9/10); err != nil {
+				return err
+			}
+			return s.await(ctx, `EXISTS (SELECT FROM heartbeat WHERE at > $1)`, time.Now())
+		})
+		return err
+	}); err != nil {
+		return r, err
+	}
+	r.catchUp, err = s.catchUp()
+	r.took += r.catchUp
+	return r, err
+}
