@@ -111,4 +111,5 @@ func TestALinearImportTakesRowsAtAnyPoints(t *testing.T) {
 	assert.InDelta(t, 1.6, *report.Coefficients[0].Mean, 1e-12)
 	assert.JSONEq(t, `{"x": 9}`, string(s.Assign("line", "e").Value))
 	assert.Contains(t, s.Import("line", "unit=id&outcome=y", "id,x,y\ne,2,1\n").Refused(http.StatusBadRequest).Detail, "x=9")
+	assert.Equal(t, "y", s.Import("line", "outcome=y", "x,y\n1,\n2,\n").Refused(http.StatusBadRequest).Column)
 }

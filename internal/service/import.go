@@ -57,9 +57,10 @@ type importRows struct {
 	points        [][]float64
 	own, firstNew int
 	// content tells a repeat of a file without units from a new file.
-	content hash.Hash
-	count   int
-	scratch []byte
+	content    hash.Hash
+	count      int
+	anyOutcome bool
+	scratch    []byte
 }
 
 func openImport(e allocation.Experiment, earlier [][]float64, file io.Reader, options ImportOptions, now time.Time) (*importRows, error) {
@@ -103,9 +104,12 @@ func appendBits(bits []byte, values ...float64) []byte {
 
 func (r *importRows) Next() (storage.ImportRow, error) {
 	read, err := r.reader.Next()
-	if errors.Is(err, io.EOF) && r.count == 0 {
+	switch ended := errors.Is(err, io.EOF); {
+	case ended && r.count == 0:
 		return storage.ImportRow{}, &csvimport.Error{Detail: "the file has a header and no rows"}
-	} else if err != nil {
+	case ended && !r.anyOutcome:
+		return storage.ImportRow{}, &csvimport.Error{Column: r.options.Outcome, Detail: "every row is empty here; name the column that holds the outcomes"}
+	case err != nil:
 		return storage.ImportRow{}, err
 	}
 	r.count++
@@ -114,7 +118,7 @@ func (r *importRows) Next() (storage.ImportRow, error) {
 		return row, err
 	}
 	if !read.Missing {
-		row.Outcome = new(read.Outcome)
+		row.Outcome, r.anyOutcome = new(read.Outcome), true
 	}
 	if r.options.Time != "" {
 		if row.At = new(read.Time); read.Time.After(r.latest) {

@@ -42,7 +42,7 @@ func Render(e allocation.Experiment, r allocation.Report) string {
 			fmt.Fprintf(w, "%s\t%s\n", arm.Key, resultCells(arm.Result))
 		}
 	}
-	fmt.Fprintf(w, "\nα = %.4g. %s\n", r.Alpha, r.AlphaReason)
+	fmt.Fprintf(w, "\n%s\n", r.AlphaReason)
 	writeLeftOut(w, "Events", r.LeftOut.Events)
 	writeLeftOut(w, "Units", r.LeftOut.Units)
 	if r.Crossovers > 0 {
