@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"image/color"
 	"io"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -96,9 +97,11 @@ func (panel Panel) plot() (*plot.Plot, error) {
 	if panel.Log {
 		for _, axis := range []*plot.Axis{&p.X, &p.Y} {
 			axis.Scale, axis.Tick.Marker = plot.LogScale{}, plot.LogTicks{Prec: -1}
-			axis.Min, axis.Max = axis.Min/1.5, axis.Max*1.5
+			// gonum leaves room for ticks up to the next power of ten, drawn or not.
+			axis.Min, axis.Max = axis.Min/1.5, math.Pow(10, math.Ceil(math.Log10(axis.Max)))
 		}
 		p.Y.Min /= 3 // room for the legend
+		p.Y.Label.Text += fmt.Sprintf("\nanything smaller is drawn at %v", logFloor)
 	}
 	return p, nil
 }
