@@ -162,7 +162,7 @@ func (a *linearAnalysis) chooseAlpha() {
 	case measured > 0.985:
 		a.alphaReason = fmt.Sprintf("α is %.2g: the noise is nowhere larger than the model assumes, so the data count in full.", a.alpha)
 	default:
-		a.alphaReason = prose.Sprintf("α is %.2g: where the model understates the noise most, its sd is %.2f times what is assumed, so the data count for less.",
+		a.alphaReason = fmt.Sprintf("α is %.2g: where the model understates the noise most, its sd is %.2f times what is assumed, so the data count for less.",
 			a.alpha, 1/math.Sqrt(measured))
 	}
 }
@@ -211,7 +211,7 @@ func (a *linearAnalysis) reason(split []float64) string {
 		return "The split stays as it was."
 	}
 	up := floats.MaxIdx(change)
-	return prose.Sprintf("%.1f%% of traffic moved toward the points that now teach most about the coefficients; the share of %s rose most, from %.3g%% to %.3g%%.",
+	return fmt.Sprintf("%.1f%% of traffic moved toward the points that now teach most about the coefficients; the share of %s rose most, from %.3g%% to %.3g%%.",
 		100*moved, a.arms[up].Key, 100*before[up], 100*split[up])
 }
 

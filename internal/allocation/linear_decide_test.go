@@ -33,7 +33,7 @@ func TestLinearReportFindsTheCurveAndItsPeak(t *testing.T) {
 	assert.Equal(t, Verdict{State: Winner, Leader: new("price=10"), Summary: "Ship price=10: on the fitted curve it beats every other point on revenue."}, report.Verdict)
 	assert.True(t, *report.LackOfFit.OK)
 	assert.Equal(t, Information{}, report.Information)
-	assert.InDelta(t, 3*math.Pow(1-report.Alpha, 2)/(2*report.Alpha), *report.Rho, 1e-12)
+	assert.InDelta(t, 3*(1-report.Alpha)*(1-report.Alpha)/(2*report.Alpha), *report.Rho, 1e-12)
 
 	middle, fitted := report.Curve[0].Levels[2], report.Curve[0].Fitted[curvePoints/2]
 	assert.InDeltaSlice(t, []float64{10, 10, 400}, []float64{middle.X, fitted.X, float64(middle.Units)}, 1e-12)
@@ -205,10 +205,10 @@ func TestFilesAtOnePointEachArePooledWithAWarning(t *testing.T) {
 func TestAnyLinearSituationGivesAFiniteReport(t *testing.T) {
 	for seed := range uint64(500) {
 		s := hostileSituation(t, rand.New(rand.NewPCG(seed, 0)))
-		decision, err := decideLinear(s)
+		decision, err := Decide(s)
 		if err != nil {
 			s.Tallies = nil
-			_, atCreation := decideLinear(s)
+			_, atCreation := Decide(s)
 			require.Equal(t, err, atCreation, "seed %d: data alone must not cause a refusal", seed)
 			continue
 		}
@@ -217,6 +217,29 @@ func TestAnyLinearSituationGivesAFiniteReport(t *testing.T) {
 		_, err = json.Marshal([]any{decision.Report, decision.Inputs})
 		require.NoError(t, err, "seed %d", seed)
 		require.NotRegexp(t, `NaN|Inf|%!`, decision.Reason+decision.Report.AlphaReason+decision.Report.Verdict.Summary, "seed %d", seed)
+	}
+}
+
+func TestAnyLinearModelGivesAFinitePlanOrARefusal(t *testing.T) {
+	for seed := range uint64(200) {
+		rng := rand.New(rand.NewPCG(seed, 0))
+		request := DesignRequest{Model: hostileSituation(t, rng).Experiment.Model, Units: []int64{1, 30, maxDesignUnits}[rng.IntN(3)]}
+		if seed%2 == 0 {
+			request.MinShare, request.Estimator = nil, NestedMC
+			request.Outer, request.Inner, request.Estimates = new(int64(2)), new(int64(2)), new(int64(leastEstimates))
+		}
+		design, err := Plan(t.Context(), request)
+		if err != nil {
+			require.ErrorAs(t, err, new(*FieldError), "seed %d", seed)
+			continue
+		}
+		_, err = json.Marshal(design)
+		require.NoError(t, err, "seed %d", seed)
+		var dealt int64
+		for _, units := range design.Best.Units {
+			dealt += units
+		}
+		require.Equal(t, request.Units, dealt, "seed %d", seed)
 	}
 }
 

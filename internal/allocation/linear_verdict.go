@@ -1,6 +1,7 @@
 package allocation
 
 import (
+	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -45,7 +46,7 @@ func (a *linearAnalysis) conclude(report *LinearReport, miss float64, span runSp
 	var race pointRace
 	for rival := range a.points {
 		if gap := predictions.Difference(optimum.Leader, rival); rival != optimum.Leader {
-			race = append(race, contest{lead: sign * gap.Mean, variance: math.Pow(widening*gap.Scale, 2), level: level})
+			race = append(race, contest{lead: sign * gap.Mean, variance: widening * widening * gap.Scale * gap.Scale, level: level})
 		}
 	}
 
@@ -60,7 +61,7 @@ func (a *linearAnalysis) conclude(report *LinearReport, miss float64, span runSp
 	case miss == 0 && race.proven(0):
 		v.State, v.Summary = Winner, prose.Sprintf("Ship %s: on the fitted curve it beats every other point on %s.", leader, metric)
 	case race.proven(margin):
-		v.State, v.Summary = SafeToShip, prose.Sprintf(
+		v.State, v.Summary = SafeToShip, fmt.Sprintf(
 			"Ship %s if you like: it is not proven the best, but on the fitted curve no other point is better on %s by more than %.3g%%.", leader, metric, 100*minEffect)
 	default:
 		v.State, v.Summary = Continue, "Keep running: "
@@ -157,7 +158,7 @@ func (a *linearAnalysis) whyNoFit() string {
 	case a.fit.Constant:
 		return prose.Sprintf("every unit has the same value of %s. Check that its events carry values.", e.Metric)
 	}
-	return prose.Sprintf("there is too little data to fit %d terms, since at α = %.2g the %s count as %.1f.",
+	return fmt.Sprintf("there is too little data to fit %d terms, since at α = %.2g the %s count as %.1f.",
 		len(terms), a.alpha, countOf(a.units, "unit"), a.alpha*float64(a.units))
 }
 

@@ -95,24 +95,29 @@ func (panel Panel) plot() (*plot.Plot, error) {
 		}
 	}
 	if panel.Log {
-		for _, axis := range []*plot.Axis{&p.X, &p.Y} {
-			axis.Scale, axis.Tick.Marker = plot.LogScale{}, plot.LogTicks{Prec: -1}
-			// gonum leaves room for ticks up to the next power of ten, drawn or not.
-			axis.Min, axis.Max = axis.Min/1.5, math.Pow(10, math.Ceil(math.Log10(axis.Max)))
-		}
-		p.Y.Min /= 3 // room for the legend
+		// gonum's own log scale misplaces the axis label, and squashes the plot to fit it.
+		p.X.Tick.Marker, p.Y.Tick.Marker = plot.TickerFunc(powersOfTen), plot.TickerFunc(powersOfTen)
+		p.X.Min, p.Y.Min, p.Y.Max = math.Floor(p.X.Min), p.Y.Min-0.6, math.Ceil(p.Y.Max)
 		p.Y.Label.Text += fmt.Sprintf("\nanything smaller is drawn at %v", logFloor)
 	}
 	return p, nil
 }
 
+func powersOfTen(low, high float64) (ticks []plot.Tick) {
+	for power := math.Ceil(low); power <= high; power++ {
+		ticks = append(ticks, plot.Tick{Value: power, Label: strconv.FormatFloat(math.Pow10(int(power)), 'f', -1, 64)})
+	}
+	return ticks
+}
+
 func (panel Panel) addSeries(p *plot.Plot, s Series, index int) error {
 	points := func(ys []float64) (xys plotter.XYs) {
 		for i, y := range ys {
+			x := s.X[i]
 			if panel.Log {
-				y = max(y, logFloor)
+				x, y = math.Log10(x), math.Log10(max(y, logFloor))
 			}
-			xys = append(xys, plotter.XY{X: s.X[i], Y: y})
+			xys = append(xys, plotter.XY{X: x, Y: y})
 		}
 		return xys
 	}
