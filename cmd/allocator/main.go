@@ -16,6 +16,7 @@ func main() {
 		Migrate  migrateCmd   `cmd:"" help:"Bring the database's schema up to date."`
 		Recount  recountCmd   `cmd:"" help:"Rebuild the tallies from the raw rows, and list any difference."`
 		Simulate simulateCmd  `cmd:"" help:"Simulate a test on your own rates and traffic, to see how long it will take."`
+		Study    studyCmd     `cmd:"" help:"Rerun one of the studies in the paper on the method."`
 	}
 	daemon.Main("allocator", "Temper: adaptive A/B tests that stay right on real traffic.", &cli, &cli.Logging)
 }
