@@ -44,6 +44,10 @@ func analyseArms(s Situation) (*armsAnalysis, error) {
 
 func (a *armsAnalysis) key(arm int) string { return a.Experiment.Arms[arm].Key }
 
+func (a *armsAnalysis) alphaFromData() bool {
+	return a.Experiment.Alpha == nil && a.Experiment.Rho == nil
+}
+
 // givenArmsAlpha is the α that the definition sets, itself or through ρ, or nil.
 func (d Definition) givenArmsAlpha() (*float64, error) {
 	if d.Rho == nil {
@@ -148,6 +152,7 @@ func (s Situation) runSpan() runSpan {
 	if firstImported <= lastImported {
 		span.left -= time.Duration(min(lastImported-firstImported+1, maxDurationDays)) * oneDay
 	}
+	var covered time.Duration
 	if firstLive != math.MaxInt32 {
 		// The clock starts with the first unit, since wiring a page may take days.
 		start := time.Unix(int64(firstLive)*int64(oneDay/time.Second), 0).UTC()
@@ -155,10 +160,13 @@ func (s Situation) runSpan() runSpan {
 			start = *at
 		}
 		span.live = max(settingOr(s.Experiment.StoppedAt, s.Now).Sub(start), 0)
-		if span.left > span.live && s.Experiment.State != Stopped {
-			span.ripeAt = start.Add(span.left)
+		// Outcomes lag by the window, and min_duration is about the days that they cover.
+		window := time.Duration(s.Experiment.Window)
+		covered = max(span.live-window, 0)
+		if span.left > covered && s.Experiment.State != Stopped {
+			span.ripeAt = start.Add(span.left + window)
 		}
 	}
-	span.left = max(span.left, span.live) - span.live
+	span.left = max(span.left, covered) - covered
 	return span
 }

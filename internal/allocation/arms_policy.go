@@ -16,7 +16,11 @@ const (
 	// defaultMinShare keeps every arm in every period, so that it can recover from bad luck.
 	defaultMinShare = 0.01
 	// earnPower sharpens probability best into the goal earn's relevance.
+	// In simulation, higher powers locked onto a wrong arm too often.
 	earnPower = 1.5
+	// earnForesight multiplies earn's default horizon. Over a short one the split
+	// lurches to make up for past shares, and lopsided periods compare arms badly.
+	earnForesight = 4
 )
 
 // proposal is the split that the goal calls for now, and what led to it.
@@ -31,10 +35,13 @@ type proposal struct {
 }
 
 func (a *armsAnalysis) propose() proposal {
-	e := a.Experiment
+	e, horizon := a.Experiment, a.units
+	if e.Goal == Earn {
+		horizon *= earnForesight
+	}
 	p := proposal{
 		split:    make([]float64, len(e.Arms)),
-		horizon:  float64(settingOr(e.Horizon, max(leastHorizon, a.units))),
+		horizon:  float64(settingOr(e.Horizon, max(leastHorizon, horizon))),
 		lambda:   settingOr(e.Lambda, defaultArmsLambda),
 		minShare: settingOr(e.MinShare, defaultMinShare),
 	}
@@ -106,10 +113,10 @@ func (a *armsAnalysis) rankable() bool {
 }
 
 // ranking gives each active arm's probability best and expected loss. The arms must be rankable.
-func (a *armsAnalysis) ranking() (probability, expectedLoss []float64) {
+func (a *armsAnalysis) ranking(ofEveryArm []robustbed.Belief) (probability, expectedLoss []float64) {
 	beliefs := make([]robustbed.Belief, len(a.active))
 	for i, arm := range a.active {
-		beliefs[i] = a.primary.beliefs[arm]
+		beliefs[i] = ofEveryArm[arm]
 		if a.primary.Direction == Lower {
 			beliefs[i] = beliefs[i].Mirror()
 		}
@@ -128,7 +135,13 @@ func (a *armsAnalysis) relevance() []float64 {
 			return nil
 		}
 	}
-	relevance, _ := a.ranking()
+	beliefs := a.primary.beliefs
+	if a.Experiment.Goal == Earn && a.primary.Type == Conversion && a.alphaFromData() {
+		// More units on one day do not average that day's noise away, so exploring
+		// more on account of it only costs conversions.
+		beliefs = a.primary.beliefsAt(1)
+	}
+	relevance, _ := a.ranking(beliefs)
 	switch best := floats.MaxIdx(relevance); {
 	case a.Experiment.Goal == Earn:
 		for i, p := range relevance {

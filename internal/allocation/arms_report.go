@@ -49,7 +49,7 @@ func (a *armsAnalysis) armReports(found finding) []ArmReport {
 		arms[arm] = ArmReport{Key: a.key(arm), Retired: a.Experiment.Arms[arm].Retired, Result: result}
 	}
 	if a.rankable() {
-		probability, expectedLoss := a.ranking()
+		probability, expectedLoss := a.ranking(a.primary.beliefs)
 		for i, arm := range a.active {
 			arms[arm].ProbabilityBest, arms[arm].ExpectedLoss = &probability[i], &expectedLoss[i]
 		}

@@ -113,6 +113,13 @@ func TestTheVerdictWaitsForMinDuration(t *testing.T) {
 	assert.Equal(t, TooEarly, late.Report.Verdict.State)
 	assert.Zero(t, late.ReviewAt)
 
+	windowed := trial.Situation
+	windowed.Experiment.Window, windowed.Now = Duration(2*oneDay), early.ReviewAt
+	lagging, err := Decide(windowed)
+	require.NoError(t, err)
+	assert.Equal(t, TooEarly, lagging.Report.Verdict.State)
+	assert.Equal(t, early.ReviewAt.Add(2*oneDay), lagging.ReviewAt)
+
 	trial.Now = early.ReviewAt
 	ripe := trial.decide()
 	assert.Equal(t, Winner, ripe.Report.Verdict.State)
@@ -297,4 +304,15 @@ func TestALinearExperimentGetsVersionsAndTheSampleRatioCheck(t *testing.T) {
 	assert.Equal(t, Unhealthy, decision.Report.Verdict.State)
 	assert.Contains(t, decision.Report.Health[0].Detail, decision.Report.Arms[1].Key+" has 0 live units")
 	assert.Nil(t, decision.Report.HistoryEntry().Arms[0].ObservedMean)
+}
+
+func TestCleanDaysEarnAnEarlierVerdict(t *testing.T) {
+	stateAt := func(alpha *float64) VerdictState {
+		trial := newArmsTrial(t, 2, func(d *Definition) { d.Goal, d.Alpha, d.MinEffect = Fixed, alpha, new(0.0) })
+		report := trial.runDays(14, 10000, []float64{0.05, 0.0536}).Report
+		require.Equal(t, 1.0, report.Alpha)
+		return report.Verdict.State
+	}
+	assert.Equal(t, Winner, stateAt(nil))
+	assert.Equal(t, Continue, stateAt(new(1.0)), "an α that was given proves nothing about the traffic")
 }

@@ -11,6 +11,9 @@ const (
 	// verdictEvidence names a false winner in at most 1 in 20 tests of two
 	// equal arms, 1 in 40 for each, however long and closely they are watched.
 	verdictEvidence = 40.0
+	// cleanEvidence is enough on traffic that has shown no noise from day to day.
+	// In simulation, noisy days use most of the 5% at verdictEvidence, and clean ones a tenth of it.
+	cleanEvidence = 20.0
 	// defaultMinEffect is the relative gap that is too small to care about.
 	defaultMinEffect = 0.02
 )
@@ -47,6 +50,13 @@ func (a *armsAnalysis) minEffect() float64 {
 	return settingOr(a.Experiment.MinEffect, defaultMinEffect)
 }
 
+func (a *armsAnalysis) evidenceWanted() float64 {
+	if !a.alphaFromData() {
+		return verdictEvidence
+	}
+	return min(cleanEvidence/a.primary.alpha, verdictEvidence)
+}
+
 // harmedBy lists the guardrails on which an arm loses to the control.
 func (a *armsAnalysis) harmedBy(arm int) (metrics []string) {
 	for _, fit := range a.secondary {
@@ -81,7 +91,7 @@ func (a *armsAnalysis) provenAgainstAll(leader int, margin float64) bool {
 		if rival == leader {
 			continue
 		}
-		if c, ok := a.primary.contest(leader, rival); !ok || !c.proves(margin, verdictEvidence) {
+		if c, ok := a.primary.contest(leader, rival); !ok || !c.proves(margin, a.evidenceWanted()) {
 			return false
 		}
 	}
@@ -109,7 +119,7 @@ func (a *armsAnalysis) unitsNeeded(leader int, split []float64) (units float64, 
 		enough := func(more float64) bool {
 			later := now
 			later.variance *= (varianceAfter(leader, more) + varianceAfter(rival, more)) / (varianceAfter(leader, 0) + varianceAfter(rival, 0))
-			return later.proves(a.minEffect(), verdictEvidence)
+			return later.proves(a.minEffect(), a.evidenceWanted())
 		}
 		if !ok || !enough(most) {
 			return math.Inf(1), rival

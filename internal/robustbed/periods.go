@@ -153,7 +153,7 @@ func (c Comparison) adjust(precision []float64) {
 // Connected says whether a chain of shared periods lets two arms be compared.
 func (c Comparison) Connected(j, k int) bool { return c.anchor[j] == c.anchor[k] }
 
-// PairFactor, at least 1, multiplies the variance of the difference of two
+// PairFactor is at least 1, and multiplies the variance of the difference of two
 // connected arms: a pair that seldom ran side by side is known less well than
 // its effective units suggest.
 func (c Comparison) PairFactor(j, k int) float64 {
