@@ -198,10 +198,13 @@ func (a *armsAnalysis) reason(p proposal, arms []ArmReport) string {
 	switch {
 	case arms[down].Retired:
 		cause = arms[down].Key + " is retired"
+	case p.relevance != nil && goal == PickWinner:
+		cause = "more units for " + arms[up].Key + " now do more to settle which arm is best"
+	case p.relevance != nil && *arms[up].ProbabilityBest > *arms[down].ProbabilityBest:
+		cause = prose.Sprintf("they are now %s and %s likely to be best",
+			likelihoodText(*arms[up].ProbabilityBest), likelihoodText(*arms[down].ProbabilityBest))
 	case p.relevance != nil:
-		purpose := map[Goal]string{Earn: "traffic follows the likely best", PickWinner: "traffic goes to the arms still in the race"}
-		cause = prose.Sprintf("they are %s and %s likely to be best, and %s",
-			likelihoodText(*arms[up].ProbabilityBest), likelihoodText(*arms[down].ProbabilityBest), purpose[goal])
+		cause = prose.Sprintf("%s is %s likely to be best, and has had few units for that chance", arms[up].Key, likelihoodText(*arms[up].ProbabilityBest))
 	}
 	return prose.Sprintf("The share of %s rose from %.1f%% to %.1f%% and that of %s fell from %.1f%% to %.1f%%, because %s.",
 		arms[up].Key, 100*before[up], 100*p.split[up], arms[down].Key, 100*before[down], 100*p.split[down], cause)
