@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"temper/internal/httpapi"
@@ -16,6 +17,9 @@ import (
 )
 
 const (
+	// partingTime lets each busy connection have one more answer, which tells its client to close it.
+	// Shutdown alone would close it just as the next request is on its way.
+	partingTime  = 500 * time.Millisecond
 	drainTimeout = 20 * time.Second
 	// A shorter admin key could be guessed by anyone who can reach the address.
 	shortestPublicKey = 16
@@ -96,9 +100,16 @@ func (f Front) ServeOn(ctx context.Context, listener net.Listener, backend *Back
 	}
 	defer allocator.Close()
 	backend.Refresh = allocator.Refresh
+	api := httpapi.New(httpapi.Options{
+		Service: backend.Service, Allocator: allocator, Log: backend.Log, TrustedProxies: proxies, ClientRate: f.ClientRate,
+	})
+	var parting atomic.Bool
 	server := &http.Server{
-		Handler: httpapi.New(httpapi.Options{
-			Service: backend.Service, Allocator: allocator, Log: backend.Log, TrustedProxies: proxies, ClientRate: f.ClientRate,
+		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if parting.Load() {
+				w.Header().Set("Connection", "close")
+			}
+			api.ServeHTTP(w, r)
 		}),
 		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 30 * time.Second, WriteTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
 		MaxHeaderBytes: 64 << 10,
@@ -114,6 +125,12 @@ func (f Front) ServeOn(ctx context.Context, listener net.Listener, backend *Back
 	case <-ctx.Done():
 	}
 	backend.Log.Info("stopping once the requests under way are answered")
+	// The address goes first, so that no client that is told to close comes back here.
+	if err := errors.Join(listener.Close(), <-failed); !errors.Is(err, net.ErrClosed) {
+		return err
+	}
+	parting.Store(true)
+	time.Sleep(partingTime)
 	draining, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTimeout)
 	defer cancel()
 	if server.Shutdown(draining) != nil {
