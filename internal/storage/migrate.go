@@ -4,10 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
+	"strings"
 	"time"
 
 	"github.com/golang-migrate/migrate/v4"
+	"github.com/golang-migrate/migrate/v4/database"
 	migratepgx "github.com/golang-migrate/migrate/v4/database/pgx/v5"
 	"github.com/golang-migrate/migrate/v4/source/iofs"
 	"github.com/jackc/pgx/v5"
@@ -36,22 +39,38 @@ func migrateUp(ctx context.Context, config *pgx.ConnConfig) error {
 	if err != nil {
 		return err
 	}
-	migrator, err := migrate.NewWithInstance("iofs", source, "pgx5", driver)
+	migrator, err := migrate.NewWithInstance("iofs", source, "pgx5", resumable{driver})
 	if err != nil {
 		return err
 	}
 	migrator.LockTimeout = 10 * time.Minute
-	err = migrator.Up()
-	dirty, isDirty := errors.AsType[migrate.ErrDirty](err)
-	switch {
+	switch err = migrator.Up(); {
 	case err == nil || errors.Is(err, migrate.ErrNoChange):
 		return nil
 	case errors.Is(err, fs.ErrNotExist):
 		return errors.New("the database was migrated by a newer Temper; upgrade this program")
-	case isDirty:
-		return fmt.Errorf("migration %d was interrupted; docs/operations.md says how to finish it", dirty.Version)
 	}
 	return fmt.Errorf("migrate: %w", err)
+}
+
+// resumable lets the next start finish a migration that was interrupted. A file
+// runs as one transaction, which here also clears the version's dirty mark. So a
+// mark that is still set means that none of the file was applied.
+// Files must be numbered 1, 2, 3 and so on, and hold no COMMIT.
+type resumable struct{ database.Driver }
+
+func (r resumable) Run(migration io.Reader) error {
+	return r.Driver.Run(io.MultiReader(migration, strings.NewReader("\n;UPDATE schema_migrations SET dirty = false")))
+}
+
+func (r resumable) Version() (version int, dirty bool, err error) {
+	switch version, dirty, err = r.Driver.Version(); {
+	case !dirty:
+		return version, false, err
+	case version == 1:
+		return database.NilVersion, false, err
+	}
+	return version - 1, false, err
 }
 
 // SchemaVersion gives the number of the last migration.
