@@ -106,8 +106,8 @@ func (l Ledger) AddTotal(experiment int32, measure Measure, count int64) {
 func (l Ledger) Post(o *Outcome, sign int64) {
 	id := o.Experiment
 	l.AddTotal(id, AttributedMeasure, sign*o.attributed)
-	for _, reason := range o.leftOut {
-		l.AddTotal(id, Measure(eventsLeftOutPrefix+reason), sign)
+	for reason, count := range o.leftOut {
+		l.AddTotal(id, Measure(eventsLeftOutPrefix+reason), sign*count)
 	}
 	if o.Crossover {
 		l.AddTotal(id, crossoverMeasure, sign)

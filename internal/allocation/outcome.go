@@ -1,6 +1,7 @@
 package allocation
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -20,8 +21,9 @@ type Assignment struct {
 	At         time.Time
 	// AwaitsExposure marks a unit that got its arm without being shown it.
 	AwaitsExposure bool
-	Imported       bool
-	// ImportedOutcome is nil for a live unit and for an empty cell.
+	// Imported marks a unit that a file assigned, to which no window or trigger applies.
+	Imported bool
+	// ImportedOutcome is nil unless a file gave one, as it may for a live unit too.
 	ImportedOutcome *float64
 	// Batch numbers the commit that stored the assignment.
 	Batch int64
@@ -102,7 +104,7 @@ type Outcome struct {
 	rules *Rules
 	// attributed counts the primary metric's events that arrived while the experiment ran.
 	attributed int64
-	leftOut    []Status
+	leftOut    map[Status]int64
 }
 
 // Judge works out a unit's outcome from the assignments and events under all
@@ -124,25 +126,37 @@ func (r *Rules) Judge(unit string, assignments []Assignment, events []Event, mat
 				o.attributed++
 			}
 			if reason := o.excludes(r.metrics[0], event); reason != "" {
-				o.leftOut = append(o.leftOut, reason)
+				if o.leftOut == nil {
+					o.leftOut = map[Status]int64{}
+				}
+				o.leftOut[reason]++
 			}
 		}
 	}
 	return o
 }
 
-// standing picks the user's own assignment, or else the earliest.
+// standing picks the user's own assignment, or else the earliest. The unit
+// begins with the first of its ids whichever arms they got, since keeping early
+// events only where the arms agree would favour the arm with more traffic.
 func standing(unit string, assignments []Assignment) Assignment {
-	best := assignments[0]
-	for _, a := range assignments {
-		if a.Unit == unit {
-			return a
-		}
-		if a.At.Before(best.At) || a.At.Equal(best.At) && a.Unit < best.Unit {
-			best = a
+	if len(assignments) == 1 {
+		return assignments[0]
+	}
+	assignments = slices.SortedFunc(slices.Values(assignments), func(a, b Assignment) int {
+		return cmp.Or(a.At.Compare(b.At), cmp.Compare(a.Unit, b.Unit))
+	})
+	stands := assignments[max(0, slices.IndexFunc(assignments, func(a Assignment) bool { return a.Unit == unit }))]
+	for _, other := range assignments {
+		stands.ImportedOutcome = cmp.Or(stands.ImportedOutcome, other.ImportedOutcome)
+		if !stands.Imported && !other.Imported {
+			stands.AwaitsExposure = stands.AwaitsExposure && other.AwaitsExposure
+			if other.At.Before(stands.At) {
+				stands.At = other.At
+			}
 		}
 	}
-	return best
+	return stands
 }
 
 // enter sets when the unit begins and ends, and says whether it counts.

@@ -1,7 +1,9 @@
 package httpapi_test
 
 import (
+	"fmt"
 	"net/http"
+	"sync"
 	"testing"
 	"time"
 
@@ -55,15 +57,16 @@ func TestTheUsersOwnArmStandsInACrossover(t *testing.T) {
 	s := stack.New(t)
 	s.Create(fixedSplit(0, 1))
 	s.Assign("button", "visitor")
-	s.Patch("button", `{`+weights(1, 0)+`}`)
-	s.Assign("button", "ann")
 	s.Send(purchase("visitor"))
-	require.EqualValues(t, 2, s.FreshReport("button").Units)
+	s.Patch("button", `{`+weights(1, 0)+`}`)
+	s.Advance(time.Minute)
+	s.Do(http.MethodPost, button+"/assignments", `{"unit": "ann", "await_exposure": true}`).Want(http.StatusOK)
+	require.EqualValues(t, 1, s.FreshReport("button").Arms[1].Units)
 
 	link(s.Caller, "visitor", "ann").Want(http.StatusNoContent)
-	assert.Equal(t, "control", s.Assign("button", "ann").Arm)
 	report := s.FreshReport("button")
 	assert.Equal(t, []int64{1, 1, 0, 1}, []int64{report.Arms[0].Units, *report.Arms[0].Conversions, report.Arms[1].Units, report.Crossovers})
+	assert.Equal(t, "control", s.Assign("button", "ann").Arm)
 }
 
 func TestOnlyAServerKeyMergesKnownUsers(t *testing.T) {
@@ -108,4 +111,24 @@ func TestErasingAUnitRemovesAllOfItAndKeepsTheTalliesRight(t *testing.T) {
 	require.NoError(t, other.Allocator.Refresh(t.Context()))
 	assert.Equal(t, "control", other.Assign("button", "secret-device").Arm, "the other allocator's cache must forget the unit")
 	assert.EqualValues(t, 2, s.FreshReport("button").Units)
+}
+
+func TestRacingLoginsAndMergesKeepOneArmAndOneUnit(t *testing.T) {
+	const visitors = 40
+	s := stack.New(t)
+	s.Create(manyArms(20))
+	for i := range visitors {
+		visitor, user := fmt.Sprint("visitor", i), fmt.Sprint("user", i)
+		var arm string
+		var race sync.WaitGroup
+		race.Go(func() { arm = s.Assign("many", visitor).Arm })
+		race.Go(func() { link(s.Caller, visitor, user).Want(http.StatusNoContent) })
+		race.Wait()
+		require.Equal(t, arm, s.Assign("many", user).Arm)
+
+		race.Go(func() { link(s.Caller, user, "left-"+user) })
+		race.Go(func() { link(s.Caller, user, "right-"+user) })
+		race.Wait()
+	}
+	assert.EqualValues(t, visitors, s.FreshReport("many").Units)
 }

@@ -113,3 +113,15 @@ func TestALinearImportTakesRowsAtAnyPoints(t *testing.T) {
 	assert.Contains(t, s.Import("line", "unit=id&outcome=y", "id,x,y\ne,2,1\n").Refused(http.StatusBadRequest).Detail, "x=9")
 	assert.Equal(t, "y", s.Import("line", "outcome=y", "x,y\n1,\n2,\n").Refused(http.StatusBadRequest).Column)
 }
+
+func TestALiveUnitTakesOnlyTheOutcomeFromAFile(t *testing.T) {
+	s := stack.New(t)
+	s.Create(`{"key": "button", "metric": "purchase", "window": "1d", "goal": "fixed", ` + weights(0, 1) + `}`)
+	assignUnits(s.Caller, "button", "u", 3)
+	link(s.Caller, "u1", "ann").Want(http.StatusNoContent)
+	assert.EqualValues(t, 2, imported(s.Import("button", byUnit, "id,variant,bought\nu0,green,1\nu1,green,1\n")).Updated)
+	assert.Zero(t, s.FreshReport("button").Units, "buyers must not mature before the others")
+	s.Advance(2 * day)
+	report := s.FreshReport("button")
+	assert.Equal(t, []int64{3, 2}, []int64{report.Units, conversions(report)})
+}

@@ -1,8 +1,10 @@
 package httpapi
 
 import (
+	"bytes"
 	"context"
 	"hash/maphash"
+	"io"
 	"net/http"
 	"net/netip"
 	"time"
@@ -78,7 +80,14 @@ func (s *server) writing(serve bodyHandler) handler {
 func (s *server) withBody(c echo.Context, key *storage.Key, use func([]byte) error) error {
 	size := c.Request().ContentLength
 	if size < 0 {
-		size = maxBody
+		// A body of unknown length is large only once it proves to be.
+		start, err := io.ReadAll(io.LimitReader(c.Request().Body, maxSmallBody))
+		if err != nil {
+			return unreadable(err)
+		} else if len(start) < maxSmallBody {
+			return use(start)
+		}
+		size, c.Request().Body = maxBody, io.NopCloser(io.MultiReader(bytes.NewReader(start), c.Request().Body))
 	}
 	if size > maxSmallBody && size <= maxBody {
 		budget := s.otherBodies

@@ -76,7 +76,7 @@ func (a *Allocator) AssignAll(ctx context.Context, policies []*allocation.Public
 	}
 	var commitErr error
 	if len(missed) > 0 {
-		if commitErr = a.commits.commit(missed...); errors.Is(commitErr, ErrOverloaded) {
+		if commitErr = a.seat(ctx, deadline, missed); errors.Is(commitErr, ErrOverloaded) {
 			return nil, commitErr
 		}
 	}
@@ -100,6 +100,15 @@ func (a *Allocator) AssignAll(ctx context.Context, policies []*allocation.Public
 		}
 	}
 	return answers, nil
+}
+
+func (a *Allocator) seat(ctx context.Context, deadline time.Time, asks []*storage.Ask) error {
+	if err := a.commits.commit(asks...); !errors.Is(err, storage.ErrContended) {
+		return err
+	}
+	ctx, cancel := context.WithDeadline(ctx, deadline)
+	defer cancel()
+	return a.Store.AssignAlone(ctx, asks, a.Clock())
 }
 
 // settle caches a stored seat and answers from it.

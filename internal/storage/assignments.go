@@ -2,7 +2,10 @@ package storage
 
 import (
 	"context"
+	"errors"
 	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"temper/internal/allocation"
 )
@@ -30,6 +33,8 @@ type Seat struct {
 	Arm            int32
 	Period         int32
 }
+
+const lockNotAvailable = "55P03"
 
 type askKey struct {
 	unit       string
@@ -66,9 +71,30 @@ const (
 			ORDER BY 1, 2` + queueSeated
 )
 
+// ErrContended says that some ask's row is held by a long transaction, such as an import.
+var ErrContended = errors.New("a unit is being written by another transaction")
+
 // Assign sets each ask's Seat, and stores new assignments in one commit. The first stored row wins for ever.
+// It gives ErrContended rather than keep all the asks waiting for one.
 func (s *Store) Assign(ctx context.Context, asks []*Ask, now time.Time) error {
-	seated, err := s.seat(ctx, seatUnlinked, asks, now)
+	err := assign(ctx, s.assignPool, asks, now)
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Code == lockNotAvailable {
+		return ErrContended
+	}
+	return err
+}
+
+// AssignAlone is Assign for one request after ErrContended. It waits only if its own unit is new and held.
+func (s *Store) AssignAlone(ctx context.Context, asks []*Ask, now time.Time) error {
+	unseated, err := findSeats(ctx, s.pool, asks)
+	if err != nil {
+		return err
+	}
+	return assign(ctx, s.pool, unseated, now)
+}
+
+func assign(ctx context.Context, db querier, asks []*Ask, now time.Time) error {
+	seated, err := seat(ctx, db, seatUnlinked, asks, now)
 	if err != nil {
 		return err
 	}
@@ -82,19 +108,19 @@ func (s *Store) Assign(ctx context.Context, asks []*Ask, now time.Time) error {
 			unsure = append(unsure, ask)
 		}
 	}
-	linked, err := s.findSeats(ctx, unsure)
+	linked, err := findSeats(ctx, db, unsure)
 	if err != nil || len(linked) == 0 {
 		return err
 	}
-	if _, err := s.seat(ctx, seatLinked, linked, now); err != nil {
+	if _, err := seat(ctx, db, seatLinked, linked, now); err != nil {
 		return err
 	}
-	_, err = s.findSeats(ctx, linked)
+	_, err = findSeats(ctx, db, linked)
 	return err
 }
 
 // seat inserts the first admitted ask for each unit, and says which rows it stored.
-func (s *Store) seat(ctx context.Context, sql string, asks []*Ask, now time.Time) (map[askKey]bool, error) {
+func seat(ctx context.Context, db querier, sql string, asks []*Ask, now time.Time) (map[askKey]bool, error) {
 	n := len(asks)
 	seated := make(map[askKey]bool, n)
 	units, experiments, arms, periods := make([]string, 0, n), make([]int32, 0, n), make([]int32, 0, n), make([]int32, 0, n)
@@ -112,7 +138,7 @@ func (s *Store) seat(ctx context.Context, sql string, asks []*Ask, now time.Time
 	}
 	var storedUnits []string
 	var storedIn []int32
-	err := each(ctx, s.assignPool, []any{&storedUnits, &storedIn}, func() {
+	err := each(ctx, db, []any{&storedUnits, &storedIn}, func() {
 		for i, unit := range storedUnits {
 			seated[askKey{unit, storedIn[i]}] = true
 		}
@@ -120,8 +146,9 @@ func (s *Store) seat(ctx context.Context, sql string, asks []*Ask, now time.Time
 	return seated, err
 }
 
-// findSeats gives each ask its unit's own row, or else its user's. It returns the admitted asks that have neither.
-func (s *Store) findSeats(ctx context.Context, asks []*Ask) (unseated []*Ask, err error) {
+// findSeats gives each ask its unit's own row, or else the one that stands among its user's ids.
+// It returns the admitted asks that have neither.
+func findSeats(ctx context.Context, db querier, asks []*Ask) (unseated []*Ask, err error) {
 	if len(asks) == 0 {
 		return nil, nil
 	}
@@ -130,14 +157,15 @@ func (s *Store) findSeats(ctx context.Context, asks []*Ask) (unseated []*Ask, er
 		units[i], experiments[i] = ask.Unit, ask.Experiment
 	}
 	var position int
-	seat := Seat{Held: true}
-	err = each(ctx, s.assignPool, []any{&position, &seat.Arm, &seat.Period, &seat.AwaitsExposure}, func() { asks[position-1].Seat = seat }, `
+	found := Seat{Held: true}
+	err = each(ctx, db, []any{&position, &found.Arm, &found.Period, &found.AwaitsExposure}, func() { asks[position-1].Seat = found }, `
 		SELECT position, found.* FROM unnest($1::text[], $2::int[]) WITH ORDINALITY AS asked (unit, experiment_id, position),
 		LATERAL (
 			SELECT arm, period, awaits_exposure FROM assignments own WHERE own.unit = asked.unit AND own.experiment_id = asked.experiment_id
 			UNION ALL
-			SELECT arm, period, awaits_exposure FROM assignments users
-			WHERE users.unit = (SELECT user_id FROM links WHERE links.unit = asked.unit) AND users.experiment_id = asked.experiment_id
+			(SELECT arm, period, awaits_exposure FROM links own JOIN links other USING (user_id) JOIN assignments shared ON shared.unit = other.unit
+			WHERE own.unit = asked.unit AND shared.experiment_id = asked.experiment_id
+			ORDER BY shared.unit <> user_id, assigned_at, shared.unit)
 			LIMIT 1) found`, units, experiments)
 	for _, ask := range asks {
 		if ask.Admit && !ask.Seat.Held {

@@ -244,6 +244,10 @@ func (s *Store) DeleteExperiment(ctx context.Context, act Act, key string) error
 		if again, err := deletable(); err != nil || again.ID != r.ID {
 			return errors.Join(err, allocation.Conflict("key", "the experiment changed meanwhile; try again"))
 		}
+		// A decision locks this row before the experiment's, so the order must be the same here.
+		if _, err := tx.Exec(ctx, `DELETE FROM progress WHERE experiment_id = $1`, r.ID); err != nil {
+			return err
+		}
 		if _, err := tx.Exec(ctx, `
 			WITH closed AS (DELETE FROM open_windows WHERE experiment_id = $1)
 			DELETE FROM experiments WHERE id = $1`, r.ID); err != nil {

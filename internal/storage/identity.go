@@ -135,16 +135,21 @@ func (s *Store) mergeUsers(ctx context.Context, tx pgx.Tx, l Link, now time.Time
 	if err != nil {
 		return err
 	}
-	if len(rows.links) > MaxIDsPerUser {
+	switch at := slices.IndexFunc(rows.links, func(held link) bool { return held.unit == l.Anonymous }); {
+	case at >= 0 && rows.links[at].user == user:
+		return t.store(ctx)
+	case at < 0 || rows.links[at].user != l.Anonymous:
+		return allocation.Conflict("anonymous_id", "was merged or erased meanwhile; try again")
+	case len(rows.links) > MaxIDsPerUser:
 		return allocation.Conflict("user", "would have more than %d ids, which is the limit", MaxIDsPerUser)
 	}
-	t.post(rows, nil, -1)
+	t.post(rows, -1)
 	for i := range rows.links {
 		if rows.links[i].user == l.Anonymous {
 			rows.links[i].user = user
 		}
 	}
-	t.post(rows, nil, 1)
+	t.post(rows, 1)
 	if _, err := tx.Exec(ctx, `UPDATE links SET user_id = $2 WHERE user_id = $1`, l.Anonymous, user); err != nil {
 		return err
 	}
@@ -157,6 +162,10 @@ func (s *Store) mergeUsers(ctx context.Context, tx pgx.Tx, l Link, now time.Time
 // settle tallies the batches that hold rows of the units, so that those rows can
 // be changed in place, and loads all of them. The caller holds the tally lock.
 func (s *Store) settle(ctx context.Context, tx pgx.Tx, units []string, now time.Time) (*tally, *rawRows, error) {
+	// An import may hold these rows and wait for the tally lock. Giving way before Postgres finds the deadlock spares it.
+	if _, err := tx.Exec(ctx, `SET LOCAL lock_timeout = '700ms'`); err != nil {
+		return nil, nil, err
+	}
 	t, err := s.beginTally(ctx, tx, now)
 	if err != nil {
 		return nil, nil, err
@@ -215,7 +224,7 @@ func (s *Store) Erase(ctx context.Context, act Act, unit string) (erased Erasure
 				return allocation.Conflict("unit", "is being linked to another id; try again")
 			}
 		}
-		t.post(rows, nil, -1)
+		t.post(rows, -1)
 		batches, experiments := map[int64]bool{}, map[int32]bool{}
 		for _, l := range rows.links {
 			batches[l.batch] = true

@@ -137,14 +137,21 @@ func stageRows(ctx context.Context, tx pgx.Tx, source ImportSource) (int64, erro
 	if readErr != nil {
 		return 0, readErr
 	}
+	if err == nil {
+		_, err = tx.Exec(ctx, `ANALYZE staged`)
+	}
 	return rows, err
 }
 
-// mergeStaged makes one assignment of each unit's rows. A unit that is stored keeps its arm, time and period.
+// mergeStaged makes one assignment of each unit's rows. A stored unit takes only the outcome.
 func mergeStaged(ctx context.Context, tx pgx.Tx, r record, unitPrefix string, now time.Time, result *Imported) error {
 	outcome := `sum(outcome ORDER BY line)`
 	if r.Type == allocation.Conversion {
 		outcome = `max(outcome)`
+	}
+	if _, err := tx.Exec(ctx, `UPDATE staged SET unit = user_id FROM links WHERE links.unit = staged.unit AND $1 = ''`,
+		pgx.QueryExecModeDescribeExec, unitPrefix); err != nil {
+		return err
 	}
 	// These plans are not cached, since each import has a table of its own.
 	if err := tx.QueryRow(ctx, `
@@ -156,8 +163,8 @@ func mergeStaged(ctx context.Context, tx pgx.Tx, r record, unitPrefix string, no
 			SELECT unit, $1, arm, CASE WHEN at IS NULL THEN (SELECT -1 - imports FROM progress WHERE experiment_id = $1) ELSE $3 END,
 				coalesce(at, $4), 0, true, outcome
 			FROM units
-			ON CONFLICT (unit, experiment_id) DO UPDATE SET imported = true, imported_outcome = excluded.imported_outcome
-			WHERE NOT assignments.imported OR assignments.imported_outcome IS DISTINCT FROM excluded.imported_outcome
+			ON CONFLICT (unit, experiment_id) DO UPDATE SET imported_outcome = excluded.imported_outcome
+			WHERE assignments.imported_outcome IS DISTINCT FROM excluded.imported_outcome
 			RETURNING xmax = 0 AS added)
 		SELECT (SELECT count(*) FROM units), count(*) FILTER (WHERE added), count(*) FILTER (WHERE NOT added) FROM written`,
 		pgx.QueryExecModeDescribeExec, r.ID, unitPrefix, allocation.DatedImport, now).Scan(&result.Units, &result.Added, &result.Updated); err != nil {

@@ -84,7 +84,7 @@ func (r *rawRows) loadCountedEvents(ctx context.Context, tx pgx.Tx, book ruleboo
 		units = append(units, l.unit)
 	}
 	if len(names) > 0 {
-		if err := r.loadEvents(ctx, tx, `unit = ANY ($1) AND name = ANY ($2)`, units, slices.Collect(maps.Keys(names))); err != nil {
+		if err := r.loadEvents(ctx, tx, `unit = ANY ($1) AND name = ANY ($2)`, slices.Compact(units), slices.Collect(maps.Keys(names))); err != nil {
 			return err
 		}
 	}
@@ -151,13 +151,19 @@ func (r *rawRows) judge(book rulebook, skipped map[int64]bool, maturedThrough ti
 }
 
 // loadUnits loads what bears on the outcomes of the units, which must be sorted.
-func loadUnits(ctx context.Context, tx pgx.Tx, book rulebook, units []string) (*rawRows, error) {
+// It leaves out the ids in loaded, and adds to it those that it loads.
+func loadUnits(ctx context.Context, tx pgx.Tx, book rulebook, units []string, loaded map[string]bool) (*rawRows, error) {
 	r := &rawRows{assignments: make([]allocation.Assignment, 0, len(units))}
 	others, err := r.loadLinks(ctx, tx, units)
 	if err != nil {
 		return nil, err
 	}
-	if err := r.loadAssignments(ctx, tx, `unit = ANY ($1)`, append(others, units...)); err != nil {
+	r.links = slices.DeleteFunc(r.links, func(l link) bool { return loaded[l.unit] })
+	ids := slices.DeleteFunc(append(others, units...), func(id string) bool { return loaded[id] })
+	for _, id := range ids {
+		loaded[id] = true
+	}
+	if err := r.loadAssignments(ctx, tx, `unit = ANY ($1)`, ids); err != nil {
 		return nil, err
 	}
 	return r, r.loadCountedEvents(ctx, tx, book)

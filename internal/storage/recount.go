@@ -11,8 +11,6 @@ import (
 	"temper/internal/allocation"
 )
 
-const recountPage = 5000
-
 // RecountMode says when a recount runs, and what it does with what it finds.
 type RecountMode int
 
@@ -90,6 +88,10 @@ func (s *Store) Recount(ctx context.Context, id int32, mode RecountMode, clock f
 
 // lockRecount keeps two recounts from adding the same correction. It must come before the snapshot.
 func lockRecount(ctx context.Context, conn *pgxpool.Conn, id int32, mode RecountMode) (locked bool, err error) {
+	// A frozen process would otherwise keep the lock, and with it the experiment's decisions.
+	if _, err := conn.Exec(ctx, `SET idle_session_timeout = '1min'; SET idle_in_transaction_session_timeout = '1min'`); err != nil {
+		return false, err
+	}
 	sql := `SELECT true FROM pg_advisory_lock($1, $2)`
 	if mode == RepairIfWantedAndFree {
 		sql = `SELECT pg_try_advisory_lock($1, $2)`
@@ -146,8 +148,8 @@ func eachOutcome(ctx context.Context, tx pgx.Tx, rules *allocation.Rules, visit 
 		return err
 	}
 	for after := ""; ; {
-		rows := &rawRows{assignments: make([]allocation.Assignment, 0, recountPage)}
-		if err := rows.loadAssignments(ctx, tx, `experiment_id = $1 AND unit > $2 ORDER BY unit LIMIT $3`, rules.ID, after, recountPage); err != nil || len(rows.assignments) == 0 {
+		rows := &rawRows{assignments: make([]allocation.Assignment, 0, pageUnits)}
+		if err := rows.loadAssignments(ctx, tx, `experiment_id = $1 AND unit > $2 ORDER BY unit LIMIT $3`, rules.ID, after, pageUnits); err != nil || len(rows.assignments) == 0 {
 			return err
 		}
 		units := make([]string, len(rows.assignments))

@@ -61,7 +61,7 @@ func Open(ctx context.Context, url string) (*Store, error) {
 	if !strings.Contains(url, "pool_max_conns") {
 		config.MaxConns = defaultConnections
 	}
-	config.AfterConnect = prepareConnection
+	config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error { return prepareConnection(ctx, conn, "") }
 	if err := migrateUp(ctx, config.ConnConfig); err != nil {
 		return nil, err
 	}
@@ -71,6 +71,9 @@ func Open(ctx context.Context, url string) (*Store, error) {
 	}
 	assignConfig := config.Copy()
 	assignConfig.MaxConns, assignConfig.MinConns = AssignConnections, 1
+	assignConfig.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
+		return prepareConnection(ctx, conn, `SET lock_timeout = '25ms'`)
+	}
 	if s.assignPool, err = pgxpool.NewWithConfig(context.WithoutCancel(ctx), assignConfig); err != nil {
 		s.pool.Close()
 		return nil, err
@@ -85,13 +88,13 @@ func Open(ctx context.Context, url string) (*Store, error) {
 // prepareConnection keeps plans on the indexes, since one that was cached while
 // a table was empty would go on scanning all of it. It also makes a commit wait
 // for the disk even where the server's default does not.
-func prepareConnection(ctx context.Context, conn *pgx.Conn) error {
+func prepareConnection(ctx context.Context, conn *pgx.Conn, further string) error {
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
 	_, err := conn.Exec(ctx, `
 		SET enable_seqscan = off; SET enable_bitmapscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off;
 		SET jit = off; SET plan_cache_mode = force_generic_plan;
-		SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`)
+		SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';`+further)
 	return err
 }
 

@@ -10,8 +10,12 @@ import (
 	"temper/internal/allocation"
 )
 
-// chunkRows bounds the memory of one step, and how long it holds the tally lock.
-const chunkRows = 20_000
+const (
+	// chunkRows bounds how long one step holds the tally lock.
+	chunkRows = 20_000
+	// pageUnits bounds how many units' raw rows are in memory at once.
+	pageUnits = 2500
+)
 
 // inboxEntry lists the rows of one batch. EventNames is nil unless they are events.
 type inboxEntry struct {
@@ -67,9 +71,11 @@ func (s *Store) TallyNext(ctx context.Context, now time.Time) (step Step, err er
 }
 
 // closeWindows takes the units whose windows are the next to close, and says through when it took all.
+// It stays behind the inbox, or a backlog would show units without the conversions that they made in time.
 func closeWindows(ctx context.Context, tx pgx.Tx, now time.Time) (units []string, through time.Time, err error) {
 	if err := tx.QueryRow(ctx, `
-		SELECT coalesce((SELECT closes_at FROM open_windows WHERE closes_at <= $1 ORDER BY closes_at OFFSET $2 LIMIT 1), $1)`,
+		SELECT coalesce((SELECT closes_at FROM open_windows WHERE closes_at <= reached ORDER BY closes_at OFFSET $2 LIMIT 1), reached)
+		FROM least($1::timestamptz, (SELECT $1::timestamptz - (now() - stored_at) FROM inbox ORDER BY batch LIMIT 1)) AS reached`,
 		now, chunkRows).Scan(&through); err != nil {
 		return nil, through, err
 	}
@@ -123,21 +129,28 @@ func (t *tally) add(ctx context.Context, entries []inboxEntry, units []string, t
 			t.postArrivals(name, entry.Batch, count)
 		}
 	}
-	slices.Sort(units)
-	rows, err := loadUnits(ctx, t.tx, t.book, slices.Compact(units))
-	if err != nil {
-		return err
-	}
-	t.post(rows, taken, -1)
-	if through.After(t.maturedThrough) {
+	before := t.maturedThrough
+	if through.After(before) {
 		t.maturedThrough = through
 	}
-	t.post(rows, nil, 1)
+	slices.Sort(units)
+	// A user's ids are loaded together with the first of them, and must not be tallied again with another.
+	loaded := map[string]bool{}
+	for page := range slices.Chunk(slices.Compact(units), pageUnits) {
+		rows, err := loadUnits(ctx, t.tx, t.book, page, loaded)
+		if err != nil {
+			return err
+		}
+		t.postAsOf(rows, taken, before, -1)
+		t.post(rows, 1)
+	}
 	return nil
 }
 
-func (t *tally) post(rows *rawRows, skipped map[int64]bool, sign int64) {
-	rows.judge(t.book, skipped, t.maturedThrough, func(o *allocation.Outcome) {
+func (t *tally) post(rows *rawRows, sign int64) { t.postAsOf(rows, nil, t.maturedThrough, sign) }
+
+func (t *tally) postAsOf(rows *rawRows, skipped map[int64]bool, maturedThrough time.Time, sign int64) {
+	rows.judge(t.book, skipped, maturedThrough, func(o *allocation.Outcome) {
 		t.change.Post(o, sign)
 		if o.Status == allocation.Pending || o.Status == allocation.OpenAtStop {
 			t.windows[window{o.ClosesAt.UnixMicro(), o.Experiment, o.Unit}] += sign

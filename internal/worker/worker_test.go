@@ -236,3 +236,48 @@ func TestAPassDecidesOnlyWhereThereWasTraffic(t *testing.T) {
 	assert.Equal(t, []storage.Ref{{ID: 1, Key: "busy"}}, due)
 	assert.EqualValues(t, 1, s.Report("idle").LeftOut.Events["unassigned"])
 }
+
+func TestWindowsDoNotCloseAheadOfABacklog(t *testing.T) {
+	s := stack.New(t)
+	create(s, "e", `"window": "1h",`)
+	s.Assign("e", "ann")
+	s.Work()
+	filler := make([]allocation.Event, 20_000)
+	for i := range filler {
+		filler[i] = allocation.Event{Unit: "other", ID: fmt.Sprint(i), Name: "unused", Time: s.Now()}
+	}
+	addEvents(t, s, filler...)
+	s.Send(stack.Event{ID: "1", Unit: "ann", Name: "buy"})
+	s.Advance(2 * time.Hour)
+	execute(t, s, `UPDATE inbox SET stored_at = stored_at - interval '2 hours'`)
+
+	step, err := s.Service.Store.TallyNext(t.Context(), s.Now())
+	require.NoError(t, err)
+	require.True(t, step.More)
+	require.NoError(t, s.Service.Store.Decide(t.Context(), 1, s.Now()))
+	assert.Zero(t, s.Report("e").Units, "her conversion is still in the inbox")
+	assert.EqualValues(t, 1, s.FreshReport("e").Units)
+}
+
+func TestALongTransactionOnSomeUnitsHoldsUpNoOtherAssignment(t *testing.T) {
+	s := stack.New(t)
+	create(s, "e", "")
+	known := s.Another().Assign("e", "known")
+	conn, err := pgx.Connect(t.Context(), s.Options.DatabaseURL)
+	require.NoError(t, err)
+	defer conn.Close(t.Context())
+	_, err = conn.Exec(t.Context(), `
+		BEGIN;
+		UPDATE assignments SET imported_outcome = 1;
+		INSERT INTO assignments (unit, experiment_id, arm, period, assigned_at, batch) SELECT 'held' || i, 1, 1, 1, now(), 0 FROM generate_series(0, 5) i`)
+	require.NoError(t, err)
+	var held sync.WaitGroup
+	for i := range 6 {
+		held.Go(func() { assert.Equal(t, "b", s.Assign("e", fmt.Sprint("held", i)).Arm) })
+		assert.True(t, s.Assign("e", fmt.Sprint("new", i)).Counted)
+	}
+	assert.Equal(t, known, s.Assign("e", "known"))
+	_, err = conn.Exec(t.Context(), `COMMIT`)
+	require.NoError(t, err)
+	held.Wait()
+}
