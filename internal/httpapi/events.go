@@ -64,6 +64,9 @@ func (s *server) addEvents(c echo.Context, key *storage.Key, body []byte) error 
 }
 
 func (s *server) storeEvents(ctx context.Context, events []allocation.Event, rejected []rejection) (receipt, error) {
+	if err := s.pacer.wait(ctx, len(events)); err != nil {
+		return receipt{}, err
+	}
 	added, err := s.Service.Store.AddEvents(ctx, events)
 	if err != nil {
 		return receipt{}, err

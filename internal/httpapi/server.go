@@ -29,6 +29,7 @@ type server struct {
 	echo    *echo.Echo
 	metrics *metrics
 	clients *addressLimiter
+	pacer   *pacer
 	// Large bodies are budgeted by who sends them, so that visitors cannot crowd out servers.
 	clientBodies, otherBodies *semaphore.Weighted
 	// Each of these holds one token for each request of its kind that is under way.
@@ -42,7 +43,7 @@ func New(options Options) http.Handler {
 		clientBodies: semaphore.NewWeighted(bodyBudget), otherBodies: semaphore.NewWeighted(bodyBudget),
 		writes: make(gate, maxWrites), bulkJobs: make(gate, maxBulkJobs), designs: make(gate, maxDesigns),
 	}
-	s.metrics = newMetrics(s)
+	s.metrics, s.pacer = newMetrics(s), newPacer(options.Service.Store.Backlog)
 	trust := []echo.TrustOption{echo.TrustLoopback(false), echo.TrustLinkLocal(false), echo.TrustPrivateNet(false)}
 	for _, network := range options.TrustedProxies {
 		trust = append(trust, echo.TrustIPRange(network))

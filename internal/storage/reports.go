@@ -87,8 +87,9 @@ type Backlog struct {
 	Lag  time.Duration
 	// PolicyAge is how long the most overdue experiment has waited for a decision.
 	PolicyAge time.Duration
-	// SinceLastPass is nil until a worker has run.
+	// SinceLastPass is nil until a worker has run. Interval is that worker's.
 	SinceLastPass *time.Duration
+	Interval      time.Duration
 	Failing       int64
 }
 
@@ -97,7 +98,7 @@ func (s *Store) Backlog(ctx context.Context) (b Backlog, err error) {
 	err = s.pool.QueryRow(ctx, `
 		SELECT coalesce(sum(size), 0), coalesce(now() - min(stored_at), '0'),
 			(SELECT greatest(now() - min(decide_at), '0') FROM progress), (SELECT now() - at FROM heartbeat),
-			(SELECT count(*) FROM progress WHERE failure <> '')
-		FROM inbox`).Scan(&b.Rows, &b.Lag, &b.PolicyAge, &b.SinceLastPass, &b.Failing)
+			coalesce((SELECT pass_interval FROM heartbeat), '0'), (SELECT count(*) FROM progress WHERE failure <> '')
+		FROM inbox`).Scan(&b.Rows, &b.Lag, &b.PolicyAge, &b.SinceLastPass, &b.Interval, &b.Failing)
 	return b, err
 }

@@ -1,0 +1,46 @@
+package httpapi
+
+import (
+	"context"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"temper/internal/storage"
+)
+
+// The clock here is synctest's, so the times are exact.
+func TestBulkSendersArePacedOnlyWhileALiveWorkerIsBehind(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		backlog := storage.Backlog{Interval: 10 * time.Second, SinceLastPass: new(time.Second)}
+		p := newPacer(func(context.Context) (storage.Backlog, error) { return backlog, nil })
+		sendingTakes := func(lag time.Duration, batch int) time.Duration {
+			backlog.Lag = lag
+			time.Sleep(time.Minute)
+			started := time.Now()
+			for range 30_000 / batch {
+				require.NoError(t, p.wait(t.Context(), batch))
+			}
+			return time.Since(started).Round(time.Millisecond)
+		}
+		assert.Zero(t, sendingTakes(15*time.Second, 1000))
+		assert.Equal(t, 2*time.Second, sendingTakes(25*time.Second, 1000))
+		assert.Zero(t, sendingTakes(25*time.Second, 100), "small batches")
+		assert.Equal(t, 2*time.Second, sendingTakes(15*time.Second, 1000), "until it has caught up")
+		assert.Zero(t, sendingTakes(time.Second, 1000))
+
+		backlog.Lag = time.Hour
+		time.Sleep(time.Minute)
+		for range 3 {
+			go func() { _ = p.wait(t.Context(), maxBatchEvents) }()
+			synctest.Wait()
+		}
+		assert.ErrorIs(t, p.wait(t.Context(), maxBatchEvents), errWorkerBehind)
+
+		backlog.SinceLastPass = new(time.Hour)
+		assert.Zero(t, sendingTakes(time.Hour, 1000), "no worker is running")
+	})
+}
