@@ -51,5 +51,6 @@ func New(options Options) http.Handler {
 	s.echo.IPExtractor = echo.ExtractIPFromXFFHeader(trust...)
 	s.echo.HTTPErrorHandler = s.writeProblem
 	s.addRoutes()
+	s.mountDashboard()
 	return s.echo
 }

@@ -1,0 +1,217 @@
+package dashboard
+
+import (
+	"cmp"
+	"context"
+	"net/url"
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/labstack/echo/v4"
+
+	"temper/internal/allocation"
+	"temper/internal/storage"
+)
+
+const (
+	// plannedUnits is what the planner spends until there is a forecast, and mostPlannedUnits the most that it takes.
+	plannedUnits     = 10_000
+	mostPlannedUnits = 1_000_000_000
+	mostPlannedRows  = 12
+	mostFactorRows   = 10
+)
+
+var (
+	armRows       = rowList{"arms", []string{"key", "value", "weight", "prior.a", "prior.b"}, 2, allocation.MaxArms}
+	factorRows    = rowList{"factors", []string{"name", "min", "max", "levels"}, 1, mostFactorRows}
+	secondaryRows = rowList{"secondary_metrics", []string{"metric", "type", "direction", "cap", "guardrail"}, 1, allocation.MaxSecondaryMetrics}
+)
+
+type createView struct {
+	Arms, Factors, Secondary rows
+	Plan                     *planView
+}
+
+// planView is what the planner and the forecast say of a definition that is not stored.
+type planView struct {
+	allocation.Definition
+	// Forecast is nil until the guesses are filled in, and Design for what the planner does not decide.
+	Forecast *allocation.Forecast
+	Design   *allocation.Design
+	Units    int64
+	Shares   []plannedShare
+	// Unlisted counts the arms with the smallest shares, which are left out of Shares.
+	Unlisted int
+}
+
+type plannedShare struct {
+	Key   string
+	Share float64
+	// Bar is the share as a percentage of the largest.
+	Bar float64
+}
+
+func (d *dashboard) createPage(c echo.Context, key *storage.Key) error {
+	return showCreate(c, key, newForm(url.Values{"type": {string(allocation.Conversion)}, "arms[0].key": {"control"}}), nil)
+}
+
+func showCreate(c echo.Context, key *storage.Key, f *form, plan *planView) error {
+	view := createView{armRows.shown(f), factorRows.shown(f), secondaryRows.shown(f), plan}
+	return page{Template: "create", Title: "New experiment", Section: "experiments", Form: f, Body: view}.show(c, key)
+}
+
+func (d *dashboard) create(c echo.Context, key *storage.Key) error {
+	f, err := d.readForm(c)
+	if err != nil {
+		return err
+	}
+	if f.Adding() != "" {
+		return showCreate(c, key, f, nil)
+	}
+	// The service stops at its first refusal, and these two are the usual ones.
+	_ = f.absorb(allocation.CheckKey("key", f.text("key")))
+	_ = f.absorb(allocation.CheckName("metric", f.text("metric")))
+	definition := readDefinition(f)
+	if !f.failed() {
+		_, _, err = d.Service.Create(c.Request().Context(), key.Actor(), definition)
+	}
+	if err := f.absorb(err); err != nil {
+		return err
+	}
+	if f.failed() {
+		return showCreate(c, key, f, nil)
+	}
+	return seeOther(c, experimentPath(definition.Key))
+}
+
+func (d *dashboard) preview(c echo.Context, key *storage.Key) error {
+	f, err := d.readForm(c)
+	if err != nil {
+		return err
+	}
+	plan, err := planOf(c.Request().Context(), f)
+	if err := f.absorb(err); err != nil {
+		return err
+	}
+	return showCreate(c, key, f, plan)
+}
+
+// planOf is nil when the form has errors.
+func planOf(ctx context.Context, f *form) (*planView, error) {
+	plan := &planView{Definition: readDefinition(f), Units: plannedUnits}
+	// A plan does not depend on these names, so it need not wait for them.
+	plan.Key, plan.Metric = "plan", cmp.Or(plan.Metric, "metric")
+	guess, guessed := readGuess(f, plan.Type)
+	if f.failed() {
+		return nil, nil
+	}
+	if err := plan.Normalize(); err != nil {
+		return nil, err
+	}
+	if guessed {
+		forecast, err := plan.Definition.Forecast(guess)
+		if err != nil {
+			return nil, err
+		}
+		plan.Forecast, plan.Units = &forecast, min(forecast.Units, mostPlannedUnits)
+	}
+	if plan.Type == allocation.Value || plan.Goal == allocation.Fixed {
+		return plan, nil
+	}
+	design, err := allocation.Plan(ctx, allocation.DesignRequest{Model: plan.Model, Units: plan.Units})
+	if err != nil {
+		return nil, err
+	}
+	plan.Design = &design
+	bars := axis{high: slices.Max(design.Policy.MeanShare)}
+	for k, share := range design.Policy.MeanShare {
+		plan.Shares = append(plan.Shares, plannedShare{design.Arms[k], share, bars.at(share)})
+	}
+	if len(plan.Shares) > mostPlannedRows {
+		slices.SortStableFunc(plan.Shares, func(a, b plannedShare) int { return cmp.Compare(b.Share, a.Share) })
+		plan.Shares, plan.Unlisted = plan.Shares[:mostPlannedRows], len(plan.Shares)-mostPlannedRows
+	}
+	return plan, nil
+}
+
+// readGuess says whether every guess that the type needs is given.
+func readGuess(f *form, model allocation.Type) (guess allocation.Guess, complete bool) {
+	var baseline *float64
+	lift, daily, sd := f.number("lift"), f.number("daily_units"), new(0.0)
+	if model == allocation.Value || model == allocation.Linear {
+		baseline, sd = f.number("mean"), f.number("sd")
+	} else if baseline = f.number("rate"); baseline != nil {
+		*baseline /= 100
+	}
+	if baseline == nil || lift == nil || daily == nil || sd == nil {
+		return guess, false
+	}
+	return allocation.Guess{Baseline: *baseline, SD: *sd, Lift: *lift / 100, DailyUnits: *daily}, true
+}
+
+// readDefinition passes over the fields of the types that were not chosen, which the page hides.
+func readDefinition(f *form) allocation.Definition {
+	d := allocation.Definition{
+		Key: f.text("key"), Description: f.text("description"), State: allocation.State(f.text("state")),
+		Metric: f.text("metric"), Direction: allocation.Direction(f.text("direction")), Trigger: f.text("trigger"),
+		Model: allocation.Model{
+			Type: allocation.Type(f.text("type")), Alpha: f.number("alpha"), Rho: f.number("rho"), Lambda: f.number("lambda"), MinShare: f.number("min_share"),
+		},
+		Horizon: f.wholeNumber("horizon"), MinDuration: f.duration("min_duration"), MinEffect: f.number("min_effect"), TrafficPercent: f.number("traffic_percent"),
+	}
+	if window := f.duration("window"); window != nil {
+		d.Window = *window
+	}
+	if d.Type == allocation.Value || d.Type == allocation.Linear {
+		d.Cap, d.Missing = f.number("cap"), allocation.Missing(f.text("missing"))
+	}
+	if d.Type == allocation.Linear {
+		d.Goal, d.Terms, d.Factors = allocation.Goal(f.text("linear_goal")), allocation.Terms(f.text("terms")), readFactors(f)
+		return d
+	}
+	d.Goal, d.Arms = allocation.Goal(f.text("goal")), readArms(f, d.Type)
+	for _, at := range secondaryRows.compact(f) {
+		d.Secondary = append(d.Secondary, allocation.Metric{
+			Name: f.text(at + "metric"), Type: allocation.Type(f.text(at + "type")), Direction: allocation.Direction(f.text(at + "direction")),
+			Cap: f.number(at + "cap"), Guardrail: f.text(at+"guardrail") != "",
+		})
+	}
+	return d
+}
+
+func readArms(f *form, model allocation.Type) (arms []allocation.Arm) {
+	if f.text("arms[0].key") == "" {
+		// Closing the gap would quietly make the next arm the control.
+		f.values.Set("arms[0].key", "control")
+	}
+	for _, at := range armRows.compact(f) {
+		arm := allocation.Arm{Key: f.text(at + "key"), Weight: f.number(at + "weight")}
+		if value := jsontext.Value(f.text(at + "value")); value.IsValid() {
+			arm.Value = value
+		} else if len(value) > 0 {
+			f.refuse(at+"value", `must be JSON; put text in double quotes, like "Buy now"`)
+		}
+		if model != allocation.Value && f.text(at+"prior.a")+f.text(at+"prior.b") != "" {
+			arm.Prior = &allocation.BetaPrior{A: f.requiredNumber(at + "prior.a"), B: f.requiredNumber(at + "prior.b")}
+		}
+		arms = append(arms, arm)
+	}
+	if len(arms) == 1 {
+		f.refuse("arms[1].key", "name an arm to compare with the control")
+	}
+	return arms
+}
+
+func readFactors(f *form) (factors []allocation.Factor) {
+	for _, at := range factorRows.compact(f) {
+		factor := allocation.Factor{Name: f.text(at + "name"), Min: f.requiredNumber(at + "min"), Max: f.requiredNumber(at + "max")}
+		if levels := f.wholeNumber(at + "levels"); levels != nil {
+			factor.Levels = int(*levels)
+		}
+		factors = append(factors, factor)
+	}
+	if len(factors) == 0 {
+		f.refuse("factors[0].name", "name the number to vary")
+	}
+	return factors
+}

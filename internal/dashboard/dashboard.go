@@ -1,0 +1,158 @@
+// Package dashboard serves the pages that people read and act on.
+//
+// The report is the authority for every number on them. This package formats
+// and plots it, and makes changes through the same service as the API.
+package dashboard
+
+import (
+	"io"
+	"net/http"
+
+	"github.com/labstack/echo/v4"
+
+	"temper/internal/service"
+	"temper/internal/storage"
+)
+
+const root = "/dashboard"
+
+// Nothing but the binary's own stylesheet, script and icon may load, and no other page may frame these.
+const contentSecurityPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+
+// Handler serves a request for the holder of a key, which is nil on an open page.
+type Handler = func(c echo.Context, key *storage.Key) error
+
+// Options gives the dashboard its service, and the limits that it shares with the API.
+type Options struct {
+	Service *service.Service
+	// Brief bounds an ordinary request, Bulk one that reads or writes all of an
+	// experiment's rows, and Planning one that runs the planner.
+	Brief, Bulk, Planning func(Handler) Handler
+	// ReadForm reads a small body, and Upload opens a large one.
+	ReadForm func(echo.Context) ([]byte, error)
+	Upload   func(echo.Context) (io.Reader, error)
+	// ExportReport and ExportUnits send the CSV files of the experiment in the path's key.
+	ExportReport, ExportUnits Handler
+	// Explain gives an error's status, and words that are safe to show.
+	Explain func(error) (status int, detail string)
+}
+
+type dashboard struct {
+	Options
+	sameOrigin http.CrossOriginProtection
+}
+
+// audience says who may use a page.
+type audience int
+
+const (
+	anyone audience = iota
+	readers
+	admins
+)
+
+// Mount adds the dashboard's pages to a server, and leads / to them.
+func Mount(e *echo.Echo, options Options) {
+	d := &dashboard{Options: options}
+	get := func(path string, to audience, serve Handler) {
+		e.Match([]string{http.MethodGet, http.MethodHead}, root+path, d.guard(to, serve))
+	}
+	post := func(path string, to audience, serve Handler) { e.POST(root+path, d.guard(to, serve)) }
+
+	e.Match([]string{http.MethodGet, http.MethodHead}, "/", func(c echo.Context) error { return seeOther(c, "") })
+	e.RouteNotFound(root+"/*", d.guard(anyone, func(echo.Context, *storage.Key) error { return errNoPage }))
+	get("/", anyone, func(c echo.Context, _ *storage.Key) error { return seeOther(c, "") })
+	get("/static/:version/:file", anyone, serveStatic)
+	get("/sign-in", anyone, d.signInPage)
+	post("/sign-in", anyone, d.Brief(d.signIn))
+	get("/enter", anyone, d.Brief(d.enterByLink))
+	post("/sign-out", readers, d.Brief(d.signOut))
+
+	get("", readers, d.Brief(d.listPage))
+	get("/changes", readers, d.Brief(d.changesPage))
+	get("/new", admins, d.createPage)
+	post("/new", admins, d.Brief(d.create))
+	post("/plan", admins, d.Planning(d.preview))
+
+	get("/experiments/:key", readers, d.Brief(d.experimentPage))
+	get("/experiments/:key/moves", readers, d.Brief(d.movesPage))
+	get("/experiments/:key/report.csv", readers, d.Brief(d.ExportReport))
+	get("/experiments/:key/units.csv", readers, d.Bulk(d.ExportUnits))
+	post("/experiments/:key/state", admins, d.Brief(d.setState))
+	post("/experiments/:key/traffic", admins, d.Brief(d.setTraffic))
+	get("/experiments/:key/stop", admins, d.Brief(d.stopPage))
+	post("/experiments/:key/stop", admins, d.Brief(d.stop))
+	get("/experiments/:key/retire", admins, d.Brief(d.retirePage))
+	post("/experiments/:key/retire", admins, d.Brief(d.retire))
+	get("/experiments/:key/import", admins, d.Brief(d.importPage))
+	post("/experiments/:key/import", admins, d.Bulk(d.importFile))
+
+	get("/keys", admins, d.Brief(d.keysPage))
+	post("/keys", admins, d.Brief(d.createKey))
+	get("/keys/:id/revoke", admins, d.Brief(d.revokePage))
+	post("/keys/:id/revoke", admins, d.Brief(d.revoke))
+}
+
+// refusal is an error that the dashboard itself gives.
+type refusal struct {
+	status int
+	detail string
+}
+
+func (r refusal) Error() string { return r.detail }
+
+var (
+	errNoPage    = refusal{http.StatusNotFound, "There is no page at this address."}
+	errCrossSite = refusal{http.StatusForbidden, "This form was sent from another site, so nothing was changed."}
+	errReadOnly  = refusal{http.StatusForbidden, "This needs an admin key, and you signed in with an analyst's."}
+)
+
+// guard holds a request to its origin and its session, and shows any error as a page.
+func (d *dashboard) guard(to audience, serve Handler) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		header := c.Response().Header()
+		header.Set(echo.HeaderContentSecurityPolicy, contentSecurityPolicy)
+		header.Set(echo.HeaderXContentTypeOptions, "nosniff")
+		// Under no-referrer a browser would blank the Origin header, which the cross-site check reads over plain HTTP.
+		header.Set(echo.HeaderReferrerPolicy, "same-origin")
+		header.Set(echo.HeaderCacheControl, "no-store")
+		if d.sameOrigin.Check(c.Request()) != nil {
+			return d.showError(c, nil, errCrossSite)
+		}
+		var key *storage.Key
+		var err error
+		if to != anyone {
+			key, err = d.sessionKey(c)
+		}
+		switch {
+		case err != nil:
+		case to != anyone && key == nil:
+			err = askToSignIn(c)
+		case to == admins && key.Role != storage.Admin:
+			err = errReadOnly
+		default:
+			err = serve(c, key)
+		}
+		return d.showError(c, key, err)
+	}
+}
+
+func (d *dashboard) showError(c echo.Context, key *storage.Key, err error) error {
+	// The server breaks the connection of a download that failed halfway.
+	if err == nil || c.Response().Committed {
+		return err
+	}
+	shown, own := err.(refusal) //nolint:errorlint // a refusal is never wrapped
+	if !own {
+		shown.status, shown.detail = d.Explain(err)
+	}
+	if shown.status == http.StatusInternalServerError {
+		d.Service.Log.Error("page failed", "method", c.Request().Method, "route", c.Path(), "error", err)
+	}
+	return page{Template: "error", Title: http.StatusText(shown.status), Status: shown.status, Body: shown.detail}.show(c, key)
+}
+
+func seeOther(c echo.Context, path string) error { return c.Redirect(http.StatusSeeOther, root+path) }
+
+func experimentPath(key string) string { return "/experiments/" + key }

@@ -1,0 +1,151 @@
+package dashboard
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"math"
+	"net/url"
+	"slices"
+	"strconv"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/labstack/echo/v4"
+
+	"temper/internal/allocation"
+	"temper/internal/storage"
+)
+
+const (
+	recentRows = 5
+	// mostListedArms keeps many arms from burying the rest of the page, until all are asked for.
+	mostListedArms = 12
+	// A plot over time has up to mostSamples entries, and fewer where that would read more than mostSampledArms arms.
+	mostSamples, mostSampledArms = 150, 10_000
+)
+
+type experimentView struct {
+	summary
+	Primary   metricView
+	Arms      []armRow
+	Secondary []metricView
+	// Each of these is nil where it has nothing to show.
+	Posteriors *posteriorPlots
+	Linear     *linearView
+	History    *historyPlots
+
+	Moves      []storage.Move
+	Changes    []storage.AuditEntry
+	LeftOut    []leftOutRow
+	Wiring     wiring
+	Definition string
+}
+
+type armRow struct {
+	resultRow
+	Share                         float64
+	Pending                       int64
+	ProbabilityBest, ExpectedLoss *float64
+}
+
+func (d *dashboard) experimentPage(c echo.Context, key *storage.Key) error {
+	return d.showExperiment(c, key, newForm(url.Values{}))
+}
+
+func (d *dashboard) showExperiment(c echo.Context, key *storage.Key, f *form) error {
+	listed, query := mostListedArms, ""
+	if c.QueryParam("arms") == "all" {
+		listed, query = math.MaxInt, "?arms=all"
+	}
+	view, err := d.viewExperiment(c.Request().Context(), c.Param("key"), listed)
+	if err != nil {
+		return err
+	}
+	view.Wiring = wire(view.Experiment, ownOrigin(c))
+	if !f.values.Has("traffic_percent") {
+		f.values.Set("traffic_percent", strconv.FormatFloat(*cmp.Or(view.TrafficPercent, new(100.0)), 'f', -1, 64))
+	}
+	return page{Template: "experiment", Title: view.Key, Section: "experiments", Refresh: root + experimentPath(view.Key) + query, Form: f, Body: view}.show(c, key)
+}
+
+func (d *dashboard) viewExperiment(ctx context.Context, key string, mostListed int) (v experimentView, err error) {
+	if v.Experiment, v.Report, err = d.Service.Report(ctx, key); err != nil {
+		return v, err
+	}
+	store := d.Service.Store
+	sample, err := store.HistorySample(ctx, key, min(mostSamples, mostSampledArms/len(v.Report.Arms)))
+	if err != nil {
+		return v, err
+	}
+	v.draw(sample, foremost(v.Report, mostListed))
+	if v.Moves, err = store.RecentMoves(ctx, v.ID, 0, recentRows); err != nil {
+		return v, err
+	}
+	if v.Changes, err = store.RecentAudit(ctx, key, 0, recentRows); err != nil {
+		return v, err
+	}
+	definition, err := json.Marshal(v.Experiment.Definition, json.Deterministic(true), jsontext.WithIndent("  "))
+	v.Definition = string(definition)
+	return v, err
+}
+
+func (v *experimentView) draw(sample []storage.HistoryEntry, listed []int) {
+	report, metric, labels := v.Report, v.Metrics()[0], labelArms(v.Report)
+	primary := allocation.MetricReport{Metric: metric.Name, Type: metric.Type, Direction: metric.Direction}
+	for _, arm := range report.Arms {
+		primary.Arms = append(primary.Arms, allocation.ArmResult{Key: arm.Key, Result: arm.Result})
+	}
+	v.Primary = viewMetric(primary, labels, listed)
+	for row, k := range listed {
+		arm := report.Arms[k]
+		v.Arms = append(v.Arms, armRow{v.Primary.Rows[row], arm.Share, arm.Pending, arm.ProbabilityBest, arm.ExpectedLoss})
+	}
+	for _, secondary := range report.Secondary {
+		v.Secondary = append(v.Secondary, viewMetric(secondary, labels, listed))
+	}
+	v.LeftOut = append(listLeftOut("event", report.LeftOut.Events), listLeftOut("unit", report.LeftOut.Units)...)
+
+	var entries []allocation.HistoryEntry
+	for _, entry := range sample {
+		if entry.AsOf.Before(report.AsOf) {
+			entries = append(entries, entry.HistoryEntry)
+		}
+	}
+	entries = append(entries, report.HistoryEntry())
+	if report.LinearReport != nil {
+		v.Linear, v.History = viewLinear(metric.Name, report.LinearReport, v.Primary.Notation), plotHistory(entries, labels, nil)
+	} else {
+		v.Posteriors, v.History = plotPosteriors(v.Primary), plotHistory(entries, labels, &v.Primary.Notation)
+	}
+}
+
+// Empty says whether no unit has come yet.
+func (v experimentView) Empty() bool { return v.Report.Units == 0 && v.Report.Pending == 0 }
+
+type leftOutRow struct {
+	Count        int64
+	What, Reason string
+}
+
+var leftOutReasons = map[allocation.Status]string{
+	allocation.Unassigned:       "from a unit with no arm here",
+	allocation.BeforeAssignment: "from before the unit got its arm",
+	allocation.BeforeExposure:   "from before the unit saw its arm",
+	allocation.AfterWindow:      "from after the unit's window",
+	allocation.AfterStop:        "from after the stop",
+	allocation.NoValue:          "with no value",
+	allocation.ClientValue:      "sent with a client key, whose values count only under a cap",
+	allocation.NotExposed:       "not exposed to an arm",
+	allocation.Tester:           "marked as a tester's",
+	allocation.OpenAtStop:       "with a window still open at the stop",
+}
+
+func listLeftOut(what string, counts map[string]int64) (rows []leftOutRow) {
+	for _, reason := range slices.Sorted(maps.Keys(counts)) {
+		if counts[reason] > 0 {
+			rows = append(rows, leftOutRow{counts[reason], what, cmp.Or(leftOutReasons[allocation.Status(reason)], words(reason))})
+		}
+	}
+	return rows
+}

@@ -1,0 +1,226 @@
+package dashboard
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/labstack/echo/v4"
+
+	"temper/internal/allocation"
+)
+
+// form is what a person typed, and what is wrong with it. Its fields bear the
+// API's names, so that the service's refusals find their place.
+type form struct {
+	values url.Values
+	Errors []allocation.FieldError
+	// focus names the field to start in, when none is wrong.
+	focus string
+}
+
+func newForm(values url.Values) *form { return &form{values: values} }
+
+var errBadForm = refusal{http.StatusBadRequest, "The form could not be read. Reload the page and send it again."}
+
+func (d *dashboard) readForm(c echo.Context) (*form, error) {
+	body, err := d.ReadForm(c)
+	if err != nil {
+		return nil, err
+	}
+	values, err := url.ParseQuery(string(body))
+	if err != nil {
+		return nil, errBadForm
+	}
+	for name := range values {
+		if !utf8.ValidString(values.Get(name)) {
+			return nil, errBadForm
+		}
+	}
+	return newForm(values), nil
+}
+
+func (f *form) failed() bool { return len(f.Errors) > 0 }
+
+func (f *form) refuse(field, detail string) {
+	if f.errorOf(field) == "" {
+		f.Errors = append(f.Errors, allocation.FieldError{Field: field, Detail: detail})
+	}
+}
+
+// absorb puts a refused input beside its field, and gives back any other error.
+func (f *form) absorb(err error) error {
+	if refused, ok := errors.AsType[*allocation.FieldError](err); ok {
+		f.refuse(refused.Field, refused.Detail)
+		return nil
+	}
+	return err
+}
+
+func (f *form) errorOf(field string) string {
+	if at := slices.IndexFunc(f.Errors, func(e allocation.FieldError) bool { return e.Field == field }); at >= 0 {
+		return f.Errors[at].Detail
+	}
+	return ""
+}
+
+func (f *form) text(field string) string { return strings.TrimSpace(f.values.Get(field)) }
+
+// number is nil for an empty field, and for one that it refuses.
+func (f *form) number(field string) *float64 {
+	if f.text(field) == "" {
+		return nil
+	}
+	x, err := strconv.ParseFloat(f.text(field), 64)
+	if err != nil || math.IsNaN(x) || math.IsInf(x, 0) {
+		f.refuse(field, "must be a number, such as 12 or 0.5")
+		return nil
+	}
+	return &x
+}
+
+func (f *form) requiredNumber(field string) float64 {
+	if x := f.number(field); x != nil {
+		return *x
+	}
+	f.refuse(field, "is required")
+	return 0
+}
+
+func (f *form) wholeNumber(field string) *int64 {
+	if f.text(field) == "" {
+		return nil
+	}
+	n, err := strconv.ParseInt(f.text(field), 10, 64)
+	if err != nil {
+		f.refuse(field, "must be a whole number")
+		return nil
+	}
+	return &n
+}
+
+func (f *form) duration(field string) *allocation.Duration {
+	if f.text(field) == "" {
+		return nil
+	}
+	span := new(allocation.Duration)
+	if err := span.UnmarshalText([]byte(f.text(field))); err != nil {
+		f.refuse(field, err.Error())
+		return nil
+	}
+	return span
+}
+
+// field is one control, as the shared templates show it.
+type field struct {
+	Name, Label, Value, Error string
+	Hint, Example, Kind       string
+	Focus                     bool
+	Options                   []option
+}
+
+type option struct {
+	Value, Label string
+	Chosen       bool
+}
+
+// Field describes a control for the templates.
+func (f *form) Field(name, label string) field {
+	focus := f.focus
+	if f.failed() {
+		focus = f.Errors[0].Field
+	}
+	return field{Name: name, Label: label, Value: f.values.Get(name), Error: f.errorOf(name), Kind: "text", Focus: name == focus}
+}
+
+// Touches says whether any field whose name ends in one of the given ways is filled in or wrong.
+func (f *form) Touches(endings ...string) bool {
+	return slices.ContainsFunc(endings, func(ending string) bool {
+		for name := range f.values {
+			if strings.HasSuffix(name, ending) && (f.text(name) != "" || f.errorOf(name) != "") {
+				return true
+			}
+		}
+		return false
+	})
+}
+
+// Adding names the list that a row was just asked for.
+func (f *form) Adding() string { return f.text("add") }
+
+// With adds a hint, and an example to show while the field is empty.
+func (f field) With(hint, example string) field {
+	f.Hint, f.Example = hint, example
+	return f
+}
+
+// As makes the control a password, file, checkbox or textarea.
+func (f field) As(kind string) field {
+	f.Kind = kind
+	return f
+}
+
+// Of makes the control a choice, of values that are each followed by their label.
+func (f field) Of(pairs ...string) field {
+	f.Kind = "select"
+	for pair := range slices.Chunk(pairs, 2) {
+		f.Options = append(f.Options, option{pair[0], pair[1], pair[0] == f.Value})
+	}
+	return f
+}
+
+// Among is Of for pairs that the page was given.
+func (f field) Among(pairs []string) field { return f.Of(pairs...) }
+
+// rowList is a list of objects in a form, whose fields are named like arms[0].key.
+type rowList struct {
+	name        string
+	columns     []string
+	least, most int
+}
+
+func (l rowList) prefix(row int) string { return fmt.Sprintf("%s[%d].", l.name, row) }
+
+// compact drops the rows that were left empty, so that a row's place is the one
+// that an error names. It gives the prefixes of the rest.
+func (l rowList) compact(f *form) (prefixes []string) {
+	for row := range l.most {
+		from, to := l.prefix(row), l.prefix(len(prefixes))
+		if !slices.ContainsFunc(l.columns, func(column string) bool { return f.text(from+column) != "" }) {
+			continue
+		}
+		prefixes = append(prefixes, to)
+		for _, column := range l.columns {
+			value := f.values.Get(from + column)
+			f.values.Del(from + column)
+			f.values.Set(to+column, value)
+		}
+	}
+	return prefixes
+}
+
+// rows is how a rowList is shown.
+type rows struct {
+	Prefixes []string
+	Full     bool
+}
+
+// shown gives the filled rows and then empty ones, and puts the focus in one that was asked for.
+func (l rowList) shown(f *form) (r rows) {
+	filled := len(l.compact(f))
+	wanted := max(l.least, filled)
+	if f.Adding() == l.name && filled < l.most {
+		wanted, f.focus = min(wanted+1, l.most), l.prefix(filled)+l.columns[0]
+	}
+	for row := range wanted {
+		r.Prefixes = append(r.Prefixes, l.prefix(row))
+	}
+	r.Full = wanted == l.most
+	return r
+}

@@ -1,0 +1,125 @@
+package dashboard_test
+
+import (
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/go-json-experiment/json"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"temper/internal/allocation"
+	"temper/internal/testkit/stack"
+)
+
+func stored(t *testing.T, s *stack.Stack, key string) allocation.Definition {
+	e, err := s.Service.Store.Experiment(t.Context(), key)
+	require.NoError(t, err)
+	return e.Definition
+}
+
+func TestTheFormMakesEachType(t *testing.T) {
+	s := stack.New(t)
+	admin := signedIn(t, s, s.Key)
+	// The fields of every type are sent, as a browser sends hidden ones.
+	typed := []string{
+		"metric", "order", "state", "draft", "goal", "earn", "linear_goal", "fixed", "window", "36h", "cap", "500", "terms", "quadratic",
+		"arms[0].key", "old", "arms[2].key", "new", "arms[2].value", `{"colour": "green"}`, "arms[2].prior.a", "2", "arms[2].prior.b", "30",
+		"secondary_metrics[0].metric", "refund", "secondary_metrics[0].direction", "lower", "secondary_metrics[0].guardrail", "on",
+		"factors[0].name", "price", "factors[0].min", "5", "factors[0].max", "15",
+		"rate", "4", "mean", "20", "sd", "50", "lift", "10", "daily_units", "1000",
+	}
+	const guardrail = `"goal": "earn", "secondary_metrics": [{"metric": "refund", "type": "conversion", "direction": "lower", "guardrail": true}]`
+	for kind, own := range map[string]string{
+		"conversion": guardrail + `, "arms": [{"key": "old", "prior": {"a": 1, "b": 1}}, {"key": "new", "value": {"colour": "green"}, "prior": {"a": 2, "b": 30}}]`,
+		"value":      guardrail + `, "cap": 500, "missing": "zero", "arms": [{"key": "old"}, {"key": "new", "value": {"colour": "green"}}]`,
+		"linear":     `"goal": "fixed", "cap": 500, "missing": "zero", "terms": "quadratic", "factors": [{"name": "price", "min": 5, "max": 15, "levels": 5}]`,
+	} {
+		form := slices.Concat(typed, []string{"key", kind, "type", kind})
+		assert.Contains(t, admin.post("/plan", form...).text, "A verdict takes about", kind)
+		page := admin.post("/new", form...)
+		require.Equal(t, "/dashboard/experiments/"+kind, page.path, page.text)
+		assert.Contains(t, page.text, "What to do next")
+		definition, err := json.Marshal(stored(t, s, kind))
+		require.NoError(t, err)
+		assert.JSONEq(t, `{"key": "`+kind+`", "type": "`+kind+`", "metric": "order", "state": "draft", "direction": "higher", "window": "36h", `+own+`}`, string(definition))
+	}
+}
+
+func TestErrorsStandBesideTheirFieldAndKeepWhatWasTyped(t *testing.T) {
+	s := stack.New(t)
+	s.Create(button)
+	admin := signedIn(t, s, s.Key)
+	sound := []string{"key", "new", "type", "conversion", "metric", "purchase", "description", "Typed with care", "arms[0].key", "old", "arms[1].key", "new"}
+	for _, wrong := range [][]string{
+		{"key", "has spaces"}, {"key", "button"}, {"metric", ""}, {"alpha", "2"}, {"alpha", "NaN"}, {"window", "a week"}, {"horizon", "1.5"},
+		{"arms[1].key", "OLD"}, {"arms[1].key", ""}, {"arms[1].value", "green"}, {"arms[1].weight", "2"}, {"secondary_metrics[0].cap", "5", "secondary_metrics[0].metric", "refund"},
+		{"factors[0].max", "1", "factors[0].min", "5", "factors[0].name", "price", "type", "linear"},
+	} {
+		page := admin.post("/new", slices.Concat(sound, wrong)...)
+		assert.Equal(t, http.StatusUnprocessableEntity, page.status, wrong)
+		assert.Contains(t, page.text, errorBeside(wrong[0]), wrong)
+		assert.Regexp(t, `name="`+regexp.QuoteMeta(wrong[0])+`"[^>]* autofocus[^>]* value="`+wrong[1]+`"`, page.text)
+		assert.Contains(t, page.text, "Typed with care")
+	}
+	s.Do(http.MethodGet, "/v1/experiments/new", nil).Want(http.StatusNotFound)
+}
+
+func TestAnExperimentsLife(t *testing.T) {
+	s := stack.New(t)
+	s.Create(`{"state": "draft",` + button[1:])
+	admin, at := signedIn(t, s, s.Key), "/experiments/button"
+	assert.Contains(t, admin.post(at+"/retire", "arms", "red").text, errorBeside("arms"))
+	for _, state := range []allocation.State{allocation.Running, allocation.Paused, allocation.Running} {
+		admin.post(at+"/state", "state", string(state))
+		assert.Equal(t, state, stored(t, s, "button").State)
+	}
+	assert.Equal(t, http.StatusUnprocessableEntity, admin.post(at+"/state", "state", "stopped").status, "stopping needs its confirmation")
+
+	assert.Contains(t, admin.post(at+"/traffic", "traffic_percent", "120").text, errorBeside("traffic_percent"))
+	assert.Contains(t, admin.post(at+"/traffic", "traffic_percent", "12.5").text, "set traffic_percent to 12.5")
+	assert.Equal(t, 12.5, *stored(t, s, "button").TrafficPercent)
+
+	assert.Contains(t, admin.post(at+"/retire").text, errorBeside("arms"))
+	admin.post(at+"/retire", "arms", "red")
+	assert.True(t, stored(t, s, "button").Arms[2].Retired)
+
+	assert.NotContains(t, admin.get(at+"/stop").text, " selected", "with no verdict, the first arm is offered")
+	s.Import("button", "outcome=bought", outcomes(map[string]int{"control": 100, "green": 250})).Want(http.StatusOK)
+	assert.Contains(t, admin.get(at+"/stop").text, `value="green" selected`)
+	admin.post(at+"/stop", "shipped_arm", "green")
+	assert.Equal(t, "green", s.Assign("button", "anyone").Arm)
+	assert.Contains(t, admin.post(at+"/state", "state", "running").text, "a stopped experiment cannot start again")
+}
+
+func TestKeysAreShownOnceAndTheLastAdminStays(t *testing.T) {
+	s := stack.New(t)
+	admin := signedIn(t, s, s.Key)
+	assert.Contains(t, admin.post("/keys", "role", "client", "origins", "https://a.example b").text, errorBeside("origins"))
+	secret := regexp.MustCompile(`temper_analyst_\w+`).FindString(admin.post("/keys", "name", "Ada", "role", "analyst").text)
+	s.WithKey(secret).Do(http.MethodGet, "/v1/experiments", nil).Want(http.StatusOK)
+	assert.NotContains(t, admin.get("/keys").text, secret)
+
+	admin.post("/keys/2/revoke")
+	s.WithKey(secret).Do(http.MethodGet, "/v1/experiments", nil).Want(http.StatusUnauthorized)
+	assert.Regexp(t, `(?s)revoked the analyst key Ada.*created the analyst key Ada`, admin.get("/changes").text)
+	assert.Contains(t, admin.post("/keys/1/revoke").text, "is the last admin key")
+}
+
+func TestAnImportThatBreaksOffStoresNothing(t *testing.T) {
+	s := stack.New(t)
+	s.Create(button)
+	admin := signedIn(t, s, s.Key)
+	const start = "--x\r\nContent-Disposition: form-data; name=outcome\r\n\r\nbought\r\n--x\r\nContent-Disposition: form-data; name=file; filename=f.csv\r\n\r\n"
+	upload := func(end string) shown {
+		body := start + outcomes(map[string]int{"control": 10, "green": 20}) + end
+		return admin.send(http.MethodPost, "/experiments/button/import", "multipart/form-data; boundary=x", strings.NewReader(body))
+	}
+	assert.Contains(t, upload("").text, errorBeside("file"))
+	assert.Contains(t, upload("blue,1\n\r\n--x--").text, errorBeside("file")+"Line 2002")
+	assert.Zero(t, s.FreshReport("button").Units)
+	assert.Contains(t, upload("\r\n--x--").text, "2,000 added")
+}

@@ -1,0 +1,124 @@
+package dashboard
+
+import (
+	"slices"
+
+	"temper/internal/allocation"
+)
+
+// historyPlots shows an experiment over time. A plot is nil where it would say nothing.
+type historyPlots struct {
+	Split, Estimates *chart
+	Alpha            chart
+	// Legend lists the arms with a colour, and Uncoloured counts the rest.
+	Legend     []armLabel
+	Uncoloured int
+}
+
+// plotHistory takes entries oldest first, and is nil until they span some time.
+func plotHistory(entries []allocation.HistoryEntry, labels []armLabel, estimates *notation) *historyPlots {
+	// A draft's arms may have been others.
+	entries = slices.DeleteFunc(entries, func(entry allocation.HistoryEntry) bool {
+		return !slices.EqualFunc(entry.Arms, labels, func(arm allocation.HistoryArm, label armLabel) bool { return arm.Key == label.Key })
+	})
+	first, last := entries[0], entries[len(entries)-1]
+	if last.Units == 0 || last.AsOf.Sub(first.AsOf).Seconds() < 1 {
+		return nil
+	}
+	times := timeAxis(first.AsOf, last.AsOf)
+	plots := &historyPlots{Alpha: chart{Label: "α over time, now " + figure(last.Alpha), X: times, Y: numberAxis(extent{0, 1.02, true}, notation{}).flipped()}}
+	var alphas []point
+	for _, entry := range entries {
+		alphas = append(alphas, point{seconds(entry.AsOf), entry.Alpha})
+	}
+	plots.Alpha.line("ink", "", alphas...)
+	if len(labels) > allocation.MaxArms {
+		return plots
+	}
+	plots.Legend = slices.DeleteFunc(slices.Clone(labels), func(label armLabel) bool { return label.Colour == "other" })
+	plots.Uncoloured = len(labels) - len(plots.Legend)
+	plots.Split = plotSplit(entries, labels, times)
+	if estimates != nil {
+		plots.Estimates = plotEstimates(entries, labels, times, *estimates)
+	}
+	return plots
+}
+
+// plotSplit stacks the shares, the first arm on top, in steps: a split holds until the next.
+func plotSplit(entries []allocation.HistoryEntry, labels []armLabel, times axis) *chart {
+	plot := &chart{Label: "Each arm's share of new units over time", X: times, Y: numberAxis(extent{0, 1, true}, notation{percent: true}).flipped()}
+	heights := slices.Repeat([]float64{1}, len(entries))
+	edge := func() (steps []point) {
+		for i, entry := range entries {
+			if i > 0 && (heights[i] != heights[i-1] || i == len(entries)-1) {
+				steps = append(steps, point{seconds(entry.AsOf), heights[i-1]})
+			}
+			if i == 0 || heights[i] != heights[i-1] {
+				steps = append(steps, point{seconds(entry.AsOf), heights[i]})
+			}
+		}
+		return steps
+	}
+	for k, label := range labels {
+		upper := edge()
+		for i, entry := range entries {
+			heights[i] -= entry.Arms[k].Share
+		}
+		now := entries[len(entries)-1].Arms[k].Share
+		plot.area("share "+label.Colour, label.Key+": now "+share(now), upper, edge())
+		// Among many arms, the tags of slivers would push the others off their bands.
+		if label.Colour != "other" && (len(labels) <= colours || now >= 0.04) {
+			plot.tag(label, heights[len(entries)-1]+now/2)
+		}
+	}
+	plot.spreadTags()
+	return plot
+}
+
+// plotEstimates draws each arm's posterior mean, and the intervals of the control and the leader.
+func plotEstimates(entries []allocation.HistoryEntry, labels []armLabel, times axis, n notation) *chart {
+	type course struct{ mean, low, high []point }
+	courses := make([]course, len(labels))
+	var reach extent
+	for k, label := range labels {
+		c := &courses[k]
+		for _, entry := range entries {
+			if arm, at := entry.Arms[k], seconds(entry.AsOf); arm.Units > 0 && arm.Posterior != nil {
+				p := arm.Posterior
+				c.mean, c.low, c.high = append(c.mean, point{at, p.Mean}), append(c.low, point{at, p.Interval[0]}), append(c.high, point{at, p.Interval[1]})
+			}
+		}
+		if len(c.mean) < 2 {
+			continue
+		}
+		// The wild first estimates may leave the plot, or they would flatten the rest.
+		for _, p := range c.mean[len(c.mean)/10:] {
+			reach.add(p.y)
+		}
+		if label.Control || label.Leader {
+			reach.add(c.low[len(c.low)-1].y, c.high[len(c.high)-1].y)
+		}
+	}
+	if !reach.any {
+		return nil
+	}
+	if reach = reach.padded(0.15); n.percent {
+		reach.low, reach.high = max(reach.low, 0), min(reach.high, 1)
+	}
+	plot := &chart{Label: "Each arm's estimate over time", X: times, Y: numberAxis(reach, n).flipped()}
+	for k, label := range labels {
+		if label.Control || label.Leader {
+			plot.area("band "+label.Colour, "", courses[k].high, courses[k].low)
+		} else if label.Colour == "other" {
+			plot.line("other", label.Key, courses[k].mean...)
+		}
+	}
+	for k, label := range labels {
+		if mean := courses[k].mean; label.Colour != "other" && len(mean) > 1 {
+			plot.line("patterned "+label.Colour, label.Key, mean...)
+			plot.tag(label, mean[len(mean)-1].y)
+		}
+	}
+	plot.spreadTags()
+	return plot
+}

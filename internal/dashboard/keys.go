@@ -1,0 +1,89 @@
+package dashboard
+
+import (
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+
+	"temper/internal/service"
+	"temper/internal/storage"
+)
+
+type keysView struct {
+	Keys []storage.Key
+	// Created is the key that was just made, whose secret is shown this once.
+	Created *service.NewKey
+}
+
+func (d *dashboard) keysPage(c echo.Context, key *storage.Key) error {
+	return d.showKeys(c, key, newForm(url.Values{}), nil)
+}
+
+func (d *dashboard) showKeys(c echo.Context, key *storage.Key, f *form, created *service.NewKey) error {
+	keys, err := d.Service.Store.Keys(c.Request().Context())
+	if err != nil {
+		return err
+	}
+	slices.Reverse(keys)
+	return page{Template: "keys", Title: "Keys", Section: "keys", Form: f, Body: keysView{keys, created}}.show(c, key)
+}
+
+func (d *dashboard) createKey(c echo.Context, key *storage.Key) error {
+	f, err := d.readForm(c)
+	if err != nil {
+		return err
+	}
+	request := service.KeyRequest{Name: f.text("name"), Role: storage.Role(f.text("role")), Origins: strings.Fields(f.text("origins"))}
+	created, err := d.Service.CreateKey(c.Request().Context(), key.Actor(), request)
+	if err == nil {
+		return d.showKeys(c, key, newForm(url.Values{}), &created)
+	}
+	if err := f.absorb(err); err != nil {
+		return err
+	}
+	// All the origins share one field.
+	f.Errors[0].Field, _, _ = strings.Cut(f.Errors[0].Field, "[")
+	return d.showKeys(c, key, f, nil)
+}
+
+func (d *dashboard) namedKey(c echo.Context) (storage.Key, error) {
+	keys, err := d.Service.Store.Keys(c.Request().Context())
+	if err != nil {
+		return storage.Key{}, err
+	}
+	at := slices.IndexFunc(keys, func(k storage.Key) bool { return strconv.Itoa(int(k.ID)) == c.Param("id") })
+	if at < 0 {
+		return storage.Key{}, errNoPage
+	}
+	return keys[at], nil
+}
+
+func (d *dashboard) revokePage(c echo.Context, key *storage.Key) error {
+	named, err := d.namedKey(c)
+	if err != nil {
+		return err
+	}
+	return showRevoke(c, key, named, newForm(url.Values{}))
+}
+
+func showRevoke(c echo.Context, key *storage.Key, named storage.Key, f *form) error {
+	return page{Template: "revoke", Title: "Revoke " + named.Name, Section: "keys", Form: f, Body: named}.show(c, key)
+}
+
+func (d *dashboard) revoke(c echo.Context, key *storage.Key) error {
+	named, err := d.namedKey(c)
+	if err != nil {
+		return err
+	}
+	if _, err = d.Service.RevokeKey(c.Request().Context(), key.Actor(), named.ID); err == nil {
+		return seeOther(c, "/keys")
+	}
+	f := newForm(url.Values{})
+	if err := f.absorb(err); err != nil {
+		return err
+	}
+	return showRevoke(c, key, named, f)
+}

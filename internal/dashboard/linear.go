@@ -1,0 +1,133 @@
+package dashboard
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+
+	"temper/internal/allocation"
+)
+
+// mostTickedLevels is how many levels can each have a label on a phone.
+const mostTickedLevels = 7
+
+type linearView struct {
+	*allocation.LinearReport
+	Factors []factorView
+	Terms   []termRow
+}
+
+// factorView is one factor's curve, over the traffic at its levels.
+type factorView struct {
+	Name string
+	// Curve is nil until a level has an outcome.
+	Curve   *chart
+	Traffic chart
+}
+
+type termRow struct {
+	allocation.Coefficient
+	Notation notation
+}
+
+func viewLinear(metric string, report *allocation.LinearReport, outcome notation) *linearView {
+	v := &linearView{LinearReport: report}
+	for _, c := range report.Coefficients {
+		row := termRow{Coefficient: c}
+		if c.Interval != nil {
+			row.Notation = notationFor(narrowest(*c.Interval)/10, false)
+		} else if c.Mean != nil {
+			row.Notation = notationFor(math.Abs(*c.Mean)/100, false)
+		}
+		v.Terms = append(v.Terms, row)
+	}
+	for i, curve := range report.Curve {
+		var reach extent
+		for _, level := range curve.Levels {
+			reach.add(level.X)
+		}
+		for _, fitted := range curve.Fitted {
+			reach.add(fitted.X)
+		}
+		along := tickLevels(numberAxis(reach.padded(0.05), notation{}), curve.Levels)
+		factor := factorView{Name: curve.Factor, Curve: plotCurve(metric, curve, along, outcome), Traffic: plotTraffic(curve, along)}
+		if factor.Curve != nil && report.BestPoint != nil {
+			markBest(factor.Curve, report.BestPoint.Factors[i])
+		}
+		v.Factors = append(v.Factors, factor)
+	}
+	return v
+}
+
+// tickLevels puts the ticks at the levels, if they are few, short and apart.
+func tickLevels(along axis, levels []allocation.CurveLevel) axis {
+	var ticks []tick
+	for i, level := range levels {
+		t := tick{At: along.at(level.X), Label: strconv.FormatFloat(level.X, 'f', -1, 64)}
+		if len(t.Label) > 5 || i > 0 && t.At-ticks[i-1].At < 100/mostTickedLevels {
+			return along
+		}
+		ticks = append(ticks, t)
+	}
+	along.Ticks = ticks
+	return along
+}
+
+func plotCurve(metric string, curve allocation.FactorCurve, along axis, outcome notation) *chart {
+	var reach extent
+	var mean, low, high, nominalLow, nominalHigh []point
+	for _, p := range curve.Fitted {
+		mean = append(mean, point{p.X, p.Mean})
+		reach.add(p.Mean)
+		if p.Interval != nil {
+			low, high = append(low, point{p.X, p.Interval[0]}), append(high, point{p.X, p.Interval[1]})
+			reach.add(p.Interval[:]...)
+		}
+		if p.NominalInterval != nil {
+			nominalLow, nominalHigh = append(nominalLow, point{p.X, p.NominalInterval[0]}), append(nominalHigh, point{p.X, p.NominalInterval[1]})
+		}
+	}
+	measured := slices.DeleteFunc(slices.Clone(curve.Levels), func(level allocation.CurveLevel) bool { return level.AdjustedMean == nil })
+	for _, level := range measured {
+		reach.add(*level.AdjustedMean)
+	}
+	if !reach.any {
+		return nil
+	}
+	plot := &chart{Label: "The fitted " + metric + " along " + curve.Factor + ", over the observed means", X: along, Y: numberAxis(reach.padded(0.1), outcome).flipped()}
+	plot.area("robust colour1", "", high, low)
+	plot.line("nominal", "", nominalLow...)
+	plot.line("nominal", "", nominalHigh...)
+	plot.line("colour1", "", mean...)
+	for _, level := range measured {
+		title := english.Sprintf("%s %s: %s from %d units", curve.Factor, figure(level.X), outcome.Of(*level.AdjustedMean), level.Units)
+		plot.dot("ink", title, point{level.X, *level.AdjustedMean})
+	}
+	return plot
+}
+
+// markBest draws the factor's best value as an upright line, with its interval along the foot.
+func markBest(plot *chart, best allocation.BestFactor) {
+	top, foot := plot.Y.low, plot.Y.high
+	raised := foot + (top-foot)/50
+	title := fmt.Sprintf("Best %s: %s", best.Name, figure(best.Value))
+	plot.line("best colour2", title, point{best.Value, top}, point{best.Value, foot})
+	plot.line("interval colour2", title, point{best.Interval[0], raised}, point{best.Interval[1], raised})
+}
+
+func plotTraffic(curve allocation.FactorCurve, along axis) chart {
+	served := slices.DeleteFunc(slices.Clone(curve.Levels), func(level allocation.CurveLevel) bool { return level.Share == 0 })
+	reach := extent{any: true}
+	for _, level := range served {
+		reach.add(1.1 * level.Share)
+	}
+	plot := chart{Label: "The share of new units at each level of " + curve.Factor, X: along, Y: numberAxis(reach.padded(0), notation{percent: true}).flipped()}
+	half := (along.high - along.low) * min(0.03, 0.35/float64(max(len(served), 1)))
+	for _, level := range served {
+		left, right := level.X-half, level.X+half
+		title := fmt.Sprintf("%s %s: %s", curve.Factor, figure(level.X), share(level.Share))
+		plot.area("share colour0", title, []point{{left, level.Share}, {right, level.Share}}, []point{{left, 0}, {right, 0}})
+	}
+	return plot
+}

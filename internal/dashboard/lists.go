@@ -1,0 +1,109 @@
+package dashboard
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/labstack/echo/v4"
+
+	"temper/internal/allocation"
+	"temper/internal/storage"
+)
+
+// summary is an experiment at a glance.
+type summary struct {
+	allocation.Experiment
+	Report allocation.Report
+}
+
+// Failing lists the checks of health that fail.
+func (s summary) Failing() (checks []allocation.Check) {
+	for _, check := range s.Report.Health {
+		if !check.OK {
+			checks = append(checks, check)
+		}
+	}
+	return checks
+}
+
+type listView struct {
+	Search      string
+	Pages       paged[string]
+	Experiments []summary
+}
+
+func (d *dashboard) listPage(c echo.Context, key *storage.Key) (err error) {
+	ctx, view := c.Request().Context(), listView{Search: strings.TrimSpace(c.QueryParam("q"))}
+	view.Pages, err = readPage(c, func(skip, limit int) ([]string, error) {
+		if view.Search != "" && allocation.CheckName("q", view.Search) != nil {
+			return nil, nil // no key contains it
+		}
+		return d.Service.Store.FindExperiments(ctx, view.Search, skip, limit)
+	})
+	if err != nil {
+		return err
+	}
+	for _, experiment := range view.Pages.Items {
+		e, report, err := d.Service.Report(ctx, experiment)
+		if errors.Is(err, storage.ErrNotFound) {
+			continue // deleted since it was listed
+		} else if err != nil {
+			return err
+		}
+		view.Experiments = append(view.Experiments, summary{e, report})
+	}
+	return page{Template: "list", Title: "Experiments", Section: "experiments", Refresh: c.Request().URL.RequestURI(), Body: view}.show(c, key)
+}
+
+type movesView struct {
+	allocation.Experiment
+	Moves paged[storage.Move]
+}
+
+func (d *dashboard) movesPage(c echo.Context, key *storage.Key) error {
+	ctx := c.Request().Context()
+	e, err := d.Service.Store.Experiment(ctx, c.Param("key"))
+	if err != nil {
+		return err
+	}
+	moves, err := readPage(c, func(skip, limit int) ([]storage.Move, error) {
+		return d.Service.Store.RecentMoves(ctx, e.ID, skip, limit)
+	})
+	if err != nil {
+		return err
+	}
+	return page{Template: "moves", Title: "Splits of " + e.Key, Section: "experiments", Body: movesView{e, moves}}.show(c, key)
+}
+
+func (d *dashboard) changesPage(c echo.Context, key *storage.Key) error {
+	entries, err := readPage(c, func(skip, limit int) ([]storage.AuditEntry, error) {
+		return d.Service.Store.RecentAudit(c.Request().Context(), "", skip, limit)
+	})
+	if err != nil {
+		return err
+	}
+	return page{Template: "changes", Title: "Changes", Section: "changes", Body: entries}.show(c, key)
+}
+
+// describeChange says what an entry of the audit log did.
+func describeChange(entry storage.AuditEntry) (string, error) {
+	subject, verb, _ := strings.Cut(entry.Action, ".")
+	switch {
+	case entry.Action == "experiment.change":
+		var changes allocation.Changes
+		err := json.Unmarshal(entry.Detail, &changes)
+		return changes.String(), err
+	case subject == "key":
+		var key storage.Key
+		err := json.Unmarshal(entry.Detail, &key)
+		return pastTense(verb) + " the " + string(key.Role) + " key " + key.Name, err
+	case verb == "import":
+		return "imported a file", nil
+	case subject == "unit":
+		return pastTense(verb) + " a unit", nil
+	}
+	return pastTense(verb) + " the " + subject, nil
+}
+
+func pastTense(verb string) string { return strings.TrimSuffix(verb, "e") + "ed" }

@@ -1,0 +1,134 @@
+package dashboard
+
+import (
+	"cmp"
+	"net/url"
+
+	"github.com/go-json-experiment/json"
+	"github.com/labstack/echo/v4"
+
+	"temper/internal/allocation"
+	"temper/internal/storage"
+)
+
+type fields = map[string]any
+
+// change patches the experiment by what read makes of the form. It then shows
+// the experiment, or else the form again with its errors.
+func (d *dashboard) change(c echo.Context, key *storage.Key, read func(*form) fields, again func(echo.Context, *storage.Key, *form) error) error {
+	f, err := d.readForm(c)
+	if err != nil {
+		return err
+	}
+	patch, err := json.Marshal(read(f))
+	if err == nil && !f.failed() {
+		_, err = d.Service.Patch(c.Request().Context(), key.Actor(), c.Param("key"), patch)
+	}
+	if err := f.absorb(err); err != nil {
+		return err
+	}
+	if f.failed() {
+		return again(c, key, f)
+	}
+	return seeOther(c, experimentPath(c.Param("key")))
+}
+
+// setState starts, pauses or resumes. Stopping cannot be undone, and so has a page of its own.
+func (d *dashboard) setState(c echo.Context, key *storage.Key) error {
+	return d.change(c, key, func(f *form) fields {
+		state := allocation.State(f.text("state"))
+		if state != allocation.Running && state != allocation.Paused {
+			f.refuse("state", "must be running or paused")
+		}
+		return fields{"state": state}
+	}, d.showExperiment)
+}
+
+func (d *dashboard) setTraffic(c echo.Context, key *storage.Key) error {
+	return d.change(c, key, func(f *form) fields { return fields{"traffic_percent": f.requiredNumber("traffic_percent")} }, d.showExperiment)
+}
+
+// choiceView asks for one of an experiment's arms, beside its verdict.
+type choiceView struct {
+	allocation.Experiment
+	Verdict allocation.Verdict
+	// Choices holds each arm's key and then its label.
+	Choices []string
+}
+
+func (d *dashboard) readChoices(c echo.Context) (choiceView, error) {
+	e, report, err := d.Service.Report(c.Request().Context(), c.Param("key"))
+	view := choiceView{Experiment: e, Verdict: report.Verdict}
+	for k, arm := range report.Arms {
+		label := arm.Key
+		if k == 0 && e.Type != allocation.Linear && arm.Key != "control" {
+			label += " (control)"
+		}
+		if leader := report.Verdict.Leader; leader != nil && *leader == arm.Key {
+			label += " (leader)"
+		}
+		if !arm.Retired {
+			view.Choices = append(view.Choices, arm.Key, label)
+		}
+	}
+	return view, err
+}
+
+func (d *dashboard) stopPage(c echo.Context, key *storage.Key) error {
+	return d.showStop(c, key, newForm(url.Values{}))
+}
+
+func (d *dashboard) showStop(c echo.Context, key *storage.Key, f *form) error {
+	view, err := d.readChoices(c)
+	if err != nil {
+		return err
+	}
+	// A mere lead is not offered for shipping.
+	var proven string
+	if state := view.Verdict.State; state == allocation.Winner || state == allocation.SafeToShip {
+		proven = *view.Verdict.Leader
+	}
+	f.values.Set("shipped_arm", cmp.Or(f.values.Get("shipped_arm"), view.ShippedArm, proven))
+	return page{Template: "stop", Title: "Stop " + view.Key, Section: "experiments", Form: f, Body: view}.show(c, key)
+}
+
+func (d *dashboard) stop(c echo.Context, key *storage.Key) error {
+	return d.change(c, key, func(f *form) fields {
+		return fields{"state": allocation.Stopped, "shipped_arm": f.values.Get("shipped_arm")}
+	}, d.showStop)
+}
+
+func (d *dashboard) retirePage(c echo.Context, key *storage.Key) error {
+	return d.showRetire(c, key, newForm(url.Values{}))
+}
+
+func (d *dashboard) showRetire(c echo.Context, key *storage.Key, f *form) error {
+	view, err := d.readChoices(c)
+	if err != nil {
+		return err
+	}
+	if view.Type == allocation.Linear {
+		return errNoPage
+	}
+	// The control cannot be retired, so an empty choice takes its place.
+	view.Choices[0], view.Choices[1] = "", "Choose an arm"
+	return page{Template: "retire", Title: "Retire an arm of " + view.Key, Section: "experiments", Form: f, Body: view}.show(c, key)
+}
+
+func (d *dashboard) retire(c echo.Context, key *storage.Key) error {
+	e, err := d.Service.Store.Experiment(c.Request().Context(), c.Param("key"))
+	if err != nil {
+		return err
+	}
+	return d.change(c, key, func(f *form) fields {
+		chosen := f.values.Get("arms")
+		switch {
+		case e.State == allocation.Draft:
+			// In a draft, a patch of the arms would replace them all.
+			f.refuse("arms", "an arm can be retired once the experiment has started")
+		case chosen == "":
+			f.refuse("arms", "choose the arm to retire")
+		}
+		return fields{"arms": []fields{{"key": chosen, "retired": true}}}
+	}, d.showRetire)
+}

@@ -1,0 +1,116 @@
+package dashboard
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"embed"
+	"fmt"
+	"html/template"
+	"io/fs"
+	"maps"
+	"net/http"
+	"net/url"
+	"strconv"
+	"sync"
+
+	"github.com/labstack/echo/v4"
+
+	"temper/internal/storage"
+)
+
+//go:embed templates static
+var files embed.FS
+
+// templates holds each page by its file's name, joined with the layout and the shared parts.
+var templates = sync.OnceValue(func() map[string]*template.Template {
+	shared := template.Must(template.New("").Funcs(formats).Funcs(template.FuncMap{"static": staticPath}).ParseFS(files, "templates/shared/*.html"))
+	pages := map[string]*template.Template{}
+	names, _ := fs.Glob(files, "templates/*.html") // the pattern is well formed
+	for _, name := range names {
+		pages[name] = template.Must(template.Must(shared.Clone()).ParseFS(files, name))
+	}
+	return pages
+})
+
+// staticVersion changes with the static files, so that browsers may keep them for good.
+var staticVersion = sync.OnceValue(func() string {
+	hash := sha256.New()
+	names, _ := fs.Glob(files, "static/*") // the pattern is well formed
+	for _, name := range names {
+		content, _ := files.ReadFile(name) // it was just listed
+		hash.Write(content)
+	}
+	return fmt.Sprintf("%x", hash.Sum(nil)[:6])
+})
+
+func staticPath(file string) string { return root + "/static/" + staticVersion() + "/" + file }
+
+func serveStatic(c echo.Context, _ *storage.Key) error {
+	if c.Param("version") == staticVersion() {
+		c.Response().Header().Set(echo.HeaderCacheControl, "public, max-age=31536000, immutable")
+	}
+	http.ServeFileFS(c.Response(), c.Request(), files, "static/"+c.Param("file"))
+	return nil
+}
+
+// page is what the layout shows.
+type page struct {
+	Template, Title string
+	// Section names the link of the navigation that the page belongs to.
+	Section string
+	// Status defaults to 200, or to 422 for a form with errors.
+	Status int
+	// Refresh is the address from which the page keeps itself up to date, if it does.
+	Refresh string
+	Form    *form
+	Body    any
+
+	// Key and Admin are set by show.
+	Key   *storage.Key
+	Admin bool
+}
+
+func (p page) show(c echo.Context, key *storage.Key) error {
+	p.Key, p.Admin = key, key != nil && key.Role == storage.Admin
+	if p.Form != nil && p.Form.failed() {
+		p.Status = http.StatusUnprocessableEntity
+	}
+	var html bytes.Buffer
+	if err := templates()["templates/"+p.Template+".html"].ExecuteTemplate(&html, "layout", p); err != nil {
+		return err
+	}
+	return c.HTMLBlob(cmp.Or(p.Status, http.StatusOK), html.Bytes())
+}
+
+const (
+	pageSize = 25
+	maxPages = 100_000
+)
+
+// paged is one page of a list, with the queries of its neighbours where it has them.
+type paged[T any] struct {
+	Items          []T
+	Number         int
+	Previous, Next string
+}
+
+func readPage[T any](c echo.Context, list func(skip, limit int) ([]T, error)) (p paged[T], err error) {
+	if p.Number, err = strconv.Atoi(cmp.Or(c.QueryParam("page"), "1")); err != nil || p.Number < 1 || p.Number > maxPages {
+		return p, errNoPage
+	}
+	link := func(number int) string {
+		query := url.Values{}
+		maps.Copy(query, c.QueryParams())
+		query.Set("page", strconv.Itoa(number))
+		return "?" + query.Encode()
+	}
+	p.Items, err = list((p.Number-1)*pageSize, pageSize+1)
+	if len(p.Items) > pageSize {
+		p.Items, p.Next = p.Items[:pageSize], link(p.Number+1)
+	}
+	if p.Number > 1 {
+		p.Previous = link(p.Number - 1)
+	}
+	return p, err
+}

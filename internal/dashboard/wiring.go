@@ -1,0 +1,85 @@
+package dashboard
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/labstack/echo/v4"
+
+	"temper/internal/allocation"
+)
+
+// wiring is code to paste, for a page and for a server.
+type wiring struct{ Page, Curl string }
+
+// ownOrigin is the address at which the reader reached this server.
+func ownOrigin(c echo.Context) string {
+	if overTLS(c) {
+		return "https://" + c.Request().Host
+	}
+	return "http://" + c.Request().Host
+}
+
+func wire(e allocation.Experiment, origin string) wiring {
+	return wiring{Page: pageSnippet(e, origin), Curl: curlSnippet(e, origin)}
+}
+
+func pageSnippet(e allocation.Experiment, origin string) string {
+	fallback := ""
+	if control := e.ServedArms()[0].Value.Clone(); control.Format(jsontext.EscapeForHTML(true), jsontext.SpaceAfterColon(true), jsontext.SpaceAfterComma(true)) == nil {
+		fallback = ", " + string(control)
+	}
+	lines := []string{
+		`<script type="module">`,
+		`  import { connect } from ` + quoted(origin+"/temper.js") + `;`,
+		`  const temper = connect({ key: "CLIENT_KEY" });`,
+		``,
+		`  // Show the arm here. It is null if Temper does not answer in time.`,
+		`  const { arm, value } = await temper.assign(` + quoted(e.Key) + fallback + `);`,
+		`  document.body.dataset.arm = arm;`,
+	}
+	if e.Trigger != "" {
+		lines = append(lines, ``, `  // Send this when the change is seen. The visitor counts from then.`, `  temper.track(`+quoted(e.Trigger)+`);`)
+	}
+	onClick := func(options string) []string {
+		return []string{
+			``, `  // Send this when it happens; a click on #goal is an example.`,
+			`  document.querySelector("#goal")?.addEventListener("click", () => temper.track(` + quoted(e.Metric) + options + `));`,
+		}
+	}
+	switch {
+	case e.Type == allocation.Conversion:
+		lines = append(lines, onClick("")...)
+	case e.Cap != nil:
+		lines = append(lines, onClick(", { value: 19.99 }")...)
+	default:
+		lines = append(lines, ``, `  // With no cap, values from a page do not count. Send them from your server, for this unit.`, `  const unit = temper.unit();`)
+	}
+	return strings.Join(append(lines, `</script>`), "\n")
+}
+
+func curlSnippet(e allocation.Experiment, origin string) string {
+	var events []string
+	if e.Trigger != "" {
+		events = append(events, fmt.Sprintf(`{"id": "seen-1", "unit": "user-42", "name": %s}`, quoted(e.Trigger)))
+	}
+	value := ""
+	if e.Type != allocation.Conversion {
+		value = `, "value": 19.99`
+	}
+	events = append(events, fmt.Sprintf(`{"id": "event-1", "unit": "user-42", "name": %s%s}`, quoted(e.Metric), value))
+	post := func(path, body string) string {
+		return fmt.Sprintf("curl -sS %s \\\n  -H \"Authorization: Bearer $TEMPER_KEY\" \\\n  -d %s", shellWord(origin+path), shellWord(body))
+	}
+	return post("/v1/experiments/"+e.Key+"/assignments", `{"unit": "user-42"}`) + "\n\n" + post("/v1/events", `{"events": [`+strings.Join(events, ", ")+`]}`)
+}
+
+// quoted gives a string of JSON and of JavaScript that cannot end a script element.
+func quoted(text string) string {
+	literal, _ := json.Marshal(text, jsontext.EscapeForHTML(true), jsontext.EscapeForJS(true), jsontext.AllowInvalidUTF8(true)) // any string encodes
+	return string(literal)
+}
+
+func shellWord(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
