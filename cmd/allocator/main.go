@@ -10,6 +10,7 @@ func main() {
 	var cli struct {
 		daemon.Logging
 		Serve    daemon.Serve `cmd:"" help:"Run the API and the dashboard."`
+		Demo     demoCmd      `cmd:"" help:"Run a throwaway service with example experiments and simulated visitors."`
 		Import   importCmd    `cmd:"" help:"Import an experiment's units from a CSV file."`
 		Report   reportCmd    `cmd:"" help:"Print an experiment's report."`
 		Keys     keysCmd      `cmd:"" help:"Create, list and revoke API keys."`

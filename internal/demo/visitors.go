@@ -1,0 +1,126 @@
+package demo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"temper/internal/allocation"
+	"temper/internal/service"
+	"temper/internal/storage"
+	"temper/internal/worker"
+)
+
+const (
+	day         = 24 * time.Hour
+	historyDays = 28
+	// looksADay is how often the worker ran in the simulated past.
+	looksADay = 3
+	// liveEvery is the time between two live visitors to an experiment.
+	liveEvery = time.Second
+)
+
+// audience is the visitors of one story.
+type audience struct {
+	story
+	experiment int32
+	began      time.Time
+	random     *rand.Rand
+	lastID     int
+}
+
+// replayHistory creates the stories' experiments four weeks before today, and runs them up to the last midnight.
+func replayHistory(ctx context.Context, live *service.Service) ([]*audience, error) {
+	began := live.Clock().UTC().Truncate(day).Add(-historyDays * day)
+	now := began
+	past := service.Service{Store: live.Store, Log: live.Log, Clock: func() time.Time { return now }}
+	var audiences []*audience
+	for i, story := range stories() {
+		story.Simulated = true
+		e, _, err := past.Create(ctx, actor, story.Definition)
+		if err != nil {
+			return nil, err
+		}
+		audiences = append(audiences, &audience{story: story, experiment: e.ID, began: began, random: rand.New(rand.NewPCG(1, uint64(i)))})
+	}
+	work := worker.Worker{Store: past.Store, Clock: past.Clock, Interval: workerInterval, Log: past.Log}
+	for range historyDays * looksADay {
+		var visits errgroup.Group
+		for _, a := range audiences {
+			visits.Go(func() error { return a.visit(ctx, past.Store, a.dailyUnits/looksADay, now) })
+		}
+		if err := visits.Wait(); err != nil {
+			return nil, err
+		}
+		now = now.Add(day / looksADay)
+		if err := work.RunOnce(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return audiences, nil
+}
+
+// keepVisiting sends live visitors until ctx ends.
+func keepVisiting(ctx context.Context, live *service.Service, audiences []*audience) {
+	ticker := time.NewTicker(liveEvery)
+	defer ticker.Stop()
+	for ctx.Err() == nil {
+		for _, a := range audiences {
+			if err := a.visit(ctx, live.Store, 1, live.Clock()); err != nil && ctx.Err() == nil {
+				live.Log.Warn("a simulated visit failed", "experiment", a.Key, "error", err)
+			}
+		}
+		select {
+		case <-ctx.Done():
+		case <-ticker.C:
+		}
+	}
+}
+
+// visit stores some visitors' assignments under the published policy, and then their events.
+func (a *audience) visit(ctx context.Context, store *storage.Store, visitors int, now time.Time) error {
+	policy, err := store.Publication(ctx, a.Key)
+	if errors.Is(err, storage.ErrNotFound) || err == nil && policy.ID != a.experiment {
+		return nil // deleted, and one made under the same key is not for simulated visitors
+	} else if err != nil {
+		return err
+	}
+	asks, events := a.draw(&policy, visitors, now)
+	if err := store.Assign(ctx, asks, now); err != nil {
+		return err
+	}
+	_, err = store.AddEvents(ctx, events)
+	return err
+}
+
+// draw gives the same arms and outcomes on every run, although the salt is
+// random: each visitor draws an arm from the split, and takes the next id that
+// the policy hashes to that arm.
+func (a *audience) draw(policy *allocation.Publication, visitors int, now time.Time) (asks []*storage.Ask, events []allocation.Event) {
+	unsalted := *policy
+	unsalted.Salt = 0
+	for range visitors {
+		arm, unit := unsalted.Pick(fmt.Sprint(a.random.Uint64())), a.nextUnit()
+		for policy.Pick(unit) != arm {
+			unit = a.nextUnit()
+		}
+		if !policy.Admits(unit) {
+			continue
+		}
+		asks = append(asks, &storage.Ask{Unit: unit, Experiment: policy.ID, Arm: arm, Version: policy.Version, Admit: true})
+		for _, event := range a.act(a.random, int(now.Sub(a.began)/day), arm) {
+			event.Unit, event.Time = unit, now
+			events = append(events, event)
+		}
+	}
+	return asks, events
+}
+
+func (a *audience) nextUnit() string {
+	a.lastID++
+	return fmt.Sprintf("simulated-%d-%07d", a.experiment, a.lastID)
+}
