@@ -17,7 +17,7 @@ import (
 )
 
 type settings struct {
-	Only     []string      `placeholder:"ROW" enum:"decide,known,new,events,experiments,pass,new-stored,lag-units,lag-events,memory,import" help:"Rows to run, of ${enum}. The default is all."`
+	Only     []string      `placeholder:"ROW" enum:"decide,known,new,events,experiments,pass,new-stored,lag-units,lag-events,memory,import,disk" help:"Rows to run, of ${enum}. The default is all."`
 	Rounds   int           `default:"5" help:"Rounds of baseline and product for each ratio."`
 	Duration time.Duration `default:"10s" help:"Length of a round. A lag row runs for six times as long."`
 	Interval time.Duration `default:"10s" help:"The worker's interval. The targets are for its default."`
@@ -57,6 +57,7 @@ var rows = []struct {
 	{"lag-events", (*lab).lagUnderEvents},
 	{"memory", (*lab).servingMemory},
 	{"import", (*lab).importMemory},
+	{"disk", (*lab).diskPerRow},
 }
 
 func main() {
@@ -95,7 +96,9 @@ func run(s settings) error {
 		}
 		for _, r := range results {
 			verdict := "met"
-			if !r.met {
+			if r.target == "" {
+				verdict = "no target"
+			} else if !r.met {
 				verdict, missed = "MISSED", missed+1
 			}
 			progress("  %s: %s, %s; %s", r.work, r.measured, verdict, r.detail)

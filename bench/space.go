@@ -72,3 +72,38 @@ func (l *lab) importMemory() ([]result, error) {
 	}
 	return s.peakMemory(fmt.Sprintf("Allocator's peak memory, importing %d rows", rows), fmt.Sprintf("stored and reported in %.0f s", took.Seconds()))
 }
+
+// diskPerRow gives the figures for sizing a database.
+func (l *lab) diskPerRow() (results []result, err error) {
+	s, err := l.newSite(0)
+	if err != nil {
+		return nil, err
+	}
+	count := l.scaled(200) * batchEvents
+	for _, kind := range []struct {
+		table    string
+		requests load
+	}{{"assignments", s.assignments(mainExperiment, counting(0))}, {"events", s.events(metric, counting(0))}} {
+		var logStart string
+		if err := s.db.QueryRow(l.ctx, `SELECT pg_current_wal_insert_lsn()::text`).Scan(&logStart); err != nil {
+			return nil, err
+		}
+		if err := kind.requests.store(l.ctx, count); err != nil {
+			return nil, err
+		}
+		if _, err := s.catchUp(); err != nil {
+			return nil, err
+		}
+		var heap, index, log int
+		if err := s.db.QueryRow(l.ctx, `
+			SELECT pg_table_size($1::regclass), pg_indexes_size($1::regclass), (pg_current_wal_insert_lsn() - $2::text::pg_lsn)::bigint`,
+			kind.table, logStart).Scan(&heap, &index, &log); err != nil {
+			return nil, err
+		}
+		results = append(results, result{
+			work: "Disk for a row of " + kind.table, measured: fmt.Sprintf("%d bytes", (heap+index)/count),
+			detail: fmt.Sprintf("%d in the table and %d in its index, with ids of %d characters; %d of write-ahead log", heap/count, index/count, idLength, log/count),
+		})
+	}
+	return results, nil
+}
