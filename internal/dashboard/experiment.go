@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -118,6 +119,11 @@ func (v *experimentView) draw(sample []storage.HistoryEntry, listed []int) {
 	} else {
 		v.Posteriors, v.History = plotPosteriors(v.Primary), plotHistory(entries, labels, &v.Primary.Notation)
 	}
+}
+
+// Alarms lists the failing checks that the verdict does not already tell of.
+func (v experimentView) Alarms() []allocation.Check {
+	return slices.DeleteFunc(v.Failing(), func(check allocation.Check) bool { return strings.Contains(v.Report.Verdict.Summary, check.Detail) })
 }
 
 // Empty says whether no unit has come yet.

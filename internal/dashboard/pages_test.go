@@ -135,3 +135,14 @@ func TestTheCurlSnippetWorksAsPasted(t *testing.T) {
 	}
 	assert.Equal(t, []float64{19.99}, means, "%s", output)
 }
+
+func TestAFailingCheckShowsInTheListAndUnderTheVerdict(t *testing.T) {
+	s := stack.New(t)
+	s.Create(button)
+	s.Assign("button", "only")
+	s.Advance(2 * time.Hour)
+	s.Work()
+	admin := signedIn(t, s, s.Key)
+	assert.Contains(t, admin.get("").text, `class="check failed">Events arriving`)
+	assert.Regexp(t, `id="alarms".*Check the event's name`, admin.get("/experiments/button").text)
+}
