@@ -7,6 +7,7 @@ info:
     (assignments and events). Errors are RFC 9457 problem documents. What is undefined in a report is null.
 security:
   - key: []
+  - keyHeader: []
 paths:
   /healthz:
     get:
@@ -243,6 +244,7 @@ paths:
   /v1/events:
     post:
       operationId: addEvents
+      security: [{key: []}, {keyHeader: []}, {clientKey: []}]
       summary: Store a batch of events (server, client)
       description: The answer comes after the commit. A bad event is listed under `rejected`, and the others are stored.
       requestBody:
@@ -264,6 +266,7 @@ paths:
   /v1/links:
     post:
       operationId: link
+      security: [{key: []}, {keyHeader: []}, {clientKey: []}]
       summary: Make an anonymous id and a user one unit (server, client)
       description: A client key cannot merge two known users, and gets 409.
       requestBody:
@@ -398,14 +401,199 @@ paths:
                         detail: {type: object}
         default: {$ref: "#/components/responses/Problem"}
 
+  /v1/assignments:
+    post:
+      operationId: assignSeveral
+      summary: Get a unit's arms in several experiments, to show later or never (server, client)
+      description: A new unit counts only from its first event named `$exposure:` and the experiment's key.
+      security: [{key: []}, {keyHeader: []}, {clientKey: []}]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [unit, experiments]
+              properties:
+                unit: {$ref: "#/components/schemas/ID"}
+                experiments: {type: array, minItems: 1, maxItems: 100, items: {type: string}}
+      responses:
+        "200":
+          description: The arms, and the keys under which no experiment was found.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [assignments, unknown]
+                properties:
+                  assignments: {type: array, items: {$ref: "#/components/schemas/Assignment"}}
+                  unknown: {type: array, items: {type: string}}
+        default: {$ref: "#/components/responses/Problem"}
+  /temper.js:
+    get:
+      operationId: browserClient
+      summary: The browser client, an ES module
+      security: []
+      responses:
+        "200": {$ref: "#/components/responses/Script"}
+        "304": {$ref: "#/components/responses/Unchanged"}
+  /temper.d.ts:
+    get:
+      operationId: browserClientTypes
+      summary: The browser client's types
+      security: []
+      responses:
+        "200": {$ref: "#/components/responses/Types"}
+        "304": {$ref: "#/components/responses/Unchanged"}
+  /openfeature.js:
+    get:
+      operationId: exposureHook
+      summary: The OpenFeature hook that reports exposures, an ES module
+      security: []
+      responses:
+        "200": {$ref: "#/components/responses/Script"}
+        "304": {$ref: "#/components/responses/Unchanged"}
+  /openfeature.d.ts:
+    get:
+      operationId: exposureHookTypes
+      summary: The hook's types
+      security: []
+      responses:
+        "200": {$ref: "#/components/responses/Types"}
+        "304": {$ref: "#/components/responses/Unchanged"}
+
+  /ofrep/v1/evaluate/flags/{key}:
+    parameters:
+      - $ref: "#/components/parameters/ExperimentKey"
+    post:
+      operationId: evaluateFlag
+      summary: Read an experiment as an OpenFeature flag, and count the unit (server, client)
+      requestBody: {$ref: "#/components/requestBodies/Evaluation"}
+      responses:
+        "200":
+          description: The flag.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Flag"}}}
+        default: {$ref: "#/components/responses/FlagError"}
+  /ofrep/v1/evaluate/flags:
+    post:
+      operationId: evaluateFlags
+      summary: Read all experiments but drafts as OpenFeature flags (server, client)
+      description: A new unit counts in an experiment only from its exposure.
+      parameters:
+        - {name: If-None-Match, in: header, schema: {type: string}}
+      requestBody: {$ref: "#/components/requestBodies/Evaluation"}
+      responses:
+        "200":
+          description: The flags.
+          headers: {ETag: {required: true, schema: {type: string}}}
+          content:
+            application/json:
+              schema: {type: object, required: [flags], properties: {flags: {type: array, items: {$ref: "#/components/schemas/Flag"}}}}
+        "304": {$ref: "#/components/responses/Unchanged"}
+        default: {$ref: "#/components/responses/FlagError"}
+
+  /v1/batch: &segmentBatch
+    post:
+      summary: Store a batch of Segment's tracking API (server, client)
+      description: At most 512 KiB, after any gzip. A bad message is listed under `rejected`, and the others are stored.
+      security: [{writeKey: []}, {key: []}, {}]
+      requestBody:
+        required: true
+        content:
+          text/plain: {schema: {type: string, description: The same JSON.}}
+          application/json:
+            schema:
+              type: object
+              required: [batch]
+              properties:
+                batch: {type: array, maxItems: 10000, items: {$ref: "#/components/schemas/SegmentMessage"}}
+                writeKey: {type: string, description: "The key, if no header has it."}
+                sentAt: {type: string}
+      responses:
+        "200": {$ref: "#/components/responses/SegmentReceipt"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/b: *segmentBatch
+  /v1/track: &segmentMessage
+    post:
+      summary: Store one message of Segment's tracking API, whose type is the path's (server, client)
+      security: [{writeKey: []}, {key: []}, {}]
+      requestBody:
+        required: true
+        content:
+          text/plain: {schema: {type: string, description: The same JSON.}}
+          application/json: {schema: {$ref: "#/components/schemas/SegmentMessage"}}
+      responses:
+        "200": {$ref: "#/components/responses/SegmentReceipt"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/identify: *segmentMessage
+  /v1/alias: *segmentMessage
+  /v1/page: *segmentMessage
+  /v1/screen: *segmentMessage
+  /v1/group: *segmentMessage
+  /v1/t: *segmentMessage
+  /v1/i: *segmentMessage
+  /v1/a: *segmentMessage
+  /v1/p: *segmentMessage
+  /v1/s: *segmentMessage
+  /v1/g: *segmentMessage
+
 components:
   securitySchemes:
     key: {type: http, scheme: bearer}
+    keyHeader: {type: apiKey, in: header, name: X-API-Key}
+    clientKey: {type: apiKey, in: query, name: key, description: For client keys only. The body may then be sent as text/plain.}
+    writeKey: {type: http, scheme: basic, description: "The key as the user name, with no password."}
   parameters:
     ExperimentKey: {name: key, in: path, required: true, schema: {type: string}}
     After: {name: after, in: query, schema: {type: string}, description: The `next` of the page before.}
     Limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
+  requestBodies:
+    Evaluation:
+      required: true
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [context]
+            properties:
+              context: {type: object, required: [targetingKey], properties: {targetingKey: {$ref: "#/components/schemas/ID"}}}
   responses:
+    Unchanged: {description: The answer is the one whose ETag was sent in If-None-Match.}
+    Script:
+      description: The module.
+      content: {text/javascript: {schema: {type: string}}}
+    Types:
+      description: TypeScript declarations.
+      content: {text/plain: {schema: {type: string}}}
+    FlagError:
+      description: A refusal in OFREP's shape. 429 and 503 carry Retry-After.
+      content:
+        application/json:
+          schema:
+            type: object
+            additionalProperties: false
+            required: [errorCode, errorDetails]
+            properties:
+              key: {type: string}
+              errorCode: {type: string, enum: [PARSE_ERROR, TARGETING_KEY_MISSING, INVALID_CONTEXT, FLAG_NOT_FOUND, GENERAL]}
+              errorDetails: {type: string}
+    SegmentReceipt:
+      description: What became of the messages.
+      content:
+        application/json:
+          schema:
+            type: object
+            additionalProperties: false
+            required: [success, accepted, duplicates, rejected, linked, ignored]
+            properties:
+              success: {type: boolean}
+              accepted: {$ref: "#/components/schemas/Count"}
+              duplicates: {$ref: "#/components/schemas/Count"}
+              rejected: {$ref: "#/components/schemas/Rejections"}
+              linked: {$ref: "#/components/schemas/Count"}
+              ignored: {$ref: "#/components/schemas/Count"}
     Problem:
       description: A refusal. 429 and 503 carry Retry-After, and the request is safe to repeat.
       content:
@@ -598,9 +786,42 @@ components:
       properties:
         accepted: {$ref: "#/components/schemas/Count"}
         duplicates: {$ref: "#/components/schemas/Count"}
-        rejected:
-          type: array
-          items: {type: object, required: [index, reason], properties: {index: {type: integer}, reason: {type: string}}}
+        rejected: {$ref: "#/components/schemas/Rejections"}
+    Rejections:
+      type: array
+      items: {type: object, required: [index, reason], properties: {index: {type: integer}, reason: {type: string}}}
+    Flag:
+      type: object
+      additionalProperties: false
+      required: [key, variant, reason, metadata]
+      properties:
+        key: {type: string}
+        value: {description: "The arm's value, or its key where no arm has a value. Without it, the caller's default applies."}
+        variant: {type: string, description: The arm's key.}
+        reason: {type: string, enum: [SPLIT, TARGETING_MATCH, STATIC, DISABLED, UNKNOWN]}
+        metadata:
+          type: object
+          additionalProperties: false
+          required: [unit, counted, reason]
+          properties:
+            unit: {type: string}
+            counted: {type: boolean}
+            reason: {type: string, description: As in an assignment.}
+    SegmentMessage:
+      type: object
+      description: At most 32 KiB. Other fields are allowed, and not stored.
+      properties:
+        type: {type: string, enum: [track, identify, alias, page, screen, group]}
+        messageId: {$ref: "#/components/schemas/SegmentID"}
+        userId: {$ref: "#/components/schemas/SegmentID"}
+        anonymousId: {$ref: "#/components/schemas/SegmentID"}
+        previousId: {$ref: "#/components/schemas/SegmentID"}
+        event: {type: string}
+        properties: {nullable: true, description: "`revenue` or `value` is the event's value. In Experiment Viewed, `experiment_id` or `experiment_name` is the experiment's key."}
+        timestamp: {type: string, nullable: true}
+        sentAt: {type: string, nullable: true}
+        writeKey: {type: string, description: "The key, if no header has it."}
+    SegmentID: {nullable: true, description: A string of at most 256 bytes or an integer.}
     Key:
       type: object
       additionalProperties: false

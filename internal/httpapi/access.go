@@ -33,7 +33,7 @@ func (a audience) includes(role storage.Role) bool {
 func presentedSecret(request *http.Request) string {
 	scheme, secret, _ := strings.Cut(request.Header.Get(echo.HeaderAuthorization), " ")
 	if !strings.EqualFold(scheme, "Bearer") {
-		return ""
+		return request.Header.Get("X-API-Key")
 	}
 	return strings.TrimSpace(secret)
 }
@@ -42,9 +42,12 @@ func presentedSecret(request *http.Request) string {
 func (s *server) authorize(c echo.Context, to audience, secret string) (*storage.Key, error) {
 	origin := c.Request().Header.Get(echo.HeaderOrigin)
 	if origin != "" && to == senders {
-		// Keys are not cookies, so any page may read the answer to a key that it holds, or why it was refused.
-		c.Response().Header().Set(echo.HeaderAccessControlAllowOrigin, "*")
-		c.Response().Header().Set(echo.HeaderAccessControlExposeHeaders, "ETag, Retry-After")
+		allowOtherOrigins(c)
+	}
+	// A request with no header of its own needs no preflight, which saves a page a round trip.
+	inURL := secret == "" && to == senders
+	if inURL {
+		secret = c.QueryParam("key")
 	}
 	if secret == "" {
 		return nil, refuse(http.StatusUnauthorized, "Send a key in the header Authorization: Bearer KEY.")
@@ -57,6 +60,8 @@ func (s *server) authorize(c echo.Context, to audience, secret string) (*storage
 		return nil, refuse(http.StatusUnauthorized, "The key is unknown or revoked. An admin can make another with `allocator keys create`.")
 	case !to.includes(key.Role):
 		return nil, refuse(http.StatusForbidden, "This needs %s key, and this key's role is %s.", to, key.Role)
+	case key.Role != storage.Client && inURL:
+		return nil, refuse(http.StatusForbidden, "Only a client key may be in a URL or a page. This key's role is %s: revoke it if others could have read it.", key.Role)
 	case key.Role != storage.Client:
 		return key, nil
 	case origin != "" && len(key.Origins) > 0 && !slices.Contains(key.Origins, origin):
@@ -67,12 +72,18 @@ func (s *server) authorize(c echo.Context, to audience, secret string) (*storage
 	return key, nil
 }
 
+// allowOtherOrigins lets any page read the answer to a key that it holds, or why it was refused. Keys are not cookies.
+func allowOtherOrigins(c echo.Context) {
+	c.Response().Header().Set(echo.HeaderAccessControlAllowOrigin, "*")
+	c.Response().Header().Set(echo.HeaderAccessControlExposeHeaders, "ETag, Retry-After")
+}
+
 // preflight lets any page try, since a preflight carries no key to hold its origin against.
 func preflight(c echo.Context) error {
 	header := c.Response().Header()
 	header.Set(echo.HeaderAccessControlAllowOrigin, "*")
 	header.Set(echo.HeaderAccessControlAllowMethods, http.MethodPost)
-	header.Set(echo.HeaderAccessControlAllowHeaders, "Authorization, Content-Type, If-None-Match, X-API-Key")
+	header.Set(echo.HeaderAccessControlAllowHeaders, "Authorization, Content-Encoding, Content-Type, If-None-Match, X-API-Key, X-Retry-Count")
 	header.Set(echo.HeaderAccessControlMaxAge, "7200")
 	return c.NoContent(http.StatusNoContent)
 }

@@ -8,7 +8,9 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"temper/internal/segment"
 	"temper/internal/storage"
+	"temper/internal/webclient"
 )
 
 // handler serves a request whose key has been checked. The key is nil on an open route.
@@ -24,6 +26,17 @@ func (s *server) addRoutes() {
 	s.route(post, "/v1/experiments/:key/assignments", senders, s.assign)
 	s.route(post, "/v1/events", senders, s.writing(s.addEvents))
 	s.route(post, "/v1/links", senders, s.writing(s.link))
+
+	s.route(post, "/v1/assignments", senders, s.assignSeveral)
+	for _, file := range webclient.Files() {
+		s.route(get, "/"+file.Name, anyone, serveScript(file))
+	}
+	s.foreignRoute("/ofrep/v1/evaluate/flags", s.ofrep(s.evaluateFlags))
+	s.foreignRoute("/ofrep/v1/evaluate/flags/:key", s.ofrep(s.evaluateFlag))
+	for _, call := range segment.Calls {
+		s.foreignRoute("/v1/"+call, s.segmentCall(call))
+		s.foreignRoute("/v1/"+call[:1], s.segmentCall(call))
+	}
 
 	s.route(post, "/v1/experiments", admins, brief(s.createExperiment))
 	s.route(get, "/v1/experiments", readers, brief(s.listExperiments))
@@ -66,6 +79,12 @@ func (s *server) route(method, path string, to audience, serve handler) {
 		}
 		return nil
 	})
+}
+
+// foreignRoute serves a path of another product's protocol, whose handler checks the key in that protocol's way.
+func (s *server) foreignRoute(path string, serve handler) {
+	s.echo.OPTIONS(path, preflight)
+	s.route(http.MethodPost, path, anyone, serve)
 }
 
 func (s *server) serveSafely(c echo.Context, to audience, serve handler) (key *storage.Key, err error) {

@@ -1,0 +1,70 @@
+package httpapi
+
+import (
+	"context"
+	"slices"
+
+	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v4/middleware"
+
+	"temper/internal/allocation"
+	"temper/internal/serving"
+	"temper/internal/storage"
+	"temper/internal/webclient"
+)
+
+const maxExperimentsAsked = 100
+
+// assignSeveral serves a page, which may never show what it fetched, so new units await their exposure.
+func (s *server) assignSeveral(c echo.Context, key *storage.Key) error {
+	var request struct {
+		Unit        allocation.ID `json:"unit"`
+		Experiments []string      `json:"experiments"`
+	}
+	if err := readJSON(c, maxSmallBody, &request); err != nil {
+		return err
+	}
+	if err := allocation.CheckID("unit", string(request.Unit)); err != nil {
+		return err
+	}
+	if n := len(request.Experiments); n == 0 || n > maxExperimentsAsked {
+		return allocation.Invalid("experiments", "must list the keys of 1 to %d experiments", maxExperimentsAsked)
+	}
+	ctx := c.Request().Context()
+	policies, unknown := s.findPolicies(ctx, request.Experiments)
+	assigned, err := s.Allocator.AssignAll(ctx, policies, serving.Request{
+		Unit: string(request.Unit), FromClient: key.Role == storage.Client, AwaitExposure: true,
+	})
+	return answer(c, map[string]any{"assignments": assigned, "unknown": unknown}, err)
+}
+
+// findPolicies lets no stale key in a page cost the page its other experiments.
+func (s *server) findPolicies(ctx context.Context, keys []string) (policies []*allocation.Publication, unknown []string) {
+	ctx, stopWaiting := context.WithCancel(ctx)
+	defer stopWaiting()
+	for i, key := range keys {
+		if slices.Contains(keys[:i], key) {
+			continue
+		}
+		if policy, err := s.Allocator.Policy(ctx, key); err == nil {
+			policies = append(policies, policy)
+		} else {
+			unknown = append(unknown, key)
+			stopWaiting() // the look at Postgres that this key caused serves the others too
+		}
+	}
+	return policies, unknown
+}
+
+var compressed = middleware.GzipWithConfig(middleware.GzipConfig{Level: 9, MinLength: 1})
+
+func serveScript(file webclient.File) handler {
+	serve := compressed(func(c echo.Context) error {
+		header := c.Response().Header()
+		header.Set(echo.HeaderAccessControlAllowOrigin, "*")
+		header.Set(echo.HeaderCacheControl, "public, max-age=3600")
+		header.Set(echo.HeaderXContentTypeOptions, "nosniff")
+		return writeTagged(c, file.ContentType, file.Text)
+	})
+	return func(c echo.Context, _ *storage.Key) error { return serve(c) }
+}

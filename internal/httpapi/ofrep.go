@@ -1,0 +1,167 @@
+package httpapi
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/labstack/echo/v4"
+	"github.com/zeebo/xxh3"
+
+	"temper/internal/allocation"
+	"temper/internal/serving"
+	"temper/internal/storage"
+)
+
+// flag is a unit's arm as OpenFeature's remote evaluation protocol, OFREP, gives it.
+type flag struct {
+	Key string `json:"key"`
+	// Value is absent where the caller's default applies.
+	Value    any          `json:"value,omitzero"`
+	Variant  string       `json:"variant"`
+	Reason   string       `json:"reason"`
+	Metadata flagMetadata `json:"metadata"`
+}
+
+// flagMetadata names the unit, since a provider may hold flags of another than its current one.
+type flagMetadata struct {
+	Unit    string         `json:"unit"`
+	Counted bool           `json:"counted"`
+	Reason  serving.Reason `json:"reason"`
+}
+
+func flagOf(p *allocation.Publication, assigned serving.Answer) flag {
+	f := flag{Key: p.Key, Variant: assigned.Arm, Metadata: flagMetadata{assigned.Unit, assigned.Counted, assigned.Reason}}
+	// A flag has one type, so an arm's key can stand for its value only where no arm has one.
+	if hasValue(assigned.Value) {
+		f.Value = assigned.Value
+	} else if !slices.ContainsFunc(p.Arms, func(arm allocation.ArmShare) bool { return hasValue(arm.Value) }) {
+		f.Value = assigned.Arm
+	}
+	switch assigned.Reason {
+	case serving.Assigned:
+		f.Reason = "SPLIT"
+	case serving.Forced:
+		f.Reason = "TARGETING_MATCH"
+	case serving.Unavailable:
+		f.Reason = "UNKNOWN"
+	default:
+		// Providers ignore the value of a DISABLED flag, which would hide a shipped arm.
+		f.Reason = "STATIC"
+	}
+	return f
+}
+
+func hasValue(value jsontext.Value) bool { return len(value) > 0 && value.Kind() != jsontext.KindNull }
+
+// evaluateFlag counts the unit at once, since a provider asks for one flag when that flag is read.
+func (s *server) evaluateFlag(c echo.Context, request serving.Request) error {
+	ctx := c.Request().Context()
+	policy, err := s.Allocator.Policy(ctx, c.Param("key"))
+	if err != nil {
+		return err
+	}
+	assigned, err := s.Allocator.Assign(ctx, policy, request)
+	f := flagOf(policy, assigned)
+	if f.Value == nil {
+		// Under any other reason, the Go provider takes a missing value for a mismatch of types.
+		f.Reason = "DISABLED"
+	}
+	return answer(c, f, err)
+}
+
+func (s *server) evaluateFlags(c echo.Context, request serving.Request) error {
+	request.AwaitExposure = true
+	policies := s.Allocator.Policies()
+	answers, err := s.Allocator.AssignAll(c.Request().Context(), policies, request)
+	if err != nil {
+		return err
+	}
+	flags := make([]flag, len(answers))
+	for i, assigned := range answers {
+		flags[i] = flagOf(policies[i], assigned)
+	}
+	body, err := json.Marshal(map[string]any{"flags": flags})
+	if err != nil {
+		return err
+	}
+	return writeTagged(c, echo.MIMEApplicationJSON, body)
+}
+
+// writeTagged answers 304 to a caller that holds the body already. A proxy that compresses may have weakened the tag.
+func writeTagged(c echo.Context, contentType string, body []byte) error {
+	tag := fmt.Sprintf(`"%x"`, xxh3.Hash128(body).Bytes())
+	c.Response().Header().Set("ETag", tag)
+	if strings.Contains(c.Request().Header.Get("If-None-Match"), tag) {
+		return c.NoContent(http.StatusNotModified)
+	}
+	return c.Blob(http.StatusOK, contentType, body)
+}
+
+// flagError is a refusal in OFREP's shape.
+type flagError struct {
+	Key     string `json:"key,omitzero"`
+	Code    string `json:"errorCode"`
+	Details string `json:"errorDetails"`
+}
+
+var errNoTargetingKey = allocation.Invalid("context.targetingKey", "is required; set it to the id of the visitor or user")
+
+// ofrep checks the key itself, so that every refusal has OFREP's shape.
+func (s *server) ofrep(evaluate func(echo.Context, serving.Request) error) handler {
+	return func(c echo.Context, _ *storage.Key) error {
+		request, err := s.readEvaluation(c)
+		if err == nil {
+			err = evaluate(c, request)
+		}
+		if err == nil || c.Response().Committed {
+			return err
+		}
+		p, code := problemOf(err), "GENERAL"
+		switch {
+		case p.Status == http.StatusInternalServerError:
+			s.Log.Error("evaluation failed", "route", c.Path(), "error", err)
+		case p.Status == http.StatusNotFound:
+			code = "FLAG_NOT_FOUND"
+		case errors.Is(err, errNoTargetingKey):
+			code = "TARGETING_KEY_MISSING"
+		case strings.HasPrefix(p.Field, "context"):
+			code = "INVALID_CONTEXT"
+		case p.Status == http.StatusBadRequest:
+			code = "PARSE_ERROR"
+		}
+		setAdvice(c, p.Status)
+		return writeJSON(c, p.Status, flagError{strings.ToValidUTF8(c.Param("key"), "?"), code, strings.ToValidUTF8(p.Detail, "?")})
+	}
+}
+
+func (s *server) readEvaluation(c echo.Context) (serving.Request, error) {
+	key, err := s.authorize(c, senders, presentedSecret(c.Request()))
+	if err != nil {
+		return serving.Request{}, err
+	}
+	body, err := readBody(c, maxSmallBody)
+	if err != nil {
+		return serving.Request{}, err
+	}
+	var evaluation struct {
+		Context struct {
+			TargetingKey allocation.ID `json:"targetingKey"`
+		} `json:"context"`
+	}
+	if err := allocation.DecodeJSON(body, &evaluation, json.RejectUnknownMembers(false)); err != nil {
+		if !jsontext.Value(body).IsValid() {
+			err = allocation.Invalid("", "%v", err) // a fault of syntax is no fault of the context in which it lies
+		}
+		return serving.Request{}, err
+	}
+	unit := string(evaluation.Context.TargetingKey)
+	if unit == "" {
+		return serving.Request{}, errNoTargetingKey
+	}
+	return serving.Request{Unit: unit, FromClient: key.Role == storage.Client}, allocation.CheckID("context.targetingKey", unit)
+}

@@ -1,0 +1,149 @@
+package httpapi
+
+import (
+	"bytes"
+	"cmp"
+	"compress/gzip"
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/labstack/echo/v4"
+
+	"temper/internal/allocation"
+	"temper/internal/segment"
+	"temper/internal/storage"
+)
+
+// maxClientLinks bounds the commits that one request from a page can cause.
+const maxClientLinks = 100
+
+var errSegmentTooLarge = unreadable(&http.MaxBytesError{Limit: segment.MaxBatchBytes})
+
+// segmentReceipt counts events as a receipt does, and the messages that held none.
+type segmentReceipt struct {
+	Success bool `json:"success"`
+	receipt
+	Linked  int `json:"linked"`
+	Ignored int `json:"ignored"`
+}
+
+// segmentCall checks the key itself, since it may be in the body.
+func (s *server) segmentCall(call string) handler {
+	return func(c echo.Context, key *storage.Key) (err error) {
+		allowOtherOrigins(c)
+		writeKey, _, _ := c.Request().BasicAuth()
+		if secret := cmp.Or(writeKey, presentedSecret(c.Request())); secret != "" {
+			if key, err = s.authorize(c, senders, secret); err != nil {
+				return err
+			}
+		}
+		if c.Request().ContentLength > segment.MaxBatchBytes {
+			return errSegmentTooLarge
+		}
+		return s.writing(func(c echo.Context, key *storage.Key, body []byte) error {
+			request, err := parseSegment(call, c.Request().Header.Get(echo.HeaderContentEncoding), body)
+			if err == nil && key == nil {
+				key, err = s.authorize(c, senders, request.WriteKey)
+			}
+			if err != nil {
+				return err
+			}
+			result, refusals, err := s.storeSegment(c.Request().Context(), request, key.Role == storage.Client)
+			if err == nil && call != segment.Batch {
+				err = refusals[0]
+			}
+			return answer(c, result, err)
+		})(c, key)
+	}
+}
+
+func parseSegment(call, encoding string, body []byte) (segment.Request, error) {
+	if strings.EqualFold(encoding, "gzip") {
+		unpacked, err := gzip.NewReader(bytes.NewReader(body))
+		if err == nil {
+			body, err = io.ReadAll(io.LimitReader(unpacked, segment.MaxBatchBytes+1))
+		}
+		if err != nil {
+			return segment.Request{}, allocation.Invalid("", "the body is not the gzip that Content-Encoding says it is")
+		}
+	}
+	if len(body) > segment.MaxBatchBytes {
+		return segment.Request{}, errSegmentTooLarge
+	}
+	return segment.Parse(call, body)
+}
+
+// storeSegment stores links and then events, and says why each message was refused, if it was.
+// After an error the sender repeats the whole request, which changes nothing that is stored already.
+func (s *server) storeSegment(ctx context.Context, request segment.Request, fromClient bool) (result segmentReceipt, refusals []error, err error) {
+	raws, err := request.Messages()
+	if err != nil {
+		return result, nil, err
+	}
+	arrival := allocation.Arrival{Received: s.Service.Clock(), FromClient: fromClient}
+	policies := sync.OnceValue(s.Allocator.Policies)
+	isExperiment := func(key string) bool {
+		return slices.ContainsFunc(policies(), func(p *allocation.Publication) bool { return p.Key == key })
+	}
+	messages, refusals := make([]segment.Message, len(raws)), make([]error, len(raws))
+	var links []segment.Link
+	for i, raw := range raws {
+		if messages[i], refusals[i] = request.Read(raw, arrival, isExperiment); refusals[i] == nil && messages[i].Link.User != "" {
+			links = append(links, messages[i].Link)
+		}
+	}
+	conflicts, err := s.storeLinks(ctx, links, fromClient)
+	if err != nil {
+		return result, nil, err
+	}
+	var events []allocation.Event
+	var rejected []rejection
+	for i, message := range messages {
+		conflict := conflicts[message.Link]
+		if refusals[i] == nil && message.OnlyLinks {
+			refusals[i] = conflict
+		}
+		switch {
+		case refusals[i] != nil:
+			rejected = append(rejected, rejection{Index: i, Reason: refusals[i].Error()})
+		case message.OnlyLinks:
+			result.Linked++
+		case message.Event == nil:
+			result.Ignored++
+		default:
+			if conflict != nil {
+				message.Event.Unit = message.Link.User
+			}
+			events = append(events, *message.Event)
+		}
+	}
+	result.receipt, err = s.storeEvents(ctx, events, rejected)
+	result.Success = true
+	return result, refusals, err
+}
+
+// storeLinks stores each distinct link in order, and maps it to why it was refused, or nil.
+func (s *server) storeLinks(ctx context.Context, links []segment.Link, fromClient bool) (map[segment.Link]error, error) {
+	conflicts := map[segment.Link]error{}
+	links = slices.DeleteFunc(links, func(link segment.Link) bool {
+		_, repeated := conflicts[link]
+		conflicts[link] = nil
+		return repeated
+	})
+	if fromClient && len(links) > maxClientLinks {
+		return nil, refuse(http.StatusRequestEntityTooLarge, "A client key may link %d pairs of ids in a batch. Split it, or use a server key.", maxClientLinks)
+	}
+	for _, link := range links {
+		err := s.Service.Link(ctx, storage.Link{Anonymous: link.Anonymous, User: link.User, FromClient: fromClient})
+		if _, refused := errors.AsType[*allocation.FieldError](err); err != nil && !refused {
+			return nil, err
+		}
+		conflicts[link] = err
+	}
+	return conflicts, nil
+}
