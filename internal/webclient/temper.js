@@ -117,7 +117,9 @@ export const connect = (options) => {
   const logout = () => void (who().user && become({ visitor: newID() }));
 
   /** @type {Record<string, Promise<any>>} */
-  const fetched = {}, handed = {};
+  const fetched = {};
+  /** @type {typeof fetched} */
+  const handed = {};
   /** @type {{unit: string, experiments: string[]} | undefined} */
   let asking;
   /** @type {Promise<any>} */

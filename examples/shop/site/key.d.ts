@@ -1,0 +1,3 @@
+/** The client key, which the shop's server fills in. */
+declare const key: string;
+export default key;
