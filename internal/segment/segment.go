@@ -169,21 +169,21 @@ func checkID(field string, id allocation.ID) error {
 }
 
 type properties struct {
-	Revenue        any `json:"revenue"`
-	Value          any `json:"value"`
-	ExperimentID   any `json:"experiment_id,case:ignore"`
-	ExperimentName any `json:"experiment_name,case:ignore"`
+	Revenue        jsontext.Value `json:"revenue"`
+	Value          jsontext.Value `json:"value"`
+	ExperimentID   any            `json:"experiment_id,case:ignore"`
+	ExperimentName any            `json:"experiment_name,case:ignore"`
 }
 
 func (m wireMessage) event(arrival allocation.Arrival, isExperiment func(string) bool) (event allocation.Event, err error) {
 	var p properties
 	_ = json.Unmarshal(m.Properties, &p, lenient) // they may be absent, or [] from PHP
 	// analytics.js adds a userId when it retries after a login, so only under the anonymous id is a retry seen as a repeat.
-	event = allocation.Event{Unit: string(cmp.Or(m.AnonymousID, m.UserID)), ID: string(m.MessageID), Name: m.Event, Value: amount(either(p.Revenue, p.Value))}
+	event = allocation.Event{Unit: string(cmp.Or(m.AnonymousID, m.UserID)), ID: string(m.MessageID), Name: m.Event, Value: p.amount()}
 	if err := allocation.CheckName("event", m.Event); err != nil {
 		return event, err
 	}
-	if stamp := either(m.Timestamp, m.OriginalTimestamp); stamp != nil {
+	if stamp := cmp.Or(m.Timestamp, m.OriginalTimestamp); stamp != nil {
 		var ok bool
 		if event.Time, ok = parseTime(stamp); !ok {
 			return event, allocation.Invalid("timestamp", "is not a time with its zone; write it like 2026-03-01T12:00:00Z")
@@ -223,24 +223,23 @@ func (p properties) experiment(isExperiment func(string) bool) (key string) {
 	return key
 }
 
-func either(first, second any) any {
-	if first != nil {
-		return first
-	}
-	return second
-}
-
 // plainAmount has no commas, since 1,299 is a thousand times more in one country than in the next.
-var plainAmount = regexp.MustCompile(`^\$?-?(\d+\.?\d*|\.\d+)$`)
+var plainAmount = regexp.MustCompile(`^ *\$?-?(\d+\.?\d*|\.\d+) *$`)
 
 // amount is nil for what is no number. The event still stands, since a property called value may hold anything.
-func amount(property any) *float64 {
-	number, ok := property.(float64)
-	if text, _ := property.(string); plainAmount.MatchString(strings.TrimSpace(text)) {
-		parsed, err := strconv.ParseFloat(strings.TrimPrefix(strings.TrimSpace(text), "$"), 64)
-		number, ok = parsed, err == nil
+func (p properties) amount() *float64 {
+	property := p.Revenue
+	if len(property) == 0 || property.Kind() == jsontext.KindNull {
+		property = p.Value
 	}
-	if !ok || math.Abs(number) > allocation.MaxValue {
+	text := string(property)
+	if property.Kind() != jsontext.KindNumber {
+		if json.Unmarshal(property, &text) != nil || !plainAmount.MatchString(text) {
+			return nil
+		}
+	}
+	number, err := strconv.ParseFloat(strings.Trim(text, " $"), 64)
+	if err != nil || math.Abs(number) > allocation.MaxValue {
 		return nil
 	}
 	return &number
