@@ -162,6 +162,26 @@ func TestInABrowser(t *testing.T) {
 		assert.Equal(t, allocation.Running, stored(t, s, "button").State)
 	})
 
+	step("the page snippet works as pasted", func(t *testing.T, b tab) {
+		s.Create(`{"key": "wired", "metric": "</script>", "arms": [{"key": "a", "value": {"text": "</script>"}}, {"key": "b"}]}`)
+		code := strings.Replace(snippet(signedIn(t, s, s.Key), "wired", "page-snippet"), "CLIENT_KEY", s.As("client").Key, 1)
+		shop := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			fmt.Fprint(w, `<!doctype html><button id="goal">Buy</button>`+code)
+		}))
+		defer shop.Close()
+		// On a busy machine the client may give up on an answer, and rightly count nothing.
+		for arm := "null"; arm == "null"; arm = b.read("document.body.dataset.arm") {
+			b.do(chromedp.Navigate(shop.URL), chromedp.WaitReady(chromedp.CSS("body[data-arm]")))
+		}
+		b.do(click("#goal"))
+		for converted := int64(0); converted == 0; <-time.After(100 * time.Millisecond) {
+			require.NoError(t, ctx.Err(), "the click never counted")
+			s.Work()
+			arms := s.Report("wired").Arms
+			converted = *arms[0].Conversions + *arms[1].Conversions
+		}
+	})
+
 	step("ship an arm, after confirming", func(t *testing.T, b tab) {
 		b.do(chromedp.Navigate(page))
 		b.follow(click("#stop"))
