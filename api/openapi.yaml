@@ -497,7 +497,7 @@ paths:
   /v1/batch: &segmentBatch
     post:
       summary: Store a batch of Segment's tracking API (server, client)
-      description: At most 512 KiB, after any gzip. A bad message is listed under `rejected`, and the others are stored.
+      description: At most 2 MiB, after any gzip. A bad message is listed under `rejected`, and the others are stored.
       security: [{writeKey: []}, {key: []}, {}]
       requestBody:
         required: true
@@ -809,7 +809,7 @@ components:
             reason: {type: string, description: As in an assignment.}
     SegmentMessage:
       type: object
-      description: At most 32 KiB. Other fields are allowed, and not stored.
+      description: Other fields are allowed, and not stored.
       properties:
         type: {type: string, enum: [track, identify, alias, page, screen, group]}
         messageId: {$ref: "#/components/schemas/SegmentID"}

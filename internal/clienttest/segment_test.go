@@ -41,7 +41,7 @@ func TestAnalyticsNode(t *testing.T) {
 			analytics.track({ userId: "user-43", event: "Order Completed", properties: { value: 2, note: "x".repeat(31000) } });
 		}
 		await analytics.closeAndFlush();`, temper.URL))
-	assert.Empty(t, failures, "the client's largest batches fit, and a bad message costs no other")
+	assert.Empty(t, failures, "a batch past Segment's own limit fits, and a bad message costs no other")
 	report := s.FreshReport("basket")
 	assert.EqualValues(t, 2, report.Units)
 	assert.InDelta(t, 99.99, total(report), 1e-9)

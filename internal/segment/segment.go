@@ -21,12 +21,11 @@ import (
 	"temper/internal/allocation"
 )
 
-// Segment's own limits, within which its clients keep.
+// Limits on a request. They lie well above Segment's own 32 KB a message and 500 KB a batch,
+// since analytics-node undercounts its bytes and drops a batch that is refused.
 const (
-	MaxMessageBytes = 32 << 10
-	MaxBatchBytes   = 512 << 10
-	// MaxMessages is more than real messages can reach within MaxBatchBytes.
-	MaxMessages = 10_000
+	MaxBatchBytes = 2 << 20
+	MaxMessages   = 10_000
 )
 
 // Batch is the call that holds several messages. Every other call is one message of its own type.
@@ -118,9 +117,6 @@ type wireMessage struct {
 
 // Read translates one of the request's messages. isExperiment says whether a key is an experiment's.
 func (r Request) Read(raw jsontext.Value, arrival allocation.Arrival, isExperiment func(key string) bool) (Message, error) {
-	if len(raw) > MaxMessageBytes {
-		return Message{}, allocation.Invalid("", "the message is %d bytes; the limit is %d", len(raw), MaxMessageBytes)
-	}
 	var m wireMessage
 	if err := allocation.DecodeJSON(raw, &m, lenient); err != nil {
 		return Message{}, err

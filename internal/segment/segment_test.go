@@ -104,12 +104,11 @@ func TestABadMessageNamesItsFault(t *testing.T) {
 		`{"type": "track", "userId": "u"}`:         "event: is required",
 		`{"type": "alias", "userId": "u"}`:         "previousId: is required",
 		`{"type": "identify", "userId": "\ud83d"}`: "userId: must be valid UTF-8",
-		`{"type": "identify", "userId": "u", "anonymousId": "\u0000"}`:                                    "anonymousId:",
-		`{"type": "track", "userId": "u", "event": "$forced:button"}`:                                     "reserved",
-		`{"type": "track", "userId": "u", "event": "Experiment Viewed"}`:                                  "experiment_id",
-		`{"type": "track", "userId": "u", "event": "e", "timestamp": {}}`:                                 "timestamp:",
-		`{"type": "track", "userId": "u", "event": "e", "timestamp": "2026-03-01T11:00:00"}`:              "timestamp:",
-		`{"type": "page", "userId": "u", "name": "` + strings.Repeat("x", segment.MaxMessageBytes) + `"}`: "the limit is 32768",
+		`{"type": "identify", "userId": "u", "anonymousId": "\u0000"}`:                       "anonymousId:",
+		`{"type": "track", "userId": "u", "event": "$forced:button"}`:                        "reserved",
+		`{"type": "track", "userId": "u", "event": "Experiment Viewed"}`:                     "experiment_id",
+		`{"type": "track", "userId": "u", "event": "e", "timestamp": {}}`:                    "timestamp:",
+		`{"type": "track", "userId": "u", "event": "e", "timestamp": "2026-03-01T11:00:00"}`: "timestamp:",
 	} {
 		_, err := read(t, "batch", `{"batch": [`+message+`]}`)
 		assert.ErrorContains(t, err, fault)
