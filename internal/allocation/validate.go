@@ -147,7 +147,7 @@ func (a *Arm) normalize(at string, model Type) error {
 			return Invalid(at+"value", "not valid JSON: %v", err)
 		}
 	}
-	if a.Value.Kind() == jsontext.KindNull {
+	if len(a.Value) == 0 || a.Value.Kind() == jsontext.KindNull {
 		a.Value = nil
 	}
 	switch {

@@ -128,6 +128,9 @@ func Unavailable(err error) bool {
 			return true
 		}
 	}
+	if _, ourOwn := errors.AsType[*json.SemanticError](err); ourOwn {
+		return false
+	}
 	_, network := errors.AsType[net.Error](err)
 	_, connect := errors.AsType[*pgconn.ConnectError](err)
 	return network || connect || pgconn.SafeToRetry(err) || errors.Is(err, context.Canceled) ||
