@@ -76,7 +76,7 @@ func (s shopper) reload() {
 
 func (s shopper) unit() string { return evaluate[string](s.tab, `temper.unit()`) }
 
-func (s shopper) flush() { require.True(s.tab.t, evaluate[bool](s.tab, `temper.flush()`)) }
+func (s shopper) flush() { require.True(s.t, evaluate[bool](s.tab, `temper.flush()`)) }
 
 type assignment struct {
 	Arm     string `json:"arm"`
