@@ -116,8 +116,10 @@ func (m Moments) Plus(other Moments) Moments {
 //
 // With skewed values, an arm that has missed the rare large ones looks both
 // worse and surer than it is, and would be starved. So its variance is raised
-// toward that of all arms, by as many units as hold leastConversions orders.
+// toward that of all arms, by as many units as hold borrowedOrders orders.
 func unitVariances(totals []Moments) []float64 {
+	// A variance settles far more slowly than a mean. With 25, the intervals of starved arms covered 88%.
+	const borrowedOrders = 400
 	var all Moments
 	var within, freedom float64
 	for _, arm := range totals {
@@ -144,7 +146,7 @@ func unitVariances(totals []Moments) []float64 {
 	variances := make([]float64, len(totals))
 	for k, arm := range totals {
 		own := arm.Spread / float64(max(arm.Units-1, 1))
-		borrowed := leastConversions / (leastConversions + ordersPerUnit*float64(arm.Units))
+		borrowed := borrowedOrders / (borrowedOrders + ordersPerUnit*float64(arm.Units))
 		variances[k] = widening * max(own, own+borrowed*(pooled-own))
 	}
 	return variances

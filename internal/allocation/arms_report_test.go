@@ -137,6 +137,12 @@ func TestThinValueDataNeitherStarvesNorWins(t *testing.T) {
 	}
 }
 
+func TestAnArmThatMissedTheLargeOrdersIsNotSurerForIt(t *testing.T) {
+	trial := newArmsTrial(t, 2, func(d *Definition) { d.Type = Value })
+	report := trial.importFile(valued(400_000, 0.05, 0.7), valued(6400, 0.035, 0.3)).Report
+	assert.InEpsilon(t, 0.7/80, report.Arms[1].Nominal.SD, 0.05)
+}
+
 func TestHistoryEntryIsASnapshot(t *testing.T) {
 	report := newArmsTrial(t, 2, nil).runDay(1000, []float64{0.1, 0.2}).Report
 	entry := report.HistoryEntry()

@@ -307,12 +307,13 @@ func TestALinearExperimentGetsVersionsAndTheSampleRatioCheck(t *testing.T) {
 }
 
 func TestCleanDaysEarnAnEarlierVerdict(t *testing.T) {
-	stateAt := func(alpha *float64) VerdictState {
-		trial := newArmsTrial(t, 2, func(d *Definition) { d.Goal, d.Alpha, d.MinEffect = Fixed, alpha, new(0.0) })
+	stateAt := func(goal Goal, alpha *float64) VerdictState {
+		trial := newArmsTrial(t, 2, func(d *Definition) { d.Goal, d.Alpha, d.MinEffect, d.MinShare = goal, alpha, new(0.0), new(0.5) })
 		report := trial.runDays(14, 10000, []float64{0.05, 0.0536}).Report
 		require.Equal(t, 1.0, report.Alpha)
 		return report.Verdict.State
 	}
-	assert.Equal(t, Winner, stateAt(nil))
-	assert.Equal(t, Continue, stateAt(new(1.0)), "an α that was given proves nothing about the traffic")
+	assert.Equal(t, Winner, stateAt(Learn, nil))
+	assert.Equal(t, Continue, stateAt(Earn, nil))
+	assert.Equal(t, Continue, stateAt(Learn, new(1.0)), "an α that was given proves nothing about the traffic")
 }

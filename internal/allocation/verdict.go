@@ -14,6 +14,9 @@ const (
 	// cleanEvidence is enough on traffic that has shown no noise from day to day.
 	// In simulation, noisy days use most of the 5% at verdictEvidence, and clean ones a tenth of it.
 	cleanEvidence = 20.0
+	// earnEvidence is higher, because earn's few even days carry most of the
+	// comparison, and the lopsided days after them cannot show how noisy they were.
+	earnEvidence = 80.0
 	// defaultMinEffect is the relative gap that is too small to care about.
 	defaultMinEffect = 0.02
 )
@@ -51,8 +54,11 @@ func (a *armsAnalysis) minEffect() float64 {
 }
 
 func (a *armsAnalysis) evidenceWanted() float64 {
-	if !a.alphaFromData() {
+	switch {
+	case !a.alphaFromData():
 		return verdictEvidence
+	case a.Experiment.Goal == Earn:
+		return earnEvidence
 	}
 	return min(cleanEvidence/a.primary.alpha, verdictEvidence)
 }
