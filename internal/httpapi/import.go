@@ -25,13 +25,21 @@ func (s *server) importFile(c echo.Context, key *storage.Key) error {
 		}
 		*parameters[name] = values[0]
 	}
+	file, err := openUpload(c)
+	if err != nil {
+		return err
+	}
+	result, err := s.Service.Import(c.Request().Context(), key.Actor(), c.Param("key"), file, options)
+	return answer(c, result, err)
+}
+
+// openUpload refuses a file that says it is too large before any of it is read.
+func openUpload(c echo.Context) (io.Reader, error) {
 	request := c.Request()
 	if request.ContentLength > maxImportBody {
-		return unreadable(&http.MaxBytesError{Limit: maxImportBody})
+		return nil, unreadable(&http.MaxBytesError{Limit: maxImportBody})
 	}
-	file := upload{http.MaxBytesReader(c.Response().Writer, request.Body, maxImportBody), http.NewResponseController(c.Response())}
-	result, err := s.Service.Import(request.Context(), key.Actor(), c.Param("key"), file, options)
-	return answer(c, result, err)
+	return upload{http.MaxBytesReader(c.Response().Writer, request.Body, maxImportBody), http.NewResponseController(c.Response())}, nil
 }
 
 // upload reads a body that may take long, for as long as it keeps moving.
