@@ -12,8 +12,10 @@ import (
 	"temper/internal/robustbed"
 )
 
+// MaxFactors bounds the factors of a linear experiment.
+const MaxFactors = 10
+
 const (
-	maxFactors    = 10
 	defaultLevels = 5
 	maxLevels     = 101
 	// A linear model's numbers stay within these sizes, so that no product of them overflows.
@@ -32,8 +34,8 @@ func (m *Model) normalizeLinear() error {
 	if err := oneOf("terms", &m.Terms, LinearTerms, InteractionTerms, QuadraticTerms); err != nil {
 		return err
 	}
-	if len(m.Factors) == 0 || len(m.Factors) > maxFactors {
-		return Invalid("factors", "a linear experiment needs 1 to %d factors, not %d", maxFactors, len(m.Factors))
+	if len(m.Factors) == 0 || len(m.Factors) > MaxFactors {
+		return Invalid("factors", "a linear experiment needs 1 to %d factors, not %d", MaxFactors, len(m.Factors))
 	}
 	for i := range m.Factors {
 		if err := m.normalizeFactor(i); err != nil {

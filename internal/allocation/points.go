@@ -22,7 +22,7 @@ const (
 )
 
 // gridPoint holds the index of each factor's level.
-type gridPoint [maxFactors]uint8
+type gridPoint [MaxFactors]uint8
 
 // Points lists the arms of a normalized linear model, in the user's units and in
 // rising order. They are the full grid of levels or, where that has more than

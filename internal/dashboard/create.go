@@ -18,12 +18,11 @@ const (
 	plannedUnits     = 10_000
 	mostPlannedUnits = 1_000_000_000
 	mostPlannedRows  = 12
-	mostFactorRows   = 10
 )
 
 var (
 	armRows       = rowList{"arms", []string{"key", "value", "weight", "prior.a", "prior.b"}, 2, allocation.MaxArms}
-	factorRows    = rowList{"factors", []string{"name", "min", "max", "levels"}, 1, mostFactorRows}
+	factorRows    = rowList{"factors", []string{"name", "min", "max", "levels"}, 1, allocation.MaxFactors}
 	secondaryRows = rowList{"secondary_metrics", []string{"metric", "type", "direction", "cap", "guardrail"}, 1, allocation.MaxSecondaryMetrics}
 )
 
