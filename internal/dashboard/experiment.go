@@ -64,8 +64,14 @@ func (d *dashboard) showExperiment(c echo.Context, key *storage.Key, f *form) er
 		return err
 	}
 	view.Wiring = wire(view.Experiment, ownOrigin(c))
-	if !f.values.Has("traffic_percent") {
-		f.values.Set("traffic_percent", strconv.FormatFloat(*cmp.Or(view.TrafficPercent, new(100.0)), 'f', -1, 64))
+	for name, stored := range map[string]string{
+		"traffic_percent": strconv.FormatFloat(*cmp.Or(view.TrafficPercent, new(100.0)), 'f', -1, 64),
+		"goal":            string(view.Goal),
+		"terms":           string(view.Terms),
+	} {
+		if !f.values.Has(name) {
+			f.values.Set(name, stored)
+		}
 	}
 	return page{Template: "experiment", Title: view.Key, Section: "experiments", Refresh: root + experimentPath(view.Key) + query, Form: f, Body: view}.show(c, key)
 }

@@ -151,6 +151,9 @@ func (f *form) Touches(endings ...string) bool {
 	})
 }
 
+// Wrong says whether a field was refused.
+func (f *form) Wrong(field string) bool { return f.errorOf(field) != "" }
+
 // Adding names the list that a row was just asked for.
 func (f *form) Adding() string { return f.text("add") }
 

@@ -95,6 +95,38 @@ func TestAnExperimentsLife(t *testing.T) {
 	assert.Contains(t, admin.post(at+"/state", "state", "running").text, "a stopped experiment cannot start again")
 }
 
+func TestTheGoalAndTheTermsCanChange(t *testing.T) {
+	s := stack.New(t)
+	s.Create(button)
+	admin := signedIn(t, s, s.Key)
+	assert.Contains(t, admin.post("/experiments/button/goal", "goal", "earn").text, `value="earn" selected`)
+	assert.Contains(t, admin.post("/experiments/button/goal").text, errorBeside("goal"))
+	assert.Equal(t, allocation.Earn, stored(t, s, "button").Goal)
+
+	s.Create(`{"key": "price", "type": "linear", "metric": "revenue", "factors": [{"name": "price", "min": 5, "max": 15, "levels": 3}]}`)
+	s.Import("price", "outcome=revenue", "price,revenue\n"+strings.Repeat("5,1\n5,2\n10,8\n10,9\n15,2\n15,3\n", 50)).Want(http.StatusOK)
+	const advice, squared = `Set "terms": "quadratic"`, `<th scope="row">price^2</th>`
+	require.Contains(t, admin.get("/experiments/price").text, advice)
+	assert.Contains(t, admin.post("/experiments/price/goal", "goal", "earn").text, errorBeside("goal"))
+	page := admin.post("/experiments/price/terms", "terms", "quadratic")
+	assert.Contains(t, page.text, squared)
+	assert.NotContains(t, page.text, advice)
+}
+
+func TestDeletingNeedsAStopAndTheKey(t *testing.T) {
+	s := stack.New(t)
+	s.Create(button)
+	admin, at := signedIn(t, s, s.Key), "/experiments/button"
+	assert.NotContains(t, admin.get(at).text, at+"/delete")
+	assert.Contains(t, admin.post(at+"/delete", "key", "button").text, "stop the experiment before deleting it")
+	assert.Contains(t, admin.post(at+"/stop", "shipped_arm", "green").text, at+"/delete")
+	assert.Contains(t, admin.get(at+"/delete").text, "will stop serving <b>green</b>")
+	assert.Contains(t, admin.post(at+"/delete", "key", "other").text, errorBeside("key"))
+	s.Do(http.MethodGet, "/v1/experiments/button", nil).Want(http.StatusOK)
+	assert.Contains(t, admin.post(at+"/delete", "key", "button").text, "No experiments yet")
+	s.Do(http.MethodGet, "/v1/experiments/button", nil).Want(http.StatusNotFound)
+}
+
 func TestKeysAreShownOnceAndTheLastAdminStays(t *testing.T) {
 	s := stack.New(t)
 	admin := signedIn(t, s, s.Key)

@@ -48,6 +48,19 @@ func (d *dashboard) setTraffic(c echo.Context, key *storage.Key) error {
 	return d.change(c, key, func(f *form) fields { return fields{"traffic_percent": f.requiredNumber("traffic_percent")} }, d.showExperiment)
 }
 
+// setChoice changes a field that is picked from a list.
+func (d *dashboard) setChoice(name string) Handler {
+	return func(c echo.Context, key *storage.Key) error {
+		return d.change(c, key, func(f *form) fields {
+			if f.text(name) == "" {
+				// A patch would take an empty value for the default.
+				f.refuse(name, "is required")
+			}
+			return fields{name: f.text(name)}
+		}, d.showExperiment)
+	}
+}
+
 // choiceView asks for one of an experiment's arms, beside its verdict.
 type choiceView struct {
 	allocation.Experiment
@@ -131,4 +144,32 @@ func (d *dashboard) retire(c echo.Context, key *storage.Key) error {
 		}
 		return fields{"arms": []fields{{"key": chosen, "retired": true}}}
 	}, d.showRetire)
+}
+
+func (d *dashboard) deletePage(c echo.Context, key *storage.Key) error {
+	return d.showDelete(c, key, newForm(url.Values{}))
+}
+
+func (d *dashboard) showDelete(c echo.Context, key *storage.Key, f *form) error {
+	e, report, err := d.Service.Report(c.Request().Context(), c.Param("key"))
+	if err != nil {
+		return err
+	}
+	return page{Template: "delete", Title: "Delete " + e.Key, Section: "experiments", Form: f, Body: summary{e, report}}.show(c, key)
+}
+
+func (d *dashboard) delete(c echo.Context, key *storage.Key) error {
+	f, err := d.readForm(c)
+	if err != nil {
+		return err
+	}
+	if f.text("key") != c.Param("key") {
+		f.refuse("key", "must be "+c.Param("key")+", to confirm")
+	} else if err := f.absorb(d.Service.Delete(c.Request().Context(), key.Actor(), c.Param("key"))); err != nil {
+		return err
+	}
+	if f.failed() {
+		return d.showDelete(c, key, f)
+	}
+	return seeOther(c, "")
 }

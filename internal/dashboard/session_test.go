@@ -16,8 +16,8 @@ import (
 
 var (
 	readerPages = []string{"", "/changes", "/experiments/button", "/experiments/button/moves", "/experiments/button/report.csv", "/experiments/button/units.csv"}
-	adminPages  = []string{"/new", "/keys", "/keys/1/revoke", "/experiments/button/stop", "/experiments/button/retire", "/experiments/button/import"}
-	adminPosts  = append([]string{"/plan", "/experiments/button/state", "/experiments/button/traffic"}, adminPages...)
+	adminPages  = []string{"/new", "/keys", "/keys/1/revoke", "/experiments/button/stop", "/experiments/button/retire", "/experiments/button/import", "/experiments/button/delete"}
+	adminPosts  = append([]string{"/plan", "/experiments/button/state", "/experiments/button/traffic", "/experiments/button/goal", "/experiments/button/terms"}, adminPages...)
 )
 
 func TestEachPageIsForItsAudience(t *testing.T) {
