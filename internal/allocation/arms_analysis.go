@@ -53,14 +53,8 @@ func (d Definition) givenArmsAlpha() (*float64, error) {
 	if d.Rho == nil {
 		return d.Alpha, nil
 	}
-	alpha, ok := robustbed.AlphaForRho(*d.Rho, d.armsRho)
-	if !ok {
-		largest := d.armsRho(robustbed.MinAlpha)
-		// Rounded down, so that the figure in the message is itself accepted.
-		return nil, Invalid("rho", "the largest for these arms and this horizon is %.4g, which gives α = %v; lower rho, or give alpha instead",
-			largest*(1-5e-4), robustbed.MinAlpha)
-	}
-	return &alpha, nil
+	alpha, err := d.plannedAlpha(d.armsRho)
+	return &alpha, err
 }
 
 // armsRho is ρ(α) from the priors, for an even split of the horizon. It depends

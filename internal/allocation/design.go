@@ -168,7 +168,7 @@ func (m Model) plannedAlpha(rhoAt func(alpha float64) float64) (float64, error) 
 	alpha, ok := robustbed.AlphaForRho(*m.Rho, rhoAt)
 	if !ok {
 		// Rounded down, so that the figure in the message is itself accepted.
-		return 0, Invalid("rho", "the largest for this model is %.4g, which gives α = %v; lower rho, or give alpha instead",
+		return 0, Invalid("rho", "the largest for this model and its number of units is %.4g, which gives α = %v; lower rho, or give alpha instead",
 			rhoAt(robustbed.MinAlpha)*(1-5e-4), robustbed.MinAlpha)
 	}
 	return alpha, nil

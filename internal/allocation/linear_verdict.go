@@ -22,10 +22,7 @@ const (
 
 // conclude fills in the best point and the points' posteriors, and gives the verdict.
 func (a *linearAnalysis) conclude(report *LinearReport, miss float64, span runSpan) Verdict {
-	early := "Too early to tell: "
-	if a.Experiment.State == Stopped {
-		early = "Stopped too early to tell: "
-	}
+	early := a.tooEarlyOpening()
 	if a.posterior == nil || a.units == 0 {
 		return Verdict{State: TooEarly, Summary: early + a.whyNoFit()}
 	}
@@ -64,11 +61,7 @@ func (a *linearAnalysis) conclude(report *LinearReport, miss float64, span runSp
 		v.State, v.Summary = SafeToShip, fmt.Sprintf(
 			"Ship %s if you like: it is not proven the best, but on the fitted curve no other point is better on %s by more than %.3g%%.", leader, metric, 100*minEffect)
 	default:
-		v.State, v.Summary = Continue, "Keep running: "
-		if a.Experiment.State == Stopped {
-			v.Summary = "Stopped with no verdict: "
-		}
-		v.Summary += leader + " leads, but another point may yet be better."
+		v.State, v.Summary = Continue, a.continueOpening()+leader+" leads, but another point may yet be better."
 		if growth, ok := race.growthNeeded(margin); ok {
 			v.UnitsNeeded = new(roundedUp(min(max((growth-1)*float64(a.units), 1), 1e15)))
 			v.Summary += " If the curve holds, a verdict takes about " + countOf(*v.UnitsNeeded, "more unit") + "."
@@ -165,18 +158,15 @@ func (a *linearAnalysis) whyNoFit() string {
 // whatIsLacking ends a sentence that says why a fit is not yet enough for a verdict, or is empty.
 func (a *linearAnalysis) whatIsLacking(span runSpan) string {
 	least := int64(max(leastArmUnits, leastUnitsATerm*len(a.Experiment.basis())))
-	wanted := settingOr(a.Experiment.MinDuration, defaultMinDuration)
 	switch unreached := a.unreached(); {
 	case a.units < least:
 		return prose.Sprintf("a verdict needs %d units, and the count is %d.", least, a.units)
 	case unreached != "":
 		return unreached
-	case span.left == 0:
-		return ""
-	case span.ripeAt.IsZero():
-		return prose.Sprintf("a verdict needs data from %s (min_duration), and these cover less.", wanted)
+	case span.left > 0:
+		return a.durationLacking(span)
 	}
-	return prose.Sprintf("a verdict needs data from %s (min_duration), so keep it running until %s.", wanted, span.ripeAt.UTC().Format("2 January 15:04 UTC"))
+	return ""
 }
 
 // unreached names a factor whose data stops well short of an end of its range, or is empty.

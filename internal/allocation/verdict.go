@@ -189,10 +189,7 @@ func (a *armsAnalysis) liftSentence(leader ArmReport) string {
 }
 
 func (a *armsAnalysis) tooEarlySummary(leader int) string {
-	opening := "Too early to tell: "
-	if a.Experiment.State == Stopped {
-		opening = "Stopped too early to tell: "
-	}
+	opening := a.tooEarlyOpening()
 	scarce := a.scarceArm()
 	switch {
 	case a.units == 0 && a.Experiment.Window > 0:
@@ -208,20 +205,36 @@ func (a *armsAnalysis) tooEarlySummary(leader int) string {
 	case a.scarceConversions(leader):
 		return opening + prose.Sprintf("the leader needs %d conversions, and %s has %.0f.", leastConversions, a.key(leader), a.primary.totals[leader].Sum)
 	}
-	wanted := settingOr(a.Experiment.MinDuration, defaultMinDuration)
-	if a.span.ripeAt.IsZero() {
-		return opening + prose.Sprintf("a verdict needs data from %s (min_duration), and these cover less.", wanted)
+	return opening + a.durationLacking(a.span)
+}
+
+func (s Situation) tooEarlyOpening() string {
+	if s.Experiment.State == Stopped {
+		return "Stopped too early to tell: "
 	}
-	return opening + prose.Sprintf("a verdict needs data from %s (min_duration), so keep it running until %s.",
-		wanted, a.span.ripeAt.UTC().Format("2 January 15:04 UTC"))
+	return "Too early to tell: "
+}
+
+func (s Situation) continueOpening() string {
+	if s.Experiment.State == Stopped {
+		return "Stopped with no verdict: "
+	}
+	return "Keep running: "
+}
+
+// durationLacking ends a sentence that says what min_duration still asks for.
+func (s Situation) durationLacking(span runSpan) string {
+	wanted := settingOr(s.Experiment.MinDuration, defaultMinDuration)
+	if span.ripeAt.IsZero() {
+		return prose.Sprintf("a verdict needs data from %s (min_duration), and these cover less.", wanted)
+	}
+	return prose.Sprintf("a verdict needs data from %s (min_duration), so keep it running until %s.",
+		wanted, span.ripeAt.UTC().Format("2 January 15:04 UTC"))
 }
 
 func (a *armsAnalysis) continueSummary(leader int, split []float64) (summary string, unitsNeeded *int64) {
 	units, rival := a.unitsNeeded(leader, split)
-	opening := "Keep running: "
-	if a.Experiment.State == Stopped {
-		opening = "Stopped with no verdict: "
-	}
+	opening := a.continueOpening()
 	if !a.primary.adjusted.Connected(leader, rival) {
 		return opening + prose.Sprintf("%s and %s never ran in the same period, so they cannot be compared.", a.key(leader), a.key(rival)), nil
 	}
