@@ -33,6 +33,9 @@ func (a *linearAnalysis) conclude(report *LinearReport, miss float64, span runSp
 	optimum, predictions := a.posterior.Optimum(a.points, sign), a.posterior.Predict(a.points)
 	a.describePoints(optimum, predictions)
 	report.BestPoint = a.bestPoint(optimum)
+	if miss > 0 {
+		report.BestPoint.Summary += " The terms miss the shape of the data, so this may be wrong."
+	}
 
 	level := max(math.Abs(stat.Mean(predictions.Means, nil)), a.posterior.NoiseSD/10)
 	// A proven miss of the shape uses up some of the gap that does not matter.
@@ -52,20 +55,24 @@ func (a *linearAnalysis) conclude(report *LinearReport, miss float64, span runSp
 	switch lacking := a.whatIsLacking(span); {
 	case margin < 0:
 		v.State, v.Summary = Unhealthy, "Do not rely on the fitted curve. "+report.LackOfFit.Detail
-		report.BestPoint.Summary += " The terms miss the shape of the data, so this may be wrong."
 	case lacking != "":
 		v.State, v.Summary = TooEarly, early+lacking+" So far "+leader+" leads."
 	case miss == 0 && race.proven(0):
 		v.State, v.Summary = Winner, prose.Sprintf("Ship %s: on the fitted curve it beats every other point on %s.", leader, metric)
 	case race.proven(margin):
+		// The gap is in the metric's units, since level may be many times the leader's mean.
 		v.State, v.Summary = SafeToShip, fmt.Sprintf(
-			"Ship %s if you like: it is not proven the best, but on the fitted curve no other point is better on %s by more than %.3g%%.", leader, metric, 100*minEffect)
+			"Ship %s if you like: it is not proven the best, but on the fitted curve no other point is better on %s by more than %s a unit.",
+			leader, metric, figure(minEffect*level))
 	default:
 		v.State, v.Summary = Continue, a.continueOpening()+leader+" leads, but another point may yet be better."
 		if growth, ok := race.growthNeeded(margin); ok {
 			v.UnitsNeeded = new(roundedUp(min(max((growth-1)*float64(a.units), 1), 1e15)))
 			v.Summary += " If the curve holds, a verdict takes about " + countOf(*v.UnitsNeeded, "more unit") + "."
 		}
+	}
+	if a.fit.Pooled && (v.State == Winner || v.State == SafeToShip) {
+		v.Summary += " This compares points across periods or files, so it holds only if nothing else differed between them."
 	}
 	return v
 }
@@ -149,7 +156,7 @@ func (a *linearAnalysis) whyNoFit() string {
 	case a.fit.Aliased >= 0:
 		return prose.Sprintf("the points with data cannot tell %s from the other terms. It takes units at more points, or fewer terms.", terms[a.fit.Aliased])
 	case a.fit.Constant:
-		return prose.Sprintf("every unit has the same value of %s. Check that its events carry values.", e.Metric)
+		return a.valuesAllEqual()
 	}
 	return fmt.Sprintf("there is too little data to fit %d terms, since at α = %.2g the %s count as %.1f.",
 		len(terms), a.alpha, countOf(a.units, "unit"), a.alpha*float64(a.units))
@@ -161,6 +168,9 @@ func (a *linearAnalysis) whatIsLacking(span runSpan) string {
 	switch unreached := a.unreached(); {
 	case a.units < least:
 		return prose.Sprintf("a verdict needs %d units, and the count is %d.", least, a.units)
+	case a.fit.Constant:
+		// With a known noise sd there is a fit even so.
+		return a.valuesAllEqual()
 	case unreached != "":
 		return unreached
 	case span.left > 0:
@@ -186,7 +196,7 @@ func (f Factor) text(x float64) string {
 
 // figure writes an outcome to two significant digits.
 func figure(x float64) string {
-	if x >= 100 {
+	if x >= 99.5 {
 		return prose.Sprintf("%d", roundedUp(x))
 	}
 	return strconv.FormatFloat(x, 'g', 2, 64)

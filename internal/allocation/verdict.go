@@ -199,7 +199,7 @@ func (a *armsAnalysis) tooEarlySummary(leader int) string {
 	case scarce >= 0:
 		return opening + prose.Sprintf("every arm needs %d units, and %s has %d.", leastArmUnits, a.key(scarce), a.primary.totals[scarce].Units)
 	case leader < 0:
-		return opening + prose.Sprintf("every unit has the same value of %s. Check that its events carry values.", a.primary.Name)
+		return opening + a.valuesAllEqual()
 	case a.scarceConversions(leader) && a.primary.Direction == Lower:
 		return opening + prose.Sprintf("no arm has %d conversions.", leastConversions)
 	case a.scarceConversions(leader):
@@ -220,6 +220,10 @@ func (s Situation) continueOpening() string {
 		return "Stopped with no verdict: "
 	}
 	return "Keep running: "
+}
+
+func (s Situation) valuesAllEqual() string {
+	return prose.Sprintf("every unit has the same value of %s. Check that its events carry values.", s.Experiment.Metric)
 }
 
 // durationLacking ends a sentence that says what min_duration still asks for.
