@@ -3,7 +3,9 @@ package dashboard
 import (
 	"html/template"
 	"math"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 	"unicode"
@@ -28,6 +30,7 @@ var formats = template.FuncMap{
 	"lift":        func() notation { return liftNotation },
 	"when":        func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04") },
 	"words":       words,
+	"place":       place,
 	"describe":    describeChange,
 	"counted":     counted,
 	"sentence":    sentence,
@@ -127,6 +130,18 @@ func words(name any) string {
 		return "No verdict"
 	}
 	return strings.TrimSuffix(sentence(text), ".")
+}
+
+var rowField = regexp.MustCompile(`^(\w+)s\[(\d+)]\.(.+)$`)
+
+// place names a field with its row counted from 1, as a form does: arms[1].value is "Arm 2, value".
+func place(field string) string {
+	parts := rowField.FindStringSubmatch(field)
+	if parts == nil {
+		return words(field)
+	}
+	row, _ := strconv.Atoi(parts[2]) // it is digits
+	return words(english.Sprintf("%s %d, %s", parts[1], row+1, parts[3]))
 }
 
 // counted writes "1 day" or "3 days".

@@ -65,6 +65,7 @@ func TestErrorsStandBesideTheirFieldAndKeepWhatWasTyped(t *testing.T) {
 		assert.Regexp(t, `name="`+regexp.QuoteMeta(wrong[0])+`"[^>]* autofocus[^>]* value="`+wrong[1]+`"`, page.text)
 		assert.Contains(t, page.text, "Typed with care")
 	}
+	assert.Contains(t, admin.post("/new", append(sound, "arms[1].value", "green")...).text, "<li>Arm 2, value: must be JSON")
 	s.Do(http.MethodGet, "/v1/experiments/new", nil).Want(http.StatusNotFound)
 }
 
