@@ -102,7 +102,7 @@ func TestFaultRedisAway(t *testing.T) {
 func (s *site) requireFullSpeed(fault string, begin, end func()) {
 	s.t.Helper()
 	var ratios []float64
-	for before := s.traffic.rate(); len(ratios) < 7; {
+	for before := s.traffic.rate(); len(ratios) < 21; {
 		begin()
 		during := s.traffic.rate()
 		end()

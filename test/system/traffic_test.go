@@ -223,7 +223,7 @@ func (tr *traffic) settle() {
 
 // rate measures how many new assignments a second are acknowledged.
 func (tr *traffic) rate() float64 {
-	const window = 2 * time.Second
+	const window = time.Second
 	before, _ := tr.record.size()
 	time.Sleep(window)
 	after, _ := tr.record.size()
