@@ -18,6 +18,8 @@ type metricFit struct {
 	totals []Moments
 	// adjusted compares the arms within periods.
 	adjusted robustbed.Comparison
+	// seasons holds, for each arm, how much more outcomes varied while it was being compared than overall.
+	seasons []float64
 	// priors is for a conversion metric.
 	priors []robustbed.Beta
 	// unitVariance is for a value metric, and nil while its outcomes are all equal.
@@ -32,8 +34,8 @@ type metricFit struct {
 // fitMetric fits the metric at an index of Definition.Metrics. A nil alpha comes from the data.
 func fitMetric(s Situation, index int, metric Metric, alpha *float64) *metricFit {
 	arms := s.Experiment.Arms
-	periods, days, totals := tabulate(s.Tallies, index, len(arms))
-	f := &metricFit{Metric: metric, totals: totals, adjusted: robustbed.Compare(periods, len(arms))}
+	periods, days, periodTotals, totals := tabulate(s.Tallies, index, len(arms))
+	f := &metricFit{Metric: metric, totals: totals, adjusted: robustbed.Compare(periods, len(arms)), seasons: seasonFactors(periods, periodTotals, len(arms))}
 
 	variance := func(_ int, rate float64) float64 { return max(rate*(1-rate), 0) }
 	if metric.Type == Conversion {
@@ -62,8 +64,8 @@ func fitMetric(s Situation, index int, metric Metric, alpha *float64) *metricFit
 	return f
 }
 
-// tabulate sums one metric's tallies by period, by period and day, and by arm.
-func tabulate(tallies []Tally, metric, arms int) (periods, days []robustbed.Period, totals []Moments) {
+// tabulate sums one metric's tallies by period, by period and day, over each period, and over each arm.
+func tabulate(tallies []Tally, metric, arms int) (periods, days []robustbed.Period, periodTotals, totals []Moments) {
 	var spare []float64
 	newPeriod := func(day int32) robustbed.Period {
 		if len(spare) == 0 {
@@ -86,7 +88,7 @@ func tabulate(tallies []Tally, metric, arms int) (periods, days []robustbed.Peri
 		if newVersion || tally.Day != last.Day {
 			days = append(days, newPeriod(tally.Day))
 			if newVersion || tally.Period == DatedImport {
-				periods = append(periods, newPeriod(tally.Day))
+				periods, periodTotals = append(periods, newPeriod(tally.Day)), append(periodTotals, Moments{})
 			}
 		}
 		last = tally.Cell
@@ -96,8 +98,39 @@ func tabulate(tallies []Tally, metric, arms int) (periods, days []robustbed.Peri
 			row.Sums[tally.Arm] += moments.Sum
 		}
 		totals[tally.Arm] = totals[tally.Arm].Plus(moments)
+		periodTotals[len(periods)-1] = periodTotals[len(periods)-1].Plus(moments)
 	}
-	return periods, days, totals
+	return periods, days, periodTotals, totals
+}
+
+// seasonFactors weighs each period's variance by how much it says about an arm,
+// over the same weighed by units. Where the even periods fell in a high season
+// and the lopsided ones in a low, the overall variance would be too small.
+// Under a constant split each factor is 1.
+func seasonFactors(periods []robustbed.Period, periodTotals []Moments, arms int) []float64 {
+	weights, factors := make([]float64, arms), make([]float64, arms)
+	var units, spread float64
+	for t, period := range periods {
+		n := float64(periodTotals[t].Units)
+		units, spread = units+n, spread+periodTotals[t].Spread
+		for k, own := range period.Units {
+			weight := own * (1 - own/n)
+			weights[k] += weight
+			factors[k] += weight * periodTotals[t].Spread / n
+		}
+	}
+	for k, weight := range weights {
+		if weight > 0 && spread > 0 {
+			factors[k] /= weight * spread / units
+		}
+	}
+	return factors
+}
+
+// pairFactor is how much less well a pair's difference is known than the two beliefs suggest.
+func (f *metricFit) pairFactor(arm, rival int) float64 {
+	own, other := f.beliefs[arm].Variance(), f.beliefs[rival].Variance()
+	return f.adjusted.PairFactor(arm, rival) * max(1, (own*f.seasons[arm]+other*f.seasons[rival])/(own+other))
 }
 
 // Plus gives the moments of two sets of units together.
@@ -200,7 +233,7 @@ func (f *metricFit) contest(arm, rival int) (c contest, ok bool) {
 	}
 	c = contest{
 		lead:     f.merit(arm) - f.merit(rival),
-		variance: (f.beliefs[arm].Variance() + f.beliefs[rival].Variance()) * f.adjusted.PairFactor(arm, rival),
+		variance: (f.beliefs[arm].Variance() + f.beliefs[rival].Variance()) * f.pairFactor(arm, rival),
 		level:    math.Abs(f.merit(arm)+f.merit(rival)) / 2,
 	}
 	if f.Type == Value {
@@ -216,7 +249,7 @@ func (c contest) proves(margin, threshold float64) bool {
 }
 
 // standing compares an arm with the control. ok is false when that cannot be done.
-func (f *metricFit) standing(arm int) (standing Standing, ok bool) {
+func (f *metricFit) standing(arm int, evidence float64) (standing Standing, ok bool) {
 	c, ok := f.contest(arm, 0)
 	if !ok {
 		return "", false
@@ -229,7 +262,7 @@ func (f *metricFit) standing(arm int) (standing Standing, ok bool) {
 	if c.lead < 0 {
 		standing, c.lead = Loses, -c.lead
 	}
-	if !c.proves(0, verdictEvidence*float64(len(f.totals)-1)) {
+	if !c.proves(0, evidence*float64(len(f.totals)-1)) {
 		return Undecided, true
 	}
 	return standing, true

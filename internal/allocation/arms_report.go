@@ -124,7 +124,7 @@ func (a *armsAnalysis) results(f *metricFit) []Result {
 		if arm == 0 {
 			continue
 		}
-		standing, ok := f.standing(arm)
+		standing, ok := a.standing(f, arm)
 		if !ok {
 			continue
 		}
@@ -153,7 +153,7 @@ func posteriorOf(belief robustbed.Belief) *Posterior {
 func (f *metricFit) againstControl(arm int) (difference, lift *Estimate) {
 	mean, control := f.beliefs[arm].Mean(), f.beliefs[0].Mean()
 	// Each margin is the square of half a 95% interval.
-	scale := robustbed.Z95 * robustbed.Z95 * f.adjusted.PairFactor(arm, 0)
+	scale := robustbed.Z95 * robustbed.Z95 * f.pairFactor(arm, 0)
 	margin, controlMargin := scale*f.beliefs[arm].Variance(), scale*f.beliefs[0].Variance()
 	gap, radius := mean-control, math.Sqrt(margin+controlMargin)
 	difference = &Estimate{gap, Interval{gap - radius, gap + radius}}

@@ -44,6 +44,11 @@ func Decide(s Situation) (Decision, error) {
 	report.Health = slices.Insert(report.Health, 0, ratio)
 	if !ratio.OK {
 		report.Verdict = Verdict{State: Unhealthy, Leader: report.Verdict.Leader, Summary: "Do not act on these results. " + ratio.Detail}
+		for k := range report.Arms {
+			if standing := report.Arms[k].VersusControl; standing != nil {
+				*standing = Undecided
+			}
+		}
 	}
 	return d, nil
 }

@@ -63,10 +63,15 @@ func (a *armsAnalysis) evidenceWanted() float64 {
 	return min(cleanEvidence/a.primary.alpha, verdictEvidence)
 }
 
+// standing compares an arm with the control, by a bar that is never below the verdict's.
+func (a *armsAnalysis) standing(f *metricFit, arm int) (Standing, bool) {
+	return f.standing(arm, max(verdictEvidence, a.evidenceWanted()))
+}
+
 // harmedBy lists the guardrails on which an arm loses to the control.
 func (a *armsAnalysis) harmedBy(arm int) (metrics []string) {
 	for _, fit := range a.secondary {
-		if standing, _ := fit.standing(arm); fit.Guardrail && standing == Loses {
+		if standing, _ := a.standing(fit, arm); fit.Guardrail && standing == Loses {
 			metrics = append(metrics, fit.Name)
 		}
 	}
@@ -169,8 +174,8 @@ func (a *armsAnalysis) verdict(found finding, split []float64, arms []ArmReport)
 	case Winner:
 		v.Summary = prose.Sprintf("%s: it beats every other arm on %s.", action, a.primary.Name) + a.liftSentence(leader)
 	case SafeToShip:
-		v.Summary = fmt.Sprintf("%s if you like: it is not proven the best, but no other arm is better on %s by more than %.3g%%.",
-			action, a.primary.Name, 100*a.minEffect()) + a.liftSentence(leader)
+		v.Summary = fmt.Sprintf("%s if you like: it is not proven the best, but no other arm is better on %s by more than %s.",
+			action, a.primary.Name, a.gapRuledOut(found.leader)) + a.liftSentence(leader)
 		if len(a.active) == 1 {
 			v.Summary = action + ": every other arm is retired."
 		}
@@ -178,6 +183,20 @@ func (a *armsAnalysis) verdict(found finding, split []float64, arms []ArmReport)
 		v.Summary, v.UnitsNeeded = a.continueSummary(found.leader, split)
 	}
 	return v
+}
+
+// gapRuledOut is in a value metric's own units, since its level may be well above its mean.
+func (a *armsAnalysis) gapRuledOut(leader int) string {
+	if a.primary.Type == Conversion {
+		return fmt.Sprintf("%.3g%%", 100*a.minEffect())
+	}
+	var level float64
+	for _, rival := range a.active {
+		if c, ok := a.primary.contest(leader, rival); ok && rival != leader {
+			level = max(level, c.level)
+		}
+	}
+	return figure(a.minEffect()*level) + " a unit"
 }
 
 func (a *armsAnalysis) liftSentence(leader ArmReport) string {
@@ -196,6 +215,8 @@ func (a *armsAnalysis) tooEarlySummary(leader int) string {
 		return opening + prose.Sprintf("no unit has finished its window of %s.", a.Experiment.Window)
 	case a.units == 0:
 		return opening + "no units have been counted."
+	case scarce >= 0 && scarce < len(a.policy().Split) && a.policy().Split[scarce] == 0:
+		return opening + prose.Sprintf("every arm needs %d units, and %s gets no traffic. Give it a weight, or retire it.", leastArmUnits, a.key(scarce))
 	case scarce >= 0:
 		return opening + prose.Sprintf("every arm needs %d units, and %s has %d.", leastArmUnits, a.key(scarce), a.primary.totals[scarce].Units)
 	case leader < 0:
