@@ -1,7 +1,6 @@
 package allocation
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -111,7 +110,7 @@ type Outcome struct {
 // of its ids. Windows that end by maturedThrough are closed. The order of the
 // rows does not matter.
 func (r *Rules) Judge(unit string, assignments []Assignment, events []Event, maturedThrough time.Time) Outcome {
-	o := Outcome{Assignment: standing(unit, assignments), rules: r}
+	o := Outcome{Assignment: r.prevailing(unit, assignments, events), rules: r}
 	o.Crossover = slices.ContainsFunc(assignments, func(a Assignment) bool { return a.Arm != o.Arm })
 	o.Status = o.enter(events, maturedThrough)
 	if o.Status == Counted {
@@ -134,29 +133,6 @@ func (r *Rules) Judge(unit string, assignments []Assignment, events []Event, mat
 		}
 	}
 	return o
-}
-
-// standing picks the user's own assignment, or else the earliest. The unit
-// begins with the first of its ids whichever arms they got, since keeping early
-// events only where the arms agree would favour the arm with more traffic.
-func standing(unit string, assignments []Assignment) Assignment {
-	if len(assignments) == 1 {
-		return assignments[0]
-	}
-	assignments = slices.SortedFunc(slices.Values(assignments), func(a, b Assignment) int {
-		return cmp.Or(a.At.Compare(b.At), cmp.Compare(a.Unit, b.Unit))
-	})
-	stands := assignments[max(0, slices.IndexFunc(assignments, func(a Assignment) bool { return a.Unit == unit }))]
-	for _, other := range assignments {
-		stands.ImportedOutcome = cmp.Or(stands.ImportedOutcome, other.ImportedOutcome)
-		if !stands.Imported && !other.Imported {
-			stands.AwaitsExposure = stands.AwaitsExposure && other.AwaitsExposure
-			if other.At.Before(stands.At) {
-				stands.At = other.At
-			}
-		}
-	}
-	return stands
 }
 
 // enter sets when the unit begins and ends, and says whether it counts.

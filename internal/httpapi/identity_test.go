@@ -60,8 +60,8 @@ func TestTheUsersOwnArmStandsInACrossover(t *testing.T) {
 	s.Send(purchase("visitor"))
 	s.Patch("button", `{`+weights(1, 0)+`}`)
 	s.Advance(time.Minute)
-	s.Do(http.MethodPost, button+"/assignments", `{"unit": "ann", "await_exposure": true}`).Want(http.StatusOK)
-	require.EqualValues(t, 1, s.FreshReport("button").Arms[1].Units)
+	s.Assign("button", "ann")
+	require.EqualValues(t, 2, s.FreshReport("button").Units)
 
 	link(s.Caller, "visitor", "ann").Want(http.StatusNoContent)
 	report := s.FreshReport("button")
@@ -131,4 +131,36 @@ func TestRacingLoginsAndMergesKeepOneArmAndOneUnit(t *testing.T) {
 		race.Wait()
 	}
 	assert.EqualValues(t, visitors, s.FreshReport("many").Units)
+}
+
+func TestAnArmThatWasOnlyFetchedYieldsToTheOneShownFirst(t *testing.T) {
+	s := stack.New(t)
+	fetch := func(unit string) {
+		s.Do(http.MethodPost, button+"/assignments", map[string]any{"unit": unit, "await_exposure": true}).Want(http.StatusOK)
+	}
+	show := func(unit string) { s.Send(stack.Event{ID: "seen", Unit: unit, Name: "$exposure:button"}) }
+	s.Create(fixedSplit(1, 0))
+	fetch("ann")
+	fetch("bob")
+	show("bob")
+	s.Patch("button", `{`+weights(0, 1)+`}`)
+	for _, user := range []string{"ann", "bob"} {
+		fetch(user + "s-phone")
+		show(user + "s-phone")
+		link(s.Caller, user+"s-phone", user).Want(http.StatusNoContent)
+	}
+	s.Send(purchase("anns-phone"))
+	s.Work()
+	show("ann")
+	arms := s.FreshReport("button").Arms
+	assert.Equal(t, []int64{1, 0, 1, 1}, []int64{arms[0].Units, *arms[0].Conversions, arms[1].Units, *arms[1].Conversions})
+}
+
+func TestAPagesEventStaysWithAVisitorThatOnlyTheServerCanLink(t *testing.T) {
+	s := stack.New(t)
+	s.Create(twoArms(""))
+	link(s.Caller, "old-device", "ann").Want(http.StatusNoContent)
+	s.Assign("button", "visitor")
+	s.As(storage.Client).Do(http.MethodPost, "/v1/track", `{"messageId": "1", "anonymousId": "visitor", "userId": "ann", "event": "purchase"}`).Want(http.StatusOK)
+	assert.EqualValues(t, 1, conversions(s.FreshReport("button")))
 }

@@ -116,7 +116,8 @@ func (s *server) storeSegment(ctx context.Context, request segment.Request, from
 		case message.Event == nil:
 			result.Ignored++
 		default:
-			if conflict != nil {
+			// An id that a server assigned holds the arms, so the event stays with it until the server links it.
+			if conflict != nil && !errors.Is(conflict, storage.ErrNeedsServerKey) {
 				message.Event.Unit = message.Link.User
 			}
 			events = append(events, *message.Event)

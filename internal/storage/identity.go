@@ -25,6 +25,9 @@ type Link struct {
 
 var errTwoUsers = allocation.Conflict("anonymous_id", "is a known user, and only a server key can merge two of them")
 
+// ErrNeedsServerKey refuses a client key's link of an id that may be a visitor's or another user's.
+var ErrNeedsServerKey = allocation.Conflict("anonymous_id", "was first used with a server key, so only a server key can link it to a known user")
+
 // Link makes two ids one unit. The user takes the anonymous id's arms, where it has none of its own.
 func (s *Store) Link(ctx context.Context, l Link, now time.Time) error {
 	if l.Anonymous == "" {
@@ -99,7 +102,7 @@ func checkLink(ctx context.Context, tx pgx.Tx, l Link, user string, userIsKnown 
 	case ids >= MaxIDsPerUser:
 		return allocation.Conflict("user", "already has %d ids, which is the limit", ids)
 	case l.FromClient && anonymousVouched && (userIsKnown || userVouched):
-		return allocation.Conflict("anonymous_id", "was first used with a server key, so only a server key can link it to a known user")
+		return ErrNeedsServerKey
 	}
 	return nil
 }

@@ -46,7 +46,7 @@ func Render(e allocation.Experiment, r allocation.Report) string {
 	writeLeftOut(w, "Events", r.LeftOut.Events)
 	writeLeftOut(w, "Units", r.LeftOut.Units)
 	if r.Crossovers > 0 {
-		fmt.Fprintf(w, "Units that saw two arms before they logged in: %d\n", r.Crossovers)
+		fmt.Fprintf(w, "Units whose ids had different arms at login: %d\n", r.Crossovers)
 	}
 	for _, check := range r.Health {
 		if !check.OK {

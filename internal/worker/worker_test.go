@@ -124,10 +124,12 @@ func TestTalliesEqualARecountWhateverHappensAtOnce(t *testing.T) {
 					s.Patch("plain", `{"secondary_metrics": [{"metric": "view"}]}`)
 				case seed == 2 && step%50 == 25:
 					s.Import("revenue", "outcome=y", fmt.Sprintf("arm,y\na,%d\nb,2\n", step)).Want(200)
+				case roll < 8:
+					s.Do("POST", "/v1/experiments/plain/assignments", map[string]any{"unit": unit(), "await_exposure": true}).Want(200)
 				case roll < 35:
 					s.Assign(keys[random.IntN(len(keys))], unit())
 				case roll < 80:
-					s.Send(stack.Event{ID: fmt.Sprint(random.IntN(8)), Unit: unit(), Name: []string{"buy", "view"}[roll%2], Value: new(random.Float64() * 40)})
+					s.Send(stack.Event{ID: fmt.Sprint(random.IntN(8)), Unit: unit(), Name: []string{"buy", "view", "$exposure:plain"}[roll%3], Value: new(random.Float64() * 40)})
 				case roll < 90:
 					err = s.Service.Link(t.Context(), storage.Link{Anonymous: unit(), User: unit(), FromClient: roll%2 == 0})
 				case roll < 94:
