@@ -1,7 +1,10 @@
-.PHONY: paper bench-linear
+.PHONY: paper bench-linear simulate-linear
 
 paper: build ## Rerun the paper's studies into out/, in a few minutes
 	for study in allocation coverage information regret; do bin/allocator study $$study || exit; done
 
 bench-linear: ## Measure a recompute of the largest linear experiment
 	go test ./internal/allocation -run '^$$' -bench LinearRecompute
+
+simulate-linear: ## Count a linear experiment's false alarms on clean and noisy days
+	go test ./internal/allocation -run LinearDays -v -count 1 -linear-runs 300

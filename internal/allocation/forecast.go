@@ -107,6 +107,9 @@ func (d Definition) forecastPoints(guess Guess, gain float64) (units float64, er
 		}
 	}
 	d.Goal = Fixed
+	if d.Alpha == nil && d.Rho == nil {
+		d.Alpha = new(cleanAlpha)
+	}
 	pilot := float64(max(leastHorizon, leastUnitsATerm*len(points)))
 	decision, err := decideLinear(guess.situation(d, pilot, evenParts(1, len(points)), means))
 	if err != nil {

@@ -16,7 +16,7 @@ import (
 type linearAnalysis struct {
 	Situation
 	points [][]float64
-	// tallies holds the cells that have outcomes, and arms the report on each of the points.
+	// tallies holds the outcomes by period and point, and arms the report on each of the points.
 	tallies        []robustbed.PointTally
 	arms           []ArmReport
 	units, pending int64
@@ -52,7 +52,7 @@ func decideLinear(s Situation) (Decision, error) {
 		linear.ResidualSD = &sd
 	}
 	inputs.Coefficients = linear.Coefficients
-	span := s.linearSpan()
+	span := s.runSpan()
 	verdict := a.conclude(linear, miss, span)
 	report := Report{
 		Units:        a.units,
@@ -69,26 +69,10 @@ func decideLinear(s Situation) (Decision, error) {
 	return Decision{Split: split, Reason: a.reason(split), Inputs: inputs, Report: report, ReviewAt: span.ripeAt}, nil
 }
 
-// linearSpan is runSpan for tallies that carry no days: live units date from
-// the experiment's start, and imported ones have no date to wait on.
-func (s Situation) linearSpan() runSpan {
-	live := Tally{Cell: Cell{Period: 1, Day: DayOf(settingOr(s.Experiment.StartedAt, s.Now))}}
-	imported := Tally{Cell: Cell{Period: -1}}
-	for _, tally := range s.Tallies {
-		if tally.Period > DatedImport {
-			live.Entered += tally.Entered
-		} else {
-			imported.Entered += tally.Entered
-		}
-	}
-	s.Tallies = []Tally{imported, live}
-	return s.runSpan()
-}
-
 func (a *linearAnalysis) tabulate() {
 	a.arms = make([]ArmReport, len(a.points))
 	a.seen = slices.Repeat([][2]float64{{math.Inf(1), math.Inf(-1)}}, len(a.Experiment.Factors))
-	sums, all := make([]float64, len(a.points)), slices.Concat(a.points, a.ImportedPoints)
+	sums := make([]float64, len(a.points))
 	for _, tally := range a.Tallies {
 		var outcome Moments
 		if len(tally.Metrics) > 0 {
@@ -98,14 +82,10 @@ func (a *linearAnalysis) tabulate() {
 		if j := int(tally.Arm); j < len(a.points) {
 			a.arms[j].Units, a.arms[j].Pending, sums[j] = a.arms[j].Units+outcome.Units, a.arms[j].Pending+tally.Pending, sums[j]+outcome.Sum
 		}
-		if outcome.Units == 0 {
-			continue
-		}
-		units, point := float64(outcome.Units), all[tally.Arm]
-		a.tallies = append(a.tallies, robustbed.PointTally{
-			Period: int(tally.Period), Point: point, Units: units, Mean: outcome.Sum / units, Spread: max(outcome.Spread, 0),
-		})
-		for i, x := range point {
+	}
+	a.tallies = pointTallies(a.Tallies, slices.Concat(a.points, a.ImportedPoints))
+	for _, tally := range a.tallies {
+		for i, x := range tally.Point {
 			a.seen[i] = [2]float64{min(a.seen[i][0], x), max(a.seen[i][1], x)}
 		}
 	}
@@ -115,6 +95,40 @@ func (a *linearAnalysis) tabulate() {
 			a.arms[j].ObservedMean = new(sums[j] / float64(units))
 		}
 	}
+}
+
+// pointTallies merges the days of each period and point, so that the cost of a
+// fit does not grow with them. Each day of a dated import is a period of its own.
+func pointTallies(tallies []Tally, points [][]float64) []robustbed.PointTally {
+	var merged []robustbed.PointTally
+	var totals []Moments
+	var current Cell
+	// places holds one more than the index in merged of each point's latest tally.
+	period, places := 0, make([]int, len(points))
+	for _, tally := range tallies {
+		if len(tally.Metrics) == 0 || tally.Metrics[0].Units == 0 {
+			continue
+		}
+		if tally.Period != current.Period || tally.Period == DatedImport && tally.Day != current.Day {
+			period, current = period+1, tally.Cell
+		}
+		i := places[tally.Arm] - 1
+		if i < 0 || merged[i].Period != period {
+			i, places[tally.Arm] = len(merged), len(merged)+1
+			merged, totals = append(merged, robustbed.PointTally{Period: period, Point: points[tally.Arm]}), append(totals, Moments{})
+		}
+		outcome := tally.Metrics[0]
+		outcome.Spread = max(outcome.Spread, 0)
+		totals[i] = totals[i].Plus(outcome)
+		if units := float64(outcome.Units); tally.Period >= DatedImport {
+			merged[i].Days = append(merged[i].Days, robustbed.DayTally{Day: tally.Day, Units: units, Mean: outcome.Sum / units, Spread: outcome.Spread})
+		}
+	}
+	for i, total := range totals {
+		units := float64(total.Units)
+		merged[i].Units, merged[i].Mean, merged[i].Spread = units, total.Sum/units, total.Spread
+	}
+	return merged
 }
 
 // temper settles α and why, and gives the ρ that goes with it.
@@ -155,16 +169,37 @@ func (a *linearAnalysis) chooseAlpha() {
 		return
 	}
 	measured, ok := a.fit.Alpha()
-	a.alpha = max(measured, robustbed.MinAlpha)
+	a.alpha = max(measured*a.fit.Noise.Discount(), robustbed.MinAlpha)
 	switch {
 	case !ok:
 		a.alpha, a.alphaReason = startingAlpha, "α is 0.5, the cautious start: it takes a fit to measure how uneven the noise around it is."
+	case a.fit.Noise.Freedom > 0:
+		a.alphaReason = dailyAlphaReason(a.alpha, measured, a.fit.Noise)
 	case measured > 0.985:
 		a.alphaReason = fmt.Sprintf("α is %.2g: the noise is nowhere larger than the model assumes, so the data count in full.", a.alpha)
 	default:
 		a.alphaReason = fmt.Sprintf("α is %.2g: where the model understates the noise most, its sd is %.2f times what is assumed, so the data count for less.",
 			a.alpha, 1/math.Sqrt(measured))
 	}
+}
+
+// dailyAlphaReason explains an α that is the product of the one for uneven noise and the days' discount.
+func dailyAlphaReason(alpha, uneven float64, noise robustbed.Noise) string {
+	finding := "no more from day to day than chance explains"
+	switch {
+	case noise.Dispersion >= 1.15:
+		finding = prose.Sprintf("%.1f times as much from day to day as chance explains", math.Sqrt(noise.Dispersion))
+	case noise.Discount() <= 0.985:
+		finding += ", though it takes more days to confirm that"
+	}
+	if uneven <= 0.985 {
+		finding += prose.Sprintf(". Where the model understates the noise between units most, its sd is %.2f times what is assumed", 1/math.Sqrt(uneven))
+	}
+	effect := "The data count in full"
+	if alpha <= 0.985 {
+		effect = "So the data count for less"
+	}
+	return fmt.Sprintf("α is %.2g: over %d days the shape of the curve has moved %s. %s.", alpha, noise.Days, finding, effect)
 }
 
 // linearInputs is what a split was computed from.

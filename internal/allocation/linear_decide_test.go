@@ -130,10 +130,10 @@ func TestLinearVerdictWaitsForTimeRangeAndEvidence(t *testing.T) {
 	rng := rand.New(rand.NewPCG(2, 2))
 	s := linearSituation(t, priceModel)
 	addUnits(&s, rng, 100, priceCurve)
-	for j := range s.Tallies {
-		s.Tallies[j].Period = 1
-	}
 	s.Experiment.StartedAt = new(s.Now.Add(-30 * time.Hour))
+	for j := range s.Tallies {
+		s.Tallies[j].Period, s.Tallies[j].Day = 1, DayOf(*s.Experiment.StartedAt)
+	}
 	decision, err := decideLinear(s)
 	require.NoError(t, err)
 	assert.Equal(t, TooEarly, decision.Report.Verdict.State)
@@ -271,11 +271,12 @@ func hostileSituation(t *testing.T, rng *rand.Rand) Situation {
 		s.ImportedPoints = append(s.ImportedPoints, point)
 	}
 	level, slope, noise, kept := pick(0, 0.1, -1e15), pick(0, 1), pick(0, 1e-300, 1, 1e15), pick(0, 0.2, 1, 1)
-	for period := range int32(pick(1, 3)) {
+	cells := [][]Cell{{{Period: -1}}, {{Period: -3}, {Period: -2}, {Period: -1}}, {{Day: 1}, {Day: 2}, {Day: 3}}}[rng.IntN(3)]
+	for _, cell := range cells {
 		for j, point := range slices.Concat(points, s.ImportedPoints) {
 			if units := pick(0, 1, 2, 1e9); rng.Float64() < kept {
 				outcome := Moments{int64(units), units * (level + slope*point[0] + noise*rng.NormFloat64()), max(units-1, 0) * noise * noise * pick(0, 1)}
-				s.Tallies = append(s.Tallies, Tally{Cell: Cell{Period: period - 3, Arm: int32(j)}, Entered: int64(units), Metrics: []Moments{outcome}})
+				s.Tallies = append(s.Tallies, Tally{Cell: Cell{Period: cell.Period, Day: cell.Day, Arm: int32(j)}, Entered: int64(units), Metrics: []Moments{outcome}})
 			}
 		}
 	}
@@ -286,14 +287,19 @@ func BenchmarkLinearRecompute(b *testing.B) {
 	rng := rand.New(rand.NewPCG(1, 1))
 	outcome := func(rng *rand.Rand, p []float64) float64 { return p[0] - p[1]*p[1] + p[2]*p[3] + rng.NormFloat64() }
 	s := linearSituation(b, boxModel(QuadraticTerms, slices.Repeat([]int{5}, 10)...))
-	for period := range int32(3) {
+	for day := range int32(28) {
 		one := s
 		one.Tallies = nil
 		addUnits(&one, rng, 10, outcome)
 		for _, tally := range one.Tallies {
-			tally.Period = period + 1
+			tally.Period, tally.Day = 1+day/10, DayOf(s.Now)-28+day
 			s.Tallies = append(s.Tallies, tally)
 		}
+	}
+	dated := s
+	dated.Tallies = slices.Clone(s.Tallies)
+	for i := range dated.Tallies {
+		dated.Tallies[i].Period = DatedImport
 	}
 	imported := linearSituation(b, s.Experiment.Model)
 	for range 100_000 {
@@ -303,7 +309,7 @@ func BenchmarkLinearRecompute(b *testing.B) {
 		}
 		addRow(&imported, maxPoints, point, outcome(rng, point))
 	}
-	for name, s := range map[string]Situation{"live": s, "imported": imported} {
+	for name, s := range map[string]Situation{"live": s, "dated": dated, "imported": imported} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
 				linearReportOf(b, s)

@@ -53,7 +53,8 @@ func (a *linearAnalysis) conclude(report *LinearReport, miss float64, span runSp
 	leader, metric := report.BestPoint.Arm, a.Experiment.Metric
 	v := Verdict{Leader: &leader}
 	switch lacking := a.whatIsLacking(span); {
-	case margin < 0:
+	// In the first days, one day's luck cannot be told from a lasting shape.
+	case margin < 0 && span.left == 0:
 		v.State, v.Summary = Unhealthy, "Do not rely on the fitted curve. "+report.LackOfFit.Detail
 	case lacking != "":
 		v.State, v.Summary = TooEarly, early+lacking+" So far "+leader+" leads."

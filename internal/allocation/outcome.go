@@ -231,7 +231,7 @@ func (o *Outcome) measure(metric Metric, events []Event, primary bool) decimal.N
 // Cell gives the cell of a unit that has begun to count.
 func (o *Outcome) Cell() Cell {
 	cell := Cell{Period: o.Period, Arm: o.Arm}
-	if o.Period >= DatedImport && o.rules.Type != Linear {
+	if o.Period >= DatedImport {
 		cell.Day = DayOf(o.Start)
 	}
 	return cell

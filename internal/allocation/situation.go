@@ -9,7 +9,7 @@ type Cell struct {
 	// Day, and a negative number of its own for each file without times.
 	Period int32
 	// Day is the UTC day on which the units began to count, in days since 1970.
-	// It is 0 for files without times, and throughout a linear experiment.
+	// It is 0 for files without times.
 	Day int32
 	// Arm is an index into the arms, or into the points and then the imported points.
 	Arm int32

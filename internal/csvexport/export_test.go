@@ -214,6 +214,7 @@ func TestALinearReportIsRecomputedFromItsUnits(t *testing.T) {
 	units, report := assertRecomputes(t, s, "price")
 	for _, unit := range units {
 		require.Equal(t, unit["arm"], "change="+unit["change"])
+		require.NotEmpty(t, unit["day"])
 	}
 	rows := download(t, s.Caller, "price/report.csv")
 	require.Len(t, rows, 5+3+1)

@@ -29,6 +29,8 @@ type PointTally struct {
 	Units, Mean float64
 	// Spread is the sum of squared distances from Mean.
 	Spread float64
+	// Days splits the units by day, and is empty where they have no dates.
+	Days []DayTally
 }
 
 // LinearFit is the least squares fit of a model with an effect for each period.
@@ -44,6 +46,8 @@ type LinearFit struct {
 	Aliased int
 	// Constant says that all outcomes are equal.
 	Constant bool
+	// Noise says how far the terms' effects move from day to day.
+	Noise Noise
 
 	model   LinearModel
 	tallies []PointTally
@@ -58,10 +62,11 @@ type LinearFit struct {
 	data, prior  root
 	// rounding is the size of noise that cannot be told from arithmetic error.
 	rounding float64
-	// whitened (features·R⁻¹), residuals and squaredError are set when no term is aliased.
+	// whitened (features·R⁻¹), residuals, squaredError and daily are set when no term is aliased.
 	whitened     *mat.Dense
 	residuals    []float64
 	squaredError float64
+	daily        dailyResiduals
 }
 
 // Fit fits the model to tallies, of which there may be none.
@@ -85,6 +90,8 @@ func (m LinearModel) Fit(tallies []PointTally) *LinearFit {
 		for i, t := range tallies {
 			f.squaredError += t.Spread + t.Units*f.residuals[i]*f.residuals[i]
 		}
+		f.daily = f.residualsByDay()
+		f.Noise = f.measureNoise()
 	}
 	return f
 }
@@ -200,7 +207,7 @@ func (f *LinearFit) ResidualSD() (float64, bool) {
 	return math.Sqrt(f.squaredError / (f.Units - f.parameters())), true
 }
 
-// Alpha measures the tempering that the data calls for,
+// Alpha measures the tempering that uneven noise between units calls for,
 //
 //	α = min(1, s² / λmax((XᵀX)⁻¹ Σ e²φφᵀ)),
 //

@@ -121,7 +121,8 @@ func chebyshevProduct(term Term, point []float64) float64 {
 
 // probe tests one more column, and overwrites it. The variance is the larger of the
 // classical one and the HC3 sandwich: the first is too small where noise is uneven,
-// and the second where a rare large outcome has yet to occur.
+// and the second where a rare large outcome has yet to occur. It grows with the
+// noise from day to day, in the model's terms or in the column, whichever is larger.
 func (f *LinearFit) probe(column, leverage []float64) (Probe, bool) {
 	f.levelPeriods(mat.NewDense(len(column), 1, column))
 	explained := make([]float64, len(f.data))
@@ -148,8 +149,9 @@ func (f *LinearFit) probe(column, leverage []float64) (Probe, bool) {
 	variance := max(sandwich, squares*squaredError/freedom, squares*f.Units*f.rounding*f.rounding)
 	// Where few units bear on the column, they are all that the sandwich has to go by.
 	freedom = min(freedom, squares*squares/fourths)
-	t := product / math.Sqrt(variance)
-	return Probe{LogEvidence: logStudentEvidence(t, freedom, f.Units), Miss: math.Abs(coefficient) * math.Sqrt(squares/f.Units)}, true
+	discount := min(f.Noise.Discount(), f.daily.swingOf(column).noise(f.daily.days).Discount())
+	t := product * math.Sqrt(discount/variance)
+	return Probe{LogEvidence: logStudentEvidence(t, freedom, discount*f.Units), Miss: math.Abs(coefficient) * math.Sqrt(squares/f.Units)}, true
 }
 
 // logStudentEvidence is the Bayes factor of a t statistic under a Gaussian prior

@@ -33,7 +33,8 @@ func (f *LinearFit) Posterior(alpha float64) *LinearPosterior {
 		return nil
 	}
 	if p.NoiseSD == 0 {
-		p.freedom = alpha*f.Units - f.parameters()
+		// Each further period uses up a unit before tempering, or a file with few rows a day would have no fit.
+		p.freedom = alpha*(f.Units-float64(f.Periods-1)) - float64(len(f.model.Basis))
 		if p.freedom < 1 || f.Constant {
 			return nil
 		}

@@ -1,0 +1,170 @@
+package robustbed
+
+import (
+	"cmp"
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat/distuv"
+)
+
+// DayTally is the part of a PointTally that falls on one day.
+type DayTally struct {
+	Day                 int32
+	Units, Mean, Spread float64
+}
+
+// dayCell holds one DayTally's residuals, taken from the mean of its stratum: its period and day.
+// Days and strata are numbered from 0.
+type dayCell struct {
+	tally, day, stratum int
+	units, sum, squares float64
+}
+
+// dailyResiduals is what a fit leaves unexplained, day by day.
+type dailyResiduals struct {
+	cells []dayCell
+	// strata counts the units of each.
+	strata []float64
+	days   int
+}
+
+func (f *LinearFit) residualsByDay() dailyResiduals {
+	count := 0
+	for _, t := range f.tallies {
+		count += len(t.Days)
+	}
+	r := dailyResiduals{cells: make([]dayCell, 0, count)}
+	days, strata := map[int32]int{}, map[[2]int]int{}
+	var sums []float64
+	for i, t := range f.tallies {
+		for _, part := range t.Days {
+			key := [2]int{f.period[i], int(part.Day)}
+			if f.Pooled {
+				// The fit compares points across days, so each day's own level is noise in it.
+				key = [2]int{}
+			}
+			s := numberOf(strata, key)
+			if s == len(sums) {
+				r.strata, sums = append(r.strata, 0), append(sums, 0)
+			}
+			sum := part.Units * (part.Mean - t.Mean + f.residuals[i])
+			r.cells = append(r.cells, dayCell{tally: i, day: numberOf(days, part.Day), stratum: s, units: part.Units, sum: sum, squares: part.Spread})
+			r.strata[s] += part.Units
+			sums[s] += sum
+		}
+	}
+	r.days = len(days)
+	for i := range r.cells {
+		c := &r.cells[i]
+		units := r.strata[c.stratum]
+		c.sum -= c.units * sums[c.stratum] / units
+		// The stratum's mean has used up one of its units.
+		c.squares = max((c.squares+c.sum*c.sum/c.units)*units/max(units-1, 1), c.units*f.rounding*f.rounding)
+	}
+	return r
+}
+
+// numberOf numbers keys from 0 in the order in which they come.
+func numberOf[K comparable](numbers map[K]int, key K) int {
+	number, seen := numbers[key]
+	if !seen {
+		number = len(numbers)
+		numbers[key] = number
+	}
+	return number
+}
+
+// swing is how far the effect of one or more columns moves from day to day: the
+// sum of its squared daily scores, and what the noise of single units explains.
+type swing struct{ observed, expected, freedom float64 }
+
+func (s swing) plus(other swing) swing {
+	return swing{s.observed + other.observed, s.expected + other.expected, s.freedom + other.freedom}
+}
+
+func (s swing) noise(days int) Noise {
+	if s.freedom == 0 {
+		return Noise{Days: days}
+	}
+	return Noise{Dispersion: s.observed / s.expected, Freedom: s.freedom, Days: days}
+}
+
+// swingOf takes a value for each tally. The column's lasting effect is taken out
+// first, so a term that the model lacks does not pass for noise in its own test.
+func (r dailyResiduals) swingOf(column []float64) swing {
+	if r.days < 2 {
+		return swing{}
+	}
+	sums, size := make([]float64, len(r.strata)), 0.0
+	for _, c := range r.cells {
+		x := column[c.tally]
+		sums[c.stratum] += c.units * x
+		size += c.units * x * x
+	}
+	for s := range sums {
+		sums[s] /= r.strata[s]
+	}
+	type day struct{ score, variance, weight float64 }
+	days := make([]day, r.days)
+	for _, c := range r.cells {
+		x, d := column[c.tally]-sums[c.stratum], &days[c.day]
+		d.score, d.variance, d.weight = d.score+x*c.sum, d.variance+x*x*c.squares, d.weight+x*x*c.units
+	}
+	days = slices.DeleteFunc(days, func(d day) bool { return d.weight <= 1e-12*size })
+	var all day
+	for _, d := range days {
+		all = day{all.score + d.score, all.variance + d.variance, all.weight + d.weight}
+	}
+	var s swing
+	var concentration float64
+	for _, d := range days {
+		share := d.weight / all.weight
+		score := d.score - share*all.score
+		s.observed += score * score
+		s.expected += (1-share)*(1-share)*d.variance + share*share*(all.variance-d.variance)
+		concentration += share * share
+	}
+	if len(days) < 2 || !(s.expected > 0) {
+		return swing{}
+	}
+	s.freedom = min(float64(len(days)-1), 1/concentration)
+	return s
+}
+
+// measureNoise averages the swings of the terms other than the intercept. An
+// average would dilute noise that only tilts one slope, so the term that swings
+// most stands alone once it exceeds the others by more than chance.
+func (f *LinearFit) measureNoise() Noise {
+	var swings []swing
+	column := make([]float64, len(f.tallies))
+	for term := 1; term < len(f.model.Basis) && f.daily.days > 1; term++ {
+		if s := f.daily.swingOf(mat.Col(column, term, f.whitened)); s.freedom > 0 {
+			swings = append(swings, s)
+		}
+	}
+	if len(swings) == 0 {
+		return Noise{Days: f.daily.days}
+	}
+	slices.SortFunc(swings, func(a, b swing) int { return cmp.Compare(b.observed/b.expected, a.observed/a.expected) })
+	var others swing
+	for _, s := range swings[1:] {
+		others = others.plus(s)
+	}
+	worst, rest := swings[0].noise(f.daily.days), others.noise(f.daily.days)
+	const chance = 0.05
+	bar := distuv.ChiSquared{K: worst.Freedom}.Quantile(1-chance/float64(len(swings))) / worst.Freedom
+	if worst.Dispersion > bar*max(rest.Dispersion, 1) {
+		return worst
+	}
+	return swings[0].plus(others).noise(f.daily.days)
+}
+
+// Discount is the factor by which this noise lowers a linear fit's α. It is 1
+// while nothing is known, since many data sets have no days at all.
+func (n Noise) Discount() float64 {
+	if n.Freedom == 0 {
+		return 1
+	}
+	return n.Alpha()
+}
