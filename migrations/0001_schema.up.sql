@@ -128,6 +128,21 @@ CREATE TABLE inbox (
 -- These rows live for seconds, which does not repay compression.
 ALTER TABLE inbox ALTER units SET STORAGE EXTERNAL, ALTER event_names SET STORAGE EXTERNAL;
 
+-- Stores a batch that holds no repeat, or else nothing, and says which. A plain insert costs a third
+-- less than ON CONFLICT. Catching the violation here keeps the unit's id out of Postgres's log.
+CREATE FUNCTION add_new_events(units text[], ids text[], names text[], "values" float8[], times timestamptz[], from_clients boolean[])
+RETURNS boolean LANGUAGE plpgsql AS $$
+DECLARE
+    new_batch bigint := nextval('batches');
+BEGIN
+    INSERT INTO events (unit, id, name, value, happened_at, from_client, batch)
+    SELECT unnest(units), unnest(ids), unnest(names), nullif(unnest("values"), 'NaN'), unnest(times), unnest(from_clients), new_batch;
+    INSERT INTO inbox (batch, size, units, event_names) VALUES (new_batch, cardinality(units), units, names);
+    RETURN true;
+EXCEPTION WHEN unique_violation THEN
+    RETURN false;
+END $$;
+
 CREATE TABLE open_windows (
     closes_at     timestamptz,
     experiment_id integer,

@@ -145,3 +145,17 @@ func TestAClientKeyCannotBackdateSpoofIdsOrSendUncappedValues(t *testing.T) {
 	assert.Equal(t, 100.0, *report.Secondary[0].Arms[arm].ObservedMean)
 	assert.EqualValues(t, 1, report.LeftOut.Events["client_value_without_cap"])
 }
+
+func TestALargeBatchCountsItsRepeatsOnce(t *testing.T) {
+	s := stack.New(t)
+	s.Create(twoArms(""))
+	var events []stack.Event
+	for i := range 400 {
+		events = append(events, purchase(fmt.Sprint("u", i)))
+	}
+	assert.Equal(t, 200, s.Send(events[200:]...).Accepted)
+	receipt := s.Send(events[:201]...)
+	assert.Equal(t, []int{200, 1}, []int{receipt.Accepted, receipt.Duplicates})
+	assert.Equal(t, 400, s.Another().Send(events...).Duplicates)
+	assert.EqualValues(t, 400, s.FreshReport("button").LeftOut.Events["unassigned"])
+}

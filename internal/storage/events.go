@@ -11,6 +11,13 @@ import (
 	"temper/internal/allocation"
 )
 
+// A large batch is first tried as if it held no repeat. A failed try wastes its
+// work and leaves dead rows, so after one the tries rest for repeatsLast.
+const (
+	largeBatch  = 100
+	repeatsLast = 10 * time.Second
+)
+
 // AddEvents stores admitted events in one commit, and says how many were not repeats.
 func (s *Store) AddEvents(ctx context.Context, events []allocation.Event) (added int, err error) {
 	n := len(events)
@@ -37,6 +44,16 @@ func (s *Store) AddEvents(ctx context.Context, events []allocation.Event) (added
 			values[i] = *event.Value
 		}
 	}
+	columns := []any{units, ids, names, values, times, fromClient}
+	if n >= largeBatch && time.Now().UnixNano() > s.expectRepeatsUntil.Load() {
+		var allNew bool
+		if err := s.pool.QueryRow(ctx, `SELECT add_new_events($1, $2, $3, $4, $5, $6)`, columns...).Scan(&allNew); err != nil {
+			return 0, err
+		} else if allNew {
+			return n, nil
+		}
+		s.expectRepeatsUntil.Store(time.Now().Add(repeatsLast).UnixNano())
+	}
 	err = each(ctx, s.pool, []any{&added}, func() {}, `
 		WITH batch AS MATERIALIZED (SELECT nextval('batches') AS id),
 		added AS (
@@ -46,6 +63,6 @@ func (s *Store) AddEvents(ctx context.Context, events []allocation.Event) (added
 			ON CONFLICT DO NOTHING RETURNING unit, name)
 		INSERT INTO inbox (batch, size, units, event_names)
 		SELECT (SELECT id FROM batch), count(*), array_agg(unit), array_agg(name) FROM added HAVING count(*) > 0
-		RETURNING size`, units, ids, names, values, times, fromClient)
+		RETURNING size`, columns...)
 	return added, err
 }

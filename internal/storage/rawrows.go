@@ -94,17 +94,26 @@ func (r *rawRows) loadCountedEvents(ctx context.Context, tx pgx.Tx, book ruleboo
 // findUntallied comes after the loads. A row and its inbox entry commit
 // together, and only the holder of the tally lock removes an entry.
 func (r *rawRows) findUntallied(ctx context.Context, tx pgx.Tx) error {
+	r.untallied = map[int64]bool{}
+	var oldest *int64
+	if err := tx.QueryRow(ctx, `SELECT min(batch) FROM inbox`).Scan(&oldest); err != nil || oldest == nil {
+		return err
+	}
 	batches := map[int64]bool{}
+	suspect := func(batch int64) {
+		if batch >= *oldest {
+			batches[batch] = true
+		}
+	}
 	for _, l := range r.links {
-		batches[l.batch] = true
+		suspect(l.batch)
 	}
 	for i := range r.assignments {
-		batches[r.assignments[i].Batch] = true
+		suspect(r.assignments[i].Batch)
 	}
 	for i := range r.events {
-		batches[r.events[i].Batch] = true
+		suspect(r.events[i].Batch)
 	}
-	r.untallied = map[int64]bool{}
 	var batch int64
 	return each(ctx, tx, []any{&batch}, func() { r.untallied[batch] = true },
 		`SELECT batch FROM inbox WHERE batch = ANY ($1)`, slices.Collect(maps.Keys(batches)))

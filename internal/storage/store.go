@@ -14,6 +14,7 @@ import (
 	"io"
 	"net"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -47,6 +48,8 @@ type Store struct {
 	assignPool   *pgxpool.Pool
 	installation string
 	rules        ruleCache
+	// expectRepeatsUntil is in Unix nanoseconds.
+	expectRepeatsUntil atomic.Int64
 }
 
 // Open connects to Postgres and brings the schema up to date.

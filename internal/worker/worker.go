@@ -71,7 +71,7 @@ func (w *Worker) pass(ctx context.Context) (behind bool, err error) {
 			step, err = w.Store.TallyNext(ctx, w.Clock())
 			return err
 		}); err != nil {
-			return false, fmt.Errorf("tally: %w", err)
+			return false, errors.Join(fmt.Errorf("tally: %w", err), w.post(ctx))
 		}
 		rows, behind = rows+step.Rows, step.More
 	}
