@@ -1,7 +1,7 @@
 # `make help` lists the targets. Each topic under make/ adds its own.
 
 .DEFAULT_GOAL := help
-.PHONY: help run demo test lint build dist servers test-tools lint-tools node-packages
+.PHONY: help run demo test lint build dist check-dist servers test-tools lint-tools node-packages
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z][a-z0-9-]*:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -25,6 +25,9 @@ build: ## Build bin/allocator and bin/worker
 
 dist: ## Build archives for Linux and macOS in dist/
 	scripts/dist.sh
+
+check-dist: servers ## Run the main job from an unpacked archive and from `go install`, away from the source
+	scripts/check-dist.sh
 
 servers:
 	@scripts/deps.sh postgres --optional redis

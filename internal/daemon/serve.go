@@ -111,7 +111,8 @@ func (f Front) ServeOn(ctx context.Context, listener net.Listener, backend *Back
 			}
 			api.ServeHTTP(w, r)
 		}),
-		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 30 * time.Second, WriteTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
+		// ReadTimeout covers the headers too. A timeout of their own would move a timer once more on every request.
+		ReadTimeout: 30 * time.Second, WriteTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
 		MaxHeaderBytes: 64 << 10,
 		ErrorLog:       slog.NewLogLogger(backend.Log.Handler(), slog.LevelWarn),
 	}

@@ -10,14 +10,13 @@ import (
 	"temper/internal/storage"
 )
 
-type assignmentRequest struct {
-	Unit          allocation.ID `json:"unit"`
-	AwaitExposure bool          `json:"await_exposure"`
-}
-
 func (s *server) assign(c echo.Context, key *storage.Key) error {
-	var request assignmentRequest
-	if err := readJSON(c, maxSmallBody, &request); err != nil {
+	body, err := readBody(c, maxSmallBody)
+	if err != nil {
+		return err
+	}
+	request, err := decodeAssignmentRequest(body)
+	if err != nil {
 		return err
 	}
 	if err := allocation.CheckID("unit", string(request.Unit)); err != nil {
@@ -31,7 +30,10 @@ func (s *server) assign(c echo.Context, key *storage.Key) error {
 	assigned, err := s.Allocator.Assign(ctx, policy, serving.Request{
 		Unit: string(request.Unit), FromClient: key.Role == storage.Client, AwaitExposure: request.AwaitExposure,
 	})
-	return answer(c, assigned, err)
+	if err != nil {
+		return err
+	}
+	return c.Blob(http.StatusOK, echo.MIMEApplicationJSON, encodeAnswer(assigned))
 }
 
 func (s *server) link(c echo.Context, key *storage.Key, body []byte) error {

@@ -16,7 +16,8 @@ const (
 	bulkBatch = 200
 	// pacedRate is in events a second, and well below what one worker tallies.
 	pacedRate = 10_000
-	// Pacing begins this far past the worker's interval, and ends when it has nearly caught up.
+	// Pacing begins at this many rows or this far past the worker's interval, and ends when it has nearly caught up.
+	behindRows                  = 1_000_000
 	behindAfter, caughtUpWithin = 10 * time.Second, 2 * time.Second
 
 	longestPause = 2 * time.Second
@@ -67,6 +68,6 @@ func (p *pacer) workersBehind(ctx context.Context) bool {
 	working := err == nil && b.SinceLastPass != nil && *b.SinceLastPass < 2*b.Interval+behindAfter
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.behind = working && (b.Lag > b.Interval+behindAfter || behind && b.Lag > caughtUpWithin)
+	p.behind = working && (b.Rows > behindRows || b.Lag > b.Interval+behindAfter || behind && b.Lag > caughtUpWithin)
 	return p.behind
 }

@@ -32,6 +32,9 @@ func TestBulkSendersArePacedOnlyWhileALiveWorkerIsBehind(t *testing.T) {
 		assert.Equal(t, 2*time.Second, sendingTakes(15*time.Second, 1000), "until it has caught up")
 		assert.Zero(t, sendingTakes(time.Second, 1000))
 
+		backlog.Rows = 2_000_000
+		assert.Equal(t, 2*time.Second, sendingTakes(time.Second, 1000), "a backlog that is young and long")
+
 		backlog.Lag = time.Hour
 		time.Sleep(time.Minute)
 		for range 3 {

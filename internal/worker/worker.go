@@ -13,8 +13,12 @@ import (
 	"temper/internal/storage"
 )
 
-// stepTimeout ends a step whose connection has gone silent.
-const stepTimeout = 2 * time.Minute
+const (
+	// stepTimeout ends a step whose connection has gone silent.
+	stepTimeout = 2 * time.Minute
+	// floodRows waiting are tallied at once, so that a long backlog means a busy worker and not a resting one.
+	floodRows = 250_000
+)
 
 // Worker is the recompute loop.
 type Worker struct {
@@ -30,13 +34,16 @@ type Worker struct {
 func (w *Worker) Run(ctx context.Context) {
 	var loops sync.WaitGroup
 	// A recount reads all of an experiment's rows, so it must not hold up the passes.
-	loops.Go(func() { w.repeat(ctx, func(ctx context.Context) (bool, error) { return false, w.recount(ctx) }) })
-	loops.Go(func() { w.repeat(ctx, w.pass) })
+	loops.Go(func() {
+		w.repeat(ctx, w.Interval, func(ctx context.Context) (bool, error) { return false, w.recount(ctx) })
+	})
+	loops.Go(func() { w.repeat(ctx, w.Interval, w.pass) })
+	loops.Go(func() { w.repeat(ctx, time.Second, w.stemFlood) })
 	loops.Wait()
 }
 
-func (w *Worker) repeat(ctx context.Context, work func(context.Context) (behind bool, err error)) {
-	ticker := time.NewTicker(w.Interval)
+func (w *Worker) repeat(ctx context.Context, every time.Duration, work func(context.Context) (behind bool, err error)) {
+	ticker := time.NewTicker(every)
 	defer ticker.Stop()
 	for ctx.Err() == nil {
 		behind, err := work(ctx)
@@ -50,6 +57,17 @@ func (w *Worker) repeat(ctx context.Context, work func(context.Context) (behind 
 			}
 		}
 	}
+}
+
+// stemFlood tallies one step between passes. It leaves errors to the pass, which meets the same ones.
+func (w *Worker) stemFlood(ctx context.Context) (behind bool, _ error) {
+	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
+	defer cancel()
+	if backlog, err := w.Store.Backlog(ctx); err != nil || backlog.Rows < floodRows {
+		return false, nil
+	}
+	step, err := w.Store.TallyNext(ctx, w.Clock())
+	return err == nil && step.More, nil
 }
 
 // RunOnce does all the work that is waiting.
