@@ -109,11 +109,7 @@ func (s *server) withBody(c echo.Context, key *storage.Key, use func([]byte) err
 // bulk is for a request that may read or write all of an experiment's rows.
 func (s *server) bulk(serve handler) handler {
 	return s.bulkJobs.admit(within(bulkTimeout, func(c echo.Context, key *storage.Key) error {
-		control := http.NewResponseController(c.Response())
-		if err := control.SetWriteDeadline(time.Now().Add(bulkTimeout + stallTimeout)); err != nil {
-			return err
-		}
-		if err := control.SetReadDeadline(time.Time{}); err != nil {
+		if err := http.NewResponseController(c.Response()).SetReadDeadline(time.Time{}); err != nil {
 			return err
 		}
 		return serve(c, key)
