@@ -19,7 +19,7 @@ import (
 type settings struct {
 	Only     []string      `placeholder:"ROW" enum:"decide,known,new,events,experiments,pass,new-stored,lag-units,lag-events,memory,import,disk" help:"Rows to run, of ${enum}. The default is all."`
 	Rounds   int           `default:"5" help:"Rounds of baseline and product for each ratio."`
-	Duration time.Duration `default:"10s" help:"Length of a round. A lag row runs for six times as long."`
+	Duration time.Duration `default:"10s" help:"Length of a round. A lag row runs for twelve times as long."`
 	Interval time.Duration `default:"10s" help:"The worker's interval. The targets are for its default."`
 	Scale    float64       `default:"1" help:"Factor on the numbers of stored rows and experiments. The targets are for 1."`
 	Baseline bool          `hidden:"" help:"Be the bare Echo server."`

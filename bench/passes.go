@@ -139,6 +139,7 @@ func (l *lab) lagUnderEvents() ([]result, error) {
 
 // lag follows the age of the oldest untallied row. That is a sawtooth of about
 // one interval while the worker keeps up, and never comes down once it does not.
+// A third of the run must hold a whole tooth, which takes about 35 s when senders are paced.
 func (l *lab) lag(what string, requests func(*site) load) ([]result, error) {
 	s, err := l.crowdedSite()
 	if err != nil {
@@ -148,7 +149,7 @@ func (l *lab) lag(what string, requests func(*site) load) ([]result, error) {
 	var waiting int64
 	sample := func(ctx context.Context) error {
 		for third := range lags {
-			for started := time.Now(); time.Since(started) < 2*max(l.Duration, l.Interval); {
+			for started := time.Now(); time.Since(started) < 4*max(l.Duration, l.Interval); {
 				if err := pause(ctx, l.Interval/20); err != nil {
 					return err
 				}

@@ -2,8 +2,6 @@ package httpapi
 
 import (
 	"mime"
-	"net/http"
-	"time"
 
 	"github.com/labstack/echo/v4"
 
@@ -23,7 +21,7 @@ func (s *server) exportReport(c echo.Context, _ *storage.Key) error {
 	return csvexport.Report(report, download{c, "report"})
 }
 
-// download writes a CSV file for as long as it keeps moving. Its headers wait
+// download writes a CSV file. Its headers wait
 // for the first byte, so that a failure before it is an ordinary problem.
 type download struct {
 	c    echo.Context
@@ -36,9 +34,6 @@ func (d download) Write(data []byte) (int, error) {
 		response.Header().Set(echo.HeaderContentType, "text/csv; charset=utf-8")
 		response.Header().Set(echo.HeaderContentDisposition,
 			mime.FormatMediaType("attachment", map[string]string{"filename": d.c.Param("key") + "-" + d.name + ".csv"}))
-	}
-	if err := http.NewResponseController(response).SetWriteDeadline(time.Now().Add(stallTimeout)); err != nil {
-		return 0, err
 	}
 	return response.Write(data)
 }
