@@ -1,6 +1,6 @@
 .PHONY: study study-varied bench-decide
 
-study: build ## Simulate goals and rivals against the targets, in about 5 minutes; UPWORTHY=file adds real headline tests
+study: build ## Simulate goals and rivals against the targets, in about 10 minutes of CPU; UPWORTHY=file adds real headline tests
 	bin/allocator simulate --suite standard --runs $(or $(RUNS),1000) $(if $(UPWORTHY),--upworthy '$(UPWORTHY)')
 
 study-varied: build ## The same with 2 and 10 arms, rates of 0.5% and 50%, and 5,000 units
