@@ -4,11 +4,9 @@
 package stack
 
 import (
-	"bytes"
 	"log/slog"
 	"net"
 	"net/http/httptest"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -21,6 +19,7 @@ import (
 	"temper/internal/serving"
 	"temper/internal/storage"
 	"temper/internal/testkit"
+	"temper/internal/testkit/program"
 	"temper/internal/worker"
 )
 
@@ -43,7 +42,7 @@ type Stack struct {
 	Worker    *worker.Worker
 
 	ahead *atomic.Int64
-	log   *logBuffer
+	log   *program.Transcript
 }
 
 // New starts a stack on a fresh database.
@@ -66,7 +65,7 @@ func (s *Stack) Another() *Stack { return start(s.t, s.Options, s.ahead) }
 
 func start(t testing.TB, options Options, ahead *atomic.Int64) *Stack {
 	t.Helper()
-	s := &Stack{Options: options, ahead: ahead, log: new(logBuffer)}
+	s := &Stack{Options: options, ahead: ahead, log: new(program.Transcript)}
 	log := slog.New(slog.NewJSONHandler(s.log, &slog.HandlerOptions{Level: slog.LevelDebug}))
 	store, err := storage.Open(t.Context(), options.DatabaseURL)
 	require.NoError(t, err)
@@ -132,19 +131,4 @@ func (s *Stack) FreshReport(experiment string) allocation.Report {
 }
 
 // Log gives all that the stack has logged.
-func (s *Stack) Log() string {
-	s.log.mu.Lock()
-	defer s.log.mu.Unlock()
-	return s.log.text.String()
-}
-
-type logBuffer struct {
-	mu   sync.Mutex
-	text bytes.Buffer
-}
-
-func (b *logBuffer) Write(line []byte) (int, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.text.Write(line)
-}
+func (s *Stack) Log() string { return s.log.String() }
