@@ -54,7 +54,7 @@ func Start(ctx context.Context, options Options) (*Allocator, error) {
 		return nil, err
 	}
 	a.commits = newCommitter(options.Patience, func(ctx context.Context, asks []*storage.Ask) error {
-		return a.Store.Assign(ctx, asks, a.Clock())
+		return a.Store.TryAssign(ctx, asks, a.Clock())
 	})
 	// Requests that are draining at shutdown still need all of this.
 	ctx, a.stop = context.WithCancel(context.WithoutCancel(ctx))

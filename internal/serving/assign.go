@@ -108,7 +108,7 @@ func (a *Allocator) seat(ctx context.Context, deadline time.Time, asks []*storag
 	}
 	ctx, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
-	return a.Store.AssignAlone(ctx, asks, a.Clock())
+	return a.Store.Assign(ctx, asks, a.Clock())
 }
 
 // settle caches a stored seat and answers from it.

@@ -71,26 +71,26 @@ const (
 			ORDER BY 1, 2` + queueSeated
 )
 
-// ErrContended says that some ask's row is held by a long transaction, such as an import.
-var ErrContended = errors.New("a unit is being written by another transaction")
+// ErrContended says that a commit met a lock, as when an import holds one of its units or a busy disk holds up a table's growth.
+var ErrContended = errors.New("another transaction holds up the assignments")
 
 // Assign sets each ask's Seat, and stores new assignments in one commit. The first stored row wins for ever.
-// It gives ErrContended rather than keep all the asks waiting for one.
+// A unit that has an arm waits for no lock.
 func (s *Store) Assign(ctx context.Context, asks []*Ask, now time.Time) error {
-	err := assign(ctx, s.assignPool, asks, now)
-	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Code == lockNotAvailable {
-		return ErrContended
-	}
-	return err
-}
-
-// AssignAlone is Assign for one request after ErrContended. It waits only if its own unit is new and held.
-func (s *Store) AssignAlone(ctx context.Context, asks []*Ask, now time.Time) error {
 	unseated, err := findSeats(ctx, s.pool, asks)
 	if err != nil {
 		return err
 	}
 	return assign(ctx, s.pool, unseated, now)
+}
+
+// TryAssign is Assign for many requests at once. It gives ErrContended rather than keep all waiting for one.
+func (s *Store) TryAssign(ctx context.Context, asks []*Ask, now time.Time) error {
+	err := assign(ctx, s.assignPool, asks, now)
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Code == lockNotAvailable {
+		return ErrContended
+	}
+	return err
 }
 
 func assign(ctx context.Context, db querier, asks []*Ask, now time.Time) error {

@@ -108,7 +108,7 @@ func TestFaultLateCommit(t *testing.T) {
 			SELECT '`+ask.Unit+`', id, 0, 1, now(), 0 FROM experiments;
 			INSERT INTO events (unit, id, name, happened_at, from_client, batch) VALUES ('`+event.Unit+`', '`+event.ID+`', '', now(), false, 0)`)
 		var late errgroup.Group
-		late.Go(func() error { return store.AssignAlone(t.Context(), []*storage.Ask{&ask}, time.Now()) })
+		late.Go(func() error { return store.Assign(t.Context(), []*storage.Ask{&ask}, time.Now()) })
 		late.Go(func() error {
 			_, err := store.AddEvents(t.Context(), []allocation.Event{{ID: event.ID, Unit: event.Unit, Name: event.Name, Value: event.Value, Time: time.Now()}})
 			return err
