@@ -1,8 +1,11 @@
 package storage
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -36,30 +39,24 @@ type Seat struct {
 
 const lockNotAvailable = "55P03"
 
-type askKey struct {
-	unit       string
-	experiment int32
-}
-
-// Both inserts sort their rows, so that overlapping commits cannot deadlock.
+// Both inserts go by unit and experiment, so that overlapping commits cannot deadlock.
 const (
 	insertAsked = `
-		WITH batch AS MATERIALIZED (SELECT nextval('batches') AS id),
+		WITH asked (unit, experiment_id, arm, period, awaits_exposure, from_client) AS (
+			SELECT unnest($1::text[]), unnest($2::int[]), unnest($3::int[]), unnest($4::int[]), unnest($5::bool[]), unnest($6::bool[])),
 		seated AS (
 			INSERT INTO assignments (unit, experiment_id, arm, period, awaits_exposure, from_client, assigned_at, batch)
 			SELECT `
-	askedColumns = `, asked.experiment_id, asked.arm, asked.period, asked.awaits_exposure, asked.from_client, $7, (SELECT id FROM batch)
-			FROM unnest($1::text[], $2::int[], $3::int[], $4::int[], $5::bool[], $6::bool[])
-				AS asked (unit, experiment_id, arm, period, awaits_exposure, from_client) `
+	askedColumns = `, asked.experiment_id, asked.arm, asked.period, asked.awaits_exposure, asked.from_client, $7, (SELECT nextval('batches'))
+			FROM asked `
 	queueSeated = `
-			ON CONFLICT DO NOTHING RETURNING unit, experiment_id)
+			ON CONFLICT DO NOTHING RETURNING batch, unit, experiment_id)
 		INSERT INTO inbox (batch, size, units, experiments)
-		SELECT (SELECT id FROM batch), count(*), array_agg(unit), array_agg(experiment_id) FROM seated HAVING count(*) > 0
-		RETURNING units, experiments`
+		SELECT min(batch), count(*), array_agg(unit), array_agg(experiment_id) FROM seated HAVING count(*) > 0
+		RETURNING size`
 
 	seatUnlinked = insertAsked + `asked.unit` + askedColumns + `
-			WHERE NOT EXISTS (SELECT FROM links WHERE links.unit = asked.unit)
-			ORDER BY asked.unit COLLATE "C", 2` + queueSeated
+			WHERE NOT EXISTS (SELECT FROM links WHERE links.unit = asked.unit)` + queueSeated
 
 	// A user's ids hash to different places in a group, so the stored rows decide.
 	seatLinked = insertAsked + `links.user_id` + askedColumns + `
@@ -94,21 +91,17 @@ func (s *Store) TryAssign(ctx context.Context, asks []*Ask, now time.Time) error
 }
 
 func assign(ctx context.Context, db querier, asks []*Ask, now time.Time) error {
-	seated, err := seat(ctx, db, seatUnlinked, asks, now)
+	stored, err := seat(ctx, db, seatUnlinked, asks, now)
 	if err != nil {
 		return err
 	}
-	var unsure []*Ask
-	for _, ask := range asks {
-		// Of several asks for one unit only one is stored, so the others look it up.
-		if seated[askKey{ask.Unit, ask.Experiment}] && ask.Admit {
+	if stored == len(asks) {
+		for _, ask := range asks {
 			ask.Seat = Seat{Held: true, AwaitsExposure: ask.AwaitsExposure, Arm: ask.Arm, Period: ask.Version}
-			delete(seated, askKey{ask.Unit, ask.Experiment})
-		} else {
-			unsure = append(unsure, ask)
 		}
+		return nil
 	}
-	linked, err := findSeats(ctx, db, unsure)
+	linked, err := findSeats(ctx, db, asks)
 	if err != nil || len(linked) == 0 {
 		return err
 	}
@@ -119,31 +112,24 @@ func assign(ctx context.Context, db querier, asks []*Ask, now time.Time) error {
 	return err
 }
 
-// seat inserts the first admitted ask for each unit, and says which rows it stored.
-func seat(ctx context.Context, db querier, sql string, asks []*Ask, now time.Time) (map[askKey]bool, error) {
+// seat inserts the admitted asks, and says how many rows it stored.
+func seat(ctx context.Context, db querier, sql string, asks []*Ask, now time.Time) (stored int, err error) {
+	asks = slices.DeleteFunc(slices.Clone(asks), func(ask *Ask) bool { return !ask.Admit })
 	n := len(asks)
-	seated := make(map[askKey]bool, n)
-	units, experiments, arms, periods := make([]string, 0, n), make([]int32, 0, n), make([]int32, 0, n), make([]int32, 0, n)
-	awaiting, fromClient := make([]bool, 0, n), make([]bool, 0, n)
-	for _, ask := range asks {
-		key := askKey{ask.Unit, ask.Experiment}
-		if _, repeated := seated[key]; ask.Admit && !repeated {
-			seated[key] = false
-			units, experiments, arms, periods = append(units, ask.Unit), append(experiments, ask.Experiment), append(arms, ask.Arm), append(periods, ask.Version)
-			awaiting, fromClient = append(awaiting, ask.AwaitsExposure), append(fromClient, ask.FromClient)
-		}
+	if n == 0 {
+		return 0, nil
 	}
-	if len(units) == 0 {
-		return seated, nil
+	slices.SortStableFunc(asks, func(a, b *Ask) int {
+		return cmp.Or(strings.Compare(a.Unit, b.Unit), cmp.Compare(a.Experiment, b.Experiment))
+	})
+	units, experiments, arms, periods := make([]string, n), make([]int32, n), make([]int32, n), make([]int32, n)
+	awaiting, fromClient := make([]bool, n), make([]bool, n)
+	for i, ask := range asks {
+		units[i], experiments[i], arms[i], periods[i] = ask.Unit, ask.Experiment, ask.Arm, ask.Version
+		awaiting[i], fromClient[i] = ask.AwaitsExposure, ask.FromClient
 	}
-	var storedUnits []string
-	var storedIn []int32
-	err := each(ctx, db, []any{&storedUnits, &storedIn}, func() {
-		for i, unit := range storedUnits {
-			seated[askKey{unit, storedIn[i]}] = true
-		}
-	}, sql, units, experiments, arms, periods, awaiting, fromClient, now)
-	return seated, err
+	err = each(ctx, db, []any{&stored}, func() {}, sql, units, experiments, arms, periods, awaiting, fromClient, now)
+	return stored, err
 }
 
 // findSeats gives each ask its unit's own row, or else the one that stands among its user's ids.

@@ -17,6 +17,11 @@ type link struct {
 	batch      int64
 }
 
+type participant struct {
+	unit       string
+	experiment int32
+}
+
 // rawRows holds the rows of some units, under every id that is linked to them.
 type rawRows struct {
 	links       []link
@@ -140,14 +145,14 @@ func (r *rawRows) judge(book rulebook, skipped map[int64]bool, maturedThrough ti
 		}
 	}
 	var outcome allocation.Outcome
-	ofUsers := map[askKey][]allocation.Assignment{}
+	ofUsers := map[participant][]allocation.Assignment{}
 	for i, a := range r.assignments {
 		rules := book.byID[a.Experiment]
 		if rules == nil || !visible(a.Batch) {
 			continue
 		}
 		if user, linked := userOf[a.Unit]; linked {
-			ofUsers[askKey{user, a.Experiment}] = append(ofUsers[askKey{user, a.Experiment}], a)
+			ofUsers[participant{user, a.Experiment}] = append(ofUsers[participant{user, a.Experiment}], a)
 		} else {
 			outcome = rules.Judge(a.Unit, r.assignments[i:i+1], events[a.Unit], maturedThrough)
 			visit(&outcome)
