@@ -22,9 +22,11 @@ var ErrOverloaded = errors.New("too many assignments are waiting")
 
 // group is the asks that share one commit.
 type group struct {
-	asks    []*storage.Ask
-	overdue bool
-	timer   *time.Timer
+	asks []*storage.Ask
+	// The group starts once it holds quorum requests, or is overdue.
+	requests, quorum int
+	overdue          bool
+	timer            *time.Timer
 
 	done   chan struct{}
 	finish sync.Once
@@ -67,6 +69,7 @@ func (c *committer) commit(asks ...*storage.Ask) error {
 		return ErrOverloaded
 	}
 	g.asks = append(g.asks, asks...)
+	g.requests++
 	c.startIfDue()
 	c.mu.Unlock()
 	<-g.done
@@ -90,7 +93,7 @@ func (c *committer) tick(g *group) {
 }
 
 func (c *committer) startIfDue() {
-	if g := c.open; g != nil && (c.underway == 0 || g.overdue && c.underway < cap(c.started)) {
+	if g := c.open; g != nil && (c.underway == 0 && g.requests >= g.quorum || g.overdue && c.underway < cap(c.started)) {
 		c.open = nil
 		c.underway++
 		c.started <- g
@@ -109,6 +112,10 @@ func (c *committer) work(ctx context.Context) {
 			c.mu.Lock()
 			g.timer.Stop()
 			c.underway--
+			if next := c.open; next != nil {
+				// Under heavy load, small and large groups would take turns, and a small one costs nearly as much.
+				next.quorum = (g.requests + next.requests) / 2
+			}
 			c.startIfDue()
 			c.mu.Unlock()
 		}

@@ -45,6 +45,30 @@ func TestRequestsThatArriveDuringACommitShareTheNext(t *testing.T) {
 	})
 }
 
+func TestAFewRequestsBehindManyWaitBrieflyForMore(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c, sizes, release := stalledCommitter(t)
+		finish := func() {
+			release <- struct{}{}
+			synctest.Wait()
+		}
+		ask(c, 1)
+		ask(c, 28)
+		finish()
+		ask(c, 2)
+		finish()
+		assert.Equal(t, 2, c.queued())
+		ask(c, 13)
+		last := ask(c, 1)
+		finish()
+		started := time.Now()
+		close(release)
+		assert.NoError(t, <-last)
+		assert.Equal(t, overlapAfter, time.Since(started), "more requests may never come")
+		assert.Equal(t, []int{1, 28, 15, 1}, []int{<-sizes, <-sizes, <-sizes, <-sizes})
+	})
+}
+
 func TestAStalledStoreCostsThePatienceAndNoGrowingQueue(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c, sizes, release := stalledCommitter(t)
