@@ -5,6 +5,8 @@ import (
 	"net"
 	"sync/atomic"
 	"time"
+
+	"temper/internal/directconn"
 )
 
 const writeStall = time.Minute
@@ -22,16 +24,19 @@ func (l stallListener) Accept() (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &stallConn{TCPConn: conn, patience: l.patience, opened: time.Now()}, nil
+	return &stallConn{TCPConn: conn, direct: directconn.New(conn), patience: l.patience, opened: time.Now()}, nil
 }
 
 type stallConn struct {
 	*net.TCPConn
+	direct   net.Conn
 	patience time.Duration
 	opened   time.Time
 	// renewAt is the age of the connection at which its deadline is next moved.
 	renewAt atomic.Int64
 }
+
+func (c *stallConn) Read(data []byte) (int, error) { return c.direct.Read(data) }
 
 func (c *stallConn) Write(data []byte) (int, error) {
 	if age := time.Since(c.opened); int64(age) >= c.renewAt.Load() {
@@ -40,7 +45,7 @@ func (c *stallConn) Write(data []byte) (int, error) {
 			return 0, err
 		}
 	}
-	return c.TCPConn.Write(data)
+	return c.direct.Write(data)
 }
 
 // ReadFrom keeps a copy from going round Write.

@@ -21,6 +21,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
+
+	"temper/internal/directconn"
 )
 
 // AssignConnections is how many commits of assignments may overlap.
@@ -74,6 +76,13 @@ func Open(ctx context.Context, url string) (*Store, error) {
 	}
 	assignConfig := config.Copy()
 	assignConfig.MaxConns, assignConfig.MinConns = AssignConnections, 1
+	assignConfig.ConnConfig.DialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {
+		conn, err := config.ConnConfig.DialFunc(ctx, network, address)
+		if err != nil {
+			return nil, err
+		}
+		return directconn.New(conn), nil
+	}
 	assignConfig.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
 		return prepareConnection(ctx, conn, `SET lock_timeout = '25ms'`)
 	}
