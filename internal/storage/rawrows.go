@@ -27,8 +27,26 @@ type rawRows struct {
 	links       []link
 	assignments []allocation.Assignment
 	events      []allocation.Event
+	// eventsUnder holds each id's part of events.
+	eventsUnder map[string][]allocation.Event
 	// untallied holds those of the rows' batches that are still in the inbox.
 	untallied map[int64]bool
+}
+
+// reset empties the rows for the next page, and keeps their memory.
+func (r *rawRows) reset() {
+	r.links, r.assignments, r.events = r.links[:0], r.assignments[:0], r.events[:0]
+	clear(r.eventsUnder)
+}
+
+// repeating scans a text column whose value is often that of the row before, and then allocates nothing.
+type repeating string
+
+func (s *repeating) ScanBytes(text []byte) error {
+	if string(*s) != string(text) {
+		*s = repeating(text)
+	}
+	return nil
 }
 
 // loadLinks returns the ids that are linked to the units and are not among them.
@@ -47,7 +65,7 @@ func (r *rawRows) loadLinks(ctx context.Context, tx pgx.Tx, units []string) (oth
 func (r *rawRows) loadAssignments(ctx context.Context, tx pgx.Tx, condition string, args ...any) error {
 	var a allocation.Assignment
 	var outcome pgtype.Float8
-	return each(ctx, tx, []any{&a.Unit, &a.Experiment, &a.Arm, &a.Period, &a.At, &a.AwaitsExposure, &a.Imported, &outcome, &a.Batch}, func() {
+	return each(ctx, tx, []any{(*repeating)(&a.Unit), &a.Experiment, &a.Arm, &a.Period, &a.At, &a.AwaitsExposure, &a.Imported, &outcome, &a.Batch}, func() {
 		a.ImportedOutcome = optional(outcome)
 		r.assignments = append(r.assignments, a)
 	}, `SELECT unit, experiment_id, arm, period, assigned_at, awaits_exposure, imported, imported_outcome, batch FROM assignments WHERE `+condition, args...)
@@ -56,10 +74,20 @@ func (r *rawRows) loadAssignments(ctx context.Context, tx pgx.Tx, condition stri
 func (r *rawRows) loadEvents(ctx context.Context, tx pgx.Tx, condition string, args ...any) error {
 	var e allocation.Event
 	var value pgtype.Float8
-	return each(ctx, tx, []any{&e.Unit, &e.Name, &value, &e.Time, &e.FromClient, &e.Batch}, func() {
+	err := each(ctx, tx, []any{(*repeating)(&e.Unit), (*repeating)(&e.Name), &value, &e.Time, &e.FromClient, &e.Batch}, func() {
 		e.Value = optional(value)
 		r.events = append(r.events, e)
-	}, `SELECT unit, name, value, happened_at, from_client, batch FROM events WHERE `+condition, args...)
+	}, `SELECT unit, name, value, happened_at, from_client, batch FROM events WHERE `+condition+` ORDER BY unit`, args...)
+	if r.eventsUnder == nil {
+		r.eventsUnder = map[string][]allocation.Event{}
+	}
+	first := 0
+	for i := range r.events {
+		if unit := r.events[i].Unit; i+1 == len(r.events) || r.events[i+1].Unit != unit {
+			r.eventsUnder[unit], first = r.events[first:i+1], i+1
+		}
+	}
+	return err
 }
 
 func optional(value pgtype.Float8) *float64 {
@@ -128,21 +156,29 @@ func (r *rawRows) findUntallied(ctx context.Context, tx pgx.Tx) error {
 // untallied rows and those of the skipped batches did not exist.
 func (r *rawRows) judge(book rulebook, skipped map[int64]bool, maturedThrough time.Time, visit func(*allocation.Outcome)) {
 	visible := func(batch int64) bool { return !skipped[batch] && !r.untallied[batch] }
-	userOf := map[string]string{}
+	userOf, idsOf := map[string]string{}, map[string][]string{}
 	for _, l := range r.links {
 		if visible(l.batch) {
-			userOf[l.unit] = l.user
+			userOf[l.unit], idsOf[l.user] = l.user, append(idsOf[l.user], l.unit)
 		}
 	}
-	events := map[string][]allocation.Event{}
-	for _, event := range r.events {
-		if visible(event.Batch) {
-			unit := event.Unit
-			if user, linked := userOf[unit]; linked {
-				unit = user
+	var events []allocation.Event
+	gather := func(id string) {
+		for _, event := range r.eventsUnder[id] {
+			if visible(event.Batch) {
+				events = append(events, event)
 			}
-			events[unit] = append(events[unit], event)
 		}
+	}
+	eventsOf := func(unit string) []allocation.Event {
+		events = events[:0]
+		if _, linked := userOf[unit]; !linked {
+			gather(unit)
+		}
+		for _, id := range idsOf[unit] {
+			gather(id)
+		}
+		return events
 	}
 	var outcome allocation.Outcome
 	ofUsers := map[participant][]allocation.Assignment{}
@@ -154,31 +190,47 @@ func (r *rawRows) judge(book rulebook, skipped map[int64]bool, maturedThrough ti
 		if user, linked := userOf[a.Unit]; linked {
 			ofUsers[participant{user, a.Experiment}] = append(ofUsers[participant{user, a.Experiment}], a)
 		} else {
-			outcome = rules.Judge(a.Unit, r.assignments[i:i+1], events[a.Unit], maturedThrough)
+			outcome = rules.Judge(a.Unit, r.assignments[i:i+1], eventsOf(a.Unit), maturedThrough)
 			visit(&outcome)
 		}
 	}
 	for key, assignments := range ofUsers {
-		outcome = book.byID[key.experiment].Judge(key.unit, assignments, events[key.unit], maturedThrough)
+		outcome = book.byID[key.experiment].Judge(key.unit, assignments, eventsOf(key.unit), maturedThrough)
 		visit(&outcome)
 	}
 }
 
-// loadUnits loads what bears on the outcomes of the units, which must be sorted.
-// It leaves out the ids in loaded, and adds to it those that it loads.
-func loadUnits(ctx context.Context, tx pgx.Tx, book rulebook, units []string, loaded map[string]bool) (*rawRows, error) {
-	r := &rawRows{assignments: make([]allocation.Assignment, 0, len(units))}
-	others, err := r.loadLinks(ctx, tx, units)
-	if err != nil {
-		return nil, err
+// eachPage loads what bears on the outcomes of the units, a page at a time. No id is in two pages.
+func eachPage(ctx context.Context, tx pgx.Tx, book rulebook, units []string, visit func(*rawRows)) error {
+	slices.Sort(units)
+	units = slices.Compact(units)
+	r := new(rawRows)
+	// A user's ids are loaded together with the first of them.
+	loadedEarly := map[string]bool{}
+	for first := 0; first < len(units); first += pageUnits {
+		r.reset()
+		page := units[first:min(first+pageUnits, len(units))]
+		others, err := r.loadLinks(ctx, tx, page)
+		if err != nil {
+			return err
+		}
+		loaded := func(id string) bool {
+			_, inEarlierPage := slices.BinarySearch(units[:first], id)
+			return inEarlierPage || loadedEarly[id]
+		}
+		r.links = slices.DeleteFunc(r.links, func(l link) bool { return loaded(l.unit) })
+		others = slices.DeleteFunc(others, loaded)
+		ids := slices.DeleteFunc(slices.Clone(page), func(id string) bool { return loadedEarly[id] })
+		for _, id := range others {
+			loadedEarly[id] = true
+		}
+		if err := r.loadAssignments(ctx, tx, `unit = ANY ($1)`, append(ids, others...)); err != nil {
+			return err
+		}
+		if err := r.loadCountedEvents(ctx, tx, book); err != nil {
+			return err
+		}
+		visit(r)
 	}
-	r.links = slices.DeleteFunc(r.links, func(l link) bool { return loaded[l.unit] })
-	ids := slices.DeleteFunc(append(others, units...), func(id string) bool { return loaded[id] })
-	for _, id := range ids {
-		loaded[id] = true
-	}
-	if err := r.loadAssignments(ctx, tx, `unit = ANY ($1)`, ids); err != nil {
-		return nil, err
-	}
-	return r, r.loadCountedEvents(ctx, tx, book)
+	return nil
 }

@@ -146,8 +146,7 @@ func eachOutcome(ctx context.Context, tx pgx.Tx, rules *allocation.Rules, visit 
 	if err := tx.QueryRow(ctx, `SELECT through FROM maturity`).Scan(&maturedThrough); err != nil {
 		return err
 	}
-	for after := ""; ; {
-		rows := &rawRows{assignments: make([]allocation.Assignment, 0, pageUnits)}
+	for after, rows := "", new(rawRows); ; rows.reset() {
 		if err := rows.loadAssignments(ctx, tx, `experiment_id = $1 AND unit > $2 ORDER BY unit LIMIT $3`, rules.ID, after, pageUnits); err != nil || len(rows.assignments) == 0 {
 			return err
 		}

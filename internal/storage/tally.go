@@ -2,7 +2,6 @@ package storage
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -11,8 +10,10 @@ import (
 )
 
 const (
-	// chunkRows bounds how long one step holds the tally lock.
-	chunkRows = 20_000
+	// A larger step costs less a row, since it reads each unit once and in the index's order.
+	// It also holds the tally lock for longer, so it is sized to take about stepTime.
+	smallestStep, largestStep = 20_000, 250_000
+	stepTime                  = 2 * time.Second
 	// pageUnits bounds how many units' raw rows are in memory at once.
 	pageUnits = 2500
 )
@@ -38,16 +39,19 @@ type Step struct {
 // their outcomes without them, in the same transaction. So arrival order, late
 // commits and crashes make no difference.
 func (s *Store) TallyNext(ctx context.Context, now time.Time) (step Step, err error) {
+	limit := int(min(max(s.rowsInStepTime.Swap(0), smallestStep), largestStep))
+	var started time.Time
 	err = s.withTallyLock(ctx, func(tx pgx.Tx) error {
+		started = time.Now()
 		entries, err := collect[inboxEntry](ctx, tx, `
 			DELETE FROM inbox WHERE batch = ANY (ARRAY(
 				SELECT batch FROM (SELECT batch, sum(size) OVER (ORDER BY batch) - size AS ahead FROM inbox ORDER BY batch LIMIT $1) oldest
 				WHERE ahead < $1))
-			RETURNING batch, units, event_names`, chunkRows)
+			RETURNING batch, units, event_names`, limit)
 		if err != nil {
 			return err
 		}
-		closed, through, err := closeWindows(ctx, tx, now)
+		closed, through, err := closeWindows(ctx, tx, now, limit)
 		if err != nil {
 			return err
 		}
@@ -55,7 +59,7 @@ func (s *Store) TallyNext(ctx context.Context, now time.Time) (step Step, err er
 		for _, entry := range entries {
 			step.Rows += len(entry.Units)
 		}
-		if step.More = step.Rows >= chunkRows; step.Rows == 0 {
+		if step.More = step.Rows >= limit; step.Rows == 0 {
 			return nil
 		}
 		t, err := s.beginTally(ctx, tx, now)
@@ -67,16 +71,19 @@ func (s *Store) TallyNext(ctx context.Context, now time.Time) (step Step, err er
 		}
 		return t.store(ctx)
 	})
+	if err == nil {
+		s.rowsInStepTime.Store(int64(float64(step.Rows) * float64(stepTime) / float64(time.Since(started))))
+	}
 	return step, err
 }
 
 // closeWindows takes the units whose windows are the next to close, and says through when it took all.
 // It stays behind the inbox, or a backlog would show units without the conversions that they made in time.
-func closeWindows(ctx context.Context, tx pgx.Tx, now time.Time) (units []string, through time.Time, err error) {
+func closeWindows(ctx context.Context, tx pgx.Tx, now time.Time, limit int) (units []string, through time.Time, err error) {
 	if err := tx.QueryRow(ctx, `
 		SELECT coalesce((SELECT closes_at FROM open_windows WHERE closes_at <= reached ORDER BY closes_at OFFSET $2 LIMIT 1), reached)
 		FROM least($1::timestamptz, (SELECT $1::timestamptz - (now() - stored_at) FROM inbox ORDER BY batch LIMIT 1)) AS reached`,
-		now, chunkRows).Scan(&through); err != nil {
+		now, limit).Scan(&through); err != nil {
 		return nil, through, err
 	}
 	units, err = column[string](ctx, tx, `DELETE FROM open_windows WHERE closes_at <= $1 RETURNING unit`, through)
@@ -133,18 +140,10 @@ func (t *tally) add(ctx context.Context, entries []inboxEntry, units []string, t
 	if through.After(before) {
 		t.maturedThrough = through
 	}
-	slices.Sort(units)
-	// A user's ids are loaded together with the first of them, and must not be tallied again with another.
-	loaded := map[string]bool{}
-	for page := range slices.Chunk(slices.Compact(units), pageUnits) {
-		rows, err := loadUnits(ctx, t.tx, t.book, page, loaded)
-		if err != nil {
-			return err
-		}
+	return eachPage(ctx, t.tx, t.book, units, func(rows *rawRows) {
 		t.postAsOf(rows, taken, before, -1)
 		t.post(rows, 1)
-	}
-	return nil
+	})
 }
 
 func (t *tally) post(rows *rawRows, sign int64) { t.postAsOf(rows, nil, t.maturedThrough, sign) }
