@@ -1,8 +1,10 @@
 package storage
 
 import (
+	"cmp"
 	"context"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -31,6 +33,13 @@ type rawRows struct {
 	eventsUnder map[string][]allocation.Event
 	// untallied holds those of the rows' batches that are still in the inbox.
 	untallied map[int64]bool
+	taken     takenBatches
+}
+
+// takenBatches are those that this transaction has deleted from the inbox.
+type takenBatches struct {
+	has   map[int64]bool
+	first int64
 }
 
 // reset empties the rows for the next page, and keeps their memory.
@@ -128,13 +137,14 @@ func (r *rawRows) loadCountedEvents(ctx context.Context, tx pgx.Tx, book ruleboo
 // together, and only the holder of the tally lock removes an entry.
 func (r *rawRows) findUntallied(ctx context.Context, tx pgx.Tx) error {
 	r.untallied = map[int64]bool{}
-	var oldest *int64
-	if err := tx.QueryRow(ctx, `SELECT min(batch) FROM inbox`).Scan(&oldest); err != nil || oldest == nil {
+	// Looking further would step over every deleted entry, once for each page.
+	oldest := cmp.Or(r.taken.first, math.MaxInt64)
+	if err := tx.QueryRow(ctx, `SELECT coalesce(min(batch), $1) FROM inbox WHERE batch < $1`, oldest).Scan(&oldest); err != nil {
 		return err
 	}
 	batches := map[int64]bool{}
 	suspect := func(batch int64) {
-		if batch >= *oldest {
+		if batch >= oldest && !r.taken.has[batch] {
 			batches[batch] = true
 		}
 	}
@@ -146,6 +156,9 @@ func (r *rawRows) findUntallied(ctx context.Context, tx pgx.Tx) error {
 	}
 	for i := range r.events {
 		suspect(r.events[i].Batch)
+	}
+	if len(batches) == 0 {
+		return nil
 	}
 	var batch int64
 	return each(ctx, tx, []any{&batch}, func() { r.untallied[batch] = true },
@@ -201,10 +214,10 @@ func (r *rawRows) judge(book rulebook, skipped map[int64]bool, maturedThrough ti
 }
 
 // eachPage loads what bears on the outcomes of the units, a page at a time. No id is in two pages.
-func eachPage(ctx context.Context, tx pgx.Tx, book rulebook, units []string, visit func(*rawRows)) error {
+func eachPage(ctx context.Context, tx pgx.Tx, book rulebook, units []string, taken takenBatches, visit func(*rawRows)) error {
 	slices.Sort(units)
 	units = slices.Compact(units)
-	r := new(rawRows)
+	r := &rawRows{taken: taken}
 	// A user's ids are loaded together with the first of them.
 	loadedEarly := map[string]bool{}
 	for first := 0; first < len(units); first += pageUnits {

@@ -2,6 +2,7 @@ package storage
 
 import (
 	"context"
+	"math"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -118,9 +119,9 @@ func (s *Store) beginTally(ctx context.Context, tx pgx.Tx, now time.Time) (*tall
 
 // add tallies entries that were taken from the inbox, and moves maturity on to through.
 func (t *tally) add(ctx context.Context, entries []inboxEntry, units []string, through time.Time) error {
-	taken := make(map[int64]bool, len(entries))
+	taken := takenBatches{has: make(map[int64]bool, len(entries)), first: math.MaxInt64}
 	for _, entry := range entries {
-		taken[entry.Batch] = true
+		taken.has[entry.Batch], taken.first = true, min(taken.first, entry.Batch)
 		if entry.EventNames == nil {
 			units = append(units, entry.Units...)
 			continue
@@ -140,8 +141,8 @@ func (t *tally) add(ctx context.Context, entries []inboxEntry, units []string, t
 	if through.After(before) {
 		t.maturedThrough = through
 	}
-	return eachPage(ctx, t.tx, t.book, units, func(rows *rawRows) {
-		t.postAsOf(rows, taken, before, -1)
+	return eachPage(ctx, t.tx, t.book, units, taken, func(rows *rawRows) {
+		t.postAsOf(rows, taken.has, before, -1)
 		t.post(rows, 1)
 	})
 }
