@@ -1,8 +1,10 @@
 package daemon
 
 import (
+	"context"
 	"io"
 	"net"
+	"net/http"
 	"sync/atomic"
 	"time"
 
@@ -33,10 +35,28 @@ type stallConn struct {
 	patience time.Duration
 	opened   time.Time
 	// renewAt is the age of the connection at which its deadline is next moved.
-	renewAt atomic.Int64
+	renewAt   atomic.Int64
+	unwatched atomic.Bool
 }
 
-func (c *stallConn) Read(data []byte) (int, error) { return c.direct.Read(data) }
+type connKey struct{}
+
+func rememberConn(ctx context.Context, conn net.Conn) context.Context {
+	return context.WithValue(ctx, connKey{}, conn)
+}
+
+// watchClient says whether the request's context ends when its client leaves. net/http
+// finds that out by a read of one byte beside the handler, which is 5% of a new assignment.
+func watchClient(r *http.Request, watched bool) {
+	r.Context().Value(connKey{}).(*stallConn).unwatched.Store(!watched)
+}
+
+func (c *stallConn) Read(data []byte) (int, error) {
+	if len(data) == 1 && c.unwatched.Swap(false) {
+		return 0, nil
+	}
+	return c.direct.Read(data)
+}
 
 func (c *stallConn) Write(data []byte) (int, error) {
 	if age := time.Since(c.opened); int64(age) >= c.renewAt.Load() {

@@ -1,7 +1,11 @@
 package daemon
 
 import (
+	"errors"
+	"fmt"
+	"io"
 	"net"
+	"net/http"
 	"os"
 	"testing"
 	"time"
@@ -25,4 +29,36 @@ func TestAWriteToAPeerThatNeverReadsFails(t *testing.T) {
 		_, err = conn.Write(make([]byte, 1<<20))
 	}
 	require.ErrorIs(t, err, os.ErrDeadlineExceeded)
+}
+
+func TestOnlyAWatchedRequestEndsWhenItsClientLeaves(t *testing.T) {
+	tcp, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	require.NoError(t, err)
+	server := &http.Server{ConnContext: rememberConn, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		watched := r.URL.Path == "/watched"
+		watchClient(r, watched)
+		body, _ := io.ReadAll(r.Body)
+		patience := 50 * time.Millisecond
+		if watched {
+			patience = time.Minute
+		}
+		select {
+		case <-r.Context().Done():
+			fmt.Fprintf(w, "[%s left]", body)
+		case <-time.After(patience):
+			fmt.Fprintf(w, "[%s stayed]", body)
+		}
+	})}
+	go func() { _ = server.Serve(stallListener{tcp, time.Minute}) }()
+	defer server.Close()
+
+	client, err := net.DialTCP("tcp", nil, tcp.Addr().(*net.TCPAddr))
+	require.NoError(t, err)
+	defer client.Close()
+	const request = "POST /%s HTTP/1.1\r\nHost: test\r\nContent-Length: 1\r\n\r\n%s"
+	_, err = fmt.Fprintf(client, request+request, "quick", "a", "watched", "b")
+	require.NoError(t, errors.Join(err, client.CloseWrite()))
+	answers, err := io.ReadAll(client)
+	require.NoError(t, err)
+	require.Regexp(t, `(?s)\[a stayed\].*\[b left\]`, string(answers))
 }

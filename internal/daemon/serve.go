@@ -109,8 +109,11 @@ func (f Front) ServeOn(ctx context.Context, listener net.Listener, backend *Back
 			if parting.Load() {
 				w.Header().Set("Connection", "close")
 			}
+			// An assignment is over within its patience, whether its client waits or not.
+			watchClient(r, !strings.HasSuffix(r.URL.Path, "/assignments"))
 			api.ServeHTTP(w, r)
 		}),
+		ConnContext: rememberConn,
 		// ReadTimeout covers the headers too. A timeout of their own would move a timer once more on every request.
 		ReadTimeout: 30 * time.Second, IdleTimeout: 2 * time.Minute,
 		MaxHeaderBytes: 64 << 10,
