@@ -115,7 +115,7 @@ const defaultMinDuration = Duration(7 * oneDay)
 
 // runSpan is how long an experiment has gathered data, against its min_duration.
 type runSpan struct {
-	// live is the time since the first live unit, and left what min_duration still asks for.
+	// live is the time it has run since the first live unit, and left what min_duration still asks for.
 	live, left time.Duration
 	// ripeAt is when left runs out, if the passing of time can do that.
 	ripeAt time.Time
@@ -153,11 +153,14 @@ func (s Situation) runSpan() runSpan {
 		if at := s.Experiment.StartedAt; at != nil && DayOf(*at) == firstLive {
 			start = *at
 		}
-		span.live = max(settingOr(s.Experiment.StoppedAt, s.Now).Sub(start), 0)
+		start = start.Add(s.Experiment.PausedFor)
+		end := settingOr(s.Experiment.StoppedAt, s.Now)
+		span.live = max(settingOr(s.Experiment.PausedAt, end).Sub(start), 0)
 		// Outcomes lag by the window, and min_duration is about the days that they cover.
 		window := time.Duration(s.Experiment.Window)
-		covered = max(span.live-window, 0)
-		if span.left > covered && s.Experiment.State != Stopped {
+		covered = max(min(end.Sub(start)-window, span.live), 0)
+		// A pause lets windows close, and adds no day.
+		if state := s.Experiment.State; span.left > covered && state != Stopped && (state != Paused || span.left <= span.live) {
 			span.ripeAt = start.Add(span.left + window)
 		}
 	}

@@ -181,4 +181,8 @@ type Experiment struct {
 	CreatedAt time.Time  `json:"created_at"`
 	StartedAt *time.Time `json:"started_at"`
 	StoppedAt *time.Time `json:"stopped_at"`
+	// PausedAt begins a pause from which it has not resumed, and PausedFor sums the earlier ones.
+	// Pauses before its first unit are in neither.
+	PausedAt  *time.Time    `json:"-"`
+	PausedFor time.Duration `json:"-"`
 }
