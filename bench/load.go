@@ -87,8 +87,12 @@ func (s *site) assignments(experiment string, unit func() uint64) load {
 	}
 }
 
-func (s *site) events(name string, unit func() uint64) load {
-	events := slices.Repeat([]string{`{"id":"` + blank + `","unit":"` + blank + `","name":"` + name + `"}`}, batchEvents)
+// events sends batches in which so many are of the metric, and no experiment counts the rest.
+func (s *site) events(counted int, unit func() uint64) load {
+	named := func(name string, count int) []string {
+		return slices.Repeat([]string{`{"id":"` + blank + `","unit":"` + blank + `","name":"` + name + `"}`}, count)
+	}
+	events := append(named(metric, counted), named("pageview", batchEvents-counted)...)
 	return load{
 		address: s.address, connections: eventConnections, numbers: []func() uint64{freshNumber, unit},
 		good: fmt.Appendf(nil, `"accepted":%d,`, batchEvents), rows: batchEvents,

@@ -61,7 +61,7 @@ func (t *passTimer) pass() (time.Duration, error) {
 	if s.stored == 0 {
 		buyer = func() uint64 { return first + rand.Uint64N(passUnits) }
 	}
-	if err := s.events(metric, buyer).store(ctx, passEvents); err != nil {
+	if err := s.events(batchEvents, buyer).store(ctx, passEvents); err != nil {
 		return 0, err
 	}
 	started := time.Now()
@@ -134,7 +134,7 @@ func (l *lab) lagUnderUnits() ([]result, error) {
 }
 
 func (l *lab) lagUnderEvents() ([]result, error) {
-	return l.lag("events of assigned units", func(s *site) load { return s.events(metric, s.anyStored) })
+	return l.lag("events of assigned units", func(s *site) load { return s.events(batchEvents, s.anyStored) })
 }
 
 // lag follows the age of the oldest untallied row. That is a sawtooth of about

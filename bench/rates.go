@@ -110,18 +110,22 @@ func (s *site) newUnitRate(work string, target float64) ([]result, error) {
 	return []result{c.rate(work+": rate over bare Echo", target)}, s.checkTallied()
 }
 
-// events measures the two ends of real traffic. The worker only reads past an
+// events measures the two ends of real traffic, and a mix. The worker only reads past an
 // event that no experiment counts, and must judge a unit again for one that it does.
 func (l *lab) events() (results []result, err error) {
-	for _, kind := range []struct{ name, work string }{
-		{"pageview", "Events that no experiment counts"},
-		{metric, "Events of the metric, from assigned units"},
+	for _, kind := range []struct {
+		counted int
+		work    string
+	}{
+		{0, "Events that no experiment counts"},
+		{batchEvents / 10, "Events of assigned units, one in ten of the metric"},
+		{batchEvents, "Events of assigned units, all of the metric"},
 	} {
 		s, err := l.newSite(l.scaled(someUnits))
 		if err != nil {
 			return nil, err
 		}
-		requests := s.events(kind.name, s.anyStored)
+		requests := s.events(kind.counted, s.anyStored)
 		c, err := l.compare(
 			func() (round, error) { return s.insertBare(l.ctx, l.Duration) },
 			func() (round, error) { return s.runTallied(requests) })

@@ -83,7 +83,7 @@ func (l *lab) diskPerRow() (results []result, err error) {
 	for _, kind := range []struct {
 		table    string
 		requests load
-	}{{"assignments", s.assignments(mainExperiment, counting(0))}, {"events", s.events(metric, counting(0))}} {
+	}{{"assignments", s.assignments(mainExperiment, counting(0))}, {"events", s.events(batchEvents, counting(0))}} {
 		var logStart string
 		if err := s.db.QueryRow(l.ctx, `SELECT pg_current_wal_insert_lsn()::text`).Scan(&logStart); err != nil {
 			return nil, err
