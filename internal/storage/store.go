@@ -52,8 +52,7 @@ type Store struct {
 	rules        ruleCache
 	// expectRepeatsUntil is in Unix nanoseconds.
 	expectRepeatsUntil atomic.Int64
-	// rowsInStepTime is the pace of the last step of tallying.
-	rowsInStepTime atomic.Int64
+	nextStepRows       atomic.Int64
 }
 
 // Open connects to Postgres and brings the schema up to date.

@@ -14,7 +14,7 @@ const (
 	// A larger step costs less a row, since it reads each unit once and in the index's order.
 	// It also holds the tally lock for longer, so it is sized to take about stepTime.
 	smallestStep, largestStep = 20_000, 250_000
-	stepTime                  = 2 * time.Second
+	stepTime                  = time.Second
 	// pageUnits bounds how many units' raw rows are in memory at once.
 	pageUnits = 2500
 )
@@ -40,7 +40,7 @@ type Step struct {
 // their outcomes without them, in the same transaction. So arrival order, late
 // commits and crashes make no difference.
 func (s *Store) TallyNext(ctx context.Context, now time.Time) (step Step, err error) {
-	limit := int(min(max(s.rowsInStepTime.Swap(0), smallestStep), largestStep))
+	limit := int(min(max(s.nextStepRows.Swap(0), smallestStep), largestStep))
 	var started time.Time
 	err = s.withTallyLock(ctx, func(tx pgx.Tx) error {
 		started = time.Now()
@@ -73,7 +73,8 @@ func (s *Store) TallyNext(ctx context.Context, now time.Time) (step Step, err er
 		return t.store(ctx)
 	})
 	if err == nil {
-		s.rowsInStepTime.Store(int64(float64(step.Rows) * float64(stepTime) / float64(time.Since(started))))
+		// The next rows may cost more than these did, so a step at most doubles.
+		s.nextStepRows.Store(int64(float64(step.Rows) * min(stepTime.Seconds()/time.Since(started).Seconds(), 2)))
 	}
 	return step, err
 }

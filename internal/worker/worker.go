@@ -35,39 +35,39 @@ func (w *Worker) Run(ctx context.Context) {
 	var loops sync.WaitGroup
 	// A recount reads all of an experiment's rows, so it must not hold up the passes.
 	loops.Go(func() {
-		w.repeat(ctx, w.Interval, func(ctx context.Context) (bool, error) { return false, w.recount(ctx) })
+		w.repeat(ctx, nil, func(ctx context.Context) (bool, error) { return false, w.recount(ctx) })
 	})
-	loops.Go(func() { w.repeat(ctx, w.Interval, w.pass) })
-	loops.Go(func() { w.repeat(ctx, time.Second, w.stemFlood) })
+	w.repeat(ctx, time.Tick(time.Second), w.pass)
 	loops.Wait()
 }
 
-func (w *Worker) repeat(ctx context.Context, every time.Duration, work func(context.Context) (behind bool, err error)) {
-	ticker := time.NewTicker(every)
-	defer ticker.Stop()
+// repeat works once an interval. It does not wait while it is behind, or once a look finds a flood.
+func (w *Worker) repeat(ctx context.Context, looks <-chan time.Time, work func(context.Context) (behind bool, err error)) {
+	due := time.Tick(w.Interval)
 	for ctx.Err() == nil {
 		behind, err := work(ctx)
 		if err != nil && ctx.Err() == nil {
 			w.Log.Error("the worker will try again", "error", err)
 		}
-		if !behind {
+		for resting := !behind; resting; {
 			select {
 			case <-ctx.Done():
-			case <-ticker.C:
+				return
+			case <-due:
+				resting = false
+			case <-looks:
+				resting = !w.flooded(ctx)
 			}
 		}
 	}
 }
 
-// stemFlood tallies one step between passes. It leaves errors to the pass, which meets the same ones.
-func (w *Worker) stemFlood(ctx context.Context) (behind bool, _ error) {
-	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
+// flooded leaves errors to the pass, which meets the same ones.
+func (w *Worker) flooded(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, w.Interval)
 	defer cancel()
-	if backlog, err := w.Store.Backlog(ctx); err != nil || backlog.Rows < floodRows {
-		return false, nil
-	}
-	step, err := w.Store.TallyNext(ctx, w.Clock())
-	return err == nil && step.More, nil
+	backlog, err := w.Store.Backlog(ctx)
+	return err == nil && backlog.Rows >= floodRows
 }
 
 // RunOnce does all the work that is waiting.

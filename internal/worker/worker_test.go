@@ -173,6 +173,23 @@ func TestABacklogLargerThanOneStepIsTalliedWhole(t *testing.T) {
 	assert.EqualValues(t, 24_999, s.FreshReport("e").Units)
 }
 
+func TestAFloodIsTalliedBeforeTheIntervalEnds(t *testing.T) {
+	s := stack.New(t)
+	create(s, "e", "")
+	s.Worker.Interval = time.Hour
+	var running sync.WaitGroup
+	t.Cleanup(running.Wait)
+	running.Go(func() { s.Worker.Run(t.Context()) })
+	require.Eventually(t, func() bool {
+		backlog, err := s.Service.Store.Backlog(t.Context())
+		return err == nil && backlog.SinceLastPass != nil
+	}, time.Minute, 10*time.Millisecond, "the first pass")
+
+	s.Assign("e", "ann")
+	execute(t, s, `UPDATE inbox SET size = 1000000`)
+	require.Eventually(t, func() bool { return s.Report("e").Units == 1 }, time.Minute, 50*time.Millisecond)
+}
+
 func TestAFailingExperimentHoldsUpNoOther(t *testing.T) {
 	s := stack.New(t)
 	keys := []string{"panics", "unreadable", "sound"}
