@@ -21,9 +21,8 @@ CREATE TABLE experiments (
     created_at  timestamptz NOT NULL,
     started_at  timestamptz,
     stopped_at  timestamptz,
-    -- Time spent paused does not count towards min_duration. A stop leaves paused_at as it is.
-    paused_at   timestamptz,
-    paused_for  interval NOT NULL DEFAULT '0',
+    -- The times at which it was paused and resumed, in turn.
+    pauses      timestamptz[] NOT NULL DEFAULT '{}',
     first_batch bigint,
     last_batch  bigint,
     CONSTRAINT start_has_its_batch CHECK ((started_at IS NULL) = (first_batch IS NULL)),

@@ -3,7 +3,6 @@ package allocation
 import (
 	"fmt"
 	"math"
-	"time"
 
 	"temper/internal/robustbed"
 )
@@ -108,62 +107,4 @@ func settingOr[T any](setting *T, fallback T) T {
 		return fallback
 	}
 	return *setting
-}
-
-// defaultMinDuration takes in every day of the week.
-const defaultMinDuration = Duration(7 * oneDay)
-
-// runSpan is how long an experiment has gathered data, against its min_duration.
-type runSpan struct {
-	// live is the time it has run since the first live unit, and left what min_duration still asks for.
-	live, left time.Duration
-	// ripeAt is when left runs out, if the passing of time can do that.
-	ripeAt time.Time
-}
-
-func (s Situation) runSpan() runSpan {
-	var undated, dated int64
-	firstLive, firstImported, lastImported := int32(math.MaxInt32), int32(math.MaxInt32), int32(math.MinInt32)
-	for i := range s.Tallies {
-		switch tally := &s.Tallies[i]; {
-		case tally.Entered == 0:
-		case tally.Period < DatedImport:
-			undated += tally.Entered
-		case tally.Period == DatedImport:
-			dated += tally.Entered
-			firstImported, lastImported = min(firstImported, tally.Day), max(lastImported, tally.Day)
-		default:
-			dated += tally.Entered
-			firstLive = min(firstLive, tally.Day)
-		}
-	}
-
-	wanted := time.Duration(settingOr(s.Experiment.MinDuration, defaultMinDuration))
-	if undated > dated {
-		wanted = 0
-	}
-	span := runSpan{left: wanted}
-	if firstImported <= lastImported {
-		span.left -= time.Duration(min(lastImported-firstImported+1, maxDurationDays)) * oneDay
-	}
-	var covered time.Duration
-	if firstLive != math.MaxInt32 {
-		// The clock starts with the first unit, since wiring a page may take days.
-		start := time.Unix(int64(firstLive)*int64(oneDay/time.Second), 0).UTC()
-		if at := s.Experiment.StartedAt; at != nil && DayOf(*at) == firstLive {
-			start = *at
-		}
-		start = start.Add(s.Experiment.PausedFor)
-		end := settingOr(s.Experiment.StoppedAt, s.Now)
-		span.live = max(settingOr(s.Experiment.PausedAt, end).Sub(start), 0)
-		// Outcomes lag by the window, and min_duration is about the days that they cover.
-		window := time.Duration(s.Experiment.Window)
-		covered = max(min(end.Sub(start)-window, span.live), 0)
-		// A pause lets windows close, and adds no day.
-		if state := s.Experiment.State; span.left > covered && state != Stopped && (state != Paused || span.left <= span.live) {
-			span.ripeAt = start.Add(span.left + window)
-		}
-	}
-	span.left = max(span.left, covered) - covered
-	return span
 }

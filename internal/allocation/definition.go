@@ -181,8 +181,6 @@ type Experiment struct {
 	CreatedAt time.Time  `json:"created_at"`
 	StartedAt *time.Time `json:"started_at"`
 	StoppedAt *time.Time `json:"stopped_at"`
-	// PausedAt begins a pause from which it has not resumed, and PausedFor sums the earlier ones.
-	// Pauses before its first unit are in neither.
-	PausedAt  *time.Time    `json:"-"`
-	PausedFor time.Duration `json:"-"`
+	// Pauses holds the times at which it was paused and resumed, in turn.
+	Pauses []time.Time `json:"-"`
 }

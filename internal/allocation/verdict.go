@@ -250,11 +250,17 @@ func (s Situation) valuesAllEqual() string {
 // durationLacking ends a sentence that says what min_duration still asks for.
 func (s Situation) durationLacking(span runSpan) string {
 	wanted := settingOr(s.Experiment.MinDuration, defaultMinDuration)
-	if span.ripeAt.IsZero() {
-		return prose.Sprintf("a verdict needs data from %s (min_duration), and these cover less.", wanted)
+	needs := prose.Sprintf("a verdict needs data from %s (min_duration), ", wanted)
+	ripe, paused := span.ripeAt.UTC().Format("2 January 15:04 UTC"), s.Experiment.State == Paused
+	switch {
+	case span.ripeAt.IsZero() && paused:
+		return needs + "and a pause does not count, so resume it."
+	case span.ripeAt.IsZero():
+		return needs + "and these cover less."
+	case paused:
+		return needs + "so wait for its windows to close, until " + ripe + "."
 	}
-	return prose.Sprintf("a verdict needs data from %s (min_duration), so keep it running until %s.",
-		wanted, span.ripeAt.UTC().Format("2 January 15:04 UTC"))
+	return needs + "so keep it running until " + ripe + "."
 }
 
 func (a *armsAnalysis) continueSummary(leader int, split []float64) (summary string, unitsNeeded *int64) {

@@ -35,6 +35,7 @@ func TestAPauseAddsNoDayToMinDuration(t *testing.T) {
 	s.Advance(day)
 	s.Patch("button", pause)
 	assert.Equal(t, allocation.TooEarly, verdictAfter(s, 10*day))
+	assert.Contains(t, s.Report("button").Verdict.Summary, "resume it")
 	s.Patch("button", resume)
 	assert.Equal(t, allocation.TooEarly, verdictAfter(s, 6*day-time.Hour))
 	assert.Equal(t, allocation.Winner, verdictAfter(s, 2*time.Hour))
@@ -48,4 +49,19 @@ func TestWindowsThatCloseDuringAPauseCountTowardsMinDuration(t *testing.T) {
 	s.Patch("button", pause)
 	assert.Equal(t, allocation.TooEarly, verdictAfter(s, 2*day))
 	assert.Equal(t, allocation.Winner, verdictAfter(s, day))
+	for _, change := range []string{resume, `{"state": "stopped"}`} {
+		s.Patch("button", change)
+		assert.Equal(t, allocation.Winner, verdictAfter(s, time.Minute), change)
+	}
+}
+
+func TestAPauseBeforeTheFirstCountedUnitDelaysNothing(t *testing.T) {
+	s := stack.New(t)
+	s.Create(twoArms(""))
+	s.Patch("button", pause)
+	s.Advance(20 * day)
+	s.Patch("button", resume)
+	greenWinsClearly(s)
+	assert.Equal(t, allocation.TooEarly, verdictAfter(s, 7*day-time.Hour))
+	assert.Equal(t, allocation.Winner, verdictAfter(s, 2*time.Hour))
 }

@@ -26,12 +26,12 @@ type record struct {
 	firstBatch, lastBatch *int64
 }
 
-const recordColumns = `id, definition, created_at, started_at, stopped_at, paused_at, paused_for, salt, first_batch, last_batch`
+const recordColumns = `id, definition, created_at, started_at, stopped_at, pauses, salt, first_batch, last_batch`
 
 func scanRecord(row pgx.Row) (record, error) {
 	var r record
 	var definition stored[allocation.Definition]
-	err := row.Scan(&r.ID, &definition, &r.CreatedAt, &r.StartedAt, &r.StoppedAt, &r.PausedAt, &r.PausedFor, &r.salt, &r.firstBatch, &r.lastBatch)
+	err := row.Scan(&r.ID, &definition, &r.CreatedAt, &r.StartedAt, &r.StoppedAt, &r.Pauses, &r.salt, &r.firstBatch, &r.lastBatch)
 	r.Definition = definition.value
 	for _, t := range []*time.Time{&r.CreatedAt, r.StartedAt, r.StoppedAt} {
 		if t != nil {
@@ -148,9 +148,6 @@ func (s *Store) ChangeExperiment(ctx context.Context, act Act, key string, chang
 		if err := r.CheckChange(next, hasUnits); err != nil {
 			return err
 		}
-		if err := trackPause(ctx, tx, r.ID, next.State, hasUnits, act.At); err != nil {
-			return err
-		}
 		if e, err = define(ctx, tx, r.ID, next, act.At, changes.String()); err != nil {
 			return err
 		}
@@ -162,16 +159,6 @@ func (s *Store) ChangeExperiment(ctx context.Context, act Act, key string, chang
 		return audit(ctx, tx, act, "experiment.change", key, changes)
 	})
 	return e, err
-}
-
-func trackPause(ctx context.Context, tx pgx.Tx, id int32, state allocation.State, hasUnits bool, now time.Time) (err error) {
-	switch {
-	case state == allocation.Paused && hasUnits:
-		_, err = tx.Exec(ctx, `UPDATE experiments SET paused_at = $2 WHERE id = $1 AND paused_at IS NULL`, id, now)
-	case state == allocation.Running:
-		_, err = tx.Exec(ctx, `UPDATE experiments SET paused_for = paused_for + ($2 - paused_at), paused_at = NULL WHERE id = $1 AND paused_at IS NOT NULL`, id, now)
-	}
-	return err
 }
 
 // define stores a definition and decides on it. The caller holds the tally
@@ -189,9 +176,10 @@ func define(ctx context.Context, tx pgx.Tx, id int32, d allocation.Definition, n
 			started_at  = coalesce(started_at,  CASE WHEN $4 THEN $6::timestamptz END),
 			first_batch = coalesce(first_batch, CASE WHEN $4 THEN nextval('batches') END),
 			stopped_at  = coalesce(stopped_at,  CASE WHEN $5 THEN $6::timestamptz END),
-			last_batch  = coalesce(last_batch,  CASE WHEN $5 THEN nextval('batches') END)
+			last_batch  = coalesce(last_batch,  CASE WHEN $5 THEN nextval('batches') END),
+			pauses = CASE WHEN (CASE cardinality(pauses) % 2 WHEN 0 THEN $7 ELSE $4 END) THEN pauses || $6::timestamptz ELSE pauses END
 		WHERE id = $1 RETURNING `+recordColumns,
-		id, asJSON(d), group, d.State == allocation.Running, d.State == allocation.Stopped, now))
+		id, asJSON(d), group, d.State == allocation.Running, d.State == allocation.Stopped, now, d.State == allocation.Paused))
 	if err != nil {
 		return r.Experiment, err
 	}
