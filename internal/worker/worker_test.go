@@ -173,6 +173,20 @@ func TestABacklogLargerThanOneStepIsTalliedWhole(t *testing.T) {
 	assert.EqualValues(t, 24_999, s.FreshReport("e").Units)
 }
 
+func TestAUserWhoseIDsFallOnDifferentPagesIsTalliedOnce(t *testing.T) {
+	s := stack.New(t)
+	create(s, "e", "")
+	asks := make([]*storage.Ask, 6000)
+	for i := range asks {
+		asks[i] = &storage.Ask{Unit: fmt.Sprintf("%04d", i)}
+	}
+	seat(t, s, "e", s.Now(), asks...)
+	for _, visitor := range []string{"0001", "5999"} {
+		require.NoError(t, s.Service.Link(t.Context(), storage.Link{Anonymous: visitor, User: "3000"}))
+	}
+	assert.EqualValues(t, 5998, s.FreshReport("e").Units)
+}
+
 func TestAFloodIsTalliedBeforeTheIntervalEnds(t *testing.T) {
 	s := stack.New(t)
 	create(s, "e", "")
