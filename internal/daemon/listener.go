@@ -5,38 +5,50 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"temper/internal/directconn"
 )
 
-const writeStall = time.Minute
+const (
+	writeStall = time.Minute
+	// readSlack is how early a read deadline may come, so that it need not move with every request.
+	readSlack = time.Second
+)
 
-// stallListener gives connections on which a write fails once it has stalled
-// for about patience. http.Server's WriteTimeout would move a timer twice on
-// every request, which is 2% of an assignment, and would also cut off a long export.
-type stallListener struct {
+// leanListener gives connections that spare net/http most of its timers and
+// system calls, which together are a tenth of an assignment.
+//
+// A write fails once it has stalled for about patience. http.Server's
+// WriteTimeout would also cut off a long export.
+type leanListener struct {
 	*net.TCPListener
 	patience time.Duration
 }
 
-func (l stallListener) Accept() (net.Conn, error) {
+func (l leanListener) Accept() (net.Conn, error) {
 	conn, err := l.AcceptTCP()
 	if err != nil {
 		return nil, err
 	}
-	return &stallConn{TCPConn: conn, direct: directconn.New(conn), patience: l.patience, opened: time.Now()}, nil
+	return &leanConn{TCPConn: conn, direct: directconn.New(conn), patience: l.patience, opened: time.Now()}, nil
 }
 
-type stallConn struct {
+type leanConn struct {
 	*net.TCPConn
 	direct   net.Conn
 	patience time.Duration
 	opened   time.Time
-	// renewAt is the age of the connection at which its deadline is next moved.
+	// renewAt is the age of the connection at which its write deadline is next moved.
 	renewAt   atomic.Int64
 	unwatched atomic.Bool
+
+	readMu  sync.Mutex
+	reading bool
+	// readBy is the deadline that net/http has asked for, and armed is the socket's.
+	readBy, armed time.Time
 }
 
 type connKey struct{}
@@ -45,20 +57,48 @@ func rememberConn(ctx context.Context, conn net.Conn) context.Context {
 	return context.WithValue(ctx, connKey{}, conn)
 }
 
-// watchClient says whether the request's context ends when its client leaves. net/http
-// finds that out by a read of one byte beside the handler, which is 5% of a new assignment.
+// watchClient says whether the request's context ends when its client leaves.
+// net/http finds that out by a read of one byte beside the handler.
 func watchClient(r *http.Request, watched bool) {
-	r.Context().Value(connKey{}).(*stallConn).unwatched.Store(!watched)
+	r.Context().Value(connKey{}).(*leanConn).unwatched.Store(!watched)
 }
 
-func (c *stallConn) Read(data []byte) (int, error) {
+func (c *leanConn) Read(data []byte) (int, error) {
 	if len(data) == 1 && c.unwatched.Swap(false) {
 		return 0, nil
 	}
-	return c.direct.Read(data)
+	if err := c.setReading(true); err != nil {
+		return 0, err
+	}
+	n, err := c.direct.Read(data)
+	_ = c.setReading(false) // it arms nothing, so it cannot fail
+	return n, err
 }
 
-func (c *stallConn) Write(data []byte) (int, error) {
+// SetReadDeadline reaches the socket only once a read needs it. net/http sets four for a request, and reads under one.
+func (c *leanConn) SetReadDeadline(t time.Time) error {
+	c.readMu.Lock()
+	defer c.readMu.Unlock()
+	c.readBy = t
+	return c.armIfNeeded()
+}
+
+func (c *leanConn) setReading(reading bool) error {
+	c.readMu.Lock()
+	defer c.readMu.Unlock()
+	c.reading = reading
+	return c.armIfNeeded()
+}
+
+func (c *leanConn) armIfNeeded() error {
+	if early := c.readBy.Sub(c.armed); !c.reading || 0 <= early && early < readSlack {
+		return nil
+	}
+	c.armed = c.readBy
+	return c.TCPConn.SetReadDeadline(c.armed)
+}
+
+func (c *leanConn) Write(data []byte) (int, error) {
 	if age := time.Since(c.opened); int64(age) >= c.renewAt.Load() {
 		c.renewAt.Store(int64(age + c.patience/10))
 		if err := c.TCPConn.SetWriteDeadline(c.opened.Add(age + c.patience)); err != nil {
@@ -69,9 +109,9 @@ func (c *stallConn) Write(data []byte) (int, error) {
 }
 
 // ReadFrom keeps a copy from going round Write.
-func (c *stallConn) ReadFrom(source io.Reader) (int64, error) {
+func (c *leanConn) ReadFrom(source io.Reader) (int64, error) {
 	return io.Copy(struct{ io.Writer }{c}, source)
 }
 
 // SetWriteDeadline keeps net/http from clearing the deadline after each answer.
-func (c *stallConn) SetWriteDeadline(time.Time) error { return nil }
+func (c *leanConn) SetWriteDeadline(time.Time) error { return nil }

@@ -13,17 +13,40 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestAWriteToAPeerThatNeverReadsFails(t *testing.T) {
+func connect(t *testing.T, patience time.Duration) (conn, peer net.Conn) {
 	tcp, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	require.NoError(t, err)
 	defer tcp.Close()
-	peer, err := net.Dial("tcp", tcp.Addr().String())
+	peer, err = net.Dial("tcp", tcp.Addr().String())
 	require.NoError(t, err)
-	defer peer.Close()
-	conn, err := stallListener{tcp, 100 * time.Millisecond}.Accept()
+	conn, err = leanListener{tcp, patience}.Accept()
 	require.NoError(t, err)
-	defer conn.Close()
+	t.Cleanup(func() { _, _ = conn.Close(), peer.Close() })
+	return conn, peer
+}
 
+func TestAReadObeysTheLatestDeadline(t *testing.T) {
+	conn, peer := connect(t, time.Minute)
+	read := func() error {
+		_, err := conn.Read(make([]byte, 8))
+		return err
+	}
+	require.NoError(t, conn.SetReadDeadline(time.Now().Add(10*time.Millisecond)))
+	require.ErrorIs(t, read(), os.ErrDeadlineExceeded, "set before the read")
+
+	for _, later := range []time.Time{{}, time.Now().Add(time.Hour)} {
+		require.NoError(t, conn.SetReadDeadline(later))
+		_, err := peer.Write([]byte("hello"))
+		require.NoError(t, errors.Join(err, read()))
+
+		time.AfterFunc(10*time.Millisecond, func() { _ = conn.SetReadDeadline(time.Unix(1, 0)) })
+		require.ErrorIs(t, read(), os.ErrDeadlineExceeded, "set during the read")
+	}
+}
+
+func TestAWriteToAPeerThatNeverReadsFails(t *testing.T) {
+	conn, _ := connect(t, 100*time.Millisecond)
+	var err error
 	for err == nil {
 		require.NoError(t, conn.SetWriteDeadline(time.Time{}))
 		_, err = conn.Write(make([]byte, 1<<20))
@@ -49,7 +72,7 @@ func TestOnlyAWatchedRequestEndsWhenItsClientLeaves(t *testing.T) {
 			fmt.Fprintf(w, "[%s stayed]", body)
 		}
 	})}
-	go func() { _ = server.Serve(stallListener{tcp, time.Minute}) }()
+	go func() { _ = server.Serve(leanListener{tcp, time.Minute}) }()
 	defer server.Close()
 
 	client, err := net.DialTCP("tcp", nil, tcp.Addr().(*net.TCPAddr))

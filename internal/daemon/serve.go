@@ -114,13 +114,13 @@ func (f Front) ServeOn(ctx context.Context, listener net.Listener, backend *Back
 			api.ServeHTTP(w, r)
 		}),
 		ConnContext: rememberConn,
-		// ReadTimeout covers the headers too. A timeout of their own would move a timer once more on every request.
+		// ReadTimeout covers the headers too.
 		ReadTimeout: 30 * time.Second, IdleTimeout: 2 * time.Minute,
 		MaxHeaderBytes: 64 << 10,
 		ErrorLog:       slog.NewLogLogger(backend.Log.Handler(), slog.LevelWarn),
 	}
 	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(stallListener{listener.(*net.TCPListener), writeStall}) }()
+	go func() { failed <- server.Serve(leanListener{listener.(*net.TCPListener), writeStall}) }()
 	backend.Log.Info("serving", "address", listener.Addr().String())
 	ready()
 	select {
