@@ -17,7 +17,7 @@ import (
 )
 
 type settings struct {
-	Only     []string      `placeholder:"ROW" enum:"decide,known,new,events,experiments,pass,new-stored,lag-units,lag-events,memory,import,disk" help:"Rows to run, of ${enum}. The default is all."`
+	Only     []string      `placeholder:"ROW" enum:"decide,known,new,events,events-mixed,events-counted,experiments,pass,new-stored,lag-units,lag-events,memory,import,disk" help:"Rows to run, of ${enum}. The default is all."`
 	Rounds   int           `default:"5" help:"Rounds of baseline and product for each ratio."`
 	Duration time.Duration `default:"10s" help:"Length of a round. A lag row runs for twelve times as long."`
 	Interval time.Duration `default:"10s" help:"The worker's interval. The targets are for its default."`
@@ -49,7 +49,9 @@ var rows = []struct {
 	{"decide", (*lab).decide},
 	{"known", (*lab).knownUnits},
 	{"new", (*lab).newUnits},
-	{"events", (*lab).events},
+	{"events", (*lab).uncountedEvents},
+	{"events-mixed", (*lab).mixedEvents},
+	{"events-counted", (*lab).countedEvents},
 	{"experiments", (*lab).idleExperiments},
 	{"pass", (*lab).passByStored},
 	{"new-stored", (*lab).newUnitsAmongStored},

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"sync/atomic"
@@ -110,29 +109,32 @@ func (s *site) newUnitRate(work string, target float64) ([]result, error) {
 	return []result{c.rate(work+": rate over bare Echo", target)}, s.checkTallied()
 }
 
-// events measures the two ends of real traffic, and a mix. The worker only reads past an
-// event that no experiment counts, and must judge a unit again for one that it does.
-func (l *lab) events() (results []result, err error) {
-	for _, kind := range []struct {
-		counted int
-		work    string
-	}{
-		{0, "Events that no experiment counts"},
-		{batchEvents / 10, "Events of assigned units, one in ten of the metric"},
-		{batchEvents, "Events of assigned units, all of the metric"},
-	} {
-		s, err := l.newSite(l.scaled(someUnits))
-		if err != nil {
-			return nil, err
-		}
-		requests := s.events(kind.counted, s.anyStored)
-		c, err := l.compare(
-			func() (round, error) { return s.insertBare(l.ctx, l.Duration) },
-			func() (round, error) { return s.runTallied(requests) })
-		if err := errors.Join(err, s.checkTallied()); err != nil {
-			return nil, err
-		}
-		results = append(results, c.rate(kind.work+": rate over bare unnest", 0.60))
+// The events rows are the two ends of real traffic, and a mix. The worker only reads past
+// an event that no experiment counts, and must look up the unit of one that it does.
+
+func (l *lab) uncountedEvents() ([]result, error) {
+	return l.eventRate("Events that no experiment counts", 0)
+}
+
+func (l *lab) mixedEvents() ([]result, error) {
+	return l.eventRate("Events of assigned units, one in ten of the metric", batchEvents/10)
+}
+
+func (l *lab) countedEvents() ([]result, error) {
+	return l.eventRate("Events of assigned units, all of the metric", batchEvents)
+}
+
+func (l *lab) eventRate(work string, counted int) ([]result, error) {
+	s, err := l.newSite(l.scaled(someUnits))
+	if err != nil {
+		return nil, err
 	}
-	return results, nil
+	requests := s.events(counted, s.anyStored)
+	c, err := l.compare(
+		func() (round, error) { return s.insertBare(l.ctx, l.Duration) },
+		func() (round, error) { return s.runTallied(requests) })
+	if err != nil {
+		return nil, err
+	}
+	return []result{c.rate(work+": rate over bare unnest", 0.60)}, s.checkTallied()
 }

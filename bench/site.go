@@ -11,9 +11,10 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"temper/internal/allocation"
+	"temper/internal/storage"
 	"temper/internal/testkit/program"
 )
 
@@ -85,42 +86,48 @@ func (s *site) create(experiment string) error {
 func (s *site) anyStored() uint64 { return rand.Uint64N(uint64(s.stored)) }
 
 // fill stores the units, of which one in twenty has converted. They go through
-// the indexes in random order, as live units do, and the product's recount tallies them.
+// the indexes in random order and then through the worker, as live units do.
 func (s *site) fill() error {
 	if s.stored == 0 {
 		return nil
 	}
 	progress("  storing %d units", s.stored)
 	const oneIn = 20
-	ctx, now := s.lab.ctx, time.Now()
-	var experiment int32
-	var batch int64
-	if err := s.db.QueryRow(ctx, `SELECT id, nextval('batches') FROM experiments`).Scan(&experiment, &batch); err != nil {
-		return err
-	}
-	if _, err := s.db.CopyFrom(ctx, pgx.Identifier{"assignments"}, []string{"unit", "experiment_id", "arm", "period", "assigned_at", "batch"},
-		pgx.CopyFromSlice(s.stored, func(i int) ([]any, error) {
-			return []any{numberedID(uint64(i)), experiment, i % len(arms), 1, now, batch}, nil
-		})); err != nil {
-		return err
-	}
-	if _, err := s.db.CopyFrom(ctx, pgx.Identifier{"events"}, []string{"unit", "id", "name", "happened_at", "from_client", "batch"},
-		pgx.CopyFromSlice(s.stored/oneIn, func(i int) ([]any, error) {
-			return []any{numberedID(uint64(i * oneIn)), numberedID(freshNumber()), metric, now, false, batch}, nil
-		})); err != nil {
-		return err
-	}
-	if _, err := s.db.Exec(ctx, `VACUUM ANALYZE`); err != nil {
-		return err
-	}
-	recount, err := s.lab.start(s.lab.programs.Allocator, s.env(), "recount")
+	ctx := s.lab.ctx
+	store, err := storage.Open(ctx, s.databaseURL)
 	if err != nil {
 		return err
 	}
-	if err := recount.Wait(); err != nil {
+	defer store.Close()
+	experiment, err := store.Experiment(ctx, mainExperiment)
+	if err != nil {
+		return err
+	}
+	for first := 0; first < s.stored; first += batchEvents {
+		var asks []*storage.Ask
+		var events []allocation.Event
+		now := time.Now()
+		for i := first; i < min(first+batchEvents, s.stored); i++ {
+			unit := numberedID(uint64(i))
+			asks = append(asks, &storage.Ask{Unit: unit, Experiment: experiment.ID, Arm: int32(i % len(arms)), Version: 1, Admit: true})
+			if i%oneIn == 0 {
+				events = append(events, allocation.Event{Unit: unit, ID: numberedID(freshNumber()), Name: metric, Time: now})
+			}
+		}
+		if err := store.Assign(ctx, asks, now); err != nil {
+			return err
+		}
+		if _, err := store.AddEvents(ctx, events); err != nil {
+			return err
+		}
+	}
+	if _, err := s.catchUp(); err != nil {
 		return err
 	}
 	if err := s.checkTallied(); err != nil {
+		return err
+	}
+	if _, err := s.db.Exec(ctx, `VACUUM ANALYZE`); err != nil {
 		return err
 	}
 	_, err = s.db.Exec(ctx, `CHECKPOINT`)

@@ -104,11 +104,8 @@ func (l Ledger) AddTotal(experiment int32, measure Measure, count int64) {
 
 // Post adds a unit's outcome with sign 1, and takes it back with sign -1.
 func (l Ledger) Post(o *Outcome, sign int64) {
+	l.PostEvents(o, sign)
 	id := o.Experiment
-	l.AddTotal(id, AttributedMeasure, sign*o.attributed)
-	for reason, count := range o.leftOut {
-		l.AddTotal(id, Measure(eventsLeftOutPrefix+reason), sign*count)
-	}
 	if o.Crossover {
 		l.AddTotal(id, crossoverMeasure, sign)
 	}
@@ -138,6 +135,14 @@ func (l Ledger) Post(o *Outcome, sign int64) {
 			}
 			sums.Total, sums.Squares = sums.Total.Add(y), sums.Squares.Add(y.Mul(value.Decimal))
 		}
+	}
+}
+
+// PostEvents posts only the counts of the events that an outcome was judged on.
+func (l Ledger) PostEvents(o *Outcome, sign int64) {
+	l.AddTotal(o.Experiment, AttributedMeasure, sign*o.attributed)
+	for reason, count := range o.leftOut {
+		l.AddTotal(o.Experiment, Measure(eventsLeftOutPrefix+reason), sign*count)
 	}
 }
 

@@ -6,21 +6,16 @@ import (
 	"time"
 )
 
-// prevailing makes one assignment of those under a unit's linked ids.
+// prevailing says under which of a unit's linked ids its assignment stands.
 //
 // The user's own stands, or else the earliest. But one that only awaited
 // exposure yields to the one that was shown first: a page fetches arms that it
 // never shows, and crediting them would dilute the lift.
-//
-// The unit begins with the first of its ids whichever arms they got, since
-// keeping early events only where the arms agree would favour the arm with more traffic.
-func (r *Rules) prevailing(user string, assignments []Assignment, events []Event) Assignment {
+func (r *Rules) prevailing(user string, assignments []Assignment, events []Event) string {
 	if len(assignments) == 1 {
-		return assignments[0]
+		return assignments[0].Unit
 	}
-	assignments = slices.SortedFunc(slices.Values(assignments), func(a, b Assignment) int {
-		return cmp.Or(a.At.Compare(b.At), cmp.Compare(a.Unit, b.Unit))
-	})
+	assignments = inOrder(assignments)
 	stands := assignments[max(0, slices.IndexFunc(assignments, func(a Assignment) bool { return a.Unit == user }))]
 	if stands.AwaitsExposure {
 		shown := r.firstShown(stands, assignments, events)
@@ -31,6 +26,25 @@ func (r *Rules) prevailing(user string, assignments []Assignment, events []Event
 			}
 		}
 	}
+	return stands.Unit
+}
+
+// mayYield says whether the events could change which assignment prevails.
+func (r *Rules) mayYield(assignments []Assignment, events []Event) bool {
+	return len(assignments) > 1 && slices.ContainsFunc(assignments, func(a Assignment) bool { return a.AwaitsExposure }) &&
+		slices.ContainsFunc(events, func(e Event) bool { return e.Name == r.opener })
+}
+
+// combined makes one assignment of the one under an id and those of the unit's other ids.
+//
+// The unit begins with the first of its ids whichever arms they got, since
+// keeping early events only where the arms agree would favour the arm with more traffic.
+func combined(assignments []Assignment, under string) Assignment {
+	if len(assignments) == 1 {
+		return assignments[0]
+	}
+	assignments = inOrder(assignments)
+	stands := assignments[slices.IndexFunc(assignments, func(a Assignment) bool { return a.Unit == under })]
 	for _, other := range assignments {
 		stands.ImportedOutcome = cmp.Or(stands.ImportedOutcome, other.ImportedOutcome)
 		if !stands.Imported && !other.Imported {
@@ -41,6 +55,12 @@ func (r *Rules) prevailing(user string, assignments []Assignment, events []Event
 		}
 	}
 	return stands
+}
+
+func inOrder(assignments []Assignment) []Assignment {
+	return slices.SortedFunc(slices.Values(assignments), func(a, b Assignment) int {
+		return cmp.Or(a.At.Compare(b.At), cmp.Compare(a.Unit, b.Unit))
+	})
 }
 
 // firstShown says when each id's assignment was first shown. An id with none of its own is served the shared one.
@@ -57,7 +77,7 @@ func (r *Rules) firstShown(shared Assignment, assignments []Assignment, events [
 			served = shared
 		}
 		first, found := shown[served.Unit]
-		if event.Name == cmp.Or(r.Trigger, r.exposure) && !event.Time.Before(served.At.Add(-Grace)) && (!found || event.Time.Before(first)) {
+		if event.Name == r.opener && !event.Time.Before(served.At.Add(-Grace)) && (!found || event.Time.Before(first)) {
 			shown[served.Unit] = event.Time
 		}
 	}

@@ -1,6 +1,7 @@
 package allocation
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -57,31 +58,33 @@ type Rules struct {
 	// FirstBatch and LastBatch lie around the batches that arrived while it ran.
 	FirstBatch, LastBatch int64
 
-	metrics          []Metric
-	measures         []Measure
-	exposure, forced string
+	metrics  []Metric
+	measures []Measure
+	forced   string
+	// opener names the event that a waiting unit begins with.
+	opener string
+	names  []string
 }
 
 // NewRules prepares an experiment for counting.
 func NewRules(e Experiment, firstBatch, lastBatch int64) *Rules {
-	return &Rules{
+	r := &Rules{
 		Experiment: e, FirstBatch: firstBatch, LastBatch: lastBatch,
 		metrics: e.Metrics(), measures: metricMeasures(e.Definition),
-		exposure: ExposureEvent(e.Key), forced: ForcedEvent(e.Key),
+		forced: ForcedEvent(e.Key), opener: cmp.Or(e.Trigger, ExposureEvent(e.Key)),
 	}
+	for _, metric := range r.metrics {
+		r.names = append(r.names, metric.Name)
+	}
+	r.names = append(r.names, r.opener, r.forced)
+	return r
 }
 
 // EventNames lists the events that can change an outcome.
-func (r *Rules) EventNames() []string {
-	names := []string{r.exposure, r.forced}
-	if r.Trigger != "" {
-		names = append(names, r.Trigger)
-	}
-	for _, metric := range r.metrics {
-		names = append(names, metric.Name)
-	}
-	return names
-}
+func (r *Rules) EventNames() []string { return r.names }
+
+// Reads says whether an event can change an outcome.
+func (r *Rules) Reads(event *Event) bool { return slices.Contains(r.names, event.Name) }
 
 // RanDuring says whether a batch arrived between the start and the stop.
 func (r *Rules) RanDuring(batch int64) bool { return r.FirstBatch < batch && batch < r.LastBatch }
@@ -99,6 +102,7 @@ type Outcome struct {
 	Values []decimal.NullDecimal
 	// Crossover marks a unit whose ids were given different arms before they were linked.
 	Crossover bool
+	Digest    Digest
 
 	rules *Rules
 	// attributed counts the primary metric's events that arrived while the experiment ran.
@@ -110,13 +114,43 @@ type Outcome struct {
 // of its ids. Windows that end by maturedThrough are closed. The order of the
 // rows does not matter.
 func (r *Rules) Judge(unit string, assignments []Assignment, events []Event, maturedThrough time.Time) Outcome {
-	o := Outcome{Assignment: r.prevailing(unit, assignments, events), rules: r}
+	o := r.begin(assignments, Digest{Under: r.prevailing(unit, assignments, events)}, events)
+	o.count(events, maturedThrough)
+	return o
+}
+
+// begin carries a digest on by the events that say whether and when a unit begins.
+func (r *Rules) begin(assignments []Assignment, digest Digest, events []Event) Outcome {
+	o := Outcome{Assignment: combined(assignments, digest.Under), Digest: digest, rules: r}
 	o.Crossover = slices.ContainsFunc(assignments, func(a Assignment) bool { return a.Arm != o.Arm })
-	o.Status = o.enter(events, maturedThrough)
+	for i := range events {
+		e, opened := &events[i], o.Digest.Opened
+		if e.Name == r.forced {
+			o.Digest.Tester = true
+		}
+		if e.Name == r.opener && o.waits() && !e.Time.Before(o.At.Add(-Grace)) && !r.stoppedBy(e.Time) && (opened.IsZero() || e.Time.Before(opened)) {
+			o.Digest.Opened = e.Time
+		}
+	}
+	return o
+}
+
+// waits says whether the unit begins with a trigger or an exposure, and not with its assignment.
+func (o *Outcome) waits() bool { return !o.Imported && (o.rules.Trigger != "" || o.AwaitsExposure) }
+
+// count adds the metrics' events to a unit that has begun.
+func (o *Outcome) count(events []Event, maturedThrough time.Time) {
+	r, earlier := o.rules, o.Digest.Sums
+	o.Status = o.enter(maturedThrough)
+	o.Digest.Sums = make([]decimal.NullDecimal, len(r.metrics))
+	copy(o.Digest.Sums, earlier)
+	for i, metric := range r.metrics {
+		o.Digest.Sums[i] = o.sum(metric, o.Digest.Sums[i], events)
+	}
 	if o.Status == Counted {
 		o.Values = make([]decimal.NullDecimal, len(r.metrics))
 		for i, metric := range r.metrics {
-			o.Values[i] = o.measure(metric, events, i == 0)
+			o.Values[i] = o.measure(metric, o.Digest.Sums[i], i == 0)
 		}
 	}
 	for i := range events {
@@ -132,23 +166,21 @@ func (r *Rules) Judge(unit string, assignments []Assignment, events []Event, mat
 			}
 		}
 	}
-	return o
 }
 
 // enter sets when the unit begins and ends, and says whether it counts.
-func (o *Outcome) enter(events []Event, maturedThrough time.Time) Status {
+func (o *Outcome) enter(maturedThrough time.Time) Status {
 	r := o.rules
 	o.Start = o.At
 	switch {
-	case slices.ContainsFunc(events, func(e Event) bool { return e.Name == r.forced }):
+	case o.Digest.Tester:
 		return Tester
 	case !o.Imported && r.stoppedBy(o.At):
 		return AfterStop
-	case o.Imported:
-	case r.Trigger != "" && !o.startAtFirst(r.Trigger, events):
+	case o.waits() && o.Digest.Opened.IsZero():
 		return NotExposed
-	case r.Trigger == "" && o.AwaitsExposure && !o.startAtFirst(r.exposure, events):
-		return NotExposed
+	case o.Digest.Opened.After(o.At):
+		o.Start = o.Digest.Opened
 	}
 	if r.Window == 0 {
 		return Counted
@@ -163,19 +195,6 @@ func (o *Outcome) enter(events []Event, maturedThrough time.Time) Status {
 		return Pending
 	}
 	return Counted
-}
-
-func (o *Outcome) startAtFirst(name string, events []Event) (found bool) {
-	for i := range events {
-		e := &events[i]
-		if e.Name == name && !e.Time.Before(o.At.Add(-Grace)) && !o.rules.stoppedBy(e.Time) && (!found || e.Time.Before(o.Start)) {
-			o.Start, found = e.Time, true
-		}
-	}
-	if o.Start.Before(o.At) {
-		o.Start = o.At
-	}
-	return found
 }
 
 func (r *Rules) stoppedBy(t time.Time) bool { return r.StoppedAt != nil && !t.Before(*r.StoppedAt) }
@@ -203,29 +222,29 @@ func (o *Outcome) excludes(metric Metric, event *Event) Status {
 
 var converted = decimal.NewNullDecimal(decimal.New(1, 0))
 
-func (o *Outcome) measure(metric Metric, events []Event, primary bool) decimal.NullDecimal {
-	var sum decimal.Decimal
-	found := primary && o.ImportedOutcome != nil
-	if found && metric.Type == Conversion && *o.ImportedOutcome == 1 {
-		return converted
-	}
-	if found && metric.Type == Value {
-		// The file's value may hold the same sales as the events, so it replaces them.
-		sum, events = decimal.NewFromFloat(*o.ImportedOutcome), nil
-	}
+// sum adds a metric's events to an earlier sum, which is invalid until one counts.
+func (o *Outcome) sum(metric Metric, sum decimal.NullDecimal, events []Event) decimal.NullDecimal {
 	for i := range events {
 		if event := &events[i]; event.Name == metric.Name && o.excludes(metric, event) == "" {
 			if metric.Type == Conversion {
 				return converted
 			}
-			sum, found = sum.Add(decimal.NewFromFloat(*event.Value)), true
+			sum = decimal.NewNullDecimal(sum.Decimal.Add(decimal.NewFromFloat(*event.Value)))
 		}
 	}
-	if found && metric.Cap != nil {
-		limit := decimal.NewFromFloat(*metric.Cap)
-		sum = decimal.Min(decimal.Max(sum, limit.Neg()), limit)
+	return sum
+}
+
+func (o *Outcome) measure(metric Metric, sum decimal.NullDecimal, primary bool) decimal.NullDecimal {
+	// A file's value may hold the same sales as the events, so it replaces them. Its lack of a conversion does not.
+	if primary && o.ImportedOutcome != nil && (metric.Type == Value || !sum.Valid) {
+		sum = decimal.NewNullDecimal(decimal.NewFromFloat(*o.ImportedOutcome))
 	}
-	return decimal.NullDecimal{Decimal: sum, Valid: found || metric.Missing != MissingExclude}
+	if sum.Valid && metric.Type == Value && metric.Cap != nil {
+		limit := decimal.NewFromFloat(*metric.Cap)
+		sum.Decimal = decimal.Min(decimal.Max(sum.Decimal, limit.Neg()), limit)
+	}
+	return decimal.NullDecimal{Decimal: sum.Decimal, Valid: sum.Valid || metric.Missing != MissingExclude}
 }
 
 // Cell gives the cell of a unit that has begun to count.

@@ -50,9 +50,10 @@ const (
 	askedColumns = `, asked.experiment_id, asked.arm, asked.period, asked.awaits_exposure, asked.from_client, $7, (SELECT nextval('batches'))
 			FROM asked `
 	queueSeated = `
-			ON CONFLICT DO NOTHING RETURNING batch, unit, experiment_id)
-		INSERT INTO inbox (batch, size, units, experiments)
-		SELECT min(batch), count(*), array_agg(unit), array_agg(experiment_id) FROM seated HAVING count(*) > 0
+			ON CONFLICT DO NOTHING RETURNING batch, unit, experiment_id, arm, period, awaits_exposure)
+		INSERT INTO inbox (batch, size, units, experiments, arms, periods, await_exposure, assigned_at)
+		SELECT min(batch), count(*), array_agg(unit), array_agg(experiment_id), array_agg(arm), array_agg(period), array_agg(awaits_exposure), $7
+		FROM seated HAVING count(*) > 0
 		RETURNING size`
 
 	seatUnlinked = insertAsked + `asked.unit` + askedColumns + `

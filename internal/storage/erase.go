@@ -35,7 +35,7 @@ func (s *Store) Erase(ctx context.Context, act Act, unit string) (erased Erasure
 				return allocation.Conflict("unit", "is being linked to another id; try again")
 			}
 		}
-		t.post(rows, -1)
+		t.takeBack(rows, afterTaken, t.maturedThrough)
 		batches, experiments := map[int64]bool{}, map[int32]bool{}
 		for _, l := range rows.links {
 			batches[l.batch] = true
@@ -58,7 +58,8 @@ func (s *Store) Erase(ctx context.Context, act Act, unit string) (erased Erasure
 		}
 		if _, err := tx.Exec(ctx, `
 			WITH unlinked AS (DELETE FROM links WHERE unit = ANY ($1) AND batch = ANY ($2)),
-			unassigned AS (DELETE FROM assignments WHERE unit = ANY ($1) AND batch = ANY ($2))
+			unassigned AS (DELETE FROM assignments WHERE unit = ANY ($1) AND batch = ANY ($2)),
+			undigested AS (DELETE FROM digests WHERE unit = ANY ($1))
 			DELETE FROM events WHERE unit = ANY ($1) AND batch = ANY ($2)`,
 			slices.Collect(maps.Keys(ids)), slices.Collect(maps.Keys(batches))); err != nil {
 			return err

@@ -60,9 +60,10 @@ func (s *Store) AddEvents(ctx context.Context, events []allocation.Event) (added
 			INSERT INTO events (unit, id, name, value, happened_at, from_client, batch)
 			SELECT unnest($1::text[]), unnest($2::text[]), unnest($3::text[]), nullif(unnest($4::float8[]), 'NaN'),
 				unnest($5::timestamptz[]), unnest($6::bool[]), (SELECT id FROM batch)
-			ON CONFLICT DO NOTHING RETURNING unit, name)
-		INSERT INTO inbox (batch, size, units, event_names)
-		SELECT (SELECT id FROM batch), count(*), array_agg(unit), array_agg(name) FROM added HAVING count(*) > 0
+			ON CONFLICT DO NOTHING RETURNING unit, name, happened_at, value, from_client)
+		INSERT INTO inbox (batch, size, units, event_names, event_times, event_values, from_clients)
+		SELECT (SELECT id FROM batch), count(*), array_agg(unit), array_agg(name), array_agg(happened_at), array_agg(coalesce(value, 'NaN')), array_agg(from_client)
+		FROM added HAVING count(*) > 0
 		RETURNING size`, columns...)
 	return added, err
 }

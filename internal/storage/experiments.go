@@ -24,14 +24,15 @@ type record struct {
 	allocation.Experiment
 	salt                  int64
 	firstBatch, lastBatch *int64
+	editBatch             int64
 }
 
-const recordColumns = `id, definition, created_at, started_at, stopped_at, pauses, salt, first_batch, last_batch`
+const recordColumns = `id, definition, created_at, started_at, stopped_at, pauses, salt, first_batch, last_batch, edit_batch`
 
 func scanRecord(row pgx.Row) (record, error) {
 	var r record
 	var definition stored[allocation.Definition]
-	err := row.Scan(&r.ID, &definition, &r.CreatedAt, &r.StartedAt, &r.StoppedAt, &r.Pauses, &r.salt, &r.firstBatch, &r.lastBatch)
+	err := row.Scan(&r.ID, &definition, &r.CreatedAt, &r.StartedAt, &r.StoppedAt, &r.Pauses, &r.salt, &r.firstBatch, &r.lastBatch, &r.editBatch)
 	r.Definition = definition.value
 	for _, t := range []*time.Time{&r.CreatedAt, r.StartedAt, r.StoppedAt} {
 		if t != nil {
@@ -63,14 +64,14 @@ func experimentsWhere(ctx context.Context, db querier, condition string, args ..
 	})
 }
 
-func (r record) rules() *allocation.Rules {
+func (r record) rules() *rules {
 	orNever := func(batch *int64) int64 {
 		if batch == nil {
 			return math.MaxInt64
 		}
 		return *batch
 	}
-	return allocation.NewRules(r.Experiment, orNever(r.firstBatch), orNever(r.lastBatch))
+	return &rules{allocation.NewRules(r.Experiment, orNever(r.firstBatch), orNever(r.lastBatch)), r.editBatch}
 }
 
 // Experiment reads one experiment.
@@ -215,7 +216,7 @@ func hasUnits(ctx context.Context, tx pgx.Tx, id int32) (found bool, err error) 
 // DeleteExperiment removes a stopped or draft experiment with its assignments.
 // Events stay, since they belong to no experiment, but for those that name this one.
 func (s *Store) DeleteExperiment(ctx context.Context, act Act, key string) error {
-	return s.transact(ctx, func(tx pgx.Tx) error {
+	err := s.transact(ctx, func(tx pgx.Tx) error {
 		deletable := func() (record, error) {
 			r, err := recordByKey(ctx, tx, key)
 			if err == nil && r.State != allocation.Stopped && r.State != allocation.Draft {
@@ -259,4 +260,8 @@ func (s *Store) DeleteExperiment(ctx context.Context, act Act, key string) error
 		}
 		return audit(ctx, tx, act, "experiment.delete", key, struct{}{})
 	})
+	if err != nil {
+		return err
+	}
+	return s.sweepDigests(context.WithoutCancel(ctx))
 }

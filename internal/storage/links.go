@@ -146,13 +146,13 @@ func (s *Store) mergeUsers(ctx context.Context, tx pgx.Tx, l Link, now time.Time
 	case len(rows.links) > MaxIDsPerUser:
 		return allocation.Conflict("user", "would have more than %d ids, which is the limit", MaxIDsPerUser)
 	}
-	t.post(rows, -1)
+	t.takeBack(rows, afterTaken, t.maturedThrough)
 	for i := range rows.links {
 		if rows.links[i].user == l.Anonymous {
 			rows.links[i].user = user
 		}
 	}
-	t.post(rows, 1)
+	t.post(rows)
 	if _, err := tx.Exec(ctx, `UPDATE links SET user_id = $2 WHERE user_id = $1`, l.Anonymous, user); err != nil {
 		return err
 	}
@@ -192,7 +192,7 @@ func (s *Store) settle(ctx context.Context, tx pgx.Tx, units []string, now time.
 	if err != nil || len(rows.untallied) == 0 {
 		return t, rows, err
 	}
-	entries, err := collect[inboxEntry](ctx, tx, `DELETE FROM inbox WHERE batch = ANY ($1) RETURNING batch, units, event_names`, slices.Collect(maps.Keys(rows.untallied)))
+	entries, err := takeEntries(ctx, tx, `$1`, slices.Collect(maps.Keys(rows.untallied)))
 	if err == nil {
 		err = t.add(ctx, entries, nil, t.maturedThrough)
 	}

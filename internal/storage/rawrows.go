@@ -6,7 +6,6 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
@@ -19,11 +18,6 @@ type link struct {
 	batch      int64
 }
 
-type participant struct {
-	unit       string
-	experiment int32
-}
-
 // rawRows holds the rows of some units, under every id that is linked to them.
 type rawRows struct {
 	links       []link
@@ -34,12 +28,6 @@ type rawRows struct {
 	// untallied holds those of the rows' batches that are still in the inbox.
 	untallied map[int64]bool
 	taken     takenBatches
-}
-
-// takenBatches are those that this transaction has deleted from the inbox.
-type takenBatches struct {
-	has   map[int64]bool
-	first int64
 }
 
 // reset empties the rows for the next page, and keeps their memory.
@@ -165,59 +153,9 @@ func (r *rawRows) findUntallied(ctx context.Context, tx pgx.Tx) error {
 		`SELECT batch FROM inbox WHERE batch = ANY ($1)`, slices.Collect(maps.Keys(batches)))
 }
 
-// judge visits the outcome of each unit in each of its experiments, as if the
-// untallied rows and those of the skipped batches did not exist.
-func (r *rawRows) judge(book rulebook, skipped map[int64]bool, maturedThrough time.Time, visit func(*allocation.Outcome)) {
-	visible := func(batch int64) bool { return !skipped[batch] && !r.untallied[batch] }
-	userOf, idsOf := map[string]string{}, map[string][]string{}
-	for _, l := range r.links {
-		if visible(l.batch) {
-			userOf[l.unit], idsOf[l.user] = l.user, append(idsOf[l.user], l.unit)
-		}
-	}
-	var events []allocation.Event
-	gather := func(id string) {
-		for _, event := range r.eventsUnder[id] {
-			if visible(event.Batch) {
-				events = append(events, event)
-			}
-		}
-	}
-	eventsOf := func(unit string) []allocation.Event {
-		events = events[:0]
-		if _, linked := userOf[unit]; !linked {
-			gather(unit)
-		}
-		for _, id := range idsOf[unit] {
-			gather(id)
-		}
-		return events
-	}
-	var outcome allocation.Outcome
-	ofUsers := map[participant][]allocation.Assignment{}
-	for i, a := range r.assignments {
-		rules := book.byID[a.Experiment]
-		if rules == nil || !visible(a.Batch) {
-			continue
-		}
-		if user, linked := userOf[a.Unit]; linked {
-			ofUsers[participant{user, a.Experiment}] = append(ofUsers[participant{user, a.Experiment}], a)
-		} else {
-			outcome = rules.Judge(a.Unit, r.assignments[i:i+1], eventsOf(a.Unit), maturedThrough)
-			visit(&outcome)
-		}
-	}
-	for key, assignments := range ofUsers {
-		outcome = book.byID[key.experiment].Judge(key.unit, assignments, eventsOf(key.unit), maturedThrough)
-		visit(&outcome)
-	}
-}
-
-// eachPage loads what bears on the outcomes of the units, a page at a time. No id is in two pages.
-func eachPage(ctx context.Context, tx pgx.Tx, book rulebook, units []string, taken takenBatches, visit func(*rawRows)) error {
-	slices.Sort(units)
-	units = slices.Compact(units)
-	r := &rawRows{taken: taken}
+// eachPage loads the links of sorted units, a page at a time, and visits the page's ids with those linked to them.
+// No id is in two pages.
+func (r *rawRows) eachPage(ctx context.Context, tx pgx.Tx, units []string, visit func(ids []string) error) error {
 	// A user's ids are loaded together with the first of them.
 	loadedEarly := map[string]bool{}
 	for first := 0; first < len(units); first += pageUnits {
@@ -237,13 +175,9 @@ func eachPage(ctx context.Context, tx pgx.Tx, book rulebook, units []string, tak
 		for _, id := range others {
 			loadedEarly[id] = true
 		}
-		if err := r.loadAssignments(ctx, tx, `unit = ANY ($1)`, append(ids, others...)); err != nil {
+		if err := visit(append(ids, others...)); err != nil {
 			return err
 		}
-		if err := r.loadCountedEvents(ctx, tx, book); err != nil {
-			return err
-		}
-		visit(r)
 	}
 	return nil
 }

@@ -80,6 +80,10 @@ func (s *Store) Recount(ctx context.Context, id int32, mode RecountMode, clock f
 		}
 		var writes pgx.Batch
 		queueLedger(&writes, correction, clock())
+		if wanted == done {
+			// No change explains the differences, so the digests are in doubt too. An edit voids them.
+			writes.Queue(`UPDATE experiments SET edits = edits + 1 WHERE id = $1`, id)
+		}
 		writes.Queue(`UPDATE progress SET recount_done = $2, decide_at = least(decide_at, $3) WHERE experiment_id = $1`, id, wanted, clock())
 		return tx.SendBatch(ctx, &writes).Close()
 	})
@@ -140,7 +144,7 @@ func compareTallies(ctx context.Context, tx pgx.Tx, id int32, correction allocat
 }
 
 // eachOutcome visits every tallied unit of an experiment, a page at a time. tx must read one snapshot.
-func eachOutcome(ctx context.Context, tx pgx.Tx, rules *allocation.Rules, visit func(*allocation.Outcome) error) error {
+func eachOutcome(ctx context.Context, tx pgx.Tx, rules *rules, visit func(*allocation.Outcome) error) error {
 	book := newRulebook(rules)
 	var maturedThrough time.Time
 	if err := tx.QueryRow(ctx, `SELECT through FROM maturity`).Scan(&maturedThrough); err != nil {
@@ -162,7 +166,7 @@ func eachOutcome(ctx context.Context, tx pgx.Tx, rules *allocation.Rules, visit 
 			err = rows.loadCountedEvents(ctx, tx, book)
 		}
 		last := units[len(units)-1]
-		rows.judge(book, nil, maturedThrough, func(o *allocation.Outcome) {
+		rows.judge(book, afterTaken, maturedThrough, func(_ *participant, _ []allocation.Event, o *allocation.Outcome) {
 			// A user with several ids belongs to the page of the assignment that stands.
 			if err == nil && after < o.Unit && o.Unit <= last {
 				err = visit(o)

@@ -11,18 +11,24 @@ import (
 	"temper/internal/allocation"
 )
 
+// rules are an experiment's, as of the batch that was drawn at its last edit.
+type rules struct {
+	*allocation.Rules
+	editBatch int64
+}
+
 // rulebook holds the counting rules of a set of experiments.
 type rulebook struct {
-	byID     map[int32]*allocation.Rules
-	byMetric map[string][]*allocation.Rules
+	byID     map[int32]*rules
+	byMetric map[string][]*rules
 	// counted holds every event name that some experiment reads.
 	counted map[string]bool
 	// unreadable lists the experiments whose stored definition does not decode.
 	unreadable []int32
 }
 
-func newRulebook(all ...*allocation.Rules) rulebook {
-	book := rulebook{byID: map[int32]*allocation.Rules{}, byMetric: map[string][]*allocation.Rules{}, counted: map[string]bool{}}
+func newRulebook(all ...*rules) rulebook {
+	book := rulebook{byID: map[int32]*rules{}, byMetric: map[string][]*rules{}, counted: map[string]bool{}}
 	for _, rules := range all {
 		book.byID[rules.ID] = rules
 		book.byMetric[rules.Metric] = append(book.byMetric[rules.Metric], rules)
@@ -42,7 +48,7 @@ type edition struct {
 // ruleCache spares a pass from decoding definitions that have not changed.
 type ruleCache struct {
 	mu       sync.Mutex
-	editions map[edition]*allocation.Rules
+	editions map[edition]*rules
 	book     rulebook
 }
 
@@ -61,8 +67,8 @@ func (c *ruleCache) load(ctx context.Context, tx pgx.Tx) (rulebook, error) {
 	if !changed && len(current) == len(c.editions) {
 		return c.book, nil
 	}
-	editions := make(map[edition]*allocation.Rules, len(current))
-	var all []*allocation.Rules
+	editions := make(map[edition]*rules, len(current))
+	var all []*rules
 	var unreadable []int32
 	for _, e := range current {
 		rules := c.editions[e]

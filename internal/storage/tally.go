@@ -2,7 +2,6 @@ package storage
 
 import (
 	"context"
-	"math"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -18,13 +17,6 @@ const (
 	// pageUnits bounds how many units' raw rows are in memory at once.
 	pageUnits = 2500
 )
-
-// inboxEntry lists the rows of one batch. EventNames is nil unless they are events.
-type inboxEntry struct {
-	Batch      int64
-	Units      []string
-	EventNames []string
-}
 
 // Step says what one call of TallyNext did.
 type Step struct {
@@ -44,11 +36,9 @@ func (s *Store) TallyNext(ctx context.Context, now time.Time) (step Step, err er
 	var started time.Time
 	err = s.withTallyLock(ctx, func(tx pgx.Tx) error {
 		started = time.Now()
-		entries, err := collect[inboxEntry](ctx, tx, `
-			DELETE FROM inbox WHERE batch = ANY (ARRAY(
-				SELECT batch FROM (SELECT batch, sum(size) OVER (ORDER BY batch) - size AS ahead FROM inbox ORDER BY batch LIMIT $1) oldest
-				WHERE ahead < $1))
-			RETURNING batch, units, event_names`, limit)
+		entries, err := takeEntries(ctx, tx, `ARRAY(
+			SELECT batch FROM (SELECT batch, sum(size) OVER (ORDER BY batch) - size AS ahead FROM inbox ORDER BY batch LIMIT $1) oldest
+			WHERE ahead < $1)`, limit)
 		if err != nil {
 			return err
 		}
@@ -106,7 +96,8 @@ type tally struct {
 	maturedThrough time.Time
 	change         allocation.Ledger
 	// windows is positive for those that opened, and negative for those that are gone.
-	windows map[window]int64
+	windows      map[window]int64
+	digestWrites digestWrites
 }
 
 func (s *Store) beginTally(ctx context.Context, tx pgx.Tx, now time.Time) (*tally, error) {
@@ -118,45 +109,25 @@ func (s *Store) beginTally(ctx context.Context, tx pgx.Tx, now time.Time) (*tall
 	return t, tx.QueryRow(ctx, `SELECT through FROM maturity`).Scan(&t.maturedThrough)
 }
 
-// add tallies entries that were taken from the inbox, and moves maturity on to through.
-func (t *tally) add(ctx context.Context, entries []inboxEntry, units []string, through time.Time) error {
-	taken := takenBatches{has: make(map[int64]bool, len(entries)), first: math.MaxInt64}
-	for _, entry := range entries {
-		taken.has[entry.Batch], taken.first = true, min(taken.first, entry.Batch)
-		if entry.EventNames == nil {
-			units = append(units, entry.Units...)
-			continue
+// post adds the outcomes of rows that hold all of their units' events, and keeps their digests.
+func (t *tally) post(rows *rawRows) {
+	rows.judge(t.book, afterTaken, t.maturedThrough, func(p *participant, events []allocation.Event, o *allocation.Outcome) {
+		t.postOutcome(o, 1)
+		if len(events) > 0 || !p.needsNoDigest() {
+			t.digestWrites.add(p, &o.Digest)
 		}
-		arrived := map[string]int64{}
-		for i, name := range entry.EventNames {
-			if t.book.counted[name] {
-				units = append(units, entry.Units[i])
-				arrived[name]++
-			}
-		}
-		for name, count := range arrived {
-			t.postArrivals(name, entry.Batch, count)
-		}
-	}
-	before := t.maturedThrough
-	if through.After(before) {
-		t.maturedThrough = through
-	}
-	return eachPage(ctx, t.tx, t.book, units, taken, func(rows *rawRows) {
-		t.postAsOf(rows, taken.has, before, -1)
-		t.post(rows, 1)
 	})
 }
 
-func (t *tally) post(rows *rawRows, sign int64) { t.postAsOf(rows, nil, t.maturedThrough, sign) }
+func (t *tally) takeBack(rows *rawRows, when moment, maturedThrough time.Time) {
+	rows.judge(t.book, when, maturedThrough, func(_ *participant, _ []allocation.Event, o *allocation.Outcome) { t.postOutcome(o, -1) })
+}
 
-func (t *tally) postAsOf(rows *rawRows, skipped map[int64]bool, maturedThrough time.Time, sign int64) {
-	rows.judge(t.book, skipped, maturedThrough, func(o *allocation.Outcome) {
-		t.change.Post(o, sign)
-		if o.Status == allocation.Pending || o.Status == allocation.OpenAtStop {
-			t.windows[window{o.ClosesAt.UnixMicro(), o.Experiment, o.Unit}] += sign
-		}
-	})
+func (t *tally) postOutcome(o *allocation.Outcome, sign int64) {
+	t.change.Post(o, sign)
+	if o.Status == allocation.Pending || o.Status == allocation.OpenAtStop {
+		t.windows[window{o.ClosesAt.UnixMicro(), o.Experiment, o.Unit}] += sign
+	}
 }
 
 func (t *tally) postArrivals(name string, batch, count int64) {
@@ -168,9 +139,12 @@ func (t *tally) postArrivals(name string, batch, count int64) {
 }
 
 func (t *tally) store(ctx context.Context) error {
+	if err := t.digestWrites.flush(ctx, t.tx); err != nil {
+		return err
+	}
 	var writes pgx.Batch
 	queueLedger(&writes, t.change, t.now)
-	writes.Queue(`UPDATE maturity SET through = $1`, t.maturedThrough)
+	writes.Queue(`UPDATE maturity SET through = $1, steps = steps + 1`, t.maturedThrough)
 	// An experiment that could not be read has missed rows, and catches up by a recount.
 	writes.Queue(`UPDATE progress SET recount_wanted = recount_wanted + 1 WHERE experiment_id = ANY ($1)`, t.book.unreadable)
 	var opened, gone windowColumns

@@ -1,0 +1,103 @@
+package storage
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
+	"github.com/shopspring/decimal"
+
+	"temper/internal/allocation"
+)
+
+// digestRow is a digest as it is stored.
+type digestRow struct {
+	editBatch   int64
+	opened      pgtype.Timestamptz
+	tester      bool
+	under, sums repeating
+}
+
+func loadDigests(ctx context.Context, tx pgx.Tx, units []string, into map[seatKey]digestRow) error {
+	clear(into)
+	if len(units) == 0 {
+		return nil
+	}
+	var key seatKey
+	var row digestRow
+	return each(ctx, tx, []any{(*repeating)(&key.unit), &key.experiment, &row.editBatch, &row.opened, &row.tester, &row.under, &row.sums}, func() { into[key] = row },
+		`SELECT unit, experiment_id, edit_batch, opened_at, tester, under, sums FROM digests WHERE unit = ANY ($1)`, units)
+}
+
+func (row digestRow) digest(unit string) (*allocation.Digest, error) {
+	d := &allocation.Digest{Under: unit, Tester: row.tester, Opened: row.opened.Time}
+	if row.under != "" {
+		d.Under = string(row.under)
+	}
+	for text := range strings.SplitSeq(string(row.sums), ",") {
+		var sum decimal.NullDecimal
+		if err := sum.UnmarshalText([]byte(text)); err != nil {
+			return nil, err
+		}
+		d.Sums = append(d.Sums, sum)
+	}
+	return d, nil
+}
+
+// digestWrites holds digests that are yet to be stored.
+type digestWrites struct {
+	units, unders, sums []string
+	experiments         []int32
+	editBatches         []int64
+	opened              []pgtype.Timestamptz
+	testers             []bool
+}
+
+func (w *digestWrites) add(p *participant, d *allocation.Digest) {
+	sums := make([]string, len(d.Sums))
+	for i, sum := range d.Sums {
+		if sum.Valid {
+			sums[i] = sum.Decimal.String()
+		}
+	}
+	under := d.Under
+	if under == p.unit {
+		under = ""
+	}
+	w.units, w.experiments, w.editBatches = append(w.units, p.unit), append(w.experiments, p.rules.ID), append(w.editBatches, p.rules.editBatch)
+	w.opened = append(w.opened, pgtype.Timestamptz{Time: d.Opened, Valid: !d.Opened.IsZero()})
+	w.testers, w.unders, w.sums = append(w.testers, d.Tester), append(w.unders, under), append(w.sums, strings.Join(sums, ","))
+}
+
+func (w *digestWrites) flush(ctx context.Context, tx pgx.Tx) error {
+	if len(w.units) == 0 {
+		return nil
+	}
+	_, err := tx.Exec(ctx, `
+		INSERT INTO digests (unit, experiment_id, edit_batch, opened_at, tester, under, sums)
+		SELECT unnest($1::text[]), unnest($2::int[]), unnest($3::bigint[]), unnest($4::timestamptz[]), unnest($5::bool[]), unnest($6::text[]), unnest($7::text[])
+		ON CONFLICT (unit, experiment_id) DO UPDATE
+		SET edit_batch = excluded.edit_batch, opened_at = excluded.opened_at, tester = excluded.tester, under = excluded.under, sums = excluded.sums`,
+		w.units, w.experiments, w.editBatches, w.opened, w.testers, w.unders, w.sums)
+	*w = digestWrites{}
+	return err
+}
+
+// needsNoDigest says whether the lack of a digest would show that the participant has no events.
+// That holds once it has been tallied since the experiment's last edit.
+func (p *participant) needsNoDigest() bool {
+	return !slices.ContainsFunc(p.assignments, func(a allocation.Assignment) bool { return a.Batch <= p.rules.editBatch })
+}
+
+// sweepDigests removes those of deleted experiments. Within the deletion it could deadlock with a tally, or hold up all of them.
+func (s *Store) sweepDigests(ctx context.Context) error {
+	return s.transact(ctx, func(tx pgx.Tx) error {
+		if err := allowScans(ctx, tx); err != nil {
+			return err
+		}
+		_, err := tx.Exec(ctx, `DELETE FROM digests WHERE experiment_id NOT IN (SELECT id FROM experiments)`)
+		return err
+	})
+}
