@@ -11,7 +11,7 @@ import (
 
 const (
 	maxQueuedAsks = 10_000
-	// overlapAfter is how long a group waits for the commit ahead before starting its own.
+	// overlapAfter is how long a group waits for the commits ahead before starting its own.
 	overlapAfter = 3 * time.Millisecond
 	// commitTimeout is well past the patience, since giving up costs the connection.
 	commitTimeout = 5 * time.Second
@@ -22,11 +22,10 @@ var ErrOverloaded = errors.New("too many assignments are waiting")
 
 // group is the asks that share one commit.
 type group struct {
-	asks []*storage.Ask
-	// The group starts once it holds quorum requests, or is overdue.
-	requests, quorum int
-	overdue          bool
-	timer            *time.Timer
+	asks     []*storage.Ask
+	requests int
+	overdue  bool
+	timer    *time.Timer
 
 	done   chan struct{}
 	finish sync.Once
@@ -40,7 +39,7 @@ func (g *group) end(err error) {
 	})
 }
 
-// committer gathers asks while a commit is under way, and stores them in the next.
+// committer gathers asks while commits are under way, and stores them in the next.
 type committer struct {
 	patience time.Duration
 	store    func(context.Context, []*storage.Ask) error
@@ -49,6 +48,8 @@ type committer struct {
 	mu       sync.Mutex
 	open     *group
 	underway int
+	// requests counts those under way. A group starts once it holds quorum of them, or is overdue.
+	requests, quorum int
 }
 
 func newCommitter(patience time.Duration, store func(context.Context, []*storage.Ask) error) *committer {
@@ -93,9 +94,9 @@ func (c *committer) tick(g *group) {
 }
 
 func (c *committer) startIfDue() {
-	if g := c.open; g != nil && (c.underway == 0 && g.requests >= g.quorum || g.overdue && c.underway < cap(c.started)) {
+	if g := c.open; g != nil && (c.underway < storage.PipelineDepth && g.requests >= c.quorum || g.overdue && c.underway < cap(c.started)) {
 		c.open = nil
-		c.underway++
+		c.underway, c.requests = c.underway+1, c.requests+g.requests
 		c.started <- g
 	}
 }
@@ -111,11 +112,11 @@ func (c *committer) work(ctx context.Context) {
 			cancel()
 			c.mu.Lock()
 			g.timer.Stop()
-			c.underway--
-			if next := c.open; next != nil {
-				// Under heavy load, small and large groups would take turns, and a small one costs nearly as much.
-				next.quorum = (g.requests + next.requests) / 2
+			// Under heavy load, small and large groups would take turns, and a small one costs nearly as much.
+			if c.quorum = c.requests / 2; c.open != nil {
+				c.quorum = (c.requests + c.open.requests) / 2
 			}
+			c.underway, c.requests = c.underway-1, c.requests-g.requests
 			c.startIfDue()
 			c.mu.Unlock()
 		}

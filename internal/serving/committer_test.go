@@ -34,14 +34,14 @@ func ask(c *committer, n int) chan error {
 	return results
 }
 
-func TestRequestsThatArriveDuringACommitShareTheNext(t *testing.T) {
+func TestRequestsThatArriveDuringTwoCommitsShareTheNext(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c, sizes, release := stalledCommitter(t)
 		first, rest := ask(c, 1), ask(c, 30)
 		assert.Empty(t, first, "no answer comes before the commit")
 		close(release)
 		synctest.Wait()
-		assert.Equal(t, []int{1, 30, 30}, []int{<-sizes, <-sizes, len(rest)})
+		assert.Equal(t, []int{1, 1, 29, 30}, []int{<-sizes, <-sizes, <-sizes, len(rest)})
 	})
 }
 
@@ -52,20 +52,20 @@ func TestAFewRequestsBehindManyWaitBrieflyForMore(t *testing.T) {
 			release <- struct{}{}
 			synctest.Wait()
 		}
-		ask(c, 1)
+		ask(c, 2)
 		ask(c, 28)
 		finish()
 		ask(c, 2)
 		finish()
 		assert.Equal(t, 2, c.queued())
 		ask(c, 13)
+		assert.Zero(t, c.queued(), "half of the load goes without waiting for the commit ahead")
 		last := ask(c, 1)
-		finish()
 		started := time.Now()
 		close(release)
 		assert.NoError(t, <-last)
 		assert.Equal(t, overlapAfter, time.Since(started), "more requests may never come")
-		assert.Equal(t, []int{1, 28, 15, 1}, []int{<-sizes, <-sizes, <-sizes, <-sizes})
+		assert.Equal(t, []int{1, 1, 28, 15, 1}, []int{<-sizes, <-sizes, <-sizes, <-sizes, <-sizes})
 	})
 }
 

@@ -79,20 +79,20 @@ func (s *Store) Assign(ctx context.Context, asks []*Ask, now time.Time) error {
 	if err != nil {
 		return err
 	}
-	return assign(ctx, s.pool, unseated, now)
+	return assign(ctx, s.pool, countOn(s.pool, seatUnlinked), unseated, now)
 }
 
 // TryAssign is Assign for many requests at once. It gives ErrContended rather than keep all waiting for one.
 func (s *Store) TryAssign(ctx context.Context, asks []*Ask, now time.Time) error {
-	err := assign(ctx, s.assignPool, asks, now)
+	err := assign(ctx, s.assignPool, s.seating.count, asks, now)
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Code == lockNotAvailable {
 		return ErrContended
 	}
 	return err
 }
 
-func assign(ctx context.Context, db querier, asks []*Ask, now time.Time) error {
-	stored, err := seat(ctx, db, seatUnlinked, asks, now)
+func assign(ctx context.Context, db querier, insertUnlinked counter, asks []*Ask, now time.Time) error {
+	stored, err := seat(ctx, insertUnlinked, asks, now)
 	if err != nil {
 		return err
 	}
@@ -106,7 +106,7 @@ func assign(ctx context.Context, db querier, asks []*Ask, now time.Time) error {
 	if err != nil || len(linked) == 0 {
 		return err
 	}
-	if _, err := seat(ctx, db, seatLinked, linked, now); err != nil {
+	if _, err := seat(ctx, countOn(db, seatLinked), linked, now); err != nil {
 		return err
 	}
 	_, err = findSeats(ctx, db, linked)
@@ -114,7 +114,7 @@ func assign(ctx context.Context, db querier, asks []*Ask, now time.Time) error {
 }
 
 // seat inserts the admitted asks, and says how many rows it stored.
-func seat(ctx context.Context, db querier, sql string, asks []*Ask, now time.Time) (stored int, err error) {
+func seat(ctx context.Context, insert counter, asks []*Ask, now time.Time) (stored int, err error) {
 	asks = slices.DeleteFunc(slices.Clone(asks), func(ask *Ask) bool { return !ask.Admit })
 	n := len(asks)
 	if n == 0 {
@@ -129,8 +129,7 @@ func seat(ctx context.Context, db querier, sql string, asks []*Ask, now time.Tim
 		units[i], experiments[i], arms[i], periods[i] = ask.Unit, ask.Experiment, ask.Arm, ask.Version
 		awaiting[i], fromClient[i] = ask.AwaitsExposure, ask.FromClient
 	}
-	err = each(ctx, db, []any{&stored}, func() {}, sql, units, experiments, arms, periods, awaiting, fromClient, now)
-	return stored, err
+	return insert(ctx, units, experiments, arms, periods, awaiting, fromClient, now)
 }
 
 // findSeats gives each ask its unit's own row, or else the one that stands among its user's ids.

@@ -54,7 +54,7 @@ func (s *Store) AddEvents(ctx context.Context, events []allocation.Event) (added
 		}
 		s.expectRepeatsUntil.Store(time.Now().Add(repeatsLast).UnixNano())
 	}
-	err = each(ctx, s.pool, []any{&added}, func() {}, `
+	return countOn(s.pool, `
 		WITH batch AS MATERIALIZED (SELECT nextval('batches') AS id),
 		added AS (
 			INSERT INTO events (unit, id, name, value, happened_at, from_client, batch)
@@ -64,6 +64,5 @@ func (s *Store) AddEvents(ctx context.Context, events []allocation.Event) (added
 		INSERT INTO inbox (batch, size, units, event_names, event_times, event_values, from_clients)
 		SELECT (SELECT id FROM batch), count(*), array_agg(unit), array_agg(name), array_agg(happened_at), array_agg(coalesce(value, 'NaN')), array_agg(from_client)
 		FROM added HAVING count(*) > 0
-		RETURNING size`, columns...)
-	return added, err
+		RETURNING size`)(ctx, columns...)
 }

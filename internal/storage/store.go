@@ -48,6 +48,7 @@ type Store struct {
 	pool *pgxpool.Pool
 	// assignPool keeps a page's critical path from waiting behind imports and reports.
 	assignPool   *pgxpool.Pool
+	seating      *pipeline
 	installation string
 	rules        ruleCache
 	// expectRepeatsUntil is in Unix nanoseconds.
@@ -91,6 +92,7 @@ func Open(ctx context.Context, url string) (*Store, error) {
 		s.pool.Close()
 		return nil, err
 	}
+	s.seating = newPipeline(s.assignPool, seatUnlinked)
 	if err := s.pool.QueryRow(ctx, `SELECT installation FROM catalog`).Scan(&s.installation); err != nil {
 		s.Close()
 		return nil, err
@@ -119,6 +121,7 @@ func allowScans(ctx context.Context, tx pgx.Tx) error {
 
 // Close ends the connections.
 func (s *Store) Close() {
+	s.seating.close()
 	s.assignPool.Close()
 	s.pool.Close()
 }
@@ -202,6 +205,16 @@ func each(ctx context.Context, db querier, targets []any, visit func(), sql stri
 		return nil
 	})
 	return err
+}
+
+// counter runs a statement that gives a count, or no row for 0.
+type counter func(ctx context.Context, args ...any) (int, error)
+
+func countOn(db querier, sql string) counter {
+	return func(ctx context.Context, args ...any) (count int, err error) {
+		err = each(ctx, db, []any{&count}, func() {}, sql, args...)
+		return count, err
+	}
 }
 
 func missing(err error, what string) error {
