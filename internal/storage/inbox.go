@@ -76,6 +76,8 @@ type arrivals struct {
 	byUnit []arrival
 	// first holds where each unit's arrivals begin, and lastly their end.
 	first []int
+	// next spares a search while units are asked for in order.
+	next  int
 	taken takenBatches
 }
 
@@ -88,6 +90,11 @@ type takenBatches struct {
 // newArrivals leaves out the events that no experiment reads.
 func newArrivals(book rulebook, entries []inboxEntry, closed []string) *arrivals {
 	n := &arrivals{taken: takenBatches{has: make(map[int64]bool, len(entries)), first: math.MaxInt64}}
+	rows := len(closed)
+	for i := range entries {
+		rows += len(entries[i].Units)
+	}
+	n.byUnit = make([]arrival, 0, rows)
 	for _, unit := range closed {
 		n.byUnit = append(n.byUnit, arrival{unit: unit})
 	}
@@ -101,6 +108,7 @@ func newArrivals(book rulebook, entries []inboxEntry, closed []string) *arrivals
 		}
 	}
 	slices.SortFunc(n.byUnit, func(a, b arrival) int { return strings.Compare(a.unit, b.unit) })
+	n.units, n.first = make([]string, 0, len(n.byUnit)), make([]int, 0, len(n.byUnit)+1)
 	for i, a := range n.byUnit {
 		if i == 0 || a.unit != n.byUnit[i-1].unit {
 			n.units, n.first = append(n.units, a.unit), append(n.first, i)
@@ -111,9 +119,13 @@ func newArrivals(book rulebook, entries []inboxEntry, closed []string) *arrivals
 }
 
 func (n *arrivals) of(unit string) []arrival {
-	i, found := slices.BinarySearch(n.units, unit)
-	if !found {
-		return nil
+	i := n.next
+	if i >= len(n.units) || n.units[i] != unit {
+		var found bool
+		if i, found = slices.BinarySearch(n.units, unit); !found {
+			return nil
+		}
 	}
+	n.next = i + 1
 	return n.byUnit[n.first[i]:n.first[i+1]]
 }

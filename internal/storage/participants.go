@@ -38,7 +38,7 @@ type moment bool
 
 const beforeTaken, afterTaken moment = false, true
 
-// participants groups the visible assignments and links.
+// participants groups the visible assignments and links. The next call overwrites its result.
 func (r *rawRows) participants(book rulebook, when moment) []participant {
 	userOf, linksOf := map[string]string{}, map[string][]link{}
 	for _, l := range r.links {
@@ -46,7 +46,7 @@ func (r *rawRows) participants(book rulebook, when moment) []participant {
 			userOf[l.unit], linksOf[l.user] = l.user, append(linksOf[l.user], l)
 		}
 	}
-	all, placeOf := make([]participant, 0, len(r.assignments)), map[seatKey]int{}
+	all, placeOf := r.grouped[:0], map[seatKey]int{}
 	for i, a := range r.assignments {
 		rules := book.byID[a.Experiment]
 		if rules == nil || !r.visible(a.Batch, when) {
@@ -62,6 +62,7 @@ func (r *rawRows) participants(book rulebook, when moment) []participant {
 			all = append(all, participant{user, rules, []allocation.Assignment{a}, linksOf[user]})
 		}
 	}
+	r.grouped = all
 	return all
 }
 
@@ -88,12 +89,12 @@ func (r *rawRows) judge(book rulebook, when moment, maturedThrough time.Time, vi
 // keepOnly drops the rows that bear on none of the participants.
 func (r *rawRows) keepOnly(participants []participant) {
 	var links []link
-	var assignments []allocation.Assignment
+	assignments := r.spare[:0]
 	linksKept := map[string]bool{}
 	for _, p := range participants {
 		if assignments = append(assignments, p.assignments...); len(p.links) > 0 && !linksKept[p.unit] {
 			links, linksKept[p.unit] = append(links, p.links...), true
 		}
 	}
-	r.links, r.assignments = append(r.links[:0], links...), append(r.assignments[:0], assignments...)
+	r.links, r.assignments, r.spare = links, assignments, r.assignments
 }

@@ -28,6 +28,10 @@ type rawRows struct {
 	// untallied holds those of the rows' batches that are still in the inbox.
 	untallied map[int64]bool
 	taken     takenBatches
+
+	// These only keep their memory from page to page.
+	grouped []participant
+	spare   []allocation.Assignment
 }
 
 // reset empties the rows for the next page, and keeps their memory.

@@ -84,26 +84,28 @@ func (s *step) loadAssignments(ctx context.Context, ids []string) error {
 
 // resumeAll returns the participants that must be judged on all of their events.
 func (s *step) resumeAll(ctx context.Context, all []participant) (afresh []participant, err error) {
-	var units []string
-	all = slices.DeleteFunc(all, func(p participant) bool {
-		isNew := slices.ContainsFunc(p.assignments, func(a allocation.Assignment) bool { return s.rows.taken.has[a.Batch] }) ||
-			slices.ContainsFunc(p.links, func(l link) bool { return s.rows.taken.has[l.batch] })
-		if isNew {
-			afresh = append(afresh, p)
-		} else {
-			units = append(units, p.unit)
+	units := make([]string, 0, len(all))
+	for i := range all {
+		if !s.isNew(&all[i]) {
+			units = append(units, all[i].unit)
 		}
-		return isNew
-	})
+	}
 	if err := loadDigests(ctx, s.tx, slices.Compact(units), s.digests); err != nil {
 		return nil, err
 	}
+	afresh = all[:0]
 	for i := range all {
-		if !s.resume(&all[i]) {
+		if s.isNew(&all[i]) || !s.resume(&all[i]) {
 			afresh = append(afresh, all[i])
 		}
 	}
 	return afresh, nil
+}
+
+func (s *step) isNew(p *participant) bool {
+	taken := s.rows.taken
+	return slices.ContainsFunc(p.assignments, func(a allocation.Assignment) bool { return taken.has[a.Batch] }) ||
+		slices.ContainsFunc(p.links, func(l link) bool { return taken.has[l.batch] })
 }
 
 // resume posts what the arrivals change, if the participant's digest is enough to tell.

@@ -104,6 +104,7 @@ func Open(ctx context.Context, url string) (*Store, error) {
 // a table was empty would go on scanning all of it. It also makes a commit wait
 // for the disk even where the server's default does not.
 func prepareConnection(ctx context.Context, conn *pgx.Conn, further string) error {
+	registerTextArray(conn.TypeMap())
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
 	_, err := conn.Exec(ctx, `
