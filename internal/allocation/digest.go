@@ -39,6 +39,9 @@ func (r *Rules) Resume(unit string, assignments []Assignment, earlier *Digest, e
 	if earlier == nil {
 		return r.Judge(unit, assignments, events, maturedThrough), true
 	}
+	if !slices.ContainsFunc(assignments, func(a Assignment) bool { return a.Unit == earlier.Under }) {
+		return Outcome{}, false
+	}
 	if o = r.begin(assignments, *earlier, events); !o.Digest.beginsLike(earlier) || r.mayYield(assignments, events) {
 		return Outcome{}, false
 	}

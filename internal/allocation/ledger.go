@@ -146,6 +146,14 @@ func (l Ledger) PostEvents(o *Outcome, sign int64) {
 	}
 }
 
+// Add adds another ledger.
+func (l Ledger) Add(other Ledger) {
+	for entry, added := range other {
+		sums := l.at(entry)
+		*sums = sums.Plus(*added)
+	}
+}
+
 // Subtract takes another ledger away.
 func (l Ledger) Subtract(other Ledger) {
 	for entry, taken := range other {

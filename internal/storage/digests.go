@@ -20,14 +20,14 @@ type digestRow struct {
 	under, sums repeating
 }
 
-func loadDigests(ctx context.Context, tx pgx.Tx, units []string, into map[seatKey]digestRow) error {
+func loadDigests(ctx context.Context, db querier, units []string, into map[seatKey]digestRow) error {
 	clear(into)
 	if len(units) == 0 {
 		return nil
 	}
 	var key seatKey
 	var row digestRow
-	return each(ctx, tx, []any{(*repeating)(&key.unit), &key.experiment, &row.editBatch, &row.opened, &row.tester, &row.under, &row.sums}, func() { into[key] = row },
+	return each(ctx, db, []any{(*repeating)(&key.unit), &key.experiment, &row.editBatch, &row.opened, &row.tester, &row.under, &row.sums}, func() { into[key] = row },
 		`SELECT unit, experiment_id, edit_batch, opened_at, tester, under, sums FROM digests WHERE unit = ANY ($1)`, units)
 }
 

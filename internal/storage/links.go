@@ -194,7 +194,7 @@ func (s *Store) settle(ctx context.Context, tx pgx.Tx, units []string, now time.
 	}
 	entries, err := takeEntries(ctx, tx, `$1`, slices.Collect(maps.Keys(rows.untallied)))
 	if err == nil {
-		err = t.add(ctx, entries, nil, t.maturedThrough)
+		err = t.add(ctx, entries, nil, t.maturedThrough, nil)
 	}
 	if err == nil {
 		rows, err = load()

@@ -42,7 +42,8 @@ const beforeTaken, afterTaken moment = false, true
 func (r *rawRows) participants(book rulebook, when moment) []participant {
 	userOf, linksOf := map[string]string{}, map[string][]link{}
 	for _, l := range r.links {
-		if r.visible(l.batch, when) {
+		// A user's link to itself may be in a later batch than a link to it.
+		if l.unit == l.user || r.visible(l.batch, when) {
 			userOf[l.unit], linksOf[l.user] = l.user, append(linksOf[l.user], l)
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"temper/internal/allocation"
@@ -51,9 +50,9 @@ func (s *repeating) ScanBytes(text []byte) error {
 }
 
 // loadLinks returns the ids that are linked to the units and are not among them.
-func (r *rawRows) loadLinks(ctx context.Context, tx pgx.Tx, units []string) (others []string, err error) {
+func (r *rawRows) loadLinks(ctx context.Context, db querier, units []string) (others []string, err error) {
 	var l link
-	err = each(ctx, tx, []any{&l.unit, &l.user, &l.batch}, func() { r.links = append(r.links, l) }, `
+	err = each(ctx, db, []any{&l.unit, &l.user, &l.batch}, func() { r.links = append(r.links, l) }, `
 		SELECT unit, user_id, batch FROM links WHERE user_id = ANY (ARRAY(SELECT user_id FROM links WHERE unit = ANY ($1)))`, units)
 	for _, l := range r.links {
 		if _, found := slices.BinarySearch(units, l.unit); !found {
@@ -63,19 +62,19 @@ func (r *rawRows) loadLinks(ctx context.Context, tx pgx.Tx, units []string) (oth
 	return others, err
 }
 
-func (r *rawRows) loadAssignments(ctx context.Context, tx pgx.Tx, condition string, args ...any) error {
+func (r *rawRows) loadAssignments(ctx context.Context, db querier, condition string, args ...any) error {
 	var a allocation.Assignment
 	var outcome pgtype.Float8
-	return each(ctx, tx, []any{(*repeating)(&a.Unit), &a.Experiment, &a.Arm, &a.Period, &a.At, &a.AwaitsExposure, &a.Imported, &outcome, &a.Batch}, func() {
+	return each(ctx, db, []any{(*repeating)(&a.Unit), &a.Experiment, &a.Arm, &a.Period, &a.At, &a.AwaitsExposure, &a.Imported, &outcome, &a.Batch}, func() {
 		a.ImportedOutcome = optional(outcome)
 		r.assignments = append(r.assignments, a)
 	}, `SELECT unit, experiment_id, arm, period, assigned_at, awaits_exposure, imported, imported_outcome, batch FROM assignments WHERE `+condition, args...)
 }
 
-func (r *rawRows) loadEvents(ctx context.Context, tx pgx.Tx, condition string, args ...any) error {
+func (r *rawRows) loadEvents(ctx context.Context, db querier, condition string, args ...any) error {
 	var e allocation.Event
 	var value pgtype.Float8
-	err := each(ctx, tx, []any{(*repeating)(&e.Unit), (*repeating)(&e.Name), &value, &e.Time, &e.FromClient, &e.Batch}, func() {
+	err := each(ctx, db, []any{(*repeating)(&e.Unit), (*repeating)(&e.Name), &value, &e.Time, &e.FromClient, &e.Batch}, func() {
 		e.Value = optional(value)
 		r.events = append(r.events, e)
 	}, `SELECT unit, name, value, happened_at, from_client, batch FROM events WHERE `+condition+` ORDER BY unit`, args...)
@@ -100,7 +99,7 @@ func optional(value pgtype.Float8) *float64 {
 
 // loadCountedEvents loads the events that could change an outcome of the loaded
 // assignments, and then finds which rows are untallied.
-func (r *rawRows) loadCountedEvents(ctx context.Context, tx pgx.Tx, book rulebook) error {
+func (r *rawRows) loadCountedEvents(ctx context.Context, db querier, book rulebook) error {
 	units := make([]string, 0, len(r.assignments)+len(r.links))
 	experiments, names := map[int32]bool{}, map[string]bool{}
 	for _, a := range r.assignments {
@@ -118,20 +117,20 @@ func (r *rawRows) loadCountedEvents(ctx context.Context, tx pgx.Tx, book ruleboo
 		units = append(units, l.unit)
 	}
 	if len(names) > 0 {
-		if err := r.loadEvents(ctx, tx, `unit = ANY ($1) AND name = ANY ($2)`, slices.Compact(units), slices.Collect(maps.Keys(names))); err != nil {
+		if err := r.loadEvents(ctx, db, `unit = ANY ($1) AND name = ANY ($2)`, slices.Compact(units), slices.Collect(maps.Keys(names))); err != nil {
 			return err
 		}
 	}
-	return r.findUntallied(ctx, tx)
+	return r.findUntallied(ctx, db)
 }
 
 // findUntallied comes after the loads. A row and its inbox entry commit
 // together, and only the holder of the tally lock removes an entry.
-func (r *rawRows) findUntallied(ctx context.Context, tx pgx.Tx) error {
+func (r *rawRows) findUntallied(ctx context.Context, db querier) error {
 	r.untallied = map[int64]bool{}
 	// Looking further would step over every deleted entry, once for each page.
 	oldest := cmp.Or(r.taken.first, math.MaxInt64)
-	if err := tx.QueryRow(ctx, `SELECT coalesce(min(batch), $1) FROM inbox WHERE batch < $1`, oldest).Scan(&oldest); err != nil {
+	if err := db.QueryRow(ctx, `SELECT coalesce(min(batch), $1) FROM inbox WHERE batch < $1`, oldest).Scan(&oldest); err != nil {
 		return err
 	}
 	batches := map[int64]bool{}
@@ -153,35 +152,6 @@ func (r *rawRows) findUntallied(ctx context.Context, tx pgx.Tx) error {
 		return nil
 	}
 	var batch int64
-	return each(ctx, tx, []any{&batch}, func() { r.untallied[batch] = true },
+	return each(ctx, db, []any{&batch}, func() { r.untallied[batch] = true },
 		`SELECT batch FROM inbox WHERE batch = ANY ($1)`, slices.Collect(maps.Keys(batches)))
-}
-
-// eachPage loads the links of sorted units, a page at a time, and visits the page's ids with those linked to them.
-// No id is in two pages.
-func (r *rawRows) eachPage(ctx context.Context, tx pgx.Tx, units []string, visit func(ids []string) error) error {
-	// A user's ids are loaded together with the first of them.
-	loadedEarly := map[string]bool{}
-	for first := 0; first < len(units); first += pageUnits {
-		r.reset()
-		page := units[first:min(first+pageUnits, len(units))]
-		others, err := r.loadLinks(ctx, tx, page)
-		if err != nil {
-			return err
-		}
-		loaded := func(id string) bool {
-			_, inEarlierPage := slices.BinarySearch(units[:first], id)
-			return inEarlierPage || loadedEarly[id]
-		}
-		r.links = slices.DeleteFunc(r.links, func(l link) bool { return loaded(l.unit) })
-		others = slices.DeleteFunc(others, loaded)
-		ids := slices.DeleteFunc(slices.Clone(page), func(id string) bool { return loadedEarly[id] })
-		for _, id := range others {
-			loadedEarly[id] = true
-		}
-		if err := visit(append(ids, others...)); err != nil {
-			return err
-		}
-	}
-	return nil
 }

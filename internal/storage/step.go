@@ -2,24 +2,27 @@ package storage
 
 import (
 	"context"
-	"slices"
+	"sync"
 	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+	"golang.org/x/sync/errgroup"
 
 	"temper/internal/allocation"
 )
 
-// step adds arrivals to a tally, and reads as few stored rows as will do.
-type step struct {
-	*tally
-	arrivals      *arrivals
-	maturedBefore time.Time
-	rows          rawRows
-	digests       map[seatKey]digestRow
-	events        []allocation.Event
-}
+const (
+	mostLanes = 4
+	// laneUnits is how many units make a further connection worth its while.
+	laneUnits = 4 * pageUnits
+	// laneWait is short, since those who wait for the tally lock may hold every connection.
+	laneWait = 100 * time.Millisecond
+)
 
 // add tallies entries that were taken from the inbox, and moves maturity on to through.
-func (t *tally) add(ctx context.Context, entries []inboxEntry, closed []string, through time.Time) error {
+// Given a pool, it reads several pages at once, so its own transaction must have changed no raw row.
+func (t *tally) add(ctx context.Context, entries []inboxEntry, closed []string, through time.Time, pool *pgxpool.Pool) error {
 	for _, entry := range entries {
 		arrived := map[string]int64{}
 		for _, name := range entry.EventNames {
@@ -29,135 +32,60 @@ func (t *tally) add(ctx context.Context, entries []inboxEntry, closed []string, 
 			t.postArrivals(name, entry.Batch, count)
 		}
 	}
-	s := &step{tally: t, arrivals: newArrivals(t.book, entries, closed), maturedBefore: t.maturedThrough, digests: map[seatKey]digestRow{}}
-	if s.rows.taken = s.arrivals.taken; through.After(t.maturedThrough) {
+	arrived, before := newArrivals(t.book, entries, closed), t.maturedThrough
+	if through.After(before) {
 		t.maturedThrough = through
 	}
-	return s.rows.eachPage(ctx, t.tx, s.arrivals.units, func(ids []string) error { return s.addPage(ctx, ids) })
+	readers := []querier{t.tx}
+	if wanted := min(len(arrived.units)/laneUnits, mostLanes); pool != nil && wanted > 1 {
+		for i, conn := range borrow(ctx, pool, t.tx, wanted) {
+			defer conn.Release()
+			readers = append(readers[:i], conn)
+		}
+	}
+	pages := &pager{units: arrived.units, loadedEarly: map[string]bool{}}
+	var writing sync.Mutex
+	collectFrom := func(l *lane) error {
+		writing.Lock()
+		defer writing.Unlock()
+		t.change.Add(l.change)
+		for w, sign := range l.windows {
+			t.windows[w] += sign
+		}
+		clear(l.change)
+		clear(l.windows)
+		return l.digestWrites.flush(ctx, t.tx)
+	}
+	lanes, reading := errgroup.WithContext(ctx)
+	for _, db := range readers {
+		l := &lane{
+			tally: &tally{book: t.book, maturedThrough: t.maturedThrough, change: allocation.Ledger{}, windows: map[window]int64{}},
+			db:    db, arrivals: *arrived, maturedBefore: before, rows: rawRows{taken: arrived.taken}, digests: map[seatKey]digestRow{},
+		}
+		lanes.Go(func() error { return l.run(reading, pages, collectFrom) })
+	}
+	return lanes.Wait()
 }
 
-func (s *step) addPage(ctx context.Context, ids []string) error {
-	if err := s.loadAssignments(ctx, ids); err != nil {
-		return err
-	}
-	if err := s.rows.findUntallied(ctx, s.tx); err != nil {
-		return err
-	}
-	afresh, err := s.resumeAll(ctx, s.rows.participants(s.book, afterTaken))
-	if err != nil {
-		return err
-	}
-	if len(afresh) > 0 {
-		s.rows.keepOnly(afresh)
-		if err := s.rows.loadCountedEvents(ctx, s.tx, s.book); err != nil {
-			return err
-		}
-		s.takeBack(&s.rows, beforeTaken, s.maturedBefore)
-		s.post(&s.rows)
-	}
-	return s.digestWrites.flush(ctx, s.tx)
-}
-
-// loadAssignments takes a unit's from the inbox where they are all that is new of it.
-func (s *step) loadAssignments(ctx context.Context, ids []string) error {
-	linked := make(map[string]bool, len(s.rows.links))
-	for _, l := range s.rows.links {
-		linked[l.unit] = true
-	}
-	carried := func(id string) bool {
-		before := s.rows.assignments
-		for _, a := range s.arrivals.of(id) {
-			assignment, ok := a.assignment(s.book)
-			if !ok {
-				s.rows.assignments = before
-				return false
-			}
-			s.rows.assignments = append(s.rows.assignments, assignment)
-		}
-		return true
-	}
-	if ids = slices.DeleteFunc(ids, func(id string) bool { return !linked[id] && carried(id) }); len(ids) == 0 {
+// borrow gives up to n connections to the server that tx is on. In a failover a pool may hold some to another.
+func borrow(ctx context.Context, pool *pgxpool.Pool, tx pgx.Tx, n int) (conns []*pgxpool.Conn) {
+	var started time.Time
+	if tx.QueryRow(ctx, `SELECT pg_postmaster_start_time()`).Scan(&started) != nil {
 		return nil
 	}
-	return s.rows.loadAssignments(ctx, s.tx, `unit = ANY ($1)`, ids)
-}
-
-// resumeAll returns the participants that must be judged on all of their events.
-func (s *step) resumeAll(ctx context.Context, all []participant) (afresh []participant, err error) {
-	units := make([]string, 0, len(all))
-	for i := range all {
-		if !s.isNew(&all[i]) {
-			units = append(units, all[i].unit)
+	for range n {
+		waiting, cancel := context.WithTimeout(ctx, laneWait)
+		conn, err := pool.Acquire(waiting)
+		cancel()
+		if err != nil {
+			break
 		}
-	}
-	if err := loadDigests(ctx, s.tx, slices.Compact(units), s.digests); err != nil {
-		return nil, err
-	}
-	afresh = all[:0]
-	for i := range all {
-		if s.isNew(&all[i]) || !s.resume(&all[i]) {
-			afresh = append(afresh, all[i])
+		var same bool
+		if conn.QueryRow(ctx, `SELECT pg_postmaster_start_time() = $1`, started).Scan(&same) != nil || !same {
+			conn.Release()
+			break
 		}
+		conns = append(conns, conn)
 	}
-	return afresh, nil
-}
-
-func (s *step) isNew(p *participant) bool {
-	taken := s.rows.taken
-	return slices.ContainsFunc(p.assignments, func(a allocation.Assignment) bool { return taken.has[a.Batch] }) ||
-		slices.ContainsFunc(p.links, func(l link) bool { return taken.has[l.batch] })
-}
-
-// resume posts what the arrivals change, if the participant's digest is enough to tell.
-func (s *step) resume(p *participant) bool {
-	if !s.gatherEvents(p) {
-		return false
-	}
-	if len(s.events) == 0 && p.rules.Window == 0 {
-		return true
-	}
-	var earlier *allocation.Digest
-	if row, found := s.digests[seatKey{p.unit, p.rules.ID}]; found {
-		var err error
-		if earlier, err = row.digest(p.unit); err != nil || row.editBatch != p.rules.editBatch {
-			return false
-		}
-	} else if !p.needsNoDigest() {
-		return false
-	}
-	after, ok := p.rules.Resume(p.unit, p.assignments, earlier, s.events, s.maturedThrough)
-	if !ok {
-		return false
-	}
-	unchanged := len(s.events) == 0 || earlier != nil && earlier.Equal(&after.Digest)
-	if !unchanged {
-		s.digestWrites.add(p, &after.Digest)
-	}
-	if windowClosed := after.Status == allocation.Counted && after.ClosesAt.After(s.maturedBefore); unchanged && !windowClosed {
-		s.change.PostEvents(&after, 1)
-		return true
-	}
-	before, _ := p.rules.Resume(p.unit, p.assignments, earlier, nil, s.maturedBefore)
-	s.postOutcome(&before, -1)
-	s.postOutcome(&after, 1)
-	return true
-}
-
-// gatherEvents finds the participant's new events. It fails for one that must be read from
-// the table: an entry from before an edit may hold those of a deleted namesake.
-func (s *step) gatherEvents(p *participant) (whole bool) {
-	s.events, whole = s.events[:0], true
-	p.eachID(func(id string) {
-		for _, a := range s.arrivals.of(id) {
-			if !a.isEvent() {
-				continue
-			}
-			if event, ok := a.event(); !ok || event.Batch <= p.rules.editBatch {
-				whole = false
-			} else if p.rules.Reads(&event) {
-				s.events = append(s.events, event)
-			}
-		}
-	})
-	return whole
+	return conns
 }

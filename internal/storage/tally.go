@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
 
 	"temper/internal/allocation"
 )
@@ -13,9 +14,7 @@ const (
 	// A larger step costs less a row, since it reads each unit once and in the index's order.
 	// It also holds the tally lock for longer, so it is sized to take about stepTime.
 	smallestStep, largestStep = 20_000, 250_000
-	stepTime                  = time.Second
-	// pageUnits bounds how many units' raw rows are in memory at once.
-	pageUnits = 2500
+	stepTime                  = 3 * time.Second
 )
 
 // Step says what one call of TallyNext did.
@@ -27,10 +26,9 @@ type Step struct {
 
 // TallyNext tallies the oldest untallied rows, and the windows that have closed by now.
 //
-// It takes batches out of the inbox and loads the rows of the units that they
-// name. The tallies change by those units' outcomes with the batches, less
-// their outcomes without them, in the same transaction. So arrival order, late
-// commits and crashes make no difference.
+// It takes batches out of the inbox. The tallies change by their units' outcomes
+// with the batches, less their outcomes without them, in the same transaction.
+// So arrival order, late commits and crashes make no difference.
 func (s *Store) TallyNext(ctx context.Context, now time.Time) (step Step, err error) {
 	limit := int(min(max(s.nextStepRows.Swap(0), smallestStep), largestStep))
 	var started time.Time
@@ -57,7 +55,12 @@ func (s *Store) TallyNext(ctx context.Context, now time.Time) (step Step, err er
 		if err != nil {
 			return err
 		}
-		if err := t.add(ctx, entries, closed, through); err != nil {
+		// The smallest step follows any failure, so it leans on no other connection, nor leaves its own idle.
+		var spare *pgxpool.Pool
+		if limit > smallestStep {
+			spare = s.pool
+		}
+		if err := t.add(ctx, entries, closed, through, spare); err != nil {
 			return err
 		}
 		return t.store(ctx)

@@ -1,0 +1,162 @@
+package storage
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"temper/internal/allocation"
+)
+
+// lane adds pages of arrivals to a tally of its own, and reads as few stored rows as will do.
+type lane struct {
+	*tally
+	db            querier
+	arrivals      arrivals
+	maturedBefore time.Time
+	rows          rawRows
+	digests       map[seatKey]digestRow
+	events        []allocation.Event
+}
+
+// run hands over its tally after each page, until none is left.
+func (l *lane) run(ctx context.Context, pages *pager, handOver func(*lane) error) error {
+	for {
+		ids, more, err := pages.next(ctx, l.db, &l.rows)
+		if err != nil || !more {
+			return err
+		}
+		if err := l.addPage(ctx, ids); err != nil {
+			return err
+		}
+		if err := handOver(l); err != nil {
+			return err
+		}
+	}
+}
+
+func (l *lane) addPage(ctx context.Context, ids []string) error {
+	if err := l.loadAssignments(ctx, ids); err != nil {
+		return err
+	}
+	if err := l.rows.findUntallied(ctx, l.db); err != nil {
+		return err
+	}
+	afresh, err := l.resumeAll(ctx, l.rows.participants(l.book, afterTaken))
+	if err != nil {
+		return err
+	}
+	if len(afresh) > 0 {
+		l.rows.keepOnly(afresh)
+		if err := l.rows.loadCountedEvents(ctx, l.db, l.book); err != nil {
+			return err
+		}
+		l.takeBack(&l.rows, beforeTaken, l.maturedBefore)
+		l.post(&l.rows)
+	}
+	return nil
+}
+
+// loadAssignments takes a unit's from the inbox where they are all that is new of it.
+func (l *lane) loadAssignments(ctx context.Context, ids []string) error {
+	linked := make(map[string]bool, len(l.rows.links))
+	for _, link := range l.rows.links {
+		linked[link.unit] = true
+	}
+	carried := func(id string) bool {
+		before := l.rows.assignments
+		for _, a := range l.arrivals.of(id) {
+			assignment, ok := a.assignment(l.book)
+			if !ok {
+				l.rows.assignments = before
+				return false
+			}
+			l.rows.assignments = append(l.rows.assignments, assignment)
+		}
+		return true
+	}
+	if ids = slices.DeleteFunc(ids, func(id string) bool { return !linked[id] && carried(id) }); len(ids) == 0 {
+		return nil
+	}
+	return l.rows.loadAssignments(ctx, l.db, `unit = ANY ($1)`, ids)
+}
+
+// resumeAll returns the participants that must be judged on all of their events.
+func (l *lane) resumeAll(ctx context.Context, all []participant) (afresh []participant, err error) {
+	units := make([]string, 0, len(all))
+	for i := range all {
+		if !l.isNew(&all[i]) {
+			units = append(units, all[i].unit)
+		}
+	}
+	if err := loadDigests(ctx, l.db, slices.Compact(units), l.digests); err != nil {
+		return nil, err
+	}
+	afresh = all[:0]
+	for i := range all {
+		if l.isNew(&all[i]) || !l.resume(&all[i]) {
+			afresh = append(afresh, all[i])
+		}
+	}
+	return afresh, nil
+}
+
+func (l *lane) isNew(p *participant) bool {
+	taken := l.rows.taken
+	return slices.ContainsFunc(p.assignments, func(a allocation.Assignment) bool { return taken.has[a.Batch] }) ||
+		slices.ContainsFunc(p.links, func(id link) bool { return taken.has[id.batch] })
+}
+
+// resume posts what the arrivals change, if the participant's digest is enough to tell.
+func (l *lane) resume(p *participant) bool {
+	if !l.gatherEvents(p) {
+		return false
+	}
+	if len(l.events) == 0 && p.rules.Window == 0 {
+		return true
+	}
+	var earlier *allocation.Digest
+	if row, found := l.digests[seatKey{p.unit, p.rules.ID}]; found {
+		var err error
+		if earlier, err = row.digest(p.unit); err != nil || row.editBatch != p.rules.editBatch {
+			return false
+		}
+	} else if !p.needsNoDigest() {
+		return false
+	}
+	after, ok := p.rules.Resume(p.unit, p.assignments, earlier, l.events, l.maturedThrough)
+	if !ok {
+		return false
+	}
+	unchanged := len(l.events) == 0 || earlier != nil && earlier.Equal(&after.Digest)
+	if !unchanged {
+		l.digestWrites.add(p, &after.Digest)
+	}
+	if windowClosed := after.Status == allocation.Counted && after.ClosesAt.After(l.maturedBefore); unchanged && !windowClosed {
+		l.change.PostEvents(&after, 1)
+		return true
+	}
+	before, _ := p.rules.Resume(p.unit, p.assignments, earlier, nil, l.maturedBefore)
+	l.postOutcome(&before, -1)
+	l.postOutcome(&after, 1)
+	return true
+}
+
+// gatherEvents finds the participant's new events. It fails for one that must be read from
+// the table: an entry from before an edit may hold those of a deleted namesake.
+func (l *lane) gatherEvents(p *participant) (whole bool) {
+	l.events, whole = l.events[:0], true
+	p.eachID(func(id string) {
+		for _, a := range l.arrivals.of(id) {
+			if !a.isEvent() {
+				continue
+			}
+			if event, ok := a.event(); !ok || event.Batch <= p.rules.editBatch {
+				whole = false
+			} else if p.rules.Reads(&event) {
+				l.events = append(l.events, event)
+			}
+		}
+	})
+	return whole
+}
