@@ -9,7 +9,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -27,10 +26,7 @@ func create(s *stack.Stack, key, fields string) {
 
 func execute(t *testing.T, s *stack.Stack, sql string) {
 	t.Helper()
-	conn, err := pgx.Connect(t.Context(), s.Options.DatabaseURL)
-	require.NoError(t, err)
-	defer conn.Close(t.Context())
-	_, err = conn.Exec(t.Context(), sql)
+	_, err := connect(t, s.Options.DatabaseURL).Exec(t.Context(), sql)
 	require.NoError(t, err)
 }
 
@@ -98,13 +94,7 @@ func TestAnyOrderAndRepetitionGivesTheSameTallies(t *testing.T) {
 
 func TestTalliesEqualARecountWhateverHappensAtOnce(t *testing.T) {
 	s := stack.New(t)
-	experiments := map[string]string{
-		"plain": "", "triggered": `"trigger": "view", "window": "10m",`, "revenue": `"type": "value", "cap": 50, "missing": "exclude",`, "stopped": `"window": "5m",`,
-	}
-	keys := []string{"plain", "triggered", "revenue", "stopped"}
-	for _, key := range keys {
-		create(s, key, experiments[key])
-	}
+	createForCrowd(s)
 	busy, stop := context.WithCancel(t.Context())
 	var workers, actors sync.WaitGroup
 	for _, w := range []*stack.Stack{s, s.Another()} {
@@ -113,32 +103,10 @@ func TestTalliesEqualARecountWhateverHappensAtOnce(t *testing.T) {
 	}
 	for seed := range uint64(4) {
 		actors.Go(func() {
-			random := rand.New(rand.NewPCG(seed, 2))
-			unit := func() string { return fmt.Sprint("u", random.IntN(60)) }
-			for step := range 200 {
-				var err error
-				switch roll := random.IntN(100); {
-				case seed == 0 && step == 120:
-					s.Patch("stopped", `{"state": "stopped"}`)
-				case seed == 1 && step == 80:
-					s.Patch("plain", `{"secondary_metrics": [{"metric": "view"}]}`)
-				case seed == 2 && step%50 == 25:
-					s.Import("revenue", "outcome=y", fmt.Sprintf("arm,y\na,%d\nb,2\n", step)).Want(200)
-				case roll < 8:
-					s.Do("POST", "/v1/experiments/plain/assignments", map[string]any{"unit": unit(), "await_exposure": true}).Want(200)
-				case roll < 35:
-					s.Assign(keys[random.IntN(len(keys))], unit())
-				case roll < 80:
-					s.Send(stack.Event{ID: fmt.Sprint(random.IntN(8)), Unit: unit(), Name: []string{"buy", "view", "$exposure:plain"}[roll%3], Value: new(random.Float64() * 40)})
-				case roll < 90:
-					err = s.Service.Link(t.Context(), storage.Link{Anonymous: unit(), User: unit(), FromClient: roll%2 == 0})
-				case roll < 94:
-					_, err = s.Service.Erase(t.Context(), "test", unit())
-				default:
-					s.Advance(time.Minute)
-				}
-				if err != nil && !storage.Unavailable(err) {
-					assert.ErrorAs(t, err, new(*allocation.FieldError))
+			c := crowd{rand.New(rand.NewPCG(seed, 2)), t, s, 60}
+			for turn := range 200 {
+				if c.act(); seed == 0 {
+					c.administer(turn)
 				}
 			}
 		})
@@ -147,7 +115,7 @@ func TestTalliesEqualARecountWhateverHappensAtOnce(t *testing.T) {
 	stop()
 	workers.Wait()
 	s.Advance(time.Hour)
-	for _, key := range keys {
+	for _, key := range crowdKeys {
 		report := s.FreshReport(key)
 		assert.Positive(t, report.Units+report.Pending, key)
 	}
@@ -296,10 +264,8 @@ func TestALongTransactionOnSomeUnitsHoldsUpNoOtherAssignment(t *testing.T) {
 	s := stack.New(t)
 	create(s, "e", "")
 	known := s.Another().Assign("e", "known")
-	conn, err := pgx.Connect(t.Context(), s.Options.DatabaseURL)
-	require.NoError(t, err)
-	defer conn.Close(t.Context())
-	_, err = conn.Exec(t.Context(), `
+	conn := connect(t, s.Options.DatabaseURL)
+	_, err := conn.Exec(t.Context(), `
 		BEGIN;
 		UPDATE assignments SET imported_outcome = 1;
 		INSERT INTO assignments (unit, experiment_id, arm, period, assigned_at, batch) SELECT 'held' || i, 1, 1, 1, now(), 0 FROM generate_series(0, 5) i`)

@@ -1,0 +1,123 @@
+package storage
+
+import (
+	"context"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"temper/internal/testkit"
+)
+
+func TestMain(m *testing.M) { testkit.Main(m) }
+
+// numbersPipeline stores a number and answers with it. A repeat fails only at its commit.
+func numbersPipeline(t *testing.T) (*pipeline, *pgxpool.Pool) {
+	pool, err := pgxpool.New(t.Context(), testkit.Database(t))
+	require.NoError(t, err)
+	t.Cleanup(pool.Close)
+	_, err = pool.Exec(t.Context(), `CREATE TABLE numbers (n int UNIQUE DEFERRABLE INITIALLY DEFERRED, backend int DEFAULT pg_backend_pid())`)
+	require.NoError(t, err)
+	p := newPipeline(pool, `
+		INSERT INTO numbers SELECT $1::int FROM set_config('lock_timeout', $2, true), pg_advisory_xact_lock_shared($1::int) WHERE $1::int > 0 RETURNING n`)
+	t.Cleanup(p.close)
+	awaitWire(t, p)
+	return p, pool
+}
+
+func awaitWire(t *testing.T, p *pipeline) {
+	require.Eventually(t, func() bool {
+		_, err := p.count(t.Context(), 0, "0")
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		return err == nil && p.wire != nil
+	}, time.Minute, time.Millisecond)
+}
+
+func TestEachPipelinedCallGetsItsOwnAnswer(t *testing.T) {
+	p, pool := numbersPipeline(t)
+	var callers sync.WaitGroup
+	for caller := range 3 {
+		callers.Go(func() {
+			for i := range 300 {
+				n := (3*i + caller + 1) * min(i%7, 1)
+				got, err := p.count(t.Context(), n, "0")
+				assert.NoError(t, err)
+				assert.Equal(t, n, got)
+			}
+		})
+	}
+	callers.Wait()
+	var stored int
+	require.NoError(t, pool.QueryRow(t.Context(), `SELECT count(*) FROM numbers`).Scan(&stored))
+	assert.Equal(t, 3*(300-43), stored)
+}
+
+func TestAPipelinedCallFailsWithItsCommit(t *testing.T) {
+	p, _ := numbersPipeline(t)
+	_, err := p.count(t.Context(), 1, "0")
+	require.NoError(t, err)
+	_, err = p.count(t.Context(), 1, "0")
+	var refusal *pgconn.PgError
+	require.ErrorAs(t, err, &refusal)
+	assert.Equal(t, "23505", refusal.Code)
+	awaitWire(t, p)
+}
+
+func TestAPipelineOutlivesALockATimeoutAndItsBackend(t *testing.T) {
+	p, pool := numbersPipeline(t)
+	holder, err := pool.Begin(t.Context())
+	require.NoError(t, err)
+	defer holder.Rollback(t.Context())
+	_, err = holder.Exec(t.Context(), `SELECT pg_advisory_xact_lock(1)`)
+	require.NoError(t, err)
+	backendOf := func(n int) (backend int) {
+		_, err := p.count(t.Context(), n, "0")
+		require.NoError(t, err)
+		require.NoError(t, pool.QueryRow(t.Context(), `SELECT backend FROM numbers WHERE n = $1`, n).Scan(&backend))
+		return backend
+	}
+
+	first := backendOf(2)
+	_, err = p.count(t.Context(), 1, "5ms")
+	assert.ErrorContains(t, err, lockNotAvailable)
+	assert.Equal(t, first, backendOf(3), "a lock costs no connection")
+
+	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
+	defer cancel()
+	_, err = p.count(ctx, 1, "0")
+	assert.ErrorIs(t, err, context.DeadlineExceeded)
+	assert.True(t, Unavailable(err))
+
+	awaitWire(t, p)
+	second, failed := backendOf(4), make(chan error)
+	go func() {
+		_, err := p.count(t.Context(), 1, "0")
+		failed <- err
+	}()
+	require.Eventually(t, func() (waits bool) {
+		return pool.QueryRow(t.Context(), `SELECT wait_event = 'advisory' FROM pg_stat_activity WHERE pid = $1`, second).Scan(&waits) == nil && waits
+	}, time.Minute, slowCommit)
+	time.Sleep(slowCommit)
+	assert.NotEqual(t, second, backendOf(5), "a call goes round one that is stuck")
+	_, err = pool.Exec(t.Context(), `SELECT pg_terminate_backend($1)`, second)
+	require.NoError(t, err)
+	assert.True(t, Unavailable(<-failed))
+	awaitWire(t, p)
+}
+
+func TestTextArraysReachPostgresWhole(t *testing.T) {
+	store, err := Open(t.Context(), testkit.Database(t))
+	require.NoError(t, err)
+	defer store.Close()
+	for _, texts := range [][]string{{}, {""}, {"NULL", `a,"b"\`, "{é}", ""}} {
+		got, err := column[string](t.Context(), store.pool, `SELECT unnest($1::text[])`, texts)
+		require.NoError(t, err)
+		assert.Equal(t, texts, got)
+	}
+}

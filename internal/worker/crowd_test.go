@@ -1,0 +1,75 @@
+package worker_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"temper/internal/allocation"
+	"temper/internal/storage"
+	"temper/internal/testkit/stack"
+)
+
+var crowdKeys = []string{"plain", "triggered", "revenue", "stopped"}
+
+func createForCrowd(s *stack.Stack) {
+	for i, fields := range []string{"", `"trigger": "view", "window": "10m",`, `"type": "value", "cap": 50, "missing": "exclude",`, `"window": "5m",`} {
+		create(s, crowdKeys[i], fields)
+	}
+}
+
+// crowd does at random all that can change a tally.
+type crowd struct {
+	*rand.Rand
+	t     *testing.T
+	s     *stack.Stack
+	units int
+}
+
+func (c crowd) unit() string { return fmt.Sprint("u", c.IntN(c.units)) }
+
+func (c crowd) act() {
+	var err error
+	switch roll, key := c.IntN(100), crowdKeys[c.IntN(len(crowdKeys))]; {
+	case roll < 10:
+		c.s.Do("POST", "/v1/experiments/"+key+"/assignments", map[string]any{"unit": c.unit(), "await_exposure": true}).Want(200)
+	case roll < 30:
+		c.s.Assign(key, c.unit())
+	case roll < 88:
+		c.s.Send(stack.Event{
+			ID: fmt.Sprint(c.IntN(30)), Unit: c.unit(), Name: []string{"buy", "buy", "view", allocation.ExposureEvent(key)}[roll%4], Value: new(float64(c.IntN(4000)) / 100),
+			Time: c.s.Now().Add(-time.Duration(c.IntN(3)*c.IntN(120)) * time.Second).Format(time.RFC3339Nano),
+		})
+	case roll < 93:
+		err = c.s.Service.Link(c.t.Context(), storage.Link{Anonymous: c.unit(), User: c.unit(), FromClient: roll%2 == 0})
+	case roll < 95:
+		_, err = c.s.Service.Erase(c.t.Context(), "test", c.unit())
+	default:
+		c.s.Advance(time.Minute)
+	}
+	if err != nil && !storage.Unavailable(err) {
+		assert.ErrorAs(c.t, err, new(*allocation.FieldError))
+	}
+}
+
+// administer makes each kind of change that asks for a recount, in the course of 200 turns.
+func (c crowd) administer(turn int) {
+	switch {
+	case turn == 80:
+		c.s.Patch("plain", `{"secondary_metrics": [{"metric": "view"}]}`)
+	case turn == 120:
+		c.s.Patch("stopped", `{"state": "stopped"}`)
+	case turn == 150:
+		unit := c.unit()
+		c.s.Patch("plain", fmt.Sprintf(`{"testers": {%q: "b"}}`, unit))
+		c.s.Assign("plain", unit)
+	case turn%50 == 25:
+		// The file is refused if a login or an erasure has changed the unit's arm meanwhile.
+		live := c.s.Assign("revenue", c.unit())
+		answer := c.s.Import("revenue", "unit=u&outcome=y", fmt.Sprintf("u,arm,y\n%s,%s,%d\nfiled%[3]d,b,2\n", live.Unit, live.Arm, turn))
+		assert.Contains(c.t, []int{200, 400, 409, 422, 503}, answer.Status)
+	}
+}
