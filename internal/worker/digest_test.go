@@ -112,6 +112,32 @@ func TestErasingAndDeletingLeaveNoDigest(t *testing.T) {
 	assert.Equal(t, []int{1, 1}, []int{count(t, s, `digests`), count(t, s, `digests WHERE unit = 'bob' AND experiment_id = 1`)})
 }
 
+func TestMergedUsersConvertOnce(t *testing.T) {
+	s := stack.New(t)
+	create(s, "e", "")
+	for _, user := range []string{"ann", "annie"} {
+		require.NoError(t, s.Service.Link(t.Context(), storage.Link{User: user}))
+		s.Assign("e", user)
+	}
+	s.Send(stack.Event{ID: "1", Unit: "annie", Name: "buy"})
+	require.NoError(t, s.Service.Link(t.Context(), storage.Link{Anonymous: "annie", User: "ann"}))
+	s.Send(stack.Event{ID: "2", Unit: "ann", Name: "buy"})
+	assert.EqualValues(t, 1, s.FreshReport("e").Units)
+}
+
+func TestAWaitingMarkOfADeletedExperimentDoesNotReachItsNamesake(t *testing.T) {
+	s := stack.New(t)
+	create(s, "e", `"state": "draft", "testers": {"bob": "b"},`)
+	s.Assign("e", "bob")
+	s.Do("DELETE", "/v1/experiments/e", nil).Want(204)
+	create(s, "e", "")
+	seat(t, s, "e", s.Now(), &storage.Ask{Unit: "ann"}, &storage.Ask{Unit: "bob"})
+	// This tallies their batch ahead of the mark's.
+	_, err := s.Service.Erase(t.Context(), "test", "ann")
+	require.NoError(t, err)
+	assert.EqualValues(t, 1, s.FreshReport("e").Units)
+}
+
 func TestALinkIsTalliedAheadOfItsUsersOwn(t *testing.T) {
 	s := stack.New(t)
 	create(s, "e", "")
