@@ -46,6 +46,15 @@ func (s *Store) WantedRecounts(ctx context.Context) ([]Ref, error) {
 // It reads one snapshot and holds up no worker. Its correction is added to the
 // tallies, so whatever was tallied in the meantime stays.
 func (s *Store) Recount(ctx context.Context, id int32, mode RecountMode, clock func() time.Time) (differences []Difference, err error) {
+	if mode == Repair {
+		// Rows that were changed by hand may have left a digest wrong, even where no tally is yet. An edit voids all.
+		if err := s.withTallyLock(ctx, func(tx pgx.Tx) error {
+			_, err := tx.Exec(ctx, `UPDATE experiments SET edits = edits + 1 WHERE id = $1`, id)
+			return err
+		}); err != nil {
+			return nil, err
+		}
+	}
 	conn, err := s.pool.Acquire(ctx)
 	if err != nil {
 		return nil, err
@@ -80,10 +89,6 @@ func (s *Store) Recount(ctx context.Context, id int32, mode RecountMode, clock f
 		}
 		var writes pgx.Batch
 		queueLedger(&writes, correction, clock())
-		if wanted == done {
-			// No change explains the differences, so the digests are in doubt too. An edit voids them.
-			writes.Queue(`UPDATE experiments SET edits = edits + 1 WHERE id = $1`, id)
-		}
 		writes.Queue(`UPDATE progress SET recount_done = $2, decide_at = least(decide_at, $3) WHERE experiment_id = $1`, id, wanted, clock())
 		return tx.SendBatch(ctx, &writes).Close()
 	})

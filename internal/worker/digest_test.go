@@ -77,21 +77,19 @@ func TestAPassReadsNoEarlierEventOfAUnitThatItKnows(t *testing.T) {
 	assert.Equal(t, 1, count(t, s, `(SELECT sum(total) FROM tallies WHERE measure = 'primary') t WHERE sum = 14.3`))
 }
 
-func TestARecountThatFindsAFaultTrustsNoDigest(t *testing.T) {
+func TestARecountTrustsNoDigest(t *testing.T) {
 	s := stack.New(t)
-	create(s, "e", "")
+	create(s, "e", `"type": "value", "window": "1h",`)
 	s.Assign("e", "ann")
-	s.Send(stack.Event{ID: "1", Unit: "ann", Name: "buy"})
+	s.Send(stack.Event{ID: "1", Unit: "ann", Name: "buy", Value: new(999.0)})
 	s.Work()
-	execute(t, s, `UPDATE digests SET sums = ''`)
-	s.Send(stack.Event{ID: "2", Unit: "ann", Name: "buy"})
-	s.Work()
-	execute(t, s, `UPDATE digests SET sums = ''`)
+	execute(t, s, `UPDATE events SET value = 9.99`)
 	differences, err := s.Service.Recount(t.Context(), 1, storage.Repair)
 	require.NoError(t, err)
-	assert.NotEmpty(t, differences)
-	s.Send(stack.Event{ID: "3", Unit: "ann", Name: "buy"})
+	assert.Empty(t, differences, "her window is still open")
+	s.Advance(2 * time.Hour)
 	s.FreshReport("e")
+	assert.Equal(t, 1, count(t, s, `tallies WHERE total = 9.99`))
 }
 
 func TestErasingAndDeletingLeaveNoDigest(t *testing.T) {
