@@ -83,8 +83,8 @@ func NewRules(e Experiment, firstBatch, lastBatch int64) *Rules {
 // EventNames lists the events that can change an outcome.
 func (r *Rules) EventNames() []string { return r.names }
 
-// Reads says whether an event can change an outcome.
-func (r *Rules) Reads(event *Event) bool { return slices.Contains(r.names, event.Name) }
+// Reads says whether events of a name can change an outcome.
+func (r *Rules) Reads(name string) bool { return slices.Contains(r.names, name) }
 
 // RanDuring says whether a batch arrived between the start and the stop.
 func (r *Rules) RanDuring(batch int64) bool { return r.FirstBatch < batch && batch < r.LastBatch }

@@ -6,79 +6,91 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/jackc/pgx/v5"
+	"unique"
 
 	"temper/internal/allocation"
 )
 
-// inboxEntry lists the rows of one batch. Its slices follow Units, or are nil.
+// inboxEntry lists the rows of one batch. Its slices follow units, or are nil.
 type inboxEntry struct {
-	Batch int64
-	Units []string
+	batch int64
+	units []string
 
-	EventNames []string
-	EventTimes []time.Time
-	// EventValues has NaN for none.
-	EventValues []float64
-	FromClients []bool
+	eventNames []string
+	eventTimes []time.Time
+	// eventValues has NaN for none.
+	eventValues []float64
+	fromClients []bool
 
-	AssignedAt                 *time.Time
-	Experiments, Arms, Periods []int32
-	AwaitExposure              []bool
+	assignedAt                 *time.Time
+	experiments, arms, periods []int32
+	awaitExposure              []bool
 }
 
-// takeEntries deletes entries from the inbox. The caller holds the tally lock, and must tally them.
-func takeEntries(ctx context.Context, tx pgx.Tx, batches string, args ...any) ([]inboxEntry, error) {
-	return collect[inboxEntry](ctx, tx, `
-		DELETE FROM inbox WHERE batch = ANY (`+batches+`)
-		RETURNING batch, units, event_names, event_times, event_values, from_clients, assigned_at, experiments, arms, periods, await_exposure`, args...)
-}
+type arrivalKind uint8
 
-// arrival is a reason to look at a unit: a row of an entry or, with no entry, a window that closed.
+const (
+	// A link, a closed window or an assignment that must be read from its table.
+	otherArrival arrivalKind = iota
+	unreadEvent
+	carriedEvent
+	carriedAssignment
+)
+
+// arrival is a reason to look at a unit. It is small, since a step holds all of its own at once.
 type arrival struct {
-	unit  string
-	entry *inboxEntry
-	row   int
+	unit                       string
+	name                       unique.Handle[string]
+	batch, microseconds        int64
+	value                      float64
+	experiment, arm, period    int32
+	kind                       arrivalKind
+	fromClient, awaitsExposure bool
 }
 
-func (a arrival) isEvent() bool { return a.entry != nil && a.entry.EventNames != nil }
-
-// event fails where the entry does not carry it.
-func (a arrival) event() (allocation.Event, bool) {
-	e := a.entry
-	if e.EventTimes == nil {
-		return allocation.Event{}, false
+func (a *arrival) event() allocation.Event {
+	event := allocation.Event{Unit: a.unit, Name: a.name.Value(), Time: time.UnixMicro(a.microseconds), FromClient: a.fromClient, Batch: a.batch}
+	if !math.IsNaN(a.value) {
+		event.Value = &a.value
 	}
-	event := allocation.Event{Unit: a.unit, Name: e.EventNames[a.row], Time: e.EventTimes[a.row], FromClient: e.FromClients[a.row], Batch: e.Batch}
-	if !math.IsNaN(e.EventValues[a.row]) {
-		event.Value = &e.EventValues[a.row]
-	}
-	return event, true
+	return event
 }
 
-// assignment fails unless the entry carries one, and no import can have given it an outcome since.
-func (a arrival) assignment(book rulebook) (allocation.Assignment, bool) {
-	e := a.entry
-	if e == nil || e.AssignedAt == nil {
-		return allocation.Assignment{}, false
-	}
-	rules := book.byID[e.Experiments[a.row]]
+func (a *arrival) assignment() allocation.Assignment {
 	return allocation.Assignment{
-		Unit: a.unit, Experiment: e.Experiments[a.row], Arm: e.Arms[a.row], Period: e.Periods[a.row],
-		At: *e.AssignedAt, AwaitsExposure: e.AwaitExposure[a.row], Batch: e.Batch,
-	}, rules != nil && e.Batch > rules.editBatch
+		Unit: a.unit, Experiment: a.experiment, Arm: a.arm, Period: a.period,
+		At: time.UnixMicro(a.microseconds), AwaitsExposure: a.awaitsExposure, Batch: a.batch,
+	}
 }
 
-// arrivals is all that one step tallies.
-type arrivals struct {
-	units  []string
-	byUnit []arrival
-	// first holds where each unit's arrivals begin, and lastly their end.
-	first []int
-	// next spares a search while units are asked for in order.
-	next  int
-	taken takenBatches
+// arrival fails for an event that no experiment reads.
+func (e *inboxEntry) arrival(row int, book rulebook) (a arrival, counted bool) {
+	a = arrival{unit: e.units[row], batch: e.batch}
+	switch {
+	case e.eventTimes != nil:
+		a.kind, a.microseconds, a.value, a.fromClient = carriedEvent, e.eventTimes[row].UnixMicro(), e.eventValues[row], e.fromClients[row]
+	case e.eventNames != nil:
+		a.kind = unreadEvent
+	case e.assignedAt != nil:
+		// An edit since may be an import that gave the stored row an outcome.
+		if rules := book.byID[e.experiments[row]]; rules != nil && e.batch > rules.editBatch {
+			a.kind, a.microseconds, a.awaitsExposure = carriedAssignment, e.assignedAt.UnixMicro(), e.awaitExposure[row]
+			a.experiment, a.arm, a.period = e.experiments[row], e.arms[row], e.periods[row]
+		}
+	}
+	if e.eventNames == nil {
+		return a, true
+	}
+	a.name, counted = book.counted[e.eventNames[row]]
+	return a, counted
+}
+
+// intake is all that one step tallies.
+type intake struct {
+	arrivals []arrival
+	taken    takenBatches
+	// rows includes the events that no experiment reads.
+	rows int
 }
 
 // takenBatches are those that this transaction has deleted from the inbox.
@@ -87,45 +99,56 @@ type takenBatches struct {
 	first int64
 }
 
-// newArrivals leaves out the events that no experiment reads.
-func newArrivals(book rulebook, entries []inboxEntry, closed []string) *arrivals {
-	n := &arrivals{taken: takenBatches{has: make(map[int64]bool, len(entries)), first: math.MaxInt64}}
-	rows := len(closed)
-	for i := range entries {
-		rows += len(entries[i].Units)
-	}
-	n.byUnit = make([]arrival, 0, rows)
-	for _, unit := range closed {
-		n.byUnit = append(n.byUnit, arrival{unit: unit})
-	}
-	for i := range entries {
-		entry := &entries[i]
-		n.taken.has[entry.Batch], n.taken.first = true, min(n.taken.first, entry.Batch)
-		for row, unit := range entry.Units {
-			if entry.EventNames == nil || book.counted[entry.EventNames[row]] {
-				n.byUnit = append(n.byUnit, arrival{unit, entry, row})
+// take deletes the batches that an SQL array names from the inbox, expecting about so many rows. They must then be added.
+func (t *tally) take(ctx context.Context, expected int, batches string, args ...any) (*intake, error) {
+	in := &intake{arrivals: make([]arrival, 0, expected), taken: takenBatches{has: map[int64]bool{}, first: math.MaxInt64}}
+	var e inboxEntry
+	arrived := map[string]int64{}
+	return in, each(ctx, t.tx, []any{
+		&e.batch, &e.units, &e.eventNames, &e.eventTimes, &e.eventValues, &e.fromClients, &e.assignedAt, &e.experiments, &e.arms, &e.periods, &e.awaitExposure,
+	}, func() {
+		in.taken.has[e.batch], in.taken.first, in.rows = true, min(in.taken.first, e.batch), in.rows+len(e.units)
+		for row := range e.units {
+			if a, counted := e.arrival(row, t.book); counted {
+				in.arrivals = append(in.arrivals, a)
 			}
 		}
-	}
-	slices.SortFunc(n.byUnit, func(a, b arrival) int { return strings.Compare(a.unit, b.unit) })
-	n.units, n.first = make([]string, 0, len(n.byUnit)), make([]int, 0, len(n.byUnit)+1)
-	for i, a := range n.byUnit {
-		if i == 0 || a.unit != n.byUnit[i-1].unit {
-			n.units, n.first = append(n.units, a.unit), append(n.first, i)
+		for _, name := range e.eventNames {
+			arrived[name]++
 		}
-	}
-	n.first = append(n.first, len(n.byUnit))
-	return n
+		for name, count := range arrived {
+			t.postArrivals(name, e.batch, count)
+		}
+		clear(arrived)
+	}, `DELETE FROM inbox WHERE batch = ANY (`+batches+`)
+		RETURNING batch, units, event_names, event_times, event_values, from_clients, assigned_at, experiments, arms, periods, await_exposure`, args...)
 }
 
-func (n *arrivals) of(unit string) []arrival {
-	i := n.next
-	if i >= len(n.units) || n.units[i] != unit {
-		var found bool
-		if i, found = slices.BinarySearch(n.units, unit); !found {
-			return nil
-		}
+func (in *intake) addClosedWindows(units []string) {
+	for _, unit := range units {
+		in.arrivals = append(in.arrivals, arrival{unit: unit})
 	}
-	n.next = i + 1
-	return n.byUnit[n.first[i]:n.first[i+1]]
+	in.rows += len(units)
+}
+
+// byUnit finds a unit's arrivals, fastest when units are asked for in order.
+type byUnit struct {
+	sorted []arrival
+	next   int
+}
+
+func sortByUnit(arrivals []arrival) byUnit {
+	slices.SortFunc(arrivals, func(a, b arrival) int { return strings.Compare(a.unit, b.unit) })
+	return byUnit{sorted: arrivals}
+}
+
+func (b *byUnit) of(unit string) []arrival {
+	first := b.next
+	if first == len(b.sorted) || b.sorted[first].unit != unit {
+		first, _ = slices.BinarySearchFunc(b.sorted, unit, func(a arrival, unit string) int { return strings.Compare(a.unit, unit) })
+	}
+	for b.next = first; b.next < len(b.sorted) && b.sorted[b.next].unit == unit; {
+		b.next++
+	}
+	return b.sorted[first:b.next]
 }

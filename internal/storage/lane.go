@@ -12,10 +12,10 @@ import (
 type lane struct {
 	*tally
 	db            querier
-	arrivals      arrivals
+	arrivals      byUnit
 	maturedBefore time.Time
 	rows          rawRows
-	digests       map[seatKey]digestRow
+	stored        map[seatKey]digestRow
 	events        []allocation.Event
 }
 
@@ -64,14 +64,12 @@ func (l *lane) loadAssignments(ctx context.Context, ids []string) error {
 		linked[link.unit] = true
 	}
 	carried := func(id string) bool {
-		before := l.rows.assignments
-		for _, a := range l.arrivals.of(id) {
-			assignment, ok := a.assignment(l.book)
-			if !ok {
-				l.rows.assignments = before
-				return false
-			}
-			l.rows.assignments = append(l.rows.assignments, assignment)
+		arrivals := l.arrivals.of(id)
+		if slices.ContainsFunc(arrivals, func(a arrival) bool { return a.kind != carriedAssignment }) {
+			return false
+		}
+		for i := range arrivals {
+			l.rows.assignments = append(l.rows.assignments, arrivals[i].assignment())
 		}
 		return true
 	}
@@ -89,7 +87,7 @@ func (l *lane) resumeAll(ctx context.Context, all []participant) (afresh []parti
 			units = append(units, all[i].unit)
 		}
 	}
-	if err := loadDigests(ctx, l.db, slices.Compact(units), l.digests); err != nil {
+	if err := loadDigests(ctx, l.db, slices.Compact(units), l.stored); err != nil {
 		return nil, err
 	}
 	afresh = all[:0]
@@ -116,7 +114,7 @@ func (l *lane) resume(p *participant) bool {
 		return true
 	}
 	var earlier *allocation.Digest
-	if row, found := l.digests[seatKey{p.unit, p.rules.ID}]; found {
+	if row, found := l.stored[seatKey{p.unit, p.rules.ID}]; found {
 		var err error
 		if earlier, err = row.digest(p.unit); err != nil || row.editBatch != p.rules.editBatch {
 			return false
@@ -130,7 +128,7 @@ func (l *lane) resume(p *participant) bool {
 	}
 	unchanged := len(l.events) == 0 || earlier != nil && earlier.Equal(&after.Digest)
 	if !unchanged {
-		l.digestWrites.add(p, &after.Digest)
+		l.digests.add(p, &after.Digest)
 	}
 	if windowClosed := after.Status == allocation.Counted && after.ClosesAt.After(l.maturedBefore); unchanged && !windowClosed {
 		l.change.PostEvents(&after, 1)
@@ -142,19 +140,19 @@ func (l *lane) resume(p *participant) bool {
 	return true
 }
 
-// gatherEvents finds the participant's new events. It fails for one that must be read from
-// the table: an entry from before an edit may hold those of a deleted namesake.
+// gatherEvents finds the participant's new events, and fails if one must be read from the table.
+// So must one from before an edit, since it may be a mark that went with a deleted experiment of the same key.
 func (l *lane) gatherEvents(p *participant) (whole bool) {
 	l.events, whole = l.events[:0], true
 	p.eachID(func(id string) {
-		for _, a := range l.arrivals.of(id) {
-			if !a.isEvent() {
-				continue
-			}
-			if event, ok := a.event(); !ok || event.Batch <= p.rules.editBatch {
+		arrivals := l.arrivals.of(id)
+		for i := range arrivals {
+			switch a := &arrivals[i]; {
+			case a.kind != carriedEvent && a.kind != unreadEvent || !p.rules.Reads(a.name.Value()):
+			case a.kind == unreadEvent || a.batch <= p.rules.editBatch:
 				whole = false
-			} else if p.rules.Reads(&event) {
-				l.events = append(l.events, event)
+			default:
+				l.events = append(l.events, a.event())
 			}
 		}
 	})

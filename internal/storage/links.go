@@ -192,9 +192,9 @@ func (s *Store) settle(ctx context.Context, tx pgx.Tx, units []string, now time.
 	if err != nil || len(rows.untallied) == 0 {
 		return t, rows, err
 	}
-	entries, err := takeEntries(ctx, tx, `$1`, slices.Collect(maps.Keys(rows.untallied)))
+	in, err := t.take(ctx, 0, `$1`, slices.Collect(maps.Keys(rows.untallied)))
 	if err == nil {
-		err = t.add(ctx, entries, nil, t.maturedThrough, nil)
+		err = t.add(ctx, in, t.maturedThrough, nil)
 	}
 	if err == nil {
 		rows, err = load()

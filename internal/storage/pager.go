@@ -9,12 +9,11 @@ import (
 // pageUnits bounds how many units' raw rows are read at once.
 const pageUnits = 2500
 
-// pager deals out sorted units, each with the ids that are linked to it. No id is in two pages.
+// pager deals out the units that have arrivals, in order, each with the ids that are linked to it. No id is in two pages.
 type pager struct {
-	units []string
-
-	mu    sync.Mutex
-	dealt int
+	mu       sync.Mutex
+	arrivals byUnit
+	dealt    int
 	// A user's ids are dealt together with the first of them.
 	loadedEarly map[string]bool
 }
@@ -23,8 +22,12 @@ type pager struct {
 func (p *pager) next(ctx context.Context, db querier, r *rawRows) (ids []string, more bool, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	earlier, page := p.units[:p.dealt], p.units[p.dealt:min(p.dealt+pageUnits, len(p.units))]
-	if p.dealt += len(page); len(page) == 0 {
+	earlier, page := byUnit{sorted: p.arrivals.sorted[:p.dealt]}, make([]string, 0, pageUnits)
+	for len(page) < pageUnits && p.dealt < len(p.arrivals.sorted) {
+		unit := p.arrivals.sorted[p.dealt].unit
+		page, p.dealt = append(page, unit), p.dealt+len(p.arrivals.of(unit))
+	}
+	if len(page) == 0 {
 		return nil, false, nil
 	}
 	r.reset()
@@ -32,13 +35,10 @@ func (p *pager) next(ctx context.Context, db querier, r *rawRows) (ids []string,
 	if err != nil {
 		return nil, false, err
 	}
-	loaded := func(id string) bool {
-		_, inEarlierPage := slices.BinarySearch(earlier, id)
-		return inEarlierPage || p.loadedEarly[id]
-	}
+	loaded := func(id string) bool { return p.loadedEarly[id] || len(earlier.of(id)) > 0 }
 	r.links = slices.DeleteFunc(r.links, func(l link) bool { return loaded(l.unit) })
 	others = slices.DeleteFunc(others, loaded)
-	ids = slices.DeleteFunc(slices.Clone(page), func(id string) bool { return p.loadedEarly[id] })
+	ids = slices.DeleteFunc(page, func(id string) bool { return p.loadedEarly[id] })
 	for _, id := range others {
 		p.loadedEarly[id] = true
 	}

@@ -77,7 +77,7 @@ func (r *rawRows) judge(book rulebook, when moment, maturedThrough time.Time, vi
 		events = events[:0]
 		p.eachID(func(id string) {
 			for _, event := range r.eventsUnder[id] {
-				if p.rules.Reads(&event) && r.visible(event.Batch, when) {
+				if p.rules.Reads(event.Name) && r.visible(event.Batch, when) {
 					events = append(events, event)
 				}
 			}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"unique"
 
 	"github.com/go-json-experiment/json"
 	"github.com/jackc/pgx/v5"
@@ -22,18 +23,18 @@ type rulebook struct {
 	byID     map[int32]*rules
 	byMetric map[string][]*rules
 	// counted holds every event name that some experiment reads.
-	counted map[string]bool
+	counted map[string]unique.Handle[string]
 	// unreadable lists the experiments whose stored definition does not decode.
 	unreadable []int32
 }
 
 func newRulebook(all ...*rules) rulebook {
-	book := rulebook{byID: map[int32]*rules{}, byMetric: map[string][]*rules{}, counted: map[string]bool{}}
+	book := rulebook{byID: map[int32]*rules{}, byMetric: map[string][]*rules{}, counted: map[string]unique.Handle[string]{}}
 	for _, rules := range all {
 		book.byID[rules.ID] = rules
 		book.byMetric[rules.Metric] = append(book.byMetric[rules.Metric], rules)
 		for _, name := range rules.EventNames() {
-			book.counted[name] = true
+			book.counted[name] = unique.Make(name)
 		}
 	}
 	return book

@@ -14,53 +14,40 @@ import (
 
 const (
 	mostLanes = 4
-	// laneUnits is how many units make a further connection worth its while.
-	laneUnits = 4 * pageUnits
+	// laneRows is how many rows make a further connection worth its while.
+	laneRows = 10_000
 	// laneWait is short, since those who wait for the tally lock may hold every connection.
 	laneWait = 100 * time.Millisecond
 )
 
-// add tallies entries that were taken from the inbox, and moves maturity on to through.
+// add tallies an intake, and moves maturity on to through.
 // Given a pool, it reads several pages at once, so its own transaction must have changed no raw row.
-func (t *tally) add(ctx context.Context, entries []inboxEntry, closed []string, through time.Time, pool *pgxpool.Pool) error {
-	for _, entry := range entries {
-		arrived := map[string]int64{}
-		for _, name := range entry.EventNames {
-			arrived[name]++
-		}
-		for name, count := range arrived {
-			t.postArrivals(name, entry.Batch, count)
-		}
-	}
-	arrived, before := newArrivals(t.book, entries, closed), t.maturedThrough
+func (t *tally) add(ctx context.Context, in *intake, through time.Time, pool *pgxpool.Pool) error {
+	arrivals, before := sortByUnit(in.arrivals), t.maturedThrough
 	if through.After(before) {
 		t.maturedThrough = through
 	}
 	readers := []querier{t.tx}
-	if wanted := min(len(arrived.units)/laneUnits, mostLanes); pool != nil && wanted > 1 {
+	if wanted := min(len(in.arrivals)/laneRows, mostLanes); pool != nil && wanted > 1 {
 		for i, conn := range borrow(ctx, pool, t.tx, wanted) {
 			defer conn.Release()
 			readers = append(readers[:i], conn)
 		}
 	}
-	pages := &pager{units: arrived.units, loadedEarly: map[string]bool{}}
+	pages := &pager{arrivals: arrivals, loadedEarly: map[string]bool{}}
 	var writing sync.Mutex
 	collectFrom := func(l *lane) error {
 		writing.Lock()
 		defer writing.Unlock()
 		t.change.Add(l.change)
-		for w, sign := range l.windows {
-			t.windows[w] += sign
-		}
 		clear(l.change)
-		clear(l.windows)
-		return l.digestWrites.flush(ctx, t.tx)
+		return l.flush(ctx)
 	}
 	lanes, reading := errgroup.WithContext(ctx)
 	for _, db := range readers {
 		l := &lane{
-			tally: &tally{book: t.book, maturedThrough: t.maturedThrough, change: allocation.Ledger{}, windows: map[window]int64{}},
-			db:    db, arrivals: *arrived, maturedBefore: before, rows: rawRows{taken: arrived.taken}, digests: map[seatKey]digestRow{},
+			tally: &tally{tx: t.tx, book: t.book, maturedThrough: t.maturedThrough, change: allocation.Ledger{}, windows: windowWrites{}},
+			db:    db, arrivals: arrivals, maturedBefore: before, rows: rawRows{taken: in.taken}, stored: map[seatKey]digestRow{},
 		}
 		lanes.Go(func() error { return l.run(reading, pages, collectFrom) })
 	}

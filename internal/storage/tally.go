@@ -34,7 +34,11 @@ func (s *Store) TallyNext(ctx context.Context, now time.Time) (step Step, err er
 	var started time.Time
 	err = s.withTallyLock(ctx, func(tx pgx.Tx) error {
 		started = time.Now()
-		entries, err := takeEntries(ctx, tx, `ARRAY(
+		t, err := s.beginTally(ctx, tx, now)
+		if err != nil {
+			return err
+		}
+		in, err := t.take(ctx, limit+limit/10, `ARRAY(
 			SELECT batch FROM (SELECT batch, sum(size) OVER (ORDER BY batch) - size AS ahead FROM inbox ORDER BY batch LIMIT $1) oldest
 			WHERE ahead < $1)`, limit)
 		if err != nil {
@@ -44,23 +48,16 @@ func (s *Store) TallyNext(ctx context.Context, now time.Time) (step Step, err er
 		if err != nil {
 			return err
 		}
-		step.Rows = len(closed)
-		for _, entry := range entries {
-			step.Rows += len(entry.Units)
-		}
-		if step.More = step.Rows >= limit; step.Rows == 0 {
+		in.addClosedWindows(closed)
+		if step = (Step{Rows: in.rows, More: in.rows >= limit}); step.Rows == 0 {
 			return nil
-		}
-		t, err := s.beginTally(ctx, tx, now)
-		if err != nil {
-			return err
 		}
 		// The smallest step follows any failure, so it leans on no other connection, nor leaves its own idle.
 		var spare *pgxpool.Pool
 		if limit > smallestStep {
 			spare = s.pool
 		}
-		if err := t.add(ctx, entries, closed, through, spare); err != nil {
+		if err := t.add(ctx, in, through, spare); err != nil {
 			return err
 		}
 		return t.store(ctx)
@@ -72,25 +69,6 @@ func (s *Store) TallyNext(ctx context.Context, now time.Time) (step Step, err er
 	return step, err
 }
 
-// closeWindows takes the units whose windows are the next to close, and says through when it took all.
-// It stays behind the inbox, or a backlog would show units without the conversions that they made in time.
-func closeWindows(ctx context.Context, tx pgx.Tx, now time.Time, limit int) (units []string, through time.Time, err error) {
-	if err := tx.QueryRow(ctx, `
-		SELECT coalesce((SELECT closes_at FROM open_windows WHERE closes_at <= reached ORDER BY closes_at OFFSET $2 LIMIT 1), reached)
-		FROM least($1::timestamptz, (SELECT $1::timestamptz - (now() - stored_at) FROM inbox ORDER BY batch LIMIT 1)) AS reached`,
-		now, limit).Scan(&through); err != nil {
-		return nil, through, err
-	}
-	units, err = column[string](ctx, tx, `DELETE FROM open_windows WHERE closes_at <= $1 RETURNING unit`, through)
-	return units, through, err
-}
-
-type window struct {
-	closesAt   int64 // in microseconds
-	experiment int32
-	unit       string
-}
-
 // tally is a change to the tallies that is being worked out under the tally lock.
 type tally struct {
 	tx             pgx.Tx
@@ -98,9 +76,8 @@ type tally struct {
 	book           rulebook
 	maturedThrough time.Time
 	change         allocation.Ledger
-	// windows is positive for those that opened, and negative for those that are gone.
-	windows      map[window]int64
-	digestWrites digestWrites
+	windows        windowWrites
+	digests        digestWrites
 }
 
 func (s *Store) beginTally(ctx context.Context, tx pgx.Tx, now time.Time) (*tally, error) {
@@ -108,7 +85,7 @@ func (s *Store) beginTally(ctx context.Context, tx pgx.Tx, now time.Time) (*tall
 	if err != nil {
 		return nil, err
 	}
-	t := &tally{tx: tx, now: now, book: book, change: allocation.Ledger{}, windows: map[window]int64{}}
+	t := &tally{tx: tx, now: now, book: book, change: allocation.Ledger{}, windows: windowWrites{}}
 	return t, tx.QueryRow(ctx, `SELECT through FROM maturity`).Scan(&t.maturedThrough)
 }
 
@@ -117,7 +94,7 @@ func (t *tally) post(rows *rawRows) {
 	rows.judge(t.book, afterTaken, t.maturedThrough, func(p *participant, events []allocation.Event, o *allocation.Outcome) {
 		t.postOutcome(o, 1)
 		if len(events) > 0 || !p.needsNoDigest() {
-			t.digestWrites.add(p, &o.Digest)
+			t.digests.add(p, &o.Digest)
 		}
 	})
 }
@@ -141,8 +118,16 @@ func (t *tally) postArrivals(name string, batch, count int64) {
 	}
 }
 
+// flush writes what is kept for each unit, so that it need not pile up in memory.
+func (t *tally) flush(ctx context.Context) error {
+	if err := t.digests.flush(ctx, t.tx); err != nil {
+		return err
+	}
+	return t.windows.flush(ctx, t.tx, t.maturedThrough)
+}
+
 func (t *tally) store(ctx context.Context) error {
-	if err := t.digestWrites.flush(ctx, t.tx); err != nil {
+	if err := t.flush(ctx); err != nil {
 		return err
 	}
 	var writes pgx.Batch
@@ -150,30 +135,5 @@ func (t *tally) store(ctx context.Context) error {
 	writes.Queue(`UPDATE maturity SET through = $1, steps = steps + 1`, t.maturedThrough)
 	// An experiment that could not be read has missed rows, and catches up by a recount.
 	writes.Queue(`UPDATE progress SET recount_wanted = recount_wanted + 1 WHERE experiment_id = ANY ($1)`, t.book.unreadable)
-	var opened, gone windowColumns
-	for w, sign := range t.windows {
-		if sign > 0 {
-			opened.add(w)
-		} else if sign < 0 && w.closesAt > t.maturedThrough.UnixMicro() {
-			gone.add(w)
-		}
-	}
-	const windows = `SELECT * FROM unnest($1::timestamptz[], $2::int[], $3::text[])`
-	if len(opened.units) > 0 {
-		writes.Queue(`INSERT INTO open_windows (closes_at, experiment_id, unit) `+windows+` ON CONFLICT DO NOTHING`, opened.times, opened.experiments, opened.units)
-	}
-	if len(gone.units) > 0 {
-		writes.Queue(`DELETE FROM open_windows WHERE (closes_at, experiment_id, unit) IN (`+windows+`)`, gone.times, gone.experiments, gone.units)
-	}
 	return t.tx.SendBatch(ctx, &writes).Close()
-}
-
-type windowColumns struct {
-	times       []time.Time
-	experiments []int32
-	units       []string
-}
-
-func (c *windowColumns) add(w window) {
-	c.times, c.experiments, c.units = append(c.times, time.UnixMicro(w.closesAt)), append(c.experiments, w.experiment), append(c.units, w.unit)
 }
