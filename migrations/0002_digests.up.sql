@@ -1,14 +1,17 @@
 -- Waiting in line for these locks, behind an export or a dump, would hold up every assignment.
 DO $$
+DECLARE
+    milliseconds integer := 0;
 BEGIN
     LOOP
+        milliseconds := least(milliseconds + 25, 150);
         BEGIN
             PERFORM pg_advisory_xact_lock(x'54656d70'::integer, 0); -- the tally lock
-            SET LOCAL lock_timeout = '20ms';
+            PERFORM set_config('lock_timeout', milliseconds::text, true);
             LOCK maturity, progress, experiments, inbox;
             EXIT;
         EXCEPTION WHEN lock_not_available OR deadlock_detected THEN
-            PERFORM pg_sleep(0.25);
+            PERFORM pg_sleep(10 * milliseconds / 1000.0);
         END;
     END LOOP;
 END $$;
@@ -27,6 +30,16 @@ CREATE TABLE digests (
     sums          text NOT NULL,
     PRIMARY KEY (unit, experiment_id)
 ) WITH (fillfactor = 90);
+
+-- A worker removes their digests. Within the deletion that could deadlock with a tally, or hold up all of them.
+CREATE TABLE deleted_experiments (id integer PRIMARY KEY);
+
+CREATE FUNCTION note_deletion() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO deleted_experiments VALUES (OLD.id);
+    RETURN NULL;
+END $$;
+CREATE TRIGGER a_deletion_leaves_digests AFTER DELETE ON experiments FOR EACH ROW EXECUTE FUNCTION note_deletion();
 
 -- A unit assigned after this batch that has no digest has no event that the experiment reads.
 ALTER TABLE experiments ADD edit_batch bigint NOT NULL DEFAULT nextval('batches');

@@ -64,6 +64,8 @@ func (s Serve) Run(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	if s.Worker || s.DatabaseURL == "" {
+		// Smaller steps keep the allocator and its worker together under 200 MB.
+		backend.Store.LargestStep /= 2
 		background.Go(func() { backend.Worker(s.Interval).Run(ctx) })
 	}
 	return s.ServeOn(ctx, listener, backend, func() { fmt.Printf("Temper is serving on http://%s\n", listener.Addr()) })

@@ -85,19 +85,23 @@ func (w *digestWrites) flush(ctx context.Context, tx pgx.Tx) error {
 	return err
 }
 
-// needsNoDigest says whether the lack of a digest would show that the participant has no events.
-// That holds once it has been tallied since the experiment's last edit.
-func (p *participant) needsNoDigest() bool {
+// digestedAllAlong says whether the participant was first tallied after the experiment's
+// last edit. The lack of a digest then shows that it has no events.
+func (p *participant) digestedAllAlong() bool {
 	return !slices.ContainsFunc(p.assignments, func(a allocation.Assignment) bool { return a.Batch <= p.rules.editBatch })
 }
 
-// sweepDigests removes those of deleted experiments. Within the deletion it could deadlock with a tally, or hold up all of them.
-func (s *Store) sweepDigests(ctx context.Context) error {
+// SweepDigests removes those of deleted experiments.
+func (s *Store) SweepDigests(ctx context.Context) error {
 	return s.transact(ctx, func(tx pgx.Tx) error {
+		deleted, err := column[int32](ctx, tx, `DELETE FROM deleted_experiments WHERE id IN (SELECT id FROM deleted_experiments FOR UPDATE SKIP LOCKED) RETURNING id`)
+		if err != nil || len(deleted) == 0 {
+			return err
+		}
 		if err := allowScans(ctx, tx); err != nil {
 			return err
 		}
-		_, err := tx.Exec(ctx, `DELETE FROM digests WHERE experiment_id NOT IN (SELECT id FROM experiments)`)
+		_, err = tx.Exec(ctx, `DELETE FROM digests WHERE experiment_id = ANY ($1)`, deleted)
 		return err
 	})
 }

@@ -216,7 +216,7 @@ func hasUnits(ctx context.Context, tx pgx.Tx, id int32) (found bool, err error) 
 // DeleteExperiment removes a stopped or draft experiment with its assignments.
 // Events stay, since they belong to no experiment, but for those that name this one.
 func (s *Store) DeleteExperiment(ctx context.Context, act Act, key string) error {
-	err := s.transact(ctx, func(tx pgx.Tx) error {
+	return s.transact(ctx, func(tx pgx.Tx) error {
 		deletable := func() (record, error) {
 			r, err := recordByKey(ctx, tx, key)
 			if err == nil && r.State != allocation.Stopped && r.State != allocation.Draft {
@@ -260,8 +260,4 @@ func (s *Store) DeleteExperiment(ctx context.Context, act Act, key string) error
 		}
 		return audit(ctx, tx, act, "experiment.delete", key, struct{}{})
 	})
-	if err != nil {
-		return err
-	}
-	return s.sweepDigests(context.WithoutCancel(ctx))
 }

@@ -63,20 +63,21 @@ func (l *lane) loadAssignments(ctx context.Context, ids []string) error {
 	for _, link := range l.rows.links {
 		linked[link.unit] = true
 	}
-	carried := func(id string) bool {
+	toRead := ids[:0]
+	for _, id := range ids {
 		arrivals := l.arrivals.of(id)
-		if slices.ContainsFunc(arrivals, func(a arrival) bool { return a.kind != carriedAssignment }) {
-			return false
+		if linked[id] || slices.ContainsFunc(arrivals, func(a arrival) bool { return a.kind != carriedAssignment }) {
+			toRead = append(toRead, id)
+			continue
 		}
 		for i := range arrivals {
 			l.rows.assignments = append(l.rows.assignments, arrivals[i].assignment())
 		}
-		return true
 	}
-	if ids = slices.DeleteFunc(ids, func(id string) bool { return !linked[id] && carried(id) }); len(ids) == 0 {
+	if len(toRead) == 0 {
 		return nil
 	}
-	return l.rows.loadAssignments(ctx, l.db, `unit = ANY ($1)`, ids)
+	return l.rows.loadAssignments(ctx, l.db, `unit = ANY ($1)`, toRead)
 }
 
 // resumeAll returns the participants that must be judged on all of their events.
@@ -119,7 +120,7 @@ func (l *lane) resume(p *participant) bool {
 		if earlier, err = row.digest(p.unit); err != nil || row.editBatch != p.rules.editBatch {
 			return false
 		}
-	} else if !p.needsNoDigest() {
+	} else if !p.digestedAllAlong() {
 		return false
 	}
 	after, ok := p.rules.Resume(p.unit, p.assignments, earlier, l.events, l.maturedThrough)
@@ -140,8 +141,8 @@ func (l *lane) resume(p *participant) bool {
 	return true
 }
 
-// gatherEvents finds the participant's new events, and fails if one must be read from the table.
-// So must one from before an edit, since it may be a mark that went with a deleted experiment of the same key.
+// gatherEvents finds the participant's new events, and fails if the inbox does not carry one.
+// It also fails for one from before an edit, which may be a mark that went with a deleted experiment of the same key.
 func (l *lane) gatherEvents(p *participant) (whole bool) {
 	l.events, whole = l.events[:0], true
 	p.eachID(func(id string) {

@@ -21,6 +21,9 @@ const PipelineDepth = 2
 // slowCommit is too long to wait behind. Such commits mostly wait for a disk or a replica, and do better side by side.
 const slowCommit = 2 * time.Millisecond
 
+// cancelGap lets a backend reach the next call that it has read, after one was cancelled.
+const cancelGap = 100 * time.Millisecond
+
 // pipeline runs a statement that gives a count, each call in its own transaction.
 //
 // It keeps one of a pool's connections, and sends a call while Postgres is still
@@ -75,15 +78,19 @@ func (p *pipeline) close() {
 // count returns once the call has committed.
 func (p *pipeline) count(ctx context.Context, args ...any) (int, error) {
 	answer := make(chan counted, 1)
-	w := p.join(answer)
-	if w == nil {
+	if !p.sendMu.TryLock() {
 		return countOn(p.pool, p.sql)(ctx, args...)
 	}
-	// Closing the socket fails every call on it.
-	defer context.AfterFunc(ctx, func() { _ = w.socket.Close() })()
+	w := p.join(answer)
+	if w == nil {
+		p.sendMu.Unlock()
+		return countOn(p.pool, p.sql)(ctx, args...)
+	}
+	// Closing the socket fails every call on it, and ends a send that blocks.
+	defer context.AfterFunc(ctx, w.close)()
 	sendErr := w.send(args)
 	if sendErr != nil {
-		_ = w.socket.Close()
+		w.close()
 	}
 	p.sendMu.Unlock()
 	result := <-answer
@@ -93,7 +100,7 @@ func (p *pipeline) count(ctx context.Context, args ...any) (int, error) {
 	return result.count, nil
 }
 
-// join queues a call and takes sendMu, or else gives nil.
+// join queues a call on the wire, or else gives nil.
 func (p *pipeline) join(answer chan<- counted) *wire {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -107,12 +114,13 @@ func (p *pipeline) join(answer chan<- counted) *wire {
 	} else if len(p.waiting) == PipelineDepth || max(p.lastTook, now.Sub(p.busySince)) >= slowCommit {
 		return nil
 	}
-	if p.wire == nil || !p.sendMu.TryLock() {
-		return nil
+	if p.wire != nil {
+		p.waiting = append(p.waiting, answer)
 	}
-	p.waiting = append(p.waiting, answer)
 	return p.wire
 }
+
+func (w *wire) close() { _ = w.socket.Close() }
 
 func (w *wire) send(args []any) error {
 	if err := w.params.Build(w.types, w.statement, args); err != nil {
@@ -124,15 +132,13 @@ func (w *wire) send(args []any) error {
 	return w.sender.Flush()
 }
 
-// keep holds a connection until it fails. The next call then starts another keeper.
+// keep holds a connection until it fails or is old. The next call then starts another keeper.
 func (p *pipeline) keep() {
-	err := p.pool.AcquireFunc(p.life, p.serve)
+	// Calls meet the same error on the pool.
+	_ = p.pool.AcquireFunc(p.life, p.serve)
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for _, answer := range p.waiting {
-		answer <- counted{err: err}
-	}
-	p.kept, p.waiting = false, nil
+	p.kept = false
 }
 
 func (p *pipeline) serve(conn *pgxpool.Conn) error {
@@ -145,18 +151,45 @@ func (p *pipeline) serve(conn *pgxpool.Conn) error {
 	if err = errors.Join(err, pg.SyncConn(ctx)); err != nil {
 		return err
 	}
-	socket := pg.Conn()
-	defer socket.Close()
-	defer context.AfterFunc(p.life, func() { _ = socket.Close() })()
-	p.use(&wire{socket: socket, statement: statement, types: conn.Conn().TypeMap(), sender: pgproto3.NewFrontend(nil, socket)})
-	defer p.use(nil)
-	return p.receive(pgproto3.NewFrontend(socket, nil))
+	w := &wire{socket: pg.Conn(), statement: statement, types: conn.Conn().TypeMap(), sender: pgproto3.NewFrontend(nil, pg.Conn())}
+	defer context.AfterFunc(p.life, w.close)()
+	p.mu.Lock()
+	p.wire = w
+	p.mu.Unlock()
+	if lifetime := p.pool.Config().MaxConnLifetime; lifetime > 0 {
+		defer time.AfterFunc(lifetime, func() { p.retire(w) }).Stop()
+	}
+	err = p.receive(pgproto3.NewFrontend(w.socket, nil))
+	w.close()
+	// A backend that waits for a replica would outlive its socket. A cancelled wait looks like a commit, so none is heard now.
+	for range p.failAll(err) {
+		ctx, cancel := context.WithTimeout(p.life, connectTimeout)
+		_ = pg.CancelRequest(ctx)
+		cancel()
+		time.Sleep(cancelGap)
+	}
+	return err
 }
 
-func (p *pipeline) use(w *wire) {
+// retire lets the calls under way finish.
+func (p *pipeline) retire(w *wire) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.wire = w
+	if p.wire == w {
+		if p.wire = nil; len(p.waiting) == 0 {
+			w.close()
+		}
+	}
+}
+
+func (p *pipeline) failAll(err error) (failed int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, answer := range p.waiting {
+		answer <- counted{err: err}
+	}
+	failed, p.wire, p.waiting = len(p.waiting), nil, nil
+	return failed
 }
 
 // receive answers a call only at its end, since the commit comes after its rows and may yet fail.
@@ -177,16 +210,20 @@ func (p *pipeline) receive(receiver *pgproto3.Frontend) error {
 				return result.err
 			}
 		case *pgproto3.ReadyForQuery:
-			p.answerOldest(result)
+			if last := p.answerOldest(result); last {
+				return nil
+			}
 			result = counted{}
 		}
 	}
 }
 
-func (p *pipeline) answerOldest(result counted) {
+// answerOldest says whether that was the last call of a retired wire.
+func (p *pipeline) answerOldest(result counted) (last bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	now := time.Now()
 	p.waiting[0] <- result
 	p.waiting, p.lastTook, p.busySince = p.waiting[1:], now.Sub(p.busySince), now
+	return p.wire == nil && len(p.waiting) == 0
 }

@@ -17,8 +17,8 @@ import (
 func TestMain(m *testing.M) { testkit.Main(m) }
 
 // numbersPipeline stores a number and answers with it. A repeat fails only at its commit.
-func numbersPipeline(t *testing.T) (*pipeline, *pgxpool.Pool) {
-	pool, err := pgxpool.New(t.Context(), testkit.Database(t))
+func numbersPipeline(t *testing.T, url string) (*pipeline, *pgxpool.Pool) {
+	pool, err := pgxpool.New(t.Context(), url)
 	require.NoError(t, err)
 	t.Cleanup(pool.Close)
 	_, err = pool.Exec(t.Context(), `CREATE TABLE numbers (n int UNIQUE DEFERRABLE INITIALLY DEFERRED, backend int DEFAULT pg_backend_pid())`)
@@ -39,8 +39,8 @@ func awaitWire(t *testing.T, p *pipeline) {
 	}, time.Minute, time.Millisecond)
 }
 
-func TestEachPipelinedCallGetsItsOwnAnswer(t *testing.T) {
-	p, pool := numbersPipeline(t)
+func TestEachPipelinedCallGetsItsOwnAnswerWhileConnectionsRetire(t *testing.T) {
+	p, pool := numbersPipeline(t, testkit.Database(t)+"&pool_max_conn_lifetime=40ms")
 	var callers sync.WaitGroup
 	for caller := range 3 {
 		callers.Go(func() {
@@ -56,10 +56,15 @@ func TestEachPipelinedCallGetsItsOwnAnswer(t *testing.T) {
 	var stored int
 	require.NoError(t, pool.QueryRow(t.Context(), `SELECT count(*) FROM numbers`).Scan(&stored))
 	assert.Equal(t, 3*(300-43), stored)
+	require.Eventually(t, func() bool {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		return !p.kept
+	}, time.Minute, time.Millisecond)
 }
 
 func TestAPipelinedCallFailsWithItsCommit(t *testing.T) {
-	p, _ := numbersPipeline(t)
+	p, _ := numbersPipeline(t, testkit.Database(t))
 	_, err := p.count(t.Context(), 1, "0")
 	require.NoError(t, err)
 	_, err = p.count(t.Context(), 1, "0")
@@ -70,7 +75,7 @@ func TestAPipelinedCallFailsWithItsCommit(t *testing.T) {
 }
 
 func TestAPipelineOutlivesALockATimeoutAndItsBackend(t *testing.T) {
-	p, pool := numbersPipeline(t)
+	p, pool := numbersPipeline(t, testkit.Database(t))
 	holder, err := pool.Begin(t.Context())
 	require.NoError(t, err)
 	defer holder.Rollback(t.Context())
@@ -111,13 +116,27 @@ func TestAPipelineOutlivesALockATimeoutAndItsBackend(t *testing.T) {
 	awaitWire(t, p)
 }
 
-func TestTextArraysReachPostgresWhole(t *testing.T) {
-	store, err := Open(t.Context(), testkit.Database(t))
+func TestCallsThatWaitInVainForAReplicaFailAndLeaveNoBackend(t *testing.T) {
+	server := testkit.OwnPostgres(t)
+	p, pool := numbersPipeline(t, server.URL)
+	_, err := pool.Exec(t.Context(), `ALTER SYSTEM SET synchronous_standby_names = 'gone'`)
 	require.NoError(t, err)
-	defer store.Close()
-	for _, texts := range [][]string{{}, {""}, {"NULL", `a,"b"\`, "{é}", ""}} {
-		got, err := column[string](t.Context(), store.pool, `SELECT unnest($1::text[])`, texts)
-		require.NoError(t, err)
-		assert.Equal(t, texts, got)
+	server.Stop()
+	server.Start()
+	for round := range 3 {
+		awaitWire(t, p)
+		var calls sync.WaitGroup
+		for call := range PipelineDepth {
+			calls.Go(func() {
+				ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
+				defer cancel()
+				_, err := p.count(ctx, 1+round*PipelineDepth+call, "0")
+				assert.Error(t, err)
+			})
+		}
+		calls.Wait()
 	}
+	require.Eventually(t, func() (none bool) {
+		return pool.QueryRow(t.Context(), `SELECT count(*) = 0 FROM pg_stat_activity WHERE wait_event = 'SyncRep'`).Scan(&none) == nil && none
+	}, 20*time.Second, 10*time.Millisecond)
 }

@@ -27,12 +27,16 @@ func (t *tally) add(ctx context.Context, in *intake, through time.Time, pool *pg
 	if through.After(before) {
 		t.maturedThrough = through
 	}
-	readers := []querier{t.tx}
+	var readers []querier
 	if wanted := min(len(in.arrivals)/laneRows, mostLanes); pool != nil && wanted > 1 {
-		for i, conn := range borrow(ctx, pool, t.tx, wanted) {
+		for _, conn := range borrow(ctx, pool, t.tx, wanted) {
 			defer conn.Release()
-			readers = append(readers[:i], conn)
+			readers = append(readers, conn)
 		}
+	}
+	// Every lane writes through the transaction, so only a lane that is alone may read through it.
+	if readers == nil {
+		readers = []querier{t.tx}
 	}
 	pages := &pager{arrivals: arrivals, loadedEarly: map[string]bool{}}
 	var writing sync.Mutex

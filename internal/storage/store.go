@@ -45,6 +45,9 @@ var ErrNotFound = errors.New("not found")
 
 // Store is one process's access to Postgres.
 type Store struct {
+	// LargestStep is in rows, and bounds the memory of a tally. Set it before the first.
+	LargestStep int64
+
 	pool *pgxpool.Pool
 	// assignPool keeps a page's critical path from waiting behind imports and reports.
 	assignPool   *pgxpool.Pool
@@ -72,7 +75,7 @@ func Open(ctx context.Context, url string) (*Store, error) {
 	if err := migrateUp(ctx, config.ConnConfig); err != nil {
 		return nil, err
 	}
-	s := new(Store)
+	s := &Store{LargestStep: largestStep}
 	if s.pool, err = pgxpool.NewWithConfig(ctx, config); err != nil {
 		return nil, err
 	}

@@ -30,7 +30,7 @@ type Step struct {
 // with the batches, less their outcomes without them, in the same transaction.
 // So arrival order, late commits and crashes make no difference.
 func (s *Store) TallyNext(ctx context.Context, now time.Time) (step Step, err error) {
-	limit := int(min(max(s.nextStepRows.Swap(0), smallestStep), largestStep))
+	limit := int(min(max(s.nextStepRows.Swap(0), smallestStep), s.LargestStep))
 	var started time.Time
 	err = s.withTallyLock(ctx, func(tx pgx.Tx) error {
 		started = time.Now()
@@ -93,7 +93,7 @@ func (s *Store) beginTally(ctx context.Context, tx pgx.Tx, now time.Time) (*tall
 func (t *tally) post(rows *rawRows) {
 	rows.judge(t.book, afterTaken, t.maturedThrough, func(p *participant, events []allocation.Event, o *allocation.Outcome) {
 		t.postOutcome(o, 1)
-		if len(events) > 0 || !p.needsNoDigest() {
+		if len(events) > 0 || !p.digestedAllAlong() {
 			t.digests.add(p, &o.Digest)
 		}
 	})

@@ -107,6 +107,7 @@ func TestErasingAndDeletingLeaveNoDigest(t *testing.T) {
 	assert.Equal(t, 2, count(t, s, `digests`))
 	s.Patch("deleted", `{"state": "stopped"}`)
 	s.Do("DELETE", "/v1/experiments/deleted", nil).Want(204)
+	s.Work()
 	assert.Equal(t, []int{1, 1}, []int{count(t, s, `digests`), count(t, s, `digests WHERE unit = 'bob' AND experiment_id = 1`)})
 }
 

@@ -33,9 +33,9 @@ type Worker struct {
 // Run works until ctx ends. A failed pass is logged and tried again.
 func (w *Worker) Run(ctx context.Context) {
 	var loops sync.WaitGroup
-	// A recount reads all of an experiment's rows, so it must not hold up the passes.
+	// Reading whole tables must not hold up the passes.
 	loops.Go(func() {
-		w.repeat(ctx, nil, func(ctx context.Context) (bool, error) { return false, w.recount(ctx) })
+		w.repeat(ctx, nil, func(ctx context.Context) (bool, error) { return false, w.scan(ctx) })
 	})
 	w.repeat(ctx, time.Tick(time.Second), w.pass)
 	loops.Wait()
@@ -72,10 +72,10 @@ func (w *Worker) flooded(ctx context.Context) bool {
 
 // RunOnce does all the work that is waiting.
 func (w *Worker) RunOnce(ctx context.Context) error {
-	recountErr := w.recount(ctx)
+	scanErr := w.scan(ctx)
 	for {
 		if behind, err := w.pass(ctx); !behind {
-			return errors.Join(recountErr, err)
+			return errors.Join(scanErr, err)
 		}
 	}
 }
@@ -124,12 +124,16 @@ func (w *Worker) decide(ctx context.Context) (decided int, failures error) {
 	return decided, failures
 }
 
-func (w *Worker) recount(ctx context.Context) error {
+// scan does the work that reads whole tables.
+func (w *Worker) scan(ctx context.Context) error {
 	wanted, failures := w.Store.WantedRecounts(ctx)
 	for _, experiment := range wanted {
 		if _, err := w.Store.Recount(ctx, experiment.ID, storage.RepairIfWantedAndFree, w.Clock); err != nil && !errors.Is(err, storage.ErrNotFound) {
 			failures = errors.Join(failures, fmt.Errorf("recount %s: %w", experiment.Key, err))
 		}
+	}
+	if err := w.Store.SweepDigests(ctx); err != nil {
+		failures = errors.Join(failures, fmt.Errorf("sweep digests: %w", err))
 	}
 	return failures
 }
