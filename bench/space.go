@@ -81,9 +81,13 @@ func (l *lab) diskPerRow() (results []result, err error) {
 	}
 	count := l.scaled(200) * batchEvents
 	for _, kind := range []struct {
-		table    string
+		tables   []string
 		requests load
-	}{{"assignments", s.assignments(mainExperiment, counting(0))}, {"events", s.events(batchEvents, counting(0))}} {
+	}{
+		{[]string{"assignments"}, s.assignments(mainExperiment, counting(0))},
+		// Each event is its unit's first, so it makes a digest too.
+		{[]string{"events", "digests"}, s.events(batchEvents, counting(0))},
+	} {
 		var logStart string
 		if err := s.db.QueryRow(l.ctx, `SELECT pg_current_wal_insert_lsn()::text`).Scan(&logStart); err != nil {
 			return nil, err
@@ -94,16 +98,19 @@ func (l *lab) diskPerRow() (results []result, err error) {
 		if _, err := s.catchUp(); err != nil {
 			return nil, err
 		}
-		var heap, index, log int
-		if err := s.db.QueryRow(l.ctx, `
-			SELECT pg_table_size($1::regclass), pg_indexes_size($1::regclass), (pg_current_wal_insert_lsn() - $2::text::pg_lsn)::bigint`,
-			kind.table, logStart).Scan(&heap, &index, &log); err != nil {
-			return nil, err
+		for _, table := range kind.tables {
+			var heap, index, log int
+			if err := s.db.QueryRow(l.ctx, `
+				SELECT pg_table_size($1::regclass), pg_indexes_size($1::regclass), (pg_current_wal_insert_lsn() - $2::text::pg_lsn)::bigint`,
+				table, logStart).Scan(&heap, &index, &log); err != nil {
+				return nil, err
+			}
+			results = append(results, result{
+				work: "Disk for a row of " + table, measured: fmt.Sprintf("%d bytes", (heap+index)/count),
+				detail: fmt.Sprintf("%d in the table and %d in its index, with ids of %d characters; %d of write-ahead log for %s",
+					heap/count, index/count, idLength, log/count, strings.Join(kind.tables, " and ")),
+			})
 		}
-		results = append(results, result{
-			work: "Disk for a row of " + kind.table, measured: fmt.Sprintf("%d bytes", (heap+index)/count),
-			detail: fmt.Sprintf("%d in the table and %d in its index, with ids of %d characters; %d of write-ahead log", heap/count, index/count, idLength, log/count),
-		})
 	}
 	return results, nil
 }

@@ -78,7 +78,7 @@ func TestAPipelineOutlivesALockATimeoutAndItsBackend(t *testing.T) {
 	p, pool := numbersPipeline(t, testkit.Database(t))
 	holder, err := pool.Begin(t.Context())
 	require.NoError(t, err)
-	defer holder.Rollback(t.Context())
+	defer func() { assert.NoError(t, holder.Rollback(t.Context())) }()
 	_, err = holder.Exec(t.Context(), `SELECT pg_advisory_xact_lock(1)`)
 	require.NoError(t, err)
 	backendOf := func(n int) (backend int) {
