@@ -16,6 +16,9 @@ const (
 	writeStall = time.Minute
 	// readSlack is how early a read deadline may come, so that it need not move with every request.
 	readSlack = time.Second
+	// An answer this soon after its request waited for nothing, so Postgres has no need of the other cores.
+	// An ordinary write then does better, since it has the runtime spread requests over them.
+	promptAnswer = 100 * time.Microsecond
 )
 
 // leanListener gives connections that spare net/http most of its timers and
@@ -41,9 +44,9 @@ type leanConn struct {
 	direct   net.Conn
 	patience time.Duration
 	opened   time.Time
-	// renewAt is the age of the connection at which its write deadline is next moved.
-	renewAt   atomic.Int64
-	unwatched atomic.Bool
+	// These are ages of the connection: at its last read, and when its write deadline is next moved.
+	readAt, renewAt atomic.Int64
+	unwatched       atomic.Bool
 
 	readMu  sync.Mutex
 	reading bool
@@ -71,6 +74,7 @@ func (c *leanConn) Read(data []byte) (int, error) {
 		return 0, err
 	}
 	n, err := c.direct.Read(data)
+	c.readAt.Store(int64(time.Since(c.opened)))
 	_ = c.setReading(false) // it arms nothing, so it cannot fail
 	return n, err
 }
@@ -99,11 +103,15 @@ func (c *leanConn) armIfNeeded() error {
 }
 
 func (c *leanConn) Write(data []byte) (int, error) {
-	if age := time.Since(c.opened); int64(age) >= c.renewAt.Load() {
+	age := time.Since(c.opened)
+	if int64(age) >= c.renewAt.Load() {
 		c.renewAt.Store(int64(age + c.patience/10))
 		if err := c.TCPConn.SetWriteDeadline(c.opened.Add(age + c.patience)); err != nil {
 			return 0, err
 		}
+	}
+	if age-time.Duration(c.readAt.Load()) < promptAnswer {
+		return c.TCPConn.Write(data)
 	}
 	return c.direct.Write(data)
 }
