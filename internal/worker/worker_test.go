@@ -105,7 +105,7 @@ func TestTalliesEqualARecountWhateverHappensAtOnce(t *testing.T) {
 		actors.Go(func() {
 			c := crowd{rand.New(rand.NewPCG(seed, 2)), t, s, 60}
 			for turn := range 200 {
-				if c.act(); seed == 0 {
+				if c.act(); turn%4 == int(seed) {
 					c.administer(turn)
 				}
 			}
