@@ -9,12 +9,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"temper/internal/segment"
 	"temper/internal/storage"
+	"temper/internal/testkit"
 	"temper/internal/testkit/stack"
 )
 
@@ -101,9 +101,7 @@ func TestOnASharedComputerASegmentEventIsItsUsers(t *testing.T) {
 func TestASegmentBatchIsToBeRetriedIfAnyPartWasNotStored(t *testing.T) {
 	s := stack.New(t)
 	s.Create(twoArms(""))
-	db, err := pgx.Connect(t.Context(), s.Options.DatabaseURL)
-	require.NoError(t, err)
-	defer db.Close(t.Context())
+	db := testkit.Connect(t, s.Options.DatabaseURL)
 	execute := func(sql string) {
 		_, err := db.Exec(t.Context(), sql)
 		require.NoError(t, err)

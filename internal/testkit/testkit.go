@@ -59,6 +59,15 @@ func Database(t testing.TB) string {
 	return address.String()
 }
 
+// Connect opens a connection that is closed after the test.
+func Connect(t testing.TB, url string) *pgx.Conn {
+	t.Helper()
+	conn, err := pgx.Connect(t.Context(), url)
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = conn.Close(context.Background()) })
+	return conn
+}
+
 // Redis returns the URL of an empty Redis of this test's own.
 func Redis(t testing.TB) string {
 	t.Helper()

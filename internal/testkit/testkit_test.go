@@ -14,14 +14,6 @@ import (
 
 func TestMain(m *testing.M) { testkit.Main(m) }
 
-func connect(t *testing.T, url string) *pgx.Conn {
-	t.Helper()
-	conn, err := pgx.Connect(t.Context(), url)
-	require.NoError(t, err)
-	t.Cleanup(func() { _ = conn.Close(context.Background()) })
-	return conn
-}
-
 func briefly(t *testing.T) context.Context {
 	ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
 	t.Cleanup(cancel)
@@ -30,27 +22,27 @@ func briefly(t *testing.T) context.Context {
 
 func TestDatabasesAreSeparate(t *testing.T) {
 	for range 2 {
-		_, err := connect(t, testkit.Database(t)).Exec(t.Context(), "CREATE TABLE only_once ()")
+		_, err := testkit.Connect(t, testkit.Database(t)).Exec(t.Context(), "CREATE TABLE only_once ()")
 		require.NoError(t, err)
 	}
 }
 
 func TestPostgresFaults(t *testing.T) {
 	server := testkit.OwnPostgres(t)
-	conn := connect(t, server.URL)
+	conn := testkit.Connect(t, server.URL)
 	_, err := conn.Exec(t.Context(), "CREATE TABLE kept AS SELECT 7 AS n; CREATE UNLOGGED TABLE lost AS SELECT 1")
 	require.NoError(t, err)
 
 	server.Freeze()
 	require.ErrorIs(t, conn.Ping(briefly(t)), context.DeadlineExceeded)
 	server.Thaw()
-	conn = connect(t, server.URL)
+	conn = testkit.Connect(t, server.URL)
 
 	server.Kill()
 	require.Error(t, conn.Ping(t.Context()))
 	server.Start()
 	var kept, lost int
-	err = connect(t, server.URL).QueryRow(t.Context(), "SELECT n, (SELECT count(*) FROM lost) FROM kept").Scan(&kept, &lost)
+	err = testkit.Connect(t, server.URL).QueryRow(t.Context(), "SELECT n, (SELECT count(*) FROM lost) FROM kept").Scan(&kept, &lost)
 	require.NoError(t, err)
 	require.Equal(t, 7, kept)
 	require.Zero(t, lost, "only a crash empties an unlogged table")

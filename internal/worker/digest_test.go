@@ -1,32 +1,23 @@
 package worker_test
 
 import (
-	"context"
 	"fmt"
 	"math/rand/v2"
 	"testing"
 	"time"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"temper/internal/allocation"
 	"temper/internal/storage"
+	"temper/internal/testkit"
 	"temper/internal/testkit/stack"
 )
 
-func connect(t *testing.T, url string) *pgx.Conn {
-	t.Helper()
-	conn, err := pgx.Connect(t.Context(), url)
-	require.NoError(t, err)
-	t.Cleanup(func() { _ = conn.Close(context.Background()) })
-	return conn
-}
-
 func count(t *testing.T, s *stack.Stack, from string) (n int) {
 	t.Helper()
-	require.NoError(t, connect(t, s.Options.DatabaseURL).QueryRow(t.Context(), `SELECT count(*) FROM `+from).Scan(&n))
+	require.NoError(t, testkit.Connect(t, s.Options.DatabaseURL).QueryRow(t.Context(), `SELECT count(*) FROM `+from).Scan(&n))
 	return n
 }
 

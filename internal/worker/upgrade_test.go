@@ -22,7 +22,7 @@ func read(t *testing.T, name string) string {
 
 func restoreSchema1(t *testing.T) (url string) {
 	url = testkit.Database(t)
-	_, err := connect(t, url).Exec(t.Context(), read(t, "schema1.sql"))
+	_, err := testkit.Connect(t, url).Exec(t.Context(), read(t, "schema1.sql"))
 	require.NoError(t, err)
 	return url
 }
@@ -36,7 +36,7 @@ func TestADatabaseOfSchema1OpensWholeAndCountsOn(t *testing.T) {
 		s.FreshReport(key)
 	}
 	var tallies string
-	require.NoError(t, connect(t, s.Options.DatabaseURL).QueryRow(t.Context(), `
+	require.NoError(t, testkit.Connect(t, s.Options.DatabaseURL).QueryRow(t.Context(), `
 		SELECT string_agg(concat_ws(' ', experiment_id, measure, period, day, arm, count, trim_scale(total), trim_scale(squares)) || E'\n', ''
 			ORDER BY experiment_id, measure, period, day, arm) FROM tallies WHERE count <> 0`).Scan(&tallies))
 	assert.Equal(t, read(t, "schema1.tallies.txt"), tallies)
@@ -54,7 +54,7 @@ func TestADatabaseOfSchema1OpensWholeAndCountsOn(t *testing.T) {
 
 func TestAMigrationWaitsForAnExportAndHoldsUpNoCommit(t *testing.T) {
 	url := restoreSchema1(t)
-	export, allocator := connect(t, url), connect(t, url)
+	export, allocator := testkit.Connect(t, url), testkit.Connect(t, url)
 	_, err := export.Exec(t.Context(), `BEGIN; SELECT FROM inbox`)
 	require.NoError(t, err)
 	migrated := make(chan error, 1)

@@ -26,7 +26,7 @@ func create(s *stack.Stack, key, fields string) {
 
 func execute(t *testing.T, s *stack.Stack, sql string) {
 	t.Helper()
-	_, err := connect(t, s.Options.DatabaseURL).Exec(t.Context(), sql)
+	_, err := testkit.Connect(t, s.Options.DatabaseURL).Exec(t.Context(), sql)
 	require.NoError(t, err)
 }
 
@@ -264,7 +264,7 @@ func TestALongTransactionOnSomeUnitsHoldsUpNoOtherAssignment(t *testing.T) {
 	s := stack.New(t)
 	create(s, "e", "")
 	known := s.Another().Assign("e", "known")
-	conn := connect(t, s.Options.DatabaseURL)
+	conn := testkit.Connect(t, s.Options.DatabaseURL)
 	_, err := conn.Exec(t.Context(), `
 		BEGIN;
 		UPDATE assignments SET imported_outcome = 1;
