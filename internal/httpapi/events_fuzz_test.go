@@ -17,8 +17,14 @@ import (
 func FuzzParseEvents(f *testing.F) {
 	f.Add([]byte(`{"events": [{"id": 1, "unit": "u", "name": "n", "value": 2.5, "time": "2026-01-01T00:00:00+01:00"}, 7], "sent_at": "2026-01-02T00:00:00Z"}`))
 	f.Add([]byte(`{"events": [{"id": "\u0000", "unit": "\ud800", "name": "n"}], "events": null}`))
+	f.Add([]byte(`{"sent_at": null, "events": [{"id": "\u00e9", "unit": -42, "name": "n", "value": 1e2, "time": null}, null, {}]}`))
+	f.Add([]byte(`{"events": [{"id": 1, "id": 2, "unit": "u", "name": "n"}, {"id": 1, "unit": "u", "name": "n", "undecodable": 1}]}`))
 	now := time.Date(2026, 1, 2, 0, 0, 0, 0, time.UTC)
 	f.Fuzz(func(t *testing.T, body []byte) {
+		slow, slowErr := decodeItemByItem(body)
+		quick, quickErr := decodeBatch(body)
+		require.Equal(t, []any{slow, slowErr}, []any{quick, quickErr})
+
 		events, _, err := parseEvents(body, allocation.Arrival{Received: now})
 		if err != nil {
 			require.Less(t, problemOf(err).Status, http.StatusInternalServerError)

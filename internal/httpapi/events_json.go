@@ -1,0 +1,124 @@
+package httpapi
+
+import (
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"temper/internal/allocation"
+)
+
+type sentBatch[Item any] struct {
+	Events items[Item] `json:"events"`
+	SentAt *string     `json:"sent_at"`
+}
+
+type sentEvent struct {
+	ID    allocation.ID `json:"id"`
+	Unit  allocation.ID `json:"unit"`
+	Name  string        `json:"name"`
+	Value *float64      `json:"value"`
+	Time  *string       `json:"time"`
+
+	undecodable error
+}
+
+type items[Item any] []Item
+
+var errTooManyEvents = refuse(http.StatusRequestEntityTooLarge, "A batch holds at most %d events. Split it.", maxBatchEvents)
+
+// UnmarshalJSONFrom stops at the first item past the limit.
+func (list *items[Item]) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
+	if open, err := decoder.ReadToken(); err != nil {
+		return err
+	} else if open.Kind() != jsontext.KindBeginArray {
+		return errors.New("must be a list")
+	}
+	for *list = (items[Item]{}); decoder.PeekKind() != jsontext.KindEndArray; {
+		*list = append(*list, *new(Item))
+		if err := json.UnmarshalDecode(decoder, &(*list)[len(*list)-1]); err != nil {
+			return err
+		}
+		if len(*list) > maxBatchEvents {
+			return errTooManyEvents
+		}
+	}
+	_, err := decoder.ReadToken()
+	return err
+}
+
+// decodeBatch reads a faultless batch in one pass, which takes half the time.
+func decodeBatch(body []byte) (batch sentBatch[sentEvent], err error) {
+	if json.Unmarshal(body, &batch, json.RejectUnknownMembers(true)) == nil {
+		return batch, nil
+	}
+	return decodeItemByItem(body)
+}
+
+// faultsInItems lets a batch through whose only faults lie inside its items.
+var faultsInItems = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+
+// decodeItemByItem lets a bad item cost no other.
+func decodeItemByItem(body []byte) (batch sentBatch[sentEvent], err error) {
+	var raw sentBatch[jsontext.Value]
+	if err := allocation.DecodeJSON(body, &raw, faultsInItems); len(raw.Events) > maxBatchEvents {
+		return batch, errTooManyEvents
+	} else if err != nil {
+		return batch, err
+	}
+	if batch.SentAt = raw.SentAt; raw.Events != nil {
+		batch.Events = make([]sentEvent, len(raw.Events))
+	}
+	for i, item := range raw.Events {
+		batch.Events[i].undecodable = allocation.DecodeJSON(item, &batch.Events[i])
+	}
+	return batch, nil
+}
+
+func parseEvents(body []byte, arrival allocation.Arrival) (events []allocation.Event, rejected []rejection, err error) {
+	batch, err := decodeBatch(body)
+	if err != nil {
+		return nil, nil, err
+	}
+	if batch.Events == nil {
+		return nil, nil, allocation.Invalid("events", `is required; send {"events": [{"id": …, "unit": …, "name": …}]}`)
+	}
+	if arrival.SentAt, err = parseTime("sent_at", batch.SentAt); err != nil {
+		return nil, nil, err
+	}
+	events = make([]allocation.Event, 0, len(batch.Events))
+	for i := range batch.Events {
+		if event, err := batch.Events[i].admit(arrival); err != nil {
+			rejected = append(rejected, rejection{Index: i, Reason: err.Error()})
+		} else {
+			events = append(events, event)
+		}
+	}
+	return events, rejected, nil
+}
+
+func (sent *sentEvent) admit(arrival allocation.Arrival) (allocation.Event, error) {
+	if sent.undecodable != nil {
+		return allocation.Event{}, sent.undecodable
+	}
+	happened, err := parseTime("time", sent.Time)
+	if err != nil {
+		return allocation.Event{}, err
+	}
+	return arrival.Admit(allocation.Event{ID: string(sent.ID), Unit: string(sent.Unit), Name: sent.Name, Value: sent.Value, Time: happened})
+}
+
+// parseTime gives the zero time for an absent one.
+func parseTime(field string, text *string) (time.Time, error) {
+	if text == nil {
+		return time.Time{}, nil
+	}
+	parsed, err := time.Parse(time.RFC3339, *text)
+	if err != nil || parsed.IsZero() {
+		return parsed, allocation.Invalid(field, "%.50q is not a time with its zone; write it like 2026-03-01T12:00:00Z", *text)
+	}
+	return parsed, nil
+}
