@@ -16,22 +16,41 @@ import (
 type digestRow struct {
 	editBatch   int64
 	opened      pgtype.Timestamptz
-	tester      bool
 	under, sums repeating
+	seat        seatCopy
+	experiment  int32
+	tester      bool
 }
 
-func loadDigests(ctx context.Context, db querier, units []string, into map[seatKey]digestRow) error {
-	clear(into)
+// storedDigests holds those of the units that were looked up.
+type storedDigests struct {
+	of   map[string][]digestRow
+	rows []digestRow
+}
+
+// reset empties them for the next page, and keeps their memory.
+func (s *storedDigests) reset() {
+	clear(s.of)
+	s.rows = s.rows[:0]
+}
+
+func (s *storedDigests) load(ctx context.Context, db querier, units []string) error {
 	if len(units) == 0 {
 		return nil
 	}
-	var key seatKey
+	var unit, previous repeating
 	var row digestRow
-	return each(ctx, db, []any{(*repeating)(&key.unit), &key.experiment, &row.editBatch, &row.opened, &row.tester, &row.under, &row.sums}, func() { into[key] = row },
-		`SELECT unit, experiment_id, edit_batch, opened_at, tester, under, sums FROM digests WHERE unit = ANY ($1)`, units)
+	var first int
+	return each(ctx, db, []any{&unit, &row.experiment, &row.editBatch, &row.opened, &row.tester, &row.under, &row.sums, &row.seat}, func() {
+		if unit != previous {
+			previous, first = unit, len(s.rows)
+		}
+		s.rows = append(s.rows, row)
+		s.of[string(unit)] = s.rows[first:]
+	}, `SELECT unit, experiment_id, edit_batch, opened_at, tester, under, sums, seat FROM digests WHERE unit = ANY ($1) ORDER BY unit`, units)
 }
 
-func (row digestRow) digest(unit string) (*allocation.Digest, error) {
+func (row *digestRow) digest(unit string) (*allocation.Digest, error) {
 	d := &allocation.Digest{Under: unit, Tester: row.tester, Opened: row.opened.Time}
 	if row.under != "" {
 		d.Under = string(row.under)
@@ -53,9 +72,10 @@ type digestWrites struct {
 	editBatches         []int64
 	opened              []pgtype.Timestamptz
 	testers             []bool
+	seats               [][]byte
 }
 
-func (w *digestWrites) add(p *participant, d *allocation.Digest) {
+func (w *digestWrites) add(p *participant, d *allocation.Digest, seat seatCopy) {
 	sums := make([]string, len(d.Sums))
 	for i, sum := range d.Sums {
 		if sum.Valid {
@@ -69,6 +89,7 @@ func (w *digestWrites) add(p *participant, d *allocation.Digest) {
 	w.units, w.experiments, w.editBatches = append(w.units, p.unit), append(w.experiments, p.rules.ID), append(w.editBatches, p.rules.editBatch)
 	w.opened = append(w.opened, pgtype.Timestamptz{Time: d.Opened, Valid: !d.Opened.IsZero()})
 	w.testers, w.unders, w.sums = append(w.testers, d.Tester), append(w.unders, under), append(w.sums, strings.Join(sums, ","))
+	w.seats = append(w.seats, seat.pack())
 }
 
 func (w *digestWrites) flush(ctx context.Context, tx pgx.Tx) error {
@@ -76,11 +97,11 @@ func (w *digestWrites) flush(ctx context.Context, tx pgx.Tx) error {
 		return nil
 	}
 	_, err := tx.Exec(ctx, `
-		INSERT INTO digests (unit, experiment_id, edit_batch, opened_at, tester, under, sums)
-		SELECT unnest($1::text[]), unnest($2::int[]), unnest($3::bigint[]), unnest($4::timestamptz[]), unnest($5::bool[]), unnest($6::text[]), unnest($7::text[])
+		INSERT INTO digests (unit, experiment_id, edit_batch, opened_at, tester, under, sums, seat)
+		SELECT unnest($1::text[]), unnest($2::int[]), unnest($3::bigint[]), unnest($4::timestamptz[]), unnest($5::bool[]), unnest($6::text[]), unnest($7::text[]), unnest($8::bytea[])
 		ON CONFLICT (unit, experiment_id) DO UPDATE
-		SET edit_batch = excluded.edit_batch, opened_at = excluded.opened_at, tester = excluded.tester, under = excluded.under, sums = excluded.sums`,
-		w.units, w.experiments, w.editBatches, w.opened, w.testers, w.unders, w.sums)
+		SET edit_batch = excluded.edit_batch, opened_at = excluded.opened_at, tester = excluded.tester, under = excluded.under, sums = excluded.sums, seat = excluded.seat`,
+		w.units, w.experiments, w.editBatches, w.opened, w.testers, w.unders, w.sums, w.seats)
 	*w = digestWrites{}
 	return err
 }

@@ -71,7 +71,7 @@ func (r record) rules() *rules {
 		}
 		return *batch
 	}
-	return &rules{allocation.NewRules(r.Experiment, orNever(r.firstBatch), orNever(r.lastBatch)), r.editBatch}
+	return &rules{Rules: allocation.NewRules(r.Experiment, orNever(r.firstBatch), orNever(r.lastBatch)), editBatch: r.editBatch}
 }
 
 // Experiment reads one experiment.

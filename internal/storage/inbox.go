@@ -48,6 +48,11 @@ type arrival struct {
 	fromClient, awaitsExposure bool
 }
 
+// areAll is false of no arrivals.
+func areAll(arrivals []arrival, kind arrivalKind) bool {
+	return len(arrivals) > 0 && !slices.ContainsFunc(arrivals, func(a arrival) bool { return a.kind != kind })
+}
+
 func (a *arrival) event() allocation.Event {
 	event := allocation.Event{Unit: a.unit, Name: a.name.Value(), Time: time.UnixMicro(a.microseconds), FromClient: a.fromClient, Batch: a.batch}
 	if !math.IsNaN(a.value) {

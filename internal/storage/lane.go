@@ -15,7 +15,7 @@ type lane struct {
 	arrivals      byUnit
 	maturedBefore time.Time
 	rows          rawRows
-	stored        map[seatKey]digestRow
+	stored        storedDigests
 	events        []allocation.Event
 }
 
@@ -36,6 +36,7 @@ func (l *lane) run(ctx context.Context, pages *pager, handOver func(*lane) error
 }
 
 func (l *lane) addPage(ctx context.Context, ids []string) error {
+	l.stored.reset()
 	if err := l.loadAssignments(ctx, ids); err != nil {
 		return err
 	}
@@ -57,38 +58,62 @@ func (l *lane) addPage(ctx context.Context, ids []string) error {
 	return nil
 }
 
-// loadAssignments takes a unit's from the inbox where they are all that is new of it.
+// loadAssignments spares the table where it can. If only assignments are new of
+// an unlinked unit, the inbox has them. If only events are, its digests may.
 func (l *lane) loadAssignments(ctx context.Context, ids []string) error {
 	linked := make(map[string]bool, len(l.rows.links))
 	for _, link := range l.rows.links {
 		linked[link.unit] = true
 	}
-	toRead := ids[:0]
+	toRead, onlyEvents := ids[:0], make([][]arrival, 0, len(ids))
 	for _, id := range ids {
-		arrivals := l.arrivals.of(id)
-		if linked[id] || slices.ContainsFunc(arrivals, func(a arrival) bool { return a.kind != carriedAssignment }) {
+		switch arrivals := l.arrivals.of(id); {
+		case !linked[id] && areAll(arrivals, carriedAssignment):
+			for i := range arrivals {
+				l.rows.assignments = append(l.rows.assignments, arrivals[i].assignment())
+			}
+		case !linked[id] && areAll(arrivals, carriedEvent):
+			onlyEvents = append(onlyEvents, arrivals)
+		default:
 			toRead = append(toRead, id)
-			continue
-		}
-		for i := range arrivals {
-			l.rows.assignments = append(l.rows.assignments, arrivals[i].assignment())
 		}
 	}
-	if len(toRead) == 0 {
-		return nil
+	uncovered, err := l.loadSeatCopies(ctx, onlyEvents)
+	if toRead = append(toRead, uncovered...); err != nil || len(toRead) == 0 {
+		return err
 	}
 	return l.rows.loadAssignments(ctx, l.db, `unit = ANY ($1)`, toRead)
 }
 
+// loadSeatCopies takes each unit's arrivals, and returns the units whose copies do not cover them.
+func (l *lane) loadSeatCopies(ctx context.Context, byUnit [][]arrival) (uncovered []string, err error) {
+	units := make([]string, len(byUnit))
+	for i, arrivals := range byUnit {
+		units[i] = arrivals[0].unit
+	}
+	if err := l.stored.load(ctx, l.db, units); err != nil {
+		return nil, err
+	}
+	for i, unit := range units {
+		if digests := l.stored.of[unit]; copiesCover(digests, byUnit[i], l.book) {
+			l.rows.assignments = appendCopies(l.rows.assignments, unit, digests, l.book)
+		} else {
+			// The entry says that the unit was looked up, even if it has none.
+			uncovered, l.stored.of[unit] = append(uncovered, unit), digests
+		}
+	}
+	return uncovered, nil
+}
+
 // resumeAll returns the participants that must be judged on all of their events.
 func (l *lane) resumeAll(ctx context.Context, all []participant) (afresh []participant, err error) {
-	units := make([]string, 0, len(all))
+	var units []string
 	for i := range all {
-		if !l.isNew(&all[i]) {
+		if _, lookedUp := l.stored.of[all[i].unit]; !lookedUp && !l.isNew(&all[i]) {
 			units = append(units, all[i].unit)
 		}
 	}
-	if err := loadDigests(ctx, l.db, slices.Compact(units), l.stored); err != nil {
+	if err := l.stored.load(ctx, l.db, slices.Compact(units)); err != nil {
 		return nil, err
 	}
 	afresh = all[:0]
@@ -115,8 +140,12 @@ func (l *lane) resume(p *participant) bool {
 		return true
 	}
 	var earlier *allocation.Digest
-	if row, found := l.stored[seatKey{p.unit, p.rules.ID}]; found {
+	var seat seatCopy
+	digests := l.stored.of[p.unit]
+	if at := slices.IndexFunc(digests, func(row digestRow) bool { return row.experiment == p.rules.ID }); at >= 0 {
 		var err error
+		row := &digests[at]
+		seat = row.seat
 		if earlier, err = row.digest(p.unit); err != nil || row.editBatch != p.rules.editBatch {
 			return false
 		}
@@ -128,8 +157,8 @@ func (l *lane) resume(p *participant) bool {
 		return false
 	}
 	unchanged := len(l.events) == 0 || earlier != nil && earlier.Equal(&after.Digest)
-	if !unchanged {
-		l.digests.add(p, &after.Digest)
+	if copied := copySeat(p, seat, l.events, l.rows.taken); !unchanged || len(l.events) > 0 && copied != seat {
+		l.digests.add(p, &after.Digest, copied)
 	}
 	if windowClosed := after.Status == allocation.Counted && after.ClosesAt.After(l.maturedBefore); unchanged && !windowClosed {
 		l.change.PostEvents(&after, 1)

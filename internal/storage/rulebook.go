@@ -16,6 +16,8 @@ import (
 type rules struct {
 	*allocation.Rules
 	editBatch int64
+	// kinBatch is the last editBatch among a book's experiments that read any of the same events.
+	kinBatch int64
 }
 
 // rulebook holds the counting rules of a set of experiments.
@@ -30,12 +32,19 @@ type rulebook struct {
 
 func newRulebook(all ...*rules) rulebook {
 	book := rulebook{byID: map[int32]*rules{}, byMetric: map[string][]*rules{}, counted: map[string]unique.Handle[string]{}}
+	lastEdits := map[string]int64{}
 	for _, rules := range all {
-		book.byID[rules.ID] = rules
-		book.byMetric[rules.Metric] = append(book.byMetric[rules.Metric], rules)
 		for _, name := range rules.EventNames() {
-			book.counted[name] = unique.Make(name)
+			book.counted[name], lastEdits[name] = unique.Make(name), max(lastEdits[name], rules.editBatch)
 		}
+	}
+	for _, shared := range all {
+		rules := *shared
+		for _, name := range rules.EventNames() {
+			rules.kinBatch = max(rules.kinBatch, lastEdits[name])
+		}
+		book.byID[rules.ID] = &rules
+		book.byMetric[rules.Metric] = append(book.byMetric[rules.Metric], &rules)
 	}
 	return book
 }

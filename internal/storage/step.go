@@ -51,7 +51,8 @@ func (t *tally) add(ctx context.Context, in *intake, through time.Time, pool *pg
 	for _, db := range readers {
 		l := &lane{
 			tally: &tally{tx: t.tx, book: t.book, maturedThrough: t.maturedThrough, change: allocation.Ledger{}, windows: windowWrites{}},
-			db:    db, arrivals: arrivals, maturedBefore: before, rows: rawRows{taken: in.taken}, stored: map[seatKey]digestRow{},
+			db:    db, arrivals: arrivals, maturedBefore: before, rows: rawRows{taken: in.taken},
+			stored: storedDigests{of: map[string][]digestRow{}},
 		}
 		lanes.Go(func() error { return l.run(reading, pages, collectFrom) })
 	}

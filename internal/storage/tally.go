@@ -94,7 +94,7 @@ func (t *tally) post(rows *rawRows) {
 	rows.judge(t.book, afterTaken, t.maturedThrough, func(p *participant, events []allocation.Event, o *allocation.Outcome) {
 		t.postOutcome(o, 1)
 		if len(events) > 0 || !p.digestedAllAlong() {
-			t.digests.add(p, &o.Digest)
+			t.digests.add(p, &o.Digest, copySeat(p, seatCopy{}, events, rows.taken))
 		}
 	})
 }

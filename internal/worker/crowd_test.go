@@ -27,6 +27,8 @@ type crowd struct {
 	t     *testing.T
 	s     *stack.Stack
 	units int
+	// anonymous keeps every unit from logging in, which most otherwise soon do.
+	anonymous bool
 }
 
 func (c crowd) unit() string { return fmt.Sprint("u", c.IntN(c.units)) }
@@ -43,7 +45,7 @@ func (c crowd) act() {
 			ID: fmt.Sprint(c.IntN(30)), Unit: c.unit(), Name: []string{"buy", "buy", "view", allocation.ExposureEvent(key)}[roll%4], Value: new(float64(c.IntN(4000)) / 100),
 			Time: c.s.Now().Add(-time.Duration(c.IntN(3)*c.IntN(120)) * time.Second).Format(time.RFC3339Nano),
 		})
-	case roll < 93:
+	case roll < 93 && !c.anonymous:
 		err = c.s.Service.Link(c.t.Context(), storage.Link{Anonymous: c.unit(), User: c.unit(), FromClient: roll%2 == 0})
 	case roll < 95:
 		_, err = c.s.Service.Erase(c.t.Context(), "test", c.unit())

@@ -22,12 +22,12 @@ func count(t *testing.T, s *stack.Stack, from string) (n int) {
 }
 
 func TestTalliesEqualARecountAfterEveryPass(t *testing.T) {
-	for seed := range uint64(6) {
+	for seed := range uint64(10) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
 			s := stack.New(t)
 			createForCrowd(s)
-			c := crowd{rand.New(rand.NewPCG(seed, 3)), t, s, 8 + 4*int(seed)}
+			c := crowd{rand.New(rand.NewPCG(seed, 3)), t, s, 8 + 4*int(seed%6), seed >= 6}
 			for turn := range 200 {
 				c.act()
 				c.act()

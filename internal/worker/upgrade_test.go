@@ -20,16 +20,22 @@ func read(t *testing.T, name string) string {
 	return string(text)
 }
 
-func restoreSchema1(t *testing.T) (url string) {
+func restore(t *testing.T, schema string) (url string) {
 	url = testkit.Database(t)
-	_, err := testkit.Connect(t, url).Exec(t.Context(), read(t, "schema1.sql"))
+	_, err := testkit.Connect(t, url).Exec(t.Context(), read(t, schema+".sql"))
 	require.NoError(t, err)
 	return url
 }
 
-// The expected tallies are those that the release of schema 1 reached from the same dump.
-func TestADatabaseOfSchema1OpensWholeAndCountsOn(t *testing.T) {
-	s := stack.NewWith(t, stack.Options{DatabaseURL: restoreSchema1(t)})
+func TestADatabaseOfEachEarlierSchemaOpensWholeAndCountsOn(t *testing.T) {
+	for _, schema := range []string{"schema1", "schema2"} {
+		t.Run(schema, func(t *testing.T) { openAndCountOn(t, schema) })
+	}
+}
+
+// The expected tallies are those that the schema's own release reached from the same dump.
+func openAndCountOn(t *testing.T, schema string) {
+	s := stack.NewWith(t, stack.Options{DatabaseURL: restore(t, schema)})
 	s.Advance(time.Until(time.Date(2027, 1, 2, 12, 0, 0, 0, time.UTC)))
 	assert.Positive(t, s.Report("plain").Units)
 	for _, key := range crowdKeys {
@@ -39,9 +45,9 @@ func TestADatabaseOfSchema1OpensWholeAndCountsOn(t *testing.T) {
 	require.NoError(t, testkit.Connect(t, s.Options.DatabaseURL).QueryRow(t.Context(), `
 		SELECT string_agg(concat_ws(' ', experiment_id, measure, period, day, arm, count, trim_scale(total), trim_scale(squares)) || E'\n', ''
 			ORDER BY experiment_id, measure, period, day, arm) FROM tallies WHERE count <> 0`).Scan(&tallies))
-	assert.Equal(t, read(t, "schema1.tallies.txt"), tallies)
+	assert.Equal(t, read(t, schema+".tallies.txt"), tallies)
 
-	c := crowd{rand.New(rand.NewPCG(1, 4)), t, s, 25}
+	c := crowd{rand.New(rand.NewPCG(1, 4)), t, s, 25, false}
 	for turn := range 200 {
 		if c.act(); turn%5 == 0 {
 			s.Work()
@@ -52,10 +58,10 @@ func TestADatabaseOfSchema1OpensWholeAndCountsOn(t *testing.T) {
 	}
 }
 
-func TestAMigrationWaitsForAnExportAndHoldsUpNoCommit(t *testing.T) {
-	url := restoreSchema1(t)
-	export, allocator := testkit.Connect(t, url), testkit.Connect(t, url)
-	_, err := export.Exec(t.Context(), `BEGIN; SELECT FROM inbox`)
+// migrateBeside does work while a migration waits for a reader of a table, and then lets it finish.
+func migrateBeside(t *testing.T, url, table, work string) {
+	reader, other := testkit.Connect(t, url), testkit.Connect(t, url)
+	_, err := reader.Exec(t.Context(), `BEGIN; SELECT FROM `+table)
 	require.NoError(t, err)
 	migrated := make(chan error, 1)
 	go func() {
@@ -65,18 +71,27 @@ func TestAMigrationWaitsForAnExportAndHoldsUpNoCommit(t *testing.T) {
 		}
 	}()
 	require.Eventually(t, func() (waits bool) {
-		return allocator.QueryRow(t.Context(), `
+		return other.QueryRow(t.Context(), `
 			SELECT EXISTS (SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event IN ('PgSleep', 'relation'))`).Scan(&waits) == nil && waits
 	}, time.Minute, 10*time.Millisecond)
-	_, err = allocator.Exec(t.Context(), `SET lock_timeout = '20s'; INSERT INTO inbox (batch, size, units) VALUES (nextval('batches'), 1, '{u1}')`)
+	_, err = other.Exec(t.Context(), `SET lock_timeout = '20s'; `+work)
 	require.NoError(t, err)
 	assert.Empty(t, migrated)
-	_, err = export.Exec(t.Context(), `COMMIT`)
+	_, err = reader.Exec(t.Context(), `COMMIT`)
 	require.NoError(t, err)
 	require.NoError(t, <-migrated)
+}
+
+func TestAMigrationWaitsForAnExportAndHoldsUpNoCommit(t *testing.T) {
+	url := restore(t, "schema1")
+	migrateBeside(t, url, "inbox", `INSERT INTO inbox (batch, size, units) VALUES (nextval('batches'), 1, '{u1}')`)
 
 	// Every tally of schema 1 ends with this statement.
-	_, err = allocator.Exec(t.Context(), `UPDATE maturity SET through = now()`)
+	_, err := testkit.Connect(t, url).Exec(t.Context(), `UPDATE maturity SET through = now()`)
 	assert.ErrorContains(t, err, "upgrade this program")
 	assert.True(t, storage.Unavailable(err), "so an erasure gets a 503, and is sent again")
+}
+
+func TestAMigrationWaitsForADumpAndHoldsUpNoTally(t *testing.T) {
+	migrateBeside(t, restore(t, "schema2"), "digests", `SELECT pg_advisory_xact_lock(x'54656d70'::integer, 0); UPDATE digests SET sums = sums`)
 }
