@@ -14,6 +14,7 @@ type pager struct {
 	mu       sync.Mutex
 	arrivals byUnit
 	dealt    int
+	anyLinks bool
 	// A user's ids are dealt together with the first of them.
 	loadedEarly map[string]bool
 }
@@ -30,7 +31,9 @@ func (p *pager) next(ctx context.Context, db querier, r *rawRows) (ids []string,
 	if len(page) == 0 {
 		return nil, false, nil
 	}
-	r.reset()
+	if r.reset(); !p.anyLinks {
+		return page, true, nil
+	}
 	others, err := r.loadLinks(ctx, db, page)
 	if err != nil {
 		return nil, false, err

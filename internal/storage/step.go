@@ -39,6 +39,10 @@ func (t *tally) add(ctx context.Context, in *intake, through time.Time, pool *pg
 		readers = []querier{t.tx}
 	}
 	pages := &pager{arrivals: arrivals, loadedEarly: map[string]bool{}}
+	// A link that comes later is untallied, and so changes nothing in this step.
+	if err := t.tx.QueryRow(ctx, `SELECT EXISTS (SELECT FROM links)`).Scan(&pages.anyLinks); err != nil {
+		return err
+	}
 	var writing sync.Mutex
 	collectFrom := func(l *lane) error {
 		writing.Lock()
