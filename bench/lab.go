@@ -13,6 +13,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"temper/internal/allocation"
 	"temper/internal/localdb"
 	"temper/internal/testkit/program"
 )
@@ -84,7 +85,9 @@ func (l *lab) start(path string, env []string, args ...string) (*program.Process
 }
 
 // newSite gives an allocator on a new database, with one experiment that holds so many units.
-func (l *lab) newSite(stored int) (*site, error) {
+func (l *lab) newSite(stored int) (*site, error) { return l.newSiteOf(allocation.Conversion, stored) }
+
+func (l *lab) newSiteOf(metricType allocation.Type, stored int) (*site, error) {
 	name := "bench_" + numberedID(freshNumber())
 	admin, err := pgx.Connect(l.ctx, l.servers.DatabaseURL)
 	if err != nil {
@@ -99,7 +102,7 @@ func (l *lab) newSite(stored int) (*site, error) {
 		return nil, err
 	}
 	address.Path = "/" + name
-	s := &site{lab: l, databaseURL: address.String(), adminKey: rand.Text(), stored: stored}
+	s := &site{lab: l, databaseURL: address.String(), adminKey: rand.Text(), metricType: metricType, stored: stored}
 	if s.db, err = pgxpool.New(l.ctx, s.databaseURL); err != nil {
 		return nil, err
 	}

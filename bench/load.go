@@ -19,6 +19,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"temper/internal/allocation"
 )
 
 const (
@@ -89,8 +91,12 @@ func (s *site) assignments(experiment string, unit func() uint64) load {
 
 // events sends batches in which so many are of the metric, and no experiment counts the rest.
 func (s *site) events(counted int, unit func() uint64) load {
+	var value string
+	if s.metricType == allocation.Value {
+		value = `,"value":19.99`
+	}
 	named := func(name string, count int) []string {
-		return slices.Repeat([]string{`{"id":"` + blank + `","unit":"` + blank + `","name":"` + name + `"}`}, count)
+		return slices.Repeat([]string{`{"id":"` + blank + `","unit":"` + blank + `","name":"` + name + `"` + value + `}`}, count)
 	}
 	events := append(named(metric, counted), named("pageview", batchEvents-counted)...)
 	return load{

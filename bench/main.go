@@ -17,7 +17,7 @@ import (
 )
 
 type settings struct {
-	Only     []string      `placeholder:"ROW" enum:"decide,known,new,events,events-mixed,events-counted,experiments,pass,new-stored,lag-units,lag-events,memory,import,disk" help:"Rows to run, of ${enum}. The default is all."`
+	Only     []string      `placeholder:"ROW" enum:"decide,known,new,events,events-mixed,events-counted,events-valued,experiments,pass,new-stored,lag-units,lag-events,memory,import,disk" help:"Rows to run, of ${enum}. The default is all."`
 	Rounds   int           `default:"5" help:"Rounds of baseline and product for each ratio."`
 	Duration time.Duration `default:"10s" help:"Length of a round. A lag row runs for twelve times as long."`
 	Interval time.Duration `default:"10s" help:"The worker's interval. The targets are for its default."`
@@ -52,6 +52,7 @@ var rows = []struct {
 	{"events", (*lab).uncountedEvents},
 	{"events-mixed", (*lab).mixedEvents},
 	{"events-counted", (*lab).countedEvents},
+	{"events-valued", (*lab).valuedEvents},
 	{"experiments", (*lab).idleExperiments},
 	{"pass", (*lab).passByStored},
 	{"new-stored", (*lab).newUnitsAmongStored},

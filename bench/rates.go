@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"sync/atomic"
+
+	"temper/internal/allocation"
 )
 
 // comparison holds rounds in which a baseline and the product took turns.
@@ -113,19 +115,24 @@ func (s *site) newUnitRate(work string, target float64) ([]result, error) {
 // an event that no experiment counts, and must look up the unit of one that it does.
 
 func (l *lab) uncountedEvents() ([]result, error) {
-	return l.eventRate("Events that no experiment counts", 0)
+	return l.eventRate("Events that no experiment counts", allocation.Conversion, 0)
 }
 
 func (l *lab) mixedEvents() ([]result, error) {
-	return l.eventRate("Events of assigned units, one in ten of the metric", batchEvents/10)
+	return l.eventRate("Events of assigned units, one in ten of the metric", allocation.Conversion, batchEvents/10)
 }
 
 func (l *lab) countedEvents() ([]result, error) {
-	return l.eventRate("Events of assigned units, all of the metric", batchEvents)
+	return l.eventRate("Events of assigned units, all of the metric", allocation.Conversion, batchEvents)
 }
 
-func (l *lab) eventRate(work string, counted int) ([]result, error) {
-	s, err := l.newSite(l.scaled(someUnits))
+// valuedEvents each change their unit's digest, where a conversion does so once.
+func (l *lab) valuedEvents() ([]result, error) {
+	return l.eventRate("Events of assigned units, all of a value metric", allocation.Value, batchEvents)
+}
+
+func (l *lab) eventRate(work string, metricType allocation.Type, counted int) ([]result, error) {
+	s, err := l.newSiteOf(metricType, l.scaled(someUnits))
 	if err != nil {
 		return nil, err
 	}

@@ -34,6 +34,7 @@ type site struct {
 	allocator           *program.Process
 	address             string
 	adminKey, serverKey string
+	metricType          allocation.Type
 	// stored is how many units it was filled with.
 	stored int
 }
@@ -79,7 +80,8 @@ func (s *site) administer(path string, body io.Reader, into any) error {
 }
 
 func (s *site) create(experiment string) error {
-	definition := fmt.Sprintf(`{"key": %q, "metric": %q, "arms": [{"key": %q}, {"key": %q}, {"key": %q}]}`, experiment, metric, arms[0], arms[1], arms[2])
+	definition := fmt.Sprintf(`{"key": %q, "type": %q, "metric": %q, "arms": [{"key": %q}, {"key": %q}, {"key": %q}]}`,
+		experiment, s.metricType, metric, arms[0], arms[1], arms[2])
 	return s.administer("/v1/experiments", strings.NewReader(definition), new(any))
 }
 
