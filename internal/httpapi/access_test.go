@@ -114,6 +114,7 @@ func TestInputPastALimitIsRefused(t *testing.T) {
 	post := func(path, body string) stack.Response { return s.Do(http.MethodPost, path, body) }
 	assert.Contains(t, post(button+"/assignments", strings.Repeat(" ", 65<<10)).Refused(http.StatusRequestEntityTooLarge).Detail, "65536")
 	assert.Contains(t, post("/v1/events", `{"events": [`+strings.Repeat("1,", 10_000)+`1]}`).Refused(http.StatusRequestEntityTooLarge).Detail, "10000")
+	assert.Contains(t, post("/v1/events", `{"events": [`+strings.Repeat("1,", 10_000)+`]}`).Refused(http.StatusBadRequest).Detail, "not valid JSON")
 	assert.Contains(t, post("/v1/events", `{"events": `+strings.Repeat("[", 100_000)).Refused(http.StatusBadRequest).Detail, "nests")
 	assert.Equal(t, "events", post("/v1/events", `{}`).Refused(http.StatusBadRequest).Field)
 	assert.Equal(t, "events", post("/v1/events", `{"events": 1}`).Refused(http.StatusBadRequest).Field)

@@ -40,6 +40,7 @@ func (list *items[Item]) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
 	for *list = (items[Item]{}); decoder.PeekKind() != jsontext.KindEndArray; {
 		*list = append(*list, *new(Item))
 		if err := json.UnmarshalDecode(decoder, &(*list)[len(*list)-1]); err != nil {
+			*list = nil
 			return err
 		}
 		if len(*list) > maxBatchEvents {
