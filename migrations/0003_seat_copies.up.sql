@@ -1,3 +1,6 @@
+-- This holds up no read or write, and makes an autovacuum give way.
+LOCK digests IN SHARE UPDATE EXCLUSIVE MODE;
+
 -- Waiting in line behind a dump would hold up every tally, and all who wait for one.
 DO $$
 BEGIN

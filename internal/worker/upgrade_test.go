@@ -58,11 +58,7 @@ func openAndCountOn(t *testing.T, schema string) {
 	}
 }
 
-// migrateBeside does work while a migration waits for a reader of a table, and then lets it finish.
-func migrateBeside(t *testing.T, url, table, work string) {
-	reader, other := testkit.Connect(t, url), testkit.Connect(t, url)
-	_, err := reader.Exec(t.Context(), `BEGIN; SELECT FROM `+table)
-	require.NoError(t, err)
+func migrate(t *testing.T, url string) <-chan error {
 	migrated := make(chan error, 1)
 	go func() {
 		store, err := storage.Open(t.Context(), url)
@@ -70,10 +66,16 @@ func migrateBeside(t *testing.T, url, table, work string) {
 			store.Close()
 		}
 	}()
-	require.Eventually(t, func() (waits bool) {
-		return other.QueryRow(t.Context(), `
-			SELECT EXISTS (SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event IN ('PgSleep', 'relation'))`).Scan(&waits) == nil && waits
-	}, time.Minute, 10*time.Millisecond)
+	return migrated
+}
+
+// migrateBeside does work while a migration waits for a reader of a table, and then lets it finish.
+func migrateBeside(t *testing.T, url, table, work string) {
+	reader, other := testkit.Connect(t, url), testkit.Connect(t, url)
+	_, err := reader.Exec(t.Context(), `BEGIN; SELECT FROM `+table)
+	require.NoError(t, err)
+	migrated := migrate(t, url)
+	awaitSession(t, url, `wait_event IN ('PgSleep', 'relation')`)
 	_, err = other.Exec(t.Context(), `SET lock_timeout = '20s'; `+work)
 	require.NoError(t, err)
 	assert.Empty(t, migrated)
@@ -90,6 +92,29 @@ func TestAMigrationWaitsForAnExportAndHoldsUpNoCommit(t *testing.T) {
 	_, err := testkit.Connect(t, url).Exec(t.Context(), `UPDATE maturity SET through = now()`)
 	assert.ErrorContains(t, err, "upgrade this program")
 	assert.True(t, storage.Unavailable(err), "so an erasure gets a 503, and is sent again")
+}
+
+func TestAMigrationDoesNotWaitOutAnAutovacuum(t *testing.T) {
+	url := restore(t, "schema2")
+	db := testkit.Connect(t, url)
+	run := func(statements ...string) {
+		for _, sql := range statements {
+			_, err := db.Exec(t.Context(), sql)
+			require.NoError(t, err)
+		}
+	}
+	// This vacuum would take many minutes, as one of a large table does.
+	run(`ALTER TABLE digests SET (autovacuum_vacuum_cost_delay = 100, autovacuum_vacuum_cost_limit = 1)`,
+		`INSERT INTO digests SELECT 1, NULL, 1, false, 'x' || i, '', '' FROM generate_series(1, 100000) i`,
+		`ALTER SYSTEM SET autovacuum_naptime = 1`, `SELECT pg_reload_conf()`)
+	defer run(`ALTER SYSTEM RESET autovacuum_naptime`, `SELECT pg_reload_conf()`)
+	awaitSession(t, url, `query LIKE 'autovacuum:%digests%'`)
+	select {
+	case err := <-migrate(t, url):
+		require.NoError(t, err)
+	case <-time.After(time.Minute):
+		t.Fatal("the migration still waits")
+	}
 }
 
 func TestAMigrationWaitsForADumpAndHoldsUpNoTally(t *testing.T) {

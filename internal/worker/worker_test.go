@@ -30,6 +30,15 @@ func execute(t *testing.T, s *stack.Stack, sql string) {
 	require.NoError(t, err)
 }
 
+func awaitSession(t *testing.T, url, condition string) {
+	t.Helper()
+	db := testkit.Connect(t, url)
+	require.Eventually(t, func() (found bool) {
+		return db.QueryRow(t.Context(), `
+			SELECT EXISTS (SELECT FROM pg_stat_activity WHERE datname = current_database() AND `+condition+`)`).Scan(&found) == nil && found
+	}, 2*time.Minute, 10*time.Millisecond, condition)
+}
+
 func seat(t *testing.T, s *stack.Stack, key string, at time.Time, asks ...*storage.Ask) {
 	policy, err := s.Allocator.Policy(t.Context(), key)
 	require.NoError(t, err)
