@@ -74,7 +74,7 @@ func (s *Store) Recount(ctx context.Context, id int32, mode RecountMode, clock f
 		if err != nil || mode >= RepairIfWanted && wanted == done {
 			return missing(err, "the experiment")
 		}
-		differences, err = compareTallies(ctx, tx, id, correction)
+		differences, err = s.compareTallies(ctx, tx, id, mode, correction)
 		return err
 	})
 	if err != nil || mode == Compare || wanted == done && len(differences) == 0 {
@@ -108,17 +108,28 @@ func lockRecount(ctx context.Context, conn *pgxpool.Conn, id int32, mode Recount
 	return locked, err
 }
 
-// compareTallies fills correction with what the stored tallies lack.
-func compareTallies(ctx context.Context, tx pgx.Tx, id int32, correction allocation.Ledger) ([]Difference, error) {
+// compareTallies fills correction with what the stored tallies lack. A repair also sees to it that pending units will count.
+func (s *Store) compareTallies(ctx context.Context, tx pgx.Tx, id int32, mode RecountMode, correction allocation.Ledger) ([]Difference, error) {
 	r, err := recordByID(ctx, tx, id)
 	if err != nil {
 		return nil, err
 	}
 	rules := r.rules()
-	if err := eachOutcome(ctx, tx, rules, func(o *allocation.Outcome) error {
+	var open windowColumns
+	if err := eachOutcome(ctx, tx, rules, func(o *allocation.Outcome) (err error) {
 		correction.Post(o, 1)
-		return nil
+		if mode != Compare && o.Status == allocation.Pending {
+			open.add(windowOf(o))
+		}
+		if len(open.units) == pageUnits {
+			err = s.requeueWindows(ctx, tx, open)
+			open = windowColumns{}
+		}
+		return err
 	}); err != nil {
+		return nil, err
+	}
+	if err := s.requeueWindows(ctx, tx, open); err != nil {
 		return nil, err
 	}
 	stored, err := loadLedger(ctx, tx, id)

@@ -106,7 +106,7 @@ func (t *tally) takeBack(rows *rawRows, when moment, maturedThrough time.Time) {
 func (t *tally) postOutcome(o *allocation.Outcome, sign int64) {
 	t.change.Post(o, sign)
 	if o.Status == allocation.Pending || o.Status == allocation.OpenAtStop {
-		t.windows[window{o.ClosesAt.UnixMicro(), o.Experiment, o.Unit}] += sign
+		t.windows[windowOf(o)] += sign
 	}
 }
 

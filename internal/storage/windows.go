@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"temper/internal/allocation"
 )
 
 // closeWindows takes the units whose windows are the next to close, and says through when it took all.
@@ -26,6 +28,10 @@ type window struct {
 	unit       string
 }
 
+func windowOf(o *allocation.Outcome) window {
+	return window{o.ClosesAt.UnixMicro(), o.Experiment, o.Unit}
+}
+
 // windowWrites is positive for windows that opened, and negative for those that are gone.
 type windowWrites map[window]int64
 
@@ -39,12 +45,38 @@ func (writes windowWrites) flush(ctx context.Context, tx pgx.Tx, maturedThrough 
 		}
 	}
 	clear(writes)
-	const windows = `SELECT * FROM unnest($1::timestamptz[], $2::int[], $3::text[])`
-	if err := opened.exec(ctx, tx, `INSERT INTO open_windows (closes_at, experiment_id, unit) `+windows+` ON CONFLICT DO NOTHING`); err != nil {
+	if err := opened.exec(ctx, tx, `INSERT INTO open_windows (closes_at, experiment_id, unit) SELECT * FROM `+givenWindows+` ON CONFLICT DO NOTHING`); err != nil {
 		return err
 	}
-	return gone.exec(ctx, tx, `DELETE FROM open_windows WHERE (closes_at, experiment_id, unit) IN (`+windows+`)`)
+	return gone.exec(ctx, tx, `DELETE FROM open_windows WHERE (closes_at, experiment_id, unit) IN (SELECT * FROM `+givenWindows+`)`)
 }
+
+// requeueWindows queues those of a recount's open windows that its snapshot lacks, as
+// when their experiment was unreadable. One that has closed since asks for another recount.
+func (s *Store) requeueWindows(ctx context.Context, snapshot pgx.Tx, open windowColumns) error {
+	var missing windowColumns
+	var w window
+	var closesAt time.Time
+	if err := each(ctx, snapshot, []any{&closesAt, &w.experiment, &w.unit}, func() {
+		w.closesAt = closesAt.UnixMicro()
+		missing.add(w)
+	}, `SELECT given.* FROM `+givenWindows+` LEFT JOIN open_windows queued USING (closes_at, experiment_id, unit) WHERE queued.unit IS NULL`,
+		open.times, open.experiments, open.units); err != nil || len(missing.units) == 0 {
+		return err
+	}
+	return s.withTallyLock(ctx, func(tx pgx.Tx) error {
+		// The join leaves out a unit that was erased meanwhile.
+		return missing.exec(ctx, tx, `
+			WITH missing AS (
+				SELECT given.*, closes_at <= (SELECT through FROM maturity) AS closed FROM `+givenWindows+` JOIN assignments USING (unit, experiment_id)),
+			queued AS (
+				INSERT INTO open_windows (closes_at, experiment_id, unit) SELECT closes_at, experiment_id, unit FROM missing WHERE NOT closed ON CONFLICT DO NOTHING)
+			UPDATE progress SET recount_wanted = recount_wanted + 1 WHERE experiment_id IN (SELECT experiment_id FROM missing WHERE closed)`)
+	})
+}
+
+// givenWindows makes a table of windowColumns.
+const givenWindows = `unnest($1::timestamptz[], $2::int[], $3::text[]) AS given (closes_at, experiment_id, unit)`
 
 type windowColumns struct {
 	times       []time.Time
