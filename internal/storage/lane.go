@@ -79,23 +79,24 @@ func (l *lane) loadAssignments(ctx context.Context, ids []string) error {
 		}
 	}
 	uncovered, err := l.loadSeatCopies(ctx, onlyEvents)
-	if toRead = append(toRead, uncovered...); err != nil || len(toRead) == 0 {
+	toRead = append(toRead, uncovered...)
+	if err != nil || len(toRead) == 0 {
 		return err
 	}
 	return l.rows.loadAssignments(ctx, l.db, `unit = ANY ($1)`, toRead)
 }
 
-// loadSeatCopies takes each unit's arrivals, and returns the units whose copies do not cover them.
-func (l *lane) loadSeatCopies(ctx context.Context, byUnit [][]arrival) (uncovered []string, err error) {
-	units := make([]string, len(byUnit))
-	for i, arrivals := range byUnit {
+// loadSeatCopies takes arrivals grouped by unit, and returns the units whose copies do not cover them.
+func (l *lane) loadSeatCopies(ctx context.Context, grouped [][]arrival) (uncovered []string, err error) {
+	units := make([]string, len(grouped))
+	for i, arrivals := range grouped {
 		units[i] = arrivals[0].unit
 	}
 	if err := l.stored.load(ctx, l.db, units); err != nil {
 		return nil, err
 	}
 	for i, unit := range units {
-		if digests := l.stored.of[unit]; copiesCover(digests, byUnit[i], l.book) {
+		if digests := l.stored.of[unit]; copiesCover(digests, grouped[i], l.book) {
 			l.rows.assignments = appendCopies(l.rows.assignments, unit, digests, l.book)
 		} else {
 			// The entry says that the unit was looked up, even if it has none.
@@ -157,7 +158,7 @@ func (l *lane) resume(p *participant) bool {
 		return false
 	}
 	unchanged := len(l.events) == 0 || earlier != nil && earlier.Equal(&after.Digest)
-	if copied := copySeat(p, seat, l.events, l.rows.taken); !unchanged || len(l.events) > 0 && copied != seat {
+	if copied := copySeat(p, seat, l.events, l.rows.taken); len(l.events) > 0 && (!unchanged || copied != seat) {
 		l.digests.add(p, &after.Digest, copied)
 	}
 	if windowClosed := after.Status == allocation.Counted && after.ClosesAt.After(l.maturedBefore); unchanged && !windowClosed {

@@ -31,7 +31,8 @@ func (p *pager) next(ctx context.Context, db querier, r *rawRows) (ids []string,
 	if len(page) == 0 {
 		return nil, false, nil
 	}
-	if r.reset(); !p.anyLinks {
+	r.reset()
+	if !p.anyLinks {
 		return page, true, nil
 	}
 	others, err := r.loadLinks(ctx, db, page)

@@ -12,19 +12,21 @@ import (
 //
 // Once a unit's event of some name is tallied, the unit has a digest in each of
 // its experiments that read the name, and gets one in each that it joins later.
-// Only an edit or an import can break that. So until one comes, its digests
-// list all the assignments that a further such event can touch.
+// Only what counts as an edit of one of them can break that: a change, an import,
+// or a tally that could not read it. Until then the unit's digests list all the
+// assignments that a further such event can touch.
 type seatCopy struct {
-	// The copy holds while this is the rules' kinBatch.
+	// The copy holds while this is the rules' kinBatch. That can fall back to
+	// it, but only when the experiments that were edited since are kin no more.
 	kinBatch int64
-	// met has a bit for each of the rules' event names that was tallied for the unit since then.
-	met                       int64
+	// metNames has a bit for each of the rules' event names that was tallied for the unit since then.
+	metNames                  int64
 	arm, period, microseconds int64
 	awaitsExposure            int64
 }
 
 func (s *seatCopy) fields() [6]*int64 {
-	return [...]*int64{&s.kinBatch, &s.met, &s.arm, &s.period, &s.microseconds, &s.awaitsExposure}
+	return [...]*int64{&s.kinBatch, &s.metNames, &s.arm, &s.period, &s.microseconds, &s.awaitsExposure}
 }
 
 func (s seatCopy) pack() (packed []byte) {
@@ -61,15 +63,18 @@ func copySeat(p *participant, earlier seatCopy, events []allocation.Event, taken
 		s.awaitsExposure = 1
 	}
 	if earlier.kinBatch == s.kinBatch {
-		s.met = earlier.met
+		s.metNames = earlier.metNames
 	}
 	for i := range events {
-		if bit := p.rules.bitOf(events[i].Name); s.met&bit == 0 && taken.has[events[i].Batch] {
-			s.met |= bit
+		if bit := p.rules.bitOf(events[i].Name); s.metNames&bit == 0 && taken.has[events[i].Batch] {
+			s.metNames |= bit
 		}
 	}
 	return s
 }
+
+// This stops compiling if an experiment may read more names than there are bits.
+const _ int64 = 1 << (allocation.MaxSecondaryMetrics + 3)
 
 // bitOf is 0 for a name that the rules do not read.
 func (r *rules) bitOf(name string) int64 {
@@ -92,7 +97,7 @@ func copiesCover(digests []digestRow, arrivals []arrival, book rulebook) bool {
 			if bit != 0 && seat.kinBatch != rules.kinBatch {
 				return false
 			}
-			met = met || seat.met&bit != 0
+			met = met || seat.metNames&bit != 0
 		}
 		if !met {
 			return false

@@ -1,0 +1,99 @@
+package worker_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"temper/internal/storage"
+	"temper/internal/testkit/stack"
+)
+
+// churn has a few busy units at a time, in experiments that keep changing which events they read.
+type churn struct {
+	*rand.Rand
+	t          *testing.T
+	s          *stack.Stack
+	oldestUnit int
+}
+
+var churnKeys = []string{"e0", "e1", "e2", "e3"}
+
+func (c *churn) pick(from ...string) string { return from[c.IntN(len(from))] }
+func (c *churn) name() string               { return c.pick("buy", "view", "cart") }
+func (c *churn) unit() string               { return fmt.Sprint("u", c.oldestUnit+c.IntN(4)) }
+
+func (c *churn) secondary() string {
+	return c.pick(`"secondary_metrics": []`, fmt.Sprintf(`"secondary_metrics": [{"metric": %q, "type": "value"}]`, c.name()))
+}
+
+func (c *churn) create(key string) {
+	c.s.Create(fmt.Sprintf(`{"key": %q, "metric": %q, "type": %q, %s %s %s, "arms": [{"key": "a"}, {"key": "b"}]}`,
+		key, c.name(), c.pick("value", "conversion"), c.pick("", `"window": "10m",`), c.pick("", "", `"trigger": "open",`), c.secondary()))
+}
+
+func (c *churn) tally() {
+	_, err := c.s.Service.Store.TallyNext(c.t.Context(), c.s.Now())
+	require.NoError(c.t, err)
+}
+
+func (c *churn) act(turn int) {
+	switch roll, key := c.IntN(100), c.pick(churnKeys...); {
+	case roll < 8:
+		c.s.Assign(key, c.unit())
+	case roll < 60:
+		c.s.Send(stack.Event{ID: fmt.Sprint(turn), Unit: c.unit(), Name: c.pick(c.name(), c.name(), c.name(), "open"), Value: new(float64(c.IntN(99)))})
+	case roll < 93:
+		c.tally()
+	case roll < 95:
+		c.s.Advance(3 * time.Minute)
+	case roll < 96:
+		c.oldestUnit++
+	default:
+		c.change(key)
+	}
+}
+
+// change lets the worker do any recount at once, so that none hides a later fault.
+func (c *churn) change(key string) {
+	switch c.IntN(6) {
+	case 0, 1:
+		c.s.Patch(key, `{`+c.secondary()+`}`)
+	case 2:
+		// The file is refused if the unit has the other arm.
+		c.s.Import(key, "unit=u&outcome=y", fmt.Sprintf("u,arm,y\n%s,a,%s\nfiled,a,0\n", c.unit(), c.pick("", "1")))
+	case 3:
+		c.s.Patch(key, `{"state": "stopped"}`)
+		c.s.Do("DELETE", "/v1/experiments/"+key, nil).Want(204)
+		c.create(key)
+	case 4:
+		execute(c.t, c.s, `UPDATE experiments SET edits = edits + 1, created_as = definition, definition = '{"arms": 7}' WHERE key = '`+key+`'`)
+		c.tally()
+		execute(c.t, c.s, `UPDATE experiments SET definition = created_as WHERE key = '`+key+`'`)
+	case 5:
+		_, err := c.s.Service.Store.Erase(c.t.Context(), storage.Act{Actor: "test", At: c.s.Now()}, c.unit())
+		require.NoError(c.t, err)
+	}
+	c.s.Work()
+}
+
+func TestTalliesEqualARecountWhileExperimentsChurn(t *testing.T) {
+	for seed := range uint64(4) {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			t.Parallel()
+			c := &churn{Rand: rand.New(rand.NewPCG(seed, 5)), t: t, s: stack.New(t)}
+			for _, key := range churnKeys {
+				c.create(key)
+			}
+			for turn := range 800 {
+				c.act(turn)
+				for i := 0; turn%40 == 39 && i < len(churnKeys); i++ {
+					c.s.FreshReport(churnKeys[i])
+				}
+			}
+		})
+	}
+}
