@@ -139,7 +139,7 @@ func (l *lab) lagUnderEvents() ([]result, error) {
 
 // lag follows the age of the oldest untallied row. That is a sawtooth of about
 // one interval while the worker keeps up, and never comes down once it does not.
-// A third of the run must hold a whole tooth, which takes about 35 s when senders are paced.
+// A third of the run must hold a whole tooth, which is longer when senders are paced.
 func (l *lab) lag(what string, requests func(*site) load) ([]result, error) {
 	s, err := l.crowdedSite()
 	if err != nil {

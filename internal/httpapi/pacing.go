@@ -17,7 +17,8 @@ const (
 	// pacedRate is in events a second, and well below what one worker tallies.
 	pacedRate = 10_000
 	// Pacing begins at this many rows or this far past the worker's interval, and ends when it has nearly caught up.
-	behindRows                  = 1_000_000
+	// A worker that just keeps up has two of its largest steps waiting: one under way, and the next.
+	behindRows                  = 600_000
 	behindAfter, caughtUpWithin = 10 * time.Second, 2 * time.Second
 
 	longestPause = 2 * time.Second

@@ -32,7 +32,9 @@ func TestBulkSendersArePacedOnlyWhileALiveWorkerIsBehind(t *testing.T) {
 		assert.Equal(t, 2*time.Second, sendingTakes(15*time.Second, 1000), "until it has caught up")
 		assert.Zero(t, sendingTakes(time.Second, 1000))
 
-		backlog.Rows = 2_000_000
+		backlog.Rows = 500_000
+		assert.Zero(t, sendingTakes(5*time.Second, 1000), "a worker that just keeps up")
+		backlog.Rows = 700_000
 		assert.Equal(t, 2*time.Second, sendingTakes(time.Second, 1000), "a backlog that is young and long")
 
 		backlog.Lag = time.Hour
