@@ -39,7 +39,7 @@ type Seat struct {
 
 const lockNotAvailable = "55P03"
 
-// Both inserts go by unit and experiment, so that overlapping commits cannot deadlock.
+// All inserts go by unit and experiment, so that overlapping commits cannot deadlock.
 const (
 	insertAsked = `
 		WITH asked (unit, experiment_id, arm, period, awaits_exposure, from_client) AS (
@@ -55,6 +55,8 @@ const (
 		SELECT min(batch), count(*), array_agg(unit), array_agg(experiment_id), array_agg(arm), array_agg(period), array_agg(awaits_exposure), $7
 		FROM seated HAVING count(*) > 0
 		RETURNING size`
+
+	seatAllNew = `SELECT seat_new_units($1, $2, $3, $4, $5, $6, $7)`
 
 	seatUnlinked = insertAsked + `asked.unit` + askedColumns + `
 			WHERE NOT EXISTS (SELECT FROM links WHERE links.unit = asked.unit)` + queueSeated
@@ -84,11 +86,22 @@ func (s *Store) Assign(ctx context.Context, asks []*Ask, now time.Time) error {
 
 // TryAssign is Assign for many requests at once. It gives ErrContended rather than keep all waiting for one.
 func (s *Store) TryAssign(ctx context.Context, asks []*Ask, now time.Time) error {
-	err := assign(ctx, s.assignPool, s.seating.count, asks, now)
+	err := assign(ctx, s.assignPool, s.insertPipelined, asks, now)
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Code == lockNotAvailable {
 		return ErrContended
 	}
 	return err
+}
+
+// insertPipelined first tries as if no unit were known, as none is while an allocator's cache holds them all.
+func (s *Store) insertPipelined(ctx context.Context, columns ...any) (stored int, err error) {
+	if s.allUnitsNew.worthTrying() {
+		if stored, err := s.seating.count(ctx, seatAllNew, columns...); err != nil || stored > 0 {
+			return stored, err
+		}
+		s.allUnitsNew.wasWrong()
+	}
+	return s.seating.count(ctx, seatUnlinked, columns...)
 }
 
 func assign(ctx context.Context, db querier, insertUnlinked counter, asks []*Ask, now time.Time) error {

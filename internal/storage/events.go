@@ -11,12 +11,8 @@ import (
 	"temper/internal/allocation"
 )
 
-// A large batch is first tried as if it held no repeat. A failed try wastes its
-// work and leaves dead rows, so after one the tries rest for repeatsLast.
-const (
-	largeBatch  = 100
-	repeatsLast = 10 * time.Second
-)
+// largeBatch is the size from which a batch is first tried as if it held no repeat.
+const largeBatch = 100
 
 // AddEvents stores admitted events in one commit, and says how many were not repeats.
 func (s *Store) AddEvents(ctx context.Context, events []allocation.Event) (added int, err error) {
@@ -45,14 +41,14 @@ func (s *Store) AddEvents(ctx context.Context, events []allocation.Event) (added
 		}
 	}
 	columns := []any{units, ids, names, values, times, fromClient}
-	if n >= largeBatch && time.Now().UnixNano() > s.expectRepeatsUntil.Load() {
+	if n >= largeBatch && s.allEventsNew.worthTrying() {
 		var allNew bool
 		if err := s.pool.QueryRow(ctx, `SELECT add_new_events($1, $2, $3, $4, $5, $6)`, columns...).Scan(&allNew); err != nil {
 			return 0, err
 		} else if allNew {
 			return n, nil
 		}
-		s.expectRepeatsUntil.Store(time.Now().Add(repeatsLast).UnixNano())
+		s.allEventsNew.wasWrong()
 	}
 	return countOn(s.pool, `
 		WITH batch AS MATERIALIZED (SELECT nextval('batches') AS id),

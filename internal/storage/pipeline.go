@@ -24,7 +24,7 @@ const slowCommit = 2 * time.Millisecond
 // cancelGap lets a backend reach the next call that it has read, after one was cancelled.
 const cancelGap = 100 * time.Millisecond
 
-// pipeline runs a statement that gives a count, each call in its own transaction.
+// pipeline runs statements that give a count, each call in its own transaction.
 //
 // It keeps one of a pool's connections, and sends a call while Postgres is still
 // at the one before, so that Postgres never waits for this process. pgx's own
@@ -32,7 +32,7 @@ const cancelGap = 100 * time.Millisecond
 // connection is missing, full or slow, a call takes another from the pool.
 type pipeline struct {
 	pool *pgxpool.Pool
-	sql  string
+	sqls []string
 
 	life   context.Context
 	end    context.CancelFunc
@@ -50,11 +50,11 @@ type pipeline struct {
 }
 
 type wire struct {
-	socket    net.Conn
-	statement *pgconn.StatementDescription
-	types     *pgtype.Map
-	params    pgx.ExtendedQueryBuilder
-	sender    *pgproto3.Frontend
+	socket     net.Conn
+	statements map[string]*pgconn.StatementDescription
+	types      *pgtype.Map
+	params     pgx.ExtendedQueryBuilder
+	sender     *pgproto3.Frontend
 }
 
 type counted struct {
@@ -62,8 +62,8 @@ type counted struct {
 	err   error
 }
 
-func newPipeline(pool *pgxpool.Pool, sql string) *pipeline {
-	p := &pipeline{pool: pool, sql: sql}
+func newPipeline(pool *pgxpool.Pool, sqls ...string) *pipeline {
+	p := &pipeline{pool: pool, sqls: sqls}
 	p.life, p.end = context.WithCancel(context.Background())
 	return p
 }
@@ -75,20 +75,20 @@ func (p *pipeline) close() {
 	p.keeper.Wait()
 }
 
-// count returns once the call has committed.
-func (p *pipeline) count(ctx context.Context, args ...any) (int, error) {
+// count runs one of the statements, and returns once it has committed.
+func (p *pipeline) count(ctx context.Context, sql string, args ...any) (int, error) {
 	answer := make(chan counted, 1)
 	if !p.sendMu.TryLock() {
-		return countOn(p.pool, p.sql)(ctx, args...)
+		return countOn(p.pool, sql)(ctx, args...)
 	}
 	w := p.join(answer)
 	if w == nil {
 		p.sendMu.Unlock()
-		return countOn(p.pool, p.sql)(ctx, args...)
+		return countOn(p.pool, sql)(ctx, args...)
 	}
 	// Closing the socket fails every call on it, and ends a send that blocks.
 	defer context.AfterFunc(ctx, w.close)()
-	sendErr := w.send(args)
+	sendErr := w.send(w.statements[sql], args)
 	if sendErr != nil {
 		w.close()
 	}
@@ -122,11 +122,11 @@ func (p *pipeline) join(answer chan<- counted) *wire {
 
 func (w *wire) close() { _ = w.socket.Close() }
 
-func (w *wire) send(args []any) error {
-	if err := w.params.Build(w.types, w.statement, args); err != nil {
+func (w *wire) send(statement *pgconn.StatementDescription, args []any) error {
+	if err := w.params.Build(w.types, statement, args); err != nil {
 		return err
 	}
-	w.sender.SendBind(&pgproto3.Bind{PreparedStatement: w.statement.Name, ParameterFormatCodes: w.params.ParamFormats, Parameters: w.params.ParamValues})
+	w.sender.SendBind(&pgproto3.Bind{PreparedStatement: statement.Name, ParameterFormatCodes: w.params.ParamFormats, Parameters: w.params.ParamValues})
 	w.sender.SendExecute(&pgproto3.Execute{})
 	w.sender.SendSync(&pgproto3.Sync{})
 	return w.sender.Flush()
@@ -147,11 +147,17 @@ func (p *pipeline) serve(conn *pgxpool.Conn) error {
 	ctx, cancel := context.WithTimeout(p.life, connectTimeout)
 	defer cancel()
 	pg := conn.Conn().PgConn()
-	statement, err := pg.Prepare(ctx, "pipelined", p.sql, nil)
-	if err = errors.Join(err, pg.SyncConn(ctx)); err != nil {
+	w := &wire{socket: pg.Conn(), statements: map[string]*pgconn.StatementDescription{}, types: conn.Conn().TypeMap(), sender: pgproto3.NewFrontend(nil, pg.Conn())}
+	for i, sql := range p.sqls {
+		statement, err := pg.Prepare(ctx, "pipelined"+strconv.Itoa(i), sql, nil)
+		if err != nil {
+			return err
+		}
+		w.statements[sql] = statement
+	}
+	if err := pg.SyncConn(ctx); err != nil {
 		return err
 	}
-	w := &wire{socket: pg.Conn(), statement: statement, types: conn.Conn().TypeMap(), sender: pgproto3.NewFrontend(nil, pg.Conn())}
 	defer context.AfterFunc(p.life, w.close)()
 	p.mu.Lock()
 	p.wire = w
@@ -159,7 +165,7 @@ func (p *pipeline) serve(conn *pgxpool.Conn) error {
 	if lifetime := p.pool.Config().MaxConnLifetime; lifetime > 0 {
 		defer time.AfterFunc(lifetime, func() { p.retire(w) }).Stop()
 	}
-	err = p.receive(pgproto3.NewFrontend(w.socket, nil))
+	err := p.receive(pgproto3.NewFrontend(w.socket, nil))
 	w.close()
 	// A backend that waits for a replica would outlive its socket. A cancelled wait looks like a commit, so none is heard now.
 	for range p.failAll(err) {

@@ -32,7 +32,7 @@ func numbersPipeline(t *testing.T, url string) (*pipeline, *pgxpool.Pool) {
 
 func awaitWire(t *testing.T, p *pipeline) {
 	require.Eventually(t, func() bool {
-		_, err := p.count(t.Context(), 0, "0")
+		_, err := p.count(t.Context(), p.sqls[0], 0, "0")
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		return err == nil && p.wire != nil
@@ -46,7 +46,7 @@ func TestEachPipelinedCallGetsItsOwnAnswerWhileConnectionsRetire(t *testing.T) {
 		callers.Go(func() {
 			for i := range 300 {
 				n := (3*i + caller + 1) * min(i%7, 1)
-				got, err := p.count(t.Context(), n, "0")
+				got, err := p.count(t.Context(), p.sqls[0], n, "0")
 				assert.NoError(t, err)
 				assert.Equal(t, n, got)
 			}
@@ -65,9 +65,9 @@ func TestEachPipelinedCallGetsItsOwnAnswerWhileConnectionsRetire(t *testing.T) {
 
 func TestAPipelinedCallFailsWithItsCommit(t *testing.T) {
 	p, _ := numbersPipeline(t, testkit.Database(t))
-	_, err := p.count(t.Context(), 1, "0")
+	_, err := p.count(t.Context(), p.sqls[0], 1, "0")
 	require.NoError(t, err)
-	_, err = p.count(t.Context(), 1, "0")
+	_, err = p.count(t.Context(), p.sqls[0], 1, "0")
 	var refusal *pgconn.PgError
 	require.ErrorAs(t, err, &refusal)
 	assert.Equal(t, "23505", refusal.Code)
@@ -82,27 +82,27 @@ func TestAPipelineOutlivesALockATimeoutAndItsBackend(t *testing.T) {
 	_, err = holder.Exec(t.Context(), `SELECT pg_advisory_xact_lock(1)`)
 	require.NoError(t, err)
 	backendOf := func(n int) (backend int) {
-		_, err := p.count(t.Context(), n, "0")
+		_, err := p.count(t.Context(), p.sqls[0], n, "0")
 		require.NoError(t, err)
 		require.NoError(t, pool.QueryRow(t.Context(), `SELECT backend FROM numbers WHERE n = $1`, n).Scan(&backend))
 		return backend
 	}
 
 	first := backendOf(2)
-	_, err = p.count(t.Context(), 1, "5ms")
+	_, err = p.count(t.Context(), p.sqls[0], 1, "5ms")
 	assert.ErrorContains(t, err, lockNotAvailable)
 	assert.Equal(t, first, backendOf(3), "a lock costs no connection")
 
 	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
 	defer cancel()
-	_, err = p.count(ctx, 1, "0")
+	_, err = p.count(ctx, p.sqls[0], 1, "0")
 	assert.ErrorIs(t, err, context.DeadlineExceeded)
 	assert.True(t, Unavailable(err))
 
 	awaitWire(t, p)
 	second, failed := backendOf(4), make(chan error)
 	go func() {
-		_, err := p.count(t.Context(), 1, "0")
+		_, err := p.count(t.Context(), p.sqls[0], 1, "0")
 		failed <- err
 	}()
 	require.Eventually(t, func() (waits bool) {
@@ -130,7 +130,7 @@ func TestCallsThatWaitInVainForAReplicaFailAndLeaveNoBackend(t *testing.T) {
 			calls.Go(func() {
 				ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
 				defer cancel()
-				_, err := p.count(ctx, 1+round*PipelineDepth+call, "0")
+				_, err := p.count(ctx, p.sqls[0], 1+round*PipelineDepth+call, "0")
 				assert.Error(t, err)
 			})
 		}

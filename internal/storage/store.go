@@ -54,9 +54,9 @@ type Store struct {
 	seating      *pipeline
 	installation string
 	rules        ruleCache
-	// expectRepeatsUntil is in Unix nanoseconds.
-	expectRepeatsUntil atomic.Int64
-	nextStepRows       atomic.Int64
+	nextStepRows atomic.Int64
+
+	allEventsNew, allUnitsNew guess
 }
 
 // Open connects to Postgres and brings the schema up to date.
@@ -95,7 +95,7 @@ func Open(ctx context.Context, url string) (*Store, error) {
 		s.pool.Close()
 		return nil, err
 	}
-	s.seating = newPipeline(s.assignPool, seatUnlinked)
+	s.seating = newPipeline(s.assignPool, seatAllNew, seatUnlinked)
 	if err := s.pool.QueryRow(ctx, `SELECT installation FROM catalog`).Scan(&s.installation); err != nil {
 		s.Close()
 		return nil, err
