@@ -36,7 +36,7 @@ func awaitSession(t *testing.T, url, condition string) {
 	require.Eventually(t, func() (found bool) {
 		return db.QueryRow(t.Context(), `
 			SELECT EXISTS (SELECT FROM pg_stat_activity WHERE datname = current_database() AND `+condition+`)`).Scan(&found) == nil && found
-	}, 2*time.Minute, 10*time.Millisecond, condition)
+	}, time.Minute, 10*time.Millisecond, condition)
 }
 
 func seat(t *testing.T, s *stack.Stack, key string, at time.Time, asks ...*storage.Ask) {
