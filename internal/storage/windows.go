@@ -54,6 +54,9 @@ func (writes windowWrites) flush(ctx context.Context, tx pgx.Tx, maturedThrough 
 // requeueWindows queues those of a recount's open windows that its snapshot lacks, as
 // when their experiment was unreadable. One that has closed since asks for another recount.
 func (s *Store) requeueWindows(ctx context.Context, snapshot pgx.Tx, open windowColumns) error {
+	if len(open.units) == 0 {
+		return nil
+	}
 	var missing windowColumns
 	var w window
 	var closesAt time.Time
