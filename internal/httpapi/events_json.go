@@ -37,13 +37,12 @@ func (list *items[Item]) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
 	} else if open.Kind() != jsontext.KindBeginArray {
 		return errors.New("must be a list")
 	}
-	for *list = (items[Item]{}); decoder.PeekKind() != jsontext.KindEndArray; {
-		*list = append(*list, *new(Item))
-		if err := json.UnmarshalDecode(decoder, &(*list)[len(*list)-1]); err != nil {
-			*list = nil
+	var item, blank Item
+	for *list = (items[Item]{}); decoder.PeekKind() != jsontext.KindEndArray; item = blank {
+		if err := json.UnmarshalDecode(decoder, &item); err != nil {
 			return err
 		}
-		if len(*list) > maxBatchEvents {
+		if *list = append(*list, item); len(*list) > maxBatchEvents {
 			return errTooManyEvents
 		}
 	}
