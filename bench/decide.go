@@ -9,6 +9,9 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"temper/internal/allocation"
+	"temper/internal/analysis"
+	"temper/internal/counting"
+	"temper/internal/experiment"
 )
 
 // decide takes the slowest goal at the slowest size, each as the median of its runs.
@@ -21,7 +24,7 @@ func (l *lab) decide() (results []result, err error) {
 		var byUnits []string
 		for _, units := range []float64{1e3, 1e5, 1e7, 1e9} {
 			var took float64
-			for _, goal := range []allocation.Goal{allocation.Learn, allocation.PickWinner, allocation.Earn} {
+			for _, goal := range []experiment.Goal{experiment.Learn, experiment.PickWinner, experiment.Earn} {
 				times, err := l.timeDecisions(size.arms, units, goal)
 				if err != nil {
 					return nil, err
@@ -38,31 +41,31 @@ func (l *lab) decide() (results []result, err error) {
 	return results, nil
 }
 
-func (l *lab) timeDecisions(arms int, units float64, goal allocation.Goal) (times series, err error) {
+func (l *lab) timeDecisions(arms int, units float64, goal experiment.Goal) (times series, err error) {
 	situation, err := afterFourWeeks(arms, units, goal)
 	for i := 0; i < 3*l.Rounds && err == nil; i++ {
 		started := time.Now()
-		_, err = allocation.Decide(situation)
+		_, err = analysis.Decide(situation)
 		times = append(times, milliseconds(time.Since(started)))
 	}
 	return times, err
 }
 
 // afterFourWeeks runs an experiment with rates from 4% to 5% and a new policy every day.
-func afterFourWeeks(arms int, units float64, goal allocation.Goal) (s allocation.Situation, err error) {
+func afterFourWeeks(arms int, units float64, goal experiment.Goal) (s analysis.Situation, err error) {
 	const days = 28
 	start, source := time.Date(2026, 3, 2, 0, 0, 0, 0, time.UTC), rand.NewPCG(1, 2)
 	s.Now, s.Experiment.StartedAt = start, &start
-	s.Experiment.Definition = allocation.Definition{Key: mainExperiment, Metric: metric, Goal: goal}
+	s.Experiment.Definition = experiment.Definition{Key: mainExperiment, Metric: metric, Goal: goal}
 	for arm := range arms {
-		s.Experiment.Arms = append(s.Experiment.Arms, allocation.Arm{Key: fmt.Sprint("arm-", arm)})
+		s.Experiment.Arms = append(s.Experiment.Arms, experiment.Arm{Key: fmt.Sprint("arm-", arm)})
 	}
 	if err := s.Experiment.Normalize(); err != nil {
 		return s, err
 	}
 	s.Change = "a new day"
 	for range days {
-		decision, err := allocation.Decide(s)
+		decision, err := analysis.Decide(s)
 		if err != nil {
 			return s, err
 		}
@@ -74,9 +77,9 @@ func afterFourWeeks(arms int, units float64, goal allocation.Goal) (s allocation
 				continue
 			}
 			converted := distuv.Binomial{N: n, P: 0.04 + 0.01*float64(arm)/float64(arms-1), Src: source}.Rand()
-			s.Tallies = append(s.Tallies, allocation.Tally{
-				Cell: allocation.Cell{Period: version, Day: allocation.DayOf(s.Now), Arm: int32(arm)}, Entered: int64(n),
-				Metrics: []allocation.Moments{{Units: int64(n), Sum: converted, Spread: converted - converted*converted/n}},
+			s.Tallies = append(s.Tallies, counting.Tally{
+				Cell: counting.Cell{Period: version, Day: counting.DayOf(s.Now), Arm: int32(arm)}, Entered: int64(n),
+				Metrics: []counting.Moments{{Units: int64(n), Sum: converted, Spread: converted - converted*converted/n}},
 			})
 		}
 		s.Now = s.Now.Add(24 * time.Hour)

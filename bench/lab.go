@@ -13,8 +13,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"temper/internal/allocation"
-	"temper/internal/localdb"
+	"temper/internal/daemon/localdb"
+	"temper/internal/experiment"
 	"temper/internal/testkit/program"
 )
 
@@ -85,9 +85,9 @@ func (l *lab) start(path string, env []string, args ...string) (*program.Process
 }
 
 // newSite gives an allocator on a new database, with one experiment that holds so many units.
-func (l *lab) newSite(stored int) (*site, error) { return l.newSiteOf(allocation.Conversion, stored) }
+func (l *lab) newSite(stored int) (*site, error) { return l.newSiteOf(experiment.Conversion, stored) }
 
-func (l *lab) newSiteOf(metricType allocation.Type, stored int) (*site, error) {
+func (l *lab) newSiteOf(metricType experiment.Type, stored int) (*site, error) {
 	name := "bench_" + numberedID(freshNumber())
 	admin, err := pgx.Connect(l.ctx, l.servers.DatabaseURL)
 	if err != nil {

@@ -20,7 +20,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"temper/internal/allocation"
+	"temper/internal/experiment"
 )
 
 const (
@@ -92,7 +92,7 @@ func (s *site) assignments(experiment string, unit func() uint64) load {
 // events sends batches in which so many are of the metric, and no experiment counts the rest.
 func (s *site) events(counted int, unit func() uint64) load {
 	var value string
-	if s.metricType == allocation.Value {
+	if s.metricType == experiment.Value {
 		value = `,"value":19.99`
 	}
 	named := func(name string, count int) []string {

@@ -51,7 +51,7 @@ func (s *site) newPassTimer(experiments ...string) (*passTimer, error) {
 func (t *passTimer) pass() (time.Duration, error) {
 	s, ctx := t.site, t.site.lab.ctx
 	first := fresh + freshNumbers.Add(passUnits) - passUnits + 1
-	units := counting(first)
+	units := counted(first)
 	for _, experiment := range t.experiments {
 		if err := s.assignments(experiment, units).store(ctx, passUnits/len(t.experiments)); err != nil {
 			return 0, err

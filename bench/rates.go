@@ -5,7 +5,7 @@ import (
 	"math/rand/v2"
 	"sync/atomic"
 
-	"temper/internal/allocation"
+	"temper/internal/experiment"
 )
 
 // comparison holds rounds in which a baseline and the product took turns.
@@ -51,8 +51,8 @@ func (l *lab) bare(requests load) func() (round, error) {
 	return func() (round, error) { return requests.runFor(l.ctx, l.Duration) }
 }
 
-// counting numbers units from a first one on.
-func counting(first uint64) func() uint64 {
+// counted numbers units from a first one on.
+func counted(first uint64) func() uint64 {
 	var asked atomic.Uint64
 	return func() uint64 { return first + asked.Add(1) - 1 }
 }
@@ -63,7 +63,7 @@ func (l *lab) knownUnits() ([]result, error) {
 		return nil, err
 	}
 	known := l.scaled(100_000)
-	if err := s.assignments(mainExperiment, counting(0)).store(l.ctx, known); err != nil {
+	if err := s.assignments(mainExperiment, counted(0)).store(l.ctx, known); err != nil {
 		return nil, err
 	}
 	if _, err := s.catchUp(); err != nil {
@@ -115,23 +115,23 @@ func (s *site) newUnitRate(work string, target float64) ([]result, error) {
 // an event that no experiment counts, and must look up the unit of one that it does.
 
 func (l *lab) uncountedEvents() ([]result, error) {
-	return l.eventRate("Events that no experiment counts", allocation.Conversion, 0)
+	return l.eventRate("Events that no experiment counts", experiment.Conversion, 0)
 }
 
 func (l *lab) mixedEvents() ([]result, error) {
-	return l.eventRate("Events of assigned units, one in ten of the metric", allocation.Conversion, batchEvents/10)
+	return l.eventRate("Events of assigned units, one in ten of the metric", experiment.Conversion, batchEvents/10)
 }
 
 func (l *lab) countedEvents() ([]result, error) {
-	return l.eventRate("Events of assigned units, all of the metric", allocation.Conversion, batchEvents)
+	return l.eventRate("Events of assigned units, all of the metric", experiment.Conversion, batchEvents)
 }
 
 // valuedEvents each change their unit's digest, where a conversion does so once.
 func (l *lab) valuedEvents() ([]result, error) {
-	return l.eventRate("Events of assigned units, all of a value metric", allocation.Value, batchEvents)
+	return l.eventRate("Events of assigned units, all of a value metric", experiment.Value, batchEvents)
 }
 
-func (l *lab) eventRate(work string, metricType allocation.Type, counted int) ([]result, error) {
+func (l *lab) eventRate(work string, metricType experiment.Type, counted int) ([]result, error) {
 	s, err := l.newSiteOf(metricType, l.scaled(someUnits))
 	if err != nil {
 		return nil, err

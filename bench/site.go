@@ -13,7 +13,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"temper/internal/allocation"
+	"temper/internal/counting"
+	"temper/internal/experiment"
 	"temper/internal/storage"
 	"temper/internal/testkit/program"
 )
@@ -34,7 +35,7 @@ type site struct {
 	allocator           *program.Process
 	address             string
 	adminKey, serverKey string
-	metricType          allocation.Type
+	metricType          experiment.Type
 	// stored is how many units it was filled with.
 	stored int
 }
@@ -107,13 +108,13 @@ func (s *site) fill() error {
 	}
 	for first := 0; first < s.stored; first += batchEvents {
 		var asks []*storage.Ask
-		var events []allocation.Event
+		var events []counting.Event
 		now := time.Now()
 		for i := first; i < min(first+batchEvents, s.stored); i++ {
 			unit := numberedID(uint64(i))
 			asks = append(asks, &storage.Ask{Unit: unit, Experiment: experiment.ID, Arm: int32(i % len(arms)), Version: 1, Admit: true})
 			if i%oneIn == 0 {
-				events = append(events, allocation.Event{Unit: unit, ID: numberedID(freshNumber()), Name: metric, Time: now})
+				events = append(events, counting.Event{Unit: unit, ID: numberedID(freshNumber()), Name: metric, Time: now})
 			}
 		}
 		if err := store.Assign(ctx, asks, now); err != nil {

@@ -33,7 +33,7 @@ func (l *lab) servingMemory() ([]result, error) {
 		return nil, err
 	}
 	started := time.Now()
-	if err := s.withWorker(func() error { return s.assignments(mainExperiment, counting(0)).store(l.ctx, s.stored) }); err != nil {
+	if err := s.withWorker(func() error { return s.assignments(mainExperiment, counted(0)).store(l.ctx, s.stored) }); err != nil {
 		return nil, err
 	}
 	return s.peakMemory(fmt.Sprintf("Allocator's peak memory, %d units", s.stored),
@@ -84,9 +84,9 @@ func (l *lab) diskPerRow() (results []result, err error) {
 		tables   []string
 		requests load
 	}{
-		{[]string{"assignments"}, s.assignments(mainExperiment, counting(0))},
+		{[]string{"assignments"}, s.assignments(mainExperiment, counted(0))},
 		// Each event is its unit's first, so it makes a digest too.
-		{[]string{"events", "digests"}, s.events(batchEvents, counting(0))},
+		{[]string{"events", "digests"}, s.events(batchEvents, counted(0))},
 	} {
 		var logStart string
 		if err := s.db.QueryRow(l.ctx, `SELECT pg_current_wal_insert_lsn()::text`).Scan(&logStart); err != nil {

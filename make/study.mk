@@ -7,4 +7,4 @@ study-varied: build ## The same with 2 and 10 arms, rates of 0.5% and 50%, and 5
 	bin/allocator simulate --suite varied --runs $(or $(RUNS),400)
 
 bench-decide: ## Measure the policy and the report for 5 and 50 arms
-	go test ./internal/allocation -run '^$$' -bench 'Decide$$'
+	go test ./internal/analysis -run '^$$' -bench 'Decide$$'

@@ -13,7 +13,7 @@ any_program() {
 	return 1
 }
 
-# The places match internal/localdb/programs.go and internal/testkit/browser/browser.go.
+# The places match internal/daemon/localdb/programs.go and internal/testkit/browser/browser.go.
 installed() {
 	case $1 in
 	postgres)

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"math"
 
-	"temper/internal/allocation"
 	"temper/internal/daemon"
+	"temper/internal/experiment"
 	"temper/internal/storage"
 )
 
@@ -43,12 +43,12 @@ func (c *recountCmd) Run(ctx context.Context) error {
 	})
 }
 
-func (c *recountCmd) chosen(ctx context.Context, store *storage.Store) ([]allocation.Experiment, error) {
+func (c *recountCmd) chosen(ctx context.Context, store *storage.Store) ([]experiment.Experiment, error) {
 	if c.Key == "" {
 		return store.Experiments(ctx, "", math.MaxInt32)
 	}
-	experiment, err := store.Experiment(ctx, c.Key)
-	return []allocation.Experiment{experiment}, err
+	e, err := store.Experiment(ctx, c.Key)
+	return []experiment.Experiment{e}, err
 }
 
 func (c *recountCmd) recount(ctx context.Context, backend *daemon.Backend, id int32) ([]storage.Difference, error) {

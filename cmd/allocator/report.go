@@ -9,7 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"temper/internal/daemon"
-	"temper/internal/textreport"
+	"temper/internal/formats/textreport"
 )
 
 type reportCmd struct {

@@ -5,7 +5,16 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/zeebo/xxh3"
+
+	"temper/internal/experiment"
 )
+
+// Policy is one version of the split.
+type Policy struct {
+	Version int32
+	// Split holds each arm's or point's share of new units.
+	Split []float64
+}
 
 // Publication is all that an allocator needs to serve one experiment.
 type Publication struct {
@@ -18,16 +27,16 @@ type Publication struct {
 	ID   int32  `json:"id"`
 	Salt uint64 `json:"salt,string"`
 	// Epoch rises when assignments are erased, which voids the cached ones.
-	Epoch   int32      `json:"epoch"`
-	State   State      `json:"state"`
-	Version int32      `json:"version"`
-	Arms    []ArmShare `json:"arms"`
+	Epoch   int32            `json:"epoch"`
+	State   experiment.State `json:"state"`
+	Version int32            `json:"version"`
+	Arms    []ArmShare       `json:"arms"`
 	// Default is the arm of a unit that is not in the experiment.
-	Default        int32            `json:"default"`
-	TrafficPercent float64          `json:"traffic_percent"`
-	Group          *Group           `json:"group,omitzero"`
-	Testers        map[string]int32 `json:"testers,omitempty"`
-	Factors        []Factor         `json:"factors,omitempty"`
+	Default        int32               `json:"default"`
+	TrafficPercent float64             `json:"traffic_percent"`
+	Group          *experiment.Group   `json:"group,omitzero"`
+	Testers        map[string]int32    `json:"testers,omitempty"`
+	Factors        []experiment.Factor `json:"factors,omitempty"`
 }
 
 // ArmShare is an arm as it is served.
@@ -39,7 +48,7 @@ type ArmShare struct {
 }
 
 // Publish puts an experiment and its policy in the form that allocators serve.
-func (e Experiment) Publish(policy Policy, salt uint64, epoch int32) Publication {
+func Publish(e experiment.Experiment, policy Policy, salt uint64, epoch int32) Publication {
 	p := Publication{
 		Key: e.Key, ID: e.ID, Salt: salt, Epoch: epoch, State: e.State, Version: policy.Version,
 		TrafficPercent: 100, Group: e.Group, Factors: e.Factors, Testers: map[string]int32{},
@@ -48,14 +57,14 @@ func (e Experiment) Publish(policy Policy, salt uint64, epoch int32) Publication
 	for i, arm := range arms {
 		p.Arms = append(p.Arms, ArmShare{Key: arm.Key, Value: arm.Value, Share: policy.Split[i], Retired: arm.Retired})
 	}
-	if e.State == Stopped && e.ShippedArm != "" {
-		p.Default = int32(armIndex(arms, e.ShippedArm))
+	if e.State == experiment.Stopped && e.ShippedArm != "" {
+		p.Default = int32(experiment.ArmIndex(arms, e.ShippedArm))
 	}
 	if e.TrafficPercent != nil {
 		p.TrafficPercent = *e.TrafficPercent
 	}
 	for unit, arm := range e.Testers {
-		p.Testers[unit] = int32(armIndex(arms, arm))
+		p.Testers[unit] = int32(experiment.ArmIndex(arms, arm))
 	}
 	return p
 }
@@ -79,7 +88,7 @@ func (p *Publication) Pick(unit string) int32 {
 // Admits says whether a unit that has no arm may get one. Raising the
 // percentage keeps every unit that was admitted before.
 func (p *Publication) Admits(unit string) bool {
-	if p.State != Running {
+	if p.State != experiment.Running {
 		return false
 	}
 	if p.Group != nil {

@@ -7,10 +7,12 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"gonum.org/v1/gonum/stat/distuv"
+
+	"temper/internal/experiment"
 )
 
 func servedSplit(salt uint64, shares ...float64) *Publication {
-	p := &Publication{Salt: salt, State: Running, TrafficPercent: 100}
+	p := &Publication{Salt: salt, State: experiment.Running, TrafficPercent: 100}
 	for _, share := range shares {
 		p.Arms = append(p.Arms, ArmShare{Share: share})
 	}
@@ -52,7 +54,7 @@ func TestASmallMoveOfTheSplitChangesFewPicks(t *testing.T) {
 // Stored units were admitted by this hash, so another would put some of them into two experiments of a group.
 func TestPlacesInAGroupNeverChange(t *testing.T) {
 	p, admitted := servedSplit(1, 1), ""
-	p.Group = &Group{Key: "checkout", To: 50}
+	p.Group = &experiment.Group{Key: "checkout", To: 50}
 	for unit := 'a'; unit <= 'z'; unit++ {
 		if p.Admits(string(unit)) {
 			admitted += string(unit)

@@ -7,7 +7,7 @@ import (
 	"log/slog"
 	"time"
 
-	"temper/internal/localdb"
+	"temper/internal/daemon/localdb"
 	"temper/internal/service"
 	"temper/internal/storage"
 	"temper/internal/worker"

@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"temper/internal/allocation"
+	"temper/internal/experiment"
 	"temper/internal/testkit/browser"
 	"temper/internal/testkit/stack"
 )
@@ -159,7 +159,7 @@ func TestInABrowser(t *testing.T) {
 		b.do(chromedp.Navigate(elsewhere.URL))
 		b.follow(click("button"))
 		b.waitForText("main", "sent from another site")
-		assert.Equal(t, allocation.Running, stored(t, s, "button").State)
+		assert.Equal(t, experiment.Running, stored(t, s, "button").State)
 	})
 
 	step("the page snippet works as pasted", func(t *testing.T, b tab) {
@@ -185,7 +185,7 @@ func TestInABrowser(t *testing.T) {
 	step("ship an arm, after confirming", func(t *testing.T, b tab) {
 		b.do(chromedp.Navigate(page))
 		b.follow(click("#stop"))
-		assert.Equal(t, allocation.Running, stored(t, s, "button").State)
+		assert.Equal(t, experiment.Running, stored(t, s, "button").State)
 		b.follow(typeIn("shipped_arm", kb.ArrowDown), click(".danger"))
 		assert.Equal(t, scripted, stored(t, s, "button").ShippedArm)
 	})

@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"temper/internal/allocation"
+	"temper/internal/analysis"
 )
 
 func TestTicksStandAtTheirValues(t *testing.T) {
@@ -19,7 +19,7 @@ func TestTicksStandAtTheirValues(t *testing.T) {
 }
 
 func TestADensityIsFoundHoweverNarrow(t *testing.T) {
-	for _, p := range []allocation.Posterior{
+	for _, p := range []analysis.Posterior{
 		{A: new(2.0), B: new(6.0), Mean: 0.25, SD: 0.1443},
 		{A: new(5e6), B: new(95e6), Mean: 0.05, SD: 2.18e-5},
 		{Mean: 0.5, SD: 1e-4},

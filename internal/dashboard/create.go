@@ -9,7 +9,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/labstack/echo/v4"
 
-	"temper/internal/allocation"
+	"temper/internal/analysis"
+	"temper/internal/experiment"
 	"temper/internal/storage"
 )
 
@@ -21,9 +22,9 @@ const (
 )
 
 var (
-	armRows       = rowList{"arms", []string{"key", "value", "weight", "prior.a", "prior.b"}, 2, allocation.MaxArms}
-	factorRows    = rowList{"factors", []string{"name", "min", "max", "levels"}, 1, allocation.MaxFactors}
-	secondaryRows = rowList{"secondary_metrics", []string{"metric", "type", "direction", "cap", "guardrail"}, 1, allocation.MaxSecondaryMetrics}
+	armRows       = rowList{"arms", []string{"key", "value", "weight", "prior.a", "prior.b"}, 2, experiment.MaxArms}
+	factorRows    = rowList{"factors", []string{"name", "min", "max", "levels"}, 1, experiment.MaxFactors}
+	secondaryRows = rowList{"secondary_metrics", []string{"metric", "type", "direction", "cap", "guardrail"}, 1, experiment.MaxSecondaryMetrics}
 )
 
 type createView struct {
@@ -33,10 +34,10 @@ type createView struct {
 
 // planView is what the planner and the forecast say of a definition that is not stored.
 type planView struct {
-	allocation.Definition
+	experiment.Definition
 	// Forecast is nil until the guesses are filled in, and Design for what the planner does not decide.
-	Forecast *allocation.Forecast
-	Design   *allocation.Design
+	Forecast *analysis.Forecast
+	Design   *analysis.Design
 	Units    int64
 	Shares   []plannedShare
 	// Unlisted counts the arms with the smallest shares, which are left out of Shares.
@@ -51,7 +52,7 @@ type plannedShare struct {
 }
 
 func (d *dashboard) createPage(c echo.Context, key *storage.Key) error {
-	return showCreate(c, key, newForm(url.Values{"type": {string(allocation.Conversion)}, "arms[0].key": {"control"}}), nil)
+	return showCreate(c, key, newForm(url.Values{"type": {string(experiment.Conversion)}, "arms[0].key": {"control"}}), nil)
 }
 
 func showCreate(c echo.Context, key *storage.Key, f *form, plan *planView) error {
@@ -68,8 +69,8 @@ func (d *dashboard) create(c echo.Context, key *storage.Key) error {
 		return showCreate(c, key, f, nil)
 	}
 	// The service stops at its first refusal, and these two are the usual ones.
-	_ = f.absorb(allocation.CheckKey("key", f.text("key")))
-	_ = f.absorb(allocation.CheckName("metric", f.text("metric")))
+	_ = f.absorb(experiment.CheckKey("key", f.text("key")))
+	_ = f.absorb(experiment.CheckName("metric", f.text("metric")))
 	definition := readDefinition(f)
 	if !f.failed() {
 		_, _, err = d.Service.Create(c.Request().Context(), key.Actor(), definition)
@@ -108,16 +109,16 @@ func planOf(ctx context.Context, f *form) (*planView, error) {
 		return nil, err
 	}
 	if guessed {
-		forecast, err := plan.Definition.Forecast(guess)
+		forecast, err := analysis.ForecastOf(plan.Definition, guess)
 		if err != nil {
 			return nil, err
 		}
 		plan.Forecast, plan.Units = &forecast, min(forecast.Units, mostPlannedUnits)
 	}
-	if plan.Type == allocation.Value || plan.Goal == allocation.Fixed {
+	if plan.Type == experiment.Value || plan.Goal == experiment.Fixed {
 		return plan, nil
 	}
-	design, err := allocation.Plan(ctx, allocation.DesignRequest{Model: plan.Model, Units: plan.Units})
+	design, err := analysis.Plan(ctx, analysis.DesignRequest{Model: plan.Model, Units: plan.Units})
 	if err != nil {
 		return nil, err
 	}
@@ -134,10 +135,10 @@ func planOf(ctx context.Context, f *form) (*planView, error) {
 }
 
 // readGuess says whether every guess that the type needs is given.
-func readGuess(f *form, model allocation.Type) (guess allocation.Guess, complete bool) {
+func readGuess(f *form, model experiment.Type) (guess analysis.Guess, complete bool) {
 	var baseline *float64
 	lift, daily, sd := f.number("lift"), f.number("daily_units"), new(0.0)
-	if model == allocation.Value || model == allocation.Linear {
+	if model == experiment.Value || model == experiment.Linear {
 		baseline, sd = f.number("mean"), f.number("sd")
 	} else if baseline = f.number("rate"); baseline != nil {
 		*baseline /= 100
@@ -145,53 +146,53 @@ func readGuess(f *form, model allocation.Type) (guess allocation.Guess, complete
 	if baseline == nil || lift == nil || daily == nil || sd == nil {
 		return guess, false
 	}
-	return allocation.Guess{Baseline: *baseline, SD: *sd, Lift: *lift / 100, DailyUnits: *daily}, true
+	return analysis.Guess{Baseline: *baseline, SD: *sd, Lift: *lift / 100, DailyUnits: *daily}, true
 }
 
 // readDefinition passes over the fields of the types that were not chosen, which the page hides.
-func readDefinition(f *form) allocation.Definition {
-	d := allocation.Definition{
-		Key: f.text("key"), Description: f.text("description"), State: allocation.State(f.text("state")),
-		Metric: f.text("metric"), Direction: allocation.Direction(f.text("direction")), Trigger: f.text("trigger"),
-		Model: allocation.Model{
-			Type: allocation.Type(f.text("type")), Alpha: f.number("alpha"), Rho: f.number("rho"), Lambda: f.number("lambda"), MinShare: f.number("min_share"),
+func readDefinition(f *form) experiment.Definition {
+	d := experiment.Definition{
+		Key: f.text("key"), Description: f.text("description"), State: experiment.State(f.text("state")),
+		Metric: f.text("metric"), Direction: experiment.Direction(f.text("direction")), Trigger: f.text("trigger"),
+		Model: experiment.Model{
+			Type: experiment.Type(f.text("type")), Alpha: f.number("alpha"), Rho: f.number("rho"), Lambda: f.number("lambda"), MinShare: f.number("min_share"),
 		},
 		Horizon: f.wholeNumber("horizon"), MinDuration: f.duration("min_duration"), MinEffect: f.number("min_effect"), TrafficPercent: f.number("traffic_percent"),
 	}
 	if window := f.duration("window"); window != nil {
 		d.Window = *window
 	}
-	if d.Type == allocation.Value || d.Type == allocation.Linear {
-		d.Cap, d.Missing = f.number("cap"), allocation.Missing(f.text("missing"))
+	if d.Type == experiment.Value || d.Type == experiment.Linear {
+		d.Cap, d.Missing = f.number("cap"), experiment.Missing(f.text("missing"))
 	}
-	if d.Type == allocation.Linear {
-		d.Goal, d.Terms, d.Factors = allocation.Goal(f.text("linear_goal")), allocation.Terms(f.text("terms")), readFactors(f)
+	if d.Type == experiment.Linear {
+		d.Goal, d.Terms, d.Factors = experiment.Goal(f.text("linear_goal")), experiment.Terms(f.text("terms")), readFactors(f)
 		return d
 	}
-	d.Goal, d.Arms = allocation.Goal(f.text("goal")), readArms(f, d.Type)
+	d.Goal, d.Arms = experiment.Goal(f.text("goal")), readArms(f, d.Type)
 	for _, at := range secondaryRows.compact(f) {
-		d.Secondary = append(d.Secondary, allocation.Metric{
-			Name: f.text(at + "metric"), Type: allocation.Type(f.text(at + "type")), Direction: allocation.Direction(f.text(at + "direction")),
+		d.Secondary = append(d.Secondary, experiment.Metric{
+			Name: f.text(at + "metric"), Type: experiment.Type(f.text(at + "type")), Direction: experiment.Direction(f.text(at + "direction")),
 			Cap: f.number(at + "cap"), Guardrail: f.text(at+"guardrail") != "",
 		})
 	}
 	return d
 }
 
-func readArms(f *form, model allocation.Type) (arms []allocation.Arm) {
+func readArms(f *form, model experiment.Type) (arms []experiment.Arm) {
 	if f.text("arms[0].key") == "" {
 		// Closing the gap would quietly make the next arm the control.
 		f.values.Set("arms[0].key", "control")
 	}
 	for _, at := range armRows.compact(f) {
-		arm := allocation.Arm{Key: f.text(at + "key"), Weight: f.number(at + "weight")}
+		arm := experiment.Arm{Key: f.text(at + "key"), Weight: f.number(at + "weight")}
 		if value := jsontext.Value(f.text(at + "value")); value.IsValid() {
 			arm.Value = value
 		} else if len(value) > 0 {
 			f.refuse(at+"value", `must be JSON; put text in double quotes, like "Buy now"`)
 		}
-		if model != allocation.Value && f.text(at+"prior.a")+f.text(at+"prior.b") != "" {
-			arm.Prior = &allocation.BetaPrior{A: f.requiredNumber(at + "prior.a"), B: f.requiredNumber(at + "prior.b")}
+		if model != experiment.Value && f.text(at+"prior.a")+f.text(at+"prior.b") != "" {
+			arm.Prior = &experiment.BetaPrior{A: f.requiredNumber(at + "prior.a"), B: f.requiredNumber(at + "prior.b")}
 		}
 		arms = append(arms, arm)
 	}
@@ -201,9 +202,9 @@ func readArms(f *form, model allocation.Type) (arms []allocation.Arm) {
 	return arms
 }
 
-func readFactors(f *form) (factors []allocation.Factor) {
+func readFactors(f *form) (factors []experiment.Factor) {
 	for _, at := range factorRows.compact(f) {
-		factor := allocation.Factor{Name: f.text(at + "name"), Min: f.requiredNumber(at + "min"), Max: f.requiredNumber(at + "max")}
+		factor := experiment.Factor{Name: f.text(at + "name"), Min: f.requiredNumber(at + "min"), Max: f.requiredNumber(at + "max")}
 		if levels := f.wholeNumber(at + "levels"); levels != nil {
 			factor.Levels = int(*levels)
 		}

@@ -14,7 +14,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/labstack/echo/v4"
 
-	"temper/internal/allocation"
+	"temper/internal/analysis"
+	"temper/internal/counting"
 	"temper/internal/storage"
 )
 
@@ -99,9 +100,9 @@ func (d *dashboard) viewExperiment(ctx context.Context, key string, mostListed i
 
 func (v *experimentView) draw(sample []storage.HistoryEntry, listed []int) {
 	report, metric, labels := v.Report, v.Metrics()[0], labelArms(v.Report)
-	primary := allocation.MetricReport{Metric: metric.Name, Type: metric.Type, Direction: metric.Direction}
+	primary := analysis.MetricReport{Metric: metric.Name, Type: metric.Type, Direction: metric.Direction}
 	for _, arm := range report.Arms {
-		primary.Arms = append(primary.Arms, allocation.ArmResult{Key: arm.Key, Result: arm.Result})
+		primary.Arms = append(primary.Arms, analysis.ArmResult{Key: arm.Key, Result: arm.Result})
 	}
 	v.Primary = viewMetric(primary, labels, listed)
 	for row, k := range listed {
@@ -113,7 +114,7 @@ func (v *experimentView) draw(sample []storage.HistoryEntry, listed []int) {
 	}
 	v.LeftOut = append(listLeftOut("event", report.LeftOut.Events), listLeftOut("unit", report.LeftOut.Units)...)
 
-	var entries []allocation.HistoryEntry
+	var entries []analysis.HistoryEntry
 	for _, entry := range sample {
 		if entry.AsOf.Before(report.AsOf) {
 			entries = append(entries, entry.HistoryEntry)
@@ -128,8 +129,8 @@ func (v *experimentView) draw(sample []storage.HistoryEntry, listed []int) {
 }
 
 // Alarms lists the failing checks that the verdict does not already tell of.
-func (v experimentView) Alarms() []allocation.Check {
-	return slices.DeleteFunc(v.Failing(), func(check allocation.Check) bool { return strings.Contains(v.Report.Verdict.Summary, check.Detail) })
+func (v experimentView) Alarms() []analysis.Check {
+	return slices.DeleteFunc(v.Failing(), func(check analysis.Check) bool { return strings.Contains(v.Report.Verdict.Summary, check.Detail) })
 }
 
 // Empty says whether no unit has come yet.
@@ -140,23 +141,23 @@ type leftOutRow struct {
 	What, Reason string
 }
 
-var leftOutReasons = map[allocation.Status]string{
-	allocation.Unassigned:       "from a unit with no arm here",
-	allocation.BeforeAssignment: "from before the unit got its arm",
-	allocation.BeforeExposure:   "from before the unit saw its arm",
-	allocation.AfterWindow:      "from after the unit's window",
-	allocation.AfterStop:        "from after the stop",
-	allocation.NoValue:          "with no value",
-	allocation.ClientValue:      "sent with a client key, whose values count only under a cap",
-	allocation.NotExposed:       "not exposed to an arm",
-	allocation.Tester:           "marked as a tester's",
-	allocation.OpenAtStop:       "with a window still open at the stop",
+var leftOutReasons = map[counting.Status]string{
+	counting.Unassigned:       "from a unit with no arm here",
+	counting.BeforeAssignment: "from before the unit got its arm",
+	counting.BeforeExposure:   "from before the unit saw its arm",
+	counting.AfterWindow:      "from after the unit's window",
+	counting.AfterStop:        "from after the stop",
+	counting.NoValue:          "with no value",
+	counting.ClientValue:      "sent with a client key, whose values count only under a cap",
+	counting.NotExposed:       "not exposed to an arm",
+	counting.Tester:           "marked as a tester's",
+	counting.OpenAtStop:       "with a window still open at the stop",
 }
 
 func listLeftOut(what string, counts map[string]int64) (rows []leftOutRow) {
 	for _, reason := range slices.Sorted(maps.Keys(counts)) {
 		if counts[reason] > 0 {
-			rows = append(rows, leftOutRow{counts[reason], what, cmp.Or(leftOutReasons[allocation.Status(reason)], words(reason))})
+			rows = append(rows, leftOutRow{counts[reason], what, cmp.Or(leftOutReasons[counting.Status(reason)], words(reason))})
 		}
 	}
 	return rows

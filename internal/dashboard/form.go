@@ -13,14 +13,14 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"temper/internal/allocation"
+	"temper/internal/experiment"
 )
 
 // form is what a person typed, and what is wrong with it. Its fields bear the
 // API's names, so that the service's refusals find their place.
 type form struct {
 	values url.Values
-	Errors []allocation.FieldError
+	Errors []experiment.FieldError
 	// focus names the field to start in, when none is wrong.
 	focus string
 }
@@ -50,13 +50,13 @@ func (f *form) failed() bool { return len(f.Errors) > 0 }
 
 func (f *form) refuse(field, detail string) {
 	if f.errorOf(field) == "" {
-		f.Errors = append(f.Errors, allocation.FieldError{Field: field, Detail: detail})
+		f.Errors = append(f.Errors, experiment.FieldError{Field: field, Detail: detail})
 	}
 }
 
 // absorb puts a refused input beside its field, and gives back any other error.
 func (f *form) absorb(err error) error {
-	if refused, ok := errors.AsType[*allocation.FieldError](err); ok {
+	if refused, ok := errors.AsType[*experiment.FieldError](err); ok {
 		f.refuse(refused.Field, refused.Detail)
 		return nil
 	}
@@ -64,7 +64,7 @@ func (f *form) absorb(err error) error {
 }
 
 func (f *form) errorOf(field string) string {
-	if at := slices.IndexFunc(f.Errors, func(e allocation.FieldError) bool { return e.Field == field }); at >= 0 {
+	if at := slices.IndexFunc(f.Errors, func(e experiment.FieldError) bool { return e.Field == field }); at >= 0 {
 		return f.Errors[at].Detail
 	}
 	return ""
@@ -105,11 +105,11 @@ func (f *form) wholeNumber(field string) *int64 {
 	return &n
 }
 
-func (f *form) duration(field string) *allocation.Duration {
+func (f *form) duration(field string) *experiment.Duration {
 	if f.text(field) == "" {
 		return nil
 	}
-	span := new(allocation.Duration)
+	span := new(experiment.Duration)
 	if err := span.UnmarshalText([]byte(f.text(field))); err != nil {
 		f.refuse(field, err.Error())
 		return nil

@@ -14,7 +14,7 @@ import (
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
 
-	"temper/internal/allocation"
+	"temper/internal/analysis"
 )
 
 // undefined stands for what the report leaves null.
@@ -126,7 +126,7 @@ func figure(x float64) string {
 // words turns a name such as safe_to_ship into "Safe to ship".
 func words(name any) string {
 	text := strings.ReplaceAll(english.Sprint(name), "_", " ")
-	if text == string(allocation.Continue) {
+	if text == string(analysis.Continue) {
 		return "No verdict"
 	}
 	return strings.TrimSuffix(sentence(text), ".")

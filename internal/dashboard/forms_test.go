@@ -11,11 +11,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"temper/internal/allocation"
+	"temper/internal/experiment"
 	"temper/internal/testkit/stack"
 )
 
-func stored(t *testing.T, s *stack.Stack, key string) allocation.Definition {
+func stored(t *testing.T, s *stack.Stack, key string) experiment.Definition {
 	e, err := s.Service.Store.Experiment(t.Context(), key)
 	require.NoError(t, err)
 	return e.Definition
@@ -74,7 +74,7 @@ func TestAnExperimentsLife(t *testing.T) {
 	s.Create(`{"state": "draft",` + button[1:])
 	admin, at := signedIn(t, s, s.Key), "/experiments/button"
 	assert.Contains(t, admin.post(at+"/retire", "arms", "red").text, errorBeside("arms"))
-	for _, state := range []allocation.State{allocation.Running, allocation.Paused, allocation.Running} {
+	for _, state := range []experiment.State{experiment.Running, experiment.Paused, experiment.Running} {
 		admin.post(at+"/state", "state", string(state))
 		assert.Equal(t, state, stored(t, s, "button").State)
 	}
@@ -102,7 +102,7 @@ func TestTheGoalAndTheTermsCanChange(t *testing.T) {
 	admin := signedIn(t, s, s.Key)
 	assert.Contains(t, admin.post("/experiments/button/goal", "goal", "earn").text, `value="earn" selected`)
 	assert.Contains(t, admin.post("/experiments/button/goal").text, errorBeside("goal"))
-	assert.Equal(t, allocation.Earn, stored(t, s, "button").Goal)
+	assert.Equal(t, experiment.Earn, stored(t, s, "button").Goal)
 
 	s.Create(`{"key": "price", "type": "linear", "metric": "revenue", "factors": [{"name": "price", "min": 5, "max": 15, "levels": 3}]}`)
 	s.Import("price", "outcome=revenue", "price,revenue\n"+strings.Repeat("5,1\n5,2\n10,8\n10,9\n15,2\n15,3\n", 50)).Want(http.StatusOK)

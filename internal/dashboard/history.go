@@ -3,7 +3,8 @@ package dashboard
 import (
 	"slices"
 
-	"temper/internal/allocation"
+	"temper/internal/analysis"
+	"temper/internal/experiment"
 )
 
 // historyPlots shows an experiment over time. A plot is nil where it would say nothing.
@@ -16,10 +17,10 @@ type historyPlots struct {
 }
 
 // plotHistory takes entries oldest first, and is nil until they span some time.
-func plotHistory(entries []allocation.HistoryEntry, labels []armLabel, estimates *notation) *historyPlots {
+func plotHistory(entries []analysis.HistoryEntry, labels []armLabel, estimates *notation) *historyPlots {
 	// A draft's arms may have been others.
-	entries = slices.DeleteFunc(entries, func(entry allocation.HistoryEntry) bool {
-		return !slices.EqualFunc(entry.Arms, labels, func(arm allocation.HistoryArm, label armLabel) bool { return arm.Key == label.Key })
+	entries = slices.DeleteFunc(entries, func(entry analysis.HistoryEntry) bool {
+		return !slices.EqualFunc(entry.Arms, labels, func(arm analysis.HistoryArm, label armLabel) bool { return arm.Key == label.Key })
 	})
 	first, last := entries[0], entries[len(entries)-1]
 	if last.Units == 0 || last.AsOf.Sub(first.AsOf).Seconds() < 1 {
@@ -32,7 +33,7 @@ func plotHistory(entries []allocation.HistoryEntry, labels []armLabel, estimates
 		alphas = append(alphas, point{seconds(entry.AsOf), entry.Alpha})
 	}
 	plots.Alpha.line("ink", "", alphas...)
-	if len(labels) > allocation.MaxArms {
+	if len(labels) > experiment.MaxArms {
 		return plots
 	}
 	plots.Legend = slices.DeleteFunc(slices.Clone(labels), func(label armLabel) bool { return label.Colour == "other" })
@@ -45,7 +46,7 @@ func plotHistory(entries []allocation.HistoryEntry, labels []armLabel, estimates
 }
 
 // plotSplit stacks the shares, the first arm on top, in steps: a split holds until the next.
-func plotSplit(entries []allocation.HistoryEntry, labels []armLabel, times axis) *chart {
+func plotSplit(entries []analysis.HistoryEntry, labels []armLabel, times axis) *chart {
 	plot := &chart{Label: "Each arm's share of new units over time", X: times, Y: numberAxis(extent{0, 1, true}, notation{percent: true}).flipped()}
 	heights := slices.Repeat([]float64{1}, len(entries))
 	edge := func() (steps []point) {
@@ -76,7 +77,7 @@ func plotSplit(entries []allocation.HistoryEntry, labels []armLabel, times axis)
 }
 
 // plotEstimates draws each arm's posterior mean, and the intervals of the control and the leader.
-func plotEstimates(entries []allocation.HistoryEntry, labels []armLabel, times axis, n notation) *chart {
+func plotEstimates(entries []analysis.HistoryEntry, labels []armLabel, times axis, n notation) *chart {
 	type course struct{ mean, low, high []point }
 	courses := make([]course, len(labels))
 	var reach extent

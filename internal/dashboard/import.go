@@ -9,8 +9,8 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"temper/internal/allocation"
-	"temper/internal/csvimport"
+	"temper/internal/experiment"
+	"temper/internal/formats/csvimport"
 	"temper/internal/service"
 	"temper/internal/storage"
 )
@@ -21,7 +21,7 @@ const (
 )
 
 type importView struct {
-	allocation.Experiment
+	experiment.Experiment
 	// Result is nil until a file is stored.
 	Result *storage.Imported
 }
@@ -73,7 +73,7 @@ type wholePart struct{ *multipart.Part }
 func (p wholePart) Read(into []byte) (int, error) {
 	n, err := p.Part.Read(into)
 	if errors.Is(err, io.ErrUnexpectedEOF) {
-		err = allocation.Invalid("file", "the file broke off; send it again")
+		err = experiment.Invalid("file", "the file broke off; send it again")
 	}
 	return n, err
 }

@@ -6,14 +6,14 @@ import (
 	"slices"
 	"strconv"
 
-	"temper/internal/allocation"
+	"temper/internal/analysis"
 )
 
 // mostTickedLevels is how many levels can each have a label on a phone.
 const mostTickedLevels = 7
 
 type linearView struct {
-	*allocation.LinearReport
+	*analysis.LinearReport
 	Factors []factorView
 	Terms   []termRow
 }
@@ -27,11 +27,11 @@ type factorView struct {
 }
 
 type termRow struct {
-	allocation.Coefficient
+	analysis.Coefficient
 	Notation notation
 }
 
-func viewLinear(metric string, report *allocation.LinearReport, outcome notation) *linearView {
+func viewLinear(metric string, report *analysis.LinearReport, outcome notation) *linearView {
 	v := &linearView{LinearReport: report}
 	for _, c := range report.Coefficients {
 		row := termRow{Coefficient: c}
@@ -61,7 +61,7 @@ func viewLinear(metric string, report *allocation.LinearReport, outcome notation
 }
 
 // tickLevels puts the ticks at the levels, if they are few, short and apart.
-func tickLevels(along axis, levels []allocation.CurveLevel) axis {
+func tickLevels(along axis, levels []analysis.CurveLevel) axis {
 	var ticks []tick
 	for i, level := range levels {
 		t := tick{At: along.at(level.X), Label: strconv.FormatFloat(level.X, 'f', -1, 64)}
@@ -74,7 +74,7 @@ func tickLevels(along axis, levels []allocation.CurveLevel) axis {
 	return along
 }
 
-func plotCurve(metric string, curve allocation.FactorCurve, along axis, outcome notation) *chart {
+func plotCurve(metric string, curve analysis.FactorCurve, along axis, outcome notation) *chart {
 	var reach extent
 	var mean, low, high, nominalLow, nominalHigh []point
 	for _, p := range curve.Fitted {
@@ -88,7 +88,7 @@ func plotCurve(metric string, curve allocation.FactorCurve, along axis, outcome 
 			nominalLow, nominalHigh = append(nominalLow, point{p.X, p.NominalInterval[0]}), append(nominalHigh, point{p.X, p.NominalInterval[1]})
 		}
 	}
-	measured := slices.DeleteFunc(slices.Clone(curve.Levels), func(level allocation.CurveLevel) bool { return level.AdjustedMean == nil })
+	measured := slices.DeleteFunc(slices.Clone(curve.Levels), func(level analysis.CurveLevel) bool { return level.AdjustedMean == nil })
 	for _, level := range measured {
 		reach.add(*level.AdjustedMean)
 	}
@@ -108,7 +108,7 @@ func plotCurve(metric string, curve allocation.FactorCurve, along axis, outcome 
 }
 
 // markBest draws the factor's best value as an upright line, with its interval along the foot.
-func markBest(plot *chart, best allocation.BestFactor) {
+func markBest(plot *chart, best analysis.BestFactor) {
 	top, foot := plot.Y.low, plot.Y.high
 	raised := foot + (top-foot)/50
 	title := fmt.Sprintf("Best %s: %s", best.Name, figure(best.Value))
@@ -116,8 +116,8 @@ func markBest(plot *chart, best allocation.BestFactor) {
 	plot.line("interval colour2", title, point{best.Interval[0], raised}, point{best.Interval[1], raised})
 }
 
-func plotTraffic(curve allocation.FactorCurve, along axis) chart {
-	served := slices.DeleteFunc(slices.Clone(curve.Levels), func(level allocation.CurveLevel) bool { return level.Share == 0 })
+func plotTraffic(curve analysis.FactorCurve, along axis) chart {
+	served := slices.DeleteFunc(slices.Clone(curve.Levels), func(level analysis.CurveLevel) bool { return level.Share == 0 })
 	reach := extent{any: true}
 	for _, level := range served {
 		reach.add(1.1 * level.Share)

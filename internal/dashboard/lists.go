@@ -7,18 +7,19 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/labstack/echo/v4"
 
-	"temper/internal/allocation"
+	"temper/internal/analysis"
+	"temper/internal/experiment"
 	"temper/internal/storage"
 )
 
 // summary is an experiment at a glance.
 type summary struct {
-	allocation.Experiment
-	Report allocation.Report
+	experiment.Experiment
+	Report analysis.Report
 }
 
 // Failing lists the checks of health that fail.
-func (s summary) Failing() (checks []allocation.Check) {
+func (s summary) Failing() (checks []analysis.Check) {
 	for _, check := range s.Report.Health {
 		if !check.OK {
 			checks = append(checks, check)
@@ -36,7 +37,7 @@ type listView struct {
 func (d *dashboard) listPage(c echo.Context, key *storage.Key) (err error) {
 	ctx, view := c.Request().Context(), listView{Search: strings.TrimSpace(c.QueryParam("q"))}
 	view.Pages, err = readPage(c, func(skip, limit int) ([]string, error) {
-		if view.Search != "" && allocation.CheckName("q", view.Search) != nil {
+		if view.Search != "" && experiment.CheckName("q", view.Search) != nil {
 			return nil, nil // no key contains it
 		}
 		return d.Service.Store.FindExperiments(ctx, view.Search, skip, limit)
@@ -57,7 +58,7 @@ func (d *dashboard) listPage(c echo.Context, key *storage.Key) (err error) {
 }
 
 type movesView struct {
-	allocation.Experiment
+	experiment.Experiment
 	Moves paged[storage.Move]
 }
 
@@ -91,7 +92,7 @@ func describeChange(entry storage.AuditEntry) (string, error) {
 	subject, verb, _ := strings.Cut(entry.Action, ".")
 	switch {
 	case entry.Action == "experiment.change":
-		var changes allocation.Changes
+		var changes experiment.Changes
 		err := json.Unmarshal(entry.Detail, &changes)
 		return changes.String(), err
 	case subject == "key":

@@ -7,7 +7,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/labstack/echo/v4"
 
-	"temper/internal/allocation"
+	"temper/internal/analysis"
+	"temper/internal/experiment"
 	"temper/internal/storage"
 )
 
@@ -36,8 +37,8 @@ func (d *dashboard) change(c echo.Context, key *storage.Key, read func(*form) fi
 // setState starts, pauses or resumes. Stopping cannot be undone, and so has a page of its own.
 func (d *dashboard) setState(c echo.Context, key *storage.Key) error {
 	return d.change(c, key, func(f *form) fields {
-		state := allocation.State(f.text("state"))
-		if state != allocation.Running && state != allocation.Paused {
+		state := experiment.State(f.text("state"))
+		if state != experiment.Running && state != experiment.Paused {
 			f.refuse("state", "must be running or paused")
 		}
 		return fields{"state": state}
@@ -63,8 +64,8 @@ func (d *dashboard) setChoice(name string) Handler {
 
 // choiceView asks for one of an experiment's arms, beside its verdict.
 type choiceView struct {
-	allocation.Experiment
-	Verdict allocation.Verdict
+	experiment.Experiment
+	Verdict analysis.Verdict
 	// Choices holds each arm's key and then its label.
 	Choices []string
 }
@@ -74,7 +75,7 @@ func (d *dashboard) readChoices(c echo.Context) (choiceView, error) {
 	view := choiceView{Experiment: e, Verdict: report.Verdict}
 	for k, arm := range report.Arms {
 		label := arm.Key
-		if k == 0 && e.Type != allocation.Linear && arm.Key != "control" {
+		if k == 0 && e.Type != experiment.Linear && arm.Key != "control" {
 			label += " (control)"
 		}
 		if leader := report.Verdict.Leader; leader != nil && *leader == arm.Key {
@@ -98,7 +99,7 @@ func (d *dashboard) showStop(c echo.Context, key *storage.Key, f *form) error {
 	}
 	// A mere lead is not offered for shipping.
 	var proven string
-	if state := view.Verdict.State; state == allocation.Winner || state == allocation.SafeToShip {
+	if state := view.Verdict.State; state == analysis.Winner || state == analysis.SafeToShip {
 		proven = *view.Verdict.Leader
 	}
 	f.values.Set("shipped_arm", cmp.Or(f.values.Get("shipped_arm"), view.ShippedArm, proven))
@@ -107,7 +108,7 @@ func (d *dashboard) showStop(c echo.Context, key *storage.Key, f *form) error {
 
 func (d *dashboard) stop(c echo.Context, key *storage.Key) error {
 	return d.change(c, key, func(f *form) fields {
-		return fields{"state": allocation.Stopped, "shipped_arm": f.values.Get("shipped_arm")}
+		return fields{"state": experiment.Stopped, "shipped_arm": f.values.Get("shipped_arm")}
 	}, d.showStop)
 }
 
@@ -120,7 +121,7 @@ func (d *dashboard) showRetire(c echo.Context, key *storage.Key, f *form) error 
 	if err != nil {
 		return err
 	}
-	if view.Type == allocation.Linear {
+	if view.Type == experiment.Linear {
 		return errNoPage
 	}
 	// The control cannot be retired, so an empty choice takes its place.
@@ -136,7 +137,7 @@ func (d *dashboard) retire(c echo.Context, key *storage.Key) error {
 	return d.change(c, key, func(f *form) fields {
 		chosen := f.values.Get("arms")
 		switch {
-		case e.State == allocation.Draft:
+		case e.State == experiment.Draft:
 			// In a draft, a patch of the arms would replace them all.
 			f.refuse("arms", "an arm can be retired once the experiment has started")
 		case chosen == "":

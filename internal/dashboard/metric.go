@@ -8,7 +8,8 @@ import (
 
 	"gonum.org/v1/gonum/stat/distuv"
 
-	"temper/internal/allocation"
+	"temper/internal/analysis"
+	"temper/internal/experiment"
 )
 
 // colours is how many arms the stylesheet can tell apart.
@@ -23,7 +24,7 @@ type armLabel struct {
 	Control, Leader, Retired bool
 }
 
-func labelArms(report allocation.Report) []armLabel {
+func labelArms(report analysis.Report) []armLabel {
 	labels := make([]armLabel, len(report.Arms))
 	for k, arm := range report.Arms {
 		labels[k] = armLabel{arm.Key, k + 1, "other", isControl(report, k), isLeader(report, k), arm.Retired}
@@ -34,16 +35,16 @@ func labelArms(report allocation.Report) []armLabel {
 	return labels
 }
 
-func isControl(report allocation.Report, k int) bool {
-	return k == 0 && report.Type != allocation.Linear
+func isControl(report analysis.Report, k int) bool {
+	return k == 0 && report.Type != experiment.Linear
 }
 
-func isLeader(report allocation.Report, k int) bool {
+func isLeader(report analysis.Report, k int) bool {
 	return report.Verdict.Leader != nil && *report.Verdict.Leader == report.Arms[k].Key
 }
 
 // foremost picks the control, the leader and then the arms with the least expected loss, and lists them in their own order.
-func foremost(report allocation.Report, most int) []int {
+func foremost(report analysis.Report, most int) []int {
 	ranked, losses := make([]int, len(report.Arms)), make([]float64, len(report.Arms))
 	for k, arm := range report.Arms {
 		ranked[k], losses[k] = k, math.Inf(1)
@@ -59,7 +60,7 @@ func foremost(report allocation.Report, most int) []int {
 
 // metricView is the arms' results on one metric.
 type metricView struct {
-	allocation.MetricReport
+	analysis.MetricReport
 	Notation notation
 	Rows     []resultRow
 	// Gaps writes the rows' Gap, on GapAxis. It is a lift unless Absolute, since a control near zero has none.
@@ -71,13 +72,13 @@ type metricView struct {
 
 type resultRow struct {
 	Arm armLabel
-	allocation.Result
+	analysis.Result
 	Observed *float64
-	Gap      *allocation.Estimate
+	Gap      *analysis.Estimate
 	GapPlot  chart
 }
 
-func viewMetric(metric allocation.MetricReport, labels []armLabel, listed []int) metricView {
+func viewMetric(metric analysis.MetricReport, labels []armLabel, listed []int) metricView {
 	v := metricView{MetricReport: metric, Gaps: liftNotation}
 	var intervals [][2]float64
 	for _, k := range listed {
@@ -88,7 +89,7 @@ func viewMetric(metric allocation.MetricReport, labels []armLabel, listed []int)
 			intervals = append(intervals, arm.Posterior.Interval)
 		}
 	}
-	v.Notation = notationFor(narrowest(intervals...), metric.Type == allocation.Conversion)
+	v.Notation = notationFor(narrowest(intervals...), metric.Type == experiment.Conversion)
 	if v.Absolute {
 		v.Gaps = v.Notation
 		v.Gaps.signed = true
@@ -164,7 +165,7 @@ func plotPosteriors(v metricView) *posteriorPlots {
 }
 
 // density samples around the posterior's own mean, so that a narrow one is not missed.
-func density(p *allocation.Posterior, within extent) (curve []point) {
+func density(p *analysis.Posterior, within extent) (curve []point) {
 	if p == nil {
 		return nil
 	}

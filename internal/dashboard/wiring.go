@@ -8,7 +8,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/labstack/echo/v4"
 
-	"temper/internal/allocation"
+	"temper/internal/experiment"
 )
 
 // wiring is code to paste, for a page and for a server.
@@ -22,11 +22,11 @@ func ownOrigin(c echo.Context) string {
 	return "http://" + c.Request().Host
 }
 
-func wire(e allocation.Experiment, origin string) wiring {
+func wire(e experiment.Experiment, origin string) wiring {
 	return wiring{Page: pageSnippet(e, origin), Curl: curlSnippet(e, origin)}
 }
 
-func pageSnippet(e allocation.Experiment, origin string) string {
+func pageSnippet(e experiment.Experiment, origin string) string {
 	fallback := ""
 	if control := e.ServedArms()[0].Value.Clone(); control.Format(jsontext.EscapeForHTML(true), jsontext.SpaceAfterColon(true), jsontext.SpaceAfterComma(true)) == nil {
 		fallback = ", " + string(control)
@@ -50,7 +50,7 @@ func pageSnippet(e allocation.Experiment, origin string) string {
 		}
 	}
 	switch {
-	case e.Type == allocation.Conversion:
+	case e.Type == experiment.Conversion:
 		lines = append(lines, onClick("")...)
 	case e.Cap != nil:
 		lines = append(lines, onClick(", { value: 19.99 }")...)
@@ -60,13 +60,13 @@ func pageSnippet(e allocation.Experiment, origin string) string {
 	return strings.Join(append(lines, `</script>`), "\n")
 }
 
-func curlSnippet(e allocation.Experiment, origin string) string {
+func curlSnippet(e experiment.Experiment, origin string) string {
 	var events []string
 	if e.Trigger != "" {
 		events = append(events, fmt.Sprintf(`{"id": "seen-1", "unit": "user-42", "name": %s}`, quoted(e.Trigger)))
 	}
 	value := ""
-	if e.Type != allocation.Conversion {
+	if e.Type != experiment.Conversion {
 		value = `, "value": 19.99`
 	}
 	events = append(events, fmt.Sprintf(`{"id": "event-1", "unit": "user-42", "name": %s%s}`, quoted(e.Metric), value))

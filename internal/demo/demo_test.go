@@ -15,7 +15,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"temper/internal/allocation"
+	"temper/internal/analysis"
 	"temper/internal/daemon"
+	"temper/internal/experiment"
 	"temper/internal/testkit/stack"
 )
 
@@ -54,7 +56,7 @@ func TestTheDemoTellsItsStoriesAndLeavesNothing(t *testing.T) {
 	api := stack.NewCaller(t, "http://"+listener.Addr().String(), find(`TEMPER_KEY=(\S+)`, welcome))
 
 	button := api.Report("buy-button")
-	assert.Equal(t, allocation.Winner, button.Verdict.State)
+	assert.Equal(t, analysis.Winner, button.Verdict.State)
 	assert.Equal(t, "pay-securely", *button.Verdict.Leader)
 
 	headline := api.Report("front-page-headline")
@@ -68,17 +70,17 @@ func TestTheDemoTellsItsStoriesAndLeavesNothing(t *testing.T) {
 	twins := api.Report("noisy-a-a")
 	page, same := twins.Arms[0], twins.Arms[1]
 	assert.Greater(t, max(page.Nominal.Interval[0], same.Nominal.Interval[0]), min(page.Nominal.Interval[1], same.Nominal.Interval[1]), "the nominal intervals stand apart")
-	assert.Equal(t, allocation.Continue, twins.Verdict.State)
+	assert.Equal(t, analysis.Continue, twins.Verdict.State)
 	assert.Negative(t, same.Lift.Interval[0])
 	assert.Positive(t, same.Lift.Interval[1])
 
 	price := api.Report("monthly-price")
 	assert.InDelta(t, 10.5, price.BestPoint.Factors[0].Value, 0.6)
-	for _, report := range []allocation.Report{button, headline, twins, price} {
+	for _, report := range []analysis.Report{button, headline, twins, price} {
 		for _, check := range report.Health {
 			assert.True(t, check.OK, "%s: %s", report.Experiment, check.Detail)
 		}
-		e := stack.Decode[allocation.Experiment](api.Do(http.MethodGet, "/v1/experiments/"+report.Experiment, nil))
+		e := stack.Decode[experiment.Experiment](api.Do(http.MethodGet, "/v1/experiments/"+report.Experiment, nil))
 		assert.True(t, e.Simulated)
 		assert.GreaterOrEqual(t, time.Since(*e.StartedAt), 28*day)
 	}
@@ -107,8 +109,8 @@ func TestTheDemoTellsItsStoriesAndLeavesNothing(t *testing.T) {
 func TestArmsAndOutcomesDoNotDependOnTheSalt(t *testing.T) {
 	draw := func(salt uint64) (arms []int32, outcomes []string) {
 		a := audience{story: buttonTest(), random: rand.New(rand.NewPCG(1, 2))}
-		a.State = allocation.Running
-		policy := allocation.Experiment{Definition: a.Definition}.Publish(allocation.Policy{Version: 1, Split: []float64{0.6, 0.39, 0.01}}, salt, 0)
+		a.State = experiment.Running
+		policy := allocation.Publish(experiment.Experiment{Definition: a.Definition}, allocation.Policy{Version: 1, Split: []float64{0.6, 0.39, 0.01}}, salt, 0)
 		asks, events := a.draw(&policy, 1000, time.Time{})
 		for _, ask := range asks {
 			require.Equal(t, policy.Pick(ask.Unit), ask.Arm)

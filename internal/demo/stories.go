@@ -6,15 +6,16 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"temper/internal/allocation"
+	"temper/internal/counting"
+	"temper/internal/experiment"
 )
 
 // story is an experiment and the truth behind its visitors.
 type story struct {
-	allocation.Definition
+	experiment.Definition
 	dailyUnits int
 	// act gives the events of one visitor to an arm, with only their names and values.
-	act func(random *rand.Rand, day int, arm int32) []allocation.Event
+	act func(random *rand.Rand, day int, arm int32) []counting.Event
 }
 
 // stories are listed in the order of their creation, so the dashboard shows the last one first.
@@ -23,21 +24,21 @@ func stories() []story { return []story{priceCurve(), noisyTwins(), headlineTest
 func buttonTest() story {
 	rates := []float64{0.100, 0.106, 0.132}
 	return story{
-		Definition: allocation.Definition{
-			Key: "buy-button", Metric: "purchase", Goal: allocation.PickWinner,
+		Definition: experiment.Definition{
+			Key: "buy-button", Metric: "purchase", Goal: experiment.PickWinner,
 			Description: "A button test that finds its winner. The true purchase rates are 10.0%, 10.6% and 13.2%. Traffic goes to the leader and its closest rival.",
-			Model: allocation.Model{Arms: []allocation.Arm{
+			Model: experiment.Model{Arms: []experiment.Arm{
 				{Key: "control", Value: jsontext.Value(`"Checkout"`)},
 				{Key: "buy-now", Value: jsontext.Value(`"Buy now"`)},
 				{Key: "pay-securely", Value: jsontext.Value(`"Pay securely"`)},
 			}},
-			Secondary: []allocation.Metric{
-				{Name: "purchase", Type: allocation.Value},
-				{Name: "support_ticket", Direction: allocation.Lower, Guardrail: true},
+			Secondary: []experiment.Metric{
+				{Name: "purchase", Type: experiment.Value},
+				{Name: "support_ticket", Direction: experiment.Lower, Guardrail: true},
 			},
 		},
 		dailyUnits: 1000,
-		act: func(random *rand.Rand, _ int, arm int32) []allocation.Event {
+		act: func(random *rand.Rand, _ int, arm int32) []counting.Event {
 			basket := math.Round(4000*math.Exp(0.4*random.NormFloat64())) / 100
 			return append(maybe(random, rates[arm], "purchase", &basket), maybe(random, 0.02, "support_ticket", nil)...)
 		},
@@ -47,10 +48,10 @@ func buttonTest() story {
 func headlineTest() story {
 	rates := []float64{0.050, 0.044, 0.058, 0.078, 0.063}
 	return story{
-		Definition: allocation.Definition{
-			Key: "front-page-headline", Metric: "click", Goal: allocation.Earn,
+		Definition: experiment.Definition{
+			Key: "front-page-headline", Metric: "click", Goal: experiment.Earn,
 			Description: "A headline test that earns while it runs, by moving traffic to the likely best. The true click rates are 5.0%, 4.4%, 5.8%, 7.8% and 6.3%.",
-			Model: allocation.Model{Arms: []allocation.Arm{
+			Model: experiment.Model{Arms: []experiment.Arm{
 				{Key: "plain", Value: jsontext.Value(`"Council approves cycle lanes"`)},
 				{Key: "question", Value: jsontext.Value(`"Will cycle lanes fix the high street?"`)},
 				{Key: "number", Value: jsontext.Value(`"12 streets get cycle lanes"`)},
@@ -59,7 +60,7 @@ func headlineTest() story {
 			}},
 		},
 		dailyUnits: 800,
-		act: func(random *rand.Rand, _ int, arm int32) []allocation.Event {
+		act: func(random *rand.Rand, _ int, arm int32) []counting.Event {
 			return maybe(random, rates[arm], "click", nil)
 		},
 	}
@@ -71,14 +72,14 @@ const swingSeed = 31
 func noisyTwins() story {
 	const rate, swing = 0.3, 0.25
 	return story{
-		Definition: allocation.Definition{
+		Definition: experiment.Definition{
 			Key: "noisy-a-a", Metric: "signup",
 			Description: "Two identical pages with a true rate of 30%, which swung by a quarter from day to day on each. " +
 				"The nominal posteriors (dashed) stand apart and would name a winner. Temper measures the swings, lowers α, and names none.",
-			Model: allocation.Model{Arms: []allocation.Arm{{Key: "page"}, {Key: "same-page"}}},
+			Model: experiment.Model{Arms: []experiment.Arm{{Key: "page"}, {Key: "same-page"}}},
 		},
 		dailyUnits: 1000,
-		act: func(random *rand.Rand, day int, arm int32) []allocation.Event {
+		act: func(random *rand.Rand, day int, arm int32) []counting.Event {
 			// Live visitors come far faster, so one live day's swing would soon outweigh the month.
 			if day >= historyDays {
 				return maybe(random, rate, "signup", nil)
@@ -90,27 +91,27 @@ func noisyTwins() story {
 }
 
 func priceCurve() story {
-	model := allocation.Model{
-		Type: allocation.Linear, Terms: allocation.QuadraticTerms,
-		Factors: []allocation.Factor{{Name: "price", Min: 6, Max: 18, Levels: 7}},
+	model := experiment.Model{
+		Type: experiment.Linear, Terms: experiment.QuadraticTerms,
+		Factors: []experiment.Factor{{Name: "price", Min: 6, Max: 18, Levels: 7}},
 	}
 	points := model.Points()
 	return story{
-		Definition: allocation.Definition{
+		Definition: experiment.Definition{
 			Key: "monthly-price", Metric: "revenue", Model: model,
 			Description: "A price curve. Demand falls in a straight line as the price rises, so revenue per visitor truly peaks at a price of 10.50.",
 		},
 		dailyUnits: 700,
-		act: func(random *rand.Rand, _ int, arm int32) []allocation.Event {
+		act: func(random *rand.Rand, _ int, arm int32) []counting.Event {
 			price := points[arm][0]
 			return maybe(random, 0.4*(1-price/21), "revenue", &price)
 		},
 	}
 }
 
-func maybe(random *rand.Rand, chance float64, name string, value *float64) []allocation.Event {
+func maybe(random *rand.Rand, chance float64, name string, value *float64) []counting.Event {
 	if random.Float64() >= chance {
 		return nil
 	}
-	return []allocation.Event{{ID: name, Name: name, Value: value}}
+	return []counting.Event{{ID: name, Name: name, Value: value}}
 }

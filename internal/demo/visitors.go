@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"temper/internal/allocation"
+	"temper/internal/counting"
 	"temper/internal/service"
 	"temper/internal/storage"
 	"temper/internal/worker"
@@ -100,7 +101,7 @@ func (a *audience) visit(ctx context.Context, store *storage.Store, visitors int
 // draw gives the same arms and outcomes on every run, although the salt is
 // random: each visitor draws an arm from the split, and takes the next id that
 // the policy hashes to that arm.
-func (a *audience) draw(policy *allocation.Publication, visitors int, now time.Time) (asks []*storage.Ask, events []allocation.Event) {
+func (a *audience) draw(policy *allocation.Publication, visitors int, now time.Time) (asks []*storage.Ask, events []counting.Event) {
 	unsalted := *policy
 	unsalted.Salt = 0
 	for range visitors {

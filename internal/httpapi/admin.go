@@ -6,7 +6,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"temper/internal/allocation"
+	"temper/internal/experiment"
 	"temper/internal/service"
 	"temper/internal/storage"
 )
@@ -31,7 +31,7 @@ func (s *server) listKeys(c echo.Context, _ *storage.Key) error {
 func keyID(c echo.Context) (int32, error) {
 	id, err := strconv.ParseInt(c.Param("id"), 10, 32)
 	if err != nil {
-		return 0, allocation.Invalid("id", "must be a key's number, as GET /v1/keys lists it")
+		return 0, experiment.Invalid("id", "must be a key's number, as GET /v1/keys lists it")
 	}
 	return int32(id), nil
 }
@@ -48,7 +48,7 @@ func (s *server) patchKey(c echo.Context, key *storage.Key) error {
 		return err
 	}
 	if patch.Origins == nil {
-		return allocation.Invalid("origins", "is required; an empty list allows any page")
+		return experiment.Invalid("origins", "is required; an empty list allows any page")
 	}
 	changed, err := s.Service.SetKeyOrigins(c.Request().Context(), key.Actor(), id, patch.Origins)
 	return answer(c, changed, err)
@@ -64,18 +64,18 @@ func (s *server) revokeKey(c echo.Context, key *storage.Key) error {
 }
 
 func (s *server) readAudit(c echo.Context, _ *storage.Key) error {
-	experiment := c.QueryParam("experiment")
-	if err := allocation.CheckKey("experiment", experiment); err != nil && experiment != "" {
+	subject := c.QueryParam("experiment")
+	if err := experiment.CheckKey("experiment", subject); err != nil && subject != "" {
 		return err
 	}
 	return writeNumberedPage(c, "audit", func(e storage.AuditEntry) int64 { return e.ID }, func(after int64, limit int) ([]storage.AuditEntry, error) {
-		return s.Service.Store.Audit(c.Request().Context(), experiment, after, limit)
+		return s.Service.Store.Audit(c.Request().Context(), subject, after, limit)
 	})
 }
 
 func (s *server) erase(c echo.Context, key *storage.Key) error {
 	var request struct {
-		Unit allocation.ID `json:"unit"`
+		Unit experiment.ID `json:"unit"`
 	}
 	if err := readJSON(c, maxSmallBody, &request); err != nil {
 		return err

@@ -6,7 +6,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"temper/internal/allocation"
+	"temper/internal/experiment"
 	"temper/internal/serving"
 )
 
@@ -14,7 +14,7 @@ import (
 // twentieth of the whole request. A fuzz test holds this file to the library.
 
 type assignmentRequest struct {
-	Unit          allocation.ID `json:"unit"`
+	Unit          experiment.ID `json:"unit"`
 	AwaitExposure bool          `json:"await_exposure"`
 }
 
@@ -23,10 +23,10 @@ func decodeAssignmentRequest(body []byte) (assignmentRequest, error) {
 	unit, quoted := bytes.CutPrefix(bytes.TrimPrefix(unit, []byte(" ")), []byte(`"`))
 	unit, closes := bytes.CutSuffix(unit, []byte(`"}`))
 	if opens && quoted && closes && isPlain(unit) {
-		return assignmentRequest{Unit: allocation.ID(unit)}, nil
+		return assignmentRequest{Unit: experiment.ID(unit)}, nil
 	}
 	var request assignmentRequest
-	err := allocation.DecodeJSON(body, &request)
+	err := experiment.DecodeJSON(body, &request)
 	return request, err
 }
 

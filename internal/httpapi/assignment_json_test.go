@@ -6,7 +6,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/stretchr/testify/require"
 
-	"temper/internal/allocation"
+	"temper/internal/experiment"
 	"temper/internal/serving"
 )
 
@@ -18,7 +18,7 @@ func FuzzAssignmentJSONAgreesWithTheLibrary(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, body []byte) {
 		var want assignmentRequest
-		wantErr := allocation.DecodeJSON(body, &want)
+		wantErr := experiment.DecodeJSON(body, &want)
 		got, err := decodeAssignmentRequest(body)
 		require.Equal(t, wantErr, err)
 		require.Equal(t, want, got)

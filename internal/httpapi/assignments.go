@@ -5,7 +5,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"temper/internal/allocation"
+	"temper/internal/experiment"
 	"temper/internal/serving"
 	"temper/internal/storage"
 )
@@ -19,7 +19,7 @@ func (s *server) assign(c echo.Context, key *storage.Key) error {
 	if err != nil {
 		return err
 	}
-	if err := allocation.CheckID("unit", string(request.Unit)); err != nil {
+	if err := experiment.CheckID("unit", string(request.Unit)); err != nil {
 		return err
 	}
 	ctx := c.Request().Context()
@@ -38,13 +38,13 @@ func (s *server) assign(c echo.Context, key *storage.Key) error {
 
 func (s *server) link(c echo.Context, key *storage.Key, body []byte) error {
 	var request struct {
-		Anonymous allocation.ID `json:"anonymous_id"`
-		User      allocation.ID `json:"user"`
+		Anonymous experiment.ID `json:"anonymous_id"`
+		User      experiment.ID `json:"user"`
 	}
-	if err := allocation.DecodeJSON(body, &request); err != nil {
+	if err := experiment.DecodeJSON(body, &request); err != nil {
 		return err
 	}
-	if err := allocation.CheckID("anonymous_id", string(request.Anonymous)); err != nil {
+	if err := experiment.CheckID("anonymous_id", string(request.Anonymous)); err != nil {
 		return err
 	}
 	if err := s.Service.Link(c.Request().Context(), storage.Link{

@@ -9,7 +9,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/labstack/echo/v4"
 
-	"temper/internal/allocation"
+	"temper/internal/experiment"
 )
 
 const (
@@ -46,7 +46,7 @@ func readJSON(c echo.Context, limit int64, into any) error {
 	if err != nil {
 		return err
 	}
-	return allocation.DecodeJSON(body, into)
+	return experiment.DecodeJSON(body, into)
 }
 
 func writeJSON(c echo.Context, status int, value any) error {
@@ -71,7 +71,7 @@ func writePage[T any](c echo.Context, name string, cursorOf func(T) string, list
 	if text := c.QueryParam("limit"); text != "" {
 		var err error
 		if limit, err = strconv.Atoi(text); err != nil || limit < 1 || limit > maxPage {
-			return allocation.Invalid("limit", "must be a whole number from 1 to %d", maxPage)
+			return experiment.Invalid("limit", "must be a whole number from 1 to %d", maxPage)
 		}
 	}
 	items, err := list(c.QueryParam("after"), limit+1)
@@ -82,7 +82,7 @@ func writePage[T any](c echo.Context, name string, cursorOf func(T) string, list
 	return answer(c, map[string]any{name: items, "next": next}, err)
 }
 
-var errBadCursor = allocation.Invalid("after", `must be the "next" of the page before`)
+var errBadCursor = experiment.Invalid("after", `must be the "next" of the page before`)
 
 // writeNumberedPage is writePage for lists that are ordered by a number.
 func writeNumberedPage[T any](c echo.Context, name string, idOf func(T) int64, list func(after int64, limit int) ([]T, error)) error {

@@ -8,9 +8,10 @@ import (
 	"github.com/labstack/echo/v4/middleware"
 
 	"temper/internal/allocation"
+	"temper/internal/clients/webclient"
+	"temper/internal/experiment"
 	"temper/internal/serving"
 	"temper/internal/storage"
-	"temper/internal/webclient"
 )
 
 const maxExperimentsAsked = 100
@@ -18,17 +19,17 @@ const maxExperimentsAsked = 100
 // assignSeveral serves a page, which may never show what it fetched, so new units await their exposure.
 func (s *server) assignSeveral(c echo.Context, key *storage.Key) error {
 	var request struct {
-		Unit        allocation.ID `json:"unit"`
+		Unit        experiment.ID `json:"unit"`
 		Experiments []string      `json:"experiments"`
 	}
 	if err := readJSON(c, maxSmallBody, &request); err != nil {
 		return err
 	}
-	if err := allocation.CheckID("unit", string(request.Unit)); err != nil {
+	if err := experiment.CheckID("unit", string(request.Unit)); err != nil {
 		return err
 	}
 	if n := len(request.Experiments); n == 0 || n > maxExperimentsAsked {
-		return allocation.Invalid("experiments", "must list the keys of 1 to %d experiments", maxExperimentsAsked)
+		return experiment.Invalid("experiments", "must list the keys of 1 to %d experiments", maxExperimentsAsked)
 	}
 	ctx := c.Request().Context()
 	policies, unknown := s.findPolicies(ctx, request.Experiments)

@@ -7,10 +7,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"temper/internal/clients/webclient"
 	"temper/internal/serving"
 	"temper/internal/storage"
 	"temper/internal/testkit/stack"
-	"temper/internal/webclient"
 )
 
 func TestSeveralAssignmentsAwaitTheirExposure(t *testing.T) {

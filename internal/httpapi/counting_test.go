@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"temper/internal/allocation"
+	"temper/internal/analysis"
 	"temper/internal/testkit/stack"
 )
 
@@ -23,7 +23,7 @@ func TestNoConversionsGiveAValidReportAndNoVerdict(t *testing.T) {
 	assignUnits(s.Caller, "button", "b", 40)
 	report := s.FreshReport("button")
 	assert.Equal(t, []int64{30, 40, 0}, []int64{report.Arms[0].Units, report.Arms[1].Units, conversions(report)})
-	assert.Equal(t, allocation.TooEarly, report.Verdict.State)
+	assert.Equal(t, analysis.TooEarly, report.Verdict.State)
 }
 
 func TestAWindowClosesOnTimeAndForGood(t *testing.T) {
@@ -48,7 +48,7 @@ func TestAWindowClosesOnTimeAndForGood(t *testing.T) {
 	s.Patch("button", `{"state": "stopped"}`)
 	s.Advance(3 * day)
 	assert.Equal(t, []int64{4, 1, 2}, counts())
-	assert.Equal(t, allocation.LeftOut{
+	assert.Equal(t, analysis.LeftOut{
 		Events: map[string]int64{"unassigned": 0, "after_window": 1, "window_open_at_stop": 1},
 		Units:  map[string]int64{"window_open_at_stop": 1},
 	}, s.Report("button").LeftOut)
@@ -70,7 +70,7 @@ func TestAnArmThatOnlyHastensPurchasesGetsNoLeadAndNoTraffic(t *testing.T) {
 		report := s.FreshReport("button")
 		assert.InDelta(t, 0.5, report.Arms[1].Share, 0.06)
 		assert.InDelta(t, 0.5, *report.Arms[1].ProbabilityBest, 0.03)
-		assert.NotEqual(t, allocation.Winner, report.Verdict.State)
+		assert.NotEqual(t, analysis.Winner, report.Verdict.State)
 	}
 	assert.EqualValues(t, 600, s.Report("button").Units)
 }
@@ -110,7 +110,7 @@ func TestABrokenArmFailsTheSampleRatioCheck(t *testing.T) {
 	s.Send(views...)
 	report := s.FreshReport("button")
 	assert.False(t, healthCheck(t, report, "sample_ratio").OK)
-	assert.Equal(t, allocation.Unhealthy, report.Verdict.State)
+	assert.Equal(t, analysis.Unhealthy, report.Verdict.State)
 }
 
 func TestAUnitThatAwaitsExposureCountsOnceItIsShownItsArm(t *testing.T) {
@@ -165,7 +165,7 @@ func TestAReportLeavesTooEarlyOnTimeWithNoNewData(t *testing.T) {
 		}
 	}
 	s.Send(events...)
-	require.Equal(t, allocation.TooEarly, s.FreshReport("button").Verdict.State)
+	require.Equal(t, analysis.TooEarly, s.FreshReport("button").Verdict.State)
 	s.Advance(7*day + time.Minute)
-	assert.Equal(t, allocation.Winner, s.FreshReport("button").Verdict.State)
+	assert.Equal(t, analysis.Winner, s.FreshReport("button").Verdict.State)
 }

@@ -5,7 +5,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"temper/internal/allocation"
+	"temper/internal/counting"
 	"temper/internal/storage"
 )
 
@@ -22,7 +22,7 @@ type rejection struct {
 }
 
 func (s *server) addEvents(c echo.Context, key *storage.Key, body []byte) error {
-	events, rejected, err := parseEvents(body, allocation.Arrival{Received: s.Service.Clock(), FromClient: key.Role == storage.Client})
+	events, rejected, err := parseEvents(body, counting.Arrival{Received: s.Service.Clock(), FromClient: key.Role == storage.Client})
 	if err != nil {
 		return err
 	}
@@ -30,7 +30,7 @@ func (s *server) addEvents(c echo.Context, key *storage.Key, body []byte) error 
 	return answer(c, result, err)
 }
 
-func (s *server) storeEvents(ctx context.Context, events []allocation.Event, rejected []rejection) (receipt, error) {
+func (s *server) storeEvents(ctx context.Context, events []counting.Event, rejected []rejection) (receipt, error) {
 	if err := s.pacer.wait(ctx, len(events)); err != nil {
 		return receipt{}, err
 	}

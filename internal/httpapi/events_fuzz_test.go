@@ -10,7 +10,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"temper/internal/allocation"
+	"temper/internal/counting"
+	"temper/internal/experiment"
 )
 
 // An event that Postgres refuses would fail its whole batch, so none may get through.
@@ -25,16 +26,16 @@ func FuzzParseEvents(f *testing.F) {
 		quick, quickErr := decodeBatch(body)
 		require.Equal(t, []any{slow, slowErr}, []any{quick, quickErr})
 
-		events, _, err := parseEvents(body, allocation.Arrival{Received: now})
+		events, _, err := parseEvents(body, counting.Arrival{Received: now})
 		if err != nil {
 			require.Less(t, problemOf(err).Status, http.StatusInternalServerError)
 		}
 		for _, event := range events {
 			for _, text := range []string{event.ID, event.Unit, event.Name} {
-				require.True(t, text != "" && len(text) <= allocation.MaxIDBytes && utf8.ValidString(text) && !strings.Contains(text, "\x00"), text)
+				require.True(t, text != "" && len(text) <= experiment.MaxIDBytes && utf8.ValidString(text) && !strings.Contains(text, "\x00"), text)
 			}
 			require.WithinRange(t, event.Time, now.AddDate(-27, 0, 0), now.Add(time.Hour))
-			require.True(t, event.Value == nil || math.Abs(*event.Value) <= allocation.MaxValue)
+			require.True(t, event.Value == nil || math.Abs(*event.Value) <= experiment.MaxValue)
 		}
 	})
 }

@@ -8,7 +8,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"temper/internal/allocation"
+	"temper/internal/counting"
+	"temper/internal/experiment"
 )
 
 type sentBatch[Item any] struct {
@@ -17,8 +18,8 @@ type sentBatch[Item any] struct {
 }
 
 type sentEvent struct {
-	ID    allocation.ID `json:"id"`
-	Unit  allocation.ID `json:"unit"`
+	ID    experiment.ID `json:"id"`
+	Unit  experiment.ID `json:"unit"`
 	Name  string        `json:"name"`
 	Value *float64      `json:"value"`
 	Time  *string       `json:"time"`
@@ -64,7 +65,7 @@ var faultsInItems = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.A
 // decodeItemByItem lets a bad item cost no other.
 func decodeItemByItem(body []byte) (batch sentBatch[sentEvent], err error) {
 	var raw sentBatch[jsontext.Value]
-	if err := allocation.DecodeJSON(body, &raw, faultsInItems); len(raw.Events) > maxBatchEvents {
+	if err := experiment.DecodeJSON(body, &raw, faultsInItems); len(raw.Events) > maxBatchEvents {
 		return batch, errTooManyEvents
 	} else if err != nil {
 		return batch, err
@@ -73,23 +74,23 @@ func decodeItemByItem(body []byte) (batch sentBatch[sentEvent], err error) {
 		batch.Events = make([]sentEvent, len(raw.Events))
 	}
 	for i, item := range raw.Events {
-		batch.Events[i].undecodable = allocation.DecodeJSON(item, &batch.Events[i])
+		batch.Events[i].undecodable = experiment.DecodeJSON(item, &batch.Events[i])
 	}
 	return batch, nil
 }
 
-func parseEvents(body []byte, arrival allocation.Arrival) (events []allocation.Event, rejected []rejection, err error) {
+func parseEvents(body []byte, arrival counting.Arrival) (events []counting.Event, rejected []rejection, err error) {
 	batch, err := decodeBatch(body)
 	if err != nil {
 		return nil, nil, err
 	}
 	if batch.Events == nil {
-		return nil, nil, allocation.Invalid("events", `is required; send {"events": [{"id": …, "unit": …, "name": …}]}`)
+		return nil, nil, experiment.Invalid("events", `is required; send {"events": [{"id": …, "unit": …, "name": …}]}`)
 	}
 	if arrival.SentAt, err = parseTime("sent_at", batch.SentAt); err != nil {
 		return nil, nil, err
 	}
-	events = make([]allocation.Event, 0, len(batch.Events))
+	events = make([]counting.Event, 0, len(batch.Events))
 	for i := range batch.Events {
 		if event, err := batch.Events[i].admit(arrival); err != nil {
 			rejected = append(rejected, rejection{Index: i, Reason: err.Error()})
@@ -100,15 +101,15 @@ func parseEvents(body []byte, arrival allocation.Arrival) (events []allocation.E
 	return events, rejected, nil
 }
 
-func (sent *sentEvent) admit(arrival allocation.Arrival) (allocation.Event, error) {
+func (sent *sentEvent) admit(arrival counting.Arrival) (counting.Event, error) {
 	if sent.undecodable != nil {
-		return allocation.Event{}, sent.undecodable
+		return counting.Event{}, sent.undecodable
 	}
 	happened, err := parseTime("time", sent.Time)
 	if err != nil {
-		return allocation.Event{}, err
+		return counting.Event{}, err
 	}
-	return arrival.Admit(allocation.Event{ID: string(sent.ID), Unit: string(sent.Unit), Name: sent.Name, Value: sent.Value, Time: happened})
+	return arrival.Admit(counting.Event{ID: string(sent.ID), Unit: string(sent.Unit), Name: sent.Name, Value: sent.Value, Time: happened})
 }
 
 // parseTime gives the zero time for an absent one.
@@ -118,7 +119,7 @@ func parseTime(field string, text *string) (time.Time, error) {
 	}
 	parsed, err := time.Parse(time.RFC3339, *text)
 	if err != nil || parsed.IsZero() {
-		return parsed, allocation.Invalid(field, "%.50q is not a time with its zone; write it like 2026-03-01T12:00:00Z", *text)
+		return parsed, experiment.Invalid(field, "%.50q is not a time with its zone; write it like 2026-03-01T12:00:00Z", *text)
 	}
 	return parsed, nil
 }

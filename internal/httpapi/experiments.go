@@ -6,26 +6,27 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"temper/internal/allocation"
+	"temper/internal/analysis"
+	"temper/internal/experiment"
 	"temper/internal/storage"
 )
 
 func (s *server) createExperiment(c echo.Context, key *storage.Key) error {
-	var definition allocation.Definition
+	var definition experiment.Definition
 	if err := readJSON(c, maxBody, &definition); err != nil {
 		return err
 	}
-	experiment, created, err := s.Service.Create(c.Request().Context(), key.Actor(), definition)
+	e, created, err := s.Service.Create(c.Request().Context(), key.Actor(), definition)
 	if err != nil || !created {
-		return answer(c, experiment, err)
+		return answer(c, e, err)
 	}
-	c.Response().Header().Set(echo.HeaderLocation, "/v1/experiments/"+experiment.Key)
-	return writeJSON(c, http.StatusCreated, experiment)
+	c.Response().Header().Set(echo.HeaderLocation, "/v1/experiments/"+e.Key)
+	return writeJSON(c, http.StatusCreated, e)
 }
 
 func (s *server) listExperiments(c echo.Context, _ *storage.Key) error {
-	return writePage(c, "experiments", func(e allocation.Experiment) string { return e.Key }, func(after string, limit int) ([]allocation.Experiment, error) {
-		if after != "" && allocation.CheckKey("after", after) != nil {
+	return writePage(c, "experiments", func(e experiment.Experiment) string { return e.Key }, func(after string, limit int) ([]experiment.Experiment, error) {
+		if after != "" && experiment.CheckKey("after", after) != nil {
 			return nil, errBadCursor
 		}
 		return s.Service.Store.Experiments(c.Request().Context(), after, limit)
@@ -33,8 +34,8 @@ func (s *server) listExperiments(c echo.Context, _ *storage.Key) error {
 }
 
 func (s *server) readExperiment(c echo.Context, _ *storage.Key) error {
-	experiment, err := s.Service.Store.Experiment(c.Request().Context(), c.Param("key"))
-	return answer(c, experiment, err)
+	e, err := s.Service.Store.Experiment(c.Request().Context(), c.Param("key"))
+	return answer(c, e, err)
 }
 
 func (s *server) patchExperiment(c echo.Context, key *storage.Key) error {
@@ -42,8 +43,8 @@ func (s *server) patchExperiment(c echo.Context, key *storage.Key) error {
 	if err != nil {
 		return err
 	}
-	experiment, err := s.Service.Patch(c.Request().Context(), key.Actor(), c.Param("key"), patch)
-	return answer(c, experiment, err)
+	e, err := s.Service.Patch(c.Request().Context(), key.Actor(), c.Param("key"), patch)
+	return answer(c, e, err)
 }
 
 func (s *server) deleteExperiment(c echo.Context, key *storage.Key) error {
@@ -77,10 +78,10 @@ func (s *server) readHistory(c echo.Context, _ *storage.Key) error {
 }
 
 func (s *server) plan(c echo.Context, _ *storage.Key) error {
-	var request allocation.DesignRequest
+	var request analysis.DesignRequest
 	if err := readJSON(c, maxBody, &request); err != nil {
 		return err
 	}
-	design, err := allocation.Plan(c.Request().Context(), request)
+	design, err := analysis.Plan(c.Request().Context(), request)
 	return answer(c, design, err)
 }

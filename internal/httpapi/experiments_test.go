@@ -9,7 +9,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"temper/internal/allocation"
+	"temper/internal/analysis"
+	"temper/internal/experiment"
 	"temper/internal/serving"
 	"temper/internal/storage"
 	"temper/internal/testkit/stack"
@@ -39,8 +40,8 @@ func TestCreatingIsRepeatableAndAKeyHasOneDefinition(t *testing.T) {
 	s.Create(twoArms(""))
 	s.Do(http.MethodPost, "/v1/experiments", twoArms(`"type": "conversion"`)).Want(http.StatusOK)
 	s.Patch("button", `{"state": "paused"}`)
-	again := stack.Decode[allocation.Experiment](s.Do(http.MethodPost, "/v1/experiments", twoArms("")).Want(http.StatusOK))
-	assert.Equal(t, allocation.Paused, again.State, "a deploy script's repeat must not resume it")
+	again := stack.Decode[experiment.Experiment](s.Do(http.MethodPost, "/v1/experiments", twoArms("")).Want(http.StatusOK))
+	assert.Equal(t, experiment.Paused, again.State, "a deploy script's repeat must not resume it")
 	assert.Equal(t, "key", s.Do(http.MethodPost, "/v1/experiments", twoArms(`"alpha": 0.3`)).Refused(http.StatusConflict).Field)
 
 	s.Create(manyArms(50))
@@ -165,7 +166,7 @@ func TestListsArePaged(t *testing.T) {
 		s.Create(strings.Replace(twoArms(""), "button", key, 1))
 	}
 	type page struct {
-		Experiments []allocation.Experiment `json:"experiments"`
+		Experiments []experiment.Experiment `json:"experiments"`
 		History     []storage.HistoryEntry  `json:"history"`
 		Next        *string                 `json:"next"`
 	}
@@ -202,12 +203,12 @@ func TestThePlannerAnswersOverHTTP(t *testing.T) {
 	analyst := stack.New(t).As(storage.Analyst)
 	plan := func(body string) stack.Response { return analyst.Do(http.MethodPost, "/v1/designs", body) }
 	const arms = `"units": 25, "arms": [{"key": "a", "prior": {"a": 2, "b": 3}}, {"key": "b", "prior": {"a": 1, "b": 5}}]`
-	exact := stack.Decode[allocation.Design](plan(`{"alpha": 0.1, ` + arms + `}`).Want(http.StatusOK))
+	exact := stack.Decode[analysis.Design](plan(`{"alpha": 0.1, ` + arms + `}`).Want(http.StatusOK))
 	assert.Equal(t, []int64{20, 5}, exact.Best.Units)
 	assert.InDelta(t, 0.218969, *exact.Best.Information, 1e-5)
 
 	const small = `"estimator": "nested_mc", "outer": 8, "inner": 8, "estimates": 400, "seed": 1, `
-	assert.NotNil(t, stack.Decode[allocation.Design](plan(`{`+small+arms+`}`).Want(http.StatusOK)).Bound)
+	assert.NotNil(t, stack.Decode[analysis.Design](plan(`{`+small+arms+`}`).Want(http.StatusOK)).Bound)
 	const line = `"type": "linear", "units": 4, "factors": [{"name": "x", "min": 0, "max": 1}]`
 	plan(`{` + line + `}`).Want(http.StatusOK)
 	plan(`{` + small + line + `, "noise_sd": 1, "prior": {"mean": [0, 0], "covariance": [[1, 0], [0, 1]]}}`).Want(http.StatusOK)

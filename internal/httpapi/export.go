@@ -5,7 +5,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"temper/internal/csvexport"
+	"temper/internal/formats/csvexport"
 	"temper/internal/storage"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"temper/internal/allocation"
+	"temper/internal/experiment"
 	"temper/internal/service"
 	"temper/internal/storage"
 )
@@ -21,7 +21,7 @@ func (s *server) importFile(c echo.Context, key *storage.Key) error {
 	}
 	for name, values := range c.QueryParams() {
 		if parameters[name] == nil || len(values) > 1 {
-			return allocation.Invalid(name, "the parameters are unit, arm, outcome, time, date_order and decimal, each at most once")
+			return experiment.Invalid(name, "the parameters are unit, arm, outcome, time, date_order and decimal, each at most once")
 		}
 		*parameters[name] = values[0]
 	}

@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"temper/internal/allocation"
+	"temper/internal/analysis"
 	"temper/internal/testkit"
 	"temper/internal/testkit/stack"
 )
@@ -33,14 +33,14 @@ func assignUnits(c stack.Caller, experiment, prefix string, n int) map[string]st
 	return arms
 }
 
-func conversions(report allocation.Report) (total int64) {
+func conversions(report analysis.Report) (total int64) {
 	for _, arm := range report.Arms {
 		total += *arm.Conversions
 	}
 	return total
 }
 
-func healthCheck(t *testing.T, report allocation.Report, name string) allocation.Check {
+func healthCheck(t *testing.T, report analysis.Report, name string) analysis.Check {
 	t.Helper()
 	for _, check := range report.Health {
 		if check.Check == name {
@@ -48,5 +48,5 @@ func healthCheck(t *testing.T, report allocation.Report, name string) allocation
 		}
 	}
 	require.Failf(t, "no such check", "%s is not among %v", name, report.Health)
-	return allocation.Check{}
+	return analysis.Check{}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"temper/internal/allocation"
+	"temper/internal/experiment"
 	"temper/internal/serving"
 	"temper/internal/storage"
 )
@@ -109,7 +110,7 @@ type flagError struct {
 	Details string `json:"errorDetails"`
 }
 
-var errNoTargetingKey = allocation.Invalid("context.targetingKey", "is required; set it to the id of the visitor or user")
+var errNoTargetingKey = experiment.Invalid("context.targetingKey", "is required; set it to the id of the visitor or user")
 
 // ofrep checks the key itself, so that every refusal has OFREP's shape.
 func (s *server) ofrep(evaluate func(echo.Context, serving.Request) error) handler {
@@ -150,12 +151,12 @@ func (s *server) readEvaluation(c echo.Context) (serving.Request, error) {
 	}
 	var evaluation struct {
 		Context struct {
-			TargetingKey allocation.ID `json:"targetingKey"`
+			TargetingKey experiment.ID `json:"targetingKey"`
 		} `json:"context"`
 	}
-	if err := allocation.DecodeJSON(body, &evaluation, json.RejectUnknownMembers(false)); err != nil {
+	if err := experiment.DecodeJSON(body, &evaluation, json.RejectUnknownMembers(false)); err != nil {
 		if !jsontext.Value(body).IsValid() {
-			err = allocation.Invalid("", "%v", err) // a fault of syntax is no fault of the context in which it lies
+			err = experiment.Invalid("", "%v", err) // a fault of syntax is no fault of the context in which it lies
 		}
 		return serving.Request{}, err
 	}
@@ -163,5 +164,5 @@ func (s *server) readEvaluation(c echo.Context) (serving.Request, error) {
 	if unit == "" {
 		return serving.Request{}, errNoTargetingKey
 	}
-	return serving.Request{Unit: unit, FromClient: key.Role == storage.Client}, allocation.CheckID("context.targetingKey", unit)
+	return serving.Request{Unit: unit, FromClient: key.Role == storage.Client}, experiment.CheckID("context.targetingKey", unit)
 }

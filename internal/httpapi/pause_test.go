@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"temper/internal/allocation"
+	"temper/internal/analysis"
 	"temper/internal/testkit/stack"
 )
 
@@ -23,7 +23,7 @@ func greenWinsClearly(s *stack.Stack) {
 	s.Send(purchases...)
 }
 
-func verdictAfter(s *stack.Stack, wait time.Duration) allocation.VerdictState {
+func verdictAfter(s *stack.Stack, wait time.Duration) analysis.VerdictState {
 	s.Advance(wait)
 	return s.FreshReport("button").Verdict.State
 }
@@ -34,11 +34,11 @@ func TestAPauseAddsNoDayToMinDuration(t *testing.T) {
 	greenWinsClearly(s)
 	s.Advance(day)
 	s.Patch("button", pause)
-	assert.Equal(t, allocation.TooEarly, verdictAfter(s, 10*day))
+	assert.Equal(t, analysis.TooEarly, verdictAfter(s, 10*day))
 	assert.Contains(t, s.Report("button").Verdict.Summary, "resume it")
 	s.Patch("button", resume)
-	assert.Equal(t, allocation.TooEarly, verdictAfter(s, 6*day-time.Hour))
-	assert.Equal(t, allocation.Winner, verdictAfter(s, 2*time.Hour))
+	assert.Equal(t, analysis.TooEarly, verdictAfter(s, 6*day-time.Hour))
+	assert.Equal(t, analysis.Winner, verdictAfter(s, 2*time.Hour))
 }
 
 func TestWindowsThatCloseDuringAPauseCountTowardsMinDuration(t *testing.T) {
@@ -47,11 +47,11 @@ func TestWindowsThatCloseDuringAPauseCountTowardsMinDuration(t *testing.T) {
 	greenWinsClearly(s)
 	s.Advance(7*day + time.Hour)
 	s.Patch("button", pause)
-	assert.Equal(t, allocation.TooEarly, verdictAfter(s, 2*day))
-	assert.Equal(t, allocation.Winner, verdictAfter(s, day))
+	assert.Equal(t, analysis.TooEarly, verdictAfter(s, 2*day))
+	assert.Equal(t, analysis.Winner, verdictAfter(s, day))
 	for _, change := range []string{resume, `{"state": "stopped"}`} {
 		s.Patch("button", change)
-		assert.Equal(t, allocation.Winner, verdictAfter(s, time.Minute), change)
+		assert.Equal(t, analysis.Winner, verdictAfter(s, time.Minute), change)
 	}
 }
 
@@ -62,6 +62,6 @@ func TestAPauseBeforeTheFirstCountedUnitDelaysNothing(t *testing.T) {
 	s.Advance(20 * day)
 	s.Patch("button", resume)
 	greenWinsClearly(s)
-	assert.Equal(t, allocation.TooEarly, verdictAfter(s, 7*day-time.Hour))
-	assert.Equal(t, allocation.Winner, verdictAfter(s, 2*time.Hour))
+	assert.Equal(t, analysis.TooEarly, verdictAfter(s, 7*day-time.Hour))
+	assert.Equal(t, analysis.Winner, verdictAfter(s, 2*time.Hour))
 }

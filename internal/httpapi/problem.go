@@ -9,8 +9,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/labstack/echo/v4"
 
-	"temper/internal/allocation"
-	"temper/internal/csvimport"
+	"temper/internal/experiment"
+	"temper/internal/formats/csvimport"
 	"temper/internal/serving"
 	"temper/internal/storage"
 )
@@ -37,7 +37,7 @@ func problemOf(err error) *problem {
 	if p, ok := errors.AsType[*problem](err); ok {
 		return p
 	}
-	if field, ok := errors.AsType[*allocation.FieldError](err); ok {
+	if field, ok := errors.AsType[*experiment.FieldError](err); ok {
 		status := http.StatusBadRequest
 		if field.Conflict {
 			status = http.StatusConflict

@@ -8,9 +8,9 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"temper/internal/segment"
+	"temper/internal/clients/segment"
+	"temper/internal/clients/webclient"
 	"temper/internal/storage"
-	"temper/internal/webclient"
 )
 
 // handler serves a request whose key has been checked. The key is nil on an open route.

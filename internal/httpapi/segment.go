@@ -15,7 +15,9 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"temper/internal/allocation"
-	"temper/internal/segment"
+	"temper/internal/clients/segment"
+	"temper/internal/counting"
+	"temper/internal/experiment"
 	"temper/internal/storage"
 )
 
@@ -69,7 +71,7 @@ func parseSegment(call, encoding string, body []byte) (segment.Request, error) {
 			body, err = io.ReadAll(io.LimitReader(unpacked, segment.MaxBatchBytes+1))
 		}
 		if err != nil {
-			return segment.Request{}, allocation.Invalid("", "the body is not the gzip that Content-Encoding says it is")
+			return segment.Request{}, experiment.Invalid("", "the body is not the gzip that Content-Encoding says it is")
 		}
 	}
 	if len(body) > segment.MaxBatchBytes {
@@ -85,7 +87,7 @@ func (s *server) storeSegment(ctx context.Context, request segment.Request, from
 	if err != nil {
 		return result, nil, err
 	}
-	arrival := allocation.Arrival{Received: s.Service.Clock(), FromClient: fromClient}
+	arrival := counting.Arrival{Received: s.Service.Clock(), FromClient: fromClient}
 	policies := sync.OnceValue(s.Allocator.Policies)
 	isExperiment := func(key string) bool {
 		return slices.ContainsFunc(policies(), func(p *allocation.Publication) bool { return p.Key == key })
@@ -101,7 +103,7 @@ func (s *server) storeSegment(ctx context.Context, request segment.Request, from
 	if err != nil {
 		return result, nil, err
 	}
-	var events []allocation.Event
+	var events []counting.Event
 	var rejected []rejection
 	for i, message := range messages {
 		conflict := conflicts[message.Link]
@@ -141,7 +143,7 @@ func (s *server) storeLinks(ctx context.Context, links []segment.Link, fromClien
 	}
 	for _, link := range links {
 		err := s.Service.Link(ctx, storage.Link{Anonymous: link.Anonymous, User: link.User, FromClient: fromClient})
-		if _, refused := errors.AsType[*allocation.FieldError](err); err != nil && !refused {
+		if _, refused := errors.AsType[*experiment.FieldError](err); err != nil && !refused {
 			return nil, err
 		}
 		conflicts[link] = err

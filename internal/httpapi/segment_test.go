@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"temper/internal/segment"
+	"temper/internal/clients/segment"
 	"temper/internal/storage"
 	"temper/internal/testkit"
 	"temper/internal/testkit/stack"

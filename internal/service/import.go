@@ -13,8 +13,8 @@ import (
 	"strings"
 	"time"
 
-	"temper/internal/allocation"
-	"temper/internal/csvimport"
+	"temper/internal/experiment"
+	"temper/internal/formats/csvimport"
 	"temper/internal/storage"
 )
 
@@ -30,7 +30,7 @@ type ImportOptions struct {
 // A fault in the file is a *csvimport.Error.
 func (s *Service) Import(ctx context.Context, actor, key string, file io.Reader, options ImportOptions) (storage.Imported, error) {
 	var rows *importRows
-	result, err := s.Store.Import(ctx, s.act(actor), key, func(e allocation.Experiment, points [][]float64) (_ storage.ImportSource, err error) {
+	result, err := s.Store.Import(ctx, s.act(actor), key, func(e experiment.Experiment, points [][]float64) (_ storage.ImportSource, err error) {
 		rows, err = openImport(e, points, file, options, s.Clock())
 		return rows, err
 	})
@@ -47,7 +47,7 @@ func (s *Service) Import(ctx context.Context, actor, key string, file io.Reader,
 // importRows gives a file's rows their units and arms.
 type importRows struct {
 	reader     *csvimport.Reader
-	experiment allocation.Experiment
+	experiment experiment.Experiment
 	options    ImportOptions
 	latest     time.Time
 	armColumn  string
@@ -63,16 +63,16 @@ type importRows struct {
 	scratch    []byte
 }
 
-func openImport(e allocation.Experiment, earlier [][]float64, file io.Reader, options ImportOptions, now time.Time) (*importRows, error) {
+func openImport(e experiment.Experiment, earlier [][]float64, file io.Reader, options ImportOptions, now time.Time) (*importRows, error) {
 	// A time without a zone may be up to a day ahead of UTC.
 	r := &importRows{experiment: e, options: options, latest: now.Add(24 * time.Hour), armColumn: options.Arm, arms: map[string]int32{}, content: sha256.New()}
 	columns := csvimport.Columns{Unit: options.Unit, Arm: options.Arm, Outcome: options.Outcome, Time: options.Time}
 	switch {
 	case options.Outcome == "":
-		return nil, allocation.Invalid("outcome", "is required; name the column that holds each unit's outcome")
-	case e.Type == allocation.Linear && options.Arm != "":
-		return nil, allocation.Invalid("arm", "a linear experiment reads the columns that bear its factors' names; leave arm out")
-	case e.Type == allocation.Linear:
+		return nil, experiment.Invalid("outcome", "is required; name the column that holds each unit's outcome")
+	case e.Type == experiment.Linear && options.Arm != "":
+		return nil, experiment.Invalid("arm", "a linear experiment reads the columns that bear its factors' names; leave arm out")
+	case e.Type == experiment.Linear:
 		for _, factor := range e.Factors {
 			columns.Factors = append(columns.Factors, factor.Name)
 		}
@@ -90,7 +90,7 @@ func openImport(e allocation.Experiment, earlier [][]float64, file io.Reader, op
 	}
 	var err error
 	r.reader, err = csvimport.NewReader(file, csvimport.Options{
-		Columns: columns, Numeric: e.Type != allocation.Conversion, DateOrder: options.DateOrder, Decimal: options.Decimal,
+		Columns: columns, Numeric: e.Type != experiment.Conversion, DateOrder: options.DateOrder, Decimal: options.Decimal,
 	})
 	return r, err
 }
@@ -132,14 +132,14 @@ func (r *importRows) Next() (storage.ImportRow, error) {
 		}
 		r.scratch = appendBits(r.scratch[:0], float64(row.Arm), read.Outcome, float64(read.Time.Unix()))
 		r.content.Write(appendBits(r.scratch, read.Point...))
-	} else if refusal, ok := errors.AsType[*allocation.FieldError](allocation.CheckID("", row.Unit)); ok {
+	} else if refusal, ok := errors.AsType[*experiment.FieldError](experiment.CheckID("", row.Unit)); ok {
 		return row, &csvimport.Error{Line: read.Line, Column: r.options.Unit, Detail: "the unit " + refusal.Detail}
 	}
 	return row, nil
 }
 
 func (r *importRows) armOf(row csvimport.Row) (int32, error) {
-	if r.experiment.Type != allocation.Linear {
+	if r.experiment.Type != experiment.Linear {
 		if arm, known := r.arms[strings.ToLower(row.Arm)]; known {
 			return arm, nil
 		}
@@ -161,7 +161,7 @@ func (r *importRows) armOf(row csvimport.Row) (int32, error) {
 }
 
 func (r *importRows) armKey(arm int32) string {
-	if r.experiment.Type == allocation.Linear {
+	if r.experiment.Type == experiment.Linear {
 		return r.experiment.PointArm(r.points[arm]).Key
 	}
 	return r.experiment.Arms[arm].Key

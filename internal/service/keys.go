@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"temper/internal/allocation"
+	"temper/internal/experiment"
 	"temper/internal/storage"
 )
 
@@ -34,12 +34,12 @@ func newSecret(role storage.Role) string {
 // CreateKey makes a key. One with no name is named after its role.
 func (s *Service) CreateKey(ctx context.Context, actor string, request KeyRequest) (NewKey, error) {
 	if roles := []storage.Role{storage.Admin, storage.Analyst, storage.Server, storage.Client}; !slices.Contains(roles, request.Role) {
-		return NewKey{}, allocation.Invalid("role", "%.40q is not one of %q", request.Role, roles)
+		return NewKey{}, experiment.Invalid("role", "%.40q is not one of %q", request.Role, roles)
 	}
 	if request.Name == "" {
 		request.Name = string(request.Role)
 	}
-	if err := allocation.CheckName("name", request.Name); err != nil {
+	if err := experiment.CheckName("name", request.Name); err != nil {
 		return NewKey{}, err
 	}
 	origins, err := normalizeOrigins(request.Origins)
@@ -47,7 +47,7 @@ func (s *Service) CreateKey(ctx context.Context, actor string, request KeyReques
 		return NewKey{}, err
 	}
 	if len(origins) > 0 && request.Role != storage.Client {
-		return NewKey{}, allocation.Invalid("origins", "only a client key has origins")
+		return NewKey{}, experiment.Invalid("origins", "only a client key has origins")
 	}
 	secret := newSecret(request.Role)
 	key, err := s.Store.CreateKey(ctx, s.act(actor), storage.Key{Name: request.Name, Role: request.Role, Origins: origins}, secret)
@@ -90,13 +90,13 @@ func (s *Service) EnsureAdminKey(ctx context.Context, configured string) (genera
 // normalizeOrigins spells each origin as a browser's Origin header does.
 func normalizeOrigins(origins []string) ([]string, error) {
 	if len(origins) > maxOrigins {
-		return nil, allocation.Invalid("origins", "give at most %d", maxOrigins)
+		return nil, experiment.Invalid("origins", "give at most %d", maxOrigins)
 	}
 	normalized := make([]string, len(origins))
 	for i, origin := range origins {
 		u, err := url.Parse(strings.TrimSuffix(strings.ToLower(strings.TrimSpace(origin)), "/"))
 		if err != nil || u.Scheme == "" || u.Host == "" || u.String() != u.Scheme+"://"+u.Host || strings.Contains(u.Host, "*") {
-			return nil, allocation.Invalid(fmt.Sprintf("origins[%d]", i), "%.100q is not an origin; write it like https://shop.example.com", origin)
+			return nil, experiment.Invalid(fmt.Sprintf("origins[%d]", i), "%.100q is not an origin; write it like https://shop.example.com", origin)
 		}
 		defaultPort := map[string]string{"http": ":80", "https": ":443"}[u.Scheme]
 		normalized[i] = strings.TrimSuffix(u.String(), defaultPort)

@@ -7,7 +7,8 @@ import (
 	"log/slog"
 	"time"
 
-	"temper/internal/allocation"
+	"temper/internal/analysis"
+	"temper/internal/experiment"
 	"temper/internal/storage"
 )
 
@@ -48,7 +49,7 @@ func (s *Service) spread(ctx context.Context, changeErr error) {
 }
 
 // Create stores a new experiment. Giving the same definition again creates nothing.
-func (s *Service) Create(ctx context.Context, actor string, d allocation.Definition) (e allocation.Experiment, created bool, err error) {
+func (s *Service) Create(ctx context.Context, actor string, d experiment.Definition) (e experiment.Experiment, created bool, err error) {
 	if err := d.Normalize(); err != nil {
 		return e, false, err
 	}
@@ -58,8 +59,8 @@ func (s *Service) Create(ctx context.Context, actor string, d allocation.Definit
 }
 
 // Patch changes an experiment by a JSON patch, as allocation.Definition.Patched describes.
-func (s *Service) Patch(ctx context.Context, actor, key string, patch []byte) (allocation.Experiment, error) {
-	e, err := s.Store.ChangeExperiment(ctx, s.act(actor), key, func(d allocation.Definition) (allocation.Definition, error) {
+func (s *Service) Patch(ctx context.Context, actor, key string, patch []byte) (experiment.Experiment, error) {
+	e, err := s.Store.ChangeExperiment(ctx, s.act(actor), key, func(d experiment.Definition) (experiment.Definition, error) {
 		return d.Patched(patch)
 	})
 	s.spread(ctx, err)
@@ -75,7 +76,7 @@ func (s *Service) Delete(ctx context.Context, actor, key string) error {
 
 // Erase removes a unit and its events.
 func (s *Service) Erase(ctx context.Context, actor, unit string) (storage.Erasure, error) {
-	if err := allocation.CheckID("unit", unit); err != nil {
+	if err := experiment.CheckID("unit", unit); err != nil {
 		return storage.Erasure{}, err
 	}
 	erased, err := s.Store.Erase(ctx, s.act(actor), unit)
@@ -85,17 +86,17 @@ func (s *Service) Erase(ctx context.Context, actor, unit string) (storage.Erasur
 
 // Link makes an anonymous id and a user one unit.
 func (s *Service) Link(ctx context.Context, link storage.Link) error {
-	if err := allocation.CheckID("user", link.User); err != nil {
+	if err := experiment.CheckID("user", link.User); err != nil {
 		return err
 	}
-	if err := allocation.CheckID("anonymous_id", link.Anonymous); err != nil && link.Anonymous != "" {
+	if err := experiment.CheckID("anonymous_id", link.Anonymous); err != nil && link.Anonymous != "" {
 		return err
 	}
 	return s.Store.Link(ctx, link, s.Clock())
 }
 
 // Report reads an experiment with its latest report.
-func (s *Service) Report(ctx context.Context, key string) (allocation.Experiment, allocation.Report, error) {
+func (s *Service) Report(ctx context.Context, key string) (experiment.Experiment, analysis.Report, error) {
 	return s.Store.Report(ctx, key, s.Clock())
 }
 

@@ -8,6 +8,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"temper/internal/allocation"
+	"temper/internal/counting"
+	"temper/internal/experiment"
 	"temper/internal/storage"
 )
 
@@ -63,7 +65,7 @@ func (a *Allocator) AssignAll(ctx context.Context, policies []*allocation.Public
 	asks := make([]storage.Ask, len(policies))
 	var missed []*storage.Ask
 	for i, p := range policies {
-		if _, tester := p.Testers[unit]; tester || p.State == allocation.Draft || p.State == allocation.Stopped {
+		if _, tester := p.Testers[unit]; tester || p.State == experiment.Draft || p.State == experiment.Stopped {
 			continue
 		}
 		if asks[i].Seat = a.cache.get(a.cacheKey(p, unit)); !asks[i].Seat.Held {
@@ -85,12 +87,12 @@ func (a *Allocator) AssignAll(ctx context.Context, policies []*allocation.Public
 		ask := &asks[i]
 		forcedArm, tester := p.Testers[unit]
 		switch {
-		case p.State == allocation.Stopped, p.State == allocation.Draft && !tester:
+		case p.State == experiment.Stopped, p.State == experiment.Draft && !tester:
 			answers[i] = answer(p, unit, p.Default, NotRunning)
 		case tester:
 			answers[i] = answer(p, unit, forcedArm, Forced)
 			// The mark keeps out an arm that the tester had before. The next request repeats it if it fails.
-			_ = a.mark(ctx, deadline, request, allocation.ForcedEvent(p.Key))
+			_ = a.mark(ctx, deadline, request, experiment.ForcedEvent(p.Key))
 		case ask.Unit != "" && commitErr != nil:
 			answers[i] = a.degradedAnswer(p, unit, commitErr)
 		case ask.Seat.Held:
@@ -116,7 +118,7 @@ func (a *Allocator) settle(ctx context.Context, deadline time.Time, p *allocatio
 	var err error
 	if seat.AwaitsExposure && !request.AwaitExposure {
 		// This caller is about to show the arm, and will report no exposure.
-		err = a.mark(ctx, deadline, request, allocation.ExposureEvent(p.Key))
+		err = a.mark(ctx, deadline, request, experiment.ExposureEvent(p.Key))
 		seat.AwaitsExposure = err != nil
 	}
 	a.cache.put(a.cacheKey(p, request.Unit), seat)
@@ -135,7 +137,7 @@ func (a *Allocator) settle(ctx context.Context, deadline time.Time, p *allocatio
 func (a *Allocator) mark(ctx context.Context, deadline time.Time, request Request, name string) error {
 	ctx, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
-	_, err := a.Store.AddEvents(ctx, []allocation.Event{{Unit: request.Unit, ID: name, Name: name, Time: a.Clock(), FromClient: request.FromClient}})
+	_, err := a.Store.AddEvents(ctx, []counting.Event{{Unit: request.Unit, ID: name, Name: name, Time: a.Clock(), FromClient: request.FromClient}})
 	return err
 }
 
@@ -169,13 +171,13 @@ func (a *Allocator) cacheKey(p *allocation.Publication, unit string) cacheKey {
 
 func seatedAnswer(p *allocation.Publication, unit string, seat storage.Seat) Answer {
 	switch {
-	case p.State == allocation.Stopped:
+	case p.State == experiment.Stopped:
 		return answer(p, unit, p.Default, NotRunning)
 	case p.Arms[seat.Arm].Retired:
 		return answer(p, unit, p.Default, ArmRetired)
 	}
 	seated := answer(p, unit, seat.Arm, Assigned)
-	if seat.Period > allocation.DatedImport {
+	if seat.Period > counting.DatedImport {
 		seated.PolicyVersion = seat.Period
 	}
 	return seated

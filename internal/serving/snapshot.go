@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"temper/internal/allocation"
+	"temper/internal/experiment"
 	"temper/internal/storage"
 )
 
@@ -170,7 +171,7 @@ func (a *Allocator) Policy(ctx context.Context, key string) (*allocation.Publica
 func (a *Allocator) Policies() []*allocation.Publication {
 	var all []*allocation.Publication
 	for _, p := range a.snapshot.Load().policies {
-		if !p.Deleted && p.State != allocation.Draft {
+		if !p.Deleted && p.State != experiment.Draft {
 			all = append(all, p)
 		}
 	}

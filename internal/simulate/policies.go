@@ -10,6 +10,9 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"temper/internal/allocation"
+	"temper/internal/analysis"
+	"temper/internal/counting"
+	"temper/internal/experiment"
 	"temper/internal/robustbed"
 )
 
@@ -18,10 +21,10 @@ type Policy string
 
 // Temper's goals, with default settings.
 const (
-	Learn      = Policy(allocation.Learn)
-	PickWinner = Policy(allocation.PickWinner)
-	Earn       = Policy(allocation.Earn)
-	Fixed      = Policy(allocation.Fixed)
+	Learn      = Policy(experiment.Learn)
+	PickWinner = Policy(experiment.PickWinner)
+	Earn       = Policy(experiment.Earn)
+	Fixed      = Policy(experiment.Fixed)
 )
 
 // The rivals. Each names a winner once, after day 7, an arm is over 95% likely to be best.
@@ -42,17 +45,17 @@ var (
 // experimenter runs one simulated experiment.
 type experimenter interface {
 	// start gives the first split.
-	start() (allocation.Outlook, error)
+	start() (analysis.Outlook, error)
 	// observe takes what each arm's units did before a look, and decides.
-	observe(look int, arms []allocation.Moments) (allocation.Outlook, error)
+	observe(look int, arms []counting.Moments) (analysis.Outlook, error)
 	// differences gives the 95% interval for each later arm's difference from the first, or nil where there is none.
-	differences() ([]*allocation.Interval, error)
+	differences() ([]*analysis.Interval, error)
 }
 
 func newExperimenter(policy Policy, w World) (experimenter, error) {
 	switch {
 	case slices.Contains(goals, policy):
-		return newTemper(allocation.Goal(policy), w)
+		return newTemper(experiment.Goal(policy), w)
 	case !slices.Contains(rivals, policy):
 		return nil, fmt.Errorf("policy: %q is not one of %q", policy, slices.Concat(goals, rivals))
 	case w.OrderSpread > 0:
@@ -63,43 +66,43 @@ func newExperimenter(policy Policy, w World) (experimenter, error) {
 
 // temper stands in for storage and the worker around the production decision code.
 type temper struct {
-	allocation.Situation
+	analysis.Situation
 	recomputes int
 }
 
 var firstMidnight = time.Date(2025, 1, 6, 0, 0, 0, 0, time.UTC)
 
-func newTemper(goal allocation.Goal, w World) (*temper, error) {
-	definition := allocation.Definition{Key: "simulated", Metric: "purchase", Goal: goal}
+func newTemper(goal experiment.Goal, w World) (*temper, error) {
+	definition := experiment.Definition{Key: "simulated", Metric: "purchase", Goal: goal}
 	if w.OrderSpread > 0 {
-		definition.Type = allocation.Value
+		definition.Type = experiment.Value
 	}
 	for arm := range w.Rates {
-		definition.Arms = append(definition.Arms, allocation.Arm{Key: strconv.Itoa(arm)})
+		definition.Arms = append(definition.Arms, experiment.Arm{Key: strconv.Itoa(arm)})
 	}
 	if err := definition.Normalize(); err != nil {
 		return nil, err
 	}
-	experiment := allocation.Experiment{Definition: definition, StartedAt: new(firstMidnight)}
-	return &temper{allocation.Situation{Experiment: experiment, Now: firstMidnight}, w.Recomputes}, nil
+	experiment := experiment.Experiment{Definition: definition, StartedAt: new(firstMidnight)}
+	return &temper{analysis.Situation{Experiment: experiment, Now: firstMidnight}, w.Recomputes}, nil
 }
 
-func (t *temper) start() (allocation.Outlook, error) { return t.decide() }
+func (t *temper) start() (analysis.Outlook, error) { return t.decide() }
 
-func (t *temper) decide() (allocation.Outlook, error) {
-	outlook, err := allocation.Glance(t.Situation)
+func (t *temper) decide() (analysis.Outlook, error) {
+	outlook, err := analysis.Glance(t.Situation)
 	if outlook.Publish {
 		t.Policies = append(t.Policies, allocation.Policy{Version: int32(len(t.Policies) + 1), Split: outlook.Split})
 	}
 	return outlook, err
 }
 
-func (t *temper) observe(look int, arms []allocation.Moments) (allocation.Outlook, error) {
-	first := allocation.Cell{Period: int32(len(t.Policies)), Day: allocation.DayOf(t.Now)}
+func (t *temper) observe(look int, arms []counting.Moments) (analysis.Outlook, error) {
+	first := counting.Cell{Period: int32(len(t.Policies)), Day: counting.DayOf(t.Now)}
 	if len(t.Tallies) == 0 || t.Tallies[len(t.Tallies)-len(arms)].Cell != first {
-		metrics := make([]allocation.Moments, len(arms))
+		metrics := make([]counting.Moments, len(arms))
 		for cell := first; int(cell.Arm) < len(arms); cell.Arm++ {
-			t.Tallies = append(t.Tallies, allocation.Tally{Cell: cell, Metrics: metrics[cell.Arm : cell.Arm+1]})
+			t.Tallies = append(t.Tallies, counting.Tally{Cell: cell, Metrics: metrics[cell.Arm : cell.Arm+1]})
 		}
 	}
 	current := t.Tallies[len(t.Tallies)-len(arms):]
@@ -111,12 +114,12 @@ func (t *temper) observe(look int, arms []allocation.Moments) (allocation.Outloo
 	return t.decide()
 }
 
-func (t *temper) differences() ([]*allocation.Interval, error) {
-	decision, err := allocation.Decide(t.Situation)
+func (t *temper) differences() ([]*analysis.Interval, error) {
+	decision, err := analysis.Decide(t.Situation)
 	if err != nil {
 		return nil, err
 	}
-	intervals := make([]*allocation.Interval, len(decision.Report.Arms)-1)
+	intervals := make([]*analysis.Interval, len(decision.Report.Arms)-1)
 	for i, arm := range decision.Report.Arms[1:] {
 		if arm.Difference != nil {
 			intervals[i] = &arm.Difference.Interval
@@ -143,12 +146,12 @@ type rivalArm struct {
 	weight, weightedRate, weightedInverseUnits float64
 }
 
-func (r *rival) start() (allocation.Outlook, error) {
+func (r *rival) start() (analysis.Outlook, error) {
 	even := slices.Repeat([]float64{1 / float64(len(r.arms))}, len(r.arms))
-	return allocation.Outlook{Split: even, State: allocation.TooEarly}, nil
+	return analysis.Outlook{Split: even, State: analysis.TooEarly}, nil
 }
 
-func (r *rival) observe(look int, arms []allocation.Moments) (allocation.Outlook, error) {
+func (r *rival) observe(look int, arms []counting.Moments) (analysis.Outlook, error) {
 	weight := float64(r.world.unitsBefore(look+1) - r.world.unitsBefore(look))
 	for k, moments := range arms {
 		if units, arm := float64(moments.Units), &r.arms[k]; units > 0 {
@@ -164,7 +167,7 @@ func (r *rival) observe(look int, arms []allocation.Moments) (allocation.Outlook
 	probability, _ := robustbed.ProbabilityBest(r.beliefs())
 	outlook.Leader = floats.MaxIdx(probability)
 	if look+1 >= rivalMinDays*r.world.Recomputes && probability[outlook.Leader] > rivalConfidence {
-		outlook.State = allocation.Winner
+		outlook.State = analysis.Winner
 	}
 	if r.policy != Equal {
 		for arm, p := range probability {
@@ -188,12 +191,12 @@ func (r *rival) beliefs() []robustbed.Belief {
 	return beliefs
 }
 
-func (r *rival) differences() ([]*allocation.Interval, error) {
+func (r *rival) differences() ([]*analysis.Interval, error) {
 	beliefs := r.beliefs()
-	var intervals []*allocation.Interval
+	var intervals []*analysis.Interval
 	for _, belief := range beliefs[1:] {
 		gap, radius := belief.Mean()-beliefs[0].Mean(), robustbed.Z95*math.Sqrt(belief.Variance()+beliefs[0].Variance())
-		intervals = append(intervals, &allocation.Interval{gap - radius, gap + radius})
+		intervals = append(intervals, &analysis.Interval{gap - radius, gap + radius})
 	}
 	return intervals, nil
 }

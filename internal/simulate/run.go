@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"gonum.org/v1/gonum/stat"
 
-	"temper/internal/allocation"
+	"temper/internal/analysis"
 )
 
 const maxRuns = 1_000_000
@@ -120,15 +120,15 @@ func runOnce(ctx context.Context, policy Policy, t *traffic) (outcome, error) {
 		if outlook, err = player.observe(look, arms); err != nil {
 			return outcome{}, err
 		}
-		if outlook.State == allocation.Winner || outlook.State == allocation.SafeToShip {
+		if outlook.State == analysis.Winner || outlook.State == analysis.SafeToShip {
 			result.verdictUnits = min(result.verdictUnits, float64(t.unitsBefore(look+1)))
 			result.verdictDays = min(result.verdictDays, float64(look+1)/float64(t.Recomputes))
 		}
-		if outlook.State == allocation.Winner {
+		if outlook.State == analysis.Winner {
 			result.winnerUnits = min(result.winnerUnits, float64(t.unitsBefore(look+1)))
 			result.falseWinner = result.falseWinner || tied || t.Rates[outlook.Leader] < best
 		}
-		result.falseAlarm = result.falseAlarm || outlook.State == allocation.Unhealthy
+		result.falseAlarm = result.falseAlarm || outlook.State == analysis.Unhealthy
 	}
 
 	result.pickedBest = outlook.Leader >= 0 && t.Rates[outlook.Leader] == best

@@ -11,7 +11,8 @@ import (
 
 	"gonum.org/v1/gonum/stat/distuv"
 
-	"temper/internal/allocation"
+	"temper/internal/counting"
+	"temper/internal/experiment"
 )
 
 const (
@@ -40,8 +41,8 @@ type World struct {
 func (w World) validate() error {
 	between := func(x, low, high float64) bool { return x >= low && x <= high }
 	switch {
-	case len(w.Rates) < 2 || len(w.Rates) > allocation.MaxArms:
-		return fmt.Errorf("rates: give one for each of 2 to %d arms, such as 0.05,0.055", allocation.MaxArms)
+	case len(w.Rates) < 2 || len(w.Rates) > experiment.MaxArms:
+		return fmt.Errorf("rates: give one for each of 2 to %d arms, such as 0.05,0.055", experiment.MaxArms)
 	case slices.ContainsFunc(w.Rates, func(rate float64) bool { return !between(rate, 0, 1) }):
 		return errors.New("rates: each must be from 0 to 1; write 5% as 0.05")
 	case w.Units < 1 || w.Units > maxUnits:
@@ -86,13 +87,13 @@ func newTraffic(w World, seed uint64, run int) *traffic {
 }
 
 // draw shares the units before a look by a split, and gives what they did. Looks must come in order.
-func (t *traffic) draw(look int, split []float64) []allocation.Moments {
+func (t *traffic) draw(look int, split []float64) []counting.Moments {
 	if look%t.Recomputes == 0 {
 		for arm, rate := range t.Rates {
 			t.today[arm] = rate * lognormal(t.weather, t.Noise)
 		}
 	}
-	arms := make([]allocation.Moments, len(split))
+	arms := make([]counting.Moments, len(split))
 	unitsLeft, shareLeft := float64(t.unitsBefore(look+1)-t.unitsBefore(look)), 1.0
 	for arm, share := range split {
 		units := unitsLeft
@@ -112,7 +113,7 @@ func (t *traffic) draw(look int, split []float64) []allocation.Moments {
 				sum, squares = sum+value, squares+value*value
 			}
 		}
-		arms[arm] = allocation.Moments{Units: int64(units), Sum: sum, Spread: max(squares-sum*sum/units, 0)}
+		arms[arm] = counting.Moments{Units: int64(units), Sum: sum, Spread: max(squares-sum*sum/units, 0)}
 	}
 	return arms
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"temper/internal/allocation"
+	"temper/internal/experiment"
 )
 
 // Ask is a request for a unit's arm, with the arm to store if it has none.
@@ -175,10 +176,10 @@ func findSeats(ctx context.Context, db querier, asks []*Ask) (unseated []*Ask, e
 }
 
 // ImportedArm gives the arm of a unit that was imported at a point which is not the experiment's own.
-func (s *Store) ImportedArm(ctx context.Context, p *allocation.Publication, arm int32) (allocation.Arm, error) {
+func (s *Store) ImportedArm(ctx context.Context, p *allocation.Publication, arm int32) (experiment.Arm, error) {
 	var point []float64
 	if err := s.pool.QueryRow(ctx, `SELECT point FROM imported_points WHERE experiment_id = $1 AND arm = $2`, p.ID, arm).Scan(&point); err != nil {
-		return allocation.Arm{}, missing(err, "the imported point")
+		return experiment.Arm{}, missing(err, "the imported point")
 	}
-	return allocation.Model{Factors: p.Factors}.PointArm(point), nil
+	return experiment.Model{Factors: p.Factors}.PointArm(point), nil
 }

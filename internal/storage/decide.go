@@ -9,6 +9,8 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"temper/internal/allocation"
+	"temper/internal/analysis"
+	"temper/internal/experiment"
 )
 
 // historyEvery is how often the history gains an entry while the split stands still.
@@ -92,7 +94,7 @@ func decide(ctx context.Context, tx pgx.Tx, r record, standing progress, now tim
 			r.ID, policy.Version, policy.Split, decision.Reason, asJSON(decision.Inputs), now); err != nil {
 			return err
 		}
-		if err := publish(ctx, tx, r.Publish(policy, uint64(r.salt), standing.epoch)); err != nil {
+		if err := publish(ctx, tx, allocation.Publish(r.Experiment, policy, uint64(r.salt), standing.epoch)); err != nil {
 			return err
 		}
 	}
@@ -118,23 +120,23 @@ func decide(ctx context.Context, tx pgx.Tx, r record, standing progress, now tim
 }
 
 // decideSafely keeps a panic in the numerical libraries from taking the other experiments with it.
-func decideSafely(situation allocation.Situation) (decision allocation.Decision, err error) {
+func decideSafely(situation analysis.Situation) (decision analysis.Decision, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("the decision panicked: %v", cause)
 		}
 	}()
-	return allocation.Decide(situation)
+	return analysis.Decide(situation)
 }
 
-func loadSituation(ctx context.Context, tx pgx.Tx, e allocation.Experiment, now time.Time) (allocation.Situation, error) {
-	situation := allocation.Situation{Experiment: e, Now: now.UTC()}
+func loadSituation(ctx context.Context, tx pgx.Tx, e experiment.Experiment, now time.Time) (analysis.Situation, error) {
+	situation := analysis.Situation{Experiment: e, Now: now.UTC()}
 	ledger, err := loadLedger(ctx, tx, e.ID)
 	if err != nil {
 		return situation, err
 	}
 	situation.Tallies = ledger.Tallies(e.Definition)
-	if e.Type == allocation.Linear {
+	if e.Type == experiment.Linear {
 		if situation.ImportedPoints, err = importedPoints(ctx, tx, e.ID); err != nil {
 			return situation, err
 		}

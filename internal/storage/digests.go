@@ -9,7 +9,7 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 	"github.com/shopspring/decimal"
 
-	"temper/internal/allocation"
+	"temper/internal/counting"
 )
 
 // digestRow is a digest as it is stored.
@@ -50,8 +50,8 @@ func (s *storedDigests) load(ctx context.Context, db querier, units []string) er
 	}, `SELECT unit, experiment_id, edit_batch, opened_at, tester, under, sums, seat FROM digests WHERE unit = ANY ($1) ORDER BY unit`, units)
 }
 
-func (row *digestRow) digest(unit string) (*allocation.Digest, error) {
-	d := &allocation.Digest{Under: unit, Tester: row.tester, Opened: row.opened.Time}
+func (row *digestRow) digest(unit string) (*counting.Digest, error) {
+	d := &counting.Digest{Under: unit, Tester: row.tester, Opened: row.opened.Time}
 	if row.under != "" {
 		d.Under = string(row.under)
 	}
@@ -75,7 +75,7 @@ type digestWrites struct {
 	seats               [][]byte
 }
 
-func (w *digestWrites) add(p *participant, d *allocation.Digest, seat seatCopy) {
+func (w *digestWrites) add(p *participant, d *counting.Digest, seat seatCopy) {
 	sums := make([]string, len(d.Sums))
 	for i, sum := range d.Sums {
 		if sum.Valid {
@@ -109,7 +109,7 @@ func (w *digestWrites) flush(ctx context.Context, tx pgx.Tx) error {
 // digestedAllAlong says whether the participant was first tallied after the experiment's
 // last edit. The lack of a digest then shows that it has no events.
 func (p *participant) digestedAllAlong() bool {
-	return !slices.ContainsFunc(p.assignments, func(a allocation.Assignment) bool { return a.Batch <= p.rules.editBatch })
+	return !slices.ContainsFunc(p.assignments, func(a counting.Assignment) bool { return a.Batch <= p.rules.editBatch })
 }
 
 // SweepDigests removes those of deleted experiments.

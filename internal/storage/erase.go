@@ -7,7 +7,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"temper/internal/allocation"
+	"temper/internal/experiment"
 )
 
 // Erasure counts what was erased.
@@ -32,7 +32,7 @@ func (s *Store) Erase(ctx context.Context, act Act, unit string) (erased Erasure
 		ids := map[string]bool{unit: true}
 		for _, l := range rows.links {
 			if ids[l.unit] = true; rows.untallied[l.batch] {
-				return allocation.Conflict("unit", "is being linked to another id; try again")
+				return experiment.Conflict("unit", "is being linked to another id; try again")
 			}
 		}
 		t.takeBack(rows, afterTaken, t.maturedThrough)

@@ -8,14 +8,14 @@ import (
 	"strings"
 	"time"
 
-	"temper/internal/allocation"
+	"temper/internal/counting"
 )
 
 // largeBatch is the size from which a batch is first tried as if it held no repeat.
 const largeBatch = 100
 
 // AddEvents stores admitted events in one commit, and says how many were not repeats.
-func (s *Store) AddEvents(ctx context.Context, events []allocation.Event) (added int, err error) {
+func (s *Store) AddEvents(ctx context.Context, events []counting.Event) (added int, err error) {
 	n := len(events)
 	if n == 0 {
 		return 0, nil

@@ -11,6 +11,8 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"temper/internal/allocation"
+	"temper/internal/counting"
+	"temper/internal/experiment"
 )
 
 // Act says who makes a change, and when.
@@ -21,7 +23,7 @@ type Act struct {
 
 // record is a row of experiments.
 type record struct {
-	allocation.Experiment
+	experiment.Experiment
 	salt                  int64
 	firstBatch, lastBatch *int64
 	editBatch             int64
@@ -31,7 +33,7 @@ const recordColumns = `id, definition, created_at, started_at, stopped_at, pause
 
 func scanRecord(row pgx.Row) (record, error) {
 	var r record
-	var definition stored[allocation.Definition]
+	var definition stored[experiment.Definition]
 	err := row.Scan(&r.ID, &definition, &r.CreatedAt, &r.StartedAt, &r.StoppedAt, &r.Pauses, &r.salt, &r.firstBatch, &r.lastBatch, &r.editBatch)
 	r.Definition = definition.value
 	for _, t := range []*time.Time{&r.CreatedAt, r.StartedAt, r.StoppedAt} {
@@ -44,7 +46,7 @@ func scanRecord(row pgx.Row) (record, error) {
 
 func recordByKey(ctx context.Context, db querier, key string) (record, error) {
 	what := fmt.Sprintf("experiment %.100q", key)
-	if allocation.CheckKey("key", key) != nil {
+	if experiment.CheckKey("key", key) != nil {
 		return record{}, missing(pgx.ErrNoRows, what)
 	}
 	r, err := scanRecord(db.QueryRow(ctx, `SELECT `+recordColumns+` FROM experiments WHERE key = $1`, key))
@@ -56,9 +58,9 @@ func recordByID(ctx context.Context, db querier, id int32) (record, error) {
 	return r, missing(err, "the experiment")
 }
 
-func experimentsWhere(ctx context.Context, db querier, condition string, args ...any) ([]allocation.Experiment, error) {
+func experimentsWhere(ctx context.Context, db querier, condition string, args ...any) ([]experiment.Experiment, error) {
 	rows, _ := db.Query(ctx, `SELECT `+recordColumns+` FROM experiments WHERE `+condition, args...) // CollectRows returns the error
-	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (allocation.Experiment, error) {
+	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (experiment.Experiment, error) {
 		r, err := scanRecord(row)
 		return r.Experiment, err
 	})
@@ -71,23 +73,23 @@ func (r record) rules() *rules {
 		}
 		return *batch
 	}
-	return &rules{Rules: allocation.NewRules(r.Experiment, orNever(r.firstBatch), orNever(r.lastBatch)), editBatch: r.editBatch}
+	return &rules{Rules: counting.NewRules(r.Experiment, orNever(r.firstBatch), orNever(r.lastBatch)), editBatch: r.editBatch}
 }
 
 // Experiment reads one experiment.
-func (s *Store) Experiment(ctx context.Context, key string) (allocation.Experiment, error) {
+func (s *Store) Experiment(ctx context.Context, key string) (experiment.Experiment, error) {
 	r, err := recordByKey(ctx, s.pool, key)
 	return r.Experiment, err
 }
 
 // Experiments lists, in order of key, up to limit experiments after the given key.
-func (s *Store) Experiments(ctx context.Context, after string, limit int) ([]allocation.Experiment, error) {
+func (s *Store) Experiments(ctx context.Context, after string, limit int) ([]experiment.Experiment, error) {
 	return experimentsWhere(ctx, s.pool, `key > $1 ORDER BY key LIMIT $2`, after, limit)
 }
 
 // CreateExperiment stores a normalized definition with its first policy and
 // report. The definition that an experiment has, or was created with, creates nothing.
-func (s *Store) CreateExperiment(ctx context.Context, act Act, d allocation.Definition) (e allocation.Experiment, created bool, err error) {
+func (s *Store) CreateExperiment(ctx context.Context, act Act, d experiment.Definition) (e experiment.Experiment, created bool, err error) {
 	err = s.withTallyLock(ctx, func(tx pgx.Tx) error {
 		r, err := recordByKey(ctx, tx, d.Key)
 		if e = r.Experiment; !errors.Is(err, ErrNotFound) {
@@ -96,8 +98,8 @@ func (s *Store) CreateExperiment(ctx context.Context, act Act, d allocation.Defi
 			}
 			return checkRepeat(ctx, tx, r, d)
 		}
-		if d.State != allocation.Running && d.State != allocation.Draft {
-			return allocation.Invalid("state", "a new experiment is running or a draft")
+		if d.State != experiment.Running && d.State != experiment.Draft {
+			return experiment.Invalid("state", "a new experiment is running or a draft")
 		}
 		var id int32
 		if err := tx.QueryRow(ctx, `
@@ -116,19 +118,19 @@ func (s *Store) CreateExperiment(ctx context.Context, act Act, d allocation.Defi
 	return e, created, err
 }
 
-func checkRepeat(ctx context.Context, tx pgx.Tx, r record, d allocation.Definition) error {
-	var original stored[allocation.Definition]
+func checkRepeat(ctx context.Context, tx pgx.Tx, r record, d experiment.Definition) error {
+	var original stored[experiment.Definition]
 	if err := tx.QueryRow(ctx, `SELECT created_as FROM experiments WHERE id = $1`, r.ID).Scan(&original); err != nil {
 		return err
 	}
 	if len(r.ChangesTo(d)) == 0 || len(original.value.ChangesTo(d)) == 0 {
 		return nil
 	}
-	return allocation.Conflict("key", "%q already has another definition; choose another key, or change that one with PATCH", d.Key)
+	return experiment.Conflict("key", "%q already has another definition; choose another key, or change that one with PATCH", d.Key)
 }
 
 // ChangeExperiment stores the definition that change returns, and publishes it at once.
-func (s *Store) ChangeExperiment(ctx context.Context, act Act, key string, change func(allocation.Definition) (allocation.Definition, error)) (e allocation.Experiment, err error) {
+func (s *Store) ChangeExperiment(ctx context.Context, act Act, key string, change func(experiment.Definition) (experiment.Definition, error)) (e experiment.Experiment, err error) {
 	err = s.withTallyLock(ctx, func(tx pgx.Tx) error {
 		r, err := recordByKey(ctx, tx, key)
 		if err != nil {
@@ -164,12 +166,12 @@ func (s *Store) ChangeExperiment(ctx context.Context, act Act, key string, chang
 
 // define stores a definition and decides on it. The caller holds the tally
 // lock, so each batch is tallied wholly under the old rules or the new.
-func define(ctx context.Context, tx pgx.Tx, id int32, d allocation.Definition, now time.Time, change string) (allocation.Experiment, error) {
+func define(ctx context.Context, tx pgx.Tx, id int32, d experiment.Definition, now time.Time, change string) (experiment.Experiment, error) {
 	var group *string
 	if d.Group != nil {
 		group = &d.Group.Key
 		if err := checkGroup(ctx, tx, id, d); err != nil {
-			return allocation.Experiment{}, err
+			return experiment.Experiment{}, err
 		}
 	}
 	r, err := scanRecord(tx.QueryRow(ctx, `
@@ -180,7 +182,7 @@ func define(ctx context.Context, tx pgx.Tx, id int32, d allocation.Definition, n
 			last_batch  = coalesce(last_batch,  CASE WHEN $5 THEN nextval('batches') END),
 			pauses = CASE WHEN (CASE cardinality(pauses) % 2 WHEN 0 THEN $7 ELSE $4 END) THEN pauses || $6::timestamptz ELSE pauses END
 		WHERE id = $1 RETURNING `+recordColumns,
-		id, asJSON(d), group, d.State == allocation.Running, d.State == allocation.Stopped, now, d.State == allocation.Paused))
+		id, asJSON(d), group, d.State == experiment.Running, d.State == experiment.Stopped, now, d.State == experiment.Paused))
 	if err != nil {
 		return r.Experiment, err
 	}
@@ -191,14 +193,14 @@ func define(ctx context.Context, tx pgx.Tx, id int32, d allocation.Definition, n
 	return r.Experiment, decide(ctx, tx, r, standing, now, change)
 }
 
-func checkGroup(ctx context.Context, tx pgx.Tx, id int32, d allocation.Definition) error {
-	if d.State == allocation.Stopped {
+func checkGroup(ctx context.Context, tx pgx.Tx, id int32, d experiment.Definition) error {
+	if d.State == experiment.Stopped {
 		return nil
 	}
 	rivals, err := experimentsWhere(ctx, tx, `group_key = $1 AND id <> $2 AND stopped_at IS NULL`, d.Group.Key, id)
 	for _, rival := range rivals {
 		if rival.Group.Overlaps(*d.Group) {
-			return allocation.Conflict("group", "%q holds %g to %g of this group; choose a free part, or stop it", rival.Key, rival.Group.From, rival.Group.To)
+			return experiment.Conflict("group", "%q holds %g to %g of this group; choose a free part, or stop it", rival.Key, rival.Group.From, rival.Group.To)
 		}
 	}
 	return err
@@ -209,7 +211,7 @@ func hasUnits(ctx context.Context, tx pgx.Tx, id int32) (found bool, err error) 
 	err = tx.QueryRow(ctx, `
 		SELECT EXISTS (SELECT FROM tallies WHERE experiment_id = $1 AND measure <> $2 AND count <> 0)
 			OR EXISTS (SELECT FROM progress WHERE experiment_id = $1 AND imports > 0)
-			OR EXISTS (SELECT FROM inbox WHERE $1 = ANY (experiments))`, id, allocation.ArrivedMeasure).Scan(&found)
+			OR EXISTS (SELECT FROM inbox WHERE $1 = ANY (experiments))`, id, counting.ArrivedMeasure).Scan(&found)
 	return found, err
 }
 
@@ -219,8 +221,8 @@ func (s *Store) DeleteExperiment(ctx context.Context, act Act, key string) error
 	return s.transact(ctx, func(tx pgx.Tx) error {
 		deletable := func() (record, error) {
 			r, err := recordByKey(ctx, tx, key)
-			if err == nil && r.State != allocation.Stopped && r.State != allocation.Draft {
-				err = allocation.Conflict("state", "is %s; stop the experiment before deleting it", r.State)
+			if err == nil && r.State != experiment.Stopped && r.State != experiment.Draft {
+				err = experiment.Conflict("state", "is %s; stop the experiment before deleting it", r.State)
 			}
 			return r, err
 		}
@@ -237,14 +239,14 @@ func (s *Store) DeleteExperiment(ctx context.Context, act Act, key string) error
 		}
 		if _, err := tx.Exec(ctx, `
 			WITH unassigned AS (DELETE FROM assignments WHERE experiment_id = $1)
-			DELETE FROM events WHERE name IN ($2, $3)`, r.ID, allocation.ExposureEvent(key), allocation.ForcedEvent(key)); err != nil {
+			DELETE FROM events WHERE name IN ($2, $3)`, r.ID, experiment.ExposureEvent(key), experiment.ForcedEvent(key)); err != nil {
 			return err
 		}
 		if err := lockTallies(ctx, tx); err != nil {
 			return err
 		}
 		if again, err := deletable(); err != nil || again.ID != r.ID {
-			return errors.Join(err, allocation.Conflict("key", "the experiment changed meanwhile; try again"))
+			return errors.Join(err, experiment.Conflict("key", "the experiment changed meanwhile; try again"))
 		}
 		// A decision locks this row before the experiment's, so the order must be the same here.
 		if _, err := tx.Exec(ctx, `DELETE FROM progress WHERE experiment_id = $1`, r.ID); err != nil {

@@ -6,12 +6,13 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"temper/internal/allocation"
+	"temper/internal/counting"
+	"temper/internal/experiment"
 )
 
 // Export passes begin an experiment, with a linear one's imported points, and
 // then visits every unit that the worker has tallied, all from one snapshot.
-func (s *Store) Export(ctx context.Context, key string, begin func(allocation.Experiment, [][]float64) error, visit func(ExportedUnit) error) error {
+func (s *Store) Export(ctx context.Context, key string, begin func(experiment.Experiment, [][]float64) error, visit func(ExportedUnit) error) error {
 	return pgx.BeginTxFunc(ctx, s.pool, oneSnapshot, func(tx pgx.Tx) error {
 		r, err := recordByKey(ctx, tx, key)
 		if err != nil {
@@ -25,9 +26,9 @@ func (s *Store) Export(ctx context.Context, key string, begin func(allocation.Ex
 		if err := begin(r.Experiment, points); err != nil {
 			return err
 		}
-		return eachOutcome(ctx, tx, r.rules(), func(o *allocation.Outcome) error {
+		return eachOutcome(ctx, tx, r.rules(), func(o *counting.Outcome) error {
 			unit := ExportedUnit{Outcome: o}
-			if o.Period > allocation.DatedImport {
+			if o.Period > counting.DatedImport {
 				unit.Probability = &splits[o.Period-1][o.Arm]
 			}
 			return visit(unit)
@@ -37,7 +38,7 @@ func (s *Store) Export(ctx context.Context, key string, begin func(allocation.Ex
 
 // ExportedUnit is a unit's outcome. It is valid only during the visit.
 type ExportedUnit struct {
-	*allocation.Outcome
+	*counting.Outcome
 	// Probability is the share that the unit's arm had, or nil for an imported assignment.
 	Probability *float64
 }

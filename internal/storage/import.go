@@ -9,7 +9,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"temper/internal/allocation"
+	"temper/internal/counting"
+	"temper/internal/experiment"
 )
 
 // ImportRow is one row of a file.
@@ -61,7 +62,7 @@ func lockImports(ctx context.Context, tx pgx.Tx, id int32) error {
 
 // Import stores all of a file's rows or none, and asks for a recount. open gets
 // the experiment, and a linear one's points from earlier imports.
-func (s *Store) Import(ctx context.Context, act Act, key string, open func(allocation.Experiment, [][]float64) (ImportSource, error)) (result Imported, err error) {
+func (s *Store) Import(ctx context.Context, act Act, key string, open func(experiment.Experiment, [][]float64) (ImportSource, error)) (result Imported, err error) {
 	err = s.transact(ctx, func(tx pgx.Tx) error {
 		r, err := recordByKey(ctx, tx, key)
 		if err != nil {
@@ -109,11 +110,11 @@ func (s *Store) Import(ctx context.Context, act Act, key string, open func(alloc
 }
 
 func checkImportable(atStart, now record) error {
-	if now.State == allocation.Stopped {
-		return allocation.Conflict("state", "a stopped experiment takes no import")
+	if now.State == experiment.Stopped {
+		return experiment.Conflict("state", "a stopped experiment takes no import")
 	}
 	if err := atStart.CheckChange(now.Definition, true); err != nil {
-		return allocation.Conflict("key", "the definition changed during the import; import the file again")
+		return experiment.Conflict("key", "the definition changed during the import; import the file again")
 	}
 	return nil
 }
@@ -146,7 +147,7 @@ func stageRows(ctx context.Context, tx pgx.Tx, source ImportSource) (int64, erro
 // mergeStaged makes one assignment of each unit's rows. A stored unit takes only the outcome.
 func mergeStaged(ctx context.Context, tx pgx.Tx, r record, unitPrefix string, now time.Time, result *Imported) error {
 	outcome := `sum(outcome ORDER BY line)`
-	if r.Type == allocation.Conversion {
+	if r.Type == experiment.Conversion {
 		outcome = `max(outcome)`
 	}
 	if _, err := tx.Exec(ctx, `UPDATE staged SET unit = user_id FROM links WHERE links.unit = staged.unit AND $1 = ''`,
@@ -167,7 +168,7 @@ func mergeStaged(ctx context.Context, tx pgx.Tx, r record, unitPrefix string, no
 			WHERE assignments.imported_outcome IS DISTINCT FROM excluded.imported_outcome
 			RETURNING xmax = 0 AS added)
 		SELECT (SELECT count(*) FROM units), count(*) FILTER (WHERE added), count(*) FILTER (WHERE NOT added) FROM written`,
-		pgx.QueryExecModeDescribeExec, r.ID, unitPrefix, allocation.DatedImport, now).Scan(&result.Units, &result.Added, &result.Updated); err != nil {
+		pgx.QueryExecModeDescribeExec, r.ID, unitPrefix, counting.DatedImport, now).Scan(&result.Units, &result.Added, &result.Updated); err != nil {
 		return err
 	}
 	if result.Unchanged = result.Units - result.Added - result.Updated; result.Added == result.Rows {

@@ -8,7 +8,7 @@ import (
 	"time"
 	"unique"
 
-	"temper/internal/allocation"
+	"temper/internal/counting"
 )
 
 // inboxEntry lists the rows of one batch. Its slices follow units, or are nil.
@@ -53,16 +53,16 @@ func areAll(arrivals []arrival, kind arrivalKind) bool {
 	return len(arrivals) > 0 && !slices.ContainsFunc(arrivals, func(a arrival) bool { return a.kind != kind })
 }
 
-func (a *arrival) event() allocation.Event {
-	event := allocation.Event{Unit: a.unit, Name: a.name.Value(), Time: time.UnixMicro(a.microseconds), FromClient: a.fromClient, Batch: a.batch}
+func (a *arrival) event() counting.Event {
+	event := counting.Event{Unit: a.unit, Name: a.name.Value(), Time: time.UnixMicro(a.microseconds), FromClient: a.fromClient, Batch: a.batch}
 	if !math.IsNaN(a.value) {
 		event.Value = &a.value
 	}
 	return event
 }
 
-func (a *arrival) assignment() allocation.Assignment {
-	return allocation.Assignment{
+func (a *arrival) assignment() counting.Assignment {
+	return counting.Assignment{
 		Unit: a.unit, Experiment: a.experiment, Arm: a.arm, Period: a.period,
 		At: time.UnixMicro(a.microseconds), AwaitsExposure: a.awaitsExposure, Batch: a.batch,
 	}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"temper/internal/allocation"
+	"temper/internal/experiment"
 )
 
 // Role says what a key may do.
@@ -133,7 +133,7 @@ func (s *Store) RevokeKey(ctx context.Context, act Act, id int32) (Key, error) {
 		}
 		_, err = oneKey(ctx, tx, `SELECT `+keyColumns+` FROM api_keys WHERE role = 'admin' AND revoked_at IS NULL LIMIT 1`)
 		if errors.Is(err, ErrNotFound) {
-			err = allocation.Conflict("id", "is the last admin key; create another before revoking it")
+			err = experiment.Conflict("id", "is the last admin key; create another before revoking it")
 		}
 		return key, err
 	})
@@ -144,7 +144,7 @@ func (s *Store) SetKeyOrigins(ctx context.Context, act Act, id int32, origins []
 	return s.changeKeys(ctx, act, "key.change", func(tx pgx.Tx) (Key, error) {
 		key, err := oneKey(ctx, tx, `UPDATE api_keys SET origins = coalesce($2::text[], '{}') WHERE id = $1 RETURNING `+keyColumns, id, origins)
 		if err == nil && key.Role != Client {
-			err = allocation.Invalid("origins", "only a client key has origins")
+			err = experiment.Invalid("origins", "only a client key has origins")
 		}
 		return key, err
 	})

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"temper/internal/allocation"
+	"temper/internal/counting"
 )
 
 // lane adds pages of arrivals to a tally of its own, and reads as few stored rows as will do.
@@ -16,7 +16,7 @@ type lane struct {
 	maturedBefore time.Time
 	rows          rawRows
 	stored        storedDigests
-	events        []allocation.Event
+	events        []counting.Event
 }
 
 // run hands over its tally after each page, until none is left.
@@ -128,7 +128,7 @@ func (l *lane) resumeAll(ctx context.Context, all []participant) (afresh []parti
 
 func (l *lane) isNew(p *participant) bool {
 	taken := l.rows.taken
-	return slices.ContainsFunc(p.assignments, func(a allocation.Assignment) bool { return taken.has[a.Batch] }) ||
+	return slices.ContainsFunc(p.assignments, func(a counting.Assignment) bool { return taken.has[a.Batch] }) ||
 		slices.ContainsFunc(p.links, func(id link) bool { return taken.has[id.batch] })
 }
 
@@ -140,7 +140,7 @@ func (l *lane) resume(p *participant) bool {
 	if len(l.events) == 0 && p.rules.Window == 0 {
 		return true
 	}
-	var earlier *allocation.Digest
+	var earlier *counting.Digest
 	var seat seatCopy
 	digests := l.stored.of[p.unit]
 	if at := slices.IndexFunc(digests, func(row digestRow) bool { return row.experiment == p.rules.ID }); at >= 0 {
@@ -161,7 +161,7 @@ func (l *lane) resume(p *participant) bool {
 	if copied := copySeat(p, seat, l.events, l.rows.taken); len(l.events) > 0 && (!unchanged || copied != seat) {
 		l.digests.add(p, &after.Digest, copied)
 	}
-	if windowClosed := after.Status == allocation.Counted && after.ClosesAt.After(l.maturedBefore); unchanged && !windowClosed {
+	if windowClosed := after.Status == counting.Counted && after.ClosesAt.After(l.maturedBefore); unchanged && !windowClosed {
 		l.change.PostEvents(&after, 1)
 		return true
 	}

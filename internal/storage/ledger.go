@@ -7,12 +7,12 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"temper/internal/allocation"
+	"temper/internal/counting"
 )
 
-func loadLedger(ctx context.Context, db querier, id int32) (allocation.Ledger, error) {
-	ledger, entry := allocation.Ledger{}, allocation.Entry{Experiment: id}
-	var sums allocation.Sums
+func loadLedger(ctx context.Context, db querier, id int32) (counting.Ledger, error) {
+	ledger, entry := counting.Ledger{}, counting.Entry{Experiment: id}
+	var sums counting.Sums
 	err := each(ctx, db, []any{&entry.Measure, &entry.Period, &entry.Day, &entry.Arm, &sums.Count, &sums.Total, &sums.Squares},
 		func() { ledger[entry] = new(sums) },
 		`SELECT measure, period, day, arm, count, total::text, squares::text FROM tallies WHERE experiment_id = $1`, id)
@@ -21,7 +21,7 @@ func loadLedger(ctx context.Context, db querier, id int32) (allocation.Ledger, e
 
 // queueLedger adds a change to the stored tallies, and makes a decision due
 // where it matters to one. The caller holds the tally lock.
-func queueLedger(writes *pgx.Batch, change allocation.Ledger, now time.Time) {
+func queueLedger(writes *pgx.Batch, change counting.Ledger, now time.Time) {
 	var experiments, periods, days, arms, due, heard []int32
 	var measures, totals, squares []string
 	var counts []int64
@@ -32,7 +32,7 @@ func queueLedger(writes *pgx.Batch, change allocation.Ledger, now time.Time) {
 		counts, totals, squares = append(counts, sums.Count), append(totals, sums.Total.String()), append(squares, sums.Squares.String())
 		if !entry.Measure.IsTotal() {
 			due = append(due, entry.Experiment)
-		} else if entry.Measure == allocation.AttributedMeasure && sums.Count > 0 {
+		} else if entry.Measure == counting.AttributedMeasure && sums.Count > 0 {
 			heard = append(heard, entry.Experiment)
 		}
 	}

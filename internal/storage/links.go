@@ -9,7 +9,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"temper/internal/allocation"
+	"temper/internal/experiment"
 )
 
 // MaxIDsPerUser bounds the rows that one unit's outcome depends on.
@@ -23,10 +23,10 @@ type Link struct {
 	FromClient bool
 }
 
-var errTwoUsers = allocation.Conflict("anonymous_id", "is a known user, and only a server key can merge two of them")
+var errTwoUsers = experiment.Conflict("anonymous_id", "is a known user, and only a server key can merge two of them")
 
 // ErrNeedsServerKey refuses a client key's link of an id that may be a visitor's or another user's.
-var ErrNeedsServerKey = allocation.Conflict("anonymous_id", "was first used with a server key, so only a server key can link it to a known user")
+var ErrNeedsServerKey = experiment.Conflict("anonymous_id", "was first used with a server key, so only a server key can link it to a known user")
 
 // Link makes two ids one unit. The user takes the anonymous id's arms, where it has none of its own.
 func (s *Store) Link(ctx context.Context, l Link, now time.Time) error {
@@ -66,7 +66,7 @@ func addLink(ctx context.Context, tx pgx.Tx, l Link) error {
 		case owner == l.Anonymous:
 			return errTwoUsers
 		default:
-			return allocation.Conflict("anonymous_id", "already belongs to another user; give a visitor a new id at logout")
+			return experiment.Conflict("anonymous_id", "already belongs to another user; give a visitor a new id at logout")
 		}
 	}
 	return inheritArms(ctx, tx, l.Anonymous, user, batch)
@@ -100,7 +100,7 @@ func checkLink(ctx context.Context, tx pgx.Tx, l Link, user string, userIsKnown 
 	}
 	switch {
 	case ids >= MaxIDsPerUser:
-		return allocation.Conflict("user", "already has %d ids, which is the limit", ids)
+		return experiment.Conflict("user", "already has %d ids, which is the limit", ids)
 	case l.FromClient && anonymousVouched && (userIsKnown || userVouched):
 		return ErrNeedsServerKey
 	}
@@ -142,9 +142,9 @@ func (s *Store) mergeUsers(ctx context.Context, tx pgx.Tx, l Link, now time.Time
 	case at >= 0 && rows.links[at].user == user:
 		return t.store(ctx)
 	case at < 0 || rows.links[at].user != l.Anonymous:
-		return allocation.Conflict("anonymous_id", "was merged or erased meanwhile; try again")
+		return experiment.Conflict("anonymous_id", "was merged or erased meanwhile; try again")
 	case len(rows.links) > MaxIDsPerUser:
-		return allocation.Conflict("user", "would have more than %d ids, which is the limit", MaxIDsPerUser)
+		return experiment.Conflict("user", "would have more than %d ids, which is the limit", MaxIDsPerUser)
 	}
 	t.takeBack(rows, afterTaken, t.maturedThrough)
 	for i := range rows.links {

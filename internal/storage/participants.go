@@ -3,7 +3,7 @@ package storage
 import (
 	"time"
 
-	"temper/internal/allocation"
+	"temper/internal/counting"
 )
 
 type seatKey struct {
@@ -15,7 +15,7 @@ type seatKey struct {
 type participant struct {
 	unit        string
 	rules       *rules
-	assignments []allocation.Assignment
+	assignments []counting.Assignment
 	// links has one for each of a user's ids, and none for any other unit.
 	links []link
 }
@@ -60,7 +60,7 @@ func (r *rawRows) participants(book rulebook, when moment) []participant {
 			all[at].assignments = append(all[at].assignments, a)
 		} else {
 			placeOf[seatKey{user, a.Experiment}] = len(all)
-			all = append(all, participant{user, rules, []allocation.Assignment{a}, linksOf[user]})
+			all = append(all, participant{user, rules, []counting.Assignment{a}, linksOf[user]})
 		}
 	}
 	r.grouped = all
@@ -68,9 +68,9 @@ func (r *rawRows) participants(book rulebook, when moment) []participant {
 }
 
 // judge visits the outcome of each participant, with the events that it rests on.
-func (r *rawRows) judge(book rulebook, when moment, maturedThrough time.Time, visit func(*participant, []allocation.Event, *allocation.Outcome)) {
-	var events []allocation.Event
-	var outcome allocation.Outcome
+func (r *rawRows) judge(book rulebook, when moment, maturedThrough time.Time, visit func(*participant, []counting.Event, *counting.Outcome)) {
+	var events []counting.Event
+	var outcome counting.Outcome
 	all := r.participants(book, when)
 	for i := range all {
 		p := &all[i]

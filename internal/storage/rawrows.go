@@ -9,7 +9,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgtype"
 
-	"temper/internal/allocation"
+	"temper/internal/counting"
 )
 
 type link struct {
@@ -20,17 +20,17 @@ type link struct {
 // rawRows holds the rows of some units, under every id that is linked to them.
 type rawRows struct {
 	links       []link
-	assignments []allocation.Assignment
-	events      []allocation.Event
+	assignments []counting.Assignment
+	events      []counting.Event
 	// eventsUnder holds each id's part of events.
-	eventsUnder map[string][]allocation.Event
+	eventsUnder map[string][]counting.Event
 	// untallied holds those of the rows' batches that are still in the inbox.
 	untallied map[int64]bool
 	taken     takenBatches
 
 	// These only keep their memory from page to page.
 	grouped []participant
-	spare   []allocation.Assignment
+	spare   []counting.Assignment
 }
 
 // reset empties the rows for the next page, and keeps their memory.
@@ -63,7 +63,7 @@ func (r *rawRows) loadLinks(ctx context.Context, db querier, units []string) (ot
 }
 
 func (r *rawRows) loadAssignments(ctx context.Context, db querier, condition string, args ...any) error {
-	var a allocation.Assignment
+	var a counting.Assignment
 	var outcome pgtype.Float8
 	return each(ctx, db, []any{(*repeating)(&a.Unit), &a.Experiment, &a.Arm, &a.Period, &a.At, &a.AwaitsExposure, &a.Imported, &outcome, &a.Batch}, func() {
 		a.ImportedOutcome = optional(outcome)
@@ -72,14 +72,14 @@ func (r *rawRows) loadAssignments(ctx context.Context, db querier, condition str
 }
 
 func (r *rawRows) loadEvents(ctx context.Context, db querier, condition string, args ...any) error {
-	var e allocation.Event
+	var e counting.Event
 	var value pgtype.Float8
 	err := each(ctx, db, []any{(*repeating)(&e.Unit), (*repeating)(&e.Name), &value, &e.Time, &e.FromClient, &e.Batch}, func() {
 		e.Value = optional(value)
 		r.events = append(r.events, e)
 	}, `SELECT unit, name, value, happened_at, from_client, batch FROM events WHERE `+condition+` ORDER BY unit`, args...)
 	if r.eventsUnder == nil {
-		r.eventsUnder = map[string][]allocation.Event{}
+		r.eventsUnder = map[string][]counting.Event{}
 	}
 	first := 0
 	for i := range r.events {

@@ -7,7 +7,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"temper/internal/allocation"
+	"temper/internal/counting"
 )
 
 // RecountMode says when a recount runs, and what it does with what it finds.
@@ -27,8 +27,8 @@ const (
 
 // Difference is a tally that is not what the raw rows give.
 type Difference struct {
-	allocation.Entry
-	Stored, Recounted allocation.Sums
+	counting.Entry
+	Stored, Recounted counting.Sums
 }
 
 func wantRecount(ctx context.Context, tx pgx.Tx, id int32) error {
@@ -68,7 +68,7 @@ func (s *Store) Recount(ctx context.Context, id int32, mode RecountMode, clock f
 		return nil, err
 	}
 	var wanted, done int64
-	correction := allocation.Ledger{}
+	correction := counting.Ledger{}
 	err = pgx.BeginTxFunc(ctx, conn, oneSnapshot, func(tx pgx.Tx) error {
 		err := tx.QueryRow(ctx, `SELECT recount_wanted, recount_done FROM progress WHERE experiment_id = $1`, id).Scan(&wanted, &done)
 		if err != nil || mode >= RepairIfWanted && wanted == done {
@@ -109,16 +109,16 @@ func lockRecount(ctx context.Context, conn *pgxpool.Conn, id int32, mode Recount
 }
 
 // compareTallies fills correction with what the stored tallies lack. A repair also sees to it that pending units will count.
-func (s *Store) compareTallies(ctx context.Context, tx pgx.Tx, id int32, mode RecountMode, correction allocation.Ledger) ([]Difference, error) {
+func (s *Store) compareTallies(ctx context.Context, tx pgx.Tx, id int32, mode RecountMode, correction counting.Ledger) ([]Difference, error) {
 	r, err := recordByID(ctx, tx, id)
 	if err != nil {
 		return nil, err
 	}
 	rules := r.rules()
 	var open windowColumns
-	if err := eachOutcome(ctx, tx, rules, func(o *allocation.Outcome) (err error) {
+	if err := eachOutcome(ctx, tx, rules, func(o *counting.Outcome) (err error) {
 		correction.Post(o, 1)
-		if mode != Compare && o.Status == allocation.Pending {
+		if mode != Compare && o.Status == counting.Pending {
 			open.add(windowOf(o))
 		}
 		if len(open.units) == pageUnits {
@@ -145,7 +145,7 @@ func (s *Store) compareTallies(ctx context.Context, tx pgx.Tx, id int32, mode Re
 		rules.Metric, rules.FirstBatch, rules.LastBatch).Scan(&arrived); err != nil {
 		return nil, err
 	}
-	correction.AddTotal(id, allocation.ArrivedMeasure, arrived)
+	correction.AddTotal(id, counting.ArrivedMeasure, arrived)
 	correction.Subtract(stored)
 	var differences []Difference
 	for _, entry := range correction.Entries() {
@@ -160,7 +160,7 @@ func (s *Store) compareTallies(ctx context.Context, tx pgx.Tx, id int32, mode Re
 }
 
 // eachOutcome visits every tallied unit of an experiment, a page at a time. tx must read one snapshot.
-func eachOutcome(ctx context.Context, tx pgx.Tx, rules *rules, visit func(*allocation.Outcome) error) error {
+func eachOutcome(ctx context.Context, tx pgx.Tx, rules *rules, visit func(*counting.Outcome) error) error {
 	book := newRulebook(rules)
 	var maturedThrough time.Time
 	if err := tx.QueryRow(ctx, `SELECT through FROM maturity`).Scan(&maturedThrough); err != nil {
@@ -182,7 +182,7 @@ func eachOutcome(ctx context.Context, tx pgx.Tx, rules *rules, visit func(*alloc
 			err = rows.loadCountedEvents(ctx, tx, book)
 		}
 		last := units[len(units)-1]
-		rows.judge(book, afterTaken, maturedThrough, func(_ *participant, _ []allocation.Event, o *allocation.Outcome) {
+		rows.judge(book, afterTaken, maturedThrough, func(_ *participant, _ []counting.Event, o *counting.Outcome) {
 			// A user with several ids belongs to the page of the assignment that stands.
 			if err == nil && after < o.Unit && o.Unit <= last {
 				err = visit(o)

@@ -6,18 +6,20 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"temper/internal/allocation"
+	"temper/internal/analysis"
+	"temper/internal/counting"
+	"temper/internal/experiment"
 )
 
 // Report reads an experiment with its latest report, completed as of now.
-func (s *Store) Report(ctx context.Context, key string, now time.Time) (e allocation.Experiment, report allocation.Report, err error) {
+func (s *Store) Report(ctx context.Context, key string, now time.Time) (e experiment.Experiment, report analysis.Report, err error) {
 	err = pgx.BeginTxFunc(ctx, s.pool, oneSnapshot, func(tx pgx.Tx) error {
 		r, err := recordByKey(ctx, tx, key)
 		if err != nil {
 			return err
 		}
-		live := allocation.Liveness{Totals: map[allocation.Measure]int64{}, Now: now}
-		var body stored[allocation.Report]
+		live := analysis.Liveness{Totals: map[counting.Measure]int64{}, Now: now}
+		var body stored[analysis.Report]
 		if err := tx.QueryRow(ctx, `
 			SELECT report, last_event_at, recount_wanted > recount_done, failure,
 				(SELECT $2::timestamptz - (now() - at) FROM heartbeat), coalesce((SELECT pass_interval FROM heartbeat), '0'),
@@ -26,10 +28,10 @@ func (s *Store) Report(ctx context.Context, key string, now time.Time) (e alloca
 			&body, &live.LastEventAt, &live.Recounting, &live.Failure, &live.LastPassAt, &live.Interval, &live.OldestUntallied); err != nil {
 			return err
 		}
-		var measure allocation.Measure
+		var measure counting.Measure
 		var count int64
 		if err := each(ctx, tx, []any{&measure, &count}, func() { live.Totals[measure] = count },
-			`SELECT measure, count FROM tallies WHERE experiment_id = $1 AND measure BETWEEN $2 AND $2 || '~'`, r.ID, allocation.TotalPrefix); err != nil {
+			`SELECT measure, count FROM tallies WHERE experiment_id = $1 AND measure BETWEEN $2 AND $2 || '~'`, r.ID, counting.TotalPrefix); err != nil {
 			return err
 		}
 		e, report = r.Experiment, body.value
@@ -42,7 +44,7 @@ func (s *Store) Report(ctx context.Context, key string, now time.Time) (e alloca
 // HistoryEntry is a past report, with its place in the history.
 type HistoryEntry struct {
 	ID int64 `json:"id"`
-	allocation.HistoryEntry
+	analysis.HistoryEntry
 }
 
 // History lists, oldest first, up to limit entries after the given id.
@@ -65,9 +67,9 @@ func (s *Store) history(ctx context.Context, key, sql string, args ...any) ([]Hi
 	}
 	var entries []HistoryEntry
 	var id int64
-	var entry stored[allocation.HistoryEntry]
+	var entry stored[analysis.HistoryEntry]
 	err = each(ctx, s.pool, []any{&id, &entry}, func() {
-		entries, entry = append(entries, HistoryEntry{id, entry.value}), stored[allocation.HistoryEntry]{}
+		entries, entry = append(entries, HistoryEntry{id, entry.value}), stored[analysis.HistoryEntry]{}
 	}, sql, append([]any{r.ID}, args...)...)
 	return entries, err
 }

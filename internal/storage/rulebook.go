@@ -9,12 +9,12 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/jackc/pgx/v5"
 
-	"temper/internal/allocation"
+	"temper/internal/counting"
 )
 
 // rules are an experiment's, as of the batch that was drawn at its last edit.
 type rules struct {
-	*allocation.Rules
+	*counting.Rules
 	editBatch int64
 	// kinBatch is the last editBatch among a book's experiments that read any of the same events.
 	kinBatch int64

@@ -5,7 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"temper/internal/allocation"
+	"temper/internal/counting"
+	"temper/internal/experiment"
 )
 
 // seatCopy is a digest's copy of its assignment. The zero value stands for none.
@@ -53,7 +54,7 @@ func (s *seatCopy) ScanBytes(packed []byte) error {
 }
 
 // copySeat adds the events of the taken batches to what an earlier copy had met.
-func copySeat(p *participant, earlier seatCopy, events []allocation.Event, taken takenBatches) seatCopy {
+func copySeat(p *participant, earlier seatCopy, events []counting.Event, taken takenBatches) seatCopy {
 	a := &p.assignments[0]
 	if len(p.links) > 0 || a.Imported || a.ImportedOutcome != nil {
 		return seatCopy{}
@@ -74,7 +75,7 @@ func copySeat(p *participant, earlier seatCopy, events []allocation.Event, taken
 }
 
 // This stops compiling if an experiment may read more names than there are bits.
-const _ int64 = 1 << (allocation.MaxSecondaryMetrics + 3)
+const _ int64 = 1 << (experiment.MaxSecondaryMetrics + 3)
 
 // bitOf is 0 for a name that the rules do not read.
 func (r *rules) bitOf(name string) int64 {
@@ -107,10 +108,10 @@ func copiesCover(digests []digestRow, arrivals []arrival, book rulebook) bool {
 }
 
 // appendCopies adds the assignments whose copies hold. All of them are tallied, so they need no batch.
-func appendCopies(to []allocation.Assignment, unit string, digests []digestRow, book rulebook) []allocation.Assignment {
+func appendCopies(to []counting.Assignment, unit string, digests []digestRow, book rulebook) []counting.Assignment {
 	for i := range digests {
 		if rules, s := book.byID[digests[i].experiment], &digests[i].seat; rules != nil && s.kinBatch == rules.kinBatch {
-			to = append(to, allocation.Assignment{
+			to = append(to, counting.Assignment{
 				Unit: unit, Experiment: rules.ID, Arm: int32(s.arm), Period: int32(s.period), At: time.UnixMicro(s.microseconds), AwaitsExposure: s.awaitsExposure != 0,
 			})
 		}

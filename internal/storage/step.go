@@ -9,7 +9,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 	"golang.org/x/sync/errgroup"
 
-	"temper/internal/allocation"
+	"temper/internal/counting"
 )
 
 const (
@@ -54,7 +54,7 @@ func (t *tally) add(ctx context.Context, in *intake, through time.Time, pool *pg
 	lanes, reading := errgroup.WithContext(ctx)
 	for _, db := range readers {
 		l := &lane{
-			tally: &tally{tx: t.tx, book: t.book, maturedThrough: t.maturedThrough, change: allocation.Ledger{}, windows: windowWrites{}},
+			tally: &tally{tx: t.tx, book: t.book, maturedThrough: t.maturedThrough, change: counting.Ledger{}, windows: windowWrites{}},
 			db:    db, arrivals: arrivals, maturedBefore: before, rows: rawRows{taken: in.taken},
 			stored: storedDigests{of: map[string][]digestRow{}},
 		}

@@ -7,7 +7,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"temper/internal/allocation"
+	"temper/internal/counting"
 )
 
 const (
@@ -75,7 +75,7 @@ type tally struct {
 	now            time.Time
 	book           rulebook
 	maturedThrough time.Time
-	change         allocation.Ledger
+	change         counting.Ledger
 	windows        windowWrites
 	digests        digestWrites
 }
@@ -85,13 +85,13 @@ func (s *Store) beginTally(ctx context.Context, tx pgx.Tx, now time.Time) (*tall
 	if err != nil {
 		return nil, err
 	}
-	t := &tally{tx: tx, now: now, book: book, change: allocation.Ledger{}, windows: windowWrites{}}
+	t := &tally{tx: tx, now: now, book: book, change: counting.Ledger{}, windows: windowWrites{}}
 	return t, tx.QueryRow(ctx, `SELECT through FROM maturity`).Scan(&t.maturedThrough)
 }
 
 // post adds the outcomes of rows that hold all of their units' events, and keeps their digests.
 func (t *tally) post(rows *rawRows) {
-	rows.judge(t.book, afterTaken, t.maturedThrough, func(p *participant, events []allocation.Event, o *allocation.Outcome) {
+	rows.judge(t.book, afterTaken, t.maturedThrough, func(p *participant, events []counting.Event, o *counting.Outcome) {
 		t.postOutcome(o, 1)
 		if len(events) > 0 || !p.digestedAllAlong() {
 			t.digests.add(p, &o.Digest, copySeat(p, seatCopy{}, events, rows.taken))
@@ -100,12 +100,12 @@ func (t *tally) post(rows *rawRows) {
 }
 
 func (t *tally) takeBack(rows *rawRows, when moment, maturedThrough time.Time) {
-	rows.judge(t.book, when, maturedThrough, func(_ *participant, _ []allocation.Event, o *allocation.Outcome) { t.postOutcome(o, -1) })
+	rows.judge(t.book, when, maturedThrough, func(_ *participant, _ []counting.Event, o *counting.Outcome) { t.postOutcome(o, -1) })
 }
 
-func (t *tally) postOutcome(o *allocation.Outcome, sign int64) {
+func (t *tally) postOutcome(o *counting.Outcome, sign int64) {
 	t.change.Post(o, sign)
-	if o.Status == allocation.Pending || o.Status == allocation.OpenAtStop {
+	if o.Status == counting.Pending || o.Status == counting.OpenAtStop {
 		t.windows[windowOf(o)] += sign
 	}
 }
@@ -113,7 +113,7 @@ func (t *tally) postOutcome(o *allocation.Outcome, sign int64) {
 func (t *tally) postArrivals(name string, batch, count int64) {
 	for _, rules := range t.book.byMetric[name] {
 		if rules.RanDuring(batch) {
-			t.change.AddTotal(rules.ID, allocation.ArrivedMeasure, count)
+			t.change.AddTotal(rules.ID, counting.ArrivedMeasure, count)
 		}
 	}
 }

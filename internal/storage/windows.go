@@ -6,7 +6,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"temper/internal/allocation"
+	"temper/internal/counting"
 )
 
 // closeWindows takes the units whose windows are the next to close, and says through when it took all.
@@ -28,7 +28,7 @@ type window struct {
 	unit       string
 }
 
-func windowOf(o *allocation.Outcome) window {
+func windowOf(o *counting.Outcome) window {
 	return window{o.ClosesAt.UnixMicro(), o.Experiment, o.Unit}
 }
 

@@ -14,7 +14,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"temper/internal/localdb"
+	"temper/internal/daemon/localdb"
 )
 
 // patience bounds a step that takes a second or two on an idle machine.

@@ -15,7 +15,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/require"
 
-	"temper/internal/localdb"
+	"temper/internal/daemon/localdb"
 )
 
 // shared is the one Postgres of this test binary.

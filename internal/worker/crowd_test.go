@@ -8,7 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"temper/internal/allocation"
+	"temper/internal/experiment"
 	"temper/internal/storage"
 	"temper/internal/testkit/stack"
 )
@@ -42,7 +42,7 @@ func (c crowd) act() {
 		c.s.Assign(key, c.unit())
 	case roll < 88:
 		c.s.Send(stack.Event{
-			ID: fmt.Sprint(c.IntN(30)), Unit: c.unit(), Name: []string{"buy", "buy", "view", allocation.ExposureEvent(key)}[roll%4], Value: new(float64(c.IntN(4000)) / 100),
+			ID: fmt.Sprint(c.IntN(30)), Unit: c.unit(), Name: []string{"buy", "buy", "view", experiment.ExposureEvent(key)}[roll%4], Value: new(float64(c.IntN(4000)) / 100),
 			Time: c.s.Now().Add(-time.Duration(c.IntN(3)*c.IntN(120)) * time.Second).Format(time.RFC3339Nano),
 		})
 	case roll < 93 && !c.anonymous:
@@ -53,7 +53,7 @@ func (c crowd) act() {
 		c.s.Advance(time.Minute)
 	}
 	if err != nil && !storage.Unavailable(err) {
-		assert.ErrorAs(c.t, err, new(*allocation.FieldError))
+		assert.ErrorAs(c.t, err, new(*experiment.FieldError))
 	}
 }
 

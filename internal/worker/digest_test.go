@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"temper/internal/allocation"
+	"temper/internal/counting"
 	"temper/internal/storage"
 	"temper/internal/testkit"
 	"temper/internal/testkit/stack"
@@ -150,10 +150,10 @@ func TestALargeStepOnSeveralConnectionsEqualsARecount(t *testing.T) {
 	const units = 65_000
 	s := stack.New(t)
 	create(s, "e", `"type": "value", "window": "1h",`)
-	asks, events := make([]*storage.Ask, units), make([]allocation.Event, units)
+	asks, events := make([]*storage.Ask, units), make([]counting.Event, units)
 	for i := range asks {
 		asks[i] = &storage.Ask{Unit: fmt.Sprintf("%05d", i), Arm: int32(i % 2)}
-		events[i] = allocation.Event{Unit: asks[i].Unit, ID: "1", Name: "buy", Value: new(0.5), Time: s.Now().Add(time.Minute)}
+		events[i] = counting.Event{Unit: asks[i].Unit, ID: "1", Name: "buy", Value: new(0.5), Time: s.Now().Add(time.Minute)}
 	}
 	seat(t, s, "e", s.Now(), asks...)
 	for i := range 20 {

@@ -12,7 +12,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"temper/internal/allocation"
+	"temper/internal/analysis"
+	"temper/internal/counting"
 	"temper/internal/storage"
 	"temper/internal/testkit"
 	"temper/internal/testkit/stack"
@@ -48,7 +49,7 @@ func seat(t *testing.T, s *stack.Stack, key string, at time.Time, asks ...*stora
 	require.NoError(t, s.Service.Store.Assign(t.Context(), asks, at))
 }
 
-func addEvents(t *testing.T, s *stack.Stack, events ...allocation.Event) {
+func addEvents(t *testing.T, s *stack.Stack, events ...counting.Event) {
 	_, err := s.Service.Store.AddEvents(t.Context(), events)
 	require.NoError(t, err)
 }
@@ -72,7 +73,7 @@ func TestAnyOrderAndRepetitionGivesTheSameTallies(t *testing.T) {
 				}
 				for e := range random.IntN(4) {
 					minutes, value := random.IntN(120)-30, float64(random.IntN(10_000))/100
-					event := allocation.Event{Unit: unit, ID: fmt.Sprint(e), Name: "buy", Value: &value, Time: assignedAt.Add(time.Duration(minutes) * time.Minute)}
+					event := counting.Event{Unit: unit, ID: fmt.Sprint(e), Name: "buy", Value: &value, Time: assignedAt.Add(time.Duration(minutes) * time.Minute)}
 					steps = append(steps, func() { addEvents(t, s, event) })
 					if assigned && 0 <= minutes && minutes <= 60 {
 						bought, revenue[arm] = true, revenue[arm]+value
@@ -194,7 +195,7 @@ func TestAFailingExperimentHoldsUpNoOther(t *testing.T) {
 	require.ErrorContains(t, s.Worker.RunOnce(t.Context()), "decide panics")
 	require.ErrorContains(t, s.Worker.RunOnce(t.Context()), "recount unreadable")
 	assert.EqualValues(t, 1, s.Report("sound").Units)
-	assert.True(t, slices.ContainsFunc(s.Report("panics").Health, func(c allocation.Check) bool { return c.Check == "worker" && !c.OK }))
+	assert.True(t, slices.ContainsFunc(s.Report("panics").Health, func(c analysis.Check) bool { return c.Check == "worker" && !c.OK }))
 
 	execute(t, s, `UPDATE experiments SET edits = edits + 1, definition = created_as`)
 	for _, key := range keys {
@@ -221,7 +222,7 @@ func TestAStaleWorkerFailsAHealthCheck(t *testing.T) {
 	s := stack.New(t)
 	create(s, "e", "")
 	workerOK := func() bool {
-		return slices.ContainsFunc(s.Report("e").Health, func(c allocation.Check) bool { return c.Check == "worker" && c.OK })
+		return slices.ContainsFunc(s.Report("e").Health, func(c analysis.Check) bool { return c.Check == "worker" && c.OK })
 	}
 	s.Assign("e", "ann")
 	require.True(t, workerOK())
@@ -252,9 +253,9 @@ func TestWindowsDoNotCloseAheadOfABacklog(t *testing.T) {
 	create(s, "e", `"window": "1h",`)
 	s.Assign("e", "ann")
 	s.Work()
-	filler := make([]allocation.Event, 20_000)
+	filler := make([]counting.Event, 20_000)
 	for i := range filler {
-		filler[i] = allocation.Event{Unit: "other", ID: fmt.Sprint(i), Name: "unused", Time: s.Now()}
+		filler[i] = counting.Event{Unit: "other", ID: fmt.Sprint(i), Name: "unused", Time: s.Now()}
 	}
 	addEvents(t, s, filler...)
 	s.Send(stack.Event{ID: "1", Unit: "ann", Name: "buy"})

@@ -70,7 +70,7 @@ func TestLinksLeadSomewhere(t *testing.T) {
 }
 
 func TestImportsPointDownTheArchitecturesList(t *testing.T) {
-	listed := captures("`((?:cmd|internal)/[a-z]+)`", strings.Join(captures("(?m)^\\| (`[^|]*)\\|", read(t, root+"docs/architecture.md")), ""))
+	listed := captures("`((?:cmd|internal)/[a-z/]+)`", strings.Join(captures("(?m)^\\| (`[^|]*)\\|", read(t, root+"docs/architecture.md")), ""))
 	place := func(path string) int {
 		return slices.IndexFunc(listed, func(entry string) bool { return strings.HasPrefix(path+"/", "temper/"+entry+"/") })
 	}

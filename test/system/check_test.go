@@ -61,7 +61,7 @@ func compareRows(t *testing.T, db *pgxpool.Pool, seats map[seat]promise, events 
 	var arm int
 	found := 0
 	rows, _ := db.Query(t.Context(), `SELECT key, unit, arm, period, assigned_at FROM assignments JOIN experiments ON id = experiment_id`)
-	_, err := pgx.ForEachRow(rows, []any{&at.experiment, &at.unit, &arm, &row.version, &row.at}, func() error {
+	_, err := pgx.ForEachRow(rows, []any{&at.experimentKey, &at.unit, &arm, &row.version, &row.at}, func() error {
 		promised, known := seats[at]
 		if !known {
 			unasked = append(unasked, fmt.Sprintf("stray assignment: %v", at))
@@ -103,7 +103,7 @@ func compareRows(t *testing.T, db *pgxpool.Pool, seats map[seat]promise, events 
 type armTotals struct{ units, outcome int64 }
 
 // expected works a report out from the record alone.
-func expected(e experiment, seats map[seat]promise, events map[string]stack.Event) []armTotals {
+func expected(e trial, seats map[seat]promise, events map[string]stack.Event) []armTotals {
 	outcomes := map[string]int64{}
 	for _, event := range events {
 		if event.Name == e.metric && e.kind == "value" {
@@ -114,7 +114,7 @@ func expected(e experiment, seats map[seat]promise, events map[string]stack.Even
 	}
 	totals := make([]armTotals, len(arms))
 	for at, promised := range seats {
-		if at.experiment == e.key {
+		if at.experimentKey == e.key {
 			arm := &totals[slices.Index(arms, promised.arm)]
 			arm.units, arm.outcome = arm.units+1, arm.outcome+outcomes[at.unit]
 		}
@@ -122,7 +122,7 @@ func expected(e experiment, seats map[seat]promise, events map[string]stack.Even
 	return totals
 }
 
-func (s *site) reported(e experiment) (totals []armTotals) {
+func (s *site) reported(e trial) (totals []armTotals) {
 	s.t.Helper()
 	for _, arm := range s.admin(0).Report(e.key).Arms {
 		total := armTotals{units: arm.Units}

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"temper/internal/allocation"
+	"temper/internal/experiment"
 )
 
 var decidingPass = regexp.MustCompile(`"decided":[1-9]`)
@@ -22,8 +23,8 @@ func TestFaultsOfAFleet(t *testing.T) {
 
 	// Redis is the holder after the allocators.
 	type holding struct {
-		holder     int
-		experiment string
+		holder        int
+		experimentKey string
 	}
 	newest := map[holding]int32{}
 	look := func() {
@@ -79,7 +80,7 @@ func (s *site) requireStalePolicyIgnored(board redis.Cmdable) {
 
 	// Only Redis has the marker, so an allocator that serves it has handled what came before.
 	marker := stale
-	marker.Key, marker.State = "marker", allocation.Stopped
+	marker.Key, marker.State = "marker", experiment.Stopped
 	for i, n := range s.nodes {
 		await(t, "the allocator serves the marker", func() bool {
 			for _, p := range []allocation.Publication{stale, marker} {

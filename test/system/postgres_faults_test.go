@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
-	"temper/internal/allocation"
+	"temper/internal/counting"
 	"temper/internal/serving"
 	"temper/internal/storage"
 	"temper/internal/testkit"
@@ -110,7 +110,7 @@ func TestFaultLateCommit(t *testing.T) {
 		var late errgroup.Group
 		late.Go(func() error { return store.Assign(t.Context(), []*storage.Ask{&ask}, time.Now()) })
 		late.Go(func() error {
-			_, err := store.AddEvents(t.Context(), []allocation.Event{{ID: event.ID, Unit: event.Unit, Name: event.Name, Value: event.Value, Time: time.Now()}})
+			_, err := store.AddEvents(t.Context(), []counting.Event{{ID: event.ID, Unit: event.Unit, Name: event.Name, Value: event.Value, Time: time.Now()}})
 			return err
 		})
 		await(t, "both statements wait", func() bool {
@@ -170,7 +170,7 @@ func TestFaultDumpAndRestore(t *testing.T) {
 	s.startAll()
 	s.changePolicy()
 	for at := range seats {
-		if at.experiment == experiments[0].key {
+		if at.experimentKey == experiments[0].key {
 			s.traffic.assign(s.traffic.anyNode(), at)
 		}
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"temper/internal/allocation"
+	"temper/internal/analysis"
 	"temper/internal/serving"
 	"temper/internal/testkit"
 	"temper/internal/testkit/program"
@@ -199,7 +200,7 @@ func TestImportReportAndRecount(t *testing.T) {
 		return []string{"import", "checkout", file, "--unit", "id", "--arm", "variant", "--outcome", "bought"}
 	}
 	posteriors := func() (shapes [][2]float64) {
-		var report allocation.Report
+		var report analysis.Report
 		require.NoError(t, json.Unmarshal([]byte(command(t, s.env(), "report", "checkout", "--json")), &report))
 		for _, arm := range report.Arms {
 			shapes = append(shapes, [2]float64{*arm.Posterior.A, *arm.Posterior.B})

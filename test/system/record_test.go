@@ -12,7 +12,7 @@ import (
 )
 
 // seat names a unit in an experiment.
-type seat struct{ experiment, unit string }
+type seat struct{ experimentKey, unit string }
 
 // promise is an acknowledged assignment.
 type promise struct {
@@ -50,7 +50,7 @@ func (r *record) answered(asked seat, answer serving.Answer) {
 	defer r.mu.Unlock()
 	first, promised := r.seats[asked]
 	switch {
-	case answer.Unit != asked.unit || answer.Experiment != asked.experiment || !answer.Counted && answer.Reason != serving.Unavailable:
+	case answer.Unit != asked.unit || answer.Experiment != asked.experimentKey || !answer.Counted && answer.Reason != serving.Unavailable:
 		r.complaints = append(r.complaints, fmt.Sprintf("%v got the answer %+v", asked, answer))
 	case !answer.Counted:
 	case !promised:

@@ -35,9 +35,9 @@ func (s *site) boardKey() string {
 }
 
 // posted reads a policy from Redis. It is the zero one where Redis has none or does not answer.
-func (s *site) posted(board redis.Cmdable, experiment string) (p allocation.Publication) {
+func (s *site) posted(board redis.Cmdable, experimentKey string) (p allocation.Publication) {
 	s.t.Helper()
-	if body, err := board.HGet(s.t.Context(), s.boardKey(), experiment).Bytes(); err == nil {
+	if body, err := board.HGet(s.t.Context(), s.boardKey(), experimentKey).Bytes(); err == nil {
 		require.NoError(s.t, json.Unmarshal(body, &p))
 	}
 	return p

@@ -199,10 +199,10 @@ func (s *site) awaitReadiness(want readiness) {
 }
 
 // servedVersion learns which policy an allocator holds by sending it a new unit.
-func (s *site) servedVersion(n *node, experiment string) (version int32) {
+func (s *site) servedVersion(n *node, experimentKey string) (version int32) {
 	s.t.Helper()
 	await(s.t, "the allocator answers", func() bool {
-		version = s.traffic.assign(n, seat{experiment, s.traffic.newID(unitPrefix)}).PolicyVersion
+		version = s.traffic.assign(n, seat{experimentKey, s.traffic.newID(unitPrefix)}).PolicyVersion
 		return version > 0
 	})
 	return version

@@ -24,10 +24,10 @@ import (
 var arms = []string{"control", "green", "blue"}
 
 // experiment has a metric of its own, whose events are sent only once the unit has its arm.
-type experiment struct{ key, metric, kind, goal string }
+type trial struct{ key, metric, kind, goal string }
 
 // An event that is counted twice shows only in a value metric.
-var experiments = []experiment{
+var experiments = []trial{
 	{"checkout", "purchase", "conversion", "earn"},
 	{"banner", "click", "conversion", "learn"},
 	{"basket", "revenue", "value", "earn"},
@@ -122,15 +122,15 @@ func (tr *traffic) visit(unit string) {
 	time.Sleep(rest)
 }
 
-func assignmentPath(experiment string) string {
-	return "/v1/experiments/" + experiment + "/assignments"
+func assignmentPath(experimentKey string) string {
+	return "/v1/experiments/" + experimentKey + "/assignments"
 }
 
 // assign gives the zero answer if there was none.
 func (tr *traffic) assign(n *node, asked seat) (answer serving.Answer) {
 	tr.record.asking(asked)
 	started := time.Now()
-	if tr.post(n, assignmentPath(asked.experiment), map[string]string{"unit": asked.unit}, &answer) {
+	if tr.post(n, assignmentPath(asked.experimentKey), map[string]string{"unit": asked.unit}, &answer) {
 		tr.record.answered(asked, answer)
 	}
 	for took, known := int64(time.Since(started)), tr.slowest.Load(); took > known && !tr.slowest.CompareAndSwap(known, took); {
@@ -188,8 +188,8 @@ func (tr *traffic) exchange(url string, body any) (status int, header http.Heade
 }
 
 // seatAt gives a new unit whose assignment this allocator has acknowledged.
-func (tr *traffic) seatAt(n *node, experiment string) (seat, serving.Answer) {
-	asked := seat{experiment, tr.newID(unitPrefix)}
+func (tr *traffic) seatAt(n *node, experimentKey string) (seat, serving.Answer) {
+	asked := seat{experimentKey, tr.newID(unitPrefix)}
 	var answer serving.Answer
 	await(tr.site.t, "an assignment is acknowledged", func() bool {
 		answer = tr.assign(n, asked)

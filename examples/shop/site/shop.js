@@ -5,7 +5,7 @@ const element = (id) => /** @type {HTMLInputElement} */ (document.getElementById
 
 // A static import would take the whole page down with it if an ad blocker stopped it.
 const clientURL = "/t/temper.js";
-/** @type {import("../../../internal/webclient/temper.js").Client | undefined} */
+/** @type {import("../../../internal/clients/webclient/temper.js").Client | undefined} */
 const temper = await import(clientURL).then(({ connect }) => connect({ key }), () => undefined);
 
 /** @param {string} name The customer's, or "" for nobody. */

@@ -10,7 +10,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/stretchr/testify/require"
 
-	"temper/internal/allocation"
+	"temper/internal/analysis"
 	"temper/internal/serving"
 )
 
@@ -154,7 +154,7 @@ func (c Caller) Import(experiment, query, file string) Response {
 }
 
 // Report reads the stored report.
-func (c Caller) Report(experiment string) allocation.Report {
+func (c Caller) Report(experiment string) analysis.Report {
 	c.t.Helper()
-	return Decode[allocation.Report](c.Do(http.MethodGet, "/v1/experiments/"+experiment+"/report", nil).Want(http.StatusOK))
+	return Decode[analysis.Report](c.Do(http.MethodGet, "/v1/experiments/"+experiment+"/report", nil).Want(http.StatusOK))
 }

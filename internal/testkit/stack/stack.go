@@ -13,7 +13,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"temper/internal/allocation"
+	"temper/internal/analysis"
 	"temper/internal/httpapi"
 	"temper/internal/service"
 	"temper/internal/serving"
@@ -119,7 +119,7 @@ func (s *Stack) Work() {
 }
 
 // FreshReport runs the worker, requires the tallies to equal a recount, and reads the report.
-func (s *Stack) FreshReport(experiment string) allocation.Report {
+func (s *Stack) FreshReport(experiment string) analysis.Report {
 	s.t.Helper()
 	s.Work()
 	e, err := s.Service.Store.Experiment(s.t.Context(), experiment)

@@ -1,0 +1,2 @@
+// Package analysis turns tallies into a split, a verdict and a report.
+package analysis

@@ -1,0 +1,188 @@
+package analysis
+
+import (
+	"time"
+
+	"temper/internal/experiment"
+)
+
+// Report is what the data say about an experiment. What is undefined is nil.
+type Report struct {
+	Experiment    string          `json:"experiment"`
+	Type          experiment.Type `json:"type"`
+	AsOf          time.Time       `json:"as_of"`
+	PolicyVersion int32           `json:"policy_version"`
+	// Units counts the units behind the estimates, and Pending those whose window is open.
+	Units   int64 `json:"units"`
+	Pending int64 `json:"pending"`
+
+	Alpha float64 `json:"alpha"`
+	// AlphaReason says in a sentence why Alpha is what it is.
+	AlphaReason string      `json:"alpha_reason"`
+	Rho         *float64    `json:"rho"`
+	Information Information `json:"information"`
+
+	Verdict Verdict `json:"verdict"`
+	Health  []Check `json:"health"`
+	// Arms follows the definition's arms, or a linear experiment's own points.
+	Arms      []ArmReport    `json:"arms"`
+	Secondary []MetricReport `json:"secondary_metrics"`
+
+	LeftOut    LeftOut `json:"left_out"`
+	Crossovers int64   `json:"crossovers"`
+
+	*LinearReport
+}
+
+// Information is in nats: what the next horizon of units is expected to teach, and what the data have taught.
+type Information struct {
+	Expected *float64 `json:"expected"`
+	Realized *float64 `json:"realized"`
+}
+
+// VerdictState says what to do about an experiment.
+type VerdictState string
+
+// The first state that applies is the verdict's.
+const (
+	Unhealthy  VerdictState = "unhealthy"
+	TooEarly   VerdictState = "too_early"
+	Winner     VerdictState = "winner"
+	SafeToShip VerdictState = "safe_to_ship"
+	Continue   VerdictState = "continue"
+)
+
+// Verdict is the answer, and stays valid however often it is looked at.
+type Verdict struct {
+	State VerdictState `json:"state"`
+	// Leader is the key of the arm with the best posterior mean.
+	Leader  *string `json:"leader"`
+	Summary string  `json:"summary"`
+	// UnitsNeeded estimates how many more units a verdict will take, in the state Continue.
+	UnitsNeeded *int64 `json:"units_needed"`
+}
+
+// Check is one test of an experiment's health.
+type Check struct {
+	Check  string `json:"check"`
+	OK     bool   `json:"ok"`
+	Detail string `json:"detail"`
+}
+
+// LeftOut counts what the report does not cover, by reason.
+type LeftOut struct {
+	Events map[string]int64 `json:"events"`
+	Units  map[string]int64 `json:"units"`
+}
+
+// Interval is a 95% interval: its low end and its high end.
+type Interval [2]float64
+
+// ArmReport is one arm's traffic and its result on the primary metric.
+type ArmReport struct {
+	Key     string  `json:"key"`
+	Retired bool    `json:"retired"`
+	Share   float64 `json:"share"`
+	Pending int64   `json:"pending"`
+	Result
+	// ProbabilityBest and ExpectedLoss are nil for a retired arm.
+	ProbabilityBest *float64 `json:"probability_best"`
+	// ExpectedLoss is what shipping this arm is expected to cost per unit against the best arm.
+	ExpectedLoss *float64 `json:"expected_loss"`
+}
+
+// Result is how one arm did on one metric. A conversion metric has rates, and a value metric has means.
+type Result struct {
+	Units        int64    `json:"units"`
+	Conversions  *int64   `json:"conversions"`
+	ObservedRate *float64 `json:"observed_rate"`
+	ObservedMean *float64 `json:"observed_mean"`
+	// AdjustedRate and AdjustedMean compare arms only within periods, and rest on EffectiveUnits.
+	AdjustedRate   *float64 `json:"adjusted_rate"`
+	AdjustedMean   *float64 `json:"adjusted_mean"`
+	EffectiveUnits *float64 `json:"effective_units"`
+
+	// Posterior is tempered by α, and Nominal is the same at α = 1.
+	Posterior *Posterior `json:"posterior"`
+	Nominal   *Posterior `json:"nominal"`
+
+	// Lift and VersusControl are nil for the control, and for an arm that cannot be compared with it.
+	Lift          *Estimate `json:"lift"`
+	Difference    *Estimate `json:"difference"`
+	VersusControl *Standing `json:"versus_control"`
+}
+
+// Posterior is the belief about an arm's rate, Beta(A, B), or about its mean, a normal.
+type Posterior struct {
+	A        *float64 `json:"a"`
+	B        *float64 `json:"b"`
+	Mean     float64  `json:"mean"`
+	SD       float64  `json:"sd"`
+	Interval Interval `json:"interval"`
+}
+
+// Estimate is an arm's distance from the control: a fraction of the control
+// as a lift, and in the metric's own units as a difference.
+type Estimate struct {
+	Estimate float64  `json:"estimate"`
+	Interval Interval `json:"interval"`
+}
+
+// Standing says how an arm compares with the control, in the metric's direction.
+type Standing string
+
+// The standings hold under repeated looks, and are corrected for the number of arms.
+const (
+	Beats     Standing = "beats"
+	Loses     Standing = "loses"
+	Undecided Standing = "undecided"
+)
+
+// MetricReport is the arms' results on one secondary metric.
+type MetricReport struct {
+	Metric    string               `json:"metric"`
+	Type      experiment.Type      `json:"type"`
+	Direction experiment.Direction `json:"direction"`
+	Guardrail bool                 `json:"guardrail"`
+	Alpha     float64              `json:"alpha"`
+	Arms      []ArmResult          `json:"arms"`
+}
+
+// ArmResult names the arm that a result belongs to.
+type ArmResult struct {
+	Key string `json:"key"`
+	Result
+}
+
+// HistoryEntry is the part of a report that is kept over time.
+type HistoryEntry struct {
+	AsOf          time.Time `json:"as_of"`
+	PolicyVersion int32     `json:"policy_version"`
+	// Reason says why the split moved, on the entry that published a version.
+	Reason string       `json:"reason,omitzero"`
+	Alpha  float64      `json:"alpha"`
+	Units  int64        `json:"units"`
+	Arms   []HistoryArm `json:"arms"`
+}
+
+// HistoryArm is one arm at one time. A linear experiment's point has only a key, a share and units.
+type HistoryArm struct {
+	Key          string     `json:"key"`
+	Share        float64    `json:"share"`
+	Units        int64      `json:"units"`
+	ObservedRate *float64   `json:"observed_rate,omitzero"`
+	ObservedMean *float64   `json:"observed_mean,omitzero"`
+	Posterior    *Posterior `json:"posterior,omitzero"`
+}
+
+// HistoryEntry takes a snapshot of the report, with no Reason.
+func (r Report) HistoryEntry() HistoryEntry {
+	arms := make([]HistoryArm, len(r.Arms))
+	for k, arm := range r.Arms {
+		arms[k] = HistoryArm{Key: arm.Key, Share: arm.Share, Units: arm.Units}
+		if r.Type != experiment.Linear {
+			arms[k].ObservedRate, arms[k].ObservedMean, arms[k].Posterior = arm.ObservedRate, arm.ObservedMean, arm.Posterior
+		}
+	}
+	return HistoryEntry{AsOf: r.AsOf, PolicyVersion: r.PolicyVersion, Alpha: r.Alpha, Units: r.Units, Arms: arms}
+}

@@ -1,0 +1,152 @@
+package segment_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"temper/internal/clients/segment"
+	"temper/internal/counting"
+	"temper/internal/experiment"
+)
+
+var arrival = counting.Arrival{Received: time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)}
+
+func isButton(key string) bool { return key == "button" }
+
+// read gives the first message of a call.
+func read(t *testing.T, call, body string) (segment.Message, error) {
+	t.Helper()
+	request, err := segment.Parse(call, []byte(body))
+	require.NoError(t, err)
+	messages, err := request.Messages()
+	require.NoError(t, err)
+	return request.Read(messages[0], arrival, isButton)
+}
+
+func track(t *testing.T, fields string) counting.Event {
+	t.Helper()
+	message, err := read(t, "track", `{"userId": "u", "event": "Paid", `+fields+`}`)
+	require.NoError(t, err, fields)
+	return *message.Event
+}
+
+func TestAnEventsValue(t *testing.T) {
+	for properties, want := range map[string]*float64{
+		`{"revenue": 5, "value": 7}`: new(5.0), `{"revenue": 0, "value": 7}`: new(0.0), `{"revenue": null, "value": -7}`: new(-7.0),
+		`{"revenue": "19.99"}`: new(19.99), `{"revenue": " $19.99 "}`: new(19.99), `{"value": "-3"}`: new(-3.0),
+		`{"title": "half \ud83d", "revenue": 1}`: new(1.0),
+		`{"revenue": "1,299", "value": 7}`:       nil, `{"value": "blue"}`: nil, `{"value": "NaN"}`: nil, `{"value": "0x10"}`: nil,
+		`{"value": 1e18}`: nil, `{"value": 1e999}`: nil, `{"value": [1]}`: nil, `[]`: nil, `null`: nil,
+	} {
+		assert.Equal(t, want, track(t, `"properties": `+properties).Value, properties)
+	}
+}
+
+func TestAnEventsTime(t *testing.T) {
+	for fields, age := range map[string]time.Duration{
+		`"timestamp": null`:                                                             0,
+		`"timestamp": "2026-03-01T12:59:00.000+0100"`:                                   time.Minute,
+		`"timestamp": "2026-03-01T11:59:00Z", "sentAt": "soon"`:                         time.Minute,
+		`"timestamp": "1970-01-01T00:00:00Z", "sentAt": "1970-01-01T00:00:30Z"`:         30 * time.Second,
+		`"originalTimestamp": "2031-01-01T00:00:00Z", "sentAt": "2031-01-01T00:00:02Z"`: 2 * time.Second,
+	} {
+		assert.Equal(t, age, arrival.Received.Sub(track(t, fields).Time), fields)
+	}
+	message, err := read(t, "batch", `{"sentAt": "2020-01-01T00:00:09Z", "batch": [
+		{"type": "track", "userId": 1, "event": "Paid", "timestamp": "2020-01-01T00:00:00Z", "sentAt": "2020-01-01T00:00:01Z"}]}`)
+	require.NoError(t, err)
+	assert.Equal(t, 9*time.Second, arrival.Received.Sub(message.Event.Time), "the batch was sent later than its message was queued")
+}
+
+func TestAMessageWithNoIDIsARepeatOnlyIfItsTimeSaysSo(t *testing.T) {
+	const stamped = `"timestamp": "2026-03-01T11:00:00Z", "sentAt": "2026-03-01T11:00:01Z", "properties": {"order": 1}`
+	id := track(t, stamped).ID
+	assert.Equal(t, id, track(t, strings.Replace(stamped, ":01Z", ":09Z", 1)).ID)
+	assert.NotEqual(t, id, track(t, strings.Replace(stamped, "1}", "2}", 1)).ID)
+	assert.NotEqual(t, id, track(t, strings.Replace(stamped, ":00Z", ":00.5Z", 1)).ID)
+	assert.NotEqual(t, track(t, `"properties": {}`).ID, track(t, `"properties": {}`).ID)
+}
+
+func TestExperimentViewedIsAnExposure(t *testing.T) {
+	for properties, key := range map[string]string{
+		`{"experiment_id": "button"}`: "button", `{"experimentName": "button"}`: "button",
+		`{"experiment_id": 1234, "experiment_name": "button"}`: "button", `{"experiment_id": 1234, "experiment_name": "A new test"}`: "1234",
+	} {
+		message, err := read(t, "track", `{"userId": "u", "event": "Experiment Viewed", "properties": `+properties+`}`)
+		require.NoError(t, err)
+		assert.Equal(t, experiment.ExposureEvent(key), message.Event.Name)
+	}
+}
+
+func TestWhatLinks(t *testing.T) {
+	for fields, want := range map[string]segment.Message{
+		`"type": "identify", "anonymousId": "a", "userId": 7`:                 {Link: segment.Link{Anonymous: "a", User: "7"}, OnlyLinks: true},
+		`"type": "identify", "userId": "u"`:                                   {Link: segment.Link{User: "u"}, OnlyLinks: true},
+		`"type": "identify", "anonymousId": "a", "userId": null`:              {},
+		`"type": "alias", "previousId": "p", "anonymousId": "a", "userId": 7`: {Link: segment.Link{Anonymous: "p", User: "7"}, OnlyLinks: true},
+		`"type": "page", "anonymousId": "a", "userId": "u"`:                   {Link: segment.Link{Anonymous: "a", User: "u"}},
+		`"type": "group", "userId": "u"`:                                      {},
+	} {
+		message, err := read(t, "batch", `{"batch": [{`+fields+`}]}`)
+		require.NoError(t, err)
+		assert.Equal(t, want, message, fields)
+	}
+}
+
+func TestABadMessageNamesItsFault(t *testing.T) {
+	for message, fault := range map[string]string{
+		`7`:                                        "must be an object",
+		`{"userId": "u"}`:                          "type:",
+		`{"type": "track", "event": "e"}`:          "userId: is required",
+		`{"type": "track", "userId": "u"}`:         "event: is required",
+		`{"type": "alias", "userId": "u"}`:         "previousId: is required",
+		`{"type": "identify", "userId": "\ud83d"}`: "userId: must be valid UTF-8",
+		`{"type": "identify", "userId": "u", "anonymousId": "\u0000"}`:                       "anonymousId:",
+		`{"type": "track", "userId": "u", "event": "$forced:button"}`:                        "reserved",
+		`{"type": "track", "userId": "u", "event": "Experiment Viewed"}`:                     "experiment_id",
+		`{"type": "track", "userId": "u", "event": "e", "timestamp": {}}`:                    "timestamp:",
+		`{"type": "track", "userId": "u", "event": "e", "timestamp": "2026-03-01T11:00:00"}`: "timestamp:",
+	} {
+		_, err := read(t, "batch", `{"batch": [`+message+`]}`)
+		assert.ErrorContains(t, err, fault)
+	}
+}
+
+// What Postgres refuses would fail a whole batch, so none of it may get through.
+func FuzzRead(f *testing.F) {
+	f.Add([]byte(`{"writeKey": "k", "sentAt": "2026-03-01T12:00:00Z", "batch": [{"type": "alias", "previousId": 1, "userId": "u"},
+		{"type": "track", "event": "Experiment Viewed", "anonymousId": "a", "userId": "u", "timestamp": "2026-03-01T12:00:00+0100",
+		"properties": {"experiment_id": "button", "revenue": "$1.5"}}]}`))
+	f.Add([]byte(`{"event": "e", "userId": "\ud800", "messageId": "m", "batch": [null]}`))
+	f.Fuzz(func(t *testing.T, body []byte) {
+		for _, call := range []string{segment.Batch, "track"} {
+			request, err := segment.Parse(call, body)
+			if err != nil {
+				require.IsType(t, new(experiment.FieldError), err)
+				continue
+			}
+			raws, err := request.Messages()
+			if err != nil {
+				require.IsType(t, new(experiment.FieldError), err)
+			}
+			for _, raw := range raws {
+				message, err := request.Read(raw, arrival, isButton)
+				if err != nil {
+					require.IsType(t, new(experiment.FieldError), err)
+					continue
+				}
+				if message.Link != (segment.Link{}) {
+					require.NoError(t, experiment.CheckID("user", message.Link.User))
+				}
+				if message.Event != nil {
+					_, err := arrival.Admit(*message.Event)
+					require.NoError(t, err)
+				}
+			}
+		}
+	})
+}

@@ -1,0 +1,2 @@
+// Package counting turns a unit's rows into its outcome, and outcomes into tallies.
+package counting

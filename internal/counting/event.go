@@ -1,0 +1,70 @@
+package counting
+
+import (
+	"cmp"
+	"math"
+	"strings"
+	"time"
+
+	"temper/internal/experiment"
+)
+
+const (
+	maxClientBackdating = experiment.OneDay
+	maxTimeAhead        = time.Hour
+)
+
+// An earlier time comes from a clock that was never set, or from seconds read as milliseconds.
+var earliestEventTime = time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)
+
+// Event is something that a unit did. A repeat has the same Unit, ID and FromClient.
+type Event struct {
+	Unit string
+	ID   string
+	Name string
+	// Value is nil when the sender gave none.
+	Value *float64
+	Time  time.Time
+	// FromClient marks an event sent with a key that anyone can read.
+	FromClient bool
+	// Batch numbers the commit that stored the event.
+	Batch int64
+}
+
+// Arrival says how a batch of events came in.
+type Arrival struct {
+	Received time.Time
+	// SentAt is the sender's clock at sending, or zero.
+	SentAt     time.Time
+	FromClient bool
+}
+
+// Admit checks an event, and returns it with its time on our clock.
+// An event with a zero Time happened when it arrived.
+func (a Arrival) Admit(event Event) (Event, error) {
+	if err := cmp.Or(experiment.CheckID("id", event.ID), experiment.CheckID("unit", event.Unit), experiment.CheckName("name", event.Name)); err != nil {
+		return event, err
+	}
+	if strings.HasPrefix(event.Name, experiment.ForcedPrefix) {
+		return event, experiment.Invalid("name", "names that start with %s are reserved; list the unit under the experiment's testers", experiment.ForcedPrefix)
+	}
+	if event.Value != nil && !(math.Abs(*event.Value) <= experiment.MaxValue) {
+		return event, experiment.Invalid("value", "must be a number within ±%g", experiment.MaxValue)
+	}
+	event.FromClient = a.FromClient
+	switch {
+	case event.Time.IsZero():
+		event.Time = a.Received
+	case !a.SentAt.IsZero():
+		event.Time = a.Received.Add(event.Time.Sub(a.SentAt))
+	}
+	switch {
+	case event.Time.Before(earliestEventTime):
+		return event, experiment.Invalid("time", "is in the year %d; check the sender's clock, or leave the time out", event.Time.Year())
+	case event.Time.After(a.Received.Add(maxTimeAhead)):
+		return event, experiment.Invalid("time", "is more than an hour in the future; check the sender's clock and time zone, or send sent_at")
+	case a.FromClient && event.Time.Before(a.Received.Add(-maxClientBackdating)):
+		return event, experiment.Invalid("time", "is more than a day ago; send older events with a server key")
+	}
+	return event, nil
+}

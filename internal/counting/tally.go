@@ -1,0 +1,94 @@
+package counting
+
+import (
+	"cmp"
+	"time"
+
+	"gonum.org/v1/gonum/floats"
+
+	"temper/internal/experiment"
+)
+
+// Cell says which units a tally covers.
+type Cell struct {
+	// Period is the policy version under which live units were assigned, from 1.
+	// It is DatedImport for imported units with times, whose period is their
+	// Day, and a negative number of its own for each file without times.
+	Period int32
+	// Day is the UTC day on which the units began to count, in days since 1970.
+	// It is 0 for files without times.
+	Day int32
+	// Arm is an index into the arms, or into the points and then the imported points.
+	Arm int32
+}
+
+// DatedImport is the Period of units imported with times.
+const DatedImport int32 = 0
+
+// DayOf gives the Day of a time.
+func DayOf(t time.Time) int32 { return int32(t.Unix() / int64(experiment.OneDay/time.Second)) }
+
+// Moments sums up one metric's outcomes. A conversion is an outcome of 1.
+type Moments struct {
+	Units int64
+	Sum   float64
+	// Spread is the sum of squared distances from the mean.
+	Spread float64
+	// Covariates is nil while all of the units' covariates are zero.
+	Covariates *Covariates
+}
+
+// Covariates holds plain sums over the units, for a regression of the outcome y on the covariates x.
+// The lists end early where the further covariates are all zero.
+type Covariates struct {
+	// Sums holds Σx[i], and WithOutcome Σx[i]·y.
+	Sums, WithOutcome []float64
+	// Products holds Σx[i]·x[j] for j ≤ i, at i(i+1)/2 + j.
+	Products []float64
+}
+
+func (c *Covariates) plus(other *Covariates) *Covariates {
+	if c == nil || other == nil {
+		return cmp.Or(c, other)
+	}
+	return &Covariates{added(c.Sums, other.Sums), added(c.WithOutcome, other.WithOutcome), added(c.Products, other.Products)}
+}
+
+func added(a, b []float64) []float64 {
+	sum := make([]float64, max(len(a), len(b)))
+	copy(sum, a)
+	floats.Add(sum[:len(b)], b)
+	return sum
+}
+
+// Capping says what a metric's cap did to the units of one cell.
+type Capping struct {
+	// Units counts those whose sum was past the cap.
+	Units int64
+	// Uncapped holds all of the cell's units as they were sent, without covariates.
+	Uncapped Moments
+}
+
+// Tally is what the units of one cell did.
+type Tally struct {
+	Cell
+	// Entered counts every unit that has begun to count, with or without an outcome.
+	Entered int64
+	// Pending counts those of them whose window is open, or was at the stop.
+	Pending int64
+	// Metrics follows Definition.Metrics, and covers no pending unit.
+	Metrics []Moments
+	// Capped follows Metrics too. It is nil where no cap touched a unit of the cell.
+	Capped []Capping
+}
+
+// Plus gives the moments of two sets of units together.
+func (m Moments) Plus(other Moments) Moments {
+	both := Moments{Units: m.Units + other.Units, Sum: m.Sum + other.Sum, Spread: m.Spread + other.Spread, Covariates: m.Covariates.plus(other.Covariates)}
+	if m.Units > 0 && other.Units > 0 {
+		n, otherN := float64(m.Units), float64(other.Units)
+		gap := m.Sum*otherN - other.Sum*n
+		both.Spread += gap * gap / (n * otherN * (n + otherN))
+	}
+	return both
+}

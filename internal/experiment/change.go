@@ -1,0 +1,194 @@
+package experiment
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+type jsonObject = map[string]jsontext.Value
+
+// FieldChange is one field's value before and after. An absent value is null.
+type FieldChange struct {
+	From jsontext.Value `json:"from"`
+	To   jsontext.Value `json:"to"`
+}
+
+// Changes holds the fields that differ between two definitions, by JSON name.
+type Changes map[string]FieldChange
+
+// Patched applies a JSON patch: each field that it gives replaces the
+// definition's, and null clears one. After the draft, arms are matched by key
+// and patched in the same way.
+func (d Definition) Patched(patch []byte) (Definition, error) {
+	var fields jsonObject
+	// Decoding as a definition first makes an error name the place in the patch.
+	if err := DecodeJSON(patch, new(Definition)); err != nil {
+		return d, err
+	}
+	if err := DecodeJSON(patch, &fields); err != nil {
+		return d, err
+	}
+	if arms, ok := fields["arms"]; ok && d.State != Draft {
+		var err error
+		if fields["arms"], err = patchArms(d.Arms, arms); err != nil {
+			return d, err
+		}
+	}
+	var next Definition
+	if err := DecodeJSON(mustJSON(overlay(d, fields)), &next); err != nil {
+		return d, err
+	}
+	if next.State == "" {
+		return d, Invalid("state", "cannot be cleared")
+	}
+	return next, next.Normalize()
+}
+
+func patchArms(arms []Arm, patch jsontext.Value) (jsontext.Value, error) {
+	var patches []jsonObject
+	if err := DecodeJSON(patch, &patches); err != nil {
+		return nil, err
+	}
+	patched := make([]jsonObject, len(arms))
+	for i, arm := range arms {
+		patched[i] = overlay(arm, nil)
+	}
+	previous := -1
+	for i, fields := range patches {
+		var key string
+		_ = json.Unmarshal(fields["key"], &key) // a missing key matches no arm
+		at := ArmIndex(arms, key)
+		if at <= previous {
+			return nil, Conflict(fmt.Sprintf("arms[%d].key", i),
+				"name existing arms, in their order; arms can be added, removed or reordered only in a draft")
+		}
+		patched[at], previous = overlay(arms[at], fields), at
+	}
+	return mustJSON(patched), nil
+}
+
+func overlay(base any, fields jsonObject) jsonObject {
+	var object jsonObject
+	if err := json.Unmarshal(mustJSON(base), &object); err != nil {
+		panic(err)
+	}
+	maps.Copy(object, fields)
+	return object
+}
+
+// mustJSON encodes what was decoded or normalized before, and so cannot fail.
+func mustJSON(value any) jsontext.Value {
+	data, err := json.Marshal(value, json.Deterministic(true))
+	if err != nil {
+		panic(err)
+	}
+	return data
+}
+
+// ChangesTo lists what differs in the next definition.
+func (d Definition) ChangesTo(next Definition) Changes {
+	before, after, changes := overlay(d, nil), overlay(next, nil), Changes{}
+	for _, name := range fieldNames(reflect.TypeFor[Definition]()) {
+		if !sameJSON(before[name], after[name]) {
+			changes[name] = FieldChange{From: before[name], To: after[name]}
+		}
+	}
+	return changes
+}
+
+func sameJSON(a, b jsontext.Value) bool {
+	a, b = a.Clone(), b.Clone()
+	// An absent value fails to format, and stays empty.
+	_, _ = a.Format(jsontext.ReorderRawObjects(true)), b.Format(jsontext.ReorderRawObjects(true))
+	return bytes.Equal(a, b)
+}
+
+// firstOf gives the first of the fields that changed, or "".
+func (c Changes) firstOf(fields ...string) string {
+	for _, field := range fields {
+		if _, changed := c[field]; changed {
+			return field
+		}
+	}
+	return ""
+}
+
+// AltersCounting says whether stored rows may count differently afterwards.
+func (c Changes) AltersCounting() bool {
+	return c.firstOf("metric", "secondary_metrics") != "" || string(c["state"].To) == `"stopped"`
+}
+
+// String says in words what changed.
+func (c Changes) String() string {
+	var parts []string
+	for _, name := range slices.Sorted(maps.Keys(c)) {
+		switch to := c[name].To; to.Kind() {
+		case jsontext.KindInvalid:
+			parts = append(parts, "cleared "+name)
+		case jsontext.KindBeginObject, jsontext.KindBeginArray:
+			parts = append(parts, "changed "+name)
+		default:
+			parts = append(parts, fmt.Sprintf("set %s to %.60s", name, strings.Trim(string(to), `"`)))
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+// CheckChange refuses a change that the experiment's state or data forbids.
+func (d Definition) CheckChange(next Definition, hasUnits bool) error {
+	changes := d.ChangesTo(next)
+	if field := changes.firstOf("key", "simulated"); field != "" {
+		return Conflict(field, "cannot be changed; create another experiment")
+	}
+	if err := checkTransition(d.State, next.State); err != nil {
+		return err
+	}
+	// Allocators may already be assigning by these, before any unit shows.
+	if hasUnits || d.State != Draft {
+		if field := changes.firstOf("type", "factors", "group"); field != "" {
+			return Conflict(field, "is frozen once the experiment has started or has units; create another experiment")
+		}
+		if !slices.EqualFunc(d.ServedArms(), next.ServedArms(), func(a, b Arm) bool { return a.Key == b.Key }) {
+			return Conflict("arms", "cannot be added, removed or reordered now; create another experiment")
+		}
+	}
+	if !hasUnits {
+		return nil
+	}
+	const frozen = "is frozen now that the experiment has units; create another experiment"
+	if field := changes.firstOf("metric", "cap", "missing", "window", "trigger", "prior"); field != "" {
+		return Conflict(field, frozen)
+	}
+	for i, arm := range d.Arms {
+		switch now := next.Arms[i]; {
+		case !reflect.DeepEqual(arm.Prior, now.Prior):
+			return Conflict(fmt.Sprintf("arms[%d].prior", i), frozen)
+		case !sameJSON(arm.Value, now.Value):
+			return Conflict(fmt.Sprintf("arms[%d].value", i), frozen)
+		case arm.Retired && !now.Retired:
+			return Conflict(fmt.Sprintf("arms[%d].retired", i), "a retired arm cannot return, since its units have seen the control")
+		}
+	}
+	return nil
+}
+
+func checkTransition(from, to State) error {
+	switch {
+	case from == to:
+		return nil
+	case from == Stopped:
+		return Conflict("state", "a stopped experiment cannot start again; create another experiment")
+	case to == Draft:
+		return Conflict("state", "a started experiment cannot become a draft; pause it")
+	case from == Draft && to == Paused:
+		return Conflict("state", "a draft cannot be paused; it admits no one until it is running")
+	}
+	return nil
+}

@@ -1,0 +1,118 @@
+package experiment
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"reflect"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// MaxNesting is how deep a JSON input may nest.
+const MaxNesting = 32
+
+var strictJSON = json.RejectUnknownMembers(true)
+
+// DecodeJSON reads a person's JSON strictly. Its errors are FieldErrors.
+func DecodeJSON(data []byte, into any, options ...json.Options) error {
+	if nestsTooDeep(data) {
+		return Invalid("", "the JSON nests more than %d deep; flatten it", MaxNesting)
+	}
+	strict := strictJSON
+	if len(options) > 0 {
+		strict = json.JoinOptions(strictJSON, json.JoinOptions(options...))
+	}
+	if err := json.Unmarshal(data, into, strict); err != nil {
+		return explainJSON(err)
+	}
+	return nil
+}
+
+func nestsTooDeep(data []byte) bool {
+	if bytes.Count(data, []byte("{"))+bytes.Count(data, []byte("[")) <= MaxNesting {
+		return false
+	}
+	depth, quoted := 0, false
+	for i := 0; i < len(data) && depth <= MaxNesting; i++ {
+		switch c := data[i]; {
+		case c == '"':
+			quoted = !quoted
+		case quoted && c == '\\':
+			i++
+		case quoted:
+		case c == '{' || c == '[':
+			depth++
+		case c == '}' || c == ']':
+			depth--
+		}
+	}
+	return depth > MaxNesting
+}
+
+func explainJSON(err error) error {
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		if errors.Is(err, io.ErrUnexpectedEOF) {
+			return Invalid("", "the JSON is empty or cut short; send one whole JSON object")
+		}
+		return Invalid(fieldPath(syntax.JSONPointer), "not valid JSON at byte %d: %v", syntax.ByteOffset, syntax.Err)
+	}
+	meaning, ok := errors.AsType[*json.SemanticError](err)
+	if !ok {
+		return Invalid("", "not valid JSON: %v", err)
+	}
+	field := fieldPath(meaning.JSONPointer)
+	switch {
+	case errors.Is(err, json.ErrUnknownName):
+		return Invalid(field, "no such field; the fields here are %s", strings.Join(fieldNames(meaning.GoType), ", "))
+	case errors.Is(err, strconv.ErrRange):
+		return Invalid(field, "the number is out of range")
+	case meaning.GoType == reflect.TypeFor[Duration]() && meaning.JSONKind != '"':
+		return Invalid(field, `must be a duration such as "36h" or "7d"`)
+	case meaning.Err == nil || errors.Is(err, strconv.ErrSyntax):
+		return Invalid(field, "must be %s", kindInWords(meaning.GoType))
+	}
+	return Invalid(field, "%v", meaning.Err)
+}
+
+// fieldPath turns /arms/1/key into arms[1].key.
+func fieldPath(pointer jsontext.Pointer) string {
+	var path strings.Builder
+	for token := range pointer.Tokens() {
+		if _, err := strconv.Atoi(token); err == nil {
+			path.WriteString("[" + token + "]")
+		} else {
+			path.WriteString("." + token)
+		}
+	}
+	return strings.TrimPrefix(path.String(), ".")
+}
+
+func fieldNames(object reflect.Type) []string {
+	var names []string
+	for _, field := range reflect.VisibleFields(object) {
+		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" && name != "-" {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func kindInWords(wanted reflect.Type) string {
+	switch wanted.Kind() {
+	case reflect.String:
+		return "a string"
+	case reflect.Bool:
+		return "true or false"
+	case reflect.Float64:
+		return "a number"
+	case reflect.Slice, reflect.Array:
+		return "a list"
+	case reflect.Struct, reflect.Map:
+		return "an object"
+	}
+	return "a whole number"
+}

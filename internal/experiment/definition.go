@@ -1,0 +1,188 @@
+package experiment
+
+import (
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Type says what is measured and how it is modelled.
+type Type string
+
+// The experiment types. A secondary metric is a Conversion or a Value.
+const (
+	Conversion Type = "conversion" // did the unit convert, on named arms
+	Value      Type = "value"      // the sum of the unit's values, on named arms
+	Linear     Type = "linear"     // the sum of the unit's values, on points
+)
+
+// Goal says what the split is for.
+type Goal string
+
+// The goals.
+const (
+	Learn      Goal = "learn"
+	PickWinner Goal = "pick_winner"
+	Earn       Goal = "earn"
+	Fixed      Goal = "fixed"
+)
+
+// Direction says which way a metric is better.
+type Direction string
+
+// The directions.
+const (
+	Higher Direction = "higher"
+	Lower  Direction = "lower"
+)
+
+// Terms says which terms a linear model has beside the intercept.
+type Terms string
+
+// Each set of terms includes the one before it.
+const (
+	LinearTerms      Terms = "linear"
+	InteractionTerms Terms = "interactions"
+	QuadraticTerms   Terms = "quadratic"
+)
+
+// Missing says what becomes of a unit with no value.
+type Missing string
+
+// The ways to treat a unit with no value.
+const (
+	MissingZero    Missing = "zero"
+	MissingExclude Missing = "exclude"
+)
+
+// State is an experiment's place in its life.
+type State string
+
+// The states: draft → running ⇄ paused → stopped.
+const (
+	Draft   State = "draft"
+	Running State = "running"
+	Paused  State = "paused"
+	Stopped State = "stopped"
+)
+
+// Model holds the fields that a definition shares with a request to the
+// planner. A nil setting means its default, which the code that uses it knows.
+type Model struct {
+	Type Type `json:"type,omitzero"`
+
+	Arms []Arm `json:"arms,omitempty"`
+
+	Factors []Factor       `json:"factors,omitempty"`
+	Terms   Terms          `json:"terms,omitzero"`
+	Prior   *GaussianPrior `json:"prior,omitzero"`
+	NoiseSD *float64       `json:"noise_sd,omitzero"`
+
+	Alpha    *float64 `json:"alpha,omitzero"`
+	Rho      *float64 `json:"rho,omitzero"`
+	Lambda   *float64 `json:"lambda,omitzero"`
+	MinShare *float64 `json:"min_share,omitzero"`
+}
+
+// Definition is all that a person says about an experiment.
+type Definition struct {
+	Key         string `json:"key"`
+	Description string `json:"description,omitzero"`
+	State       State  `json:"state,omitzero"`
+	ShippedArm  string `json:"shipped_arm,omitzero"`
+
+	Metric    string    `json:"metric"`
+	Direction Direction `json:"direction,omitzero"`
+	Cap       *float64  `json:"cap,omitzero"`
+	Missing   Missing   `json:"missing,omitzero"`
+	Window    Duration  `json:"window,omitzero"`
+	Trigger   string    `json:"trigger,omitzero"`
+	Secondary []Metric  `json:"secondary_metrics,omitempty"`
+
+	Model
+
+	Goal        Goal      `json:"goal,omitzero"`
+	Horizon     *int64    `json:"horizon,omitzero"`
+	MinDuration *Duration `json:"min_duration,omitzero"`
+	MinEffect   *float64  `json:"min_effect,omitzero"`
+
+	// TrafficPercent is how many of each hundred new units are admitted.
+	TrafficPercent *float64 `json:"traffic_percent,omitzero"`
+	Group          *Group   `json:"group,omitzero"`
+	// Testers maps a unit to the key of the arm that it is forced to see.
+	Testers   map[string]string `json:"testers,omitempty"`
+	Simulated bool              `json:"simulated,omitzero"`
+}
+
+// Arm is one variant. The first is the control.
+type Arm struct {
+	Key   string         `json:"key"`
+	Value jsontext.Value `json:"value,omitzero"`
+	// Prior is set on every arm of a normalized conversion model, and on no other.
+	Prior *BetaPrior `json:"prior,omitzero"`
+	// Weight is set on every arm or on none.
+	Weight  *float64 `json:"weight,omitzero"`
+	Retired bool     `json:"retired,omitzero"`
+}
+
+// BetaPrior is the belief about an arm's rate before any data.
+type BetaPrior struct {
+	A float64 `json:"a"`
+	B float64 `json:"b"`
+}
+
+// Factor is one numeric input of a linear experiment, tried at evenly spaced levels.
+type Factor struct {
+	Name   string  `json:"name"`
+	Min    float64 `json:"min"`
+	Max    float64 `json:"max"`
+	Levels int     `json:"levels,omitzero"`
+}
+
+// GaussianPrior is the belief about a linear model's coefficients, in the
+// user's units and in the order of the report's terms.
+type GaussianPrior struct {
+	Mean       []float64   `json:"mean"`
+	Covariance [][]float64 `json:"covariance"`
+}
+
+// Metric says how the events of one name become a unit's outcome.
+type Metric struct {
+	Name      string    `json:"metric"`
+	Type      Type      `json:"type,omitzero"`
+	Direction Direction `json:"direction,omitzero"`
+	// Cap keeps a unit's sum within ±Cap.
+	Cap       *float64 `json:"cap,omitzero"`
+	Missing   Missing  `json:"missing,omitzero"`
+	Guardrail bool     `json:"guardrail,omitzero"`
+}
+
+// Group makes experiments exclude each other. Every unit has one place from 0
+// to 100 in a group, and an experiment admits the places in [From, To).
+type Group struct {
+	Key  string  `json:"key"`
+	From float64 `json:"from"`
+	To   float64 `json:"to"`
+}
+
+// Metrics lists the primary metric and then the secondary ones.
+func (d Definition) Metrics() []Metric {
+	primary := Metric{Name: d.Metric, Type: Value, Direction: d.Direction, Cap: d.Cap, Missing: d.Missing}
+	if d.Type == Conversion {
+		primary.Type = Conversion
+	}
+	return append([]Metric{primary}, d.Secondary...)
+}
+
+// Experiment is a stored definition.
+type Experiment struct {
+	ID int32 `json:"-"`
+	Definition
+	CreatedAt time.Time  `json:"created_at"`
+	StartedAt *time.Time `json:"started_at"`
+	StoppedAt *time.Time `json:"stopped_at"`
+	// Pauses holds the times at which it was paused and resumed, in turn.
+	Pauses []time.Time `json:"-"`
+	// RetiredAt says, by its index, when each retired arm was retired.
+	RetiredAt map[int32]time.Time `json:"-"`
+}

@@ -1,0 +1,166 @@
+package experiment
+
+import (
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+
+	"gonum.org/v1/gonum/mat"
+
+	"temper/internal/robustbed"
+)
+
+// MaxFactors bounds the factors of a linear experiment.
+const MaxFactors = 10
+
+// SmallestSetting bounds a linear model's numbers from below, so that no product of them underflows.
+const SmallestSetting = 1e-15
+
+const (
+	defaultLevels = 5
+	maxLevels     = 101
+	// A linear model's numbers stay within these sizes, so that no product of them overflows.
+	largestSetting = 1e15
+	// narrowestRange, as a part of the size of its ends, keeps a factor's levels distinct.
+	narrowestRange = 1e-9
+	interceptName  = "intercept"
+)
+
+// factorName leaves out what separates CSV columns, terms and the parts of a point's key.
+var factorName = regexp.MustCompile(`^[\pL_](?:[\pL\pM\pN_. -]{0,38}[\pL\pM\pN_])?$`)
+
+// normalizeLinear fills in the defaults of a linear model and validates its own fields.
+func (m *Model) normalizeLinear() error {
+	if err := OneOf("terms", &m.Terms, LinearTerms, InteractionTerms, QuadraticTerms); err != nil {
+		return err
+	}
+	if len(m.Factors) == 0 || len(m.Factors) > MaxFactors {
+		return Invalid("factors", "a linear experiment needs 1 to %d factors, not %d", MaxFactors, len(m.Factors))
+	}
+	for i := range m.Factors {
+		if err := m.normalizeFactor(i); err != nil {
+			return err
+		}
+	}
+	if sd := m.NoiseSD; sd != nil && !(*sd >= SmallestSetting && *sd <= largestSetting) {
+		return Invalid("noise_sd", "must be from %g to %g; leave it out to estimate it from the data", SmallestSetting, largestSetting)
+	}
+	if m.Prior != nil {
+		return m.Prior.validate(m.TermNames())
+	}
+	return nil
+}
+
+func (m *Model) normalizeFactor(i int) error {
+	f := &m.Factors[i]
+	field := fmt.Sprintf("factors[%d].", i)
+	if f.Levels == 0 {
+		f.Levels = defaultLevels
+	}
+	sameName := func(other Factor) bool { return strings.EqualFold(other.Name, f.Name) }
+	switch {
+	case !factorName.MatchString(f.Name):
+		return Invalid(field+"name", "must be 1 to 40 letters, digits and underscores that do not start with a digit; spaces, dots and hyphens may stand inside")
+	case strings.EqualFold(f.Name, interceptName):
+		return Invalid(field+"name", "%q names the model's constant term; choose another name", f.Name)
+	case slices.ContainsFunc(m.Factors[:i], sameName):
+		return Invalid(field+"name", "%q is the name of an earlier factor; give each its own", f.Name)
+	case !withinLargest(f.Min):
+		return Invalid(field+"min", "must be a number within ±%g", largestSetting)
+	case !withinLargest(f.Max):
+		return Invalid(field+"max", "must be a number within ±%g", largestSetting)
+	case f.Max <= f.Min:
+		return Invalid(field+"max", "must be above min, which is %g", f.Min)
+	case f.Max-f.Min < max(SmallestSetting, narrowestRange*math.Abs(f.Min)):
+		return Invalid(field+"max", "is too close to min to tell levels apart; widen the range, or measure the factor from another origin")
+	case f.Levels < 2 || f.Levels > maxLevels:
+		return Invalid(field+"levels", "must be from 2 to %d, not %d", maxLevels, f.Levels)
+	case f.Levels < 3 && m.Terms == QuadraticTerms:
+		return Invalid(field+"levels", "quadratic terms need at least 3 levels")
+	}
+	return nil
+}
+
+// withinLargest is false for NaN too.
+func withinLargest(x float64) bool { return math.Abs(x) <= largestSetting }
+
+func (p *GaussianPrior) validate(terms []string) error {
+	size, order := len(terms), strings.Join(terms, ", ")
+	if len(p.Mean) != size {
+		return Invalid("prior.mean", "needs %d numbers, one for each of: %s", size, order)
+	}
+	if len(p.Covariance) != size {
+		return Invalid("prior.covariance", "needs %d rows, one for each of: %s", size, order)
+	}
+	const smallest, largest = SmallestSetting * SmallestSetting * SmallestSetting, largestSetting * largestSetting
+	for i, row := range p.Covariance {
+		switch {
+		case !withinLargest(p.Mean[i]):
+			return Invalid(fmt.Sprintf("prior.mean[%d]", i), "must be a number within ±%g", largestSetting)
+		case len(row) != size:
+			return Invalid(fmt.Sprintf("prior.covariance[%d]", i), "needs %d numbers, one for each of: %s", size, order)
+		case !(row[i] >= smallest && row[i] <= largest):
+			return Invalid(fmt.Sprintf("prior.covariance[%d][%d]", i, i), "is the variance of %s, and must be from %g to %g", terms[i], smallest, largest)
+		}
+		for j := range i {
+			// A matrix that another program computed is symmetric only up to rounding.
+			if mirror := p.Covariance[j][i]; !(math.Abs(row[j]-mirror) <= 1e-9*math.Sqrt(row[i]*p.Covariance[j][j])) {
+				return Invalid(fmt.Sprintf("prior.covariance[%d][%d]", i, j), "must equal [%d][%d], which is %g: a covariance is symmetric", j, i, mirror)
+			}
+		}
+	}
+	if !new(mat.Cholesky).Factorize(mat.NewSymDense(size, slices.Concat(p.Covariance...))) {
+		return Invalid("prior.covariance", "must be positive definite; make the entries off the diagonal smaller")
+	}
+	return nil
+}
+
+// Basis lists the model's terms.
+func (m Model) Basis() robustbed.Basis {
+	return robustbed.NewBasis(len(m.Factors), m.Terms != LinearTerms, m.Terms == QuadraticTerms)
+}
+
+// LinearModel gives the model in the form that is fitted.
+func (m Model) LinearModel() robustbed.LinearModel {
+	model := robustbed.LinearModel{Basis: m.Basis()}
+	for _, factor := range m.Factors {
+		model.Low, model.High = append(model.Low, factor.Min), append(model.High, factor.Max)
+	}
+	if m.Prior != nil {
+		model.PriorMean, model.PriorCovariance = m.Prior.Mean, m.Prior.Covariance
+	}
+	if m.NoiseSD != nil {
+		model.NoiseSD = *m.NoiseSD
+	}
+	return model
+}
+
+// TermNames follows Basis.
+func (m Model) TermNames() []string {
+	var names []string
+	for _, term := range m.Basis() {
+		names = append(names, m.TermName(term))
+	}
+	return names
+}
+
+// TermName gives names such as intercept, price, price^2 and price*size.
+func (m Model) TermName(term robustbed.Term) string {
+	if len(term) == 0 {
+		return interceptName
+	}
+	var parts []string
+	for len(term) > 0 {
+		name, power := m.Factors[term[0]].Name, 1
+		for power < len(term) && term[power] == term[0] {
+			power++
+		}
+		if power > 1 {
+			name = fmt.Sprintf("%s^%d", name, power)
+		}
+		parts, term = append(parts, name), term[power:]
+	}
+	return strings.Join(parts, "*")
+}

@@ -1,0 +1,88 @@
+package experiment
+
+import (
+	"errors"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Limits on ids, names and values.
+const (
+	MaxIDBytes   = 256
+	MaxNameBytes = 200
+	MaxValue     = 1e15
+)
+
+// Events that speak of one experiment carry its key after one of these.
+const (
+	exposurePrefix = "$exposure:"
+	ForcedPrefix   = "$forced:"
+)
+
+// ExposureEvent names the event that says a unit was shown its arm.
+func ExposureEvent(experiment string) string { return exposurePrefix + experiment }
+
+// ForcedEvent names the event that marks a unit as a tester for good.
+func ForcedEvent(experiment string) string { return ForcedPrefix + experiment }
+
+// ID is a unit's or an event's id. In JSON it is a string or an integer, and 42 is "42".
+type ID string
+
+// UnmarshalJSONFrom reads a string or an integer of any size.
+func (id *ID) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
+	token, err := decoder.ReadToken()
+	if err != nil {
+		return err
+	}
+	switch kind := token.Kind(); {
+	case kind == jsontext.KindNull:
+		*id = ""
+	case kind == jsontext.KindString, kind == jsontext.KindNumber && !strings.ContainsAny(token.String(), ".eE"):
+		*id = ID(token.String())
+	default:
+		return errors.New("must be a string or an integer")
+	}
+	return nil
+}
+
+// CheckID refuses what cannot be the id of a unit or an event.
+func CheckID(field, id string) error {
+	switch {
+	case id == "":
+		return Invalid(field, "is required")
+	case len(id) > MaxIDBytes:
+		return Invalid(field, "is %d bytes; the limit is %d", len(id), MaxIDBytes)
+	case !storable(id):
+		return Invalid(field, "must be valid UTF-8 with no NUL")
+	}
+	return nil
+}
+
+// CheckName refuses what cannot be the name of an arm, an event or a key.
+func CheckName(field, name string) error {
+	switch {
+	case strings.TrimSpace(name) == "":
+		return Invalid(field, "is required")
+	case len(name) > MaxNameBytes:
+		return Invalid(field, "is %d bytes; the limit is %d", len(name), MaxNameBytes)
+	case !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl):
+		return Invalid(field, "must be valid UTF-8 with no control characters")
+	}
+	return nil
+}
+
+// checkEventName checks an event name that a definition refers to.
+func checkEventName(field, name string) error {
+	if strings.HasPrefix(name, exposurePrefix) || strings.HasPrefix(name, ForcedPrefix) {
+		return Invalid(field, "names that start with %s or %s are reserved", exposurePrefix, ForcedPrefix)
+	}
+	return CheckName(field, name)
+}
+
+// storable says whether Postgres takes the text. One that it refuses would fail a shared commit.
+func storable(text string) bool {
+	return utf8.ValidString(text) && !strings.Contains(text, "\x00")
+}

@@ -1,0 +1,115 @@
+package csvexport
+
+import (
+	"encoding/csv"
+	"io"
+	"maps"
+	"strconv"
+	"strings"
+
+	"temper/internal/analysis"
+)
+
+var reportColumns = strings.Fields(`experiment kind metric arm term retired share units pending conversions observed adjusted effective_units
+	mean sd low high nominal_mean nominal_sd nominal_low nominal_high lift lift_low lift_high difference difference_low difference_high
+	versus_control probability_best expected_loss alpha verdict leader failed_checks policy_version as_of`)
+
+// row maps a column to its cell.
+type row map[string]string
+
+// Report writes one table: a row for each arm and metric and, for a linear
+// experiment, one for each coefficient and for each factor's best value.
+func Report(report analysis.Report, w io.Writer) error {
+	var failed []string
+	for _, check := range report.Health {
+		if !check.OK {
+			failed = append(failed, check.Check)
+		}
+	}
+	whole := row{
+		"experiment": text(report.Experiment), "alpha": number(report.Alpha), "verdict": string(report.Verdict.State),
+		"leader": optional(report.Verdict.Leader, text), "failed_checks": strings.Join(failed, " "),
+		"policy_version": count(int64(report.PolicyVersion)), "as_of": instant(report.AsOf),
+	}
+	table := [][]string{reportColumns}
+	for _, own := range append(armRows(report), linearRows(report.LinearReport)...) {
+		merged := maps.Clone(whole)
+		maps.Copy(merged, own)
+		cells := make([]string, len(reportColumns))
+		for i, column := range reportColumns {
+			cells[i] = merged[column]
+		}
+		table = append(table, cells)
+	}
+	return csv.NewWriter(w).WriteAll(table)
+}
+
+func armRows(report analysis.Report) (rows []row) {
+	for _, arm := range report.Arms {
+		r := resultRow("primary", arm.Key, arm.Result)
+		r["retired"], r["share"], r["pending"] = strconv.FormatBool(arm.Retired), number(arm.Share), count(arm.Pending)
+		r["probability_best"], r["expected_loss"] = optional(arm.ProbabilityBest, number), optional(arm.ExpectedLoss, number)
+		rows = append(rows, r)
+	}
+	for _, metric := range report.Secondary {
+		kind := "secondary"
+		if metric.Guardrail {
+			kind = "guardrail"
+		}
+		for _, arm := range metric.Arms {
+			r := resultRow(kind, arm.Key, arm.Result)
+			r["metric"], r["alpha"] = text(metric.Metric), number(metric.Alpha)
+			rows = append(rows, r)
+		}
+	}
+	return rows
+}
+
+func resultRow(kind, arm string, result analysis.Result) row {
+	r := row{
+		"kind": kind, "arm": text(arm), "units": count(result.Units), "conversions": optional(result.Conversions, count),
+		// A metric has rates or means, never both.
+		"observed":        optional(result.ObservedRate, number) + optional(result.ObservedMean, number),
+		"adjusted":        optional(result.AdjustedRate, number) + optional(result.AdjustedMean, number),
+		"effective_units": optional(result.EffectiveUnits, number),
+		"versus_control":  optional(result.VersusControl, func(s analysis.Standing) string { return string(s) }),
+	}
+	for prefix, posterior := range map[string]*analysis.Posterior{"": result.Posterior, "nominal_": result.Nominal} {
+		if posterior != nil {
+			r.setBelief(prefix, &posterior.Mean, &posterior.SD, (*[2]float64)(&posterior.Interval))
+		}
+	}
+	for name, estimate := range map[string]*analysis.Estimate{"lift": result.Lift, "difference": result.Difference} {
+		if estimate != nil {
+			r[name], r[name+"_low"], r[name+"_high"] = number(estimate.Estimate), number(estimate.Interval[0]), number(estimate.Interval[1])
+		}
+	}
+	return r
+}
+
+func linearRows(linear *analysis.LinearReport) (rows []row) {
+	if linear == nil {
+		return nil
+	}
+	for _, c := range linear.Coefficients {
+		r := row{"kind": "coefficient", "term": text(c.Term)}
+		r.setBelief("", c.Mean, c.StandardError, c.Interval)
+		r.setBelief("nominal_", c.NominalMean, c.NominalStandardError, c.NominalInterval)
+		rows = append(rows, r)
+	}
+	if linear.BestPoint != nil {
+		for _, factor := range linear.BestPoint.Factors {
+			r := row{"kind": "best_point", "term": text(factor.Name)}
+			r.setBelief("", &factor.Value, nil, &factor.Interval)
+			rows = append(rows, r)
+		}
+	}
+	return rows
+}
+
+func (r row) setBelief(prefix string, mean, sd *float64, interval *[2]float64) {
+	r[prefix+"mean"], r[prefix+"sd"] = optional(mean, number), optional(sd, number)
+	if interval != nil {
+		r[prefix+"low"], r[prefix+"high"] = number(interval[0]), number(interval[1])
+	}
+}

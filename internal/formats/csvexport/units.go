@@ -1,0 +1,90 @@
+package csvexport
+
+import (
+	"context"
+	"encoding/csv"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"time"
+
+	"temper/internal/counting"
+	"temper/internal/experiment"
+	"temper/internal/storage"
+)
+
+var unitColumns = []string{"unit", "arm", "period", "day", "probability", "status", "assigned_at", "started_at", "crossover"}
+
+// Units streams a row for each unit that the worker has tallied, counted or not.
+// It has written nothing if it fails because there is no such experiment.
+func Units(ctx context.Context, store *storage.Store, key string, w io.Writer) error {
+	table := unitTable{out: csv.NewWriter(w)}
+	if err := store.Export(ctx, key, table.begin, table.add); err != nil {
+		return err
+	}
+	table.out.Flush()
+	return table.out.Error()
+}
+
+type unitTable struct {
+	out *csv.Writer
+	// arms and factors hold each arm's cells, ready to write.
+	arms    []string
+	factors [][]string
+	metrics int
+	row     []string
+}
+
+func (t *unitTable) begin(e experiment.Experiment, importedPoints [][]float64) error {
+	if e.Type == experiment.Linear {
+		for _, point := range append(e.Points(), importedPoints...) {
+			cells := make([]string, len(point))
+			for i, x := range point {
+				cells[i] = number(x)
+			}
+			t.arms, t.factors = append(t.arms, text(e.PointArm(point).Key)), append(t.factors, cells)
+		}
+	}
+	for _, arm := range e.Arms {
+		t.arms, t.factors = append(t.arms, text(arm.Key)), append(t.factors, nil)
+	}
+	header := slices.Clone(unitColumns)
+	for _, factor := range e.Factors {
+		header = addColumn(header, factor.Name)
+	}
+	for _, metric := range e.Metrics() {
+		header = addColumn(header, metric.Name)
+		t.metrics++
+	}
+	return t.out.Write(header)
+}
+
+// addColumn numbers a name that is taken, such as that of a factor called day.
+func addColumn(header []string, name string) []string {
+	column := text(name)
+	for n := 2; slices.Contains(header, column); n++ {
+		column = fmt.Sprintf("%s_%d", text(name), n)
+	}
+	return append(header, column)
+}
+
+func (t *unitTable) add(unit storage.ExportedUnit) error {
+	var day, started string
+	if unit.Status == counting.Counted || unit.Status == counting.Pending || unit.Status == counting.OpenAtStop {
+		if started = instant(unit.Start); unit.Cell().Day != 0 {
+			day = unit.Start.UTC().Format(time.DateOnly)
+		}
+	}
+	t.row = append(t.row[:0], text(unit.Unit), t.arms[unit.Arm], count(int64(unit.Period)), day, optional(unit.Probability, number),
+		string(unit.Status), instant(unit.At), started, strconv.FormatBool(unit.Crossover))
+	t.row = append(t.row, t.factors[unit.Arm]...)
+	for i := range t.metrics {
+		outcome := ""
+		if i < len(unit.Values) && unit.Values[i].Valid {
+			outcome = unit.Values[i].Decimal.String()
+		}
+		t.row = append(t.row, outcome)
+	}
+	return t.out.Write(t.row)
+}

@@ -1,0 +1,155 @@
+// Package textreport lays out a report for a terminal. It computes nothing.
+package textreport
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"temper/internal/analysis"
+	"temper/internal/experiment"
+)
+
+const (
+	undefined = "-"
+	// mostPoints keeps a large grid from burying the coefficients.
+	mostPoints = 50
+)
+
+// Render gives the report as text.
+func Render(e experiment.Experiment, r analysis.Report) string {
+	var text strings.Builder
+	w := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	fmt.Fprintf(w, "%s (%s, %s): %d units", e.Key, e.Type, e.State, r.Units)
+	if r.Pending > 0 {
+		fmt.Fprintf(w, " and %d pending", r.Pending)
+	}
+	fmt.Fprintf(w, " as of %s UTC\n\n%s: %s\n\n", r.AsOf.Format(time.DateTime), r.Verdict.State, r.Verdict.Summary)
+	if r.LinearReport != nil {
+		writeLinear(w, r)
+	} else {
+		writeArms(w, r)
+	}
+	for _, metric := range r.Secondary {
+		role := "secondary metric"
+		if metric.Guardrail {
+			role = "guardrail"
+		}
+		fmt.Fprintf(w, "\n%s (%s, %s is better)\narm\t%s\n", metric.Metric, role, metric.Direction, resultHeader)
+		for _, arm := range metric.Arms {
+			fmt.Fprintf(w, "%s\t%s\n", arm.Key, resultCells(arm.Result))
+		}
+	}
+	fmt.Fprintf(w, "\n%s\n", r.AlphaReason)
+	writeLeftOut(w, "Events", r.LeftOut.Events)
+	writeLeftOut(w, "Units", r.LeftOut.Units)
+	if r.Crossovers > 0 {
+		fmt.Fprintf(w, "Units whose ids had different arms at login: %d\n", r.Crossovers)
+	}
+	for _, check := range r.Health {
+		if !check.OK {
+			fmt.Fprintf(w, "FAILED %s: %s\n", check.Check, check.Detail)
+		}
+	}
+	_ = w.Flush() // a strings.Builder cannot fail
+	return text.String()
+}
+
+const resultHeader = "units\tobserved\trobust (95%)\tlift (95%)\tvs control"
+
+func resultCells(r analysis.Result) string {
+	observed, estimate, lift, standing := number("%.5g", r.ObservedMean, 1), undefined, undefined, undefined
+	if r.Conversions != nil {
+		observed = fmt.Sprintf("%s (%d)", number("%.2f%%", r.ObservedRate, 100), *r.Conversions)
+	}
+	if r.Posterior != nil {
+		estimate = belief(r.Posterior)
+	}
+	if r.Lift != nil {
+		lift = spanned("%+.1f%%", 100, r.Lift.Estimate, r.Lift.Interval)
+	}
+	if r.VersusControl != nil {
+		standing = string(*r.VersusControl)
+	}
+	return fmt.Sprintf("%d\t%s\t%s\t%s\t%s", r.Units, observed, estimate, lift, standing)
+}
+
+func writeArms(w *tabwriter.Writer, r analysis.Report) {
+	fmt.Fprintf(w, "arm\t%s\n", resultHeader)
+	for _, arm := range r.Arms {
+		fmt.Fprintf(w, "%s\t%s\n", arm.Key, resultCells(arm.Result))
+	}
+	fmt.Fprintln(w, "\narm\tshare\tP(best)\texpected loss\trobust posterior\tnominal (95%)")
+	for _, arm := range r.Arms {
+		share, posterior, nominal := fmt.Sprintf("%.1f%%", 100*arm.Share), undefined, undefined
+		if arm.Retired {
+			share = "retired"
+		}
+		if p := arm.Posterior; p != nil && p.A != nil {
+			posterior = fmt.Sprintf("Beta(%.8g, %.8g)", *p.A, *p.B)
+		} else if p != nil {
+			posterior = fmt.Sprintf("Normal(%.5g, sd %.3g)", p.Mean, p.SD)
+		}
+		if arm.Nominal != nil {
+			nominal = belief(arm.Nominal)
+		}
+		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%s\n", arm.Key, share, number("%.1f%%", arm.ProbabilityBest, 100), number("%.3g", arm.ExpectedLoss, 1), posterior, nominal)
+	}
+}
+
+func writeLinear(w *tabwriter.Writer, r analysis.Report) {
+	fmt.Fprintln(w, "term\tmean\tstandard error\trobust 95%\tnominal 95%")
+	for _, c := range r.Coefficients {
+		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\n", c.Term, number("%.9g", c.Mean, 1), number("%.9g", c.StandardError, 1), span(c.Interval), span(c.NominalInterval))
+	}
+	if len(r.Arms) <= mostPoints {
+		fmt.Fprintln(w, "\npoint\tshare\tunits\tobserved mean")
+		for _, arm := range r.Arms {
+			fmt.Fprintf(w, "%s\t%.1f%%\t%d\t%s\n", arm.Key, 100*arm.Share, arm.Units, number("%.5g", arm.ObservedMean, 1))
+		}
+	}
+	if r.BestPoint != nil && !strings.Contains(r.Verdict.Summary, r.BestPoint.Summary) {
+		fmt.Fprintf(w, "\n%s", r.BestPoint.Summary)
+	}
+	fmt.Fprintf(w, "\nFit: %s\n", r.LackOfFit.Detail)
+}
+
+func writeLeftOut(w *tabwriter.Writer, what string, counts map[string]int64) {
+	var parts []string
+	for _, reason := range slices.Sorted(maps.Keys(counts)) {
+		if counts[reason] > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", counts[reason], strings.ReplaceAll(reason, "_", " ")))
+		}
+	}
+	if len(parts) > 0 {
+		fmt.Fprintf(w, "%s left out: %s\n", what, strings.Join(parts, ", "))
+	}
+}
+
+func belief(p *analysis.Posterior) string {
+	if p.A != nil {
+		return spanned("%.2f%%", 100, p.Mean, p.Interval)
+	}
+	return spanned("%.5g", 1, p.Mean, p.Interval)
+}
+
+func spanned(format string, scale, centre float64, interval analysis.Interval) string {
+	return fmt.Sprintf(format+" ("+format+" to "+format+")", scale*centre, scale*interval[0], scale*interval[1])
+}
+
+func span(interval *[2]float64) string {
+	if interval == nil {
+		return undefined
+	}
+	return fmt.Sprintf("%.5g to %.5g", interval[0], interval[1])
+}
+
+func number(format string, value *float64, scale float64) string {
+	if value == nil {
+		return undefined
+	}
+	return fmt.Sprintf(format, *value*scale)
+}
