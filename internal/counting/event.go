@@ -24,7 +24,9 @@ type Event struct {
 	Name string
 	// Value is nil when the sender gave none.
 	Value *float64
-	Time  time.Time
+	// Currency is the ISO 4217 code of Value in upper case, or empty when the sender gave none.
+	Currency string
+	Time     time.Time
 	// FromClient marks an event sent with a key that anyone can read.
 	FromClient bool
 	// Batch numbers the commit that stored the event.
