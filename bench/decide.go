@@ -42,17 +42,17 @@ func (l *lab) decide() (results []result, err error) {
 }
 
 func (l *lab) timeDecisions(arms int, units float64, goal experiment.Goal) (times series, err error) {
-	situation, err := afterFourWeeks(arms, units, goal)
+	input, err := afterFourWeeks(arms, units, goal)
 	for i := 0; i < 3*l.Rounds && err == nil; i++ {
 		started := time.Now()
-		_, err = analysis.Decide(situation)
+		_, err = analysis.Decide(input)
 		times = append(times, milliseconds(time.Since(started)))
 	}
 	return times, err
 }
 
 // afterFourWeeks runs an experiment with rates from 4% to 5% and a new policy every day.
-func afterFourWeeks(arms int, units float64, goal experiment.Goal) (s analysis.Situation, err error) {
+func afterFourWeeks(arms int, units float64, goal experiment.Goal) (s analysis.Input, err error) {
 	const days = 28
 	start, source := time.Date(2026, 3, 2, 0, 0, 0, 0, time.UTC), rand.NewPCG(1, 2)
 	s.Now, s.Experiment.StartedAt = start, &start

@@ -1,63 +1,106 @@
+// Package analysis turns tallies into a split, a verdict and a report. Its
+// subpackages fit the models. All that follows from a fit is written here, once.
 package analysis
 
 import (
-	"slices"
 	"strings"
+	"time"
 
-	"gonum.org/v1/gonum/floats"
-
-	"temper/internal/allocation"
+	"temper/internal/analysis/arms"
+	"temper/internal/analysis/curve"
+	"temper/internal/analysis/model"
+	"temper/internal/analysis/prose"
 	"temper/internal/experiment"
 )
 
-// Short periods waste data, so a new version waits until the split has moved
-// this far in total variation and the current version has enough units.
-const (
-	smallestMove     = 0.01
-	periodUnitsAnArm = 50
-	mostPeriodUnits  = 5000
-)
+// models has the model of each type of experiment.
+var models = map[experiment.Type]model.Model{
+	experiment.Conversion: arms.Fit,
+	experiment.Value:      arms.Fit,
+	experiment.Linear:     curve.Fit,
+}
 
-// Decide gives the policy and the report that follow from a situation. Its
-// only error is a FieldError, for a setting that the model cannot meet.
-func Decide(s Situation) (Decision, error) {
-	propose := decideArms
-	if s.Experiment.Type == experiment.Linear {
-		propose = decideLinear
+// Input is all that a decision may depend on.
+type Input = model.Input
+
+// Decision is the policy and the report that follow from an input.
+type Decision struct {
+	// Publish says whether Split becomes a new version. It is true for the first policy.
+	Publish bool
+	// Split is the split in force after this decision.
+	Split []float64
+	// Reason says in words why the split moved.
+	Reason string
+	// Inputs is what the split was computed from, and is stored with it as JSON.
+	Inputs any
+	Report Report
+	// ReviewAt is when the report will change with no new data, or zero for never.
+	ReviewAt time.Time
+}
+
+// analysis holds the fits from which a decision follows.
+type analysis struct {
+	Input
+	arms []experiment.Arm
+	// active lists the arms that are not retired, and control is −1 where there is none.
+	active  []int
+	control int
+	span    model.Span
+
+	primary   metricFit
+	secondary []metricFit
+	// status is the primary metric's.
+	status model.Status
+}
+
+type metricFit struct {
+	experiment.Metric
+	model.Fit
+	// index is the metric's place in Definition.Metrics.
+	index int
+}
+
+func analyse(in Input) (*analysis, error) {
+	var fits []metricFit
+	for i, metric := range in.Experiment.Metrics() {
+		fit, err := models[in.Experiment.Type](in, i)
+		if err != nil {
+			return nil, err
+		}
+		fits = append(fits, metricFit{metric, fit, i})
 	}
-	d, err := propose(s)
+	served := in.Experiment.ServedArms()
+	return &analysis{
+		Input: in, arms: served, active: experiment.ActiveArms(served), control: in.Experiment.Type.Control(), span: in.Span(),
+		primary: fits[0], secondary: fits[1:], status: fits[0].Status(),
+	}, nil
+}
+
+func (a *analysis) key(arm int) string { return a.arms[arm].Key }
+
+// Decide gives the policy and the report that follow from an input. Its
+// only error is a FieldError, for a setting that the model cannot meet.
+func Decide(in Input) (Decision, error) {
+	a, err := analyse(in)
 	if err != nil {
 		return Decision{}, err
 	}
-
-	report := &d.Report
-	report.Experiment, report.Type, report.AsOf = s.Experiment.Key, s.Experiment.Type, s.Now
-	report.PolicyVersion = s.policy().Version
-	if d.Publish = s.mayPublish() && s.worthPublishing(d.Split); d.Publish {
-		report.PolicyVersion++
-		d.Reason = strings.TrimSpace(asSentence(s.Change) + " " + d.Reason)
-	} else {
-		d.Split, d.Reason = s.policy().Split, ""
+	proposal, version := a.primary.Propose(), a.Policy().Version
+	d := Decision{Split: a.Policy().Split, ReviewAt: a.span.EndsAt}
+	if d.Publish = a.mayPublish() && a.worthPublishing(proposal.Split); d.Publish {
+		d.Split, version = proposal.Split, version+1
 	}
-	for k := range min(len(report.Arms), len(d.Split)) {
-		report.Arms[k].Share = d.Split[k]
+	section := a.primary.Describe(proposal, d.Split)
+	if d.Inputs = section.Inputs; d.Publish {
+		d.Reason = strings.TrimSpace(prose.Sentence(in.Change) + " " + section.Reason)
 	}
-
-	ratio := s.sampleRatio().check(report.Arms)
-	report.Health = slices.Insert(report.Health, 0, ratio)
-	if !ratio.OK {
-		report.Verdict = Verdict{State: Unhealthy, Leader: report.Verdict.Leader, Summary: "Do not act on these results. " + ratio.Detail}
-		for k := range report.Arms {
-			if standing := report.Arms[k].VersusControl; standing != nil {
-				*standing = Undecided
-			}
-		}
-	}
+	d.Report = a.report(section, proposal.Split, d.Split)
+	d.Report.PolicyVersion = version
 	return d, nil
 }
 
-// Outlook is the part of a Decision that steers traffic and ends a test.
-type Outlook struct {
+// QuickDecision is the part of a Decision that steers traffic and ends a test.
+type QuickDecision struct {
 	Publish bool
 	Split   []float64
 	State   VerdictState
@@ -65,56 +108,21 @@ type Outlook struct {
 	Leader int
 }
 
-// Glance decides exactly as Decide does for an experiment on named arms, and
-// skips the report. It is for simulations, which decide millions of times.
-func Glance(s Situation) (Outlook, error) {
-	a, err := analyseArms(s)
+// DecideQuickly decides exactly as Decide does, and skips the report.
+// It is for simulations, which decide millions of times.
+func DecideQuickly(in Input) (QuickDecision, error) {
+	a, err := analyse(in)
 	if err != nil {
-		return Outlook{}, err
+		return QuickDecision{}, err
 	}
-	found := a.judge()
-	outlook := Outlook{Split: s.policy().Split, State: found.state, Leader: found.leader}
-	if s.mayPublish() {
-		if split := a.propose().split; s.worthPublishing(split) {
-			outlook.Publish, outlook.Split = true, split
+	d := QuickDecision{Split: a.Policy().Split, State: a.state(), Leader: a.status.Leader}
+	if a.mayPublish() {
+		if split := a.primary.Propose().Split; a.worthPublishing(split) {
+			d.Publish, d.Split = true, split
 		}
 	}
-	if s.sampleRatio().mismatched() {
-		outlook.State = Unhealthy
+	if a.sampleRatio().mismatched() {
+		d.State = Unhealthy
 	}
-	return outlook, nil
-}
-
-// policy gives the policy in force, or the zero one at creation.
-func (s Situation) policy() allocation.Policy {
-	if len(s.Policies) == 0 {
-		return allocation.Policy{}
-	}
-	return s.Policies[len(s.Policies)-1]
-}
-
-func (s Situation) mustPublish() bool { return len(s.Policies) == 0 || s.Change != "" }
-
-// mayPublish says whether the current period may end. One with no units wastes
-// nothing, which lets an import move the split before any live unit comes.
-func (s Situation) mayPublish() bool {
-	if s.mustPublish() {
-		return true
-	}
-	if s.Experiment.State == experiment.Stopped {
-		return false
-	}
-	current := s.policy()
-	var units int64
-	for _, tally := range slices.Backward(s.Tallies) {
-		if tally.Period < current.Version {
-			break
-		}
-		units += tally.Entered
-	}
-	return units == 0 || units >= min(periodUnitsAnArm*int64(len(current.Split)), mostPeriodUnits)
-}
-
-func (s Situation) worthPublishing(split []float64) bool {
-	return s.mustPublish() || floats.Distance(split, s.policy().Split, 1)/2 >= smallestMove
+	return d, nil
 }

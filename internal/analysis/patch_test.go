@@ -29,7 +29,7 @@ func FuzzPatch(f *testing.F) {
 			again, repeatErr := next.Patched([]byte(`{}`))
 			require.NoError(t, repeatErr)
 			require.Empty(t, next.ChangesTo(again))
-			_, err = Decide(Situation{Experiment: experiment.Experiment{Definition: next}})
+			_, err = Decide(Input{Experiment: experiment.Experiment{Definition: next}})
 		}
 		if err != nil {
 			require.ErrorAs(t, err, new(*experiment.FieldError))

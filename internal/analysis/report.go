@@ -3,7 +3,21 @@ package analysis
 import (
 	"time"
 
+	"temper/internal/analysis/model"
 	"temper/internal/experiment"
+)
+
+// The parts of a report that a model fills in.
+type (
+	Check        = model.Check
+	Information  = model.Information
+	Interval     = model.Interval
+	Posterior    = model.Posterior
+	LinearReport = model.LinearReport
+	Coefficient  = model.Coefficient
+	FactorCurve  = model.FactorCurve
+	CurveLevel   = model.CurveLevel
+	BestFactor   = model.BestFactor
 )
 
 // Report is what the data say about an experiment. What is undefined is nil.
@@ -34,12 +48,6 @@ type Report struct {
 	*LinearReport
 }
 
-// Information is in nats: what the next horizon of units is expected to teach, and what the data have taught.
-type Information struct {
-	Expected *float64 `json:"expected"`
-	Realized *float64 `json:"realized"`
-}
-
 // VerdictState says what to do about an experiment.
 type VerdictState string
 
@@ -62,21 +70,11 @@ type Verdict struct {
 	UnitsNeeded *int64 `json:"units_needed"`
 }
 
-// Check is one test of an experiment's health.
-type Check struct {
-	Check  string `json:"check"`
-	OK     bool   `json:"ok"`
-	Detail string `json:"detail"`
-}
-
 // LeftOut counts what the report does not cover, by reason.
 type LeftOut struct {
 	Events map[string]int64 `json:"events"`
 	Units  map[string]int64 `json:"units"`
 }
-
-// Interval is a 95% interval: its low end and its high end.
-type Interval [2]float64
 
 // ArmReport is one arm's traffic and its result on the primary metric.
 type ArmReport struct {
@@ -85,10 +83,7 @@ type ArmReport struct {
 	Share   float64 `json:"share"`
 	Pending int64   `json:"pending"`
 	Result
-	// ProbabilityBest and ExpectedLoss are nil for a retired arm.
-	ProbabilityBest *float64 `json:"probability_best"`
-	// ExpectedLoss is what shipping this arm is expected to cost per unit against the best arm.
-	ExpectedLoss *float64 `json:"expected_loss"`
+	model.Ranking
 }
 
 // Result is how one arm did on one metric. A conversion metric has rates, and a value metric has means.
@@ -110,15 +105,6 @@ type Result struct {
 	Lift          *Estimate `json:"lift"`
 	Difference    *Estimate `json:"difference"`
 	VersusControl *Standing `json:"versus_control"`
-}
-
-// Posterior is the belief about an arm's rate, Beta(A, B), or about its mean, a normal.
-type Posterior struct {
-	A        *float64 `json:"a"`
-	B        *float64 `json:"b"`
-	Mean     float64  `json:"mean"`
-	SD       float64  `json:"sd"`
-	Interval Interval `json:"interval"`
 }
 
 // Estimate is an arm's distance from the control: a fraction of the control
@@ -180,7 +166,7 @@ func (r Report) HistoryEntry() HistoryEntry {
 	arms := make([]HistoryArm, len(r.Arms))
 	for k, arm := range r.Arms {
 		arms[k] = HistoryArm{Key: arm.Key, Share: arm.Share, Units: arm.Units}
-		if r.Type != experiment.Linear {
+		if !r.Type.OnPoints() {
 			arms[k].ObservedRate, arms[k].ObservedMean, arms[k].Posterior = arm.ObservedRate, arm.ObservedMean, arm.Posterior
 		}
 	}

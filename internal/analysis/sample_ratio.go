@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"temper/internal/allocation"
+	"temper/internal/analysis/prose"
 	"temper/internal/counting"
 	"temper/internal/robustbed"
 )
@@ -20,23 +21,23 @@ type sampleRatio struct {
 	periods int
 }
 
-func (s Situation) sampleRatio() sampleRatio {
-	arms := len(s.policy().Split)
-	intakes := make([]robustbed.Intake, 0, len(s.Policies))
-	units := make([]float64, len(s.Policies)*arms)
+func (a *analysis) sampleRatio() sampleRatio {
+	arms := len(a.Policy().Split)
+	intakes := make([]robustbed.Intake, 0, len(a.Policies))
+	units := make([]float64, len(a.Policies)*arms)
 	period, covered := counting.DatedImport, false
-	for i := range s.Tallies {
-		tally := &s.Tallies[i]
+	for i := range a.Tallies {
+		tally := &a.Tallies[i]
 		if tally.Period <= counting.DatedImport || tally.Entered == 0 {
 			continue
 		}
 		if tally.Period != period {
 			period = tally.Period
-			at, found := slices.BinarySearchFunc(s.Policies, period, func(p allocation.Policy, version int32) int {
+			at, found := slices.BinarySearchFunc(a.Policies, period, func(p allocation.Policy, version int32) int {
 				return cmp.Compare(p.Version, version)
 			})
-			if covered = found && len(s.Policies[at].Split) == arms; covered {
-				intakes = append(intakes, robustbed.Intake{Units: units[at*arms : (at+1)*arms], Shares: s.Policies[at].Split})
+			if covered = found && len(a.Policies[at].Split) == arms; covered {
+				intakes = append(intakes, robustbed.Intake{Units: units[at*arms : (at+1)*arms], Shares: a.Policies[at].Split})
 			}
 		}
 		if covered && int(tally.Arm) < arms {

@@ -9,8 +9,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/labstack/echo/v4"
 
-	"temper/internal/analysis"
 	"temper/internal/experiment"
+	"temper/internal/planner"
 	"temper/internal/storage"
 )
 
@@ -36,8 +36,8 @@ type createView struct {
 type planView struct {
 	experiment.Definition
 	// Forecast is nil until the guesses are filled in, and Design for what the planner does not decide.
-	Forecast *analysis.Forecast
-	Design   *analysis.Design
+	Forecast *planner.Forecast
+	Design   *planner.Design
 	Units    int64
 	Shares   []plannedShare
 	// Unlisted counts the arms with the smallest shares, which are left out of Shares.
@@ -109,7 +109,7 @@ func planOf(ctx context.Context, f *form) (*planView, error) {
 		return nil, err
 	}
 	if guessed {
-		forecast, err := analysis.ForecastOf(plan.Definition, guess)
+		forecast, err := planner.ForecastOf(plan.Definition, guess)
 		if err != nil {
 			return nil, err
 		}
@@ -118,7 +118,7 @@ func planOf(ctx context.Context, f *form) (*planView, error) {
 	if plan.Type == experiment.Value || plan.Goal == experiment.Fixed {
 		return plan, nil
 	}
-	design, err := analysis.Plan(ctx, analysis.DesignRequest{Model: plan.Model, Units: plan.Units})
+	design, err := planner.Plan(ctx, planner.DesignRequest{Model: plan.Model, Units: plan.Units})
 	if err != nil {
 		return nil, err
 	}
@@ -135,10 +135,10 @@ func planOf(ctx context.Context, f *form) (*planView, error) {
 }
 
 // readGuess says whether every guess that the type needs is given.
-func readGuess(f *form, model experiment.Type) (guess analysis.Guess, complete bool) {
+func readGuess(f *form, model experiment.Type) (guess planner.Guess, complete bool) {
 	var baseline *float64
 	lift, daily, sd := f.number("lift"), f.number("daily_units"), new(0.0)
-	if model == experiment.Value || model == experiment.Linear {
+	if model == experiment.Value || model.OnPoints() {
 		baseline, sd = f.number("mean"), f.number("sd")
 	} else if baseline = f.number("rate"); baseline != nil {
 		*baseline /= 100
@@ -146,7 +146,7 @@ func readGuess(f *form, model experiment.Type) (guess analysis.Guess, complete b
 	if baseline == nil || lift == nil || daily == nil || sd == nil {
 		return guess, false
 	}
-	return analysis.Guess{Baseline: *baseline, SD: *sd, Lift: *lift / 100, DailyUnits: *daily}, true
+	return planner.Guess{Baseline: *baseline, SD: *sd, Lift: *lift / 100, DailyUnits: *daily}, true
 }
 
 // readDefinition passes over the fields of the types that were not chosen, which the page hides.
@@ -162,10 +162,10 @@ func readDefinition(f *form) experiment.Definition {
 	if window := f.duration("window"); window != nil {
 		d.Window = *window
 	}
-	if d.Type == experiment.Value || d.Type == experiment.Linear {
+	if d.Type == experiment.Value || d.Type.OnPoints() {
 		d.Cap, d.Missing = f.number("cap"), experiment.Missing(f.text("missing"))
 	}
-	if d.Type == experiment.Linear {
+	if d.Type.OnPoints() {
 		d.Goal, d.Terms, d.Factors = experiment.Goal(f.text("linear_goal")), experiment.Terms(f.text("terms")), readFactors(f)
 		return d
 	}

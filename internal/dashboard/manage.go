@@ -75,7 +75,7 @@ func (d *dashboard) readChoices(c echo.Context) (choiceView, error) {
 	view := choiceView{Experiment: e, Verdict: report.Verdict}
 	for k, arm := range report.Arms {
 		label := arm.Key
-		if k == 0 && e.Type != experiment.Linear && arm.Key != "control" {
+		if k == e.Type.Control() && arm.Key != "control" {
 			label += " (control)"
 		}
 		if leader := report.Verdict.Leader; leader != nil && *leader == arm.Key {
@@ -121,7 +121,7 @@ func (d *dashboard) showRetire(c echo.Context, key *storage.Key, f *form) error 
 	if err != nil {
 		return err
 	}
-	if view.Type == experiment.Linear {
+	if view.Type.OnPoints() {
 		return errNoPage
 	}
 	// The control cannot be retired, so an empty choice takes its place.

@@ -36,7 +36,7 @@ func labelArms(report analysis.Report) []armLabel {
 }
 
 func isControl(report analysis.Report, k int) bool {
-	return k == 0 && report.Type != experiment.Linear
+	return k == report.Type.Control()
 }
 
 func isLeader(report analysis.Report, k int) bool {

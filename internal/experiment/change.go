@@ -103,6 +103,9 @@ func (d Definition) ChangesTo(next Definition) Changes {
 	return changes
 }
 
+// SameAs says whether a posted definition, once normalized, only repeats this stored one.
+func (d Definition) SameAs(posted Definition) bool { return len(d.ChangesTo(posted)) == 0 }
+
 func sameJSON(a, b jsontext.Value) bool {
 	a, b = a.Clone(), b.Clone()
 	// An absent value fails to format, and stays empty.

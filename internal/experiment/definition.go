@@ -16,6 +16,17 @@ const (
 	Linear     Type = "linear"     // the sum of the unit's values, on points
 )
 
+// OnPoints says whether the arms are points of numeric factors, and not named.
+func (t Type) OnPoints() bool { return t == Linear }
+
+// Control is the index of the arm that the others are measured against, or −1 where there is none.
+func (t Type) Control() int {
+	if t.OnPoints() {
+		return -1
+	}
+	return 0
+}
+
 // Goal says what the split is for.
 type Goal string
 
@@ -35,6 +46,14 @@ const (
 	Higher Direction = "higher"
 	Lower  Direction = "lower"
 )
+
+// Sign is 1 where higher is better, and −1 where lower is.
+func (d Direction) Sign() float64 {
+	if d == Lower {
+		return -1
+	}
+	return 1
+}
 
 // Terms says which terms a linear model has beside the intercept.
 type Terms string
@@ -83,6 +102,17 @@ type Model struct {
 	Lambda   *float64 `json:"lambda,omitzero"`
 	MinShare *float64 `json:"min_share,omitzero"`
 }
+
+// SettingOr gives a setting, or its default where it is nil.
+func SettingOr[T any](setting *T, fallback T) T {
+	if setting == nil {
+		return fallback
+	}
+	return *setting
+}
+
+// AlphaFromData says whether α is left to the data.
+func (m Model) AlphaFromData() bool { return m.Alpha == nil && m.Rho == nil }
 
 // Definition is all that a person says about an experiment.
 type Definition struct {

@@ -71,7 +71,7 @@ func (m *Model) Normalize() error {
 		return err
 	case m.Lambda != nil && *m.Lambda == 0:
 		return Invalid("lambda", `must be above 0; for a split that never moves use "goal": "fixed"`)
-	case m.Type != Linear:
+	case !m.Type.OnPoints():
 		err = m.normalizeArms()
 	case len(m.Arms) > 0:
 		err = Invalid("arms", "a linear experiment has factors in place of arms")
@@ -86,7 +86,7 @@ func (m *Model) Normalize() error {
 
 // ServedArms lists the named arms, or a linear experiment's points as arms.
 func (m Model) ServedArms() []Arm {
-	if m.Type != Linear {
+	if !m.Type.OnPoints() {
 		return m.Arms
 	}
 	var arms []Arm
@@ -189,7 +189,7 @@ func (d *Definition) normalizeSecondary() error {
 	switch {
 	case len(d.Secondary) > MaxSecondaryMetrics:
 		return Invalid("secondary_metrics", "give at most %d, not %d", MaxSecondaryMetrics, len(d.Secondary))
-	case len(d.Secondary) > 0 && d.Type == Linear:
+	case len(d.Secondary) > 0 && d.Type.OnPoints():
 		return Invalid("secondary_metrics", "need named arms; a linear experiment has one metric")
 	}
 	for i := range d.Secondary {
@@ -217,7 +217,7 @@ func (d *Definition) checkTexts() error {
 }
 
 func (d *Definition) checkGoal() error {
-	if d.Type == Linear && d.Goal != Learn && d.Goal != Fixed {
+	if d.Type.OnPoints() && d.Goal != Learn && d.Goal != Fixed {
 		return Invalid("goal", "a linear experiment's goal is learn or fixed")
 	}
 	return nil
@@ -249,6 +249,16 @@ func (d *Definition) checkNamedArms() error {
 // ArmIndex finds the arm with a key, or gives −1.
 func ArmIndex(arms []Arm, key string) int {
 	return slices.IndexFunc(arms, func(arm Arm) bool { return arm.Key == key })
+}
+
+// ActiveArms lists the indexes of the arms that are not retired.
+func ActiveArms(arms []Arm) (active []int) {
+	for k, arm := range arms {
+		if !arm.Retired {
+			active = append(active, k)
+		}
+	}
+	return active
 }
 
 func (g *Group) check() error {

@@ -6,8 +6,8 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"temper/internal/analysis"
 	"temper/internal/experiment"
+	"temper/internal/planner"
 	"temper/internal/storage"
 )
 
@@ -78,10 +78,10 @@ func (s *server) readHistory(c echo.Context, _ *storage.Key) error {
 }
 
 func (s *server) plan(c echo.Context, _ *storage.Key) error {
-	var request analysis.DesignRequest
+	var request planner.DesignRequest
 	if err := readJSON(c, maxBody, &request); err != nil {
 		return err
 	}
-	design, err := analysis.Plan(c.Request().Context(), request)
+	design, err := planner.Plan(c.Request().Context(), request)
 	return answer(c, design, err)
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"temper/internal/analysis"
 	"temper/internal/experiment"
+	"temper/internal/planner"
 	"temper/internal/serving"
 	"temper/internal/storage"
 	"temper/internal/testkit/stack"
@@ -203,12 +203,12 @@ func TestThePlannerAnswersOverHTTP(t *testing.T) {
 	analyst := stack.New(t).As(storage.Analyst)
 	plan := func(body string) stack.Response { return analyst.Do(http.MethodPost, "/v1/designs", body) }
 	const arms = `"units": 25, "arms": [{"key": "a", "prior": {"a": 2, "b": 3}}, {"key": "b", "prior": {"a": 1, "b": 5}}]`
-	exact := stack.Decode[analysis.Design](plan(`{"alpha": 0.1, ` + arms + `}`).Want(http.StatusOK))
+	exact := stack.Decode[planner.Design](plan(`{"alpha": 0.1, ` + arms + `}`).Want(http.StatusOK))
 	assert.Equal(t, []int64{20, 5}, exact.Best.Units)
 	assert.InDelta(t, 0.218969, *exact.Best.Information, 1e-5)
 
 	const small = `"estimator": "nested_mc", "outer": 8, "inner": 8, "estimates": 400, "seed": 1, `
-	assert.NotNil(t, stack.Decode[analysis.Design](plan(`{`+small+arms+`}`).Want(http.StatusOK)).Bound)
+	assert.NotNil(t, stack.Decode[planner.Design](plan(`{`+small+arms+`}`).Want(http.StatusOK)).Bound)
 	const line = `"type": "linear", "units": 4, "factors": [{"name": "x", "min": 0, "max": 1}]`
 	plan(`{` + line + `}`).Want(http.StatusOK)
 	plan(`{` + small + line + `, "noise_sd": 1, "prior": {"mean": [0, 0], "covariance": [[1, 0], [0, 1]]}}`).Want(http.StatusOK)

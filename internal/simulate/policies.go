@@ -45,9 +45,9 @@ var (
 // experimenter runs one simulated experiment.
 type experimenter interface {
 	// start gives the first split.
-	start() (analysis.Outlook, error)
+	start() (analysis.QuickDecision, error)
 	// observe takes what each arm's units did before a look, and decides.
-	observe(look int, arms []counting.Moments) (analysis.Outlook, error)
+	observe(look int, arms []counting.Moments) (analysis.QuickDecision, error)
 	// differences gives the 95% interval for each later arm's difference from the first, or nil where there is none.
 	differences() ([]*analysis.Interval, error)
 }
@@ -66,7 +66,7 @@ func newExperimenter(policy Policy, w World) (experimenter, error) {
 
 // temper stands in for storage and the worker around the production decision code.
 type temper struct {
-	analysis.Situation
+	analysis.Input
 	recomputes int
 }
 
@@ -84,20 +84,20 @@ func newTemper(goal experiment.Goal, w World) (*temper, error) {
 		return nil, err
 	}
 	experiment := experiment.Experiment{Definition: definition, StartedAt: new(firstMidnight)}
-	return &temper{analysis.Situation{Experiment: experiment, Now: firstMidnight}, w.Recomputes}, nil
+	return &temper{analysis.Input{Experiment: experiment, Now: firstMidnight}, w.Recomputes}, nil
 }
 
-func (t *temper) start() (analysis.Outlook, error) { return t.decide() }
+func (t *temper) start() (analysis.QuickDecision, error) { return t.decide() }
 
-func (t *temper) decide() (analysis.Outlook, error) {
-	outlook, err := analysis.Glance(t.Situation)
+func (t *temper) decide() (analysis.QuickDecision, error) {
+	outlook, err := analysis.DecideQuickly(t.Input)
 	if outlook.Publish {
 		t.Policies = append(t.Policies, allocation.Policy{Version: int32(len(t.Policies) + 1), Split: outlook.Split})
 	}
 	return outlook, err
 }
 
-func (t *temper) observe(look int, arms []counting.Moments) (analysis.Outlook, error) {
+func (t *temper) observe(look int, arms []counting.Moments) (analysis.QuickDecision, error) {
 	first := counting.Cell{Period: int32(len(t.Policies)), Day: counting.DayOf(t.Now)}
 	if len(t.Tallies) == 0 || t.Tallies[len(t.Tallies)-len(arms)].Cell != first {
 		metrics := make([]counting.Moments, len(arms))
@@ -115,7 +115,7 @@ func (t *temper) observe(look int, arms []counting.Moments) (analysis.Outlook, e
 }
 
 func (t *temper) differences() ([]*analysis.Interval, error) {
-	decision, err := analysis.Decide(t.Situation)
+	decision, err := analysis.Decide(t.Input)
 	if err != nil {
 		return nil, err
 	}
@@ -146,12 +146,12 @@ type rivalArm struct {
 	weight, weightedRate, weightedInverseUnits float64
 }
 
-func (r *rival) start() (analysis.Outlook, error) {
+func (r *rival) start() (analysis.QuickDecision, error) {
 	even := slices.Repeat([]float64{1 / float64(len(r.arms))}, len(r.arms))
-	return analysis.Outlook{Split: even, State: analysis.TooEarly}, nil
+	return analysis.QuickDecision{Split: even, State: analysis.TooEarly}, nil
 }
 
-func (r *rival) observe(look int, arms []counting.Moments) (analysis.Outlook, error) {
+func (r *rival) observe(look int, arms []counting.Moments) (analysis.QuickDecision, error) {
 	weight := float64(r.world.unitsBefore(look+1) - r.world.unitsBefore(look))
 	for k, moments := range arms {
 		if units, arm := float64(moments.Units), &r.arms[k]; units > 0 {

@@ -120,7 +120,7 @@ func decide(ctx context.Context, tx pgx.Tx, r record, standing progress, now tim
 }
 
 // decideSafely keeps a panic in the numerical libraries from taking the other experiments with it.
-func decideSafely(situation analysis.Situation) (decision analysis.Decision, err error) {
+func decideSafely(situation analysis.Input) (decision analysis.Decision, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("the decision panicked: %v", cause)
@@ -129,8 +129,8 @@ func decideSafely(situation analysis.Situation) (decision analysis.Decision, err
 	return analysis.Decide(situation)
 }
 
-func loadSituation(ctx context.Context, tx pgx.Tx, e experiment.Experiment, now time.Time) (analysis.Situation, error) {
-	situation := analysis.Situation{Experiment: e, Now: now.UTC()}
+func loadSituation(ctx context.Context, tx pgx.Tx, e experiment.Experiment, now time.Time) (analysis.Input, error) {
+	situation := analysis.Input{Experiment: e, Now: now.UTC()}
 	ledger, err := loadLedger(ctx, tx, e.ID)
 	if err != nil {
 		return situation, err

@@ -78,13 +78,13 @@ func recompute(t *testing.T, e experiment.Experiment, units []record, stored ana
 	for _, arm := range e.ServedArms() {
 		arms = append(arms, arm.Key)
 	}
-	situation := analysis.Situation{Experiment: e, Now: stored.AsOf}
+	input := analysis.Input{Experiment: e, Now: stored.AsOf}
 	for version := range stored.PolicyVersion {
-		situation.Policies = append(situation.Policies, allocation.Policy{Version: version + 1, Split: make([]float64, len(arms))})
+		input.Policies = append(input.Policies, allocation.Policy{Version: version + 1, Split: make([]float64, len(arms))})
 	}
 	// The policy in force may have no unit yet.
 	for k, arm := range stored.Arms {
-		situation.Policies[stored.PolicyVersion-1].Split[k] = arm.Share
+		input.Policies[stored.PolicyVersion-1].Split[k] = arm.Share
 	}
 	tallies := map[counting.Cell]*counting.Tally{}
 	for _, unit := range units {
@@ -95,7 +95,7 @@ func recompute(t *testing.T, e experiment.Experiment, units []record, stored ana
 		if day, err := time.Parse(time.DateOnly, unit["day"]); err == nil {
 			cell.Day = counting.DayOf(day)
 		}
-		situation.Policies[cell.Period-1].Split[cell.Arm] = unit.number(t, "probability")
+		input.Policies[cell.Period-1].Split[cell.Arm] = unit.number(t, "probability")
 		if tallies[cell] == nil {
 			tallies[cell] = &counting.Tally{Cell: cell, Metrics: make([]counting.Moments, len(e.Metrics()))}
 		}
@@ -113,10 +113,10 @@ func recompute(t *testing.T, e experiment.Experiment, units []record, stored ana
 	for _, cell := range slices.SortedFunc(maps.Keys(tallies), func(a, b counting.Cell) int {
 		return cmp.Or(cmp.Compare(a.Period, b.Period), cmp.Compare(a.Day, b.Day), cmp.Compare(a.Arm, b.Arm))
 	}) {
-		situation.Tallies = append(situation.Tallies, *tallies[cell])
+		input.Tallies = append(input.Tallies, *tallies[cell])
 	}
-	require.GreaterOrEqual(t, situation.Tallies[len(tallies)-1].Period-situation.Tallies[0].Period, int32(2), "there are several periods")
-	decision, err := analysis.Decide(situation)
+	require.GreaterOrEqual(t, input.Tallies[len(tallies)-1].Period-input.Tallies[0].Period, int32(2), "there are several periods")
+	decision, err := analysis.Decide(input)
 	require.NoError(t, err)
 	return decision.Report
 }

@@ -37,7 +37,7 @@ type unitTable struct {
 }
 
 func (t *unitTable) begin(e experiment.Experiment, importedPoints [][]float64) error {
-	if e.Type == experiment.Linear {
+	if e.Type.OnPoints() {
 		for _, point := range append(e.Points(), importedPoints...) {
 			cells := make([]string, len(point))
 			for i, x := range point {

@@ -15,7 +15,7 @@ import (
 
 // render gives the report with single spaces between its cells.
 func render(t *testing.T, definition string, moments ...[]counting.Moments) string {
-	var s analysis.Situation
+	var s analysis.Input
 	require.NoError(t, experiment.DecodeJSON([]byte(definition), &s.Experiment.Definition))
 	require.NoError(t, s.Experiment.Normalize())
 	for arm, metrics := range moments {

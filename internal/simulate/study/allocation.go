@@ -5,8 +5,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"temper/internal/analysis"
 	"temper/internal/experiment"
+	"temper/internal/planner"
 	"temper/internal/robustbed"
 )
 
@@ -32,7 +32,7 @@ func allocationStudy(r *runner) {
 
 	line := Panel{Title: "A finite λ keeps traffic in the middle of a line", XLabel: "level", YLabel: "share of units", LegendTop: true}
 	for _, lambda := range []float64{1, 5, 25} {
-		design, err := analysis.Plan(r.ctx, analysis.DesignRequest{Units: 1000, Model: experiment.Model{
+		design, err := planner.Plan(r.ctx, planner.DesignRequest{Units: 1000, Model: experiment.Model{
 			Type: experiment.Linear, Factors: []experiment.Factor{{Name: "x", Min: -1, Max: 1, Levels: len(lineLevels)}}, Lambda: &lambda,
 		}})
 		if r.failed(err) {

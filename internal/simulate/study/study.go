@@ -12,8 +12,8 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
-	"temper/internal/analysis"
 	"temper/internal/experiment"
+	"temper/internal/planner"
 	"temper/internal/robustbed"
 )
 
@@ -104,12 +104,12 @@ func (r *runner) failed(err error) bool {
 
 // bestUnits asks the planner how to share units among arms, and what that teaches.
 func (r *runner) bestUnits(priors []robustbed.Beta, total int64, alpha float64) (units []float64, information float64) {
-	request := analysis.DesignRequest{Model: experiment.Model{Alpha: &alpha}, Units: total}
+	request := planner.DesignRequest{Model: experiment.Model{Alpha: &alpha}, Units: total}
 	for k, prior := range priors {
 		request.Arms = append(request.Arms, experiment.Arm{Key: fmt.Sprint(k), Prior: new(experiment.BetaPrior(prior))})
 	}
 	units = make([]float64, len(priors))
-	design, err := analysis.Plan(r.ctx, request)
+	design, err := planner.Plan(r.ctx, request)
 	if r.failed(err) {
 		return units, 0
 	}

@@ -1,0 +1,104 @@
+package arms
+
+import (
+	"math"
+	"slices"
+
+	"temper/internal/analysis/model"
+	"temper/internal/analysis/prose"
+	"temper/internal/experiment"
+)
+
+// leastConversions is how many a normal approximation of a rate needs before it may decide anything.
+const leastConversions = 25
+
+// measured says whether an arm has a belief that rests on data.
+func (f *fit) measured(arm int) bool { return f.totals[arm].Units > 0 && f.beliefs[arm] != nil }
+
+// merit is an arm's posterior mean, signed so that more is better.
+func (f *fit) merit(arm int) float64 {
+	return f.metric.Direction.Sign() * f.beliefs[arm].Mean()
+}
+
+// pairFactor is how much less well a pair's difference is known than the two beliefs suggest.
+func (f *fit) pairFactor(arm, rival int) float64 {
+	own, other := f.beliefs[arm].Variance(), f.beliefs[rival].Variance()
+	return f.adjusted.PairFactor(arm, rival) * max(1, (own*f.seasons[arm]+other*f.seasons[rival])/(own+other))
+}
+
+func (f *fit) Compare(arm, rival int) (c model.Contest, ok bool) {
+	if !f.measured(arm) || !f.measured(rival) || !f.adjusted.Connected(arm, rival) {
+		return c, false
+	}
+	own, other, factor := f.beliefs[arm], f.beliefs[rival], f.pairFactor(arm, rival)
+	c = model.Contest{
+		Lead: f.merit(arm) - f.merit(rival), Variance: (own.Variance() + other.Variance()) * factor, Level: math.Abs(own.Mean()+other.Mean()) / 2,
+		Means: [2]float64{own.Mean(), other.Mean()}, Variances: [2]float64{factor * own.Variance(), factor * other.Variance()},
+		Thin: min(f.totals[arm].Units, f.totals[rival].Units) < model.LeastUnits,
+	}
+	if f.metric.Type == experiment.Value {
+		c.Level = max(c.Level, math.Sqrt((f.unitVariance[arm]+f.unitVariance[rival])/2)/10)
+	} else if max(f.totals[arm].Sum, f.totals[rival].Sum) < leastConversions {
+		c.Thin = true
+	}
+	return c, true
+}
+
+func (f *fit) Shrinkage(arm, rival int, more float64, split []float64) float64 {
+	var now, later float64
+	for _, k := range [...]int{arm, rival} {
+		known := f.adjusted.Units[k]
+		if f.priors != nil {
+			known += (f.priors[k].A + f.priors[k].B) / f.alpha
+		}
+		now, later = now+f.beliefs[k].Variance(), later+f.beliefs[k].Variance()*known/(known+more*split[k])
+	}
+	return later / now
+}
+
+func (f *fit) Status() model.Status {
+	leader := -1
+	for _, arm := range f.active {
+		if f.measured(arm) && (leader < 0 || f.merit(arm) > f.merit(leader)) {
+			leader = arm
+		}
+	}
+	return model.Status{Leader: leader, Lacking: f.lacking(leader), AlphaFromDays: f.Experiment.AlphaFromData(), Noun: "arm"}
+}
+
+func (f *fit) lacking(leader int) string {
+	switch scarce, split := f.scarceArm(), f.Policy().Split; {
+	case scarce >= 0 && scarce < len(split) && split[scarce] == 0:
+		return prose.Sprintf("every arm needs %d units, and %s gets no traffic. Give it a weight, or retire it.", model.LeastUnits, f.key(scarce))
+	case scarce >= 0:
+		return prose.Sprintf("every arm needs %d units, and %s has %d.", model.LeastUnits, f.key(scarce), f.totals[scarce].Units)
+	case leader < 0:
+		return model.AllEqual(f.metric.Name)
+	case !f.scarceConversions(leader):
+		return ""
+	case f.metric.Direction == experiment.Lower:
+		return prose.Sprintf("no arm has %d conversions.", leastConversions)
+	}
+	return prose.Sprintf("the leader needs %d conversions, and %s has %.0f.", leastConversions, f.key(leader), f.totals[leader].Sum)
+}
+
+func (f *fit) key(arm int) string { return f.Experiment.Arms[arm].Key }
+
+// scarceArm is the active arm with the fewest units if they are too few, or else −1.
+func (f *fit) scarceArm() int {
+	scarcest, fewest := -1, int64(model.LeastUnits)
+	for _, arm := range f.active {
+		if units := f.totals[arm].Units; units < fewest {
+			scarcest, fewest = arm, units
+		}
+	}
+	return scarcest
+}
+
+// scarceConversions says whether the leader has too few conversions. Where
+// fewer are better it may rightly have none, so any arm's will do.
+func (f *fit) scarceConversions(leader int) bool {
+	return f.metric.Type == experiment.Conversion && !slices.ContainsFunc(f.active, func(arm int) bool {
+		return (arm == leader || f.metric.Direction == experiment.Lower) && f.totals[arm].Sum >= leastConversions
+	})
+}

@@ -1,0 +1,185 @@
+// Package arms is the model for named arms: one rate or mean for each, compared within periods.
+package arms
+
+import (
+	"math"
+
+	"temper/internal/analysis/model"
+	"temper/internal/counting"
+	"temper/internal/experiment"
+	"temper/internal/robustbed"
+)
+
+// fit is what the tallies say about one metric on named arms.
+type fit struct {
+	model.Input
+	metric experiment.Metric
+	// active lists the arms that are not retired.
+	active []int
+	totals []counting.Moments
+	// adjusted compares the arms within periods.
+	adjusted robustbed.Comparison
+	// seasons holds each arm's factor from seasonFactors.
+	seasons []float64
+	// priors is for a conversion metric.
+	priors []robustbed.Beta
+	// unitVariance is for a value metric, and nil while its outcomes are all equal.
+	unitVariance []float64
+
+	alpha float64
+	noise robustbed.Noise
+	// beliefs are tempered by alpha. A value metric has none for an arm until it has data.
+	beliefs []robustbed.Belief
+}
+
+// Fit is the model.Model for named arms.
+func Fit(in model.Input, metric int) (model.Fit, error) {
+	arms := in.Experiment.Arms
+	periods, days, periodTotals, totals := tabulate(in.Tallies, metric, len(arms))
+	f := &fit{
+		Input: in, metric: in.Experiment.Metrics()[metric], active: experiment.ActiveArms(arms), totals: totals,
+		adjusted: robustbed.Compare(periods, len(arms)), seasons: seasonFactors(periods, periodTotals, len(arms)),
+	}
+	if f.metric.Type == experiment.Conversion {
+		f.priors = make([]robustbed.Beta, len(arms))
+		for k, arm := range arms {
+			f.adjusted.Sums[k] = min(max(f.adjusted.Sums[k], 0), f.adjusted.Units[k])
+			f.priors[k] = robustbed.Beta{A: 1, B: 1}
+			if metric == 0 {
+				f.priors[k] = robustbed.Beta(*arm.Prior)
+			}
+		}
+	} else {
+		f.unitVariance = unitVariances(totals)
+	}
+	if err := f.temper(days); err != nil {
+		return nil, err
+	}
+	f.beliefs = f.beliefsAt(f.alpha)
+	return f, nil
+}
+
+// tabulate sums one metric's tallies by period, by period and day, over each period, and over each arm.
+func tabulate(tallies []counting.Tally, metric, arms int) (periods, days []robustbed.Period, periodTotals, totals []counting.Moments) {
+	var spare []float64
+	newPeriod := func(day int32) robustbed.Period {
+		if len(spare) == 0 {
+			spare = make([]float64, 32*arms)
+		}
+		period := robustbed.Period{Day: day, Units: spare[:arms], Sums: spare[arms : 2*arms]}
+		spare = spare[2*arms:]
+		return period
+	}
+	periods = make([]robustbed.Period, 0, len(tallies)/arms+1)
+	days = make([]robustbed.Period, 0, len(tallies)/arms+1)
+	totals = make([]counting.Moments, arms)
+	var last counting.Cell
+	for i := range tallies {
+		tally := &tallies[i]
+		if metric >= len(tally.Metrics) || tally.Metrics[metric].Units == 0 {
+			continue
+		}
+		newVersion := len(days) == 0 || tally.Period != last.Period
+		if newVersion || tally.Day != last.Day {
+			days = append(days, newPeriod(tally.Day))
+			if newVersion || tally.Period == counting.DatedImport {
+				periods, periodTotals = append(periods, newPeriod(tally.Day)), append(periodTotals, counting.Moments{})
+			}
+		}
+		last = tally.Cell
+		moments := tally.Metrics[metric]
+		for _, row := range [...]*robustbed.Period{&periods[len(periods)-1], &days[len(days)-1]} {
+			row.Units[tally.Arm] += float64(moments.Units)
+			row.Sums[tally.Arm] += moments.Sum
+		}
+		totals[tally.Arm] = totals[tally.Arm].Plus(moments)
+		periodTotals[len(periods)-1] = periodTotals[len(periods)-1].Plus(moments)
+	}
+	return periods, days, periodTotals, totals
+}
+
+// seasonFactors corrects each arm's variance for when the arm was compared. Periods with an even
+// split carry most of a comparison. If outcomes varied more in those than in the rest, as in a
+// high season, the variance over all units would be too small. Under a constant split each factor is 1.
+func seasonFactors(periods []robustbed.Period, periodTotals []counting.Moments, arms int) []float64 {
+	weights, factors := make([]float64, arms), make([]float64, arms)
+	var units, spread float64
+	for t, period := range periods {
+		n := float64(periodTotals[t].Units)
+		units, spread = units+n, spread+periodTotals[t].Spread
+		for k, own := range period.Units {
+			weight := own * (1 - own/n)
+			weights[k] += weight
+			factors[k] += weight * periodTotals[t].Spread / n
+		}
+	}
+	for k, weight := range weights {
+		if weight > 0 && spread > 0 {
+			factors[k] /= weight * spread / units
+		}
+	}
+	return factors
+}
+
+// unitVariances estimates the variance of a unit's value on each arm, or gives
+// nil while all values are equal.
+//
+// With skewed values, an arm that has missed the rare large ones looks both
+// worse and surer than it is, and would be starved. So its variance is raised
+// toward that of all arms, by as many units as hold borrowedOrders orders.
+func unitVariances(totals []counting.Moments) []float64 {
+	// A variance takes far more data to estimate than a mean. With 25 orders, 95% intervals of arms with little traffic covered 88%.
+	const borrowedOrders = 400
+	var all counting.Moments
+	var within, freedom float64
+	for _, arm := range totals {
+		all = all.Plus(arm)
+		within += arm.Spread
+		freedom += float64(max(arm.Units-1, 0))
+	}
+	if all.Units < 2 {
+		return nil
+	}
+	mean := all.Sum / float64(all.Units)
+	rounding := max(1e-22*mean*mean, 1e-200)
+	pooled := within / max(freedom, 1)
+	if pooled <= rounding {
+		// Each arm is constant, so only the gaps between them give a scale.
+		pooled = all.Spread / float64(all.Units-1)
+	}
+	if pooled <= rounding {
+		return nil
+	}
+
+	ordersPerUnit := mean * mean / (mean*mean + pooled)
+	widening := robustbed.StudentWidening(max(freedom, 1))
+	variances := make([]float64, len(totals))
+	for k, arm := range totals {
+		own := arm.Spread / float64(max(arm.Units-1, 1))
+		borrowed := borrowedOrders / (borrowedOrders + ordersPerUnit*float64(arm.Units))
+		variances[k] = widening * max(own, own+borrowed*(pooled-own))
+	}
+	return variances
+}
+
+func (f *fit) beliefsAt(alpha float64) []robustbed.Belief {
+	beliefs := make([]robustbed.Belief, len(f.totals))
+	units, sums := f.adjusted.Units, f.adjusted.Sums
+	for k, prior := range f.priors {
+		beliefs[k] = prior.Update(sums[k], units[k], alpha)
+	}
+
+	// Arms are compared on one scale, which floating point resolves only so finely.
+	var scale float64
+	for k, variance := range f.unitVariance {
+		if units[k] > 0 {
+			scale = max(scale, math.Abs(sums[k]/units[k]), math.Sqrt(variance/(alpha*units[k])))
+		}
+	}
+	for k, variance := range f.unitVariance {
+		if units[k] > 0 {
+			beliefs[k] = robustbed.Normal{Centre: sums[k] / units[k], SD: max(math.Sqrt(variance/(alpha*units[k])), 1e-11*scale)}
+		}
+	}
+	return beliefs
+}

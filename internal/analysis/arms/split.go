@@ -1,0 +1,199 @@
+package arms
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+
+	"temper/internal/analysis/model"
+	"temper/internal/analysis/prose"
+	"temper/internal/experiment"
+	"temper/internal/robustbed"
+)
+
+const (
+	// policySteps is how finely a design shares out traffic.
+	policySteps = 100
+	// DefaultLambda follows the information closely, yet keeps the split smooth.
+	DefaultLambda = 200.0
+	// DefaultMinShare keeps every arm in every period, so that it can recover from bad luck.
+	DefaultMinShare = 0.01
+)
+
+func (f *fit) Propose() model.Proposal {
+	e := f.Experiment
+	var units int64
+	for _, total := range f.totals {
+		units += total.Units
+	}
+	p := model.Proposal{
+		Split: make([]float64, len(e.Arms)), Horizon: model.Horizon(e.Definition, units),
+		Lambda: experiment.SettingOr(e.Lambda, DefaultLambda), MinShare: experiment.SettingOr(e.MinShare, DefaultMinShare),
+	}
+	var weights []float64
+	for _, arm := range f.active {
+		p.Split[arm] = experiment.SettingOr(e.Arms[arm].Weight, 1)
+		if e.Arms[arm].Weight != nil {
+			weights = append(weights, p.Split[arm])
+		}
+	}
+	if e.Goal == experiment.Fixed {
+		total := floats.Sum(p.Split)
+		for arm := range p.Split {
+			p.Split[arm] /= total
+		}
+		return p
+	}
+
+	free := max(1-float64(len(f.active))*p.MinShare, 0)
+	p.Relevance = f.relevance()
+	information := make([][]float64, len(f.active))
+	for i, arm := range f.active {
+		information[i] = f.informationCurve(arm, p.MinShare*p.Horizon, (p.MinShare+free)*p.Horizon, policySteps)
+		if p.Relevance != nil {
+			floats.Scale(p.Relevance[i], information[i])
+		}
+	}
+	for i, share := range robustbed.NewGibbs(information, weights, p.Lambda).MeanShare {
+		p.Split[f.active[i]] = p.MinShare + free*share
+	}
+	return p
+}
+
+// informationCurve gives what evenly spaced numbers of further units would teach about an arm.
+func (f *fit) informationCurve(arm int, least, most float64, steps int) []float64 {
+	if belief, ok := f.beliefs[arm].(robustbed.Beta); ok {
+		return belief.InformationCurve(least, most, steps, f.alpha)
+	}
+	curve := floats.Span(make([]float64, steps+1), least, most)
+	for s, units := range curve {
+		curve[s] = f.information(arm, units)
+	}
+	return curve
+}
+
+// information is what further units would teach about an arm.
+func (f *fit) information(arm int, units float64) float64 {
+	if belief, ok := f.beliefs[arm].(robustbed.Beta); ok {
+		return belief.Information(units, f.alpha)
+	}
+	// For a mean, α and the variance cancel. An arm with no units counts as having one.
+	return math.Log1p(units/max(f.adjusted.Units[arm], 1)) / 2
+}
+
+// rankable says whether the active arms' beliefs can be set against each other.
+func (f *fit) rankable() bool {
+	first := -1
+	for _, arm := range f.active {
+		switch {
+		case f.beliefs[arm] == nil:
+			return false
+		case !f.measured(arm):
+		case first < 0:
+			first = arm
+		case !f.adjusted.Connected(first, arm):
+			return false
+		}
+	}
+	return true
+}
+
+// ranking gives each active arm's probability best and expected loss. The arms must be rankable.
+func (f *fit) ranking(ofEveryArm []robustbed.Belief) (probability, expectedLoss []float64) {
+	beliefs := make([]robustbed.Belief, len(f.active))
+	for i, arm := range f.active {
+		beliefs[i] = ofEveryArm[arm]
+		if f.metric.Direction == experiment.Lower {
+			beliefs[i] = beliefs[i].Mirror()
+		}
+	}
+	return robustbed.ProbabilityBest(beliefs)
+}
+
+// relevance weighs the active arms for the goal, averaging 1, or gives nil when all count alike.
+func (f *fit) relevance() []float64 {
+	if f.Experiment.Goal == experiment.Learn || len(f.active) == 1 || !f.rankable() {
+		return nil
+	}
+	for _, arm := range f.active {
+		// With no prior, a few values say too little to move traffic on.
+		if f.metric.Type == experiment.Value && f.totals[arm].Units < model.LeastUnits {
+			return nil
+		}
+	}
+	beliefs := f.beliefs
+	if f.Experiment.Goal == experiment.Earn && f.metric.Type == experiment.Conversion && f.Experiment.AlphaFromData() {
+		// More units on one day do not average that day's noise away, so exploring
+		// more on account of it only costs conversions.
+		beliefs = f.beliefsAt(1)
+	}
+	probability, _ := f.ranking(beliefs)
+	return model.Relevance(f.Experiment.Goal, probability, func(i, j int) float64 {
+		arm, rival := f.active[i], f.active[j]
+		return (f.merit(arm) - f.merit(rival)) / math.Sqrt(f.beliefs[arm].Variance()+f.beliefs[rival].Variance())
+	})
+}
+
+// reason says in words why the split in force gives way to the proposal.
+func (f *fit) reason(p model.Proposal, rankings []model.Ranking) string {
+	goal, arms, before := f.Experiment.Goal, f.Experiment.Arms, f.Policy().Split
+	if goal == experiment.Fixed {
+		if arms[0].Weight == nil {
+			return "The goal is fixed, so the arms share traffic evenly."
+		}
+		return "The goal is fixed, so the split follows the arms' weights."
+	}
+	if len(before) != len(p.Split) {
+		return prose.Sprintf("The split starts from the arms' priors and weights, for the goal %s.", goal)
+	}
+	change := floats.SubTo(make([]float64, len(before)), p.Split, before)
+	up, down := floats.MaxIdx(change), floats.MinIdx(change)
+	if change[up] < 0.001 {
+		return "The split stays as it was."
+	}
+
+	cause := "more units now teach more about " + arms[up].Key
+	switch {
+	case arms[down].Retired:
+		cause = arms[down].Key + " is retired"
+	case p.Relevance != nil && goal == experiment.PickWinner:
+		cause = "more units for " + arms[up].Key + " now do more to show which arm is best"
+	case p.Relevance != nil && *rankings[up].ProbabilityBest > *rankings[down].ProbabilityBest:
+		cause = prose.Sprintf("they are now %s and %s likely to be best",
+			prose.Likelihood(*rankings[up].ProbabilityBest), prose.Likelihood(*rankings[down].ProbabilityBest))
+	case p.Relevance != nil:
+		cause = prose.Sprintf("%s is %s likely to be best, and has had few units for that chance", arms[up].Key, prose.Likelihood(*rankings[up].ProbabilityBest))
+	}
+	return prose.Sprintf("The share of %s rose from %.1f%% to %.1f%% and that of %s fell from %.1f%% to %.1f%%, because %s.",
+		arms[up].Key, 100*before[up], 100*p.Split[up], arms[down].Key, 100*before[down], 100*p.Split[down], cause)
+}
+
+// splitInputs is enough to compute a split again.
+type splitInputs struct {
+	Goal     experiment.Goal `json:"goal"`
+	Alpha    float64         `json:"alpha"`
+	Lambda   float64         `json:"lambda"`
+	Horizon  float64         `json:"horizon"`
+	MinShare float64         `json:"min_share"`
+	Arms     []armInput      `json:"arms"`
+}
+
+type armInput struct {
+	Key            string           `json:"key"`
+	EffectiveUnits float64          `json:"effective_units"`
+	Posterior      *model.Posterior `json:"posterior"`
+	Relevance      float64          `json:"relevance"`
+	Weight         *float64         `json:"weight,omitzero"`
+}
+
+func (f *fit) inputs(p model.Proposal) splitInputs {
+	inputs := splitInputs{Goal: f.Experiment.Goal, Alpha: f.alpha, Lambda: p.Lambda, Horizon: p.Horizon, MinShare: p.MinShare}
+	for i, arm := range f.active {
+		input := armInput{f.key(arm), f.adjusted.Units[arm], posteriorOf(f.beliefs[arm]), 1, f.Experiment.Arms[arm].Weight}
+		if p.Relevance != nil {
+			input.Relevance = p.Relevance[i]
+		}
+		inputs.Arms = append(inputs.Arms, input)
+	}
+	return inputs
+}

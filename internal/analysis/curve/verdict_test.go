@@ -1,0 +1,60 @@
+package curve_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"temper/internal/analysis"
+	. "temper/internal/analysis/analysistest"
+	"temper/internal/analysis/prose"
+	"temper/internal/counting"
+	"temper/internal/experiment"
+)
+
+// exactCurve is a file whose mean at each price lies on a curve.
+func exactCurve(t *testing.T, m experiment.Model, units int64, sd float64, curve func(price float64) float64) analysis.Input {
+	t.Helper()
+	s := LinearInput(t, m)
+	for j, point := range s.Experiment.Points() {
+		s.Tallies = append(s.Tallies, counting.Tally{Cell: counting.Cell{Period: -1, Arm: int32(j)}, Entered: units, Metrics: []counting.Moments{Valued(units, curve(point[0]), sd)}})
+	}
+	return s
+}
+
+func TestLinearSafeToShipGivesTheGapThatWasRuledOut(t *testing.T) {
+	// The means are 2, 2, 127, 377 and 752. So 2% of their mean is 5, which is far from 2% of the best.
+	s := exactCurve(t, priceModel, 300, 10, func(price float64) float64 { return 2 + 10*(price-5)*(price-7.5) })
+	s.Experiment.Direction = experiment.Lower
+	verdict := LinearReportOf(t, s).Verdict
+	assert.Equal(t, analysis.SafeToShip, verdict.State)
+	assert.Contains(t, verdict.Summary, "by more than 5 a unit.")
+}
+
+func TestEqualValuesGiveNoLinearVerdictWithAKnownNoise(t *testing.T) {
+	m := experiment.Model{Factors: priceModel.Factors, NoiseSD: new(1.0)}
+	verdict := LinearReportOf(t, exactCurve(t, m, 1e6, 0, func(float64) float64 { return 1 })).Verdict
+	assert.Equal(t, analysis.TooEarly, verdict.State)
+	assert.Contains(t, verdict.Summary, "Check that its events carry values.")
+}
+
+func TestAVerdictAcrossFilesSaysSo(t *testing.T) {
+	s := exactCurve(t, experiment.Model{Factors: priceModel.Factors}, 500, 1, func(price float64) float64 { return price })
+	assert.NotContains(t, LinearReportOf(t, s).Verdict.Summary, "across periods or files")
+	for j := range s.Tallies {
+		s.Tallies[j].Period = int32(j - len(s.Tallies))
+	}
+	verdict := LinearReportOf(t, s).Verdict
+	assert.Equal(t, analysis.Winner, verdict.State)
+	assert.Contains(t, verdict.Summary, "across periods or files")
+}
+
+func TestASmallMissOfTheShapeQualifiesTheBestPoint(t *testing.T) {
+	report := LinearReportOf(t, exactCurve(t, experiment.Model{Factors: priceModel.Factors}, 5000, 1, func(price float64) float64 { return 1000 + price*price/100 }))
+	assert.Equal(t, analysis.SafeToShip, report.Verdict.State)
+	assert.Contains(t, report.BestPoint.Summary, "this may be wrong")
+}
+
+func TestAFigureJustUnderAHundredHasNoExponent(t *testing.T) {
+	assert.Equal(t, "100", prose.Figure(99.7))
+}

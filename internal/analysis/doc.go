@@ -1,2 +1,0 @@
-// Package analysis turns tallies into a split, a verdict and a report.
-package analysis

@@ -1,0 +1,104 @@
+package model
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"temper/internal/experiment"
+	"temper/internal/robustbed"
+)
+
+const (
+	// LeastHorizon is the fewest units that a policy plans for by default.
+	LeastHorizon = 1000
+	// StartingAlpha holds until data can say how much tempering they need.
+	StartingAlpha = 0.5
+	// earnPower sharpens probability best into the goal earn's relevance.
+	// In simulation, higher powers locked onto a wrong arm too often.
+	earnPower = 1.5
+	// earnForesight multiplies earn's default horizon. Over a short one the split
+	// swings to make up for past shares, and uneven periods compare arms badly.
+	earnForesight = 4
+)
+
+// Proposal is a split, and the settings that led to it.
+type Proposal struct {
+	Split                     []float64
+	Horizon, Lambda, MinShare float64
+	// Relevance multiplies the information of each arm that is not retired. It is nil when all count alike.
+	Relevance []float64
+	// Gap bounds, in nats, how far the split's objective is from the best. It is nil for an exact solution.
+	Gap *float64
+}
+
+// Horizon is how many more units a split plans for, after some have been counted.
+func Horizon(d experiment.Definition, units int64) float64 {
+	if d.Goal == experiment.Earn {
+		units *= earnForesight
+	}
+	return float64(experiment.SettingOr(d.Horizon, max(LeastHorizon, units)))
+}
+
+// Relevance turns each arm's probability best into its weight for the goal earn or pick_winner, averaging 1.
+// z gives an arm's lead over another in standard deviations.
+func Relevance(goal experiment.Goal, probability []float64, z func(arm, rival int) float64) []float64 {
+	relevance, best := make([]float64, len(probability)), floats.MaxIdx(probability)
+	switch {
+	case goal == experiment.Earn:
+		for i, p := range probability {
+			relevance[i] = math.Pow(p, earnPower)
+		}
+	case probability[best] < 1-1e-4:
+		for i, p := range probability {
+			relevance[i] = p * (1 - p)
+		}
+	default:
+		// The best arm's p rounds to 1. Its 1 − p is then the sum of the others' p, and each of those is a normal tail.
+		for i := range relevance {
+			relevance[i] = robustbed.LogNormalCDF(z(i, best))
+		}
+		relevance[best] = math.Inf(-1)
+		logTotal := floats.LogSumExp(relevance)
+		for i, logChance := range relevance {
+			relevance[i] = math.Exp(logChance - logTotal)
+		}
+		relevance[best] = 1
+	}
+	floats.Scale(float64(len(relevance))/floats.Sum(relevance), relevance)
+	return relevance
+}
+
+// EvenParts cuts a total into equal parts.
+func EvenParts(total float64, parts int) []float64 {
+	return slices.Repeat([]float64{total / float64(parts)}, parts)
+}
+
+// PlannedAlpha gives the model's α, or the one for its ρ, or else the α that an experiment starts with.
+func PlannedAlpha(m experiment.Model, rhoAt func(alpha float64) float64) (float64, error) {
+	if m.Rho == nil {
+		return experiment.SettingOr(m.Alpha, StartingAlpha), nil
+	}
+	alpha, ok := robustbed.AlphaForRho(*m.Rho, rhoAt)
+	if !ok {
+		// Rounded down, so that the figure in the message is itself accepted.
+		return 0, experiment.Invalid("rho", "the largest for this model and its number of units is %.4g, which gives α = %v; lower rho, or give alpha instead",
+			rhoAt(robustbed.MinAlpha)*(1-5e-4), robustbed.MinAlpha)
+	}
+	return alpha, nil
+}
+
+// GivenAlphaReason explains an α that the definition sets, itself or through ρ.
+func GivenAlphaReason(m experiment.Model, alpha float64) string {
+	if m.Rho != nil {
+		return fmt.Sprintf("α is %.3g because the definition sets ρ to %.4g.", alpha, *m.Rho)
+	}
+	return fmt.Sprintf("α is %.3g because the definition sets it.", alpha)
+}
+
+// AllEqual ends a sentence about a metric whose outcomes give nothing to compare.
+func AllEqual(metric string) string {
+	return fmt.Sprintf("every unit has the same value of %s. Check that its events carry values.", metric)
+}

@@ -1,0 +1,35 @@
+package model
+
+import (
+	"time"
+
+	"temper/internal/allocation"
+	"temper/internal/counting"
+	"temper/internal/experiment"
+)
+
+// Input is all that a decision may depend on.
+type Input struct {
+	Experiment experiment.Experiment
+	// Tallies is ordered by period, day and arm.
+	Tallies []counting.Tally
+	// Caps follows Definition.Metrics, and has the cap in force or 0. It may be nil.
+	Caps []float64
+	// ImportedPoints holds, in the user's units, imported points that are not the experiment's own.
+	ImportedPoints [][]float64
+	// Policies holds every version so far, oldest first. It is empty at creation.
+	Policies []allocation.Policy
+	Now      time.Time
+	// Change says in words what a person just did, if anything. A change publishes at once.
+	Change string
+	// AssumedAlpha stands in for the α that the tallies would give. A forecast sets it, as its tallies are made up.
+	AssumedAlpha *float64
+}
+
+// Policy gives the policy in force, or the zero one at creation.
+func (in Input) Policy() allocation.Policy {
+	if len(in.Policies) == 0 {
+		return allocation.Policy{}
+	}
+	return in.Policies[len(in.Policies)-1]
+}

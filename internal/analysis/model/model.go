@@ -1,0 +1,68 @@
+// Package model is the seam between package analysis and its models: what a
+// model is given, what a fit must answer, and the settings that models share.
+package model
+
+import (
+	"math"
+
+	"temper/internal/robustbed"
+)
+
+// LeastUnits is how many units a normal approximation needs before it may decide anything.
+const LeastUnits = 100
+
+// Model fits the tallies of the metric at an index of Definition.Metrics.
+// Its only error is a FieldError, for a setting that it cannot meet.
+type Model func(in Input, metric int) (Fit, error)
+
+// Fit is what the tallies say about one metric. Arms are indexes into Model.ServedArms.
+// Only the primary metric's fit is asked for its Status, a proposal and a Section.
+type Fit interface {
+	// Alpha is the power that tempers the fit's posteriors.
+	Alpha() float64
+	Estimates() []ArmEstimate
+	// Compare sets one arm against another. ok is false when the data cannot.
+	Compare(arm, rival int) (c Contest, ok bool)
+	// Shrinkage is the share of a contest's variance that more units, dealt by a split, would leave.
+	Shrinkage(arm, rival int, more float64, split []float64) float64
+
+	Status() Status
+	// Propose gives the split that the goal calls for now.
+	Propose() Proposal
+	// Describe takes the split that will be in force, which may be an older one than the proposal's.
+	Describe(p Proposal, inForce []float64) Section
+}
+
+// Status is what a verdict must know of a fit, beside its contests.
+type Status struct {
+	// Leader is the arm with the best posterior mean that is not retired, or −1 while there is none.
+	Leader int
+	// Lacking ends a sentence that says why the data are too few for a verdict. It is empty once they are enough.
+	Lacking string
+	// AlphaFromDays says that α measures the noise from day to day and nothing else.
+	AlphaFromDays bool
+	// Bias is the most that a proven fault of the model changes a contest's lead, as a share of its level.
+	// Fault says what that fault is.
+	Bias  float64
+	Fault string
+	// Noun is the model's word for an arm. Premise opens a claim about arms, and Caveat follows the advice to ship one.
+	Noun, Premise, Caveat string
+}
+
+// Contest is how one arm stands against another.
+type Contest struct {
+	// Lead is the gap between the two posterior means, and is positive when the first arm is the better.
+	Lead, Variance float64
+	// Level is the size of the outcome, of which effects are fractions.
+	Level float64
+	// Means and Variances are of the two arms on their own. They are set only by a model that has a control.
+	Means, Variances [2]float64
+	// Thin says that the two arms have too little data for the contest to prove anything.
+	Thin bool
+}
+
+// Proves says whether the evidence that the first arm is ahead reaches a
+// threshold, once that arm is given a start of margin times the level.
+func (c Contest) Proves(margin, threshold float64) bool {
+	return robustbed.LogEvidence(c.Lead+margin*c.Level, c.Variance, c.Level) >= math.Log(threshold)
+}

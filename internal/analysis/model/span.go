@@ -1,0 +1,66 @@
+package model
+
+import (
+	"math"
+	"time"
+
+	"temper/internal/counting"
+	"temper/internal/experiment"
+)
+
+// DefaultMinDuration takes in every day of the week.
+const DefaultMinDuration = experiment.Duration(7 * experiment.OneDay)
+
+// Span is how long an experiment has gathered data, against its min_duration.
+type Span struct {
+	// Live is the time that it has run since the first live unit, and Left what min_duration still asks for.
+	Live, Left time.Duration
+	// EndsAt is when Left runs out, or zero if waiting alone will not do that.
+	EndsAt time.Time
+}
+
+// Span measures the run so far.
+func (in Input) Span() Span {
+	var undated, dated int64
+	firstLive, firstImported, lastImported := int32(math.MaxInt32), int32(math.MaxInt32), int32(math.MinInt32)
+	for i := range in.Tallies {
+		switch tally := &in.Tallies[i]; {
+		case tally.Entered == 0:
+		case tally.Period < counting.DatedImport:
+			undated += tally.Entered
+		case tally.Period == counting.DatedImport:
+			dated += tally.Entered
+			firstImported, lastImported = min(firstImported, tally.Day), max(lastImported, tally.Day)
+		default:
+			dated += tally.Entered
+			firstLive = min(firstLive, tally.Day)
+		}
+	}
+
+	wanted := time.Duration(experiment.SettingOr(in.Experiment.MinDuration, DefaultMinDuration))
+	if undated > dated {
+		wanted = 0
+	}
+	span := Span{Left: wanted}
+	if firstImported <= lastImported {
+		span.Left -= time.Duration(min(lastImported-firstImported+1, experiment.MaxDurationDays)) * experiment.OneDay
+	}
+	var covered time.Duration
+	if firstLive != math.MaxInt32 {
+		// The clock starts with the first unit, since wiring a page may take days.
+		start := time.Unix(int64(firstLive)*int64(experiment.OneDay/time.Second), 0).UTC()
+		if at := in.Experiment.StartedAt; at != nil && counting.DayOf(*at) == firstLive {
+			start = *at
+		}
+		end := experiment.SettingOr(in.Experiment.StoppedAt, in.Now)
+		span.Live = in.Experiment.RanBetween(start, end)
+		// Outcomes lag by the window, and min_duration is about the days that they cover.
+		window := time.Duration(in.Experiment.Window)
+		covered = in.Experiment.RanBetween(start, end.Add(-window))
+		if enough := in.Experiment.AfterRunning(start, span.Left); span.Left > covered && !enough.IsZero() && in.Experiment.State != experiment.Stopped {
+			span.EndsAt = enough.Add(window)
+		}
+	}
+	span.Left = max(span.Left, covered) - covered
+	return span
+}

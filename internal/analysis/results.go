@@ -1,0 +1,142 @@
+package analysis
+
+import (
+	"math"
+	"slices"
+
+	"temper/internal/analysis/model"
+	"temper/internal/counting"
+	"temper/internal/experiment"
+	"temper/internal/robustbed"
+)
+
+// report takes the split that the goal calls for, and the one that is in force.
+func (a *analysis) report(section model.Section, proposed, inForce []float64) Report {
+	r := Report{
+		Experiment: a.Experiment.Key, Type: a.Experiment.Type, AsOf: a.Now,
+		Alpha: a.primary.Alpha(), AlphaReason: section.AlphaReason, Rho: section.Rho, Information: section.Information, LinearReport: section.Curve,
+	}
+	state, ratio := a.state(), a.sampleRatio()
+	for k, result := range a.results(a.primary) {
+		// A winner has beaten every arm at once, which needs no further correction.
+		if state == Winner && result.VersusControl != nil && !a.arms[k].Retired {
+			switch a.status.Leader {
+			case k:
+				*result.VersusControl = Beats
+			case a.control:
+				*result.VersusControl = Loses
+			}
+		}
+		if ratio.mismatched() && result.VersusControl != nil {
+			*result.VersusControl = Undecided
+		}
+		r.Arms = append(r.Arms, ArmReport{Key: a.key(k), Retired: a.arms[k].Retired, Share: inForce[k], Result: result, Ranking: section.Rankings[k]})
+	}
+	for _, tally := range a.Tallies {
+		if r.Pending += tally.Pending; int(tally.Arm) < len(r.Arms) {
+			r.Arms[tally.Arm].Pending += tally.Pending
+		}
+		if len(tally.Metrics) > 0 {
+			r.Units += tally.Metrics[0].Units
+		}
+	}
+	for _, fit := range a.secondary {
+		metric := MetricReport{Metric: fit.Name, Type: fit.Type, Direction: fit.Direction, Guardrail: fit.Guardrail, Alpha: fit.Alpha()}
+		for k, result := range a.results(fit) {
+			metric.Arms = append(metric.Arms, ArmResult{a.key(k), result})
+		}
+		r.Secondary = append(r.Secondary, metric)
+	}
+
+	r.Health = slices.Concat([]Check{ratio.check(r.Arms)}, section.Checks, a.guardrailChecks())
+	r.Verdict = a.verdict(state, proposed, r)
+	if ratio.mismatched() {
+		r.Verdict = Verdict{State: Unhealthy, Leader: r.Verdict.Leader, Summary: "Do not act on these results. " + r.Health[0].Detail}
+	}
+	return r
+}
+
+// results gives every arm's result on one metric.
+func (a *analysis) results(f metricFit) []Result {
+	totals, results := make([]counting.Moments, len(a.arms)), make([]Result, len(a.arms))
+	for _, tally := range a.Tallies {
+		if int(tally.Arm) < len(totals) && f.index < len(tally.Metrics) {
+			totals[tally.Arm].Units += tally.Metrics[f.index].Units
+			totals[tally.Arm].Sum += tally.Metrics[f.index].Sum
+		}
+	}
+	for arm, estimate := range f.Estimates() {
+		r, total := &results[arm], totals[arm]
+		r.Units, r.EffectiveUnits, r.Posterior, r.Nominal = total.Units, estimate.EffectiveUnits, estimate.Posterior, estimate.Nominal
+		var observed *float64
+		if total.Units > 0 {
+			observed = new(total.Sum / float64(total.Units))
+		}
+		if f.Type == experiment.Conversion {
+			r.Conversions, r.ObservedRate, r.AdjustedRate = new(int64(math.Round(total.Sum))), observed, estimate.Adjusted
+		} else {
+			r.ObservedMean, r.AdjustedMean = observed, estimate.Adjusted
+		}
+
+		c, ok := a.againstControl(f, arm)
+		if !ok {
+			continue
+		}
+		standing := a.standing(c)
+		// A few days cannot show how noisy the days are. Only a harmed guardrail is too urgent to wait.
+		if a.span.Left > 0 && (!f.Guardrail || standing != Loses) {
+			standing = Undecided
+		}
+		r.VersusControl = &standing
+		r.Difference, r.Lift = estimates(c, f.Type)
+	}
+	return results
+}
+
+func (a *analysis) againstControl(f metricFit, arm int) (c model.Contest, ok bool) {
+	if a.control < 0 || arm == a.control {
+		return c, false
+	}
+	return f.Compare(arm, a.control)
+}
+
+// standing reads a contest with the control, by a bar that rises with the number of arms and is never below the verdict's.
+func (a *analysis) standing(c model.Contest) Standing {
+	standing := Beats
+	if c.Lead < 0 {
+		standing, c.Lead = Loses, -c.Lead
+	}
+	if c.Thin || !c.Proves(0, max(verdictEvidence, a.evidenceWanted())*float64(len(a.arms)-1)) {
+		return Undecided
+	}
+	return standing
+}
+
+// estimates gives the first arm's difference from the second, and its lift where that is bounded.
+func estimates(c model.Contest, metric experiment.Type) (difference, lift *Estimate) {
+	mean, control := c.Means[0], c.Means[1]
+	// Each margin is the square of half a 95% interval.
+	const scale = robustbed.Z95 * robustbed.Z95
+	margin, controlMargin := scale*c.Variances[0], scale*c.Variances[1]
+	gap, radius := mean-control, math.Sqrt(margin+controlMargin)
+	difference = &Estimate{gap, Interval{gap - radius, gap + radius}}
+
+	ratio, slack := mean/control, controlMargin/(control*control)
+	if metric == experiment.Conversion {
+		// The log of a ratio of rates is close to normal.
+		spread := math.Exp(math.Sqrt(margin/(mean*mean) + slack))
+		if spread > 1e100 {
+			return difference, nil
+		}
+		return difference, &Estimate{ratio - 1, Interval{ratio/spread - 1, ratio*spread - 1}}
+	}
+	// Fieller's interval, which is unbounded when the control's mean may be zero.
+	if slack >= 1 {
+		return difference, nil
+	}
+	radius = math.Sqrt(ratio*ratio*slack+(1-slack)*margin/(control*control)) / (1 - slack)
+	// Over a negative control, a rise is still a positive lift.
+	sign := math.Copysign(1, control)
+	centre := sign * (ratio/(1-slack) - 1)
+	return difference, &Estimate{sign * (ratio - 1), Interval{centre - radius, centre + radius}}
+}

@@ -1,0 +1,141 @@
+package analysis
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"strings"
+
+	"temper/internal/analysis/model"
+	"temper/internal/analysis/prose"
+	"temper/internal/counting"
+	"temper/internal/experiment"
+)
+
+// verdict puts a state into words that say what to do.
+func (a *analysis) verdict(state VerdictState, split []float64, r Report) Verdict {
+	v, status := Verdict{State: state}, a.status
+	if status.Leader < 0 {
+		v.Summary = a.tooEarlySummary(r.Units)
+		return v
+	}
+	leader := r.Arms[status.Leader]
+	v.Leader = &leader.Key
+	action := "Ship " + leader.Key
+	if status.Leader == a.control {
+		action = "Keep " + leader.Key
+	}
+
+	switch harmed := a.harmedBy(status.Leader); {
+	case len(harmed) > 0:
+		v.Summary = prose.Sprintf("Do not ship %s: it leads on %s, but does worse than %s on the guardrail %s.",
+			leader.Key, a.primary.Name, a.key(a.control), strings.Join(harmed, " and "))
+	case state == Unhealthy:
+		v.Summary = status.Fault
+	case state == TooEarly:
+		v.Summary = a.tooEarlySummary(r.Units)
+	case state == Continue:
+		v.Summary, v.UnitsNeeded = a.continueSummary(split)
+	case len(a.active) == 1:
+		v.Summary = action + ": every other arm is retired."
+	case state == Winner:
+		v.Summary = prose.Sprintf("%s: %sit beats every other %s on %s.", action, status.Premise, status.Noun, a.primary.Name) + a.liftSentence(leader) + status.Caveat
+	default:
+		v.Summary = fmt.Sprintf("%s if you like: it is not proven the best, but %sno other %s is better on %s by more than %s.",
+			action, status.Premise, status.Noun, a.primary.Name, a.gapRuledOut()) + a.liftSentence(leader) + status.Caveat
+	}
+	return v
+}
+
+// gapRuledOut is in a value metric's own units, since its level may be well above its mean.
+func (a *analysis) gapRuledOut() string {
+	if a.primary.Type == experiment.Conversion {
+		return fmt.Sprintf("%.3g%%", 100*a.minEffect())
+	}
+	var level float64
+	for _, rival := range a.rivals() {
+		c, _ := a.primary.Compare(a.status.Leader, rival)
+		level = max(level, c.Level)
+	}
+	return prose.Figure(a.minEffect()*level) + " a unit"
+}
+
+func (a *analysis) liftSentence(leader ArmReport) string {
+	if leader.Lift == nil {
+		return ""
+	}
+	return prose.Sprintf(" Against %s it changes %s by %+.1f%% (95%% interval %+.1f%% to %+.1f%%).",
+		a.key(a.control), a.primary.Name, 100*leader.Lift.Estimate, 100*leader.Lift.Interval[0], 100*leader.Lift.Interval[1])
+}
+
+// opening picks the first words of a summary, by whether the experiment can still get units.
+func (a *analysis) opening(live, stopped string) string {
+	if a.Experiment.State == experiment.Stopped {
+		return stopped
+	}
+	return live
+}
+
+func (a *analysis) tooEarlySummary(units int64) string {
+	opening := a.opening("Too early to tell: ", "Stopped too early to tell: ")
+	switch {
+	case units == 0 && a.Experiment.Window > 0:
+		return opening + prose.Sprintf("no unit has finished its window of %s.", a.Experiment.Window)
+	case units == 0:
+		return opening + "no units have been counted."
+	}
+	summary := opening + cmp.Or(a.status.Lacking, a.durationLacking())
+	if a.control < 0 && a.status.Leader >= 0 {
+		// With no control, the report has no lifts that would show this.
+		summary += " So far " + a.key(a.status.Leader) + " leads."
+	}
+	return summary
+}
+
+// durationLacking ends a sentence that says what min_duration still asks for.
+func (a *analysis) durationLacking() string {
+	wanted := experiment.SettingOr(a.Experiment.MinDuration, model.DefaultMinDuration)
+	needs := prose.Sprintf("a verdict needs data from %s (min_duration), ", wanted)
+	end, paused := a.span.EndsAt.UTC().Format("2 January 15:04 UTC"), a.Experiment.State == experiment.Paused
+	switch {
+	case a.span.EndsAt.IsZero() && paused:
+		return needs + "and a pause does not count, so resume it."
+	case a.span.EndsAt.IsZero():
+		return needs + "and these cover less."
+	case paused:
+		return needs + "so wait for its windows to close, until " + end + "."
+	}
+	return needs + "so keep it running until " + end + "."
+}
+
+func (a *analysis) continueSummary(split []float64) (summary string, unitsNeeded *int64) {
+	units, rival := a.unitsNeeded(split)
+	opening, leader := a.opening("Keep running: ", "Stopped with no verdict: "), a.status.Leader
+	if _, ok := a.primary.Compare(leader, rival); !ok {
+		return opening + prose.Sprintf("%s and %s never ran in the same period, so they cannot be compared.", a.key(leader), a.key(rival)), nil
+	}
+	summary = opening + prose.Sprintf("%s leads, but %s may yet be better.", a.key(leader), a.key(rival))
+	if math.IsInf(units, 1) {
+		return summary + " With this split and min_effect, more units will not decide it.", nil
+	}
+	needed := prose.RoundedUp(max(units, 1))
+	summary += " If the gap holds, a verdict takes about " + prose.Count(needed, "more unit")
+	if a.Experiment.State == experiment.Running && a.span.Live >= experiment.OneDay {
+		summary += ", or " + prose.Count(a.daysFor(needed), "day") + " at the pace so far"
+	}
+	if a.Experiment.Goal == experiment.Earn {
+		return summary + "; the goal pick_winner would get there sooner.", &needed
+	}
+	return summary + ".", &needed
+}
+
+// daysFor is how long live traffic takes to bring a number of units.
+func (a *analysis) daysFor(units int64) int64 {
+	var entered float64
+	for _, tally := range a.Tallies {
+		if tally.Period > counting.DatedImport {
+			entered += float64(tally.Entered)
+		}
+	}
+	return prose.RoundedUp(min(float64(units)/entered*float64(a.span.Live)/float64(experiment.OneDay), 1e15))
+}

@@ -1,0 +1,160 @@
+// Package planner designs experiments and forecasts how long they take.
+package planner
+
+import (
+	"cmp"
+	"context"
+	"math"
+
+	"temper/internal/experiment"
+)
+
+// Estimator says how the planner works out information.
+type Estimator string
+
+// The estimators.
+const (
+	Exact    Estimator = "exact"
+	NestedMC Estimator = "nested_mc"
+)
+
+const (
+	maxDesignUnits = 1_000_000_000
+	// maxDesignSteps is the most parts in which the planner deals out units.
+	maxDesignSteps = 2500
+)
+
+// DesignRequest asks how to spend a number of units.
+type DesignRequest struct {
+	experiment.Model
+	Units     int64     `json:"units"`
+	Estimator Estimator `json:"estimator,omitzero"`
+
+	// The rest is for NestedMC. Outer and Inner are the draws behind one
+	// estimate, and Estimates is how many the search makes in all.
+	Outer     *int64 `json:"outer,omitzero"`
+	Inner     *int64 `json:"inner,omitzero"`
+	Estimates *int64 `json:"estimates,omitzero"`
+	// Delta is the chance that the bound may fail.
+	Delta *float64 `json:"delta,omitzero"`
+	Seed  *uint64  `json:"seed,omitzero"`
+}
+
+// Design says how to spend the units, and how much that teaches, in nats.
+// Under a flat prior the information is infinite, and so nil.
+type Design struct {
+	Alpha float64 `json:"alpha"`
+	// Rho is for an even split of the units.
+	Rho    float64 `json:"rho"`
+	Lambda float64 `json:"lambda"`
+	// Arms holds the keys of the arms, or of a linear model's points.
+	Arms   []string     `json:"arms"`
+	Best   BestDesign   `json:"best"`
+	Policy DesignPolicy `json:"policy"`
+	// Bound is nil for the exact estimator, and at α = 1.
+	Bound *DesignBound `json:"bound"`
+	// Warning says when NestedMC is past what its inner draws can measure.
+	Warning *string `json:"warning"`
+}
+
+// BestDesign is the one design that teaches most.
+type BestDesign struct {
+	// Units follows Design.Arms, or for a linear model Points.
+	Units []int64 `json:"units"`
+	// Points is in the user's units. NestedMC may place them between levels.
+	Points [][]float64 `json:"points,omitempty"`
+	// Information comes from the chosen estimator, and ExactInformation from the closed form.
+	Information      *float64 `json:"information"`
+	ExactInformation *float64 `json:"exact_information"`
+}
+
+// DesignPolicy is the Gibbs policy over designs.
+type DesignPolicy struct {
+	// MeanShare follows Design.Arms. A point between levels counts for the nearest.
+	MeanShare           []float64 `json:"mean_share"`
+	ExpectedInformation *float64  `json:"expected_information"`
+	KL                  float64   `json:"kl"`
+}
+
+// DesignBound is the PAC-Bayes lower bound on the policy's true expected
+// information: Lower = Estimate − Noise − Complexity.
+type DesignBound struct {
+	Lower      float64 `json:"lower"`
+	Estimate   float64 `json:"estimate"`
+	Noise      float64 `json:"noise"`
+	Complexity float64 `json:"complexity"`
+	Delta      float64 `json:"delta"`
+	Summary    string  `json:"summary"`
+}
+
+// Plan designs an experiment. It refuses a request that is not valid or is too
+// much work with a FieldError, and gives ctx's error soon after ctx ends.
+func Plan(ctx context.Context, r DesignRequest) (Design, error) {
+	if err := r.normalize(); err != nil {
+		return Design{}, err
+	}
+	plan := planArms
+	if r.Type.OnPoints() {
+		plan = planPoints
+	}
+	design, err := plan(ctx, r)
+	if err = cmp.Or(ctx.Err(), err); err != nil {
+		return Design{}, err
+	}
+	for _, arm := range r.ServedArms() {
+		design.Arms = append(design.Arms, arm.Key)
+	}
+	if r.Estimator == NestedMC {
+		design.Warning = r.saturationWarning(*design.Best.Information)
+	}
+	return design, nil
+}
+
+func (r *DesignRequest) normalize() error {
+	if err := cmp.Or(
+		r.Normalize(),
+		experiment.Within("units", &r.Units, 1, maxDesignUnits),
+		experiment.OneOf("estimator", &r.Estimator, Exact, NestedMC),
+	); err != nil {
+		return err
+	}
+	if r.Type == experiment.Value {
+		return experiment.Invalid("type", "the planner needs a prior, which a value experiment lacks; plan a conversion or linear one")
+	}
+	return r.checkSearch()
+}
+
+// budget is a request's units, less a floor for each arm, cut into equal steps.
+type budget struct {
+	floor, free int64
+	steps       int
+}
+
+func (r DesignRequest) budget(arms int) (budget, error) {
+	var b budget
+	if r.MinShare != nil {
+		b.floor = int64(math.Ceil(*r.MinShare * float64(r.Units) * (1 - 1e-12)))
+	}
+	if b.free = r.Units - b.floor*int64(arms); b.free < 0 {
+		return b, experiment.Invalid("min_share", "asks for %d whole units on each of %d arms, and there are %d; lower it or add units", b.floor, arms, r.Units)
+	}
+	b.steps = int(min(max(b.free, 1), maxDesignSteps))
+	return b, nil
+}
+
+// unitsFor gives the units of an arm that has some of the steps.
+func (b budget) unitsFor(steps float64) float64 {
+	return float64(b.floor) + float64(b.free)*steps/float64(b.steps)
+}
+
+// deal turns each arm's steps into whole units that add up to the budget.
+func (b budget) deal(design []int) []int64 {
+	units := make([]int64, len(design))
+	var steps, dealt int64
+	for k := range design {
+		steps += int64(design[k])
+		due := (b.free*steps + int64(b.steps)/2) / int64(b.steps)
+		units[k], dealt = b.floor+due-dealt, due
+	}
+	return units
+}

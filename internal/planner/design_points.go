@@ -1,0 +1,122 @@
+package planner
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"temper/internal/analysis/arms"
+	"temper/internal/analysis/curve"
+	"temper/internal/analysis/model"
+	"temper/internal/experiment"
+	"temper/internal/robustbed"
+)
+
+// mostSearchedCoordinates bounds the points × factors that a search of the box places.
+const mostSearchedCoordinates = 120
+
+func planPoints(ctx context.Context, r DesignRequest) (Design, error) {
+	linear, points := r.LinearModel(), r.Points()
+	switch {
+	case r.Prior != nil && r.NoiseSD == nil:
+		return Design{}, experiment.Invalid("noise_sd", "is needed to plan with a prior, since there is no data to estimate it from")
+	case r.Prior == nil && r.Estimator == NestedMC:
+		return Design{}, experiment.Invalid("prior", "nested Monte Carlo draws from the prior; give one with noise_sd, or use the exact estimator")
+	case r.Prior == nil && r.Units < int64(len(linear.Basis)):
+		return Design{}, experiment.Invalid("units", "%d terms need at least as many units, or a prior", len(linear.Basis))
+	case r.MinShare != nil && r.Estimator == NestedMC:
+		return Design{}, experiment.Invalid("min_share", "does not apply to a search of the whole box; remove it, or use the exact estimator")
+	}
+	rhoAt, err := curve.RhoFunc(r.Model, points, float64(r.Units))
+	if err != nil {
+		return Design{}, err
+	}
+	var d Design
+	if d.Alpha, err = model.PlannedAlpha(r.Model, rhoAt); err != nil {
+		return Design{}, err
+	}
+	d.Rho = rhoAt(d.Alpha)
+	prior := linear.Fit(nil).Posterior(d.Alpha)
+	if r.Estimator == NestedMC {
+		err = searchBox(ctx, r, &d, prior, points)
+	} else {
+		err = solvePoints(ctx, r, &d, prior, points)
+	}
+	return d, err
+}
+
+// solvePoints takes a nil prior for a flat one.
+func solvePoints(ctx context.Context, r DesignRequest, d *Design, prior *robustbed.LinearPosterior, points [][]float64) error {
+	b, err := r.budget(len(points))
+	if err != nil {
+		return err
+	}
+	units := float64(r.Units)
+	var designs robustbed.PointDesigns
+	if prior == nil {
+		designs = r.LinearModel().FlatDesigns(points)
+	} else {
+		designs = prior.Designs(points, units)
+	}
+	floor := float64(b.floor) / units
+	d.Lambda = curve.Lambda(r.Model)
+	policy := designs.Policy(ctx, d.Lambda, floor)
+	d.Policy = DesignPolicy{MeanShare: policy.Split, KL: policy.KL}
+	d.Best = BestDesign{Units: b.deal(designs.Best(ctx, b.steps, floor)), Points: points}
+	if prior != nil {
+		best := make([]float64, len(points))
+		for j, count := range d.Best.Units {
+			best[j] = float64(count)
+		}
+		d.Best.Information = curve.Information(prior, d.Alpha, points, best)
+		d.Best.ExactInformation = d.Best.Information
+		d.Policy.ExpectedInformation = curve.Information(prior, d.Alpha, points, floats.ScaleTo(best, units, policy.Split))
+	}
+	return nil
+}
+
+// searchBox shares the units evenly among at most two points for each term, and searches for where to put those.
+func searchBox(ctx context.Context, r DesignRequest, d *Design, prior *robustbed.LinearPosterior, grid [][]float64) error {
+	terms := int64(len(r.Basis()))
+	placed := min(r.Units, 2*terms, int64(mostSearchedCoordinates/len(r.Factors)))
+	d.Best.Units = budget{free: r.Units, steps: int(placed)}.deal(slices.Repeat([]int{1}, int(placed)))
+	space := robustbed.BoxSpace{Belief: prior}
+	for _, units := range d.Best.Units {
+		space.Units = append(space.Units, float64(units))
+	}
+	d.Lambda = experiment.SettingOr(r.Lambda, arms.DefaultLambda)
+	found, err := r.searchSpace(ctx, d, space, 1+terms*(placed+8)/100+placed/10)
+	if err != nil {
+		return err
+	}
+	d.Best.Points = space.Points(nil, found.Best)
+	d.Best.ExactInformation = curve.Information(prior, d.Alpha, d.Best.Points, space.Units)
+
+	const draws = 1000
+	random := r.random()
+	d.Policy.MeanShare = make([]float64, len(grid))
+	for range draws {
+		for j, point := range space.Points(random, found.Draw(random)) {
+			d.Policy.MeanShare[nearestPoint(r.Model, grid, point)] += space.Units[j] / float64(r.Units) / draws
+		}
+	}
+	return nil
+}
+
+// nearestPoint measures each factor as a part of its range.
+func nearestPoint(m experiment.Model, points [][]float64, to []float64) int {
+	nearest, least := 0, math.Inf(1)
+	for j, point := range points {
+		distance := 0.0
+		for i, factor := range m.Factors {
+			gap := (point[i] - to[i]) / (factor.Max - factor.Min)
+			distance += gap * gap
+		}
+		if distance < least {
+			nearest, least = j, distance
+		}
+	}
+	return nearest
+}

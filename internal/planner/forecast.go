@@ -1,0 +1,138 @@
+package planner
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+
+	"temper/internal/allocation"
+	"temper/internal/analysis"
+	"temper/internal/analysis/model"
+	"temper/internal/analysis/prose"
+	"temper/internal/counting"
+	"temper/internal/experiment"
+)
+
+// cleanAlpha is about the α that traffic earns when its days differ only by chance.
+const cleanAlpha = 0.9
+
+// Guess is what a person expects of an experiment.
+type Guess struct {
+	// Baseline is today's rate or mean, and SD the spread of a value metric between units.
+	Baseline, SD float64
+	// Lift is the fraction by which one arm is better than all the others, or the best point than the worst.
+	Lift float64
+	// DailyUnits is the traffic before the experiment's traffic_percent.
+	DailyUnits float64
+}
+
+// Forecast is roughly what a verdict will take.
+type Forecast struct {
+	Units int64
+	// Days allows for the window and min_duration.
+	Days int64
+}
+
+// ForecastOf gives the verdict's own code data that come out just as guessed,
+// under a split that is even or follows the weights, and finds when it would
+// say winner or safe_to_ship. About half of real runs get there sooner.
+// The definition must be normalized.
+func ForecastOf(d experiment.Definition, guess Guess) (Forecast, error) {
+	gain := d.Direction.Sign() * guess.Lift * math.Abs(guess.Baseline)
+	if err := guess.check(d.Metrics()[0].Type, guess.Baseline+gain); err != nil {
+		return Forecast{}, err
+	}
+	admitted := experiment.SettingOr(d.TrafficPercent, 100) / 100
+	if admitted == 0 {
+		return Forecast{}, experiment.Invalid("traffic_percent", "admits no units, so no verdict will come")
+	}
+	units, err := guess.unitsToVerdict(d, gain)
+	if err != nil {
+		return Forecast{}, err
+	}
+	days := units/(guess.DailyUnits*admitted) + float64(d.Window)/float64(experiment.OneDay)
+	days = max(days, float64(experiment.SettingOr(d.MinDuration, model.DefaultMinDuration))/float64(experiment.OneDay))
+	return Forecast{Units: prose.RoundedUp(units), Days: prose.RoundedUp(min(days, 1e15))}, nil
+}
+
+// unitsToVerdict searches for the fewest units that give a verdict.
+func (g Guess) unitsToVerdict(d experiment.Definition, gain float64) (float64, error) {
+	split, means := g.world(d, gain)
+	// A stopped experiment proposes no split, which saves most of the work.
+	d.Secondary, d.State = nil, experiment.Stopped
+	const most = 1e13
+	low, high := 1.0, most
+	for high > 1.01*low {
+		middle := math.Sqrt(low * high)
+		decision, err := analysis.DecideQuickly(g.input(d, middle, split, means))
+		if err != nil {
+			return 0, err
+		}
+		if decision.State == analysis.Winner || decision.State == analysis.SafeToShip {
+			high = middle
+		} else {
+			low = middle
+		}
+	}
+	if high == most {
+		return 0, experiment.Invalid("lift", "no number of units finds this lift; raise it or min_effect, and give every arm traffic")
+	}
+	return high, nil
+}
+
+// world gives each arm's share and true mean. Of named arms, the one with the least traffic has the
+// lift. A curve climbs along each factor, or with quadratic terms peaks in the middle.
+func (g Guess) world(d experiment.Definition, gain float64) (split, means []float64) {
+	for _, arm := range d.ServedArms() {
+		split, means = append(split, experiment.SettingOr(arm.Weight, 1)), append(means, g.Baseline)
+	}
+	floats.Scale(1/floats.Sum(split), split)
+	if !d.Type.OnPoints() {
+		means[1+floats.MinIdx(split[1:])] += gain
+		return split, means
+	}
+	for j, point := range d.Points() {
+		for i, f := range d.Factors {
+			height := (point[i] - f.Min) / (f.Max - f.Min)
+			if d.Terms == experiment.QuadraticTerms {
+				height = 4 * height * (1 - height)
+			}
+			means[j] += gain * height / float64(len(point))
+		}
+	}
+	return split, means
+}
+
+func (g Guess) check(metric experiment.Type, bestMean float64) error {
+	switch {
+	case metric == experiment.Conversion && !(g.Baseline > 0 && g.Baseline < 1):
+		return experiment.Invalid("rate", "must be above 0%% and below 100%%")
+	case !(math.Abs(g.Baseline) >= experiment.SmallestSetting && math.Abs(g.Baseline) <= experiment.MaxValue):
+		return experiment.Invalid("mean", "must be a number within ±%g, and not 0", experiment.MaxValue)
+	case metric != experiment.Conversion && !(g.SD >= experiment.SmallestSetting && g.SD <= experiment.MaxValue):
+		return experiment.Invalid("sd", "must be above 0 and at most %g", experiment.MaxValue)
+	case !(g.Lift > 0 && g.Lift <= 100):
+		return experiment.Invalid("lift", "must be above 0%% and at most 10,000%%")
+	case metric == experiment.Conversion && !(bestMean >= 0 && bestMean <= 1):
+		return experiment.Invalid("lift", "would take the rate to %.4g%%; lower it", 100*bestMean)
+	case !(g.DailyUnits >= 1):
+		return experiment.Invalid("daily_units", "must be at least 1")
+	}
+	return nil
+}
+
+// input holds the expected outcomes of some units, as a file without times, for which no min_duration applies.
+func (g Guess) input(d experiment.Definition, units float64, split, means []float64) analysis.Input {
+	s := analysis.Input{Experiment: experiment.Experiment{Definition: d}, Policies: []allocation.Policy{{Version: 1, Split: split}}, AssumedAlpha: new(cleanAlpha)}
+	for k, mean := range means {
+		n, variance := math.Round(units*split[k]), g.SD*g.SD
+		if d.Type == experiment.Conversion {
+			variance = mean * (1 - mean)
+		}
+		s.Tallies = append(s.Tallies, counting.Tally{
+			Cell: counting.Cell{Period: counting.DatedImport - 1, Arm: int32(k)}, Entered: int64(n),
+			Metrics: []counting.Moments{{Units: int64(n), Sum: n * mean, Spread: n * variance}},
+		})
+	}
+	return s
+}

@@ -1,0 +1,105 @@
+package planner_test
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"temper/internal/analysis"
+	"temper/internal/counting"
+	"temper/internal/experiment"
+	"temper/internal/planner"
+	"temper/internal/simulate"
+)
+
+func forecastOf(t *testing.T, fields string, guess planner.Guess) (planner.Forecast, error) {
+	return planner.ForecastOf(forecastDefinition(t, fields), guess)
+}
+
+func forecastDefinition(t *testing.T, fields string) (d experiment.Definition) {
+	require.NoError(t, experiment.DecodeJSON([]byte(`{"key": "k", "metric": "m", `+fields+`}`), &d))
+	require.NoError(t, d.Normalize())
+	return d
+}
+
+const forecastArms = `"arms": [{"key": "a"}, {"key": "b"}]`
+
+func TestTheForecastIsNearTheSimulatedMedian(t *testing.T) {
+	for arms, rates := range map[string][]float64{
+		forecastArms: {0.05, 0.055},
+		`"arms": [{"key": "a"}, {"key": "b"}, {"key": "c"}]`: {0.2, 0.21, 0.2},
+	} {
+		forecast, err := forecastOf(t, arms, planner.Guess{Baseline: rates[0], Lift: rates[1]/rates[0] - 1, DailyUnits: 4000})
+		require.NoError(t, err)
+		world := simulate.World{Rates: rates, Units: 60 * 4000, Days: 60, Recomputes: 1}
+		runs, err := simulate.Run(t.Context(), simulate.Policy(experiment.Fixed), world, simulate.Options{Runs: 100, Seed: 1})
+		require.NoError(t, err)
+		assert.InEpsilon(t, *runs.UnitsToVerdict, forecast.Units, 0.3)
+		assert.InEpsilon(t, *runs.DaysToVerdict, forecast.Days, 0.3)
+	}
+}
+
+func TestTheForecastOfACurveIsNearTheSimulatedMedian(t *testing.T) {
+	d := forecastDefinition(t, `"type": "linear", "terms": "quadratic", "goal": "fixed", "factors": [{"name": "x", "min": -1, "max": 1}]`)
+	const sd, batch = 30.0, 800
+	forecast, err := planner.ForecastOf(d, planner.Guess{Baseline: 10, SD: sd, Lift: 0.1, DailyUnits: 1000})
+	require.NoError(t, err)
+	random, needed := rand.New(rand.NewPCG(1, 2)), make([]int64, 41)
+	for run := range needed {
+		s := analysis.Input{Experiment: experiment.Experiment{Definition: d}, Tallies: make([]counting.Tally, 5)}
+		sums := make([]counting.Moments, 5)
+		for state := analysis.TooEarly; state != analysis.Winner && state != analysis.SafeToShip && needed[run] < 2*forecast.Units; {
+			for j, point := range d.Points() {
+				mean := 11 - point[0]*point[0] + random.NormFloat64()*sd/math.Sqrt(batch)
+				sums[j] = sums[j].Plus(counting.Moments{Units: batch, Sum: batch * mean, Spread: (batch - 1) * sd * sd})
+				s.Tallies[j] = counting.Tally{Cell: counting.Cell{Period: -1, Arm: int32(j)}, Entered: sums[j].Units, Metrics: sums[j : j+1]}
+			}
+			decision, err := analysis.Decide(s)
+			require.NoError(t, err)
+			state, needed[run] = decision.Report.Verdict.State, decision.Report.Units
+		}
+	}
+	slices.Sort(needed)
+	assert.InEpsilon(t, needed[len(needed)/2], forecast.Units, 0.3)
+}
+
+func TestTheForecastFollowsTheDefinition(t *testing.T) {
+	guess := planner.Guess{Baseline: 0.5, SD: 0.5, Lift: 0.02, DailyUnits: 1000}
+	plain, err := forecastOf(t, forecastArms, guess)
+	require.NoError(t, err)
+	for fields, want := range map[string]struct{ units, days float64 }{
+		`"type": "value", ` + forecastArms:                               {1, 1},
+		`"direction": "lower", ` + forecastArms:                          {1, 1},
+		`"traffic_percent": 25, ` + forecastArms:                         {1, 4},
+		`"window": "100d", ` + forecastArms:                              {1, 1 + 100/float64(plain.Days)},
+		`"min_duration": "500d", ` + forecastArms:                        {1, 500 / float64(plain.Days)},
+		`"arms": [{"key": "a", "weight": 9}, {"key": "b", "weight": 1}]`: {0.25 / 0.09, 0.25 / 0.09},
+	} {
+		forecast, err := forecastOf(t, fields, guess)
+		require.NoError(t, err)
+		assert.InEpsilon(t, want.units*float64(plain.Units), forecast.Units, 0.08, fields)
+		assert.InEpsilon(t, want.days*float64(plain.Days), forecast.Days, 0.08, fields)
+	}
+	full, err := forecastOf(t, `"alpha": 1, `+forecastArms, guess)
+	require.NoError(t, err)
+	half, err := forecastOf(t, `"alpha": 0.5, `+forecastArms, guess)
+	require.NoError(t, err)
+	assert.InEpsilon(t, 2*full.Units, half.Units, 0.08)
+}
+
+func TestTheForecastNamesAnImpossibleGuess(t *testing.T) {
+	for field, guess := range map[string]planner.Guess{
+		"rate":        {Baseline: 4, Lift: 0.1, DailyUnits: 100},
+		"lift":        {Baseline: 0.8, Lift: 0.5, DailyUnits: 100},
+		"daily_units": {Baseline: 0.1, Lift: 0.1},
+	} {
+		_, err := forecastOf(t, forecastArms, guess)
+		assert.ErrorContains(t, err, field+": ")
+	}
+	_, err := forecastOf(t, `"arms": [{"key": "a", "weight": 1}, {"key": "b", "weight": 0}]`, planner.Guess{Baseline: 0.1, Lift: 0.1, DailyUnits: 100})
+	assert.ErrorContains(t, err, "give every arm traffic")
+}
