@@ -681,6 +681,7 @@ components:
               cap: {$ref: "#/components/schemas/Cap"}
               missing: {$ref: "#/components/schemas/Missing"}
               guardrail: {type: boolean}
+              max_harm: {type: number, nullable: true, description: "For a guardrail: the harm that a winner must rule out, as a fraction of the control's figure."}
         arms: {$ref: "#/components/schemas/Arms"}
         factors: {$ref: "#/components/schemas/Factors"}
         terms: {$ref: "#/components/schemas/Terms"}

@@ -85,7 +85,7 @@ func Decide(in Input) (Decision, error) {
 	if err != nil {
 		return Decision{}, err
 	}
-	proposal, version := a.primary.Propose(), a.Policy().Version
+	proposal, version := a.primary.Propose(a.harmfulArms()), a.Policy().Version
 	d := Decision{Split: a.Policy().Split, ReviewAt: a.span.EndsAt}
 	if d.Publish = a.mayPublish() && a.worthPublishing(proposal.Split); d.Publish {
 		d.Split, version = proposal.Split, version+1
@@ -117,7 +117,7 @@ func DecideQuickly(in Input) (QuickDecision, error) {
 	}
 	d := QuickDecision{Split: a.Policy().Split, State: a.state(), Leader: a.status.Leader}
 	if a.mayPublish() {
-		if split := a.primary.Propose().Split; a.worthPublishing(split) {
+		if split := a.primary.Propose(a.harmfulArms()).Split; a.worthPublishing(split) {
 			d.Publish, d.Split = true, split
 		}
 	}

@@ -55,7 +55,10 @@ func TestGoalsSteerTraffic(t *testing.T) {
 		d.Arms[0].Weight, d.Arms[1].Weight, d.Arms[2].Weight = new(0.0), new(1.0), new(3.0)
 	}
 	assert.Equal(t, []float64{0, 0.25, 0.75}, split(func(d *experiment.Definition) { weigh(d); d.Goal = experiment.Fixed }))
-	assert.InDeltaSlice(t, []float64{0, 0.25, 0.75}, split(func(d *experiment.Definition) { weigh(d); d.Lambda, d.MinShare = new(1e-6), new(0.0) }), 1e-6)
+	assert.InDeltaSlice(t, []float64{0, 0.25, 0.75}, split(func(d *experiment.Definition) {
+		weigh(d)
+		d.Goal, d.Lambda, d.MinShare = experiment.Learn, new(1e-6), new(0.0)
+	}), 1e-6)
 
 	unsure := split(func(d *experiment.Definition) { d.Arms[0].Prior = &experiment.BetaPrior{A: 3000, B: 97000} })
 	assert.Less(t, unsure[0], 0.1, "little is left to learn about an arm with a strong prior")
@@ -65,32 +68,6 @@ func TestPickWinnerKeepsTheRunnerUpOnceTheLeaderIsCertain(t *testing.T) {
 	trial := NewTrial(t, 3, WithGoal(experiment.PickWinner))
 	split := trial.ImportFile(OutOf(1e7, 1e9), OutOf(2e7, 1e9), OutOf(9e7, 1e9)).Split
 	assert.InDeltaSlice(t, []float64{0.01, 0.495, 0.495}, split, 0.01)
-}
-
-func TestRetiredArmsKeepTheirDataAndLeaveTheRace(t *testing.T) {
-	trial := NewTrial(t, 4, nil)
-	rates := []float64{0.05, 0.09, 0.07, 0.02}
-	trial.RunDays(7, 8000, rates)
-	trial.Experiment.Arms[1].Retired, trial.Experiment.Arms[3].Retired, trial.Change = true, true, "two arms were retired"
-	assert.Contains(t, trial.Decide().Reason, "is retired")
-
-	report := trial.RunDay(8000, rates).Report
-	assert.Zero(t, report.Arms[1].Share)
-	assert.InDelta(t, 14000, report.Arms[1].Units, 50)
-	assert.Nil(t, report.Arms[1].ProbabilityBest)
-	assert.Equal(t, analysis.Winner, report.Verdict.State)
-	assert.Equal(t, "C", *report.Verdict.Leader)
-}
-
-func TestAnArmWithNoUnitsFailsTheSampleRatio(t *testing.T) {
-	trial := NewTrial(t, 3, nil)
-	trial.Add(counting.Cell{Period: 1, Day: counting.DayOf(Start)}, OutOf(3, 60))
-	trial.Add(counting.Cell{Period: 1, Day: counting.DayOf(Start), Arm: 2}, OutOf(4, 55))
-	report := trial.Decide().Report
-	assert.Equal(t, analysis.Unhealthy, report.Verdict.State)
-	assert.Equal(t, "sample_ratio", report.Health[0].Check)
-	assert.False(t, report.Health[0].OK)
-	assert.Contains(t, report.Health[0].Detail, "The arm B has 0 live units where the split should have given it about 38.")
 }
 
 func TestAStarvedArmDoesNotWinInASeasonalDip(t *testing.T) {
@@ -158,25 +135,6 @@ func TestWhereLowerIsBetterAnArmWithNoConversionsCanWin(t *testing.T) {
 	assert.Negative(t, report.Arms[1].Lift.Estimate)
 }
 
-func TestOnlyTheLeadersHarmToAGuardrailBlocksTheVerdict(t *testing.T) {
-	run := func(guardrail bool, refunds []float64) analysis.Report {
-		trial := NewTrial(t, 3, func(d *experiment.Definition) {
-			d.Secondary = []experiment.Metric{{Name: "refund", Direction: experiment.Lower, Guardrail: guardrail}}
-		})
-		return trial.RunDays(7, 30000, []float64{0.05, 0.07, 0.05}, refunds).Report
-	}
-	harmed := run(true, []float64{0.01, 0.02, 0.01})
-	assert.Equal(t, analysis.Unhealthy, harmed.Verdict.State)
-	assert.Equal(t, "Do not ship B: it leads on purchase, but does worse than A on the guardrail refund.", harmed.Verdict.Summary)
-	assert.Equal(t, analysis.Loses, *harmed.Secondary[0].Arms[1].VersusControl)
-
-	byAnother := run(true, []float64{0.01, 0.01, 0.02})
-	assert.Equal(t, analysis.Winner, byAnother.Verdict.State)
-	assert.False(t, byAnother.Health[1].OK)
-	assert.True(t, run(true, []float64{0.02, 0.01, 0.02}).Health[1].OK)
-	assert.Equal(t, analysis.Winner, run(false, []float64{0.01, 0.02, 0.01}).Verdict.State)
-}
-
 // extremes draws settings and data that crowd the ends of what is allowed.
 type extremes struct{ *rand.Rand }
 
@@ -199,7 +157,7 @@ func (r extremes) edit(d *experiment.Definition) {
 	if r.IntN(2) == 0 {
 		d.Horizon = new(int64(r.between(1, 1e12)))
 	}
-	d.Secondary = []experiment.Metric{{Name: "spend", Type: experiment.Value, Guardrail: true}, {Name: "refund", Guardrail: true}}[:r.IntN(3)]
+	d.Secondary = []experiment.Metric{{Name: "spend", Type: experiment.Value, Guardrail: true}, {Name: "refund", Guardrail: true, MaxHarm: r.maybe(r.between(1e-9, 1))}}[:r.IntN(3)]
 	weighted := r.IntN(3) == 0
 	for k := range d.Arms {
 		arm := &d.Arms[k]

@@ -60,6 +60,9 @@ const (
 	Continue   VerdictState = "continue"
 )
 
+// Ships says whether the leader may be shipped.
+func (s VerdictState) Ships() bool { return s == Winner || s == SafeToShip }
+
 // Verdict is the answer, and stays valid however often it is looked at.
 type Verdict struct {
 	State VerdictState `json:"state"`
@@ -138,6 +141,30 @@ type MetricReport struct {
 type ArmResult struct {
 	Key string `json:"key"`
 	Result
+}
+
+// KeepRetired gives each retired arm the estimates that it had in the report before. They cannot be
+// computed again, since the arm's units stopped counting at its retirement and the other arms' did not.
+func (r *Report) KeepRetired(before Report) {
+	keep := func(now *Result, then Result) {
+		if now.Units > 0 && now.EffectiveUnits == nil {
+			then.Units, then.Conversions, then.ObservedRate, then.ObservedMean = now.Units, now.Conversions, now.ObservedRate, now.ObservedMean
+			*now = then
+		}
+	}
+	for k := range min(len(r.Arms), len(before.Arms)) {
+		if !r.Arms[k].Retired {
+			continue
+		}
+		keep(&r.Arms[k].Result, before.Arms[k].Result)
+		for _, now := range r.Secondary {
+			for _, then := range before.Secondary {
+				if now.Metric == then.Metric && now.Type == then.Type && now.Direction == then.Direction {
+					keep(&now.Arms[k].Result, then.Arms[k].Result)
+				}
+			}
+		}
+	}
 }
 
 // HistoryEntry is the part of a report that is kept over time.

@@ -48,7 +48,7 @@ func (a *analysis) report(section model.Section, proposed, inForce []float64) Re
 		r.Secondary = append(r.Secondary, metric)
 	}
 
-	r.Health = slices.Concat([]Check{ratio.check(r.Arms)}, section.Checks, a.guardrailChecks())
+	r.Health = slices.Concat([]Check{ratio.check(r.Arms)}, section.Checks, a.guardrailChecks(r, a.primaryState().Ships()))
 	r.Verdict = a.verdict(state, proposed, r)
 	if ratio.mismatched() {
 		r.Verdict = Verdict{State: Unhealthy, Leader: r.Verdict.Leader, Summary: "Do not act on these results. " + r.Health[0].Detail}

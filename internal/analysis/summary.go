@@ -12,39 +12,62 @@ import (
 	"temper/internal/experiment"
 )
 
-// verdict puts a state into words that say what to do.
+// verdict puts a state into words that say what to do, or for a stopped experiment what was found and done.
 func (a *analysis) verdict(state VerdictState, split []float64, r Report) Verdict {
-	v, status := Verdict{State: state}, a.status
-	if status.Leader < 0 {
-		v.Summary = a.tooEarlySummary(r.Units)
-		return v
+	v := Verdict{State: state}
+	if a.status.Leader >= 0 {
+		v.Leader = new(a.key(a.status.Leader))
 	}
-	leader := r.Arms[status.Leader]
-	v.Leader = &leader.Key
-	action := "Ship " + leader.Key
+	switch {
+	case state == TooEarly:
+		v.Summary = a.tooEarlySummary(r.Units)
+	case state == Unhealthy:
+		v.Summary = a.unhealthySummary()
+	case state.Ships():
+		v.Summary = a.shipSummary(state, r)
+	case a.primaryState().Ships():
+		v.Summary = a.opening("Keep running: ", "Stopped with no verdict: ") + *v.Leader + " leads on " + a.primary.Name + ", but a guardrail holds it back." + a.guardrailSentences()
+	default:
+		v.Summary, v.UnitsNeeded = a.continueSummary(split, r)
+	}
+	if a.Experiment.State == experiment.Stopped {
+		v.Summary += " Everyone now gets " + cmp.Or(a.Experiment.ShippedArm, a.key(0)) + "."
+	}
+	return v
+}
+
+func (a *analysis) unhealthySummary() string {
+	leader, harmed := a.key(a.status.Leader), a.harmedBy(a.status.Leader)
+	if len(harmed) == 0 {
+		return a.status.Fault
+	}
+	return a.opening("Do not ship "+leader+": it", "Stopped with a harmed guardrail: "+leader) +
+		prose.Sprintf(" leads on %s, but does worse than %s on the guardrail %s.", a.primary.Name, a.key(a.control), strings.Join(harmed, " and "))
+}
+
+func (a *analysis) shipSummary(state VerdictState, r Report) (summary string) {
+	status, leader := a.status, r.Arms[a.status.Leader]
+	action, others := "Ship "+leader.Key, "other "+status.Noun
 	if status.Leader == a.control {
 		action = "Keep " + leader.Key
 	}
-
-	switch harmed := a.harmedBy(status.Leader); {
-	case len(harmed) > 0:
-		v.Summary = prose.Sprintf("Do not ship %s: it leads on %s, but does worse than %s on the guardrail %s.",
-			leader.Key, a.primary.Name, a.key(a.control), strings.Join(harmed, " and "))
-	case state == Unhealthy:
-		v.Summary = status.Fault
-	case state == TooEarly:
-		v.Summary = a.tooEarlySummary(r.Units)
-	case state == Continue:
-		v.Summary, v.UnitsNeeded = a.continueSummary(split)
-	case len(a.active) == 1:
-		v.Summary = action + ": every other arm is retired."
-	case state == Winner:
-		v.Summary = prose.Sprintf("%s: %sit beats every other %s on %s.", action, status.Premise, status.Noun, a.primary.Name) + a.liftSentence(leader) + status.Caveat
-	default:
-		v.Summary = fmt.Sprintf("%s if you like: it is not proven the best, but %sno other %s is better on %s by more than %s.",
-			action, status.Premise, status.Noun, a.primary.Name, a.gapRuledOut()) + a.liftSentence(leader) + status.Caveat
+	if len(a.active) < len(a.arms) {
+		others += " that is not retired"
 	}
-	return v
+	switch {
+	case len(a.active) == 1:
+		return a.opening(action+": ", "Stopped with no contest: ") + "every other arm is retired."
+	case state == Winner:
+		summary = a.opening(action+": "+status.Premise+"it", "Stopped with a winner: "+status.Premise+leader.Key) + " beats every " + others + " on " + a.primary.Name + "."
+	default:
+		summary = a.opening(action+" if you like: it", "Stopped with a safe choice: "+leader.Key) +
+			fmt.Sprintf(" is not proven the best, but %sno %s is better on %s by more than %s.", status.Premise, others, a.primary.Name, a.gapRuledOut())
+	}
+	summary += a.liftSentence(leader) + a.guardrailSentences() + status.Caveat
+	if a.span.Undated && a.control >= 0 {
+		summary += " The units came without times, so drift over the days could not be checked."
+	}
+	return summary
 }
 
 // gapRuledOut is in a value metric's own units, since its level may be well above its mean.
@@ -108,13 +131,19 @@ func (a *analysis) durationLacking() string {
 	return needs + "so keep it running until " + end + "."
 }
 
-func (a *analysis) continueSummary(split []float64) (summary string, unitsNeeded *int64) {
+func (a *analysis) continueSummary(split []float64, r Report) (summary string, unitsNeeded *int64) {
 	units, rival := a.unitsNeeded(split)
 	opening, leader := a.opening("Keep running: ", "Stopped with no verdict: "), a.status.Leader
 	if _, ok := a.primary.Compare(leader, rival); !ok {
 		return opening + prose.Sprintf("%s and %s never ran in the same period, so they cannot be compared.", a.key(leader), a.key(rival)), nil
 	}
 	summary = opening + prose.Sprintf("%s leads, but %s may yet be better.", a.key(leader), a.key(rival))
+	if standing := r.Arms[leader].VersusControl; standing != nil && *standing == Beats {
+		summary = opening + prose.Sprintf("%s beats %s, but %s may yet be better.", a.key(leader), a.key(a.control), a.key(rival))
+	}
+	if a.Experiment.State == experiment.Stopped {
+		return summary, nil
+	}
 	if math.IsInf(units, 1) {
 		return summary + " With this split and min_effect, more units will not decide it.", nil
 	}

@@ -23,11 +23,26 @@ const (
 
 // state gives the first state that applies. The caller checks the sample ratio.
 func (a *analysis) state() VerdictState {
-	switch leader := a.status.Leader; {
-	case leader < 0:
+	if a.status.Leader < 0 {
+		return TooEarly
+	}
+	state := a.primaryState()
+	switch {
+	case len(a.harmedBy(a.status.Leader)) > 0:
+		return Unhealthy
+	case state.Ships() && a.leaderHeldBack():
+		return Continue
+	}
+	return state
+}
+
+// primaryState is what the primary metric says on its own.
+func (a *analysis) primaryState() VerdictState {
+	switch {
+	case a.status.Leader < 0:
 		return TooEarly
 	// In the first days, one day's luck cannot be told from a fault of the model.
-	case len(a.harmedBy(leader)) > 0 || a.margin() < 0 && a.span.Left == 0:
+	case a.margin() < 0 && a.span.Left == 0:
 		return Unhealthy
 	case a.span.Left > 0 || a.status.Lacking != "":
 		return TooEarly

@@ -2,29 +2,24 @@ package dashboard
 
 import (
 	"cmp"
-	"context"
 	"net/url"
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/labstack/echo/v4"
 
+	"temper/internal/analysis"
 	"temper/internal/experiment"
 	"temper/internal/planner"
 	"temper/internal/storage"
 )
 
-const (
-	// plannedUnits is what the planner spends until there is a forecast, and mostPlannedUnits the most that it takes.
-	plannedUnits     = 10_000
-	mostPlannedUnits = 1_000_000_000
-	mostPlannedRows  = 12
-)
+const mostPlannedRows = 12
 
 var (
 	armRows       = rowList{"arms", []string{"key", "value", "weight", "prior.a", "prior.b"}, 2, experiment.MaxArms}
 	factorRows    = rowList{"factors", []string{"name", "min", "max", "levels"}, 1, experiment.MaxFactors}
-	secondaryRows = rowList{"secondary_metrics", []string{"metric", "type", "direction", "cap", "guardrail"}, 1, experiment.MaxSecondaryMetrics}
+	secondaryRows = rowList{"secondary_metrics", []string{"metric", "type", "direction", "cap", "guardrail", "max_harm"}, 1, experiment.MaxSecondaryMetrics}
 )
 
 type createView struct {
@@ -32,13 +27,11 @@ type createView struct {
 	Plan                     *planView
 }
 
-// planView is what the planner and the forecast say of a definition that is not stored.
+// planView is the first split and the forecast of a definition that is not stored.
 type planView struct {
 	experiment.Definition
-	// Forecast is nil until the guesses are filled in, and Design for what the planner does not decide.
+	// Forecast is nil until the guesses are filled in.
 	Forecast *planner.Forecast
-	Design   *planner.Design
-	Units    int64
 	Shares   []plannedShare
 	// Unlisted counts the arms with the smallest shares, which are left out of Shares.
 	Unlisted int
@@ -89,7 +82,7 @@ func (d *dashboard) preview(c echo.Context, key *storage.Key) error {
 	if err != nil {
 		return err
 	}
-	plan, err := planOf(c.Request().Context(), f)
+	plan, err := planOf(f)
 	if err := f.absorb(err); err != nil {
 		return err
 	}
@@ -97,8 +90,8 @@ func (d *dashboard) preview(c echo.Context, key *storage.Key) error {
 }
 
 // planOf is nil when the form has errors.
-func planOf(ctx context.Context, f *form) (*planView, error) {
-	plan := &planView{Definition: readDefinition(f), Units: plannedUnits}
+func planOf(f *form) (*planView, error) {
+	plan := &planView{Definition: readDefinition(f)}
 	// A plan does not depend on these names, so it need not wait for them.
 	plan.Key, plan.Metric = "plan", cmp.Or(plan.Metric, "metric")
 	guess, guessed := readGuess(f, plan.Type)
@@ -113,19 +106,15 @@ func planOf(ctx context.Context, f *form) (*planView, error) {
 		if err != nil {
 			return nil, err
 		}
-		plan.Forecast, plan.Units = &forecast, min(forecast.Units, mostPlannedUnits)
+		plan.Forecast = &forecast
 	}
-	if plan.Type == experiment.Value || plan.Goal == experiment.Fixed {
-		return plan, nil
-	}
-	design, err := planner.Plan(ctx, planner.DesignRequest{Model: plan.Model, Units: plan.Units})
+	first, err := analysis.Decide(analysis.Input{Experiment: experiment.Experiment{Definition: plan.Definition}})
 	if err != nil {
 		return nil, err
 	}
-	plan.Design = &design
-	bars := axis{high: slices.Max(design.Policy.MeanShare)}
-	for k, share := range design.Policy.MeanShare {
-		plan.Shares = append(plan.Shares, plannedShare{design.Arms[k], share, bars.at(share)})
+	bars := axis{high: slices.Max(first.Split)}
+	for _, arm := range first.Report.Arms {
+		plan.Shares = append(plan.Shares, plannedShare{arm.Key, arm.Share, bars.at(arm.Share)})
 	}
 	if len(plan.Shares) > mostPlannedRows {
 		slices.SortStableFunc(plan.Shares, func(a, b plannedShare) int { return cmp.Compare(b.Share, a.Share) })
@@ -173,7 +162,7 @@ func readDefinition(f *form) experiment.Definition {
 	for _, at := range secondaryRows.compact(f) {
 		d.Secondary = append(d.Secondary, experiment.Metric{
 			Name: f.text(at + "metric"), Type: experiment.Type(f.text(at + "type")), Direction: experiment.Direction(f.text(at + "direction")),
-			Cap: f.number(at + "cap"), Guardrail: f.text(at+"guardrail") != "",
+			Cap: f.number(at + "cap"), Guardrail: f.text(at+"guardrail") != "", MaxHarm: f.number(at + "max_harm"),
 		})
 	}
 	return d

@@ -34,7 +34,7 @@ func TestTheFormMakesEachType(t *testing.T) {
 	}
 	const guardrail = `"goal": "earn", "secondary_metrics": [{"metric": "refund", "type": "conversion", "direction": "lower", "guardrail": true}]`
 	for kind, own := range map[string]string{
-		"conversion": guardrail + `, "arms": [{"key": "old", "prior": {"a": 1, "b": 1}}, {"key": "new", "value": {"colour": "green"}, "prior": {"a": 2, "b": 30}}]`,
+		"conversion": guardrail + `, "arms": [{"key": "old"}, {"key": "new", "value": {"colour": "green"}, "prior": {"a": 2, "b": 30}}]`,
 		"value":      guardrail + `, "cap": 500, "missing": "zero", "arms": [{"key": "old"}, {"key": "new", "value": {"colour": "green"}}]`,
 		"linear":     `"goal": "fixed", "cap": 500, "missing": "zero", "terms": "quadratic", "factors": [{"name": "price", "min": 5, "max": 15, "levels": 5}]`,
 	} {

@@ -99,7 +99,7 @@ func (d *dashboard) showStop(c echo.Context, key *storage.Key, f *form) error {
 	}
 	// A mere lead is not offered for shipping.
 	var proven string
-	if state := view.Verdict.State; state == analysis.Winner || state == analysis.SafeToShip {
+	if view.Verdict.State.Ships() {
 		proven = *view.Verdict.Leader
 	}
 	f.values.Set("shipped_arm", cmp.Or(f.values.Get("shipped_arm"), view.ShippedArm, proven))

@@ -104,7 +104,22 @@ func (d Definition) ChangesTo(next Definition) Changes {
 }
 
 // SameAs says whether a posted definition, once normalized, only repeats this stored one.
-func (d Definition) SameAs(posted Definition) bool { return len(d.ChangesTo(posted)) == 0 }
+// A script may be older than today's defaults, so a goal or a flat prior that it leaves out is no difference.
+func (d Definition) SameAs(posted Definition) bool {
+	if posted.goalFromWeights && d.Goal == Learn {
+		posted.Goal = Learn
+	}
+	posted.Arms = slices.Clone(posted.Arms)
+	for i := range min(len(d.Arms), len(posted.Arms)) {
+		if samePrior(d.Arms[i], posted.Arms[i]) {
+			posted.Arms[i].Prior = d.Arms[i].Prior
+		}
+	}
+	return len(d.ChangesTo(posted)) == 0
+}
+
+// samePrior does not tell a flat prior from none, since neither says anything about its arm.
+func samePrior(a, b Arm) bool { return SettingOr(a.Prior, FlatPrior) == SettingOr(b.Prior, FlatPrior) }
 
 func sameJSON(a, b jsontext.Value) bool {
 	a, b = a.Clone(), b.Clone()
@@ -171,7 +186,7 @@ func (d Definition) CheckChange(next Definition, hasUnits bool) error {
 	}
 	for i, arm := range d.Arms {
 		switch now := next.Arms[i]; {
-		case !reflect.DeepEqual(arm.Prior, now.Prior):
+		case !samePrior(arm, now):
 			return Conflict(fmt.Sprintf("arms[%d].prior", i), frozen)
 		case !sameJSON(arm.Value, now.Value):
 			return Conflict(fmt.Sprintf("arms[%d].value", i), frozen)

@@ -142,13 +142,16 @@ type Definition struct {
 	// Testers maps a unit to the key of the arm that it is forced to see.
 	Testers   map[string]string `json:"testers,omitempty"`
 	Simulated bool              `json:"simulated,omitzero"`
+
+	// goalFromWeights says that Normalize chose the goal, because the arms have weights.
+	goalFromWeights bool
 }
 
 // Arm is one variant. The first is the control.
 type Arm struct {
 	Key   string         `json:"key"`
 	Value jsontext.Value `json:"value,omitzero"`
-	// Prior is set on every arm of a normalized conversion model, and on no other.
+	// Prior is for a conversion model. Without one, the arm starts from the rate of all arms together.
 	Prior *BetaPrior `json:"prior,omitzero"`
 	// Weight is set on every arm or on none.
 	Weight  *float64 `json:"weight,omitzero"`
@@ -160,6 +163,9 @@ type BetaPrior struct {
 	A float64 `json:"a"`
 	B float64 `json:"b"`
 }
+
+// FlatPrior holds all rates equally likely.
+var FlatPrior = BetaPrior{A: 1, B: 1}
 
 // Factor is one numeric input of a linear experiment, tried at evenly spaced levels.
 type Factor struct {
@@ -185,6 +191,8 @@ type Metric struct {
 	Cap       *float64 `json:"cap,omitzero"`
 	Missing   Missing  `json:"missing,omitzero"`
 	Guardrail bool     `json:"guardrail,omitzero"`
+	// MaxHarm is the harm to a guardrail, as a share of the control's figure, that a winner must rule out.
+	MaxHarm *float64 `json:"max_harm,omitzero"`
 }
 
 // Group makes experiments exclude each other. Every unit has one place from 0

@@ -41,6 +41,9 @@ func (d *Definition) Normalize() error {
 		return err
 	}
 	d.Direction, d.Missing = primary.Direction, primary.Missing
+	if d.Goal == "" && len(d.Arms) > 0 && d.Arms[0].Weight != nil {
+		d.Goal, d.goalFromWeights = Fixed, true
+	}
 	return cmp.Or(
 		OneOf("state", &d.State, Running, Draft, Paused, Stopped),
 		OneOf("goal", &d.Goal, Learn, PickWinner, Earn, Fixed),
@@ -155,10 +158,8 @@ func (a *Arm) normalize(at string, model Type) error {
 		return Invalid(at+"value", "is %d bytes; the limit is %d", len(a.Value), maxArmValueBytes)
 	case model != Conversion && a.Prior != nil:
 		return Invalid(at+"prior", "only a conversion experiment's arms take a prior")
-	case model != Conversion:
-		return nil
 	case a.Prior == nil:
-		a.Prior = &BetaPrior{A: 1, B: 1}
+		return nil
 	}
 	return cmp.Or(Within(at+"prior.a", &a.Prior.A, 0.01, 1e9), Within(at+"prior.b", &a.Prior.B, 0.01, 1e9))
 }
@@ -197,9 +198,24 @@ func (d *Definition) normalizeSecondary() error {
 		if err := metric.normalize(at); err != nil {
 			return err
 		}
+		if err := metric.checkMaxHarm(at + "max_harm"); err != nil {
+			return err
+		}
 		if slices.ContainsFunc(d.Secondary[:i], func(other Metric) bool { return other.Name == metric.Name && other.Type == metric.Type }) {
 			return Invalid(at+"metric", "%q is listed twice as a %s metric", metric.Name, metric.Type)
 		}
+	}
+	return nil
+}
+
+func (m Metric) checkMaxHarm(field string) error {
+	switch {
+	case m.MaxHarm == nil:
+		return nil
+	case !m.Guardrail:
+		return Invalid(field, `belongs to a guardrail; remove it or set "guardrail": true`)
+	case !(*m.MaxHarm > 0 && *m.MaxHarm <= 1):
+		return Invalid(field, "must be a fraction above 0 and at most 1, such as 0.1 for 10%%")
 	}
 	return nil
 }
@@ -249,6 +265,20 @@ func (d *Definition) checkNamedArms() error {
 // ArmIndex finds the arm with a key, or gives −1.
 func ArmIndex(arms []Arm, key string) int {
 	return slices.IndexFunc(arms, func(arm Arm) bool { return arm.Key == key })
+}
+
+// FixedSplit is the split of the goal fixed: by weight, or even, over the arms that are not retired.
+func (m Model) FixedSplit() []float64 {
+	arms := m.ServedArms()
+	split, total := make([]float64, len(arms)), 0.0
+	for _, k := range ActiveArms(arms) {
+		split[k] = SettingOr(arms[k].Weight, 1)
+		total += split[k]
+	}
+	for k := range split {
+		split[k] /= total
+	}
+	return split
 }
 
 // ActiveArms lists the indexes of the arms that are not retired.

@@ -25,7 +25,8 @@ func TestAnImportShowsAtOnceAndARepeatChangesNothing(t *testing.T) {
 	const file = "id,variant,bought\n1,control,0\n2,control,1\n3,green,1\n3,green,0\n4,green,1\n"
 	assert.Equal(t, storage.Imported{Rows: 5, Units: 4, Added: 4}, imported(s.Import("button", byUnit, file)))
 	report := s.Report("button")
-	assert.Equal(t, []float64{1.5, 1.5, 2, 1}, []float64{*report.Arms[0].Posterior.A, *report.Arms[0].Posterior.B, *report.Arms[1].Posterior.A, *report.Arms[1].Posterior.B})
+	// Three of four convert, so each arm starts from Beta(2, 1).
+	assert.Equal(t, []float64{2.5, 1.5, 3, 1}, []float64{*report.Arms[0].Posterior.A, *report.Arms[0].Posterior.B, *report.Arms[1].Posterior.A, *report.Arms[1].Posterior.B})
 
 	const resaved = "\ufeffButton test\r\n\r\nID;Variant;Bought\r\n1;Control;no\r\n2;CONTROL;Yes\r\n;;\r\n3;green;TRUE\r\n4;green;true\r\n"
 	assert.Equal(t, storage.Imported{Rows: 4, Units: 4, Unchanged: 4}, imported(s.Import("button", byUnit, resaved)))

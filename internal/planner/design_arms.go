@@ -29,7 +29,7 @@ func planArms(ctx context.Context, r DesignRequest) (Design, error) {
 		if arm.Retired || arm.Weight != nil && *arm.Weight == 0 {
 			continue
 		}
-		p.open, p.priors = append(p.open, k), append(p.priors, robustbed.Beta(*arm.Prior))
+		p.open, p.priors = append(p.open, k), append(p.priors, robustbed.Beta(experiment.SettingOr(arm.Prior, experiment.FlatPrior)))
 		if arm.Weight != nil {
 			p.weights = append(p.weights, *arm.Weight)
 		}

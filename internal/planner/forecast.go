@@ -1,7 +1,9 @@
 package planner
 
 import (
+	"cmp"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -28,6 +30,14 @@ type Guess struct {
 
 // Forecast is roughly what a verdict will take.
 type Forecast struct {
+	// Wait is for the first verdict, which for a small lift is safe_to_ship.
+	Wait
+	// Winner is the wait until the lift itself is proven. It is nil where two points tie for the best.
+	Winner *Wait
+}
+
+// Wait is an amount of traffic.
+type Wait struct {
 	Units int64
 	// Days allows for the window and min_duration.
 	Days int64
@@ -35,7 +45,7 @@ type Forecast struct {
 
 // ForecastOf gives the verdict's own code data that come out just as guessed,
 // under a split that is even or follows the weights, and finds when it would
-// say winner or safe_to_ship. About half of real runs get there sooner.
+// first say safe_to_ship, and winner. About half of real runs get there sooner.
 // The definition must be normalized.
 func ForecastOf(d experiment.Definition, guess Guess) (Forecast, error) {
 	gain := d.Direction.Sign() * guess.Lift * math.Abs(guess.Baseline)
@@ -46,17 +56,25 @@ func ForecastOf(d experiment.Definition, guess Guess) (Forecast, error) {
 	if admitted == 0 {
 		return Forecast{}, experiment.Invalid("traffic_percent", "admits no units, so no verdict will come")
 	}
-	units, err := guess.unitsToVerdict(d, gain)
-	if err != nil {
-		return Forecast{}, err
+	waitFor := func(reached func(analysis.VerdictState) bool) (*Wait, error) {
+		units, err := guess.unitsUntil(reached, d, gain)
+		if err != nil || math.IsInf(units, 1) {
+			return nil, err
+		}
+		days := units/(guess.DailyUnits*admitted) + float64(d.Window)/float64(experiment.OneDay)
+		days = max(days, float64(experiment.SettingOr(d.MinDuration, model.DefaultMinDuration))/float64(experiment.OneDay))
+		return &Wait{Units: prose.RoundedUp(units), Days: prose.RoundedUp(min(days, 1e15))}, nil
 	}
-	days := units/(guess.DailyUnits*admitted) + float64(d.Window)/float64(experiment.OneDay)
-	days = max(days, float64(experiment.SettingOr(d.MinDuration, model.DefaultMinDuration))/float64(experiment.OneDay))
-	return Forecast{Units: prose.RoundedUp(units), Days: prose.RoundedUp(min(days, 1e15))}, nil
+	first, err := waitFor(analysis.VerdictState.Ships)
+	if first == nil {
+		return Forecast{}, cmp.Or(err, experiment.Invalid("lift", "no number of units finds this lift; raise it or min_effect, and give every arm traffic"))
+	}
+	winner, err := waitFor(func(state analysis.VerdictState) bool { return state == analysis.Winner })
+	return Forecast{*first, winner}, err
 }
 
-// unitsToVerdict searches for the fewest units that give a verdict.
-func (g Guess) unitsToVerdict(d experiment.Definition, gain float64) (float64, error) {
+// unitsUntil searches for the fewest units that bring a state, and gives +Inf if none do.
+func (g Guess) unitsUntil(reached func(analysis.VerdictState) bool, d experiment.Definition, gain float64) (float64, error) {
 	split, means := g.world(d, gain)
 	// A stopped experiment proposes no split, which saves most of the work.
 	d.Secondary, d.State = nil, experiment.Stopped
@@ -68,14 +86,14 @@ func (g Guess) unitsToVerdict(d experiment.Definition, gain float64) (float64, e
 		if err != nil {
 			return 0, err
 		}
-		if decision.State == analysis.Winner || decision.State == analysis.SafeToShip {
+		if reached(decision.State) {
 			high = middle
 		} else {
 			low = middle
 		}
 	}
 	if high == most {
-		return 0, experiment.Invalid("lift", "no number of units finds this lift; raise it or min_effect, and give every arm traffic")
+		return math.Inf(1), nil
 	}
 	return high, nil
 }
@@ -83,10 +101,8 @@ func (g Guess) unitsToVerdict(d experiment.Definition, gain float64) (float64, e
 // world gives each arm's share and true mean. Of named arms, the one with the least traffic has the
 // lift. A curve climbs along each factor, or with quadratic terms peaks in the middle.
 func (g Guess) world(d experiment.Definition, gain float64) (split, means []float64) {
-	for _, arm := range d.ServedArms() {
-		split, means = append(split, experiment.SettingOr(arm.Weight, 1)), append(means, g.Baseline)
-	}
-	floats.Scale(1/floats.Sum(split), split)
+	split = d.FixedSplit()
+	means = slices.Repeat([]float64{g.Baseline}, len(split))
 	if !d.Type.OnPoints() {
 		means[1+floats.MinIdx(split[1:])] += gain
 		return split, means

@@ -103,3 +103,9 @@ func TestTheForecastNamesAnImpossibleGuess(t *testing.T) {
 	_, err := forecastOf(t, `"arms": [{"key": "a", "weight": 1}, {"key": "b", "weight": 0}]`, planner.Guess{Baseline: 0.1, Lift: 0.1, DailyUnits: 100})
 	assert.ErrorContains(t, err, "give every arm traffic")
 }
+
+func TestASmallLiftIsSafeToShipLongBeforeItWins(t *testing.T) {
+	forecast, err := forecastOf(t, forecastArms, planner.Guess{Baseline: 0.05, Lift: 0.01, DailyUnits: 10000})
+	require.NoError(t, err)
+	assert.Greater(t, forecast.Winner.Days, 5*forecast.Days)
+}

@@ -207,7 +207,9 @@ func TestImportReportAndRecount(t *testing.T) {
 		}
 		return shapes
 	}
-	tempered := [][2]float64{{1 + 10/2, 1 + 90/2}, {1 + 20/2, 1 + 80/2}}
+	// The prior follows the pooled 30 of 200, and a file without times counts in full.
+	priorMisses := 171.0 / 31
+	tempered := [][2]float64{{1 + 10, priorMisses + 90}, {1 + 20, priorMisses + 80}}
 
 	assert.Regexp(t, `line 202.*bought`, failedCommand(t, s.env(), importing(rows+unitPrefix+"x;green;perhaps\n")...))
 	assert.Contains(t, command(t, s.env(), importing(rows)...), "200 added, 0 updated, 0 unchanged")

@@ -21,13 +21,14 @@ func (f *fit) temper(days []robustbed.Period) (err error) {
 	case f.unitVariance != nil:
 		f.noise = robustbed.MeasureNoise(days, len(f.totals), func(arm int, _ float64) float64 { return f.unitVariance[arm] })
 	}
-	f.alpha = experiment.SettingOr(f.AssumedAlpha, f.noise.Alpha())
+	// Units without times show no noise between days, so they count in full. The variances of the two kinds add.
+	f.alpha = experiment.SettingOr(f.AssumedAlpha, f.noise.Alpha()/(1-f.undated+f.undated*f.noise.Alpha()))
 	return nil
 }
 
 func (f *fit) Alpha() float64 { return f.alpha }
 
-// rhoAt is ρ(α) from the priors, for an even split of the horizon. It depends
+// rhoAt is ρ(α) from the priors, flat unless given, for an even split of the horizon. It depends
 // on no data, so that a given ρ means one α for the whole experiment.
 func rhoAt(d experiment.Definition, alpha float64) float64 {
 	arms := float64(len(d.Arms))
@@ -40,8 +41,8 @@ func rhoAt(d experiment.Definition, alpha float64) float64 {
 		var previous experiment.BetaPrior
 		var information float64
 		for _, arm := range d.Arms {
-			if *arm.Prior != previous {
-				previous, information = *arm.Prior, robustbed.Beta(*arm.Prior).Information(units, alpha)
+			if prior := experiment.SettingOr(arm.Prior, experiment.FlatPrior); prior != previous {
+				previous, information = prior, robustbed.Beta(prior).Information(units, alpha)
 			}
 			total += information
 		}
@@ -54,6 +55,10 @@ func (f *fit) alphaReason() string {
 	switch {
 	case !f.Experiment.AlphaFromData():
 		return model.GivenAlphaReason(f.Experiment.Model, alpha)
+	case f.undated == 1:
+		return "α is 1, so the data count in full: the units came without times, so noise from day to day could not be measured."
+	case f.undated > 0 && noise.Freedom == 0:
+		return fmt.Sprintf("α is %.2g: units that came without times count in full, and the others for half until there are outcomes from two days.", alpha)
 	case noise.Freedom == 0:
 		return "α is 0.5, the cautious start: it takes outcomes from two days to measure how much the gaps between arms move from day to day."
 	}

@@ -12,8 +12,10 @@ import (
 // leastConversions is how many a normal approximation of a rate needs before it may decide anything.
 const leastConversions = 25
 
-// measured says whether an arm has a belief that rests on data.
-func (f *fit) measured(arm int) bool { return f.totals[arm].Units > 0 && f.beliefs[arm] != nil }
+// measured says whether an arm has a belief that rests on data. Until some unit converts, rates differ only by their priors.
+func (f *fit) measured(arm int) bool {
+	return f.totals[arm].Units > 0 && f.beliefs[arm] != nil && (f.priors == nil || f.all.Sum > 0)
+}
 
 // merit is an arm's posterior mean, signed so that more is better.
 func (f *fit) merit(arm int) float64 {
@@ -72,6 +74,8 @@ func (f *fit) lacking(leader int) string {
 		return prose.Sprintf("every arm needs %d units, and %s gets no traffic. Give it a weight, or retire it.", model.LeastUnits, f.key(scarce))
 	case scarce >= 0:
 		return prose.Sprintf("every arm needs %d units, and %s has %d.", model.LeastUnits, f.key(scarce), f.totals[scarce].Units)
+	case leader < 0 && f.priors != nil:
+		return prose.Sprintf("no unit has sent %s.", f.metric.Name)
 	case leader < 0:
 		return model.AllEqual(f.metric.Name)
 	case !f.scarceConversions(leader):

@@ -3,6 +3,9 @@ package arms
 
 import (
 	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
 
 	"temper/internal/analysis/model"
 	"temper/internal/counting"
@@ -16,7 +19,10 @@ type fit struct {
 	metric experiment.Metric
 	// active lists the arms that are not retired.
 	active []int
-	totals []counting.Moments
+	// totals holds each arm's units, and all those of every arm. undated is the share of them that came without times.
+	totals  []counting.Moments
+	all     counting.Moments
+	undated float64
 	// adjusted compares the arms within periods.
 	adjusted robustbed.Comparison
 	// seasons holds each arm's factor from seasonFactors.
@@ -35,22 +41,31 @@ type fit struct {
 // Fit is the model.Model for named arms.
 func Fit(in model.Input, metric int) (model.Fit, error) {
 	arms := in.Experiment.Arms
-	periods, days, periodTotals, totals := tabulate(in.Tallies, metric, len(arms))
+	periods, days, periodTotals, totals := tabulate(in, metric)
 	f := &fit{
 		Input: in, metric: in.Experiment.Metrics()[metric], active: experiment.ActiveArms(arms), totals: totals,
 		adjusted: robustbed.Compare(periods, len(arms)), seasons: seasonFactors(periods, periodTotals, len(arms)),
 	}
+	for _, total := range totals {
+		f.all = f.all.Plus(total)
+	}
+	days = slices.DeleteFunc(days, func(day robustbed.Period) bool {
+		if day.Day == noDay {
+			f.undated += floats.Sum(day.Units)
+		}
+		return day.Day == noDay
+	})
+	f.undated /= float64(max(f.all.Units, 1))
 	if f.metric.Type == experiment.Conversion {
-		f.priors = make([]robustbed.Beta, len(arms))
+		f.priors = slices.Repeat([]robustbed.Beta{pooledPrior(f.all)}, len(arms))
 		for k, arm := range arms {
 			f.adjusted.Sums[k] = min(max(f.adjusted.Sums[k], 0), f.adjusted.Units[k])
-			f.priors[k] = robustbed.Beta{A: 1, B: 1}
-			if metric == 0 {
+			if metric == 0 && arm.Prior != nil {
 				f.priors[k] = robustbed.Beta(*arm.Prior)
 			}
 		}
 	} else {
-		f.unitVariance = unitVariances(totals)
+		f.unitVariance = unitVariances(totals, f.all)
 	}
 	if err := f.temper(days); err != nil {
 		return nil, err
@@ -59,8 +74,19 @@ func Fit(in model.Input, metric int) (model.Fit, error) {
 	return f, nil
 }
 
+// pooledPrior is the widest Beta with no pole whose mean is the rate of all arms together.
+// It weighs as much as one conversion, so an arm with few units looks like the rest, and not like a coin.
+func pooledPrior(all counting.Moments) robustbed.Beta {
+	hits, misses := all.Sum+1, float64(all.Units)-all.Sum+1
+	return robustbed.Beta{A: hits / min(hits, misses), B: misses / min(hits, misses)}
+}
+
+// noDay is the Day of a file without times.
+const noDay = math.MinInt32
+
 // tabulate sums one metric's tallies by period, by period and day, over each period, and over each arm.
-func tabulate(tallies []counting.Tally, metric, arms int) (periods, days []robustbed.Period, periodTotals, totals []counting.Moments) {
+func tabulate(in model.Input, metric int) (periods, days []robustbed.Period, periodTotals, totals []counting.Moments) {
+	tallies, arms := in.Tallies, len(in.Experiment.Arms)
 	var spare []float64
 	newPeriod := func(day int32) robustbed.Period {
 		if len(spare) == 0 {
@@ -76,12 +102,14 @@ func tabulate(tallies []counting.Tally, metric, arms int) (periods, days []robus
 	var last counting.Cell
 	for i := range tallies {
 		tally := &tallies[i]
-		if metric >= len(tally.Metrics) || tally.Metrics[metric].Units == 0 {
+		if metric >= len(tally.Metrics) || tally.Metrics[metric].Units == 0 || in.CutShort(tally.Cell) {
 			continue
 		}
 		newVersion := len(days) == 0 || tally.Period != last.Period
 		if newVersion || tally.Day != last.Day {
-			days = append(days, newPeriod(tally.Day))
+			if days = append(days, newPeriod(tally.Day)); tally.Period < counting.DatedImport {
+				days[len(days)-1].Day = noDay
+			}
 			if newVersion || tally.Period == counting.DatedImport {
 				periods, periodTotals = append(periods, newPeriod(tally.Day)), append(periodTotals, counting.Moments{})
 			}
@@ -127,13 +155,11 @@ func seasonFactors(periods []robustbed.Period, periodTotals []counting.Moments, 
 // With skewed values, an arm that has missed the rare large ones looks both
 // worse and surer than it is, and would be starved. So its variance is raised
 // toward that of all arms, by as many units as hold borrowedOrders orders.
-func unitVariances(totals []counting.Moments) []float64 {
+func unitVariances(totals []counting.Moments, all counting.Moments) []float64 {
 	// A variance takes far more data to estimate than a mean. With 25 orders, 95% intervals of arms with little traffic covered 88%.
 	const borrowedOrders = 400
-	var all counting.Moments
 	var within, freedom float64
 	for _, arm := range totals {
-		all = all.Plus(arm)
 		within += arm.Spread
 		freedom += float64(max(arm.Units-1, 0))
 	}

@@ -2,6 +2,7 @@ package arms
 
 import (
 	"math"
+	"slices"
 
 	"temper/internal/analysis/model"
 	"temper/internal/experiment"
@@ -11,7 +12,9 @@ import (
 func (f *fit) Estimates() []model.ArmEstimate {
 	nominal, estimates := f.beliefsAt(1), make([]model.ArmEstimate, len(f.totals))
 	for arm, units := range f.adjusted.Units {
-		estimates[arm].Posterior, estimates[arm].Nominal = posteriorOf(f.beliefs[arm]), posteriorOf(nominal[arm])
+		if f.measured(arm) {
+			estimates[arm].Posterior, estimates[arm].Nominal = posteriorOf(f.beliefs[arm]), posteriorOf(nominal[arm])
+		}
 		if f.totals[arm].Units > 0 {
 			estimates[arm].EffectiveUnits, estimates[arm].Adjusted = &units, new(f.adjusted.Sums[arm]/units)
 		}
@@ -21,8 +24,8 @@ func (f *fit) Estimates() []model.ArmEstimate {
 
 func (f *fit) Describe(p model.Proposal, _ []float64) model.Section {
 	rankings, rho := make([]model.Ranking, len(f.totals)), f.Experiment.Rho
-	if f.rankable() {
-		probability, expectedLoss := f.ranking(f.beliefs)
+	if f.rankable() && !slices.ContainsFunc(f.active, func(arm int) bool { return !f.measured(arm) }) {
+		probability, expectedLoss := f.ranking(f.active, f.beliefs)
 		for i, arm := range f.active {
 			rankings[arm] = model.Ranking{ProbabilityBest: &probability[i], ExpectedLoss: &expectedLoss[i]}
 		}
@@ -54,9 +57,6 @@ func (f *fit) informationReport(p model.Proposal) model.Information {
 }
 
 func posteriorOf(belief robustbed.Belief) *model.Posterior {
-	if belief == nil {
-		return nil
-	}
 	posterior := &model.Posterior{Mean: belief.Mean(), SD: math.Sqrt(belief.Variance()), Interval: belief.Interval(0.95)}
 	if beta, ok := belief.(robustbed.Beta); ok {
 		posterior.A, posterior.B = &beta.A, &beta.B

@@ -15,7 +15,9 @@ import (
 
 // The counts are seven-day retention in Tactile Entertainment's Cookie Cats test.
 func TestOneFileGivesTheTemperedCountsExactly(t *testing.T) {
-	report := NewTrial(t, 2, nil).ImportFile(OutOf(8502, 44700), OutOf(8279, 45489)).Report
+	report := NewTrial(t, 2, func(d *experiment.Definition) {
+		d.Alpha, d.Arms[0].Prior, d.Arms[1].Prior = new(0.5), new(experiment.FlatPrior), new(experiment.FlatPrior)
+	}).ImportFile(OutOf(8502, 44700), OutOf(8279, 45489)).Report
 
 	assert.Equal(t, 0.5, report.Alpha)
 	assert.Equal(t, int64(90189), report.Units)
@@ -63,8 +65,37 @@ func TestNoConversionsGiveAReportAndNoVerdict(t *testing.T) {
 	report := NewTrial(t, 2, nil).ImportFile(OutOf(0, 30), OutOf(0, 40)).Report
 	assert.Equal(t, analysis.TooEarly, report.Verdict.State)
 	assert.Equal(t, "Too early to tell: every arm needs 100 units, and A has 30.", report.Verdict.Summary)
-	assert.InDelta(t, 21.0/37, *report.Arms[0].ProbabilityBest, 1e-6)
-	assert.Equal(t, analysis.Undecided, *report.Arms[1].VersusControl)
+	assert.Nil(t, report.Verdict.Leader)
+	assert.Equal(t, analysis.ArmReport{Key: "B", Share: report.Arms[1].Share, Result: analysis.Result{
+		Units: 40, Conversions: new(int64(0)), ObservedRate: new(0.0), AdjustedRate: new(0.0), EffectiveUnits: new(40.0),
+	}}, report.Arms[1], "nothing that only the prior would say")
+}
+
+func TestAnArmWithFewUnitsStartsFromTheRateOfAll(t *testing.T) {
+	few := NewTrial(t, 2, WithGoal(experiment.Earn)).ImportFile(OutOf(50, 10000), OutOf(0, 100))
+	assert.Equal(t, "A", *few.Report.Verdict.Leader)
+	assert.Negative(t, few.Report.Arms[1].Lift.Estimate)
+	assert.Less(t, few.Split[1], 0.3)
+
+	none := NewTrial(t, 2, WithGoal(experiment.Earn)).ImportFile(OutOf(50, 10000))
+	assert.Less(t, none.Split[1], 0.5)
+	assert.Nil(t, none.Report.Arms[1].Posterior)
+	assert.Nil(t, none.Report.Arms[1].Lift)
+	assert.Nil(t, none.Report.Arms[0].ProbabilityBest)
+	assert.NotContains(t, none.Reason, "likely to be best")
+}
+
+func TestAFileWithoutTimesCountsInFull(t *testing.T) {
+	trial := NewTrial(t, 2, nil)
+	report := trial.ImportFile(OutOf(8502, 44700), OutOf(8279, 45489)).Report
+	assert.Equal(t, 1.0, report.Alpha)
+	assert.Equal(t, analysis.Winner, report.Verdict.State)
+	assert.Regexp(t, `^Keep A: .* drift over the days could not be checked\.$`, report.Verdict.Summary)
+
+	report = trial.RunDay(200, []float64{0.19, 0.19}).Report
+	assert.InDelta(t, 1/(1+200.0/90389), report.Alpha, 1e-12)
+	assert.NotContains(t, report.AlphaReason, "over 2 days")
+	assert.Contains(t, trial.RunDay(200, []float64{0.19, 0.19}).Report.AlphaReason, "over 2 days")
 }
 
 func TestArmsThatNeverMetAreNotCompared(t *testing.T) {

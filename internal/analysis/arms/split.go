@@ -2,6 +2,7 @@ package arms
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -20,42 +21,41 @@ const (
 	DefaultMinShare = 0.01
 )
 
-func (f *fit) Propose() model.Proposal {
+func (f *fit) Propose(harmful []int) model.Proposal {
 	e := f.Experiment
-	var units int64
-	for _, total := range f.totals {
-		units += total.Units
-	}
 	p := model.Proposal{
-		Split: make([]float64, len(e.Arms)), Horizon: model.Horizon(e.Definition, units),
+		Split: make([]float64, len(e.Arms)), Horizon: model.Horizon(e.Definition, f.all.Units), Harmful: harmful,
 		Lambda: experiment.SettingOr(e.Lambda, DefaultLambda), MinShare: experiment.SettingOr(e.MinShare, DefaultMinShare),
 	}
+	if e.Goal == experiment.Fixed {
+		p.Split = e.FixedSplit()
+		return p
+	}
+	var open []int
 	var weights []float64
 	for _, arm := range f.active {
-		p.Split[arm] = experiment.SettingOr(e.Arms[arm].Weight, 1)
-		if e.Arms[arm].Weight != nil {
-			weights = append(weights, p.Split[arm])
+		if p.Split[arm] = p.MinShare; !slices.Contains(harmful, arm) {
+			open, weights = append(open, arm), append(weights, experiment.SettingOr(e.Arms[arm].Weight, 0))
 		}
 	}
-	if e.Goal == experiment.Fixed {
-		total := floats.Sum(p.Split)
-		for arm := range p.Split {
-			p.Split[arm] /= total
-		}
-		return p
+	if floats.Sum(weights) == 0 {
+		weights = nil
 	}
 
 	free := max(1-float64(len(f.active))*p.MinShare, 0)
-	p.Relevance = f.relevance()
-	information := make([][]float64, len(f.active))
-	for i, arm := range f.active {
+	relevance, information := f.relevance(open), make([][]float64, len(open))
+	if relevance != nil {
+		p.Relevance = make([]float64, len(e.Arms))
+	}
+	for i, arm := range open {
 		information[i] = f.informationCurve(arm, p.MinShare*p.Horizon, (p.MinShare+free)*p.Horizon, policySteps)
-		if p.Relevance != nil {
-			floats.Scale(p.Relevance[i], information[i])
+		if relevance != nil {
+			p.Relevance[arm] = relevance[i]
+			floats.Scale(relevance[i], information[i])
 		}
 	}
 	for i, share := range robustbed.NewGibbs(information, weights, p.Lambda).MeanShare {
-		p.Split[f.active[i]] = p.MinShare + free*share
+		p.Split[open[i]] += free * share
 	}
 	return p
 }
@@ -98,10 +98,10 @@ func (f *fit) rankable() bool {
 	return true
 }
 
-// ranking gives each active arm's probability best and expected loss. The arms must be rankable.
-func (f *fit) ranking(ofEveryArm []robustbed.Belief) (probability, expectedLoss []float64) {
-	beliefs := make([]robustbed.Belief, len(f.active))
-	for i, arm := range f.active {
+// ranking gives the probability best and expected loss of some arms, among themselves. They must be rankable.
+func (f *fit) ranking(arms []int, ofEveryArm []robustbed.Belief) (probability, expectedLoss []float64) {
+	beliefs := make([]robustbed.Belief, len(arms))
+	for i, arm := range arms {
 		beliefs[i] = ofEveryArm[arm]
 		if f.metric.Direction == experiment.Lower {
 			beliefs[i] = beliefs[i].Mirror()
@@ -110,12 +110,12 @@ func (f *fit) ranking(ofEveryArm []robustbed.Belief) (probability, expectedLoss 
 	return robustbed.ProbabilityBest(beliefs)
 }
 
-// relevance weighs the active arms for the goal, averaging 1, or gives nil when all count alike.
-func (f *fit) relevance() []float64 {
-	if f.Experiment.Goal == experiment.Learn || len(f.active) == 1 || !f.rankable() {
+// relevance weighs some of the active arms for the goal, averaging 1, or gives nil when all count alike.
+func (f *fit) relevance(open []int) []float64 {
+	if f.Experiment.Goal == experiment.Learn || len(open) == 1 || !f.rankable() {
 		return nil
 	}
-	for _, arm := range f.active {
+	for _, arm := range open {
 		// With no prior, a few values say too little to move traffic on.
 		if f.metric.Type == experiment.Value && f.totals[arm].Units < model.LeastUnits {
 			return nil
@@ -127,9 +127,9 @@ func (f *fit) relevance() []float64 {
 		// more on account of it only costs conversions.
 		beliefs = f.beliefsAt(1)
 	}
-	probability, _ := f.ranking(beliefs)
+	probability, _ := f.ranking(open, beliefs)
 	return model.Relevance(f.Experiment.Goal, probability, func(i, j int) float64 {
-		arm, rival := f.active[i], f.active[j]
+		arm, rival := open[i], open[j]
 		return (f.merit(arm) - f.merit(rival)) / math.Sqrt(f.beliefs[arm].Variance()+f.beliefs[rival].Variance())
 	})
 }
@@ -156,6 +156,10 @@ func (f *fit) reason(p model.Proposal, rankings []model.Ranking) string {
 	switch {
 	case arms[down].Retired:
 		cause = arms[down].Key + " is retired"
+	case slices.Contains(p.Harmful, down):
+		cause = arms[down].Key + " harms a guardrail"
+	case rankings[up].ProbabilityBest == nil:
+		// Until every arm has data, the probabilities come from priors and are not quoted.
 	case p.Relevance != nil && goal == experiment.PickWinner:
 		cause = "more units for " + arms[up].Key + " now do more to show which arm is best"
 	case p.Relevance != nil && *rankings[up].ProbabilityBest > *rankings[down].ProbabilityBest:
@@ -184,14 +188,18 @@ type armInput struct {
 	Posterior      *model.Posterior `json:"posterior"`
 	Relevance      float64          `json:"relevance"`
 	Weight         *float64         `json:"weight,omitzero"`
+	Harmful        bool             `json:"harmful,omitzero"`
 }
 
 func (f *fit) inputs(p model.Proposal) splitInputs {
 	inputs := splitInputs{Goal: f.Experiment.Goal, Alpha: f.alpha, Lambda: p.Lambda, Horizon: p.Horizon, MinShare: p.MinShare}
-	for i, arm := range f.active {
-		input := armInput{f.key(arm), f.adjusted.Units[arm], posteriorOf(f.beliefs[arm]), 1, f.Experiment.Arms[arm].Weight}
+	for _, arm := range f.active {
+		input := armInput{f.key(arm), f.adjusted.Units[arm], nil, 1, f.Experiment.Arms[arm].Weight, slices.Contains(p.Harmful, arm)}
+		if f.beliefs[arm] != nil {
+			input.Posterior = posteriorOf(f.beliefs[arm])
+		}
 		if p.Relevance != nil {
-			input.Relevance = p.Relevance[i]
+			input.Relevance = p.Relevance[arm]
 		}
 		inputs.Arms = append(inputs.Arms, input)
 	}

@@ -11,7 +11,8 @@ import (
 	"temper/internal/robustbed"
 )
 
-func (f *fit) Propose() model.Proposal {
+// Propose gets no harmful points, since a curve has no control to do worse than.
+func (f *fit) Propose([]int) model.Proposal {
 	e := f.Experiment
 	p := model.Proposal{Split: model.EvenParts(1, len(f.points)), Horizon: model.Horizon(e.Definition, f.units), Lambda: Lambda(e.Model), MinShare: experiment.SettingOr(e.MinShare, 0)}
 	if e.Goal != experiment.Fixed && f.posterior != nil {

@@ -28,7 +28,9 @@ const (
 type Proposal struct {
 	Split                     []float64
 	Horizon, Lambda, MinShare float64
-	// Relevance multiplies the information of each arm that is not retired. It is nil when all count alike.
+	// Harmful lists the arms that are held at MinShare.
+	Harmful []int
+	// Relevance multiplies each arm's information. It is nil when all count alike.
 	Relevance []float64
 	// Gap bounds, in nats, how far the split's objective is from the best. It is nil for an exact solution.
 	Gap *float64

@@ -26,6 +26,13 @@ type Input struct {
 	AssumedAlpha *float64
 }
 
+// CutShort says whether a cell's units stopped counting when their arm was retired. The other
+// arms' units went on converting, so no fit may compare the two.
+func (in Input) CutShort(cell counting.Cell) bool {
+	_, retired := in.Experiment.RetiredAt[cell.Arm]
+	return retired && in.Experiment.Arms[cell.Arm].Retired && cell.Period > counting.DatedImport
+}
+
 // Policy gives the policy in force, or the zero one at creation.
 func (in Input) Policy() allocation.Policy {
 	if len(in.Policies) == 0 {

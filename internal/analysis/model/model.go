@@ -27,8 +27,8 @@ type Fit interface {
 	Shrinkage(arm, rival int, more float64, split []float64) float64
 
 	Status() Status
-	// Propose gives the split that the goal calls for now.
-	Propose() Proposal
+	// Propose gives the split that the goal calls for now, in which the harmful arms get only min_share.
+	Propose(harmful []int) Proposal
 	// Describe takes the split that will be in force, which may be an older one than the proposal's.
 	Describe(p Proposal, inForce []float64) Section
 }

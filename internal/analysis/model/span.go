@@ -17,6 +17,8 @@ type Span struct {
 	Live, Left time.Duration
 	// EndsAt is when Left runs out, or zero if waiting alone will not do that.
 	EndsAt time.Time
+	// Undated says that most units came from files without times, which waives min_duration.
+	Undated bool
 }
 
 // Span measures the run so far.
@@ -41,7 +43,7 @@ func (in Input) Span() Span {
 	if undated > dated {
 		wanted = 0
 	}
-	span := Span{Left: wanted}
+	span := Span{Left: wanted, Undated: undated > dated}
 	if firstImported <= lastImported {
 		span.Left -= time.Duration(min(lastImported-firstImported+1, experiment.MaxDurationDays)) * experiment.OneDay
 	}

@@ -31,7 +31,7 @@ func TestArmsShowTheirCountsAndPosteriors(t *testing.T) {
 	text := render(t, definition,
 		[]counting.Moments{{Units: 1000, Sum: 100, Spread: 90}, {Units: 1000, Sum: 2500, Spread: 900}},
 		[]counting.Moments{{Units: 1000, Sum: 125, Spread: 109.375}, {Units: 1000, Sum: 3000, Spread: 900}})
-	for _, part := range []string{"2000 units", "a 1000 10.00% (100)", "Beta(63.5, 438.5)", "spend (secondary metric, higher is better)", "a 1000 2.5 "} {
+	for _, part := range []string{"2000 units", "a 1000 10.00% (100)", "Beta(63.5, 445.35841)", "spend (secondary metric, higher is better)", "a 1000 2.5 "} {
 		assert.Contains(t, text, part)
 	}
 	assert.Contains(t, render(t, definition), "a 0 - (0)")

@@ -1,0 +1,34 @@
+package analysis_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"temper/internal/analysis"
+	. "temper/internal/analysis/analysistest"
+	"temper/internal/counting"
+	"temper/internal/experiment"
+)
+
+func TestAnArmWithNoUnitsFailsTheSampleRatio(t *testing.T) {
+	trial := NewTrial(t, 3, nil)
+	trial.Add(counting.Cell{Period: 1, Day: counting.DayOf(Start)}, OutOf(3, 60))
+	trial.Add(counting.Cell{Period: 1, Day: counting.DayOf(Start), Arm: 2}, OutOf(4, 55))
+	report := trial.Decide().Report
+	assert.Equal(t, analysis.Unhealthy, report.Verdict.State)
+	assert.Equal(t, "sample_ratio", report.Health[0].Check)
+	assert.False(t, report.Health[0].OK)
+	assert.Contains(t, report.Health[0].Detail, "The arm B has 0 live units where the split should have given it about 38.")
+}
+
+func TestAnImportIsHeldAgainstAFixedSplit(t *testing.T) {
+	report := func(edit func(*experiment.Definition)) analysis.Report {
+		return NewTrial(t, 2, edit).ImportFile(OutOf(1000, 20000), OutOf(1000, 16000)).Report
+	}
+	even := report(WithGoal(experiment.Fixed))
+	assert.Equal(t, analysis.Unhealthy, even.Verdict.State)
+	assert.Contains(t, even.Health[0].Detail, "The arm B has 16,000 imported units where the fixed split should have given it about 18,000.")
+	assert.Equal(t, analysis.Winner, report(func(d *experiment.Definition) { d.Arms[0].Weight, d.Arms[1].Weight = new(5.0), new(4.0) }).Verdict.State)
+	assert.Equal(t, analysis.Winner, report(nil).Verdict.State, "other goals do not say what the file's split was")
+}
