@@ -1,7 +1,7 @@
 # `make help` lists the targets. Each topic under make/ adds its own.
 
 .DEFAULT_GOAL := help
-.PHONY: help run demo test lint build dist check-dist servers test-tools lint-tools node-packages
+.PHONY: help run demo test lint generate build dist check-dist servers test-tools lint-tools node-packages
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z][a-z0-9-]*:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -19,6 +19,9 @@ lint: lint-tools node-packages ## Run golangci-lint, go vet and the JavaScript t
 	scripts/golangci-lint.sh run --allow-serial-runners ./...
 	go vet ./...
 	$(if $(wildcard package.json),npm run typecheck)
+
+generate: ## Check the SQL in internal/storage/queries against the schema, and write the Go that runs it
+	scripts/sqlc.sh generate --file internal/storage/sqlc.yaml
 
 build: ## Build bin/allocator and bin/worker
 	go build -o bin/ ./cmd/allocator ./cmd/worker

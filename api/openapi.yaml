@@ -79,7 +79,15 @@ paths:
                 type: object
                 required: [experiments, next]
                 properties:
-                  experiments: {type: array, items: {$ref: "#/components/schemas/Experiment"}}
+                  experiments:
+                    type: array
+                    items:
+                      oneOf:
+                        - $ref: "#/components/schemas/Experiment"
+                        - type: object
+                          description: An experiment whose stored definition cannot be read. It can only be deleted.
+                          required: [key, unreadable]
+                          properties: {key: {type: string}, unreadable: {type: string, description: Why not.}}
                   next: {$ref: "#/components/schemas/Next"}
         default: {$ref: "#/components/responses/Problem"}
   /v1/experiments/{key}:
@@ -268,7 +276,9 @@ paths:
       operationId: link
       security: [{key: []}, {keyHeader: []}, {clientKey: []}]
       summary: Make an anonymous id and a user one unit (server, client)
-      description: A client key cannot merge two known users, and gets 409.
+      description: >-
+        A placeholder such as "undefined" gets 400. A user id that many visitors share gets 409, and so does a client key
+        that would merge two known users or link an id that a server key uses.
       requestBody:
         required: true
         content:
@@ -282,6 +292,15 @@ paths:
                 user: {$ref: "#/components/schemas/ID"}
       responses:
         "204": {description: They are linked.}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/links/{anonymous_id}:
+    delete:
+      operationId: unlink
+      summary: Undo an id's link, or all links of a user (admin)
+      parameters:
+        - {name: anonymous_id, in: path, required: true, schema: {type: string}}
+      responses:
+        "204": {description: The id is a unit of its own again.}
         default: {$ref: "#/components/responses/Problem"}
   /v1/erasures:
     post:
@@ -647,7 +666,17 @@ components:
     Direction: {type: string, enum: [higher, lower]}
     Terms: {type: string, enum: [linear, interactions, quadratic]}
     Missing: {type: string, enum: [zero, exclude], description: What becomes of a unit with no value.}
-    Cap: {type: number, format: double, nullable: true, description: Keeps a unit's sum within ±cap. Values from client keys count only under one.}
+    Cap:
+      description: Keeps a unit's sum within ±cap. By default it is `auto`, and comes from the data. Under `none`, values from client keys do not count.
+      nullable: true
+      oneOf: [{type: number, format: double}, {type: string, enum: [auto, none]}]
+    Currencies:
+      type: object
+      nullable: true
+      maxProperties: 200
+      additionalProperties: {$ref: "#/components/schemas/Number"}
+      description: What one of each currency, by ISO 4217 code, is worth in the report's own.
+    Source: {type: string, nullable: true, enum: [any, server, null], description: "With `server`, events sent with a client key do not count."}
     Role: {type: string, enum: [admin, analyst, server, client]}
     Origins: {type: array, maxItems: 100, items: {type: string}, description: The pages that may use a client key. Empty means any.}
 
@@ -663,6 +692,8 @@ components:
         metric: {type: string, description: The name of the events that count.}
         direction: {$ref: "#/components/schemas/Direction"}
         cap: {$ref: "#/components/schemas/Cap"}
+        currencies: {$ref: "#/components/schemas/Currencies"}
+        source: {$ref: "#/components/schemas/Source"}
         missing: {$ref: "#/components/schemas/Missing"}
         window: {$ref: "#/components/schemas/Duration"}
         trigger: {type: string, nullable: true, description: A unit counts only from its first event of this name.}
@@ -679,6 +710,8 @@ components:
               type: {type: string, enum: [conversion, value]}
               direction: {$ref: "#/components/schemas/Direction"}
               cap: {$ref: "#/components/schemas/Cap"}
+              currencies: {$ref: "#/components/schemas/Currencies"}
+              source: {$ref: "#/components/schemas/Source"}
               missing: {$ref: "#/components/schemas/Missing"}
               guardrail: {type: boolean}
               max_harm: {type: number, nullable: true, description: "For a guardrail: the harm that a winner must rule out, as a fraction of the control's figure."}
@@ -769,7 +802,7 @@ components:
         value: {nullable: true}
         policy_version: {type: integer, description: The version under which the unit got its arm.}
         counted: {type: boolean, description: "The assignment is stored, and this is the arm that it counts for."}
-        reason: {type: string, enum: [assigned, not_admitted, not_running, arm_retired, tester, storage_unavailable]}
+        reason: {type: string, enum: [assigned, not_admitted, not_running, arm_retired, tester, placeholder_id, crawler, storage_unavailable]}
     Event:
       type: object
       additionalProperties: false
@@ -894,6 +927,7 @@ components:
           properties:
             events: {type: object, additionalProperties: {$ref: "#/components/schemas/Count"}}
             units: {type: object, additionalProperties: {$ref: "#/components/schemas/Count"}}
+            requests: {type: object, additionalProperties: {$ref: "#/components/schemas/Count"}, description: "Requests for an arm that made no unit, if any."}
         crossovers: {$ref: "#/components/schemas/Count"}
         coefficients:
           type: array

@@ -1,10 +1,11 @@
 package main
 
 import (
-	"context"
 	"fmt"
+	"math/rand/v2"
 	"net"
 	"net/http"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -12,26 +13,74 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// serveBaseline takes and answers what an assignment does, with no key, no middleware and no storage.
+// bareRequest has the fields of every request that is measured.
+type bareRequest struct {
+	Key                                   string
+	Unit                                  string
+	Experiments                           []string
+	Context                               struct{ TargetingKey string }
+	Events                                []struct{ ID, Unit, Name string }
+	MessageID, AnonymousID, UserID, Event string
+}
+
+type bareAnswer struct {
+	Experiment    string `json:"experiment"`
+	Unit          string `json:"unit"`
+	Arm           string `json:"arm"`
+	Value         any    `json:"value"`
+	PolicyVersion int    `json:"policy_version"`
+	Counted       bool   `json:"counted"`
+	Reason        string `json:"reason"`
+}
+
+type bareFlag struct {
+	Key      string `json:"key"`
+	Value    any    `json:"value"`
+	Variant  string `json:"variant"`
+	Reason   string `json:"reason"`
+	Metadata struct {
+		Unit    string `json:"unit"`
+		Counted bool   `json:"counted"`
+		Reason  string `json:"reason"`
+	} `json:"metadata"`
+}
+
+// serveBaseline takes and answers what Temper does, with no key, no middleware and no storage.
 func serveBaseline() error {
-	type answer struct {
-		Experiment    string `json:"experiment"`
-		Unit          string `json:"unit"`
-		Arm           string `json:"arm"`
-		Value         any    `json:"value"`
-		PolicyVersion int    `json:"policy_version"`
-		Counted       bool   `json:"counted"`
-		Reason        string `json:"reason"`
-	}
 	e := echo.New()
-	e.POST("/v1/experiments/:key/assignments", func(c echo.Context) error {
-		var request struct {
-			Unit string `json:"unit"`
+	route := func(path string, answer func(*bareRequest) any) {
+		e.POST(path, func(c echo.Context) error {
+			request := bareRequest{Key: c.Param("key")}
+			if err := new(echo.DefaultBinder).BindBody(c, &request); err != nil {
+				return err
+			}
+			return c.JSON(http.StatusOK, answer(&request))
+		})
+	}
+	route("/v1/experiments/:key/assignments", func(r *bareRequest) any { return bareAnswer{r.Key, r.Unit, "control", nil, 1, true, "assigned"} })
+	route("/v1/assignments", func(r *bareRequest) any {
+		answers := make([]bareAnswer, len(r.Experiments))
+		for i, key := range r.Experiments {
+			answers[i] = bareAnswer{key, r.Unit, "control", nil, 1, true, "assigned"}
 		}
-		if err := c.Bind(&request); err != nil {
-			return err
-		}
-		return c.JSON(http.StatusOK, answer{c.Param("key"), request.Unit, "control", nil, 1, true, "assigned"})
+		return echo.Map{"assignments": answers, "unknown": []string{}}
+	})
+	route("/ofrep/v1/evaluate/flags", func(r *bareRequest) any {
+		flag := bareFlag{Key: "experiment-1", Value: "control", Variant: "control", Reason: "SPLIT"}
+		flag.Metadata.Unit, flag.Metadata.Counted, flag.Metadata.Reason = r.Context.TargetingKey, true, "assigned"
+		return echo.Map{"flags": slices.Repeat([]bareFlag{flag}, pageExperiments)}
+	})
+	route("/v1/events", func(r *bareRequest) any {
+		return struct {
+			Accepted   int      `json:"accepted"`
+			Duplicates int      `json:"duplicates"`
+			Rejected   []string `json:"rejected"`
+		}{len(r.Events), 0, []string{}}
+	})
+	route("/v1/track", func(*bareRequest) any {
+		return struct {
+			Success bool `json:"success"`
+		}{true}
 	})
 	listener, err := net.Listen("tcp", anyLoopbackPort)
 	if err != nil {
@@ -43,18 +92,18 @@ func serveBaseline() error {
 
 // insertBare stores batches of events with one plain statement each. They have
 // the shape and spread of the product's, and units and a name that no experiment counts.
-func (s *site) insertBare(ctx context.Context, duration time.Duration) (round, error) {
+func (s *site) insertBare(connections int) round {
 	var inserted atomic.Int64
+	var group errgroup.Group
 	started := time.Now()
-	group, ctx := errgroup.WithContext(ctx)
-	for range eventConnections {
+	for range connections {
 		group.Go(func() error {
 			units, ids := make([]string, batchEvents), make([]string, batchEvents)
-			for time.Since(started) < duration {
+			for s.err == nil && time.Since(started) < s.Duration {
 				for i := range units {
-					units[i], ids[i] = numberedID(strangers+s.anyStored()), numberedID(freshNumber())
+					units[i], ids[i] = numberedID(strangers+rand.Uint64N(s.known)), numberedID(freshNumber())
 				}
-				if _, err := s.db.Exec(ctx, `
+				if _, err := s.db.Exec(s.ctx, `
 					INSERT INTO events (unit, id, name, happened_at, from_client, batch)
 					SELECT unnest($1::text[]), unnest($2::text[]), 'baseline', now(), false, 0`, units, ids); err != nil {
 					return err
@@ -64,6 +113,6 @@ func (s *site) insertBare(ctx context.Context, duration time.Duration) (round, e
 			return nil
 		})
 	}
-	err := group.Wait()
-	return round{rows: inserted.Load(), took: time.Since(started)}, err
+	s.ok(group.Wait())
+	return round{rows: inserted.Load(), took: time.Since(started)}
 }

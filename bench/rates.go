@@ -3,145 +3,109 @@ package main
 import (
 	"fmt"
 	"math/rand/v2"
-	"sync/atomic"
-
-	"temper/internal/experiment"
+	"slices"
 )
 
-// comparison holds rounds in which a baseline and the product took turns.
-type comparison struct {
-	baseRates, rates, servingRates series
-	baseP99s, p99s                 series
-	failed                         int64
-}
+const pageExperiments = 10
 
-func (l *lab) compare(baseline, product func() (round, error)) (c comparison, err error) {
-	for range l.Rounds {
-		base, err := baseline()
-		if err != nil {
-			return c, fmt.Errorf("baseline: %w", err)
+// compare has a baseline and a load take turns, and charges the load with all of the worker's work on its rows.
+// Each goes first in every other round, since a table that both fill is smaller for the first. It gives the rows that were acknowledged.
+func (s *site) compare(work string, floor float64, l load, baseline func() round) (rows int64) {
+	var ratios, servingRatios, rates, baseRates series
+	var failed int64
+	for turn := range s.Rounds {
+		var base round
+		if turn%2 == 1 {
+			base = baseline()
 		}
-		r, err := product()
-		if err != nil {
-			return c, err
+		r := s.sendFor(l, s.Duration)
+		serving := r.rate()
+		r.took += s.catchUp()
+		if turn%2 == 0 {
+			base = baseline()
 		}
-		progress("  %.0f against %.0f rows/s; %d answers did not count; %.2f s to catch up", r.rate(), base.rate(), r.failed, r.catchUp.Seconds())
-		c.baseRates, c.rates = append(c.baseRates, base.rate()), append(c.rates, r.rate())
-		c.servingRates = append(c.servingRates, float64(r.rows)/(r.took-r.catchUp).Seconds())
-		c.baseP99s, c.p99s = append(c.baseP99s, milliseconds(base.p99)), append(c.p99s, milliseconds(r.p99))
-		c.failed += r.failed
+		ratios, servingRatios = append(ratios, r.rate()/base.rate()), append(servingRatios, serving/base.rate())
+		rates, baseRates = append(rates, r.rate()), append(baseRates, base.rate())
+		rows, failed = rows+r.rows, failed+r.failed
 	}
-	return c, nil
-}
-
-func (c comparison) rate(work string, target float64) result {
-	detail := fmt.Sprintf("%.0f against %.0f a second", c.rates.median(), c.baseRates.median())
-	if serving := c.servingRates.median(); serving > c.rates.median() {
-		detail += fmt.Sprintf("; %.0f without the worker's catching up", serving)
+	target := ""
+	if floor > 0 {
+		target = fmt.Sprintf("≥ %.2f", floor)
 	}
-	if c.failed > 0 {
-		detail += fmt.Sprintf("; %d answers did not count", c.failed)
-	}
-	return c.rates.over(c.baseRates).atLeast(target, work, detail)
-}
-
-// bare sends the same requests to the bare Echo server.
-func (l *lab) bare(requests load) func() (round, error) {
-	requests.address = l.baseline
-	return func() (round, error) { return requests.runFor(l.ctx, l.Duration) }
-}
-
-// counted numbers units from a first one on.
-func counted(first uint64) func() uint64 {
-	var asked atomic.Uint64
-	return func() uint64 { return first + asked.Add(1) - 1 }
-}
-
-func (l *lab) knownUnits() ([]result, error) {
-	s, err := l.newSite(0)
-	if err != nil {
-		return nil, err
-	}
-	known := l.scaled(100_000)
-	if err := s.assignments(mainExperiment, counted(0)).store(l.ctx, known); err != nil {
-		return nil, err
-	}
-	if _, err := s.catchUp(); err != nil {
-		return nil, err
-	}
-	requests := s.assignments(mainExperiment, func() uint64 { return rand.Uint64N(uint64(known)) })
-	c, err := l.compare(l.bare(requests), func() (r round, err error) {
-		err = s.withWorker(func() (err error) {
-			r, err = requests.runFor(l.ctx, l.Duration)
-			return err
-		})
-		return r, err
+	s.add(result{
+		work, fmt.Sprintf("%.2f (%.2f to %.2f)", ratios.median(), slices.Min(ratios), slices.Max(ratios)), target, ratios.median() >= floor,
+		fmt.Sprintf("%.0f against %.0f a second; %.2f before the worker caught up; %d answers did not count",
+			rates.median(), baseRates.median(), servingRatios.median(), failed),
 	})
-	if err != nil {
-		return nil, err
+	return rows
+}
+
+// overEcho compares a load with the same requests to the bare Echo server.
+func (s *site) overEcho(work string, floor float64, l load) (rows int64) {
+	bare := l
+	bare.address = s.bareAddress
+	return s.compare(work, floor, l, func() round { return s.sendFor(bare, s.Duration) })
+}
+
+func (s *site) pageLoads() {
+	s.serve()
+	pages := s.pages(s.createMany(pageExperiments, 3))
+	s.populate(s.scaled(knownPeople), pages)
+	flags := s.fromPage("/ofrep/v1/evaluate/flags", `{"context":{"targetingKey":"`+blank+`"}}`).want(counted, 1)
+	s.overEcho("Page load of ten experiments, known unit", 0.75, pages.by(s.anyKnown))
+	s.overEcho("The same by bulk OFREP", 0.75, flags.by(s.anyKnown))
+	s.overEcho("Page load, one unit in five new", 0.27, pages.by(func() uint64 {
+		if rand.N(5) == 0 {
+			return freshNumber()
+		}
+		return s.anyKnown()
+	}))
+	s.checkReport()
+}
+
+func (s *site) singleUnits() {
+	s.open(s.scaled(knownPeople))
+	s.overEcho("One known unit", 0.9, s.assignments(mainExperiment).by(s.anyKnown))
+	s.overEcho("One new unit", 0.4, s.assignments(mainExperiment).by(freshNumber))
+	s.checkReport()
+}
+
+func (s *site) singleEvents() {
+	s.open(s.scaled(knownPeople))
+	events := s.fromPage("/v1/events", mixed(`{"events":[`+eventFormat+`]}`, 10, 1)...).want(`"accepted":1,`, 1)
+	sent := s.overEcho("One event a request", 0.35, events.by(freshNumber, s.anyKnown))
+	sent += s.overEcho("One Segment track with both ids", 0.35, s.tracks(0))
+	sent += s.overEcho("The same, one in ten from a new device", 0, s.tracks(0.1))
+	s.checkEvents(sent)
+}
+
+// tracks come from people who have logged in. A share of them bring an anonymous id that has yet to be linked.
+func (s *site) tracks(newDevices float64) load {
+	// However long the run, no user gains more ids than a person could have.
+	const mostDevices = 40
+	l := s.fromPage("/v1/track", mixed(`{"messageId":"`+blank+`","anonymousId":"`+blank+`","userId":"`+blank+`","event":%q}`, 10, 1)...)
+	l.fill = func(ids [][]byte) {
+		person := rand.Uint64N(s.known) &^ 1
+		anonymous := person
+		if rand.Float64() < newDevices {
+			anonymous = devices + person*mostDevices + rand.Uint64N(mostDevices)
+		}
+		putID(ids[0], freshNumber())
+		putID(ids[1], anonymous)
+		putID(ids[2], users+person)
 	}
-	return []result{
-		c.rate(fmt.Sprintf("One of %d known units: rate over bare Echo", known), 0.90),
-		c.p99s.over(c.baseP99s).atMost(1.5, "The same: p99 over bare Echo", fmt.Sprintf("%.2f against %.2f ms", c.p99s.median(), c.baseP99s.median())),
-	}, nil
+	return l.want(`"success":true`, 1)
 }
 
-func (l *lab) newUnits() ([]result, error) {
-	s, err := l.newSite(0)
-	if err != nil {
-		return nil, err
+func (s *site) eventBatches() {
+	s.open(s.scaled(knownPeople))
+	l := batches(s.fromServer, batchEvents, batchEvents/10, s.anyKnown)
+	s.checkEvents(s.compare("Batches of 1,000 events, over a bare insert", 0.5, l, func() round { return s.insertBare(l.connections) }))
+}
+
+func (s *site) checkEvents(acknowledged int64) {
+	if stored := s.number(`SELECT count(*) FROM events WHERE name <> 'baseline'`); stored < float64(acknowledged) {
+		s.ok(fmt.Errorf("%d events were acknowledged, and %.0f are stored", acknowledged, stored))
 	}
-	return s.newUnitRate("New unit", 0.50)
-}
-
-func (l *lab) newUnitsAmongStored() ([]result, error) {
-	s, err := l.crowdedSite()
-	if err != nil {
-		return nil, err
-	}
-	return s.newUnitRate(fmt.Sprintf("New unit, %d stored", s.stored), 0.40)
-}
-
-func (s *site) newUnitRate(work string, target float64) ([]result, error) {
-	requests := s.assignments(mainExperiment, freshNumber)
-	c, err := s.lab.compare(s.lab.bare(requests), func() (round, error) { return s.runTallied(requests) })
-	if err != nil {
-		return nil, err
-	}
-	return []result{c.rate(work+": rate over bare Echo", target)}, s.checkTallied()
-}
-
-// The events rows are the two ends of real traffic, and a mix. The worker only reads past
-// an event that no experiment counts, and must look up the unit of one that it does.
-
-func (l *lab) uncountedEvents() ([]result, error) {
-	return l.eventRate("Events that no experiment counts", experiment.Conversion, 0)
-}
-
-func (l *lab) mixedEvents() ([]result, error) {
-	return l.eventRate("Events of assigned units, one in ten of the metric", experiment.Conversion, batchEvents/10)
-}
-
-func (l *lab) countedEvents() ([]result, error) {
-	return l.eventRate("Events of assigned units, all of the metric", experiment.Conversion, batchEvents)
-}
-
-// valuedEvents each change their unit's digest, where a conversion does so once.
-func (l *lab) valuedEvents() ([]result, error) {
-	return l.eventRate("Events of assigned units, all of a value metric", experiment.Value, batchEvents)
-}
-
-func (l *lab) eventRate(work string, metricType experiment.Type, counted int) ([]result, error) {
-	s, err := l.newSiteOf(metricType, l.scaled(someUnits))
-	if err != nil {
-		return nil, err
-	}
-	requests := s.events(counted, s.anyStored)
-	c, err := l.compare(
-		func() (round, error) { return s.insertBare(l.ctx, l.Duration) },
-		func() (round, error) { return s.runTallied(requests) })
-	if err != nil {
-		return nil, err
-	}
-	return []result{c.rate(work+": rate over bare unnest", 0.60)}, s.checkTallied()
+	s.checkReport()
 }

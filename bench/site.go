@@ -2,204 +2,232 @@ package main
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
-	"math/rand/v2"
 	"net/http"
+	"net/url"
+	"os"
 	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"temper/internal/counting"
-	"temper/internal/experiment"
-	"temper/internal/storage"
 	"temper/internal/testkit/program"
 )
 
-const (
-	mainExperiment = "checkout"
-	metric         = "purchase"
-)
+const memoryLimitMB = 200
 
-var arms = []string{"control", "green", "blue"}
-
-// site is one installation: a database and its allocator. A worker runs only
-// during the product's rounds, so that it never slows a baseline.
+// site is one row's own installation. Its first error stays in err, and makes
+// every later step do nothing, so that a row reads as the list of its steps.
 type site struct {
-	lab                 *lab
-	databaseURL         string
-	db                  *pgxpool.Pool
-	allocator           *program.Process
-	address             string
-	adminKey, serverKey string
-	metricType          experiment.Type
-	// stored is how many units it was filled with.
-	stored int
+	*lab
+	ctx                            context.Context
+	err                            error
+	databaseURL, address           string
+	db                             *pgxpool.Pool
+	adminKey, serverKey, clientKey string
+	allocator, worker              running
+	// known is how many people have come so far.
+	known   uint64
+	results []result
 }
 
-func (s *site) env() []string {
-	return []string{
-		"DATABASE_URL=" + s.databaseURL, "REDIS_URL=" + s.lab.servers.RedisURL, "TEMPER_ADMIN_KEY=" + s.adminKey,
-		"TEMPER_LISTEN=" + anyLoopbackPort, "TEMPER_INTERVAL=" + s.lab.Interval.String(),
+// running is a program, and the most memory that it has held in any of its runs.
+type running struct {
+	*program.Process
+	peakMB float64
+}
+
+// onSite gives a row an empty database, and adds the programs' peak memory to its results.
+func onSite(measure func(*site)) func(*lab) ([]result, error) {
+	return func(l *lab) ([]result, error) {
+		ctx, cancel := context.WithTimeout(l.ctx, longestRow)
+		defer cancel()
+		address, err := url.Parse(l.servers.DatabaseURL)
+		if err != nil {
+			return nil, err
+		}
+		address.Path = "/bench"
+		s := &site{lab: l, ctx: ctx, databaseURL: address.String(), adminKey: rand.Text()}
+		if s.db, err = pgxpool.New(ctx, s.databaseURL); err != nil {
+			return nil, err
+		}
+		defer s.db.Close()
+		s.administer(`DROP DATABASE IF EXISTS bench WITH (FORCE)`, `CREATE DATABASE bench`)
+		measure(s)
+		s.stop(&s.worker, &s.allocator)
+		peak := max(s.allocator.peakMB, s.worker.peakMB)
+		s.add(result{
+			"Peak memory", fmt.Sprintf("%.0f MB", peak), fmt.Sprintf("< %d MB", memoryLimitMB), peak < memoryLimitMB,
+			fmt.Sprintf("allocator %.0f MB, worker %.0f MB", s.allocator.peakMB, s.worker.peakMB),
+		})
+		return s.results, s.err
 	}
 }
 
-func (s *site) serve() (err error) {
-	if s.allocator, err = s.lab.start(s.lab.programs.Allocator, s.env(), "serve"); err != nil {
-		return err
+// ok keeps the first error, and says whether all is still well.
+func (s *site) ok(err error) bool {
+	if s.err == nil {
+		s.err = err
 	}
-	if s.address, err = s.allocator.Serving(); err != nil {
-		return err
-	}
-	var created struct {
-		Key string `json:"key"`
-	}
-	err = s.administer("/v1/keys", strings.NewReader(`{"role": "server"}`), &created)
-	s.serverKey = created.Key
-	return err
+	return s.err == nil
 }
 
-func (s *site) administer(path string, body io.Reader, into any) error {
-	request, err := http.NewRequestWithContext(s.lab.ctx, http.MethodPost, "http://"+s.address+path, body)
-	if err != nil {
-		return err
+func (s *site) add(r result) {
+	if s.err == nil {
+		s.results = append(s.results, r)
+	}
+}
+
+func (s *site) administer(statements ...string) {
+	if conn, err := pgx.Connect(s.ctx, s.servers.DatabaseURL); s.ok(err) {
+		defer conn.Close(s.ctx)
+		for _, sql := range statements {
+			_, err := conn.Exec(s.ctx, sql)
+			s.ok(err)
+		}
+	}
+}
+
+func (s *site) exec(statements ...string) {
+	for _, sql := range statements {
+		if s.err == nil {
+			_, s.err = s.db.Exec(s.ctx, sql)
+		}
+	}
+}
+
+func (s *site) number(sql string, args ...any) (value float64) {
+	if s.err == nil {
+		s.err = s.db.QueryRow(s.ctx, sql, args...).Scan(&value)
+	}
+	return value
+}
+
+// start runs a program with default settings, but for the rate of client keys: all load comes from one address.
+func (s *site) start(path string, args ...string) (process *program.Process) {
+	if s.err == nil {
+		process, s.err = program.Start(path, []string{
+			"DATABASE_URL=" + s.databaseURL, "REDIS_URL=" + s.servers.RedisURL, "TEMPER_ADMIN_KEY=" + s.adminKey,
+			"TEMPER_LISTEN=" + anyLoopbackPort, "TEMPER_CLIENT_RATE=1000000",
+		}, args...)
+	}
+	return process
+}
+
+// command runs one of the allocator's commands to its end.
+func (s *site) command(args ...string) {
+	if process := s.start(s.programs.Allocator, args...); s.err == nil {
+		defer context.AfterFunc(s.ctx, process.Kill)()
+		s.err = process.Wait()
+	}
+}
+
+func (s *site) serve() {
+	if s.allocator.Process = s.start(s.programs.Allocator, "serve"); s.err == nil {
+		s.address, s.err = s.allocator.Serving()
+	}
+	s.work()
+	for role, secret := range map[string]*string{"server": &s.serverKey, "client": &s.clientKey} {
+		var created struct {
+			Key string `json:"key"`
+		}
+		s.ok(json.Unmarshal(s.call(http.MethodPost, "/v1/keys", `{"role": %q}`, role), &created))
+		*secret = created.Key
+	}
+}
+
+func (s *site) work() {
+	if s.worker.Process = s.start(s.programs.Worker); s.err == nil {
+		s.err = s.worker.Working()
+	}
+}
+
+// stop ends programs even after an error.
+func (s *site) stop(programs ...*running) {
+	for _, p := range programs {
+		if p.Process != nil {
+			p.peakMB = max(p.peakMB, s.figure(s.proc(p.PID(), "status"), "VmHWM:")*1024/1e6)
+			s.ok(p.Stop())
+			p.Process = nil
+		}
+	}
+}
+
+// proc reads what Linux knows about a process.
+func (s *site) proc(pid int, file string) string {
+	text, err := os.ReadFile(fmt.Sprintf("/proc/%d/%s", pid, file))
+	s.ok(err)
+	return string(text)
+}
+
+// figure reads the number on the line that starts with a name.
+func (s *site) figure(text, name string) (value float64) {
+	_, rest, _ := strings.Cut(text, "\n"+name)
+	if _, err := fmt.Sscan(rest, &value); err != nil {
+		s.ok(fmt.Errorf("read %s: %w", name, err))
+	}
+	return value
+}
+
+// call makes a request with the admin key.
+func (s *site) call(method, path, body string, args ...any) []byte {
+	request, err := http.NewRequestWithContext(s.ctx, method, "http://"+s.address+path, strings.NewReader(fmt.Sprintf(body, args...)))
+	if !s.ok(err) {
+		return nil
 	}
 	request.Header.Set("Authorization", "Bearer "+s.adminKey)
 	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	if response.StatusCode >= http.StatusMultipleChoices {
-		problem, _ := io.ReadAll(response.Body)
-		return fmt.Errorf("POST %s: %s", path, problem)
-	}
-	return json.UnmarshalRead(response.Body, into)
-}
-
-func (s *site) create(experiment string) error {
-	definition := fmt.Sprintf(`{"key": %q, "type": %q, "metric": %q, "arms": [{"key": %q}, {"key": %q}, {"key": %q}]}`,
-		experiment, s.metricType, metric, arms[0], arms[1], arms[2])
-	return s.administer("/v1/experiments", strings.NewReader(definition), new(any))
-}
-
-func (s *site) anyStored() uint64 { return rand.Uint64N(uint64(s.stored)) }
-
-// fill stores the units, of which one in twenty has converted. They go through
-// the indexes in random order and then through the worker, as live units do.
-func (s *site) fill() error {
-	if s.stored == 0 {
+	if !s.ok(err) {
 		return nil
 	}
-	progress("  storing %d units", s.stored)
-	const oneIn = 20
-	ctx := s.lab.ctx
-	store, err := storage.Open(ctx, s.databaseURL)
-	if err != nil {
-		return err
+	defer response.Body.Close()
+	answer, err := io.ReadAll(response.Body)
+	if s.ok(err) && response.StatusCode >= http.StatusMultipleChoices {
+		s.err = fmt.Errorf("%s %s: %s", method, path, answer)
 	}
-	defer store.Close()
-	experiment, err := store.Experiment(ctx, mainExperiment)
-	if err != nil {
-		return err
-	}
-	for first := 0; first < s.stored; first += batchEvents {
-		var asks []*storage.Ask
-		var events []counting.Event
-		now := time.Now()
-		for i := first; i < min(first+batchEvents, s.stored); i++ {
-			unit := numberedID(uint64(i))
-			asks = append(asks, &storage.Ask{Unit: unit, Experiment: experiment.ID, Arm: int32(i % len(arms)), Version: 1, Admit: true})
-			if i%oneIn == 0 {
-				events = append(events, counting.Event{Unit: unit, ID: numberedID(freshNumber()), Name: metric, Time: now})
-			}
-		}
-		if err := store.Assign(ctx, asks, now); err != nil {
-			return err
-		}
-		if _, err := store.AddEvents(ctx, events); err != nil {
-			return err
-		}
-	}
-	if _, err := s.catchUp(); err != nil {
-		return err
-	}
-	if err := s.checkTallied(); err != nil {
-		return err
-	}
-	if _, err := s.db.Exec(ctx, `VACUUM ANALYZE`); err != nil {
-		return err
-	}
-	_, err = s.db.Exec(ctx, `CHECKPOINT`)
-	return err
+	return answer
 }
 
-// checkTallied fails unless the reports count every stored unit.
-func (s *site) checkTallied() error {
-	var stored, reported int64
-	err := s.db.QueryRow(s.lab.ctx, `SELECT (SELECT count(*) FROM assignments), sum((report->>'units')::bigint) FROM reports`).Scan(&stored, &reported)
-	if err == nil && stored != reported {
-		return fmt.Errorf("%d units are stored, and the reports count %d", stored, reported)
-	}
-	return err
+func (s *site) gauge(name string) float64 {
+	return s.figure(string(s.call(http.MethodGet, "/metrics", "")), name+" ")
 }
 
-// withWorker runs work beside a worker process, whose first pass begins with it.
-func (s *site) withWorker(work func() error) error {
-	worker, err := s.lab.start(s.lab.programs.Worker, s.env())
-	if err != nil {
-		return err
-	}
-	if err := worker.Working(); err != nil {
-		return err
-	}
-	return errors.Join(work(), worker.Stop())
-}
-
-func (s *site) await(ctx context.Context, condition string, args ...any) error {
-	for {
-		var holds bool
-		if err := s.db.QueryRow(ctx, "SELECT "+condition, args...).Scan(&holds); err != nil || holds {
-			return err
-		}
-		if err := pause(ctx, 20*time.Millisecond); err != nil {
-			return err
+func (s *site) pause(d time.Duration) {
+	if s.err == nil {
+		select {
+		case <-s.ctx.Done():
+			s.err = s.ctx.Err()
+		case <-time.After(d):
 		}
 	}
 }
 
-// catchUp has a worker finish all that is waiting, and says how long that took.
-func (s *site) catchUp() (took time.Duration, err error) {
-	ctx, cancel := context.WithTimeout(s.lab.ctx, longestLoad)
-	defer cancel()
-	err = s.withWorker(func() error {
-		started := time.Now()
-		err := s.await(ctx, `(SELECT min(batch) FROM inbox) IS NULL AND NOT EXISTS (SELECT FROM progress WHERE decide_at <= now())`)
-		took = time.Since(started)
-		return err
-	})
-	return took, err
+// await says how long it took for a condition to hold.
+func (s *site) await(what string, limit time.Duration, holds func() bool) time.Duration {
+	started := time.Now()
+	for s.err == nil && !holds() {
+		if s.pause(max(20*time.Millisecond, time.Since(started)/100)); time.Since(started) > limit {
+			s.ok(errors.New("waited " + limit.String() + " for " + what))
+		}
+	}
+	return time.Since(started)
 }
 
-// runTallied charges a load with all of the worker's work on its rows. The load
-// runs on to the end of a pass, and the time to tally what is then left is added.
-func (s *site) runTallied(l load) (r round, err error) {
-	if err := s.withWorker(func() (err error) {
-		r, err = l.runDuring(s.lab.ctx, func(ctx context.Context) error {
-			// The pass that is due at the round's end may begin a moment before it.
-			if err := pause(ctx, s.lab.Duration*9/10); err != nil {
-				return err
-			}
-			return s.await(ctx, `EXISTS (SELECT FROM heartbeat WHERE at > $1)`, time.Now())
-		})
-		return err
-	}); err != nil {
-		return r, err
+// catchUp says how long the worker needs for all that waits. It restarts the
+// worker, which then begins at once, so that no rest between passes is timed.
+func (s *site) catchUp() time.Duration {
+	done := func() bool { return s.gauge("temper_worker_backlog_rows") == 0 }
+	if done() {
+		return 0
 	}
-	r.catchUp, err = s.catchUp()
-	r.took += r.catchUp
-	return r, err
+	started := time.Now()
+	s.stop(&s.worker)
+	stopping := time.Since(started)
+	s.work()
+	return stopping + s.await("an empty backlog", longestRow, done)
 }

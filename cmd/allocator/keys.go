@@ -10,7 +10,7 @@ import (
 
 	"temper/internal/daemon"
 	"temper/internal/service"
-	"temper/internal/storage"
+	"temper/internal/storage/access"
 )
 
 type keysCmd struct {
@@ -21,9 +21,9 @@ type keysCmd struct {
 }
 
 type createKeyCmd struct {
-	Role   storage.Role `required:"" enum:"admin,analyst,server,client" help:"One of admin, analyst, server and client."`
-	Name   string       `help:"Who or what uses it, for the audit log."`
-	Origin []string     `placeholder:"URL" help:"An origin whose pages may use a client key. Without one, any may."`
+	Role   access.Role `required:"" enum:"admin,analyst,server,client" help:"One of admin, analyst, server and client."`
+	Name   string      `help:"Who or what uses it, for the audit log."`
+	Origin []string    `placeholder:"URL" help:"An origin whose pages may use a client key. Without one, any may."`
 }
 
 func (c *createKeyCmd) Run(ctx context.Context, keys *keysCmd) error {
@@ -41,7 +41,7 @@ type listKeysCmd struct{}
 
 func (*listKeysCmd) Run(ctx context.Context, keys *keysCmd) error {
 	return keys.With(ctx, func(backend *daemon.Backend) error {
-		all, err := backend.Store.Keys(ctx)
+		all, err := backend.Access.Keys(ctx)
 		if err != nil {
 			return err
 		}

@@ -7,7 +7,8 @@ import (
 
 	"temper/internal/daemon"
 	"temper/internal/experiment"
-	"temper/internal/storage"
+	"temper/internal/storage/experiments"
+	"temper/internal/storage/tally"
 )
 
 type recountCmd struct {
@@ -18,18 +19,18 @@ type recountCmd struct {
 
 func (c *recountCmd) Run(ctx context.Context) error {
 	return c.With(ctx, func(backend *daemon.Backend) error {
-		experiments, err := c.chosen(ctx, backend.Store)
+		chosen, err := c.chosen(ctx, backend.Experiments)
 		for more := true; more && err == nil; {
-			var step storage.Step
-			step, err = backend.Store.TallyNext(ctx, backend.Clock())
-			more = step.More
+			var round tally.Progress
+			round, err = backend.Tally.Round(ctx, backend.Clock)
+			more = round.Behind
 		}
 		if err != nil {
 			return err
 		}
 		differing := 0
-		for _, e := range experiments {
-			differences, err := c.recount(ctx, backend, e.ID)
+		for _, e := range chosen {
+			differences, err := backend.Recount(ctx, e.ID, !c.Check)
 			if err != nil {
 				return fmt.Errorf("%s: %w", e.Key, err)
 			}
@@ -43,26 +44,15 @@ func (c *recountCmd) Run(ctx context.Context) error {
 	})
 }
 
-func (c *recountCmd) chosen(ctx context.Context, store *storage.Store) ([]experiment.Experiment, error) {
+func (c *recountCmd) chosen(ctx context.Context, store *experiments.Store) ([]experiment.Experiment, error) {
 	if c.Key == "" {
-		return store.Experiments(ctx, "", math.MaxInt32)
+		return store.List(ctx, "", math.MaxInt32)
 	}
 	e, err := store.Experiment(ctx, c.Key)
 	return []experiment.Experiment{e}, err
 }
 
-func (c *recountCmd) recount(ctx context.Context, backend *daemon.Backend, id int32) ([]storage.Difference, error) {
-	// What a change has left for the worker is no fault in the tallies.
-	if _, err := backend.Store.Recount(ctx, id, storage.RepairIfWanted, backend.Clock); err != nil {
-		return nil, err
-	}
-	if c.Check {
-		return backend.Recount(ctx, id, storage.Compare)
-	}
-	return backend.Recount(ctx, id, storage.Repair)
-}
-
-func (c *recountCmd) print(key string, differences []storage.Difference) {
+func (c *recountCmd) print(key string, differences []tally.Difference) {
 	switch {
 	case len(differences) == 0:
 		fmt.Printf("%s: no difference\n", key)
@@ -73,6 +63,6 @@ func (c *recountCmd) print(key string, differences []storage.Difference) {
 	}
 	for _, d := range differences {
 		fmt.Printf("  %s, period %d, day %d, arm %d: stored count %d and sum %s, recounted %d and %s\n",
-			d.Measure, d.Period, d.Day, d.Arm, d.Stored.Count, d.Stored.Total, d.Recounted.Count, d.Recounted.Total)
+			d.Measure, d.Period, d.Day, d.Arm, d.Stored.Count, d.Stored.Term(0), d.Recounted.Count, d.Recounted.Term(0))
 	}
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"temper/internal/storage"
+	"temper/internal/storage/access"
 	"temper/internal/testkit"
 	"temper/internal/testkit/browser"
 	"temper/internal/testkit/stack"
@@ -28,7 +28,7 @@ func TestShop(t *testing.T) {
 	s.Create(string(definition))
 	temper, err := url.Parse(s.URL)
 	require.NoError(t, err)
-	site := shop(temper, s.As(storage.Client).Key)
+	site := shop(temper, s.As(access.Client).Key)
 	open := httptest.NewServer(site)
 	t.Cleanup(open.Close)
 	blocked := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -2,6 +2,7 @@ package allocation
 
 import (
 	"math"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/zeebo/xxh3"
@@ -26,11 +27,12 @@ type Publication struct {
 
 	ID   int32  `json:"id"`
 	Salt uint64 `json:"salt,string"`
-	// Epoch rises when assignments are erased, which voids the cached ones.
-	Epoch   int32            `json:"epoch"`
-	State   experiment.State `json:"state"`
-	Version int32            `json:"version"`
-	Arms    []ArmShare       `json:"arms"`
+	// Edits rises with each change or import, after which a unit that had no arm may have one.
+	Edits     int64            `json:"edits"`
+	State     experiment.State `json:"state"`
+	StoppedAt *time.Time       `json:"stopped_at,omitzero"`
+	Version   int32            `json:"version"`
+	Arms      []ArmShare       `json:"arms"`
 	// Default is the arm of a unit that is not in the experiment.
 	Default        int32               `json:"default"`
 	TrafficPercent float64             `json:"traffic_percent"`
@@ -48,9 +50,9 @@ type ArmShare struct {
 }
 
 // Publish puts an experiment and its policy in the form that allocators serve.
-func Publish(e experiment.Experiment, policy Policy, salt uint64, epoch int32) Publication {
+func Publish(e experiment.Experiment, policy Policy, salt uint64, edits int64) Publication {
 	p := Publication{
-		Key: e.Key, ID: e.ID, Salt: salt, Epoch: epoch, State: e.State, Version: policy.Version,
+		Key: e.Key, ID: e.ID, Salt: salt, Edits: edits, StoppedAt: e.StoppedAt, State: e.State, Version: policy.Version,
 		TrafficPercent: 100, Group: e.Group, Factors: e.Factors, Testers: map[string]int32{},
 	}
 	arms := e.ServedArms()

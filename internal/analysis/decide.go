@@ -126,3 +126,8 @@ func DecideQuickly(in Input) (QuickDecision, error) {
 	}
 	return d, nil
 }
+
+// KeptSplitReason is the reason of a version that a change made without moving the split.
+func KeptSplitReason(change string) string {
+	return prose.Sentence(change) + " The split stays as it was."
+}

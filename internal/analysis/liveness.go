@@ -1,10 +1,9 @@
 package analysis
 
 import (
-	"fmt"
-	"strings"
 	"time"
 
+	"temper/internal/analysis/prose"
 	"temper/internal/counting"
 	"temper/internal/experiment"
 )
@@ -14,91 +13,120 @@ const (
 	unitsBeforeFirstEvent = 1000
 	waitForFirstEvent     = time.Hour
 	longestSilence        = experiment.OneDay
-	leastWorkerPatience   = 30 * time.Second
+	leastWorkerTimeout    = 30 * time.Second
 )
+
+// WorkerLag says how far behind the workers are.
+type WorkerLag struct {
+	// Lag is how long the oldest row of live traffic has waited.
+	Lag time.Duration
+	// SinceLastPass is nil until a worker has run. Interval is that worker's.
+	SinceLastPass *time.Duration
+	Interval      time.Duration
+}
 
 // Liveness is what a stored report cannot know: what has happened around it since.
 type Liveness struct {
 	Now    time.Time
-	Totals map[counting.Measure]int64
+	Totals counting.Totals
+	// Arrived counts the primary metric's events that arrived, from anyone, while the experiment ran.
+	Arrived int64
+	// TurnedAway counts, by reason, the requests for an arm that made no unit.
+	TurnedAway map[string]int64
+	// SharedIDs lists some user ids that proved to be no one person's.
+	SharedIDs []string
 	// LastEventAt is when the worker last met an event of the primary metric from one of the units.
 	LastEventAt *time.Time
-	// LastPassAt is when a worker last finished a pass, and Interval its pause between passes.
-	LastPassAt *time.Time
-	Interval   time.Duration
-	// OldestUntallied is when the oldest row that waits for the worker was stored.
-	OldestUntallied *time.Time
-	Recounting      bool
+	WorkerLag
+	Recounting bool
 	// Failure is why the worker's last decision on this experiment failed.
 	Failure string
 }
 
 // Complete adds to a stored report what was left out, and the checks that depend on the present.
 func (l Liveness) Complete(e experiment.Experiment, report *Report) {
-	report.Crossovers = l.Totals[counting.CrossoverMeasure]
-	report.LeftOut = LeftOut{Events: l.totalsUnder(counting.EventsLeftOutPrefix), Units: l.totalsUnder(counting.UnitsLeftOutPrefix)}
-	report.LeftOut.Events[string(counting.Unassigned)] = max(0, l.Totals[counting.ArrivedMeasure]-l.Totals[counting.AttributedMeasure])
-	report.Health = append(report.Health, l.checkEvents(e, report.LeftOut), l.checkExposure(e, report.LeftOut), l.checkWorker(e))
-}
-
-func (l Liveness) totalsUnder(prefix string) map[string]int64 {
-	totals := map[string]int64{}
-	for measure, count := range l.Totals {
-		if reason, ok := strings.CutPrefix(string(measure), prefix); ok && count > 0 {
-			totals[reason] = count
+	report.Crossovers = l.Totals.Crossovers
+	report.LeftOut = LeftOut{Events: l.Totals.EventsLeftOut, Units: l.Totals.UnitsLeftOut}
+	if len(l.TurnedAway) > 0 {
+		report.LeftOut.Requests = l.TurnedAway
+	}
+	report.LeftOut.Events[string(counting.Unassigned)] = max(0, l.Arrived-l.Totals.Attributed)
+	report.Health = append(report.Health, l.checkEvents(e), l.checkExposure(e), l.checkIdentity(), l.checkWorker(e))
+	if check, decisive, applies := l.checkCurrencies(e); applies {
+		if report.Health = append(report.Health, check); decisive {
+			report.withhold(Unhealthy, "Do not act on these results. "+check.Detail)
 		}
 	}
-	return totals
+	if l.Recounting {
+		report.withhold(TooEarly, "Wait a moment: the stored rows are being counted again after a change, and these figures are from before it.")
+	}
 }
 
-func (l Liveness) checkEvents(e experiment.Experiment, leftOut LeftOut) Check {
-	check, units := Check{Check: "events_arriving", OK: true}, l.Totals[counting.LiveMeasure]
-	switch {
+// withhold takes back all that a person would act on.
+func (r *Report) withhold(state VerdictState, summary string) {
+	r.Verdict = Verdict{State: state, Leader: r.Verdict.Leader, Summary: summary}
+	undecide := func(result *Result) {
+		if result.VersusControl != nil {
+			result.VersusControl = new(Undecided)
+		}
+	}
+	for arm := range r.Arms {
+		undecide(&r.Arms[arm].Result)
+	}
+	for _, metric := range r.Secondary {
+		for arm := range metric.Arms {
+			undecide(&metric.Arms[arm].Result)
+		}
+	}
+}
+
+func (l Liveness) checkEvents(e experiment.Experiment) Check {
+	check, units := Check{Check: "events_arriving", OK: true}, l.Totals.Live
+	switch unusable := l.unusableEvents(e); {
 	case e.State != experiment.Running || units == 0:
 		check.Detail = "No live traffic is being counted, so no events are expected."
-	case leftOut.Events[string(counting.ClientValue)] > 0 && leftOut.Events[string(counting.ClientValue)] == l.Totals[counting.AttributedMeasure]:
-		check.OK = false
-		check.Detail = fmt.Sprintf("Every %q event came with a client key, whose values count only under a cap. Send them with a server key.", e.Metric)
+	case unusable != "":
+		check.OK, check.Detail = false, unusable
 	case l.LastEventAt != nil:
 		silence := l.Now.Sub(*l.LastEventAt)
 		check.OK = silence < longestSilence
-		check.Detail = fmt.Sprintf("The last %q event came %s ago.", e.Metric, roughly(silence))
+		check.Detail = prose.Sprintf("The last %q event came %s ago.", e.Metric, roughly(silence))
 	case units < unitsBeforeFirstEvent && l.Now.Sub(*e.StartedAt) < waitForFirstEvent:
-		check.Detail = fmt.Sprintf("Waiting for the first %q event.", e.Metric)
+		check.Detail = prose.Sprintf("Waiting for the first %q event.", e.Metric)
 	default:
 		check.OK = false
-		check.Detail = fmt.Sprintf("None of the %d units has sent a %q event. Check the event's name, and that it carries the id that was assigned.", units, e.Metric)
+		check.Detail = prose.Sprintf("None of the %d units has sent a %q event. Check the event's name, and that it carries the id that was assigned.", units, e.Metric)
 	}
 	return check
 }
 
-func (l Liveness) checkExposure(e experiment.Experiment, leftOut LeftOut) Check {
-	waiting := leftOut.Units[string(counting.NotExposed)]
-	check := Check{Check: "exposure", OK: waiting == 0 || l.Totals[counting.LiveMeasure] > 0}
+func (l Liveness) checkExposure(e experiment.Experiment) Check {
+	waiting := l.Totals.UnitsLeftOut[string(counting.NotExposed)]
+	check := Check{Check: "exposure", OK: waiting == 0 || l.Totals.Live > 0}
 	switch {
 	case waiting == 0:
 		check.Detail = "No unit is waiting to be exposed."
 	case check.OK:
-		check.Detail = fmt.Sprintf("%d units count, and %d more were assigned and not exposed.", l.Totals[counting.LiveMeasure], waiting)
+		check.Detail = prose.Sprintf("%d units count, and %d more were assigned and not exposed.", l.Totals.Live, waiting)
 	case e.Trigger != "":
-		check.Detail = fmt.Sprintf("%d units were assigned and none has sent the trigger %q, so none counts. Send it when the change is seen.", waiting, e.Trigger)
+		check.Detail = prose.Sprintf("%d units were assigned and none has sent the trigger %q, so none counts. Send it when the change is seen.", waiting, e.Trigger)
 	default:
-		check.Detail = fmt.Sprintf("%d units were assigned and none was exposed, so none counts. Report an exposure when the arm is shown.", waiting)
+		check.Detail = prose.Sprintf("%d units were assigned and none was exposed, so none counts. Report an exposure when the arm is shown.", waiting)
 	}
 	return check
 }
 
 func (l Liveness) checkWorker(e experiment.Experiment) Check {
-	check, patience := Check{Check: "worker"}, max(leastWorkerPatience, 3*l.Interval)
+	check, timeout := Check{Check: "worker"}, max(leastWorkerTimeout, 3*l.Interval)
 	switch {
 	case l.Failure != "":
 		check.Detail = "The worker cannot update this report: " + l.Failure
 	case l.Recounting:
 		check.Detail = "The stored rows are being counted again after a change. The report follows when that is done."
-	case l.OldestUntallied != nil && l.Now.Sub(*l.OldestUntallied) > patience:
-		check.Detail = fmt.Sprintf("Rows stored %s ago are not counted yet. Check that a worker is running.", roughly(l.Now.Sub(*l.OldestUntallied)))
-	case e.State != experiment.Stopped && l.LastPassAt != nil && l.Now.Sub(*l.LastPassAt) > patience:
-		check.Detail = fmt.Sprintf("The worker last ran %s ago. Check that one is running.", roughly(l.Now.Sub(*l.LastPassAt)))
+	case l.Lag > timeout:
+		check.Detail = prose.Sprintf("Rows stored %s ago are not counted yet. Check that a worker is running.", roughly(l.Lag))
+	case e.State != experiment.Stopped && l.SinceLastPass != nil && *l.SinceLastPass > timeout:
+		check.Detail = prose.Sprintf("The worker last ran %s ago. Check that one is running.", roughly(*l.SinceLastPass))
 	default:
 		check.OK, check.Detail = true, "The report is up to date."
 	}

@@ -77,6 +77,8 @@ type Verdict struct {
 type LeftOut struct {
 	Events map[string]int64 `json:"events"`
 	Units  map[string]int64 `json:"units"`
+	// Requests counts those for an arm that made no unit.
+	Requests map[string]int64 `json:"requests,omitempty"`
 }
 
 // ArmReport is one arm's traffic and its result on the primary metric.

@@ -17,7 +17,7 @@ const (
 // An earlier time comes from a clock that was never set, or from seconds read as milliseconds.
 var earliestEventTime = time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)
 
-// Event is something that a unit did. A repeat has the same Unit, ID and FromClient.
+// Event is something that a unit did. A repeat has the same Name and ID, and comes from the same person.
 type Event struct {
 	Unit string
 	ID   string
@@ -31,6 +31,21 @@ type Event struct {
 	FromClient bool
 	// Batch numbers the commit that stored the event.
 	Batch int64
+	// ClockOffset is what was added to the sender's time to put it on our clock, or 0 if the sender did not say when it sent.
+	ClockOffset time.Duration
+
+	repeat bool
+}
+
+// CompareSenders puts a server's event before a client's.
+func CompareSenders(a, b *Event) int {
+	switch {
+	case a.FromClient == b.FromClient:
+		return 0
+	case a.FromClient:
+		return 1
+	}
+	return -1
 }
 
 // Arrival says how a batch of events came in.
@@ -44,7 +59,7 @@ type Arrival struct {
 // Admit checks an event, and returns it with its time on our clock.
 // An event with a zero Time happened when it arrived.
 func (a Arrival) Admit(event Event) (Event, error) {
-	if err := cmp.Or(experiment.CheckID("id", event.ID), experiment.CheckID("unit", event.Unit), experiment.CheckName("name", event.Name)); err != nil {
+	if err := cmp.Or(experiment.CheckID("id", event.ID), experiment.CheckPerson("unit", event.Unit), experiment.CheckName("name", event.Name)); err != nil {
 		return event, err
 	}
 	if strings.HasPrefix(event.Name, experiment.ForcedPrefix) {
@@ -58,7 +73,7 @@ func (a Arrival) Admit(event Event) (Event, error) {
 	case event.Time.IsZero():
 		event.Time = a.Received
 	case !a.SentAt.IsZero():
-		event.Time = a.Received.Add(event.Time.Sub(a.SentAt))
+		event.Time, event.ClockOffset = a.Received.Add(event.Time.Sub(a.SentAt)), a.Received.Sub(a.SentAt)
 	}
 	switch {
 	case event.Time.Before(earliestEventTime):

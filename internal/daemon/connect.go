@@ -10,6 +10,7 @@ import (
 	"temper/internal/daemon/localdb"
 	"temper/internal/service"
 	"temper/internal/storage"
+	"temper/internal/storage/policycache"
 	"temper/internal/worker"
 )
 
@@ -54,11 +55,13 @@ func (d Databases) connect(ctx context.Context, startPrivate func(dir string) (*
 		}
 		d.DatabaseURL, d.RedisURL = b.private.DatabaseURL, cmp.Or(d.RedisURL, b.private.RedisURL)
 	}
-	if b.Store, err = storage.Open(ctx, d.DatabaseURL); err != nil {
+	db, err := storage.Open(ctx, d.DatabaseURL)
+	if err != nil {
 		return nil, err
 	}
+	b.Service = service.New(db, nil, b.Clock, b.Log)
 	if d.RedisURL != "" {
-		if b.Board, err = b.Store.OpenBoard(d.RedisURL); err != nil {
+		if b.PolicyCache, err = policycache.Open(db, d.RedisURL); err != nil {
 			return nil, err
 		}
 	}
@@ -67,11 +70,11 @@ func (d Databases) connect(ctx context.Context, startPrivate func(dir string) (*
 
 // Close ends the connections, and stops the servers that this process started.
 func (b *Backend) Close() {
-	if b.Board != nil {
-		_ = b.Board.Close() // nothing is buffered
+	if b.PolicyCache != nil {
+		_ = b.PolicyCache.Close() // nothing is buffered
 	}
-	if b.Store != nil {
-		b.Store.Close()
+	if b.DB != nil {
+		b.DB.Close()
 	}
 	if b.private != nil {
 		if err := b.private.Stop(); err != nil {
@@ -82,7 +85,7 @@ func (b *Backend) Close() {
 
 // Worker gives a worker on these connections.
 func (b *Backend) Worker(interval time.Duration) *worker.Worker {
-	return &worker.Worker{Store: b.Store, Board: b.Board, Clock: b.Clock, Interval: interval, Log: b.Log}
+	return &worker.Worker{Tally: b.Tally, PolicyCache: b.PolicyCache, Clock: b.Clock, Interval: interval, Log: b.Log}
 }
 
 // Work is the worker as a process of its own.
@@ -100,7 +103,7 @@ func (w Work) Run(ctx context.Context) error {
 		return errors.New("set DATABASE_URL; without it, `allocator serve` runs its own worker")
 	}
 	return w.With(ctx, func(backend *Backend) error {
-		backend.Log.Info("the worker is running", "interval", w.Interval.String(), "redis", backend.Board != nil)
+		backend.Log.Info("the worker is running", "interval", w.Interval.String(), "redis", backend.PolicyCache != nil)
 		backend.Worker(w.Interval).Run(ctx)
 		return nil
 	})

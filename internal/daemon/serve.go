@@ -56,7 +56,7 @@ func (s Serve) Run(ctx context.Context) error {
 	if generated != "" {
 		fmt.Printf("\nThis admin key is shown only once. Keep it.\n\n  export TEMPER_KEY=%s\n\n", generated)
 	}
-	if backend.Board == nil {
+	if backend.PolicyCache == nil {
 		backend.Log.Warn("running without Redis; policies are read from Postgres")
 	}
 	var background sync.WaitGroup
@@ -64,8 +64,6 @@ func (s Serve) Run(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	if s.Worker || s.DatabaseURL == "" {
-		// Smaller steps keep the allocator and its worker together under 200 MB.
-		backend.Store.LargestStep /= 2
 		background.Go(func() { backend.Worker(s.Interval).Run(ctx) })
 	}
 	return s.ServeOn(ctx, listener, backend, func() { fmt.Printf("Temper is serving on http://%s\n", listener.Addr()) })
@@ -96,7 +94,7 @@ func (f Front) ServeOn(ctx context.Context, listener net.Listener, backend *Back
 	if err != nil {
 		return err
 	}
-	allocator, err := serving.Start(ctx, serving.Options{Store: backend.Store, Board: backend.Board, Clock: backend.Clock, Log: backend.Log})
+	allocator, err := serving.Start(ctx, serving.Options{Ingest: backend.Ingest, PolicyCache: backend.PolicyCache, Clock: backend.Clock, Log: backend.Log})
 	if err != nil {
 		return err
 	}
@@ -111,18 +109,15 @@ func (f Front) ServeOn(ctx context.Context, listener net.Listener, backend *Back
 			if parting.Load() {
 				w.Header().Set("Connection", "close")
 			}
-			// An assignment is over within its patience, whether its client waits or not.
-			watchClient(r, !strings.HasSuffix(r.URL.Path, "/assignments"))
 			api.ServeHTTP(w, r)
 		}),
-		ConnContext: rememberConn,
 		// ReadTimeout covers the headers too.
 		ReadTimeout: 30 * time.Second, IdleTimeout: 2 * time.Minute,
 		MaxHeaderBytes: 64 << 10,
 		ErrorLog:       slog.NewLogLogger(backend.Log.Handler(), slog.LevelWarn),
 	}
 	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(leanListener{listener.(*net.TCPListener), writeStall}) }()
+	go func() { failed <- server.Serve(stallListener{listener, writeStall}) }()
 	backend.Log.Info("serving", "address", listener.Addr().String())
 	ready()
 	select {

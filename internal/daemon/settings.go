@@ -24,7 +24,7 @@ type Databases struct {
 
 // Pace says how often a worker runs.
 type Pace struct {
-	Interval time.Duration `env:"TEMPER_INTERVAL" default:"10s" help:"Time between the worker's passes."`
+	Interval time.Duration `env:"TEMPER_INTERVAL" default:"500ms" help:"Time between the worker's passes."`
 }
 
 func (p Pace) check() error {

@@ -11,7 +11,7 @@ import (
 	"temper/internal/analysis"
 	"temper/internal/experiment"
 	"temper/internal/planner"
-	"temper/internal/storage"
+	"temper/internal/storage/access"
 )
 
 const mostPlannedRows = 12
@@ -44,16 +44,16 @@ type plannedShare struct {
 	Bar float64
 }
 
-func (d *dashboard) createPage(c echo.Context, key *storage.Key) error {
+func (d *dashboard) createPage(c echo.Context, key *access.Key) error {
 	return showCreate(c, key, newForm(url.Values{"type": {string(experiment.Conversion)}, "arms[0].key": {"control"}}), nil)
 }
 
-func showCreate(c echo.Context, key *storage.Key, f *form, plan *planView) error {
+func showCreate(c echo.Context, key *access.Key, f *form, plan *planView) error {
 	view := createView{armRows.shown(f), factorRows.shown(f), secondaryRows.shown(f), plan}
 	return page{Template: "create", Title: "New experiment", Section: "experiments", Form: f, Body: view}.show(c, key)
 }
 
-func (d *dashboard) create(c echo.Context, key *storage.Key) error {
+func (d *dashboard) create(c echo.Context, key *access.Key) error {
 	f, err := d.readForm(c)
 	if err != nil {
 		return err
@@ -77,7 +77,7 @@ func (d *dashboard) create(c echo.Context, key *storage.Key) error {
 	return seeOther(c, experimentPath(definition.Key))
 }
 
-func (d *dashboard) preview(c echo.Context, key *storage.Key) error {
+func (d *dashboard) preview(c echo.Context, key *access.Key) error {
 	f, err := d.readForm(c)
 	if err != nil {
 		return err
@@ -142,7 +142,7 @@ func readGuess(f *form, model experiment.Type) (guess planner.Guess, complete bo
 func readDefinition(f *form) experiment.Definition {
 	d := experiment.Definition{
 		Key: f.text("key"), Description: f.text("description"), State: experiment.State(f.text("state")),
-		Metric: f.text("metric"), Direction: experiment.Direction(f.text("direction")), Trigger: f.text("trigger"),
+		Metric: f.text("metric"), Direction: experiment.Direction(f.text("direction")), Trigger: f.text("trigger"), Source: experiment.Source(f.text("source")),
 		Model: experiment.Model{
 			Type: experiment.Type(f.text("type")), Alpha: f.number("alpha"), Rho: f.number("rho"), Lambda: f.number("lambda"), MinShare: f.number("min_share"),
 		},
@@ -152,7 +152,7 @@ func readDefinition(f *form) experiment.Definition {
 		d.Window = *window
 	}
 	if d.Type == experiment.Value || d.Type.OnPoints() {
-		d.Cap, d.Missing = f.number("cap"), experiment.Missing(f.text("missing"))
+		d.Cap, d.Currencies, d.Missing = f.cap("cap"), f.rates("currencies"), experiment.Missing(f.text("missing"))
 	}
 	if d.Type.OnPoints() {
 		d.Goal, d.Terms, d.Factors = experiment.Goal(f.text("linear_goal")), experiment.Terms(f.text("terms")), readFactors(f)
@@ -162,7 +162,7 @@ func readDefinition(f *form) experiment.Definition {
 	for _, at := range secondaryRows.compact(f) {
 		d.Secondary = append(d.Secondary, experiment.Metric{
 			Name: f.text(at + "metric"), Type: experiment.Type(f.text(at + "type")), Direction: experiment.Direction(f.text(at + "direction")),
-			Cap: f.number(at + "cap"), Guardrail: f.text(at+"guardrail") != "", MaxHarm: f.number(at + "max_harm"),
+			Cap: f.cap(at + "cap"), Guardrail: f.text(at+"guardrail") != "", MaxHarm: f.number(at + "max_harm"),
 		})
 	}
 	return d

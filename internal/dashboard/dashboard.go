@@ -11,7 +11,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"temper/internal/service"
-	"temper/internal/storage"
+	"temper/internal/storage/access"
 )
 
 const root = "/dashboard"
@@ -21,7 +21,7 @@ const contentSecurityPolicy = "default-src 'none'; script-src 'self'; style-src 
 	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 
 // Handler serves a request for the holder of a key, which is nil on an open page.
-type Handler = func(c echo.Context, key *storage.Key) error
+type Handler = func(c echo.Context, key *access.Key) error
 
 // Options gives the dashboard its service, and the limits that it shares with the API.
 type Options struct {
@@ -61,8 +61,8 @@ func Mount(e *echo.Echo, options Options) {
 	post := func(path string, to audience, serve Handler) { e.POST(root+path, d.guard(to, serve)) }
 
 	e.Match([]string{http.MethodGet, http.MethodHead}, "/", func(c echo.Context) error { return seeOther(c, "") })
-	e.RouteNotFound(root+"/*", d.guard(anyone, func(echo.Context, *storage.Key) error { return errNoPage }))
-	get("/", anyone, func(c echo.Context, _ *storage.Key) error { return seeOther(c, "") })
+	e.RouteNotFound(root+"/*", d.guard(anyone, func(echo.Context, *access.Key) error { return errNoPage }))
+	get("/", anyone, func(c echo.Context, _ *access.Key) error { return seeOther(c, "") })
 	get("/static/:version/:file", anyone, serveStatic)
 	get("/sign-in", anyone, d.signInPage)
 	post("/sign-in", anyone, d.Brief(d.signIn))
@@ -124,7 +124,7 @@ func (d *dashboard) guard(to audience, serve Handler) echo.HandlerFunc {
 		if d.sameOrigin.Check(c.Request()) != nil {
 			return d.showError(c, nil, errCrossSite)
 		}
-		var key *storage.Key
+		var key *access.Key
 		var err error
 		if to != anyone {
 			key, err = d.sessionKey(c)
@@ -133,7 +133,7 @@ func (d *dashboard) guard(to audience, serve Handler) echo.HandlerFunc {
 		case err != nil:
 		case to != anyone && key == nil:
 			err = askToSignIn(c)
-		case to == admins && key.Role != storage.Admin:
+		case to == admins && key.Role != access.Admin:
 			err = errReadOnly
 		default:
 			err = serve(c, key)
@@ -142,7 +142,7 @@ func (d *dashboard) guard(to audience, serve Handler) echo.HandlerFunc {
 	}
 }
 
-func (d *dashboard) showError(c echo.Context, key *storage.Key, err error) error {
+func (d *dashboard) showError(c echo.Context, key *access.Key, err error) error {
 	// The server breaks the connection of a download that failed halfway.
 	if err == nil || c.Response().Committed {
 		return err

@@ -16,7 +16,8 @@ import (
 
 	"temper/internal/analysis"
 	"temper/internal/counting"
-	"temper/internal/storage"
+	"temper/internal/storage/access"
+	"temper/internal/storage/experiments"
 )
 
 const (
@@ -37,8 +38,8 @@ type experimentView struct {
 	Linear     *linearView
 	History    *historyPlots
 
-	Moves      []storage.Move
-	Changes    []storage.AuditEntry
+	Moves      []experiments.Move
+	Changes    []access.AuditEntry
 	LeftOut    []leftOutRow
 	Wiring     wiring
 	Definition string
@@ -51,11 +52,11 @@ type armRow struct {
 	ProbabilityBest, ExpectedLoss *float64
 }
 
-func (d *dashboard) experimentPage(c echo.Context, key *storage.Key) error {
+func (d *dashboard) experimentPage(c echo.Context, key *access.Key) error {
 	return d.showExperiment(c, key, newForm(url.Values{}))
 }
 
-func (d *dashboard) showExperiment(c echo.Context, key *storage.Key, f *form) error {
+func (d *dashboard) showExperiment(c echo.Context, key *access.Key, f *form) error {
 	listed, query := mostListedArms, ""
 	if c.QueryParam("arms") == "all" {
 		listed, query = math.MaxInt, "?arms=all"
@@ -81,7 +82,7 @@ func (d *dashboard) viewExperiment(ctx context.Context, key string, mostListed i
 	if v.Experiment, v.Report, err = d.Service.Report(ctx, key); err != nil {
 		return v, err
 	}
-	store := d.Service.Store
+	store := d.Service.Experiments
 	sample, err := store.HistorySample(ctx, key, min(mostSamples, mostSampledArms/len(v.Report.Arms)))
 	if err != nil {
 		return v, err
@@ -90,7 +91,7 @@ func (d *dashboard) viewExperiment(ctx context.Context, key string, mostListed i
 	if v.Moves, err = store.RecentMoves(ctx, v.ID, 0, recentRows); err != nil {
 		return v, err
 	}
-	if v.Changes, err = store.RecentAudit(ctx, key, 0, recentRows); err != nil {
+	if v.Changes, err = d.Service.Access.RecentAudit(ctx, key, 0, recentRows); err != nil {
 		return v, err
 	}
 	definition, err := json.Marshal(v.Experiment.Definition, json.Deterministic(true), jsontext.WithIndent("  "))
@@ -98,7 +99,7 @@ func (d *dashboard) viewExperiment(ctx context.Context, key string, mostListed i
 	return v, err
 }
 
-func (v *experimentView) draw(sample []storage.HistoryEntry, listed []int) {
+func (v *experimentView) draw(sample []experiments.HistoryEntry, listed []int) {
 	report, metric, labels := v.Report, v.Metrics()[0], labelArms(v.Report)
 	primary := analysis.MetricReport{Metric: metric.Name, Type: metric.Type, Direction: metric.Direction}
 	for _, arm := range report.Arms {
@@ -112,7 +113,7 @@ func (v *experimentView) draw(sample []storage.HistoryEntry, listed []int) {
 	for _, secondary := range report.Secondary {
 		v.Secondary = append(v.Secondary, viewMetric(secondary, labels, listed))
 	}
-	v.LeftOut = append(listLeftOut("event", report.LeftOut.Events), listLeftOut("unit", report.LeftOut.Units)...)
+	v.LeftOut = slices.Concat(listLeftOut("event", report.LeftOut.Events), listLeftOut("unit", report.LeftOut.Units), listLeftOut("request", report.LeftOut.Requests))
 
 	var entries []analysis.HistoryEntry
 	for _, entry := range sample {
@@ -142,16 +143,25 @@ type leftOutRow struct {
 }
 
 var leftOutReasons = map[counting.Status]string{
-	counting.Unassigned:       "from a unit with no arm here",
-	counting.BeforeAssignment: "from before the unit got its arm",
-	counting.BeforeExposure:   "from before the unit saw its arm",
-	counting.AfterWindow:      "from after the unit's window",
-	counting.AfterStop:        "from after the stop",
-	counting.NoValue:          "with no value",
-	counting.ClientValue:      "sent with a client key, whose values count only under a cap",
-	counting.NotExposed:       "not exposed to an arm",
-	counting.Tester:           "marked as a tester's",
-	counting.OpenAtStop:       "with a window still open at the stop",
+	counting.Unassigned:        "from a unit with no arm here",
+	counting.BeforeAssignment:  "from before the unit got its arm",
+	counting.BeforeExposure:    "from before the unit saw its arm",
+	counting.AfterWindow:       "from after the unit's window",
+	counting.AfterStop:         "from after the stop",
+	counting.NoValue:           "with no value",
+	counting.ClientValue:       "sent with a client key, whose values count only under a cap",
+	counting.NotExposed:        "not exposed to an arm",
+	counting.Tester:            "marked as a tester's",
+	counting.OpenAtStop:        "with a window still open at the stop",
+	counting.ArmRetired:        "cut short when the arm was retired",
+	counting.Repeat:            "already sent under another id or key",
+	counting.NotFromServer:     "sent with a client key, where only a server's count",
+	counting.NoRate:            "in a currency that has no rate",
+	counting.Robot:             "with too many events to be a person",
+	counting.Placeholder:       "under a placeholder such as “undefined”",
+	counting.SharedID:          "under an id that many people share",
+	counting.InOtherExperiment: "counted in another experiment of the group",
+	"crawler":                  "from crawlers",
 }
 
 func listLeftOut(what string, counts map[string]int64) (rows []leftOutRow) {

@@ -117,6 +117,30 @@ func (f *form) duration(field string) *experiment.Duration {
 	return span
 }
 
+func (f *form) cap(field string) *experiment.Cap {
+	if f.text(field) == "" {
+		return nil
+	}
+	limit, err := experiment.ParseCap(strings.ToLower(f.text(field)))
+	if err != nil {
+		f.refuse(field, err.Error())
+	}
+	return &limit
+}
+
+// rates reads a list such as "EUR 1, SEK 0.09".
+func (f *form) rates(field string) map[string]float64 {
+	rates := map[string]float64{}
+	parts := strings.FieldsFunc(f.text(field), func(r rune) bool { return strings.ContainsRune(" ,;:=", r) })
+	for pair := range slices.Chunk(parts, 2) {
+		rate, err := strconv.ParseFloat(pair[len(pair)-1], 64)
+		if rates[strings.ToUpper(pair[0])] = rate; err != nil || len(pair) < 2 {
+			f.refuse(field, "must list currencies and their rates, such as EUR 1, SEK 0.09")
+		}
+	}
+	return rates
+}
+
 // field is one control, as the shared templates show it.
 type field struct {
 	Name, Label, Value, Error string

@@ -16,7 +16,7 @@ import (
 )
 
 func stored(t *testing.T, s *stack.Stack, key string) experiment.Definition {
-	e, err := s.Service.Store.Experiment(t.Context(), key)
+	e, err := s.Service.Experiments.Experiment(t.Context(), key)
 	require.NoError(t, err)
 	return e.Definition
 }

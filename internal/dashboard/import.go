@@ -12,7 +12,8 @@ import (
 	"temper/internal/experiment"
 	"temper/internal/formats/csvimport"
 	"temper/internal/service"
-	"temper/internal/storage"
+	"temper/internal/storage/access"
+	"temper/internal/storage/ingest"
 )
 
 const (
@@ -23,22 +24,22 @@ const (
 type importView struct {
 	experiment.Experiment
 	// Result is nil until a file is stored.
-	Result *storage.Imported
+	Result *ingest.Imported
 }
 
-func (d *dashboard) importPage(c echo.Context, key *storage.Key) error {
+func (d *dashboard) importPage(c echo.Context, key *access.Key) error {
 	return d.showImport(c, key, newForm(url.Values{}), nil)
 }
 
-func (d *dashboard) showImport(c echo.Context, key *storage.Key, f *form, result *storage.Imported) error {
-	e, err := d.Service.Store.Experiment(c.Request().Context(), c.Param("key"))
+func (d *dashboard) showImport(c echo.Context, key *access.Key, f *form, result *ingest.Imported) error {
+	e, err := d.Service.Experiments.Experiment(c.Request().Context(), c.Param("key"))
 	if err != nil {
 		return err
 	}
 	return page{Template: "import", Title: "Import into " + e.Key, Section: "experiments", Form: f, Body: importView{e, result}}.show(c, key)
 }
 
-func (d *dashboard) importFile(c echo.Context, key *storage.Key) error {
+func (d *dashboard) importFile(c echo.Context, key *access.Key) error {
 	body, err := d.Upload(c)
 	if err != nil {
 		return err

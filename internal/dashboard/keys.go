@@ -9,21 +9,21 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"temper/internal/service"
-	"temper/internal/storage"
+	"temper/internal/storage/access"
 )
 
 type keysView struct {
-	Keys []storage.Key
+	Keys []access.Key
 	// Created is the key that was just made, whose secret is shown this once.
 	Created *service.NewKey
 }
 
-func (d *dashboard) keysPage(c echo.Context, key *storage.Key) error {
+func (d *dashboard) keysPage(c echo.Context, key *access.Key) error {
 	return d.showKeys(c, key, newForm(url.Values{}), nil)
 }
 
-func (d *dashboard) showKeys(c echo.Context, key *storage.Key, f *form, created *service.NewKey) error {
-	keys, err := d.Service.Store.Keys(c.Request().Context())
+func (d *dashboard) showKeys(c echo.Context, key *access.Key, f *form, created *service.NewKey) error {
+	keys, err := d.Service.Access.Keys(c.Request().Context())
 	if err != nil {
 		return err
 	}
@@ -31,12 +31,12 @@ func (d *dashboard) showKeys(c echo.Context, key *storage.Key, f *form, created 
 	return page{Template: "keys", Title: "Keys", Section: "keys", Form: f, Body: keysView{keys, created}}.show(c, key)
 }
 
-func (d *dashboard) createKey(c echo.Context, key *storage.Key) error {
+func (d *dashboard) createKey(c echo.Context, key *access.Key) error {
 	f, err := d.readForm(c)
 	if err != nil {
 		return err
 	}
-	request := service.KeyRequest{Name: f.text("name"), Role: storage.Role(f.text("role")), Origins: strings.Fields(f.text("origins"))}
+	request := service.KeyRequest{Name: f.text("name"), Role: access.Role(f.text("role")), Origins: strings.Fields(f.text("origins"))}
 	created, err := d.Service.CreateKey(c.Request().Context(), key.Actor(), request)
 	if err == nil {
 		return d.showKeys(c, key, newForm(url.Values{}), &created)
@@ -49,19 +49,19 @@ func (d *dashboard) createKey(c echo.Context, key *storage.Key) error {
 	return d.showKeys(c, key, f, nil)
 }
 
-func (d *dashboard) namedKey(c echo.Context) (storage.Key, error) {
-	keys, err := d.Service.Store.Keys(c.Request().Context())
+func (d *dashboard) namedKey(c echo.Context) (access.Key, error) {
+	keys, err := d.Service.Access.Keys(c.Request().Context())
 	if err != nil {
-		return storage.Key{}, err
+		return access.Key{}, err
 	}
-	at := slices.IndexFunc(keys, func(k storage.Key) bool { return strconv.Itoa(int(k.ID)) == c.Param("id") })
+	at := slices.IndexFunc(keys, func(k access.Key) bool { return strconv.Itoa(int(k.ID)) == c.Param("id") })
 	if at < 0 {
-		return storage.Key{}, errNoPage
+		return access.Key{}, errNoPage
 	}
 	return keys[at], nil
 }
 
-func (d *dashboard) revokePage(c echo.Context, key *storage.Key) error {
+func (d *dashboard) revokePage(c echo.Context, key *access.Key) error {
 	named, err := d.namedKey(c)
 	if err != nil {
 		return err
@@ -69,11 +69,11 @@ func (d *dashboard) revokePage(c echo.Context, key *storage.Key) error {
 	return showRevoke(c, key, named, newForm(url.Values{}))
 }
 
-func showRevoke(c echo.Context, key *storage.Key, named storage.Key, f *form) error {
+func showRevoke(c echo.Context, key *access.Key, named access.Key, f *form) error {
 	return page{Template: "revoke", Title: "Revoke " + named.Name, Section: "keys", Form: f, Body: named}.show(c, key)
 }
 
-func (d *dashboard) revoke(c echo.Context, key *storage.Key) error {
+func (d *dashboard) revoke(c echo.Context, key *access.Key) error {
 	named, err := d.namedKey(c)
 	if err != nil {
 		return err

@@ -1,6 +1,7 @@
 package dashboard
 
 import (
+	"context"
 	"errors"
 	"strings"
 
@@ -10,6 +11,8 @@ import (
 	"temper/internal/analysis"
 	"temper/internal/experiment"
 	"temper/internal/storage"
+	"temper/internal/storage/access"
+	"temper/internal/storage/experiments"
 )
 
 // summary is an experiment at a glance.
@@ -28,48 +31,57 @@ func (s summary) Failing() (checks []analysis.Check) {
 	return checks
 }
 
+// summarize gives an experiment whose definition cannot be read too, so that it can be listed and deleted.
+func (d *dashboard) summarize(ctx context.Context, key string) (summary, error) {
+	e, report, err := d.Service.Report(ctx, key)
+	if e.Unreadable != "" {
+		err = nil
+	}
+	return summary{e, report}, err
+}
+
 type listView struct {
 	Search      string
 	Pages       paged[string]
 	Experiments []summary
 }
 
-func (d *dashboard) listPage(c echo.Context, key *storage.Key) (err error) {
+func (d *dashboard) listPage(c echo.Context, key *access.Key) (err error) {
 	ctx, view := c.Request().Context(), listView{Search: strings.TrimSpace(c.QueryParam("q"))}
 	view.Pages, err = readPage(c, func(skip, limit int) ([]string, error) {
 		if view.Search != "" && experiment.CheckName("q", view.Search) != nil {
 			return nil, nil // no key contains it
 		}
-		return d.Service.Store.FindExperiments(ctx, view.Search, skip, limit)
+		return d.Service.Experiments.Find(ctx, view.Search, skip, limit)
 	})
 	if err != nil {
 		return err
 	}
-	for _, experiment := range view.Pages.Items {
-		e, report, err := d.Service.Report(ctx, experiment)
+	for _, found := range view.Pages.Items {
+		listed, err := d.summarize(ctx, found)
 		if errors.Is(err, storage.ErrNotFound) {
 			continue // deleted since it was listed
 		} else if err != nil {
 			return err
 		}
-		view.Experiments = append(view.Experiments, summary{e, report})
+		view.Experiments = append(view.Experiments, listed)
 	}
 	return page{Template: "list", Title: "Experiments", Section: "experiments", Refresh: c.Request().URL.RequestURI(), Body: view}.show(c, key)
 }
 
 type movesView struct {
 	experiment.Experiment
-	Moves paged[storage.Move]
+	Moves paged[experiments.Move]
 }
 
-func (d *dashboard) movesPage(c echo.Context, key *storage.Key) error {
+func (d *dashboard) movesPage(c echo.Context, key *access.Key) error {
 	ctx := c.Request().Context()
-	e, err := d.Service.Store.Experiment(ctx, c.Param("key"))
+	e, err := d.Service.Experiments.Experiment(ctx, c.Param("key"))
 	if err != nil {
 		return err
 	}
-	moves, err := readPage(c, func(skip, limit int) ([]storage.Move, error) {
-		return d.Service.Store.RecentMoves(ctx, e.ID, skip, limit)
+	moves, err := readPage(c, func(skip, limit int) ([]experiments.Move, error) {
+		return d.Service.Experiments.RecentMoves(ctx, e.ID, skip, limit)
 	})
 	if err != nil {
 		return err
@@ -77,9 +89,9 @@ func (d *dashboard) movesPage(c echo.Context, key *storage.Key) error {
 	return page{Template: "moves", Title: "Splits of " + e.Key, Section: "experiments", Body: movesView{e, moves}}.show(c, key)
 }
 
-func (d *dashboard) changesPage(c echo.Context, key *storage.Key) error {
-	entries, err := readPage(c, func(skip, limit int) ([]storage.AuditEntry, error) {
-		return d.Service.Store.RecentAudit(c.Request().Context(), "", skip, limit)
+func (d *dashboard) changesPage(c echo.Context, key *access.Key) error {
+	entries, err := readPage(c, func(skip, limit int) ([]access.AuditEntry, error) {
+		return d.Service.Access.RecentAudit(c.Request().Context(), "", skip, limit)
 	})
 	if err != nil {
 		return err
@@ -88,7 +100,7 @@ func (d *dashboard) changesPage(c echo.Context, key *storage.Key) error {
 }
 
 // describeChange says what an entry of the audit log did.
-func describeChange(entry storage.AuditEntry) (string, error) {
+func describeChange(entry access.AuditEntry) (string, error) {
 	subject, verb, _ := strings.Cut(entry.Action, ".")
 	switch {
 	case entry.Action == "experiment.change":
@@ -96,7 +108,7 @@ func describeChange(entry storage.AuditEntry) (string, error) {
 		err := json.Unmarshal(entry.Detail, &changes)
 		return changes.String(), err
 	case subject == "key":
-		var key storage.Key
+		var key access.Key
 		err := json.Unmarshal(entry.Detail, &key)
 		return pastTense(verb) + " the " + string(key.Role) + " key " + key.Name, err
 	case verb == "import":

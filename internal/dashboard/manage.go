@@ -9,14 +9,14 @@ import (
 
 	"temper/internal/analysis"
 	"temper/internal/experiment"
-	"temper/internal/storage"
+	"temper/internal/storage/access"
 )
 
 type fields = map[string]any
 
 // change patches the experiment by what read makes of the form. It then shows
 // the experiment, or else the form again with its errors.
-func (d *dashboard) change(c echo.Context, key *storage.Key, read func(*form) fields, again func(echo.Context, *storage.Key, *form) error) error {
+func (d *dashboard) change(c echo.Context, key *access.Key, read func(*form) fields, again func(echo.Context, *access.Key, *form) error) error {
 	f, err := d.readForm(c)
 	if err != nil {
 		return err
@@ -35,7 +35,7 @@ func (d *dashboard) change(c echo.Context, key *storage.Key, read func(*form) fi
 }
 
 // setState starts, pauses or resumes. Stopping cannot be undone, and so has a page of its own.
-func (d *dashboard) setState(c echo.Context, key *storage.Key) error {
+func (d *dashboard) setState(c echo.Context, key *access.Key) error {
 	return d.change(c, key, func(f *form) fields {
 		state := experiment.State(f.text("state"))
 		if state != experiment.Running && state != experiment.Paused {
@@ -45,13 +45,13 @@ func (d *dashboard) setState(c echo.Context, key *storage.Key) error {
 	}, d.showExperiment)
 }
 
-func (d *dashboard) setTraffic(c echo.Context, key *storage.Key) error {
+func (d *dashboard) setTraffic(c echo.Context, key *access.Key) error {
 	return d.change(c, key, func(f *form) fields { return fields{"traffic_percent": f.requiredNumber("traffic_percent")} }, d.showExperiment)
 }
 
 // setChoice changes a field that is picked from a list.
 func (d *dashboard) setChoice(name string) Handler {
-	return func(c echo.Context, key *storage.Key) error {
+	return func(c echo.Context, key *access.Key) error {
 		return d.change(c, key, func(f *form) fields {
 			if f.text(name) == "" {
 				// A patch would take an empty value for the default.
@@ -88,11 +88,11 @@ func (d *dashboard) readChoices(c echo.Context) (choiceView, error) {
 	return view, err
 }
 
-func (d *dashboard) stopPage(c echo.Context, key *storage.Key) error {
+func (d *dashboard) stopPage(c echo.Context, key *access.Key) error {
 	return d.showStop(c, key, newForm(url.Values{}))
 }
 
-func (d *dashboard) showStop(c echo.Context, key *storage.Key, f *form) error {
+func (d *dashboard) showStop(c echo.Context, key *access.Key, f *form) error {
 	view, err := d.readChoices(c)
 	if err != nil {
 		return err
@@ -106,17 +106,17 @@ func (d *dashboard) showStop(c echo.Context, key *storage.Key, f *form) error {
 	return page{Template: "stop", Title: "Stop " + view.Key, Section: "experiments", Form: f, Body: view}.show(c, key)
 }
 
-func (d *dashboard) stop(c echo.Context, key *storage.Key) error {
+func (d *dashboard) stop(c echo.Context, key *access.Key) error {
 	return d.change(c, key, func(f *form) fields {
 		return fields{"state": experiment.Stopped, "shipped_arm": f.values.Get("shipped_arm")}
 	}, d.showStop)
 }
 
-func (d *dashboard) retirePage(c echo.Context, key *storage.Key) error {
+func (d *dashboard) retirePage(c echo.Context, key *access.Key) error {
 	return d.showRetire(c, key, newForm(url.Values{}))
 }
 
-func (d *dashboard) showRetire(c echo.Context, key *storage.Key, f *form) error {
+func (d *dashboard) showRetire(c echo.Context, key *access.Key, f *form) error {
 	view, err := d.readChoices(c)
 	if err != nil {
 		return err
@@ -129,8 +129,8 @@ func (d *dashboard) showRetire(c echo.Context, key *storage.Key, f *form) error 
 	return page{Template: "retire", Title: "Retire an arm of " + view.Key, Section: "experiments", Form: f, Body: view}.show(c, key)
 }
 
-func (d *dashboard) retire(c echo.Context, key *storage.Key) error {
-	e, err := d.Service.Store.Experiment(c.Request().Context(), c.Param("key"))
+func (d *dashboard) retire(c echo.Context, key *access.Key) error {
+	e, err := d.Service.Experiments.Experiment(c.Request().Context(), c.Param("key"))
 	if err != nil {
 		return err
 	}
@@ -147,19 +147,19 @@ func (d *dashboard) retire(c echo.Context, key *storage.Key) error {
 	}, d.showRetire)
 }
 
-func (d *dashboard) deletePage(c echo.Context, key *storage.Key) error {
+func (d *dashboard) deletePage(c echo.Context, key *access.Key) error {
 	return d.showDelete(c, key, newForm(url.Values{}))
 }
 
-func (d *dashboard) showDelete(c echo.Context, key *storage.Key, f *form) error {
-	e, report, err := d.Service.Report(c.Request().Context(), c.Param("key"))
+func (d *dashboard) showDelete(c echo.Context, key *access.Key, f *form) error {
+	view, err := d.summarize(c.Request().Context(), c.Param("key"))
 	if err != nil {
 		return err
 	}
-	return page{Template: "delete", Title: "Delete " + e.Key, Section: "experiments", Form: f, Body: summary{e, report}}.show(c, key)
+	return page{Template: "delete", Title: "Delete " + view.Key, Section: "experiments", Form: f, Body: view}.show(c, key)
 }
 
-func (d *dashboard) delete(c echo.Context, key *storage.Key) error {
+func (d *dashboard) delete(c echo.Context, key *access.Key) error {
 	f, err := d.readForm(c)
 	if err != nil {
 		return err

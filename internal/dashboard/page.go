@@ -16,7 +16,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"temper/internal/storage"
+	"temper/internal/storage/access"
 )
 
 //go:embed templates static
@@ -46,7 +46,7 @@ var staticVersion = sync.OnceValue(func() string {
 
 func staticPath(file string) string { return root + "/static/" + staticVersion() + "/" + file }
 
-func serveStatic(c echo.Context, _ *storage.Key) error {
+func serveStatic(c echo.Context, _ *access.Key) error {
 	if c.Param("version") == staticVersion() {
 		c.Response().Header().Set(echo.HeaderCacheControl, "public, max-age=31536000, immutable")
 	}
@@ -67,12 +67,12 @@ type page struct {
 	Body    any
 
 	// Key and Admin are set by show.
-	Key   *storage.Key
+	Key   *access.Key
 	Admin bool
 }
 
-func (p page) show(c echo.Context, key *storage.Key) error {
-	p.Key, p.Admin = key, key != nil && key.Role == storage.Admin
+func (p page) show(c echo.Context, key *access.Key) error {
+	p.Key, p.Admin = key, key != nil && key.Role == access.Admin
 	if p.Form != nil && p.Form.failed() {
 		p.Status = http.StatusUnprocessableEntity
 	}

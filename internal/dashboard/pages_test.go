@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"temper/internal/storage"
+	"temper/internal/storage/access"
 	"temper/internal/testkit/stack"
 )
 
@@ -124,7 +124,7 @@ func TestTheCurlSnippetWorksAsPasted(t *testing.T) {
 	s := stack.New(t)
 	s.Create(`{"key": "basket", "type": "value", "metric": "it's \"$HOME\"", "trigger": "seen", "arms": [{"key": "a"}, {"key": "b"}]}`)
 	shell := exec.CommandContext(t.Context(), "sh", "-ec", snippet(signedIn(t, s, s.Key), "basket", "curl-snippet"))
-	shell.Env = []string{"PATH=" + os.Getenv("PATH"), "TEMPER_KEY=" + s.As(storage.Server).Key}
+	shell.Env = []string{"PATH=" + os.Getenv("PATH"), "TEMPER_KEY=" + s.As(access.Server).Key}
 	output, err := shell.CombinedOutput()
 	require.NoError(t, err, "%s", output)
 	var means []float64

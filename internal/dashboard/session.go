@@ -14,6 +14,7 @@ import (
 
 	"temper/internal/service"
 	"temper/internal/storage"
+	"temper/internal/storage/access"
 )
 
 const (
@@ -32,18 +33,18 @@ var ownPath = regexp.MustCompile(`^(/[A-Za-z0-9][A-Za-z0-9._-]*)*$`)
 // SignInLink gives a path that signs in whoever opens it within a day, as the holder of a key.
 func SignInLink(ctx context.Context, s *service.Service, keyID int32) (string, error) {
 	token, now := rand.Text(), s.Clock()
-	return root + "/enter?token=" + token, s.Store.OpenSession(ctx, keyID, linkKind+token, now, now.Add(linkLife))
+	return root + "/enter?token=" + token, s.Access.OpenSession(ctx, keyID, linkKind+token, now, now.Add(linkLife))
 }
 
 // sessionKey is nil for a request with no session, or one that has ended.
-func (d *dashboard) sessionKey(c echo.Context) (*storage.Key, error) {
+func (d *dashboard) sessionKey(c echo.Context) (*access.Key, error) {
 	cookies := c.Request().CookiesNamed(sessionCookie)
 	if len(cookies) == 0 {
 		return nil, nil
 	}
 	ctx, cancel := context.WithTimeout(c.Request().Context(), signInTimeout)
 	defer cancel()
-	key, err := d.Service.Store.SessionKey(ctx, cookieKind+cookies[0].Value, d.Service.Clock())
+	key, err := d.Service.Access.SessionKey(ctx, cookieKind+cookies[0].Value, d.Service.Clock())
 	if errors.Is(err, storage.ErrNotFound) {
 		return nil, nil
 	} else if err != nil {
@@ -60,7 +61,7 @@ func askToSignIn(c echo.Context) error {
 	return seeOther(c, "/sign-in?next="+url.QueryEscape(wanted))
 }
 
-func (d *dashboard) signInPage(c echo.Context, _ *storage.Key) error {
+func (d *dashboard) signInPage(c echo.Context, _ *access.Key) error {
 	return showSignIn(c, newForm(url.Values{"next": {c.QueryParam("next")}}))
 }
 
@@ -69,18 +70,18 @@ func showSignIn(c echo.Context, f *form) error {
 	return page{Template: "sign-in", Title: "Sign in", Form: f}.show(c, nil)
 }
 
-func (d *dashboard) signIn(c echo.Context, _ *storage.Key) error {
+func (d *dashboard) signIn(c echo.Context, _ *access.Key) error {
 	f, err := d.readForm(c)
 	if err != nil {
 		return err
 	}
-	key, err := d.Service.Store.ActiveKey(c.Request().Context(), f.text("key"))
+	key, err := d.Service.Access.ActiveKey(c.Request().Context(), f.text("key"))
 	switch {
 	case errors.Is(err, storage.ErrNotFound):
 		f.refuse("key", "This key is unknown or revoked.")
 	case err != nil:
 		return err
-	case key.Role != storage.Admin && key.Role != storage.Analyst:
+	case key.Role != access.Admin && key.Role != access.Analyst:
 		f.refuse("key", "This is a "+string(key.Role)+" key. Sign in with an admin or analyst key.")
 	default:
 		return d.openSession(c, key, f.text("next"))
@@ -90,8 +91,8 @@ func (d *dashboard) signIn(c echo.Context, _ *storage.Key) error {
 	return showSignIn(c, f)
 }
 
-func (d *dashboard) enterByLink(c echo.Context, _ *storage.Key) error {
-	key, err := d.Service.Store.SessionKey(c.Request().Context(), linkKind+c.QueryParam("token"), d.Service.Clock())
+func (d *dashboard) enterByLink(c echo.Context, _ *access.Key) error {
+	key, err := d.Service.Access.SessionKey(c.Request().Context(), linkKind+c.QueryParam("token"), d.Service.Clock())
 	if errors.Is(err, storage.ErrNotFound) {
 		f := newForm(url.Values{})
 		f.refuse("key", "The link has expired. Sign in with a key.")
@@ -102,9 +103,9 @@ func (d *dashboard) enterByLink(c echo.Context, _ *storage.Key) error {
 	return d.openSession(c, key, "")
 }
 
-func (d *dashboard) openSession(c echo.Context, key storage.Key, next string) error {
+func (d *dashboard) openSession(c echo.Context, key access.Key, next string) error {
 	token, now := rand.Text(), d.Service.Clock()
-	if err := d.Service.Store.OpenSession(c.Request().Context(), key.ID, cookieKind+token, now, now.Add(sessionLife)); err != nil {
+	if err := d.Service.Access.OpenSession(c.Request().Context(), key.ID, cookieKind+token, now, now.Add(sessionLife)); err != nil {
 		return err
 	}
 	setSessionCookie(c, token, int(sessionLife.Seconds()))
@@ -114,9 +115,9 @@ func (d *dashboard) openSession(c echo.Context, key storage.Key, next string) er
 	return seeOther(c, next)
 }
 
-func (d *dashboard) signOut(c echo.Context, _ *storage.Key) error {
+func (d *dashboard) signOut(c echo.Context, _ *access.Key) error {
 	token := c.Request().CookiesNamed(sessionCookie)[0].Value
-	if err := d.Service.Store.CloseSession(c.Request().Context(), cookieKind+token); err != nil {
+	if err := d.Service.Access.CloseSession(c.Request().Context(), cookieKind+token); err != nil {
 		return err
 	}
 	setSessionCookie(c, "", -1)

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"temper/internal/dashboard"
-	"temper/internal/storage"
+	"temper/internal/storage/access"
 	"temper/internal/testkit/stack"
 )
 
@@ -23,7 +23,7 @@ var (
 func TestEachPageIsForItsAudience(t *testing.T) {
 	s := stack.New(t)
 	s.Create(button)
-	stranger, analyst, admin := newReader(t, s), signedIn(t, s, s.As(storage.Analyst).Key), signedIn(t, s, s.Key)
+	stranger, analyst, admin := newReader(t, s), signedIn(t, s, s.As(access.Analyst).Key), signedIn(t, s, s.Key)
 	for _, path := range readerPages {
 		assert.Equal(t, "/dashboard/sign-in", stranger.get(path).path, path)
 		page := analyst.get(path)
@@ -52,7 +52,7 @@ func TestEachPageIsForItsAudience(t *testing.T) {
 
 func TestOnlyAdminAndAnalystKeysSignIn(t *testing.T) {
 	s := stack.New(t)
-	for _, secret := range []string{s.As(storage.Server).Key, s.As(storage.Client).Key, "temper_admin_mistyped"} {
+	for _, secret := range []string{s.As(access.Server).Key, s.As(access.Client).Key, "temper_admin_mistyped"} {
 		page := newReader(t, s).post("/sign-in", "key", secret)
 		assert.Contains(t, page.text, errorBeside("key"))
 		assert.NotContains(t, page.text, secret)

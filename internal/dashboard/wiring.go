@@ -52,7 +52,7 @@ func pageSnippet(e experiment.Experiment, origin string) string {
 	switch {
 	case e.Type == experiment.Conversion:
 		lines = append(lines, onClick("")...)
-	case e.Cap != nil:
+	case e.Cap == nil || !e.Cap.None:
 		lines = append(lines, onClick(", { value: 19.99 }")...)
 	default:
 		lines = append(lines, ``, `  // With no cap, values from a page do not count. Send them from your server, for this unit.`, `  const unit = temper.unit();`)

@@ -15,7 +15,7 @@ import (
 	"temper/internal/daemon"
 	"temper/internal/dashboard"
 	"temper/internal/service"
-	"temper/internal/storage"
+	"temper/internal/storage/access"
 )
 
 const (
@@ -62,7 +62,7 @@ func Run(ctx context.Context, front daemon.Front, listener net.Listener, out io.
 
 // admit makes the demo's key and sign-in link, and gives the text that offers them.
 func admit(ctx context.Context, s *service.Service, configuredKey string, address *net.TCPAddr) (string, error) {
-	key, err := s.CreateKey(ctx, actor, service.KeyRequest{Name: actor, Role: storage.Admin})
+	key, err := s.CreateKey(ctx, actor, service.KeyRequest{Name: actor, Role: access.Admin})
 	if err != nil {
 		return "", err
 	}

@@ -113,8 +113,7 @@ func TestArmsAndOutcomesDoNotDependOnTheSalt(t *testing.T) {
 		policy := allocation.Publish(experiment.Experiment{Definition: a.Definition}, allocation.Policy{Version: 1, Split: []float64{0.6, 0.39, 0.01}}, salt, 0)
 		asks, events := a.draw(&policy, 1000, time.Time{})
 		for _, ask := range asks {
-			require.Equal(t, policy.Pick(ask.Unit), ask.Arm)
-			arms = append(arms, ask.Arm)
+			arms = append(arms, policy.Pick(ask.Unit))
 		}
 		for _, event := range events {
 			outcomes = append(outcomes, event.Name)

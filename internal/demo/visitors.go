@@ -13,6 +13,7 @@ import (
 	"temper/internal/counting"
 	"temper/internal/service"
 	"temper/internal/storage"
+	"temper/internal/storage/ingest"
 	"temper/internal/worker"
 )
 
@@ -38,7 +39,7 @@ type audience struct {
 func replayHistory(ctx context.Context, live *service.Service) ([]*audience, error) {
 	began := live.Clock().UTC().Truncate(day).Add(-historyDays * day)
 	now := began
-	past := service.Service{Store: live.Store, Log: live.Log, Clock: func() time.Time { return now }}
+	past := service.New(live.DB, nil, func() time.Time { return now }, live.Log)
 	var audiences []*audience
 	for i, story := range stories() {
 		story.Simulated = true
@@ -48,11 +49,11 @@ func replayHistory(ctx context.Context, live *service.Service) ([]*audience, err
 		}
 		audiences = append(audiences, &audience{story: story, experiment: e.ID, began: began, random: rand.New(rand.NewPCG(1, uint64(i)))})
 	}
-	work := worker.Worker{Store: past.Store, Clock: past.Clock, Interval: workerInterval, Log: past.Log}
+	work := worker.Worker{Tally: past.Tally, Clock: past.Clock, Interval: workerInterval, Log: past.Log}
 	for range historyDays * looksADay {
 		var visits errgroup.Group
 		for _, a := range audiences {
-			visits.Go(func() error { return a.visit(ctx, past.Store, a.dailyUnits/looksADay, now) })
+			visits.Go(func() error { return a.visit(ctx, past.Ingest, a.dailyUnits/looksADay, now) })
 		}
 		if err := visits.Wait(); err != nil {
 			return nil, err
@@ -71,7 +72,7 @@ func keepVisiting(ctx context.Context, live *service.Service, audiences []*audie
 	defer ticker.Stop()
 	for ctx.Err() == nil {
 		for _, a := range audiences {
-			if err := a.visit(ctx, live.Store, 1, live.Clock()); err != nil && ctx.Err() == nil {
+			if err := a.visit(ctx, live.Ingest, 1, live.Clock()); err != nil && ctx.Err() == nil {
 				live.Log.Warn("a simulated visit failed", "experiment", a.Key, "error", err)
 			}
 		}
@@ -83,25 +84,24 @@ func keepVisiting(ctx context.Context, live *service.Service, audiences []*audie
 }
 
 // visit stores some visitors' assignments under the published policy, and then their events.
-func (a *audience) visit(ctx context.Context, store *storage.Store, visitors int, now time.Time) error {
-	policy, err := store.Publication(ctx, a.Key)
+func (a *audience) visit(ctx context.Context, store ingest.Store, visitors int, now time.Time) error {
+	policy, err := store.Experiments.Publication(ctx, a.Key)
 	if errors.Is(err, storage.ErrNotFound) || err == nil && policy.ID != a.experiment {
 		return nil // deleted, and one made under the same key is not for simulated visitors
 	} else if err != nil {
 		return err
 	}
-	asks, events := a.draw(&policy, visitors, now)
-	if err := store.Assign(ctx, asks, now); err != nil {
+	requests, events := a.draw(&policy, visitors, now)
+	if err := store.Assign(ctx, requests, func(int32) allocation.Membership { return allocation.Membership{} }, now); err != nil {
 		return err
 	}
-	_, err = store.AddEvents(ctx, events)
-	return err
+	return store.AddEvents(ctx, []*ingest.EventBatch{{Events: events}}, now)
 }
 
 // draw gives the same arms and outcomes on every run, although the salt is
 // random: each visitor draws an arm from the split, and takes the next id that
 // the policy hashes to that arm.
-func (a *audience) draw(policy *allocation.Publication, visitors int, now time.Time) (asks []*storage.Ask, events []counting.Event) {
+func (a *audience) draw(policy *allocation.Publication, visitors int, now time.Time) (requests []*ingest.AssignmentRequest, events []counting.Event) {
 	unsalted := *policy
 	unsalted.Salt = 0
 	for range visitors {
@@ -112,13 +112,13 @@ func (a *audience) draw(policy *allocation.Publication, visitors int, now time.T
 		if !policy.Admits(unit) {
 			continue
 		}
-		asks = append(asks, &storage.Ask{Unit: unit, Experiment: policy.ID, Arm: arm, Version: policy.Version, Admit: true})
+		requests = append(requests, &ingest.AssignmentRequest{Request: allocation.Request{Unit: unit}, Policies: []*allocation.Publication{policy}})
 		for _, event := range a.act(a.random, int(now.Sub(a.began)/day), arm) {
 			event.Unit, event.Time = unit, now
 			events = append(events, event)
 		}
 	}
-	return asks, events
+	return requests, events
 }
 
 func (a *audience) nextUnit() string {

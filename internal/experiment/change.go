@@ -138,9 +138,14 @@ func (c Changes) firstOf(fields ...string) string {
 	return ""
 }
 
-// AltersCounting says whether stored rows may count differently afterwards.
-func (c Changes) AltersCounting() bool {
-	return c.firstOf("metric", "secondary_metrics") != "" || string(c["state"].To) == `"stopped"`
+// SplitsLike says whether the split in force may stay under the next definition, so that no model need be fitted.
+// A field that is not cleared here counts as one that may move it.
+func (d Definition) SplitsLike(next Definition) bool {
+	for _, either := range []*Definition{&d, &next} {
+		either.Description, either.State, either.ShippedArm, either.TrafficPercent, either.Testers = "", "", "", nil, nil
+		either.Cap, either.Currencies, either.Source, either.Secondary, either.MinDuration, either.MinEffect = nil, nil, "", nil, nil, nil
+	}
+	return len(d.ChangesTo(next)) == 0
 }
 
 // String says in words what changed.
@@ -181,7 +186,7 @@ func (d Definition) CheckChange(next Definition, hasUnits bool) error {
 		return nil
 	}
 	const frozen = "is frozen now that the experiment has units; create another experiment"
-	if field := changes.firstOf("metric", "cap", "missing", "window", "trigger", "prior"); field != "" {
+	if field := changes.firstOf("metric", "missing", "window", "trigger", "prior"); field != "" {
 		return Conflict(field, frozen)
 	}
 	for i, arm := range d.Arms {

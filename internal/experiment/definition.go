@@ -1,6 +1,7 @@
 package experiment
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -121,13 +122,15 @@ type Definition struct {
 	State       State  `json:"state,omitzero"`
 	ShippedArm  string `json:"shipped_arm,omitzero"`
 
-	Metric    string    `json:"metric"`
-	Direction Direction `json:"direction,omitzero"`
-	Cap       *float64  `json:"cap,omitzero"`
-	Missing   Missing   `json:"missing,omitzero"`
-	Window    Duration  `json:"window,omitzero"`
-	Trigger   string    `json:"trigger,omitzero"`
-	Secondary []Metric  `json:"secondary_metrics,omitempty"`
+	Metric     string             `json:"metric"`
+	Direction  Direction          `json:"direction,omitzero"`
+	Cap        *Cap               `json:"cap,omitzero"`
+	Currencies map[string]float64 `json:"currencies,omitempty"`
+	Source     Source             `json:"source,omitzero"`
+	Missing    Missing            `json:"missing,omitzero"`
+	Window     Duration           `json:"window,omitzero"`
+	Trigger    string             `json:"trigger,omitzero"`
+	Secondary  []Metric           `json:"secondary_metrics,omitempty"`
 
 	Model
 
@@ -187,10 +190,12 @@ type Metric struct {
 	Name      string    `json:"metric"`
 	Type      Type      `json:"type,omitzero"`
 	Direction Direction `json:"direction,omitzero"`
-	// Cap keeps a unit's sum within ±Cap.
-	Cap       *float64 `json:"cap,omitzero"`
-	Missing   Missing  `json:"missing,omitzero"`
-	Guardrail bool     `json:"guardrail,omitzero"`
+	Cap       *Cap      `json:"cap,omitzero"`
+	// Currencies gives what one of each is worth in the report's own.
+	Currencies map[string]float64 `json:"currencies,omitempty"`
+	Source     Source             `json:"source,omitzero"`
+	Missing    Missing            `json:"missing,omitzero"`
+	Guardrail  bool               `json:"guardrail,omitzero"`
 	// MaxHarm is the harm to a guardrail, as a share of the control's figure, that a winner must rule out.
 	MaxHarm *float64 `json:"max_harm,omitzero"`
 }
@@ -205,12 +210,15 @@ type Group struct {
 
 // Metrics lists the primary metric and then the secondary ones.
 func (d Definition) Metrics() []Metric {
-	primary := Metric{Name: d.Metric, Type: Value, Direction: d.Direction, Cap: d.Cap, Missing: d.Missing}
+	primary := Metric{Name: d.Metric, Type: Value, Direction: d.Direction, Cap: d.Cap, Currencies: d.Currencies, Source: d.Source, Missing: d.Missing}
 	if d.Type == Conversion {
 		primary.Type = Conversion
 	}
 	return append([]Metric{primary}, d.Secondary...)
 }
+
+// StartEvent names the event that a waiting unit begins with.
+func (d Definition) StartEvent() string { return cmp.Or(d.Trigger, ExposureEvent(d.Key)) }
 
 // Experiment is a stored definition.
 type Experiment struct {
@@ -219,6 +227,8 @@ type Experiment struct {
 	CreatedAt time.Time  `json:"created_at"`
 	StartedAt *time.Time `json:"started_at"`
 	StoppedAt *time.Time `json:"stopped_at"`
+	// Unreadable says why the stored definition cannot be read, if so. Only its key is then known.
+	Unreadable string `json:"-"`
 	// Pauses holds the times at which it was paused and resumed, in turn.
 	Pauses []time.Time `json:"-"`
 	// RetiredAt says, by its index, when each retired arm was retired.

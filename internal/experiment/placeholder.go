@@ -31,3 +31,11 @@ func IsPlaceholder(id string) bool {
 var placeholderMarks = []struct{ open, close string }{
 	{"[object ", "]"}, {"{{", "}}"}, {"${", "}"}, {"#{", "}"}, {"%{", "}"}, {"{%", "%}"}, {"<%", "%>"}, {"<?", "?>"}, {"*|", "|*"},
 }
+
+// CheckPerson refuses what cannot be the id of one person.
+func CheckPerson(field, id string) error {
+	if err := CheckID(field, id); err != nil || !IsPlaceholder(id) {
+		return err
+	}
+	return Invalid(field, "%.40q is a placeholder, which many people would share; send the person's own id", id)
+}

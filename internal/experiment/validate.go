@@ -174,10 +174,12 @@ func (m *Metric) normalize(at string) error {
 	}
 	const valueOnly = `belongs to a value metric; remove it or set "type": "value"`
 	switch {
-	case m.Type == Value && m.Cap != nil && !(*m.Cap > 0 && *m.Cap <= MaxValue):
-		return Invalid(at+"cap", "must be above 0 and at most %g", MaxValue)
+	case m.Source != "" && m.Source != FromAnyone && m.Source != FromServer:
+		return OneOf(at+"source", &m.Source, FromAnyone, FromServer)
 	case m.Type == Value:
-		return OneOf(at+"missing", &m.Missing, MissingZero, MissingExclude)
+		return cmp.Or(OneOf(at+"missing", &m.Missing, MissingZero, MissingExclude), checkCurrencies(at+"currencies", m.Currencies))
+	case len(m.Currencies) > 0:
+		return Invalid(at+"currencies", valueOnly)
 	case m.Cap != nil:
 		return Invalid(at+"cap", valueOnly)
 	case m.Missing != "":

@@ -7,7 +7,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"temper/internal/storage"
+	"temper/internal/storage/access"
 )
 
 // audience says whose keys a route takes. An admin's is taken everywhere.
@@ -20,14 +20,14 @@ const (
 	senders audience = "an admin, server or client"
 )
 
-func (a audience) includes(role storage.Role) bool {
+func (a audience) includes(role access.Role) bool {
 	switch role {
-	case storage.Analyst:
+	case access.Analyst:
 		return a == readers
-	case storage.Server, storage.Client:
+	case access.Server, access.Client:
 		return a == senders
 	}
-	return role == storage.Admin
+	return role == access.Admin
 }
 
 func presentedSecret(request *http.Request) string {
@@ -39,7 +39,7 @@ func presentedSecret(request *http.Request) string {
 }
 
 // authorize finds a secret's key, and holds it to its role, its origins and its rate.
-func (s *server) authorize(c echo.Context, to audience, secret string) (*storage.Key, error) {
+func (s *server) authorize(c echo.Context, to audience, secret string) (*access.Key, error) {
 	origin := c.Request().Header.Get(echo.HeaderOrigin)
 	if origin != "" && to == senders {
 		allowOtherOrigins(c)
@@ -60,9 +60,9 @@ func (s *server) authorize(c echo.Context, to audience, secret string) (*storage
 		return nil, refuse(http.StatusUnauthorized, "The key is unknown or revoked. An admin can make another with `allocator keys create`.")
 	case !to.includes(key.Role):
 		return nil, refuse(http.StatusForbidden, "This needs %s key, and this key's role is %s.", to, key.Role)
-	case key.Role != storage.Client && inURL:
+	case key.Role != access.Client && inURL:
 		return nil, refuse(http.StatusForbidden, "Only a client key may be in a URL or a page. This key's role is %s: revoke it if others could have read it.", key.Role)
-	case key.Role != storage.Client:
+	case key.Role != access.Client:
 		return key, nil
 	case origin != "" && len(key.Origins) > 0 && !slices.Contains(key.Origins, origin):
 		return nil, refuse(http.StatusForbidden, "This key is not for pages of %.200q. Add that origin to the key.", origin)

@@ -14,15 +14,15 @@ import (
 
 	"temper/api"
 	"temper/internal/service"
-	"temper/internal/storage"
+	"temper/internal/storage/access"
 	"temper/internal/testkit/stack"
 )
 
 // Each operation's summary ends with the roles that it takes beside admin.
 func TestEveryOperationTakesTheRolesThatTheContractNames(t *testing.T) {
 	s := stack.New(t)
-	callers := map[storage.Role]stack.Caller{}
-	for _, role := range []storage.Role{storage.Analyst, storage.Server, storage.Client} {
+	callers := map[access.Role]stack.Caller{}
+	for _, role := range []access.Role{access.Analyst, access.Server, access.Client} {
 		callers[role] = s.As(role)
 	}
 	contract, err := openapi3.NewLoader().LoadFromData(api.Contract)
@@ -83,7 +83,7 @@ func TestTheConfiguredAdminKeyReplacesTheOneBefore(t *testing.T) {
 func TestAClientKeyIsHeldToItsOrigins(t *testing.T) {
 	s := stack.New(t)
 	s.Create(twoArms(""))
-	client := s.As(storage.Client, "https://Shop.example:443/")
+	client := s.As(access.Client, "https://Shop.example:443/")
 	from := func(origin string) stack.Response {
 		return client.WithHeader("Origin", origin).Do(http.MethodPost, button+"/assignments", `{"unit": 1}`)
 	}
@@ -97,7 +97,7 @@ func TestAClientKeyIsHeldToItsOrigins(t *testing.T) {
 func TestClientKeysAreLimitedByTheVisitorsAddress(t *testing.T) {
 	s := stack.NewWith(t, stack.Options{ClientRate: 0.001})
 	s.Create(twoArms(""))
-	client := s.As(storage.Client)
+	client := s.As(access.Client)
 	assign := func(c stack.Caller, forwardedFor string) stack.Response {
 		return c.WithHeader("X-Forwarded-For", forwardedFor).Do(http.MethodPost, button+"/assignments", `{"unit": 1}`)
 	}

@@ -8,10 +8,10 @@ import (
 
 	"temper/internal/experiment"
 	"temper/internal/service"
-	"temper/internal/storage"
+	"temper/internal/storage/access"
 )
 
-func (s *server) createKey(c echo.Context, key *storage.Key) error {
+func (s *server) createKey(c echo.Context, key *access.Key) error {
 	var request service.KeyRequest
 	if err := readJSON(c, maxSmallBody, &request); err != nil {
 		return err
@@ -23,8 +23,8 @@ func (s *server) createKey(c echo.Context, key *storage.Key) error {
 	return writeJSON(c, http.StatusCreated, created)
 }
 
-func (s *server) listKeys(c echo.Context, _ *storage.Key) error {
-	keys, err := s.Service.Store.Keys(c.Request().Context())
+func (s *server) listKeys(c echo.Context, _ *access.Key) error {
+	keys, err := s.Service.Access.Keys(c.Request().Context())
 	return answer(c, map[string]any{"keys": keys}, err)
 }
 
@@ -36,7 +36,7 @@ func keyID(c echo.Context) (int32, error) {
 	return int32(id), nil
 }
 
-func (s *server) patchKey(c echo.Context, key *storage.Key) error {
+func (s *server) patchKey(c echo.Context, key *access.Key) error {
 	id, err := keyID(c)
 	if err != nil {
 		return err
@@ -54,7 +54,7 @@ func (s *server) patchKey(c echo.Context, key *storage.Key) error {
 	return answer(c, changed, err)
 }
 
-func (s *server) revokeKey(c echo.Context, key *storage.Key) error {
+func (s *server) revokeKey(c echo.Context, key *access.Key) error {
 	id, err := keyID(c)
 	if err != nil {
 		return err
@@ -63,17 +63,17 @@ func (s *server) revokeKey(c echo.Context, key *storage.Key) error {
 	return answer(c, revoked, err)
 }
 
-func (s *server) readAudit(c echo.Context, _ *storage.Key) error {
+func (s *server) readAudit(c echo.Context, _ *access.Key) error {
 	subject := c.QueryParam("experiment")
 	if err := experiment.CheckKey("experiment", subject); err != nil && subject != "" {
 		return err
 	}
-	return writeNumberedPage(c, "audit", func(e storage.AuditEntry) int64 { return e.ID }, func(after int64, limit int) ([]storage.AuditEntry, error) {
-		return s.Service.Store.Audit(c.Request().Context(), subject, after, limit)
+	return writeNumberedPage(c, "audit", func(e access.AuditEntry) int64 { return e.ID }, func(after int64, limit int) ([]access.AuditEntry, error) {
+		return s.Service.Access.Audit(c.Request().Context(), subject, after, limit)
 	})
 }
 
-func (s *server) erase(c echo.Context, key *storage.Key) error {
+func (s *server) erase(c echo.Context, key *access.Key) error {
 	var request struct {
 		Unit experiment.ID `json:"unit"`
 	}

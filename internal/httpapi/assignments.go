@@ -1,22 +1,26 @@
 package httpapi
 
 import (
+	"cmp"
 	"net/http"
+	"net/url"
+	"strings"
 
 	"github.com/labstack/echo/v4"
 
+	"temper/internal/allocation"
 	"temper/internal/experiment"
+	"temper/internal/identity"
 	"temper/internal/serving"
-	"temper/internal/storage"
+	"temper/internal/storage/access"
 )
 
-func (s *server) assign(c echo.Context, key *storage.Key) error {
-	body, err := readBody(c, maxSmallBody)
-	if err != nil {
-		return err
+func (s *server) assign(c echo.Context, key *access.Key) error {
+	var request struct {
+		Unit          experiment.ID `json:"unit"`
+		AwaitExposure bool          `json:"await_exposure"`
 	}
-	request, err := decodeAssignmentRequest(body)
-	if err != nil {
+	if err := readJSON(c, maxSmallBody, &request); err != nil {
 		return err
 	}
 	if err := experiment.CheckID("unit", string(request.Unit)); err != nil {
@@ -27,16 +31,20 @@ func (s *server) assign(c echo.Context, key *storage.Key) error {
 	if err != nil {
 		return err
 	}
-	assigned, err := s.Allocator.Assign(ctx, policy, serving.Request{
-		Unit: string(request.Unit), FromClient: key.Role == storage.Client, AwaitExposure: request.AwaitExposure,
-	})
-	if err != nil {
-		return err
-	}
-	return c.Blob(http.StatusOK, echo.MIMEApplicationJSON, encodeAnswer(assigned))
+	assigned, err := s.Allocator.Assign(ctx, policy, assignmentRequest(c, key, string(request.Unit), request.AwaitExposure))
+	return answer(c, &assigned, err)
 }
 
-func (s *server) link(c echo.Context, key *storage.Key, body []byte) error {
+// assignmentRequest believes a User-Agent only with a client key. A server's is that of its HTTP library.
+func assignmentRequest(c echo.Context, key *access.Key, unit string, awaitExposure bool) serving.Request {
+	fromClient := key.Role == access.Client
+	return serving.Request{
+		Request: allocation.Request{Unit: unit, FromClient: fromClient, AwaitExposure: awaitExposure},
+		Crawler: fromClient && isCrawler(c.Request().UserAgent()),
+	}
+}
+
+func (s *server) link(c echo.Context, key *access.Key, body []byte) error {
 	var request struct {
 		Anonymous experiment.ID `json:"anonymous_id"`
 		User      experiment.ID `json:"user"`
@@ -44,12 +52,26 @@ func (s *server) link(c echo.Context, key *storage.Key, body []byte) error {
 	if err := experiment.DecodeJSON(body, &request); err != nil {
 		return err
 	}
-	if err := experiment.CheckID("anonymous_id", string(request.Anonymous)); err != nil {
+	link := identity.Request{Anonymous: string(request.Anonymous), User: string(request.User), FromClient: key.Role == access.Client}
+	if err := cmp.Or(experiment.CheckID("anonymous_id", link.Anonymous), link.Check()); err != nil {
 		return err
 	}
-	if err := s.Service.Link(c.Request().Context(), storage.Link{
-		Anonymous: string(request.Anonymous), User: string(request.User), FromClient: key.Role == storage.Client,
-	}); err != nil {
+	refusals, err := s.Allocator.Link(link)
+	if err != nil {
+		return err
+	} else if refusals[0] != nil {
+		return refusals[0]
+	}
+	return c.NoContent(http.StatusNoContent)
+}
+
+func (s *server) unlink(c echo.Context, key *access.Key) error {
+	// Echo leaves a parameter escaped if its path holds an escaped slash or the like.
+	id, err := url.PathUnescape(strings.TrimPrefix(c.Request().URL.EscapedPath(), "/v1/links/"))
+	if err != nil {
+		return experiment.Invalid("anonymous_id", "is not escaped as a URL's path must be")
+	}
+	if err := s.Service.Unlink(c.Request().Context(), key.Actor(), id); err != nil {
 		return err
 	}
 	return c.NoContent(http.StatusNoContent)

@@ -94,11 +94,11 @@ func TestAllocatorsPickUpPoliciesFromRedisAndSurviveAFlush(t *testing.T) {
 
 	redis.Kill()
 	redis.Start()
-	_, err := s.Service.Board.Publication(t.Context(), "button")
+	_, err := s.Service.PolicyCache.Publication(t.Context(), "button")
 	require.Error(t, err)
 	assert.Equal(t, arms, assignUnits(other.Caller, "button", "u", 300))
 	assert.EqualValues(t, 300, s.FreshReport("button").Units)
-	restored, err := s.Service.Board.Publication(t.Context(), "button")
+	restored, err := s.Service.PolicyCache.Publication(t.Context(), "button")
 	require.NoError(t, err)
 	assert.Equal(t, s.Allocator.Policies()[0].Salt, restored.Salt)
 	assert.EqualValues(t, 2, restored.Version)

@@ -11,13 +11,13 @@ import (
 	"temper/internal/clients/webclient"
 	"temper/internal/experiment"
 	"temper/internal/serving"
-	"temper/internal/storage"
+	"temper/internal/storage/access"
 )
 
 const maxExperimentsAsked = 100
 
 // assignSeveral serves a page, which may never show what it fetched, so new units await their exposure.
-func (s *server) assignSeveral(c echo.Context, key *storage.Key) error {
+func (s *server) assignSeveral(c echo.Context, key *access.Key) error {
 	var request struct {
 		Unit        experiment.ID `json:"unit"`
 		Experiments []string      `json:"experiments"`
@@ -33,10 +33,11 @@ func (s *server) assignSeveral(c echo.Context, key *storage.Key) error {
 	}
 	ctx := c.Request().Context()
 	policies, unknown := s.findPolicies(ctx, request.Experiments)
-	assigned, err := s.Allocator.AssignAll(ctx, policies, serving.Request{
-		Unit: string(request.Unit), FromClient: key.Role == storage.Client, AwaitExposure: true,
-	})
-	return answer(c, map[string]any{"assignments": assigned, "unknown": unknown}, err)
+	assigned, err := s.Allocator.AssignAll(ctx, policies, assignmentRequest(c, key, string(request.Unit), true))
+	return answer(c, &struct {
+		Assignments []serving.Answer `json:"assignments"`
+		Unknown     []string         `json:"unknown"`
+	}{assigned, unknown}, err)
 }
 
 // findPolicies lets no stale key in a page cost the page its other experiments.
@@ -67,5 +68,5 @@ func serveScript(file webclient.File) handler {
 		header.Set(echo.HeaderXContentTypeOptions, "nosniff")
 		return writeTagged(c, file.ContentType, file.Text)
 	})
-	return func(c echo.Context, _ *storage.Key) error { return serve(c) }
+	return func(c echo.Context, _ *access.Key) error { return serve(c) }
 }

@@ -9,7 +9,7 @@ import (
 
 	"temper/internal/clients/webclient"
 	"temper/internal/serving"
-	"temper/internal/storage"
+	"temper/internal/storage/access"
 	"temper/internal/testkit/stack"
 )
 
@@ -39,10 +39,10 @@ func TestOnlyAClientKeyMayBeInAURL(t *testing.T) {
 	post := func(c stack.Caller, key string) stack.Response {
 		return c.WithKey("").Do(http.MethodPost, "/v1/events?key="+key, `{"events": []}`)
 	}
-	key := s.As(storage.Client, "https://shop.example").Key
+	key := s.As(access.Client, "https://shop.example").Key
 	post(s.Caller, key).Want(http.StatusOK)
 	post(s.WithHeader("Origin", "https://other.example"), key).Want(http.StatusForbidden)
-	post(s.Caller, s.As(storage.Server).Key).Want(http.StatusForbidden)
+	post(s.Caller, s.As(access.Server).Key).Want(http.StatusForbidden)
 	post(s.Caller, s.Key).Want(http.StatusForbidden)
 	s.WithKey("").Do(http.MethodGet, "/v1/experiments?key="+s.Key, nil).Want(http.StatusUnauthorized)
 	assert.NotContains(t, s.Log(), key)

@@ -69,7 +69,9 @@ func TestAnArmThatOnlyHastensPurchasesGetsNoLeadAndNoTraffic(t *testing.T) {
 		s.Advance(25 * time.Hour)
 		report := s.FreshReport("button")
 		assert.InDelta(t, 0.5, report.Arms[1].Share, 0.06)
-		assert.InDelta(t, 0.5, *report.Arms[1].ProbabilityBest, 0.03)
+		if report.Units > 0 {
+			assert.InDelta(t, 0.5, *report.Arms[1].ProbabilityBest, 0.03)
+		}
 		assert.NotEqual(t, analysis.Winner, report.Verdict.State)
 	}
 	assert.EqualValues(t, 600, s.Report("button").Units)

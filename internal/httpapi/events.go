@@ -6,7 +6,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"temper/internal/counting"
-	"temper/internal/storage"
+	"temper/internal/storage/access"
 )
 
 // receipt says what became of a batch of events.
@@ -21,8 +21,8 @@ type rejection struct {
 	Reason string `json:"reason"`
 }
 
-func (s *server) addEvents(c echo.Context, key *storage.Key, body []byte) error {
-	events, rejected, err := parseEvents(body, counting.Arrival{Received: s.Service.Clock(), FromClient: key.Role == storage.Client})
+func (s *server) addEvents(c echo.Context, key *access.Key, body []byte) error {
+	events, rejected, err := parseEvents(body, counting.Arrival{Received: s.Service.Clock(), FromClient: key.Role == access.Client})
 	if err != nil {
 		return err
 	}
@@ -34,7 +34,7 @@ func (s *server) storeEvents(ctx context.Context, events []counting.Event, rejec
 	if err := s.pacer.wait(ctx, len(events)); err != nil {
 		return receipt{}, err
 	}
-	added, err := s.Service.Store.AddEvents(ctx, events)
+	added, err := s.Allocator.AddEvents(ctx, events)
 	if err != nil {
 		return receipt{}, err
 	}

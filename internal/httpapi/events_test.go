@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"temper/internal/storage"
+	"temper/internal/storage/access"
 	"temper/internal/testkit/stack"
 )
 
@@ -130,7 +130,7 @@ func TestABadEventCostsNoOther(t *testing.T) {
 
 func TestAClientKeyCannotBackdateSpoofIdsOrSendUncappedValues(t *testing.T) {
 	s := stack.New(t)
-	client := s.As(storage.Client)
+	client := s.As(access.Client)
 	s.Create(twoArms(`"type": "value", "secondary_metrics": [{"metric": "purchase", "type": "value", "cap": 100}]`))
 	arm := map[string]int{"control": 0, "green": 1}[s.Assign("button", "ann").Arm]
 

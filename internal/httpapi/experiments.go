@@ -4,14 +4,18 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/labstack/echo/v4"
 
 	"temper/internal/experiment"
 	"temper/internal/planner"
 	"temper/internal/storage"
+	"temper/internal/storage/access"
+	"temper/internal/storage/experiments"
 )
 
-func (s *server) createExperiment(c echo.Context, key *storage.Key) error {
+func (s *server) createExperiment(c echo.Context, key *access.Key) error {
 	var definition experiment.Definition
 	if err := readJSON(c, maxBody, &definition); err != nil {
 		return err
@@ -24,21 +28,37 @@ func (s *server) createExperiment(c echo.Context, key *storage.Key) error {
 	return writeJSON(c, http.StatusCreated, e)
 }
 
-func (s *server) listExperiments(c echo.Context, _ *storage.Key) error {
-	return writePage(c, "experiments", func(e experiment.Experiment) string { return e.Key }, func(after string, limit int) ([]experiment.Experiment, error) {
+// listed is an experiment in the list. One whose definition cannot be read has only its key and the cause.
+type listed struct {
+	key  string
+	body any
+}
+
+func (l listed) MarshalJSONTo(encoder *jsontext.Encoder) error {
+	return json.MarshalEncode(encoder, l.body)
+}
+
+func (s *server) listExperiments(c echo.Context, _ *access.Key) error {
+	return writePage(c, "experiments", func(l listed) string { return l.key }, func(after string, limit int) ([]listed, error) {
 		if after != "" && experiment.CheckKey("after", after) != nil {
 			return nil, errBadCursor
 		}
-		return s.Service.Store.Experiments(c.Request().Context(), after, limit)
+		all, err := s.Service.Experiments.List(c.Request().Context(), after, limit)
+		return storage.Each(all, err, func(e experiment.Experiment) listed {
+			if e.Unreadable != "" {
+				return listed{e.Key, map[string]string{"key": e.Key, "unreadable": e.Unreadable}}
+			}
+			return listed{e.Key, e}
+		})
 	})
 }
 
-func (s *server) readExperiment(c echo.Context, _ *storage.Key) error {
-	e, err := s.Service.Store.Experiment(c.Request().Context(), c.Param("key"))
+func (s *server) readExperiment(c echo.Context, _ *access.Key) error {
+	e, err := s.Service.Experiments.Experiment(c.Request().Context(), c.Param("key"))
 	return answer(c, e, err)
 }
 
-func (s *server) patchExperiment(c echo.Context, key *storage.Key) error {
+func (s *server) patchExperiment(c echo.Context, key *access.Key) error {
 	patch, err := readBody(c, maxBody)
 	if err != nil {
 		return err
@@ -47,15 +67,15 @@ func (s *server) patchExperiment(c echo.Context, key *storage.Key) error {
 	return answer(c, e, err)
 }
 
-func (s *server) deleteExperiment(c echo.Context, key *storage.Key) error {
+func (s *server) deleteExperiment(c echo.Context, key *access.Key) error {
 	if err := s.Service.Delete(c.Request().Context(), key.Actor(), c.Param("key")); err != nil {
 		return err
 	}
 	return c.NoContent(http.StatusNoContent)
 }
 
-func (s *server) readPolicy(c echo.Context, _ *storage.Key) error {
-	policy, err := s.Service.Store.Publication(c.Request().Context(), c.Param("key"))
+func (s *server) readPolicy(c echo.Context, _ *access.Key) error {
+	policy, err := s.Service.Experiments.Publication(c.Request().Context(), c.Param("key"))
 	split := map[string]float64{}
 	for _, arm := range policy.Arms {
 		split[arm.Key] = arm.Share
@@ -63,7 +83,7 @@ func (s *server) readPolicy(c echo.Context, _ *storage.Key) error {
 	return answer(c, map[string]any{"version": policy.Version, "split": split}, err)
 }
 
-func (s *server) readReport(c echo.Context, key *storage.Key) error {
+func (s *server) readReport(c echo.Context, key *access.Key) error {
 	if c.QueryParam("format") == "csv" || strings.HasPrefix(c.Request().Header.Get(echo.HeaderAccept), "text/csv") {
 		return s.exportReport(c, key)
 	}
@@ -71,13 +91,13 @@ func (s *server) readReport(c echo.Context, key *storage.Key) error {
 	return answer(c, report, err)
 }
 
-func (s *server) readHistory(c echo.Context, _ *storage.Key) error {
-	return writeNumberedPage(c, "history", func(e storage.HistoryEntry) int64 { return e.ID }, func(after int64, limit int) ([]storage.HistoryEntry, error) {
-		return s.Service.Store.History(c.Request().Context(), c.Param("key"), after, limit)
+func (s *server) readHistory(c echo.Context, _ *access.Key) error {
+	return writeNumberedPage(c, "history", func(e experiments.HistoryEntry) int64 { return e.ID }, func(after int64, limit int) ([]experiments.HistoryEntry, error) {
+		return s.Service.Experiments.History(c.Request().Context(), c.Param("key"), after, limit)
 	})
 }
 
-func (s *server) plan(c echo.Context, _ *storage.Key) error {
+func (s *server) plan(c echo.Context, _ *access.Key) error {
 	var request planner.DesignRequest
 	if err := readJSON(c, maxBody, &request); err != nil {
 		return err

@@ -12,7 +12,8 @@ import (
 	"temper/internal/experiment"
 	"temper/internal/planner"
 	"temper/internal/serving"
-	"temper/internal/storage"
+	"temper/internal/storage/access"
+	"temper/internal/storage/experiments"
 	"temper/internal/testkit/stack"
 )
 
@@ -166,9 +167,9 @@ func TestListsArePaged(t *testing.T) {
 		s.Create(strings.Replace(twoArms(""), "button", key, 1))
 	}
 	type page struct {
-		Experiments []experiment.Experiment `json:"experiments"`
-		History     []storage.HistoryEntry  `json:"history"`
-		Next        *string                 `json:"next"`
+		Experiments []experiment.Experiment    `json:"experiments"`
+		History     []experiments.HistoryEntry `json:"history"`
+		Next        *string                    `json:"next"`
 	}
 	read := func(path string) page { return stack.Decode[page](s.Do(http.MethodGet, path, nil).Want(http.StatusOK)) }
 	first := read("/v1/experiments?limit=2")
@@ -192,7 +193,7 @@ func TestTheAuditLogSaysWhoChangedWhat(t *testing.T) {
 	s.WithKey(stack.Decode[map[string]any](created)["key"].(string)).Patch("button", `{"traffic_percent": 10}`)
 	s.Patch("button", `{"traffic_percent": 10}`)
 	entries := stack.Decode[struct {
-		Audit []storage.AuditEntry `json:"audit"`
+		Audit []access.AuditEntry `json:"audit"`
 	}](s.Do(http.MethodGet, "/v1/audit?experiment=button", nil).Want(http.StatusOK)).Audit
 	require.Len(t, entries, 2, "a patch that changes nothing leaves no entry")
 	assert.Contains(t, entries[1].Actor, "release tool")
@@ -200,7 +201,7 @@ func TestTheAuditLogSaysWhoChangedWhat(t *testing.T) {
 }
 
 func TestThePlannerAnswersOverHTTP(t *testing.T) {
-	analyst := stack.New(t).As(storage.Analyst)
+	analyst := stack.New(t).As(access.Analyst)
 	plan := func(body string) stack.Response { return analyst.Do(http.MethodPost, "/v1/designs", body) }
 	const arms = `"units": 25, "arms": [{"key": "a", "prior": {"a": 2, "b": 3}}, {"key": "b", "prior": {"a": 1, "b": 5}}]`
 	exact := stack.Decode[planner.Design](plan(`{"alpha": 0.1, ` + arms + `}`).Want(http.StatusOK))

@@ -6,14 +6,14 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"temper/internal/formats/csvexport"
-	"temper/internal/storage"
+	"temper/internal/storage/access"
 )
 
-func (s *server) exportUnits(c echo.Context, _ *storage.Key) error {
-	return csvexport.Units(c.Request().Context(), s.Service.Store, c.Param("key"), download{c, "units"})
+func (s *server) exportUnits(c echo.Context, _ *access.Key) error {
+	return csvexport.Units(c.Request().Context(), s.Service.Tally, c.Param("key"), s.Service.Clock, download{c, "units"})
 }
 
-func (s *server) exportReport(c echo.Context, _ *storage.Key) error {
+func (s *server) exportReport(c echo.Context, _ *access.Key) error {
 	_, report, err := s.Service.Report(c.Request().Context(), c.Param("key"))
 	if err != nil {
 		return err

@@ -8,28 +8,28 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"temper/api"
-	"temper/internal/storage"
+	"temper/internal/storage/access"
 )
 
 const probeTimeout = time.Second
 
-func (s *server) health(c echo.Context, _ *storage.Key) error {
+func (s *server) health(c echo.Context, _ *access.Key) error {
 	return writeJSON(c, http.StatusOK, map[string]string{"status": "ok"})
 }
 
 // readiness fails only without Postgres, since nothing that a caller does needs Redis.
-func (s *server) readiness(c echo.Context, _ *storage.Key) error {
+func (s *server) readiness(c echo.Context, _ *access.Key) error {
 	ctx, cancel := context.WithTimeout(c.Request().Context(), probeTimeout)
 	defer cancel()
 	redis := make(chan string, 1)
 	go func() {
-		if s.Service.Board == nil {
+		if s.Service.PolicyCache == nil {
 			redis <- "not_configured"
 		} else {
-			redis <- upOrDown(s.Service.Board.Ping(ctx))
+			redis <- upOrDown(s.Service.PolicyCache.Ping(ctx))
 		}
 	}()
-	status, err := http.StatusOK, s.Service.Store.Writable(ctx)
+	status, err := http.StatusOK, s.Service.DB.Writable(ctx)
 	if err != nil {
 		status = http.StatusServiceUnavailable
 	}
@@ -43,6 +43,6 @@ func upOrDown(err error) string {
 	return "up"
 }
 
-func (s *server) contract(c echo.Context, _ *storage.Key) error {
+func (s *server) contract(c echo.Context, _ *access.Key) error {
 	return c.Blob(http.StatusOK, "application/yaml", api.Contract)
 }

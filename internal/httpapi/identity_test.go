@@ -10,7 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"temper/internal/storage"
+	"temper/internal/storage/access"
+	"temper/internal/storage/ingest"
 	"temper/internal/testkit/stack"
 )
 
@@ -18,8 +19,8 @@ func link(c stack.Caller, anonymous, user string) stack.Response {
 	return c.Do(http.MethodPost, "/v1/links", map[string]string{"anonymous_id": anonymous, "user": user})
 }
 
-func erase(c stack.Caller, unit string) storage.Erasure {
-	return stack.Decode[storage.Erasure](c.Do(http.MethodPost, "/v1/erasures", map[string]string{"unit": unit}).Want(http.StatusOK))
+func erase(c stack.Caller, unit string) ingest.Erasure {
+	return stack.Decode[ingest.Erasure](c.Do(http.MethodPost, "/v1/erasures", map[string]string{"unit": unit}).Want(http.StatusOK))
 }
 
 func paid(id, unit string, value float64) stack.Event {
@@ -28,7 +29,7 @@ func paid(id, unit string, value float64) stack.Event {
 
 func TestLoggingInKeepsTheArmAndMakesOneUnit(t *testing.T) {
 	s := stack.New(t)
-	client := s.As(storage.Client)
+	client := s.As(access.Client)
 	s.Create(`{"key": "button", "type": "value", "metric": "purchase", "goal": "fixed", ` + weights(0, 1) + `}`)
 	client.Assign("button", "laptop")
 	s.Send(paid("1", "laptop", 10), paid("2", "ann", 5))
@@ -71,7 +72,7 @@ func TestTheUsersOwnArmStandsInACrossover(t *testing.T) {
 
 func TestOnlyAServerKeyMergesKnownUsers(t *testing.T) {
 	s := stack.New(t)
-	client := s.As(storage.Client)
+	client := s.As(access.Client)
 	s.Create(twoArms(""))
 	for device, user := range map[string]string{"anns-phone": "ann", "bobs-phone": "bob"} {
 		client.Assign("button", device)
@@ -84,7 +85,7 @@ func TestOnlyAServerKeyMergesKnownUsers(t *testing.T) {
 	}
 	require.EqualValues(t, 4, s.FreshReport("button").Units)
 
-	link(s.As(storage.Server), "ann", "bob").Want(http.StatusNoContent)
+	link(s.As(access.Server), "ann", "bob").Want(http.StatusNoContent)
 	s.Send(purchase("anns-phone"), purchase("bob"))
 	report := s.FreshReport("button")
 	assert.Equal(t, []int64{3, 1}, []int64{report.Units, conversions(report)})
@@ -101,7 +102,7 @@ func TestErasingAUnitRemovesAllOfItAndKeepsTheTalliesRight(t *testing.T) {
 	link(s.Caller, "secret-device", "secret-user").Want(http.StatusNoContent)
 	s.Send(purchase("secret-user"), stack.Event{ID: "x", Unit: "secret-user", Name: "unused"}, purchase("stranger"))
 
-	assert.Equal(t, storage.Erasure{IDs: 2, Assignments: 2, Events: 3}, erase(s.Caller, "secret-user"))
+	assert.Equal(t, ingest.Erasure{IDs: 2, Assignments: 2, Events: 3}, erase(s.Caller, "secret-user"))
 	assert.Zero(t, erase(s.Caller, "secret-device"))
 	report := s.FreshReport("button")
 	assert.Equal(t, []int64{1, 1, 1}, []int64{report.Units, conversions(report), report.LeftOut.Events["unassigned"]})
@@ -161,6 +162,6 @@ func TestAPagesEventStaysWithAVisitorThatOnlyTheServerCanLink(t *testing.T) {
 	s.Create(twoArms(""))
 	link(s.Caller, "old-device", "ann").Want(http.StatusNoContent)
 	s.Assign("button", "visitor")
-	s.As(storage.Client).Do(http.MethodPost, "/v1/track", `{"messageId": "1", "anonymousId": "visitor", "userId": "ann", "event": "purchase"}`).Want(http.StatusOK)
+	s.As(access.Client).Do(http.MethodPost, "/v1/track", `{"messageId": "1", "anonymousId": "visitor", "userId": "ann", "event": "purchase"}`).Want(http.StatusOK)
 	assert.EqualValues(t, 1, conversions(s.FreshReport("button")))
 }

@@ -10,10 +10,10 @@ import (
 
 	"temper/internal/experiment"
 	"temper/internal/service"
-	"temper/internal/storage"
+	"temper/internal/storage/access"
 )
 
-func (s *server) importFile(c echo.Context, key *storage.Key) error {
+func (s *server) importFile(c echo.Context, key *access.Key) error {
 	var options service.ImportOptions
 	parameters := map[string]*string{
 		"unit": &options.Unit, "arm": &options.Arm, "outcome": &options.Outcome, "time": &options.Time,

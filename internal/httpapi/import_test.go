@@ -9,31 +9,31 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"temper/internal/storage"
+	"temper/internal/storage/ingest"
 	"temper/internal/testkit/stack"
 )
 
 const byUnit = "unit=id&arm=variant&outcome=bought"
 
-func imported(r stack.Response) storage.Imported {
-	return stack.Decode[storage.Imported](r.Want(http.StatusOK))
+func imported(r stack.Response) ingest.Imported {
+	return stack.Decode[ingest.Imported](r.Want(http.StatusOK))
 }
 
 func TestAnImportShowsAtOnceAndARepeatChangesNothing(t *testing.T) {
 	s := stack.New(t)
 	s.Create(twoArms(`"alpha": 0.5`))
 	const file = "id,variant,bought\n1,control,0\n2,control,1\n3,green,1\n3,green,0\n4,green,1\n"
-	assert.Equal(t, storage.Imported{Rows: 5, Units: 4, Added: 4}, imported(s.Import("button", byUnit, file)))
+	assert.Equal(t, ingest.Imported{Rows: 5, Units: 4, Added: 4}, imported(s.Import("button", byUnit, file)))
 	report := s.Report("button")
 	// Three of four convert, so each arm starts from Beta(2, 1).
 	assert.Equal(t, []float64{2.5, 1.5, 3, 1}, []float64{*report.Arms[0].Posterior.A, *report.Arms[0].Posterior.B, *report.Arms[1].Posterior.A, *report.Arms[1].Posterior.B})
 
 	const resaved = "\ufeffButton test\r\n\r\nID;Variant;Bought\r\n1;Control;no\r\n2;CONTROL;Yes\r\n;;\r\n3;green;TRUE\r\n4;green;true\r\n"
-	assert.Equal(t, storage.Imported{Rows: 4, Units: 4, Unchanged: 4}, imported(s.Import("button", byUnit, resaved)))
+	assert.Equal(t, ingest.Imported{Rows: 4, Units: 4, Unchanged: 4}, imported(s.Import("button", byUnit, resaved)))
 	assert.Equal(t, report.Arms, s.FreshReport("button").Arms)
 	assert.Equal(t, "green", s.Assign("button", "3").Arm)
 
-	assert.Equal(t, storage.Imported{Rows: 2, Units: 2, Added: 1, Updated: 1}, imported(s.Import("button", byUnit, "id,variant,bought\n1,control,1\n5,green,0\n")))
+	assert.Equal(t, ingest.Imported{Rows: 2, Units: 2, Added: 1, Updated: 1}, imported(s.Import("button", byUnit, "id,variant,bought\n1,control,1\n5,green,0\n")))
 	assert.EqualValues(t, 4, conversions(s.FreshReport("button")))
 	s.Do(http.MethodPatch, button, `{"metric": "other"}`).Refused(http.StatusConflict)
 }

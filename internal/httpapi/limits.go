@@ -12,7 +12,7 @@ import (
 	"github.com/labstack/echo/v4"
 	"golang.org/x/time/rate"
 
-	"temper/internal/storage"
+	"temper/internal/storage/access"
 )
 
 const (
@@ -42,7 +42,7 @@ var errBusy = refuse(http.StatusServiceUnavailable, "Too many requests of this k
 type gate chan struct{}
 
 func (g gate) admit(serve handler) handler {
-	return func(c echo.Context, key *storage.Key) error {
+	return func(c echo.Context, key *access.Key) error {
 		select {
 		case g <- struct{}{}:
 			defer func() { <-g }()
@@ -54,7 +54,7 @@ func (g gate) admit(serve handler) handler {
 }
 
 func within(timeout time.Duration, serve handler) handler {
-	return func(c echo.Context, key *storage.Key) error {
+	return func(c echo.Context, key *access.Key) error {
 		ctx, cancel := context.WithTimeout(c.Request().Context(), timeout)
 		defer cancel()
 		c.SetRequest(c.Request().WithContext(ctx))
@@ -65,19 +65,19 @@ func within(timeout time.Duration, serve handler) handler {
 func brief(serve handler) handler { return within(briefTimeout, serve) }
 
 // bodyHandler serves a request whose body has been read.
-type bodyHandler func(c echo.Context, key *storage.Key, body []byte) error
+type bodyHandler func(c echo.Context, key *access.Key, body []byte) error
 
 // writing is for a sender's request that commits. A slow upload holds no place at the gate, and uses none of the timeout.
 func (s *server) writing(serve bodyHandler) handler {
-	return func(c echo.Context, key *storage.Key) error {
+	return func(c echo.Context, key *access.Key) error {
 		return s.withBody(c, key, func(body []byte) error {
-			return s.writes.admit(within(writeTimeout, func(c echo.Context, key *storage.Key) error { return serve(c, key, body) }))(c, key)
+			return s.writes.admit(within(writeTimeout, func(c echo.Context, key *access.Key) error { return serve(c, key, body) }))(c, key)
 		})
 	}
 }
 
 // withBody reads a body of up to maxBody, and counts a large one against the budget until use returns.
-func (s *server) withBody(c echo.Context, key *storage.Key, use func([]byte) error) error {
+func (s *server) withBody(c echo.Context, key *access.Key, use func([]byte) error) error {
 	size := c.Request().ContentLength
 	if size < 0 {
 		// A body of unknown length is large only once it proves to be.
@@ -91,7 +91,7 @@ func (s *server) withBody(c echo.Context, key *storage.Key, use func([]byte) err
 	}
 	if size > maxSmallBody && size <= maxBody {
 		budget := s.otherBodies
-		if key == nil || key.Role == storage.Client {
+		if key == nil || key.Role == access.Client {
 			budget = s.clientBodies
 		}
 		if !budget.TryAcquire(size) {
@@ -108,7 +108,7 @@ func (s *server) withBody(c echo.Context, key *storage.Key, use func([]byte) err
 
 // bulk is for a request that may read or write all of an experiment's rows.
 func (s *server) bulk(serve handler) handler {
-	return s.bulkJobs.admit(within(bulkTimeout, func(c echo.Context, key *storage.Key) error {
+	return s.bulkJobs.admit(within(bulkTimeout, func(c echo.Context, key *access.Key) error {
 		if err := http.NewResponseController(c.Response()).SetReadDeadline(time.Time{}); err != nil {
 			return err
 		}

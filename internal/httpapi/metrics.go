@@ -12,7 +12,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"temper/internal/storage"
+	"temper/internal/storage/access"
+	"temper/internal/storage/experiments"
 )
 
 type metrics struct {
@@ -24,7 +25,7 @@ type metrics struct {
 
 func newMetrics(s *server) *metrics {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), backlogCollector{s.Service.Store})
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), backlogCollector{s.Service.Experiments})
 	with := promauto.With(registry)
 	with.NewGaugeFunc(prometheus.GaugeOpts{Name: "temper_assignment_queue_depth", Help: "Assignments waiting for a commit to start."},
 		func() float64 { return float64(s.Allocator.Queued()) })
@@ -62,13 +63,13 @@ func (m *metrics) countEvents(r receipt) {
 	m.events.WithLabelValues("rejected").Add(float64(len(r.Rejected)))
 }
 
-func (s *server) scrape(c echo.Context, _ *storage.Key) error {
+func (s *server) scrape(c echo.Context, _ *access.Key) error {
 	s.metrics.handler.ServeHTTP(c.Response(), c.Request())
 	return nil
 }
 
 // backlogCollector reads the workers' state from Postgres, so a dead worker still shows.
-type backlogCollector struct{ store *storage.Store }
+type backlogCollector struct{ store *experiments.Store }
 
 // Describe describes nothing, since which metrics exist depends on Postgres.
 func (backlogCollector) Describe(chan<- *prometheus.Desc) {}

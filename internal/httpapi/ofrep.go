@@ -15,7 +15,7 @@ import (
 	"temper/internal/allocation"
 	"temper/internal/experiment"
 	"temper/internal/serving"
-	"temper/internal/storage"
+	"temper/internal/storage/access"
 )
 
 // flag is a unit's arm as OpenFeature's remote evaluation protocol, OFREP, gives it.
@@ -114,7 +114,7 @@ var errNoTargetingKey = experiment.Invalid("context.targetingKey", "is required;
 
 // ofrep checks the key itself, so that every refusal has OFREP's shape.
 func (s *server) ofrep(evaluate func(echo.Context, serving.Request) error) handler {
-	return func(c echo.Context, _ *storage.Key) error {
+	return func(c echo.Context, _ *access.Key) error {
 		request, err := s.readEvaluation(c)
 		if err == nil {
 			err = evaluate(c, request)
@@ -164,5 +164,5 @@ func (s *server) readEvaluation(c echo.Context) (serving.Request, error) {
 	if unit == "" {
 		return serving.Request{}, errNoTargetingKey
 	}
-	return serving.Request{Unit: unit, FromClient: key.Role == storage.Client}, experiment.CheckID("context.targetingKey", unit)
+	return assignmentRequest(c, key, unit, false), experiment.CheckID("context.targetingKey", unit)
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"temper/internal/storage"
+	"temper/internal/storage/access"
 	"temper/internal/testkit/stack"
 )
 
@@ -46,7 +46,7 @@ func TestAFlagsValueAndReason(t *testing.T) {
 	create("running", "", bare)
 	create("shipped", "", valued)
 	s.Patch("shipped", `{"state": "stopped", "shipped_arm": "b"}`)
-	client := s.WithKey("").WithHeader("X-API-Key", s.As(storage.Client).Key)
+	client := s.WithKey("").WithHeader("X-API-Key", s.As(access.Client).Key)
 
 	flags := stack.Decode[map[string][]evaluatedFlag](client.Do(http.MethodPost, flagsPath, `{"context": {"targetingKey": 42}}`).Want(http.StatusOK))["flags"]
 	require.Len(t, flags, 5)
@@ -94,7 +94,7 @@ func TestOFREPRefusalsHaveItsOwnShape(t *testing.T) {
 	}
 	assert.Equal(t, "FLAG_NOT_FOUND", refusal(s.Caller, "/absent%FF", evaluation("u"), http.StatusNotFound)["errorCode"])
 	assert.Contains(t, refusal(s.WithKey("wrong"), "", evaluation("u"), http.StatusUnauthorized)["errorDetails"], "unknown or revoked")
-	client := s.As(storage.Client)
+	client := s.As(access.Client)
 	client.Do(http.MethodPost, flagsPath, evaluation("u")).Want(http.StatusOK)
 	assert.NotEmpty(t, client.Do(http.MethodPost, flagsPath, evaluation("u")).Want(http.StatusTooManyRequests).Header.Get("Retry-After"))
 }

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"temper/internal/storage"
+	"temper/internal/storage/experiments"
 )
 
 const (
@@ -17,7 +17,6 @@ const (
 	// pacedRate is in events a second, and well below what one worker tallies.
 	pacedRate = 10_000
 	// Pacing begins at this many rows or this far past the worker's interval, and ends when it has nearly caught up.
-	// A worker that just keeps up has two of its largest steps waiting: one under way, and the next.
 	behindRows                  = 600_000
 	behindAfter, caughtUpWithin = 10 * time.Second, 2 * time.Second
 
@@ -29,7 +28,7 @@ var errWorkerBehind = refuse(http.StatusServiceUnavailable, "Events are arriving
 // pacer slows bulk senders while the workers are behind. Storing an event is
 // cheaper than counting it, so a flood would otherwise make reports ever older.
 type pacer struct {
-	backlog func(context.Context) (storage.Backlog, error)
+	backlog func(context.Context) (experiments.Backlog, error)
 	limiter *rate.Limiter
 
 	mu     sync.Mutex
@@ -37,7 +36,7 @@ type pacer struct {
 	behind bool
 }
 
-func newPacer(backlog func(context.Context) (storage.Backlog, error)) *pacer {
+func newPacer(backlog func(context.Context) (experiments.Backlog, error)) *pacer {
 	return &pacer{backlog: backlog, limiter: rate.NewLimiter(pacedRate, maxBatchEvents)}
 }
 
@@ -69,6 +68,6 @@ func (p *pacer) workersBehind(ctx context.Context) bool {
 	working := err == nil && b.SinceLastPass != nil && *b.SinceLastPass < 2*b.Interval+behindAfter
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.behind = working && (b.Rows > behindRows || b.Lag > b.Interval+behindAfter || behind && b.Lag > caughtUpWithin)
+	p.behind = working && (b.LiveRows > behindRows || b.Lag > b.Interval+behindAfter || behind && b.Lag > caughtUpWithin)
 	return p.behind
 }

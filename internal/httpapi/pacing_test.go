@@ -9,14 +9,15 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"temper/internal/storage"
+	"temper/internal/analysis"
+	"temper/internal/storage/experiments"
 )
 
 // The clock here is synctest's, so the times are exact.
 func TestBulkSendersArePacedOnlyWhileALiveWorkerIsBehind(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		backlog := storage.Backlog{Interval: 10 * time.Second, SinceLastPass: new(time.Second)}
-		p := newPacer(func(context.Context) (storage.Backlog, error) { return backlog, nil })
+		backlog := experiments.Backlog{WorkerLag: analysis.WorkerLag{Interval: 10 * time.Second, SinceLastPass: new(time.Second)}}
+		p := newPacer(func(context.Context) (experiments.Backlog, error) { return backlog, nil })
 		sendingTakes := func(lag time.Duration, batch int) time.Duration {
 			backlog.Lag = lag
 			time.Sleep(time.Minute)
@@ -32,9 +33,9 @@ func TestBulkSendersArePacedOnlyWhileALiveWorkerIsBehind(t *testing.T) {
 		assert.Equal(t, 2*time.Second, sendingTakes(15*time.Second, 1000), "until it has caught up")
 		assert.Zero(t, sendingTakes(time.Second, 1000))
 
-		backlog.Rows = 500_000
+		backlog.LiveRows = 500_000
 		assert.Zero(t, sendingTakes(5*time.Second, 1000), "a worker that just keeps up")
-		backlog.Rows = 700_000
+		backlog.LiveRows = 700_000
 		assert.Equal(t, 2*time.Second, sendingTakes(time.Second, 1000), "a backlog that is young and long")
 
 		backlog.Lag = time.Hour

@@ -10,11 +10,11 @@ import (
 
 	"temper/internal/clients/segment"
 	"temper/internal/clients/webclient"
-	"temper/internal/storage"
+	"temper/internal/storage/access"
 )
 
 // handler serves a request whose key has been checked. The key is nil on an open route.
-type handler func(c echo.Context, key *storage.Key) error
+type handler func(c echo.Context, key *access.Key) error
 
 func (s *server) addRoutes() {
 	const get, post, patch, remove = http.MethodGet, http.MethodPost, http.MethodPatch, http.MethodDelete
@@ -56,6 +56,7 @@ func (s *server) addRoutes() {
 	s.route(patch, "/v1/keys/:id", admins, brief(s.patchKey))
 	s.route(remove, "/v1/keys/:id", admins, brief(s.revokeKey))
 	s.route(get, "/v1/audit", readers, brief(s.readAudit))
+	s.route(remove, "/v1/links/:anonymous_id", admins, brief(s.unlink))
 	s.route(post, "/v1/erasures", admins, brief(s.erase))
 }
 
@@ -87,7 +88,7 @@ func (s *server) foreignRoute(path string, serve handler) {
 	s.route(http.MethodPost, path, anyone, serve)
 }
 
-func (s *server) serveSafely(c echo.Context, to audience, serve handler) (key *storage.Key, err error) {
+func (s *server) serveSafely(c echo.Context, to audience, serve handler) (key *access.Key, err error) {
 	defer func() {
 		if cause := recover(); cause == http.ErrAbortHandler { //nolint:errorlint // net/http compares it in the same way
 			panic(cause)

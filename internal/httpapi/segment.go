@@ -18,10 +18,11 @@ import (
 	"temper/internal/clients/segment"
 	"temper/internal/counting"
 	"temper/internal/experiment"
-	"temper/internal/storage"
+	"temper/internal/identity"
+	"temper/internal/storage/access"
 )
 
-// maxClientLinks bounds the commits that one request from a page can cause.
+// maxClientLinks bounds the work under the links' lock that one request from a page can cause.
 const maxClientLinks = 100
 
 var errSegmentTooLarge = unreadable(&http.MaxBytesError{Limit: segment.MaxBatchBytes})
@@ -36,7 +37,7 @@ type segmentReceipt struct {
 
 // segmentCall checks the key itself, since it may be in the body.
 func (s *server) segmentCall(call string) handler {
-	return func(c echo.Context, key *storage.Key) (err error) {
+	return func(c echo.Context, key *access.Key) (err error) {
 		allowOtherOrigins(c)
 		writeKey, _, _ := c.Request().BasicAuth()
 		if secret := cmp.Or(writeKey, presentedSecret(c.Request())); secret != "" {
@@ -47,7 +48,7 @@ func (s *server) segmentCall(call string) handler {
 		if c.Request().ContentLength > segment.MaxBatchBytes {
 			return errSegmentTooLarge
 		}
-		return s.writing(func(c echo.Context, key *storage.Key, body []byte) error {
+		return s.writing(func(c echo.Context, key *access.Key, body []byte) error {
 			request, err := parseSegment(call, c.Request().Header.Get(echo.HeaderContentEncoding), body)
 			if err == nil && key == nil {
 				key, err = s.authorize(c, senders, request.WriteKey)
@@ -55,7 +56,7 @@ func (s *server) segmentCall(call string) handler {
 			if err != nil {
 				return err
 			}
-			result, refusals, err := s.storeSegment(c.Request().Context(), request, key.Role == storage.Client)
+			result, refusals, err := s.storeSegment(c.Request().Context(), request, key.Role == access.Client)
 			if err == nil && call != segment.Batch {
 				err = refusals[0]
 			}
@@ -99,7 +100,7 @@ func (s *server) storeSegment(ctx context.Context, request segment.Request, from
 			links = append(links, messages[i].Link)
 		}
 	}
-	conflicts, err := s.storeLinks(ctx, links, fromClient)
+	conflicts, err := s.storeLinks(links, fromClient)
 	if err != nil {
 		return result, nil, err
 	}
@@ -118,8 +119,8 @@ func (s *server) storeSegment(ctx context.Context, request segment.Request, from
 		case message.Event == nil:
 			result.Ignored++
 		default:
-			// An id that a server assigned holds the arms, so the event stays with it until the server links it.
-			if conflict != nil && !errors.Is(conflict, storage.ErrNeedsServerKey) {
+			// An id that a server assigned holds the arms, so the event stays with it until the server links it. A shared id is no one's.
+			if conflict != nil && !errors.Is(conflict, identity.ErrNeedsServerKey) && !errors.Is(conflict, identity.ErrShared) {
 				message.Event.Unit = message.Link.User
 			}
 			events = append(events, *message.Event)
@@ -131,7 +132,7 @@ func (s *server) storeSegment(ctx context.Context, request segment.Request, from
 }
 
 // storeLinks stores each distinct link in order, and maps it to why it was refused, or nil.
-func (s *server) storeLinks(ctx context.Context, links []segment.Link, fromClient bool) (map[segment.Link]error, error) {
+func (s *server) storeLinks(links []segment.Link, fromClient bool) (map[segment.Link]error, error) {
 	conflicts := map[segment.Link]error{}
 	links = slices.DeleteFunc(links, func(link segment.Link) bool {
 		_, repeated := conflicts[link]
@@ -141,12 +142,13 @@ func (s *server) storeLinks(ctx context.Context, links []segment.Link, fromClien
 	if fromClient && len(links) > maxClientLinks {
 		return nil, refuse(http.StatusRequestEntityTooLarge, "A client key may link %d pairs of ids in a batch. Split it, or use a server key.", maxClientLinks)
 	}
-	for _, link := range links {
-		err := s.Service.Link(ctx, storage.Link{Anonymous: link.Anonymous, User: link.User, FromClient: fromClient})
-		if _, refused := errors.AsType[*experiment.FieldError](err); err != nil && !refused {
-			return nil, err
-		}
-		conflicts[link] = err
+	requests := make([]identity.Request, len(links))
+	for i, link := range links {
+		requests[i] = identity.Request{Anonymous: link.Anonymous, User: link.User, FromClient: fromClient}
 	}
-	return conflicts, nil
+	refusals, err := s.Allocator.Link(requests...)
+	for i, refusal := range refusals {
+		conflicts[links[i]] = refusal
+	}
+	return conflicts, err
 }

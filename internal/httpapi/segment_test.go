@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"temper/internal/clients/segment"
-	"temper/internal/storage"
+	"temper/internal/storage/access"
 	"temper/internal/testkit"
 	"temper/internal/testkit/stack"
 )
@@ -42,7 +42,7 @@ func segmentIdentify(anonymous, user string) string {
 
 func TestEverySegmentPathTakesItsKeyInAHeaderOrTheBody(t *testing.T) {
 	s := stack.New(t)
-	key, nobody := s.As(storage.Client, "https://shop.example").Key, s.WithKey("").WithHeader("Content-Type", "text/plain")
+	key, nobody := s.As(access.Client, "https://shop.example").Key, s.WithKey("").WithHeader("Content-Type", "text/plain")
 	basic := nobody.WithHeader("Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(key+":")))
 	body := func(writeKey string) string {
 		return fmt.Sprintf(`{"writeKey": %q, "userId": "u", "previousId": "p", "event": "e", "batch": []}`, writeKey)
@@ -54,7 +54,7 @@ func TestEverySegmentPathTakesItsKeyInAHeaderOrTheBody(t *testing.T) {
 		}
 	}
 	nobody.Do(http.MethodPost, "/v1/t", body("wrong")).Want(http.StatusUnauthorized)
-	nobody.Do(http.MethodPost, "/v1/t", body(s.As(storage.Analyst).Key)).Want(http.StatusForbidden)
+	nobody.Do(http.MethodPost, "/v1/t", body(s.As(access.Analyst).Key)).Want(http.StatusForbidden)
 	nobody.WithHeader("Origin", "https://other.example").Do(http.MethodPost, "/v1/t", body(key)).Want(http.StatusForbidden)
 	assert.Equal(t, "*", nobody.Do(http.MethodPost, "/v1/t", "{").Want(http.StatusBadRequest).Header.Get("Access-Control-Allow-Origin"))
 	assert.Equal(t, "event", basic.Do(http.MethodPost, "/v1/track", `{"userId": "u"}`).Refused(http.StatusBadRequest).Field)
@@ -82,7 +82,7 @@ func TestASegmentBatchKeepsItsGoodMessages(t *testing.T) {
 func TestOnASharedComputerASegmentEventIsItsUsers(t *testing.T) {
 	s := stack.New(t)
 	s.Create(twoArms(""))
-	client := s.As(storage.Client)
+	client := s.As(access.Client)
 	client.Assign("button", "bob")
 	got := sendSegment(client, segmentIdentify("family-pc", "ann"), segmentIdentify("family-pc", "bob"), segmentPurchase(`"anonymousId": "family-pc", "userId": "bob"`))
 	require.Len(t, got.Rejected, 1)
@@ -94,7 +94,7 @@ func TestOnASharedComputerASegmentEventIsItsUsers(t *testing.T) {
 	client.Do(http.MethodPost, "/v1/alias", merge).Want(http.StatusConflict)
 	sendSegment(client, segmentPurchase(`"anonymousId": "ann", "userId": "bob"`))
 	assert.EqualValues(t, 2, s.FreshReport("button").Units, "a client key merges no users")
-	s.As(storage.Server).Do(http.MethodPost, "/v1/alias", merge).Want(http.StatusOK)
+	s.As(access.Server).Do(http.MethodPost, "/v1/alias", merge).Want(http.StatusOK)
 	assert.EqualValues(t, 1, s.FreshReport("button").Units)
 }
 
@@ -142,6 +142,6 @@ func TestSegmentsGzipAndLimits(t *testing.T) {
 	for i := range 101 {
 		logins = append(logins, segmentIdentify(fmt.Sprint("visitor", i), fmt.Sprint("user", i)))
 	}
-	s.As(storage.Client).Do(http.MethodPost, "/v1/batch", segmentBatch(logins...)).Want(http.StatusRequestEntityTooLarge)
-	assert.Equal(t, 101, sendSegment(s.As(storage.Server), logins...).Linked)
+	s.As(access.Client).Do(http.MethodPost, "/v1/batch", segmentBatch(logins...)).Want(http.StatusRequestEntityTooLarge)
+	assert.Equal(t, 101, sendSegment(s.As(access.Server), logins...).Linked)
 }

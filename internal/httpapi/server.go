@@ -43,7 +43,7 @@ func New(options Options) http.Handler {
 		clientBodies: semaphore.NewWeighted(bodyBudget), otherBodies: semaphore.NewWeighted(bodyBudget),
 		writes: make(gate, maxWrites), bulkJobs: make(gate, maxBulkJobs), designs: make(gate, maxDesigns),
 	}
-	s.metrics, s.pacer = newMetrics(s), newPacer(options.Service.Store.Backlog)
+	s.metrics, s.pacer = newMetrics(s), newPacer(options.Service.Experiments.Backlog)
 	trust := []echo.TrustOption{echo.TrustLoopback(false), echo.TrustLinkLocal(false), echo.TrustPrivateNet(false)}
 	for _, network := range options.TrustedProxies {
 		trust = append(trust, echo.TrustIPRange(network))

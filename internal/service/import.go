@@ -15,7 +15,7 @@ import (
 
 	"temper/internal/experiment"
 	"temper/internal/formats/csvimport"
-	"temper/internal/storage"
+	"temper/internal/storage/ingest"
 )
 
 const maxImportedPoints = 100_000
@@ -28,20 +28,19 @@ type ImportOptions struct {
 
 // Import stores all of a CSV file or none of it, and brings the report up to date.
 // A fault in the file is a *csvimport.Error.
-func (s *Service) Import(ctx context.Context, actor, key string, file io.Reader, options ImportOptions) (storage.Imported, error) {
+func (s *Service) Import(ctx context.Context, actor, key string, file io.Reader, options ImportOptions) (ingest.Imported, error) {
 	var rows *importRows
-	result, err := s.Store.Import(ctx, s.act(actor), key, func(e experiment.Experiment, points [][]float64) (_ storage.ImportSource, err error) {
+	result, err := s.Ingest.Import(ctx, s.act(actor), key, func(e experiment.Experiment, points [][]float64) (_ ingest.ImportSource, err error) {
 		rows, err = openImport(e, points, file, options, s.Clock())
 		return rows, err
 	})
-	if clash, ok := errors.AsType[*storage.ArmClash](err); ok {
+	if clash, ok := errors.AsType[*ingest.ArmClash](err); ok {
 		return result, &csvimport.Error{Line: clash.Line, Column: rows.armColumn, Detail: fmt.Sprintf(
 			"this unit already has the arm %q, and a unit keeps its arm; remove the row or mend it", rows.armKey(clash.Has))}
 	} else if err != nil {
 		return result, err
 	}
-	_, err = s.Recount(ctx, rows.experiment.ID, storage.RepairIfWanted)
-	return result, err
+	return result, s.CatchUp(ctx, rows.experiment.ID, nil)
 }
 
 // importRows gives a file's rows their units and arms.
@@ -70,9 +69,9 @@ func openImport(e experiment.Experiment, earlier [][]float64, file io.Reader, op
 	switch {
 	case options.Outcome == "":
 		return nil, experiment.Invalid("outcome", "is required; name the column that holds each unit's outcome")
-	case e.Type == experiment.Linear && options.Arm != "":
+	case e.Type.OnPoints() && options.Arm != "":
 		return nil, experiment.Invalid("arm", "a linear experiment reads the columns that bear its factors' names; leave arm out")
-	case e.Type == experiment.Linear:
+	case e.Type.OnPoints():
 		for _, factor := range e.Factors {
 			columns.Factors = append(columns.Factors, factor.Name)
 		}
@@ -102,18 +101,18 @@ func appendBits(bits []byte, values ...float64) []byte {
 	return bits
 }
 
-func (r *importRows) Next() (storage.ImportRow, error) {
+func (r *importRows) Next() (ingest.ImportRow, error) {
 	read, err := r.reader.Next()
 	switch ended := errors.Is(err, io.EOF); {
 	case ended && r.count == 0:
-		return storage.ImportRow{}, &csvimport.Error{Detail: "the file has a header and no rows"}
+		return ingest.ImportRow{}, &csvimport.Error{Detail: "the file has a header and no rows"}
 	case ended && !r.anyOutcome:
-		return storage.ImportRow{}, &csvimport.Error{Column: r.options.Outcome, Detail: "every row is empty here; name the column that holds the outcomes"}
+		return ingest.ImportRow{}, &csvimport.Error{Column: r.options.Outcome, Detail: "every row is empty here; name the column that holds the outcomes"}
 	case err != nil:
-		return storage.ImportRow{}, err
+		return ingest.ImportRow{}, err
 	}
 	r.count++
-	row := storage.ImportRow{Line: read.Line, Unit: read.Unit}
+	row := ingest.ImportRow{Line: read.Line, Unit: read.Unit}
 	if row.Arm, err = r.armOf(read); err != nil {
 		return row, err
 	}
@@ -139,7 +138,7 @@ func (r *importRows) Next() (storage.ImportRow, error) {
 }
 
 func (r *importRows) armOf(row csvimport.Row) (int32, error) {
-	if r.experiment.Type != experiment.Linear {
+	if !r.experiment.Type.OnPoints() {
 		if arm, known := r.arms[strings.ToLower(row.Arm)]; known {
 			return arm, nil
 		}
@@ -161,14 +160,16 @@ func (r *importRows) armOf(row csvimport.Row) (int32, error) {
 }
 
 func (r *importRows) armKey(arm int32) string {
-	if r.experiment.Type == experiment.Linear {
+	if r.experiment.Type.OnPoints() {
 		return r.experiment.PointArm(r.points[arm]).Key
 	}
 	return r.experiment.Arms[arm].Key
 }
 
+func (r *importRows) NamesUnits() bool { return r.options.Unit != "" }
+
 func (r *importRows) UnitPrefix() string {
-	if r.options.Unit != "" {
+	if r.NamesUnits() {
 		return ""
 	}
 	return fmt.Sprintf("file-%x-", r.content.Sum(nil)[:8])

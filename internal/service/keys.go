@@ -9,31 +9,31 @@ import (
 	"strings"
 
 	"temper/internal/experiment"
-	"temper/internal/storage"
+	"temper/internal/storage/access"
 )
 
 const maxOrigins = 100
 
 // KeyRequest describes a key to make.
 type KeyRequest struct {
-	Name    string       `json:"name"`
-	Role    storage.Role `json:"role"`
-	Origins []string     `json:"origins"`
+	Name    string      `json:"name"`
+	Role    access.Role `json:"role"`
+	Origins []string    `json:"origins"`
 }
 
 // NewKey is a key with its secret, which is shown only this once.
 type NewKey struct {
-	storage.Key
+	access.Key
 	Secret string `json:"key"`
 }
 
-func newSecret(role storage.Role) string {
+func newSecret(role access.Role) string {
 	return fmt.Sprintf("temper_%s_%s", role, strings.ToLower(rand.Text()))
 }
 
 // CreateKey makes a key. One with no name is named after its role.
 func (s *Service) CreateKey(ctx context.Context, actor string, request KeyRequest) (NewKey, error) {
-	if roles := []storage.Role{storage.Admin, storage.Analyst, storage.Server, storage.Client}; !slices.Contains(roles, request.Role) {
+	if roles := []access.Role{access.Admin, access.Analyst, access.Server, access.Client}; !slices.Contains(roles, request.Role) {
 		return NewKey{}, experiment.Invalid("role", "%.40q is not one of %q", request.Role, roles)
 	}
 	if request.Name == "" {
@@ -46,29 +46,29 @@ func (s *Service) CreateKey(ctx context.Context, actor string, request KeyReques
 	if err != nil {
 		return NewKey{}, err
 	}
-	if len(origins) > 0 && request.Role != storage.Client {
+	if len(origins) > 0 && request.Role != access.Client {
 		return NewKey{}, experiment.Invalid("origins", "only a client key has origins")
 	}
 	secret := newSecret(request.Role)
-	key, err := s.Store.CreateKey(ctx, s.act(actor), storage.Key{Name: request.Name, Role: request.Role, Origins: origins}, secret)
+	key, err := s.Access.CreateKey(ctx, s.act(actor), access.Key{Name: request.Name, Role: request.Role, Origins: origins}, secret)
 	s.spread(ctx, err)
 	return NewKey{key, secret}, err
 }
 
 // SetKeyOrigins changes the pages that may use a client key.
-func (s *Service) SetKeyOrigins(ctx context.Context, actor string, id int32, origins []string) (storage.Key, error) {
+func (s *Service) SetKeyOrigins(ctx context.Context, actor string, id int32, origins []string) (access.Key, error) {
 	origins, err := normalizeOrigins(origins)
 	if err != nil {
-		return storage.Key{}, err
+		return access.Key{}, err
 	}
-	key, err := s.Store.SetKeyOrigins(ctx, s.act(actor), id, origins)
+	key, err := s.Access.SetKeyOrigins(ctx, s.act(actor), id, origins)
 	s.spread(ctx, err)
 	return key, err
 }
 
 // RevokeKey ends a key and its dashboard sessions.
-func (s *Service) RevokeKey(ctx context.Context, actor string, id int32) (storage.Key, error) {
-	key, err := s.Store.RevokeKey(ctx, s.act(actor), id)
+func (s *Service) RevokeKey(ctx context.Context, actor string, id int32) (access.Key, error) {
+	key, err := s.Access.RevokeKey(ctx, s.act(actor), id)
 	s.spread(ctx, err)
 	return key, err
 }
@@ -78,10 +78,10 @@ func (s *Service) RevokeKey(ctx context.Context, actor string, id int32) (storag
 func (s *Service) EnsureAdminKey(ctx context.Context, configured string) (generated string, err error) {
 	act := s.act("start-up")
 	if configured != "" {
-		return "", s.Store.ConfigureAdminKey(ctx, act, "TEMPER_ADMIN_KEY", configured)
+		return "", s.Access.ConfigureAdminKey(ctx, act, "TEMPER_ADMIN_KEY", configured)
 	}
-	secret := newSecret(storage.Admin)
-	if created, err := s.Store.CreateFirstKey(ctx, act, "first admin", secret); !created {
+	secret := newSecret(access.Admin)
+	if created, err := s.Access.CreateFirstKey(ctx, act, "first admin", secret); !created {
 		return "", err
 	}
 	return secret, nil

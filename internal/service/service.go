@@ -10,21 +10,39 @@ import (
 	"temper/internal/analysis"
 	"temper/internal/experiment"
 	"temper/internal/storage"
+	"temper/internal/storage/access"
+	"temper/internal/storage/experiments"
+	"temper/internal/storage/ingest"
+	"temper/internal/storage/policycache"
+	"temper/internal/storage/tally"
 )
 
-// postTimeout keeps a frozen Redis from holding up a person's change.
-const postTimeout = 300 * time.Millisecond
+// publishTimeout keeps a frozen Redis from holding up a person's change.
+const publishTimeout = 300 * time.Millisecond
 
-// Service makes changes. Reads that need no more than Store go to it directly.
+// Service makes changes. Reads that need no more than a store go to it directly.
 // An actor names whoever makes the change, for the audit log.
 type Service struct {
-	Store *storage.Store
-	// Board is nil without Redis.
-	Board *storage.Board
-	Clock func() time.Time
-	Log   *slog.Logger
+	DB          *storage.DB
+	Experiments *experiments.Store
+	Ingest      ingest.Store
+	Tally       tally.Store
+	Access      access.Store
+	// PolicyCache is nil without Redis.
+	PolicyCache *policycache.Cache
+	Clock       func() time.Time
+	Log         *slog.Logger
 	// Refresh, if set, brings this process's allocator up to date.
 	Refresh func(context.Context) error
+}
+
+// New puts the stores on a database.
+func New(db *storage.DB, policyCache *policycache.Cache, clock func() time.Time, log *slog.Logger) *Service {
+	stored := &experiments.Store{DB: db}
+	return &Service{
+		DB: db, Experiments: stored, Ingest: ingest.Store{DB: db, Experiments: stored}, Tally: tally.Store{DB: db, Experiments: stored},
+		Access: access.Store{DB: db}, PolicyCache: policyCache, Clock: clock, Log: log,
+	}
 }
 
 func (s *Service) act(actor string) storage.Act { return storage.Act{Actor: actor, At: s.Clock()} }
@@ -39,10 +57,10 @@ func (s *Service) spread(ctx context.Context, changeErr error) {
 			s.Log.Warn("the change will be served after the next poll", "error", err)
 		}
 	}
-	if s.Board != nil {
-		ctx, cancel := context.WithTimeout(ctx, postTimeout)
+	if s.PolicyCache != nil {
+		ctx, cancel := context.WithTimeout(ctx, publishTimeout)
 		defer cancel()
-		if err := s.Board.Sync(ctx); err != nil {
+		if err := s.PolicyCache.Sync(ctx); err != nil {
 			s.Log.Warn("the change will reach Redis with the worker's next pass", "error", err)
 		}
 	}
@@ -53,14 +71,14 @@ func (s *Service) Create(ctx context.Context, actor string, d experiment.Definit
 	if err := d.Normalize(); err != nil {
 		return e, false, err
 	}
-	e, created, err = s.Store.CreateExperiment(ctx, s.act(actor), d)
+	e, created, err = s.Experiments.Create(ctx, s.act(actor), d)
 	s.spread(ctx, err)
 	return e, created, err
 }
 
 // Patch changes an experiment by a JSON patch, as allocation.Definition.Patched describes.
 func (s *Service) Patch(ctx context.Context, actor, key string, patch []byte) (experiment.Experiment, error) {
-	e, err := s.Store.ChangeExperiment(ctx, s.act(actor), key, func(d experiment.Definition) (experiment.Definition, error) {
+	e, err := s.Experiments.Change(ctx, s.act(actor), key, func(d experiment.Definition) (experiment.Definition, error) {
 		return d.Patched(patch)
 	})
 	s.spread(ctx, err)
@@ -69,45 +87,61 @@ func (s *Service) Patch(ctx context.Context, actor, key string, patch []byte) (e
 
 // Delete removes a stopped or draft experiment.
 func (s *Service) Delete(ctx context.Context, actor, key string) error {
-	err := s.Store.DeleteExperiment(ctx, s.act(actor), key)
+	err := s.Experiments.Delete(ctx, s.act(actor), key)
 	s.spread(ctx, err)
 	return err
 }
 
 // Erase removes a unit and its events.
-func (s *Service) Erase(ctx context.Context, actor, unit string) (storage.Erasure, error) {
+func (s *Service) Erase(ctx context.Context, actor, unit string) (ingest.Erasure, error) {
 	if err := experiment.CheckID("unit", unit); err != nil {
-		return storage.Erasure{}, err
+		return ingest.Erasure{}, err
 	}
-	erased, err := s.Store.Erase(ctx, s.act(actor), unit)
+	erased, err := s.Ingest.Erase(ctx, s.act(actor), unit)
 	s.spread(ctx, err)
 	return erased, err
 }
 
-// Link makes an anonymous id and a user one unit.
-func (s *Service) Link(ctx context.Context, link storage.Link) error {
-	if err := experiment.CheckID("user", link.User); err != nil {
+// Unlink undoes an id's link, or all links of a user.
+func (s *Service) Unlink(ctx context.Context, actor, id string) error {
+	if err := experiment.CheckID("anonymous_id", id); err != nil {
 		return err
 	}
-	if err := experiment.CheckID("anonymous_id", link.Anonymous); err != nil && link.Anonymous != "" {
-		return err
-	}
-	return s.Store.Link(ctx, link, s.Clock())
+	err := s.Ingest.Unlink(ctx, s.act(actor), id)
+	s.spread(ctx, err)
+	return err
 }
 
 // Report reads an experiment with its latest report.
 func (s *Service) Report(ctx context.Context, key string) (experiment.Experiment, analysis.Report, error) {
-	return s.Store.Report(ctx, key, s.Clock())
+	return s.Experiments.Report(ctx, key, s.Clock())
 }
 
-// Recount counts an experiment's raw rows afresh and lists where the tallies
-// differed. Unless the mode only compares, the report then follows the recount.
-func (s *Service) Recount(ctx context.Context, id int32, mode storage.RecountMode) ([]storage.Difference, error) {
-	differences, err := s.Store.Recount(ctx, id, mode, s.Clock)
-	if err != nil || mode == storage.Compare {
+// CatchUp sees any recount of an experiment to its end, with or without a worker, and brings the report up to date.
+// counted, if it is given, is told how many units each round took.
+func (s *Service) CatchUp(ctx context.Context, id int32, counted func(units int)) error {
+	if err := s.Tally.FinishRecount(ctx, id, s.Clock, counted); err != nil {
+		return err
+	}
+	err := s.Experiments.Decide(ctx, id, s.Clock())
+	s.spread(ctx, err)
+	return err
+}
+
+// Recount lists where an experiment's tallies differ from what its raw rows give, and with repair corrects them.
+func (s *Service) Recount(ctx context.Context, id int32, repair bool) ([]tally.Difference, error) {
+	// What a change has left for the worker is no fault in the tallies.
+	if err := s.Tally.FinishRecount(ctx, id, s.Clock, nil); err != nil {
+		return nil, err
+	}
+	differences, err := s.Tally.Check(ctx, id, s.Clock())
+	if err != nil || !repair {
 		return differences, err
 	}
-	err = s.Store.Decide(ctx, id, s.Clock())
-	s.spread(ctx, err)
-	return differences, err
+	if len(differences) > 0 {
+		if err := s.Tally.Repair(ctx, id, s.Clock()); err != nil {
+			return nil, err
+		}
+	}
+	return differences, s.CatchUp(ctx, id, nil)
 }

@@ -1,5 +1,5 @@
 // Package serving is an allocator's memory: a snapshot of the policies and
-// keys, a cache of assignments, and the queue that lets requests share a commit.
+// keys, a cache of units, and the queues that let requests share a commit.
 // Postgres is the authority for all of it.
 package serving
 
@@ -11,18 +11,19 @@ import (
 	"sync/atomic"
 	"time"
 
-	"temper/internal/storage"
+	"temper/internal/storage/ingest"
+	"temper/internal/storage/policycache"
 )
 
 // Options configures an Allocator.
 type Options struct {
-	Store *storage.Store
-	// Board is nil without Redis.
-	Board *storage.Board
-	Clock func() time.Time
-	Log   *slog.Logger
-	// Patience is how long an assignment waits for Postgres. The default is 200 ms.
-	Patience time.Duration
+	Ingest ingest.Store
+	// PolicyCache is nil without Redis.
+	PolicyCache *policycache.Cache
+	Clock       func() time.Time
+	Log         *slog.Logger
+	// Timeout is how long an assignment waits for Postgres. The default is 200 ms.
+	Timeout time.Duration
 	// PollEvery is how often Postgres is asked for changes. The default is 500 ms.
 	PollEvery time.Duration
 }
@@ -35,9 +36,14 @@ type Allocator struct {
 	swap     sync.Mutex
 	nextPoll atomic.Pointer[poll]
 	pollSoon chan struct{}
-	cache    *seatCache
-	commits  *committer
-	degraded atomic.Int64
+	cache    *unitCache
+
+	assignments *committer[*ingest.AssignmentRequest]
+	events      *committer[*ingest.EventBatch]
+	links       *committer[*ingest.LinkRequest]
+
+	turnedAway turnedAway
+	degraded   atomic.Int64
 
 	stop    context.CancelFunc
 	running sync.WaitGroup
@@ -45,25 +51,32 @@ type Allocator struct {
 
 // Start loads the policies and keys, and keeps them fresh until Close.
 func Start(ctx context.Context, options Options) (*Allocator, error) {
-	options.Patience = cmp.Or(options.Patience, 200*time.Millisecond)
+	options.Timeout = cmp.Or(options.Timeout, 200*time.Millisecond)
 	options.PollEvery = cmp.Or(options.PollEvery, 500*time.Millisecond)
-	a := &Allocator{Options: options, pollSoon: make(chan struct{}, 1), cache: new(seatCache)}
+	a := &Allocator{Options: options, pollSoon: make(chan struct{}, 1), cache: newUnitCache()}
+	a.turnedAway.counts = map[turnedAwayKey]int64{}
 	a.snapshot.Store(new(snapshot))
 	a.nextPoll.Store(newPoll())
 	if err := a.load(ctx); err != nil {
 		return nil, err
 	}
-	a.commits = newCommitter(options.Patience, func(ctx context.Context, asks []*storage.Ask) error {
-		return a.Store.TryAssign(ctx, asks, a.Clock())
+	a.assignments = newCommitter(options.Timeout, func(ctx context.Context, requests []*ingest.AssignmentRequest) error {
+		return a.Ingest.TryAssign(ctx, requests, a.snapshot.Load().membershipOf, a.Clock())
 	})
+	a.events = newCommitter(commitTimeout, func(ctx context.Context, batches []*ingest.EventBatch) error {
+		return a.Ingest.AddEvents(ctx, batches, a.Clock())
+	})
+	a.links = newCommitter(commitTimeout, a.storeLinks)
 	// Requests that are draining at shutdown still need all of this.
 	ctx, a.stop = context.WithCancel(context.WithoutCancel(ctx))
 	a.running.Go(func() { a.pollUntil(ctx) })
-	if a.Board != nil {
-		a.running.Go(func() { a.Board.Watch(ctx, a.receive) })
+	if a.PolicyCache != nil {
+		a.running.Go(func() { a.PolicyCache.Watch(ctx, a.receive) })
 	}
-	for range storage.AssignConnections {
-		a.running.Go(func() { a.commits.work(ctx) })
+	for range mostCommits {
+		a.running.Go(func() { a.assignments.work(ctx) })
+		a.running.Go(func() { a.events.work(ctx) })
+		a.running.Go(func() { a.links.work(ctx) })
 	}
 	return a, nil
 }
@@ -72,10 +85,11 @@ func Start(ctx context.Context, options Options) (*Allocator, error) {
 func (a *Allocator) Close() {
 	a.stop()
 	a.running.Wait()
+	a.cache.voidAll() // its memory is not the collector's
 }
 
 // Queued counts the assignments that wait for a commit to start.
-func (a *Allocator) Queued() int { return a.commits.queued() }
+func (a *Allocator) Queued() int { return a.assignments.queued() }
 
 // Degraded counts the answers that were given without Postgres.
 func (a *Allocator) Degraded() int64 { return a.degraded.Load() }

@@ -3,6 +3,7 @@ package serving
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -11,14 +12,14 @@ import (
 	"temper/internal/counting"
 	"temper/internal/experiment"
 	"temper/internal/storage"
+	"temper/internal/storage/ingest"
 )
 
-// Request asks for a unit's arms. Unit must pass allocation.CheckID.
+// Request asks for a unit's arms. Unit must pass experiment.CheckID.
 type Request struct {
-	Unit       string
-	FromClient bool
-	// AwaitExposure says that the unit may never see the arm, so it counts only from its exposure.
-	AwaitExposure bool
+	allocation.Request
+	// Crawler marks a request from a search engine or the like, which is no unit.
+	Crawler bool
 }
 
 // Reason says why a unit got the arm that it got.
@@ -31,6 +32,8 @@ const (
 	NotRunning  Reason = "not_running"
 	ArmRetired  Reason = "arm_retired"
 	Forced      Reason = "tester"
+	Placeholder        = Reason(counting.Placeholder)
+	Crawler     Reason = "crawler"
 	Unavailable Reason = "storage_unavailable"
 )
 
@@ -48,9 +51,6 @@ type Answer struct {
 
 // Assign gives a unit's arm in one experiment.
 func (a *Allocator) Assign(ctx context.Context, p *allocation.Publication, request Request) (Answer, error) {
-	if seat := a.cache.get(a.cacheKey(p, request.Unit)); seat.Held && !seat.AwaitsExposure && len(p.Testers) == 0 && int(seat.Arm) < len(p.Arms) {
-		return seatedAnswer(p, request.Unit, seat), nil
-	}
 	answers, err := a.AssignAll(ctx, []*allocation.Publication{p}, request)
 	if err != nil {
 		return Answer{}, err
@@ -61,131 +61,162 @@ func (a *Allocator) Assign(ctx context.Context, p *allocation.Publication, reque
 // AssignAll gives a unit's arm in each experiment, with one commit for all that are new.
 // Without Postgres it answers from the cache or the hash. Its only error is ErrOverloaded.
 func (a *Allocator) AssignAll(ctx context.Context, policies []*allocation.Publication, request Request) ([]Answer, error) {
-	deadline, unit := time.Now().Add(a.Patience), request.Unit
-	asks := make([]storage.Ask, len(policies))
-	var missed []*storage.Ask
-	for i, p := range policies {
-		if _, tester := p.Testers[unit]; tester || p.State == experiment.Draft || p.State == experiment.Stopped {
-			continue
-		}
-		if asks[i].Seat = a.cache.get(a.cacheKey(p, unit)); !asks[i].Seat.Held {
-			asks[i] = storage.Ask{
-				Unit: unit, Experiment: p.ID, Arm: p.Pick(unit), Version: p.Version, Admit: p.Admits(unit),
-				AwaitsExposure: request.AwaitExposure, FromClient: request.FromClient,
-			}
-			missed = append(missed, &asks[i])
-		}
+	c := call{Allocator: a, Request: request, started: time.Now(), hash: allocation.HashUnit(request.Unit)}
+	var buffer [1 + 16*recordBytes]byte
+	cached, voids := a.cache.get(c.hash, buffer[:0])
+	// A server's request may end a link that a client made, so it must reach Postgres.
+	if cached.linkedByClient() && !request.FromClient {
+		cached = nil
 	}
-	var commitErr error
-	if len(missed) > 0 {
-		if commitErr = a.seat(ctx, deadline, missed); errors.Is(commitErr, ErrOverloaded) {
-			return nil, commitErr
-		}
-	}
+	nobody := c.nobody()
 	answers := make([]Answer, len(policies))
+	var missed []*allocation.Publication
 	for i, p := range policies {
-		ask := &asks[i]
-		forcedArm, tester := p.Testers[unit]
-		switch {
+		forcedArm, tester := p.Testers[request.Unit]
+		switch placement, found := cached.find(p); {
 		case p.State == experiment.Stopped, p.State == experiment.Draft && !tester:
-			answers[i] = answer(p, unit, p.Default, NotRunning)
+			answers[i] = c.answer(p, p.Default, NotRunning)
 		case tester:
-			answers[i] = answer(p, unit, forcedArm, Forced)
-			// The mark keeps out an arm that the tester had before. The next request repeats it if it fails.
-			_ = a.mark(ctx, deadline, request, experiment.ForcedEvent(p.Key))
-		case ask.Unit != "" && commitErr != nil:
-			answers[i] = a.degradedAnswer(p, unit, commitErr)
-		case ask.Seat.Held:
-			answers[i] = a.settle(ctx, deadline, p, request, ask.Seat)
+			answers[i] = c.answer(p, forcedArm, Forced)
+			// The event keeps out an arm that the tester had before. The next request repeats it if it fails.
+			_ = c.send(ctx, p, experiment.ForcedEvent(p.Key))
+		case nobody != "":
+			answers[i] = c.answer(p, p.Default, nobody)
+			a.turnedAway.add(p.ID, nobody)
+		case found && (!placement.AwaitsExposure || request.AwaitExposure):
+			answers[i] = c.placed(ctx, p, placement)
 		default:
-			answers[i] = answer(p, unit, p.Default, NotAdmitted)
+			missed = append(missed, p)
 		}
 	}
+	if len(missed) == 0 {
+		return answers, nil
+	}
+	stored, err := c.store(ctx, missed, voids)
+	for i := range answers {
+		if err == nil && answers[i].Reason == "" {
+			answers[i], stored = stored[0], stored[1:]
+		}
+	}
+	return answers, err
+}
+
+// call is one request on its way through the allocator.
+type call struct {
+	*Allocator
+	Request
+	started time.Time
+	hash    allocation.UnitHash
+}
+
+// nobody says why a request is not a person's, or is empty.
+func (c *call) nobody() Reason {
+	switch {
+	case c.Crawler:
+		return Crawler
+	case experiment.IsPlaceholder(c.Unit):
+		return Placeholder
+	}
+	return ""
+}
+
+// store answers from Postgres, and caches what it learns.
+func (c *call) store(ctx context.Context, policies []*allocation.Publication, voids uint64) ([]Answer, error) {
+	request := &ingest.AssignmentRequest{Request: c.Request.Request, Policies: policies}
+	err := c.assignments.commit(request)
+	if storage.Contended(err) {
+		alone, cancel := context.WithDeadline(ctx, c.started.Add(c.Timeout))
+		err = c.Ingest.Assign(alone, []*ingest.AssignmentRequest{request}, c.snapshot.Load().membershipOf, c.Clock())
+		cancel()
+	}
+	if errors.Is(err, ErrOverloaded) {
+		return nil, err
+	}
+	answers, learned, now := make([]Answer, len(policies)), entry{0}, c.snapshot.Load()
+	if err != nil {
+		cached, _ := c.cache.get(c.hash, nil)
+		for i, p := range policies {
+			answers[i] = c.degradedAnswer(p, cached, err)
+		}
+		return answers, nil
+	}
+	if request.LinkedByClient {
+		learned[0] = 1
+	}
+	for i, p := range policies {
+		placement := request.Placements[i]
+		if answers[i] = c.placed(ctx, p, placement); placement.AwaitsExposure && !c.AwaitExposure {
+			// This caller is about to show the arm, and will report no exposure.
+			if placement.AwaitsExposure = c.send(ctx, p, experiment.ExposureEvent(p.Key)) != nil; placement.AwaitsExposure {
+				c.degraded.Add(1)
+				answers[i].Counted, answers[i].Reason = false, Unavailable
+			}
+		}
+		// Just after an edit, another allocator may still admit a unit that this one no longer does.
+		if placement.Assigned || !placement.Barred && c.started.Sub(now.editedAt[p.ID]) > 2*c.PollEvery {
+			learned = learned.with(p, placement)
+		}
+	}
+	c.cache.put(c.hash, voids, learned, now.serves)
 	return answers, nil
 }
 
-func (a *Allocator) seat(ctx context.Context, deadline time.Time, asks []*storage.Ask) error {
-	if err := a.commits.commit(asks...); !errors.Is(err, storage.ErrContended) {
-		return err
-	}
-	ctx, cancel := context.WithDeadline(ctx, deadline)
+// send stores an event that a unit has at most once in an experiment.
+func (c *call) send(ctx context.Context, p *allocation.Publication, name string) error {
+	ctx, cancel := context.WithDeadline(ctx, c.started.Add(c.Timeout))
 	defer cancel()
-	return a.Store.Assign(ctx, asks, a.Clock())
+	// The id is new for each experiment that bears the key, or a deleted one's event would stand in its way.
+	now := c.Clock()
+	event := counting.Event{Unit: c.Unit, ID: fmt.Sprint(p.ID), Name: name, Time: now, FromClient: c.FromClient}
+	return c.Ingest.AddEvents(ctx, []*ingest.EventBatch{{Events: []counting.Event{event}}}, now)
 }
 
-// settle caches a stored seat and answers from it.
-func (a *Allocator) settle(ctx context.Context, deadline time.Time, p *allocation.Publication, request Request, seat storage.Seat) Answer {
-	var err error
-	if seat.AwaitsExposure && !request.AwaitExposure {
-		// This caller is about to show the arm, and will report no exposure.
-		err = a.mark(ctx, deadline, request, experiment.ExposureEvent(p.Key))
-		seat.AwaitsExposure = err != nil
-	}
-	a.cache.put(a.cacheKey(p, request.Unit), seat)
-	if int(seat.Arm) >= len(p.Arms) {
-		return a.importedAnswer(ctx, deadline, p, request.Unit, seat)
-	}
-	seated := seatedAnswer(p, request.Unit, seat)
-	if err != nil {
-		a.degraded.Add(1)
-		seated.Counted, seated.Reason = false, Unavailable
-	}
-	return seated
-}
-
-// mark stores an event that a unit has at most once.
-func (a *Allocator) mark(ctx context.Context, deadline time.Time, request Request, name string) error {
-	ctx, cancel := context.WithDeadline(ctx, deadline)
-	defer cancel()
-	_, err := a.Store.AddEvents(ctx, []counting.Event{{Unit: request.Unit, ID: name, Name: name, Time: a.Clock(), FromClient: request.FromClient}})
-	return err
-}
-
-func (a *Allocator) importedAnswer(ctx context.Context, deadline time.Time, p *allocation.Publication, unit string, seat storage.Seat) Answer {
-	ctx, cancel := context.WithDeadline(ctx, deadline)
-	defer cancel()
-	arm, err := a.Store.ImportedArm(ctx, p, seat.Arm)
-	if err != nil {
-		return a.degradedAnswer(p, unit, err)
-	}
-	imported := answer(p, unit, p.Default, Assigned)
-	imported.Arm, imported.Value = arm.Key, arm.Value
-	return imported
-}
-
-func (a *Allocator) degradedAnswer(p *allocation.Publication, unit string, cause error) Answer {
-	a.degraded.Add(1)
-	if !storage.Unavailable(cause) {
-		a.Log.Error("cannot store an assignment", "experiment", p.Key, "error", cause)
-	}
-	// A paused experiment cannot tell its own units from new ones now, and must admit none.
-	if !p.Admits(unit) {
-		return answer(p, unit, p.Default, Unavailable)
-	}
-	return answer(p, unit, p.Pick(unit), Unavailable)
-}
-
-func (a *Allocator) cacheKey(p *allocation.Publication, unit string) cacheKey {
-	return keyFor(unit, (p.Salt^a.snapshot.Load().cacheSeed)+uint64(p.Epoch))
-}
-
-func seatedAnswer(p *allocation.Publication, unit string, seat storage.Seat) Answer {
+func (c *call) placed(ctx context.Context, p *allocation.Publication, placement allocation.Placement) Answer {
 	switch {
-	case p.State == experiment.Stopped:
-		return answer(p, unit, p.Default, NotRunning)
-	case p.Arms[seat.Arm].Retired:
-		return answer(p, unit, p.Default, ArmRetired)
+	case !placement.Assigned:
+		return c.answer(p, p.Default, NotAdmitted)
+	case int(placement.Arm) >= len(p.Arms):
+		return c.importedAnswer(ctx, p, placement.Arm)
+	case p.Arms[placement.Arm].Retired:
+		return c.answer(p, p.Default, ArmRetired)
 	}
-	seated := answer(p, unit, seat.Arm, Assigned)
-	if seat.Period > counting.DatedImport {
-		seated.PolicyVersion = seat.Period
+	answer := c.answer(p, placement.Arm, Assigned)
+	if placement.Period > counting.DatedImport {
+		answer.PolicyVersion = placement.Period
 	}
-	return seated
+	return answer
 }
 
-func answer(p *allocation.Publication, unit string, arm int32, reason Reason) Answer {
+func (c *call) importedAnswer(ctx context.Context, p *allocation.Publication, index int32) Answer {
+	ctx, cancel := context.WithDeadline(ctx, c.started.Add(c.Timeout))
+	defer cancel()
+	arm, err := c.Ingest.ImportedArm(ctx, p, index)
+	if err != nil {
+		return c.degradedAnswer(p, nil, err)
+	}
+	answer := c.answer(p, p.Default, Assigned)
+	answer.Arm, answer.Value = arm.Key, arm.Value
+	return answer
+}
+
+func (c *call) degradedAnswer(p *allocation.Publication, cached entry, cause error) Answer {
+	c.degraded.Add(1)
+	if !storage.Unavailable(cause) {
+		c.Log.Error("cannot store an assignment", "experiment", p.Key, "error", cause)
+	}
+	switch placement, _ := cached.find(p); {
+	case placement.Assigned && int(placement.Arm) < len(p.Arms) && !p.Arms[placement.Arm].Retired:
+		return c.answer(p, placement.Arm, Unavailable)
+	// A paused experiment cannot tell its own units from new ones now, and must admit none.
+	case placement.Assigned || !p.Admits(c.Unit):
+		return c.answer(p, p.Default, Unavailable)
+	}
+	return c.answer(p, p.Pick(c.Unit), Unavailable)
+}
+
+func (c *call) answer(p *allocation.Publication, arm int32, reason Reason) Answer {
 	return Answer{
-		Experiment: p.Key, Unit: unit, Arm: p.Arms[arm].Key, Value: p.Arms[arm].Value,
+		Experiment: p.Key, Unit: c.Unit, Arm: p.Arms[arm].Key, Value: p.Arms[arm].Value,
 		PolicyVersion: p.Version, Counted: reason == Assigned, Reason: reason,
 	}
 }

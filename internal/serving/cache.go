@@ -1,63 +1,120 @@
 package serving
 
 import (
+	"encoding/binary"
+	"slices"
 	"sync"
 
-	"github.com/zeebo/xxh3"
+	"github.com/VictoriaMetrics/fastcache"
 
-	"temper/internal/storage"
+	"temper/internal/allocation"
 )
 
 const (
-	cacheSets  = 1 << 17
-	cacheWays  = 8
-	cacheLocks = 1 << 8
+	// cacheBytes holds about a million units of one experiment, or 300,000 of ten.
+	cacheBytes   = 48 << 20
+	cacheStripes = 1 << 12
 )
 
-// seatCache remembers about a million assignments in 28 MB. It holds hashes and
-// no pointers, so it costs the collector nothing and holds no unit's id.
-type seatCache struct {
-	locks [cacheLocks]sync.Mutex
-	sets  [cacheSets][cacheWays]cachedSeat
+// unitCache remembers where units stand, also in the experiments that do not admit them. It holds no unit's id.
+type unitCache struct {
+	entries *fastcache.Cache
+	stripes [cacheStripes]stripe
 }
 
-type cachedSeat struct {
-	key  cacheKey
-	seat storage.Seat
+type stripe struct {
+	sync.Mutex
+	// voids counts them, so that an answer which was read before one is not cached after it.
+	voids uint64
 }
 
-type cacheKey [4]uint32
+func newUnitCache() *unitCache { return &unitCache{entries: fastcache.New(cacheBytes)} }
 
-// keyFor hashes a unit under a seed that stands for the experiment and its epoch.
-func keyFor(unit string, seed uint64) cacheKey {
-	h := xxh3.HashString128Seed(unit, seed)
-	return cacheKey{uint32(h.Lo), uint32(h.Lo >> 32), uint32(h.Hi), uint32(h.Hi >> 32)}
+func (c *unitCache) stripeOf(unit allocation.UnitHash) *stripe {
+	return &c.stripes[binary.BigEndian.Uint16(unit[:])%cacheStripes]
 }
 
-// get returns a seat that is not Held on a miss.
-func (c *seatCache) get(key cacheKey) storage.Seat {
-	lock, set := &c.locks[key[0]%cacheLocks], &c.sets[key[0]%cacheSets]
-	lock.Lock()
-	defer lock.Unlock()
-	for i := range set {
-		if found := set[i]; found.key == key {
-			copy(set[1:i+1], set[:i])
-			set[0] = found
-			return found.seat
+// entry is one byte that says whether a client key linked the unit, and then a record for each experiment:
+// its id, the arm, the period and a byte of flags. A unit with no arm has the policy's edits in place of a period.
+type entry []byte
+
+const (
+	recordBytes = 13
+
+	assignedFlag, awaitingFlag = 1, 2
+)
+
+func (e entry) linkedByClient() bool { return len(e) > 0 && e[0] == 1 }
+
+// find gives the unit's placement, unless it is unknown or may have changed.
+func (e entry) find(p *allocation.Publication) (placement allocation.Placement, found bool) {
+	for at := 1; at < len(e); at += recordBytes {
+		if number := func(i int) int32 { return int32(binary.BigEndian.Uint32(e[at+4*i:])) }; number(0) == p.ID {
+			flags := e[at+recordBytes-1]
+			placement = allocation.Placement{Assigned: flags&assignedFlag != 0, AwaitsExposure: flags&awaitingFlag != 0, Arm: number(1), Period: number(2)}
+			return placement, placement.Assigned || placement.Period == int32(p.Edits)
 		}
 	}
-	return storage.Seat{}
+	return placement, false
 }
 
-// put replaces the key's seat, or else the least recently used of its set.
-func (c *seatCache) put(key cacheKey, seat storage.Seat) {
-	lock, set := &c.locks[key[0]%cacheLocks], &c.sets[key[0]%cacheSets]
-	lock.Lock()
-	defer lock.Unlock()
-	at := 0
-	for at < cacheWays-1 && set[at].key != key {
-		at++
+func (e entry) with(p *allocation.Publication, placement allocation.Placement) entry {
+	var flags byte = assignedFlag
+	if !placement.Assigned {
+		flags, placement.Period = 0, int32(p.Edits)
+	} else if placement.AwaitsExposure {
+		flags |= awaitingFlag
 	}
-	copy(set[1:at+1], set[:at])
-	set[0] = cachedSeat{key, seat}
+	for _, number := range [...]int32{p.ID, placement.Arm, placement.Period} {
+		e = binary.BigEndian.AppendUint32(e, uint32(number))
+	}
+	return append(e, flags)
+}
+
+// get also gives what put needs to tell whether the unit was voided in between.
+func (c *unitCache) get(unit allocation.UnitHash, buffer []byte) (e entry, voids uint64) {
+	s := c.stripeOf(unit)
+	s.Lock()
+	defer s.Unlock()
+	return c.entries.Get(buffer, unit[:]), s.voids
+}
+
+// put adds the records of an entry to the unit's. Of its earlier ones, it keeps those that are still served.
+func (c *unitCache) put(unit allocation.UnitHash, voids uint64, e entry, served func(experiment int32) bool) {
+	s := c.stripeOf(unit)
+	s.Lock()
+	defer s.Unlock()
+	if s.voids != voids {
+		return
+	}
+	var renewed []int32
+	for record := range slices.Chunk(e[1:], recordBytes) {
+		renewed = append(renewed, int32(binary.BigEndian.Uint32(record)))
+	}
+	if earlier := c.entries.Get(nil, unit[:]); len(earlier) > 0 {
+		e[0] |= earlier[0]
+		for record := range slices.Chunk(earlier[1:], recordBytes) {
+			if id := int32(binary.BigEndian.Uint32(record)); served(id) && !slices.Contains(renewed, id) {
+				e = append(e, record...)
+			}
+		}
+	}
+	c.entries.Set(unit[:], e)
+}
+
+func (c *unitCache) void(unit allocation.UnitHash) {
+	s := c.stripeOf(unit)
+	s.Lock()
+	defer s.Unlock()
+	s.voids++
+	c.entries.Del(unit[:])
+}
+
+func (c *unitCache) voidAll() {
+	for i := range c.stripes {
+		c.stripes[i].Lock()
+		c.stripes[i].voids++
+		c.stripes[i].Unlock()
+	}
+	c.entries.Reset()
 }

@@ -10,19 +10,21 @@ import (
 )
 
 const (
-	maxQueuedAsks = 10_000
+	maxQueued = 10_000
+	// A group may start while fewer than promptCommits are under way. One that is overdue may until there are mostCommits.
+	promptCommits, mostCommits = 2, storage.AssignConnections
 	// overlapAfter is how long a group waits for the commits ahead before starting its own.
 	overlapAfter = 3 * time.Millisecond
-	// commitTimeout is well past the patience, since giving up costs the connection.
+	// commitTimeout is well past an assignment's timeout, since giving up costs the connection.
 	commitTimeout = 5 * time.Second
 )
 
-// ErrOverloaded refuses an assignment because too many are waiting.
-var ErrOverloaded = errors.New("too many assignments are waiting")
+// ErrOverloaded refuses a request because too many are waiting.
+var ErrOverloaded = errors.New("too many requests are waiting")
 
-// group is the asks that share one commit.
-type group struct {
-	asks     []*storage.Ask
+// group is the items that share one commit.
+type group[T any] struct {
+	items    []T
 	requests int
 	overdue  bool
 	timer    *time.Timer
@@ -32,44 +34,44 @@ type group struct {
 	err    error
 }
 
-func (g *group) end(err error) {
+func (g *group[T]) end(err error) {
 	g.finish.Do(func() {
 		g.err = err
 		close(g.done)
 	})
 }
 
-// committer gathers asks while commits are under way, and stores them in the next.
-type committer struct {
-	patience time.Duration
-	store    func(context.Context, []*storage.Ask) error
-	started  chan *group
+// committer gathers items while commits are under way, and stores them in the next.
+type committer[T any] struct {
+	timeout time.Duration
+	store   func(context.Context, []T) error
+	started chan *group[T]
 
 	mu       sync.Mutex
-	open     *group
+	open     *group[T]
 	underway int
 	// requests counts those under way. A group starts once it holds quorum of them, or is overdue.
 	requests, quorum int
 }
 
-func newCommitter(patience time.Duration, store func(context.Context, []*storage.Ask) error) *committer {
-	return &committer{patience: patience, store: store, started: make(chan *group, storage.AssignConnections)}
+func newCommitter[T any](timeout time.Duration, store func(context.Context, []T) error) *committer[T] {
+	return &committer[T]{timeout: timeout, store: store, started: make(chan *group[T], mostCommits)}
 }
 
-// commit returns once the asks have their seats. After an error they must not
+// commit returns once the items are stored. After an error they must not
 // be read, since a late commit may still write to them.
-func (c *committer) commit(asks ...*storage.Ask) error {
+func (c *committer[T]) commit(items ...T) error {
 	c.mu.Lock()
 	g := c.open
 	if g == nil {
-		g = &group{done: make(chan struct{}), asks: make([]*storage.Ask, 0, 32)}
+		g = &group[T]{done: make(chan struct{}), items: make([]T, 0, 32)}
 		g.timer = time.AfterFunc(overlapAfter, func() { c.tick(g) })
 		c.open = g
-	} else if len(g.asks) >= maxQueuedAsks {
+	} else if len(g.items) >= maxQueued {
 		c.mu.Unlock()
 		return ErrOverloaded
 	}
-	g.asks = append(g.asks, asks...)
+	g.items = append(g.items, items...)
 	g.requests++
 	c.startIfDue()
 	c.mu.Unlock()
@@ -78,12 +80,12 @@ func (c *committer) commit(asks ...*storage.Ask) error {
 }
 
 // tick first lets a group overlap the commits ahead of it, and then gives up on it.
-func (c *committer) tick(g *group) {
+func (c *committer[T]) tick(g *group[T]) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if !g.overdue {
 		g.overdue = true
-		g.timer.Reset(c.patience - overlapAfter)
+		g.timer.Reset(c.timeout - overlapAfter)
 		c.startIfDue()
 		return
 	}
@@ -93,22 +95,22 @@ func (c *committer) tick(g *group) {
 	g.end(context.DeadlineExceeded)
 }
 
-func (c *committer) startIfDue() {
-	if g := c.open; g != nil && (c.underway < storage.PipelineDepth && g.requests >= c.quorum || g.overdue && c.underway < cap(c.started)) {
+func (c *committer[T]) startIfDue() {
+	if g := c.open; g != nil && (c.underway < promptCommits && g.requests >= c.quorum || g.overdue && c.underway < cap(c.started)) {
 		c.open = nil
 		c.underway, c.requests = c.underway+1, c.requests+g.requests
 		c.started <- g
 	}
 }
 
-func (c *committer) work(ctx context.Context) {
+func (c *committer[T]) work(ctx context.Context) {
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case g := <-c.started:
 			attempt, cancel := context.WithTimeout(ctx, commitTimeout)
-			g.end(c.store(attempt, g.asks))
+			g.end(c.store(attempt, g.items))
 			cancel()
 			c.mu.Lock()
 			g.timer.Stop()
@@ -123,11 +125,11 @@ func (c *committer) work(ctx context.Context) {
 	}
 }
 
-func (c *committer) queued() int {
+func (c *committer[T]) queued() int {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.open == nil {
 		return 0
 	}
-	return len(c.open.asks)
+	return len(c.open.items)
 }

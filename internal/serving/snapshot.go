@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"math/rand/v2"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -12,6 +12,8 @@ import (
 	"temper/internal/allocation"
 	"temper/internal/experiment"
 	"temper/internal/storage"
+	"temper/internal/storage/access"
+	"temper/internal/storage/queries"
 )
 
 const (
@@ -22,11 +24,27 @@ const (
 
 // snapshot is never changed, only swapped whole.
 type snapshot struct {
-	catalog  storage.Catalog
-	policies map[string]*allocation.Publication
-	keys     map[storage.SecretHash]*storage.Key
-	// cacheSeed changes when Postgres turns out to be another one, which voids the cache.
-	cacheSeed uint64
+	revisions queries.RevisionsRow
+	policies  map[string]*allocation.Publication
+	keys      map[access.SecretHash]*access.Key
+
+	// The rest follows from policies. listed leaves out drafts, and is in order of key.
+	byID   map[int32]*allocation.Publication
+	listed []*allocation.Publication
+	// editedAt is when this allocator learned of each experiment's last edit.
+	editedAt map[int32]time.Time
+}
+
+func (s *snapshot) membershipOf(id int32) allocation.Membership {
+	p := s.byID[id]
+	if p == nil || p.State == experiment.Stopped && p.StoppedAt == nil {
+		return allocation.Membership{}
+	}
+	return allocation.MembershipOf(p.Group, p.StoppedAt)
+}
+
+func (s *snapshot) serves(id int32) bool {
+	return s.byID[id] != nil && s.byID[id].State != experiment.Stopped
 }
 
 // poll is one look at Postgres, which any number of requests may wait for.
@@ -47,7 +65,7 @@ func (a *Allocator) Refresh(ctx context.Context) error {
 	select {
 	case <-next.done:
 		return next.err
-	case <-time.After(a.Patience):
+	case <-time.After(a.Timeout):
 		return fmt.Errorf("read the policies: %w", context.DeadlineExceeded)
 	case <-ctx.Done():
 		return ctx.Err()
@@ -67,6 +85,7 @@ func (a *Allocator) pollUntil(ctx context.Context) {
 		}
 		current := a.nextPoll.Swap(newPoll())
 		attempt, cancel := context.WithTimeout(ctx, pollTimeout)
+		a.storeTurnedAway(attempt)
 		current.err = a.load(attempt)
 		cancel()
 		close(current.done)
@@ -80,43 +99,52 @@ func (a *Allocator) pollUntil(ctx context.Context) {
 }
 
 func (a *Allocator) load(ctx context.Context) error {
-	catalog, err := a.Store.Catalog(ctx)
-	known := a.snapshot.Load().catalog
-	if err != nil || catalog == known {
+	stored, err := a.Ingest.DB.Revisions(ctx)
+	known := a.snapshot.Load().revisions
+	if err != nil || stored == known {
 		return err
 	}
-	afresh := catalog.Installation != known.Installation || catalog.Revision < known.Revision
+	// Postgres may turn out to be another one, as after a restore.
+	afresh := stored.Installation != known.Installation || stored.Revision < known.Revision
 	if afresh {
-		known = storage.Catalog{KeysRevision: -1}
+		known = queries.RevisionsRow{KeysRevision: -1, IdentityRevision: math.MaxInt64}
 	}
-	changed, err := a.Store.Publications(ctx, known.Revision)
+	voided, whole, err := a.Ingest.Voided(ctx, known.IdentityRevision, stored.IdentityRevision)
+	if err != nil {
+		return err
+	} else if !whole {
+		a.cache.voidAll()
+	}
+	for _, unit := range voided {
+		a.cache.void(unit)
+	}
+	changed, err := a.Ingest.Experiments.Publications(ctx, known.Revision)
 	if err != nil {
 		return err
 	}
-	var keys map[storage.SecretHash]*storage.Key
-	if catalog.KeysRevision != known.KeysRevision {
+	var keys map[access.SecretHash]*access.Key
+	if stored.KeysRevision != known.KeysRevision {
 		if keys, err = a.activeKeys(ctx); err != nil {
 			return err
 		}
 	}
 	a.update(changed, func(next *snapshot) {
-		next.catalog = catalog
-		if keys != nil {
+		if next.revisions = stored; keys != nil {
 			next.keys = keys
 		}
 		if afresh {
-			next.policies, next.cacheSeed = map[string]*allocation.Publication{}, rand.Uint64()
+			next.policies, next.byID, next.listed, next.editedAt = map[string]*allocation.Publication{}, nil, nil, map[int32]time.Time{}
 		}
 	})
 	return nil
 }
 
-func (a *Allocator) activeKeys(ctx context.Context) (map[storage.SecretHash]*storage.Key, error) {
-	all, err := a.Store.Keys(ctx)
-	active := map[storage.SecretHash]*storage.Key{}
+func (a *Allocator) activeKeys(ctx context.Context) (map[access.SecretHash]*access.Key, error) {
+	all, err := access.Store{DB: a.Ingest.DB}.Keys(ctx)
+	active := map[access.SecretHash]*access.Key{}
 	for _, key := range all {
 		if key.RevokedAt == nil {
-			active[storage.SecretHash(key.Hash)] = &key
+			active[access.SecretHash(key.Hash)] = &key
 		}
 	}
 	return active, err
@@ -132,18 +160,33 @@ func (a *Allocator) update(publications []*allocation.Publication, prepare func(
 	defer a.swap.Unlock()
 	next := *a.snapshot.Load()
 	prepare(&next)
-	next.policies = maps.Clone(next.policies)
+	defer a.snapshot.Store(&next)
+	if len(publications) == 0 {
+		return
+	}
+	next.policies, next.editedAt = maps.Clone(next.policies), maps.Clone(next.editedAt)
 	for _, p := range publications {
-		if held := next.policies[p.Key]; held == nil || held.Revision < p.Revision {
-			next.policies[p.Key] = p
+		held := next.policies[p.Key]
+		if held != nil && held.Revision >= p.Revision {
+			continue
+		}
+		// Creation is the first edit, and nobody was admitted before it.
+		if next.policies[p.Key] = p; p.Edits > 1 && (held == nil || held.Edits != p.Edits) {
+			next.editedAt[p.ID] = time.Now()
 		}
 	}
-	a.snapshot.Store(&next)
+	next.byID, next.listed = map[int32]*allocation.Publication{}, nil
+	for _, p := range next.policies {
+		if !p.Deleted && p.State != experiment.Draft {
+			next.byID[p.ID], next.listed = p, append(next.listed, p)
+		}
+	}
+	slices.SortFunc(next.listed, func(a, b *allocation.Publication) int { return strings.Compare(a.Key, b.Key) })
 }
 
 // Key finds the key with this secret. It is nil for an unknown or revoked one.
-func (a *Allocator) Key(ctx context.Context, secret string) (*storage.Key, error) {
-	hash := storage.HashSecret(secret)
+func (a *Allocator) Key(ctx context.Context, secret string) (*access.Key, error) {
+	hash := access.HashSecret(secret)
 	if key := a.snapshot.Load().keys[hash]; key != nil {
 		return key, nil
 	}
@@ -167,14 +210,5 @@ func (a *Allocator) Policy(ctx context.Context, key string) (*allocation.Publica
 	return p, nil
 }
 
-// Policies lists, in order of key, what is being served of all experiments but drafts.
-func (a *Allocator) Policies() []*allocation.Publication {
-	var all []*allocation.Publication
-	for _, p := range a.snapshot.Load().policies {
-		if !p.Deleted && p.State != experiment.Draft {
-			all = append(all, p)
-		}
-	}
-	slices.SortFunc(all, func(a, b *allocation.Publication) int { return strings.Compare(a.Key, b.Key) })
-	return all
-}
+// Policies lists, in order of key, what is being served of all experiments but drafts. The list must not be changed.
+func (a *Allocator) Policies() []*allocation.Publication { return a.snapshot.Load().listed }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"log/slog"
 	"strings"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 	migratepgx "github.com/golang-migrate/migrate/v4/database/pgx/v5"
 	"github.com/golang-migrate/migrate/v4/source/iofs"
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/stdlib"
 
 	"temper/migrations"
@@ -21,6 +23,12 @@ import (
 
 // migrateUp is safe to run from several processes at once: golang-migrate holds a lock.
 func migrateUp(ctx context.Context, config *pgx.ConnConfig) error {
+	config = config.Copy()
+	config.OnNotice = func(_ *pgconn.PgConn, notice *pgconn.Notice) {
+		if notice.Code == "00000" && strings.HasPrefix(notice.Message, "step ") {
+			slog.Info("migrating the database", "progress", notice.Message)
+		}
+	}
 	db := stdlib.OpenDB(*config)
 	defer db.Close()
 	var encoding string
@@ -74,7 +82,7 @@ func (r resumable) Version() (version int, dirty bool, err error) {
 }
 
 // SchemaVersion gives the number of the last migration.
-func (s *Store) SchemaVersion(ctx context.Context) (version int64, err error) {
-	err = s.pool.QueryRow(ctx, `SELECT version FROM schema_migrations`).Scan(&version)
+func (db *DB) SchemaVersion(ctx context.Context) (version int64, err error) {
+	err = db.pool.QueryRow(ctx, `SELECT version FROM schema_migrations`).Scan(&version)
 	return version, err
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"slices"
 	"testing"
 	"time"
 
@@ -15,6 +16,8 @@ import (
 	"temper/internal/testkit"
 	"temper/internal/testkit/stack"
 )
+
+func TestMain(m *testing.M) { testkit.Main(m) }
 
 // recording is what the programs that wrote schema3.sql answered on a restore of it.
 type recording struct {
@@ -133,7 +136,9 @@ func (u upgraded) checkKeys(t *testing.T) {
 func (u upgraded) checkReports(t *testing.T) {
 	for key, e := range u.want.Experiments {
 		if e.FinalReport != nil {
-			assertHolds(t, key, e.FinalReport, u.get(t, "/v1/experiments/"+key+"/report"))
+			report := u.get(t, "/v1/experiments/"+key+"/report")
+			report["health"] = slices.DeleteFunc(report["health"].([]any), func(check any) bool { return check.(map[string]any)["check"] == "identity" })
+			assertHolds(t, key, e.FinalReport, report)
 		} else if e.Totals != nil {
 			report := u.get(t, "/v1/experiments/"+key+"/report")
 			assertHolds(t, key, e.Totals, report)
@@ -145,15 +150,22 @@ func (u upgraded) checkReports(t *testing.T) {
 func (u upgraded) checkArms(t *testing.T) {
 	server := u.as(t, "server")
 	for key, e := range u.want.Experiments {
+		served := map[string]map[string]any{}
 		for reason, byArm := range e.Served {
 			for arm, ids := range byArm {
 				for _, id := range ids {
-					// Awaiting exposure, the request cannot start a unit that has not started.
-					request := map[string]any{"unit": id, "await_exposure": true}
-					answer := stack.Decode[any](server.Do(http.MethodPost, "/v1/experiments/"+key+"/assignments", request).Want(http.StatusOK))
-					assertHolds(t, key+"."+id, map[string]any{"arm": arm, "reason": reason}, answer)
+					served[id] = map[string]any{"arm": arm, "reason": reason}
 				}
 			}
+		}
+		for id, want := range served {
+			// Schema 3 served each id of a user its own arm, and counted the user's.
+			if users, known := served[u.want.Links[id]]; known && want["reason"] != "tester" {
+				want = users
+			}
+			// Awaiting exposure, the request cannot start a unit that has not started.
+			request := map[string]any{"unit": id, "await_exposure": true}
+			assertHolds(t, key+"."+id, want, stack.Decode[any](server.Do(http.MethodPost, "/v1/experiments/"+key+"/assignments", request).Want(http.StatusOK)))
 		}
 	}
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"temper/internal/storage"
 	"temper/internal/testkit/stack"
 )
 
@@ -36,8 +35,7 @@ func (c *churn) create(key string) {
 }
 
 func (c *churn) tally() {
-	_, err := c.s.Service.Store.TallyNext(c.t.Context(), c.s.Now())
-	require.NoError(c.t, err)
+	round(c.t, c.s)
 }
 
 func (c *churn) act(turn int) {
@@ -59,7 +57,7 @@ func (c *churn) act(turn int) {
 
 // change lets the worker do any recount at once, so that none hides a later fault.
 func (c *churn) change(key string) {
-	switch c.IntN(6) {
+	switch c.IntN(8) {
 	case 0, 1:
 		c.s.Patch(key, `{`+c.secondary()+`}`)
 	case 2:
@@ -72,9 +70,13 @@ func (c *churn) change(key string) {
 	case 4:
 		execute(c.t, c.s, `UPDATE experiments SET edits = edits + 1, created_as = definition, definition = '{"arms": 7}' WHERE key = '`+key+`'`)
 		c.tally()
-		execute(c.t, c.s, `UPDATE experiments SET definition = created_as WHERE key = '`+key+`'`)
+		execute(c.t, c.s, `UPDATE experiments SET edits = edits + 1, definition = created_as WHERE key = '`+key+`'`)
+	case 6:
+		c.s.Do("POST", "/v1/links", map[string]string{"anonymous_id": c.unit(), "user": c.unit()})
+	case 7:
+		c.s.Do("DELETE", "/v1/links/"+c.unit(), nil)
 	case 5:
-		_, err := c.s.Service.Store.Erase(c.t.Context(), storage.Act{Actor: "test", At: c.s.Now()}, c.unit())
+		_, err := c.s.Service.Erase(c.t.Context(), "test", c.unit())
 		require.NoError(c.t, err)
 	}
 	c.s.Work()

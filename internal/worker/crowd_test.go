@@ -1,6 +1,7 @@
 package worker_test
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"testing"
@@ -9,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"temper/internal/experiment"
+	"temper/internal/identity"
 	"temper/internal/storage"
 	"temper/internal/testkit/stack"
 )
@@ -27,8 +29,6 @@ type crowd struct {
 	t     *testing.T
 	s     *stack.Stack
 	units int
-	// anonymous keeps every unit from logging in, which most otherwise soon do.
-	anonymous bool
 }
 
 func (c crowd) unit() string { return fmt.Sprint("u", c.IntN(c.units)) }
@@ -45,9 +45,13 @@ func (c crowd) act() {
 			ID: fmt.Sprint(c.IntN(30)), Unit: c.unit(), Name: []string{"buy", "buy", "view", experiment.ExposureEvent(key)}[roll%4], Value: new(float64(c.IntN(4000)) / 100),
 			Time: c.s.Now().Add(-time.Duration(c.IntN(3)*c.IntN(120)) * time.Second).Format(time.RFC3339Nano),
 		})
-	case roll < 93 && !c.anonymous:
-		err = c.s.Service.Link(c.t.Context(), storage.Link{Anonymous: c.unit(), User: c.unit(), FromClient: roll%2 == 0})
-	case roll < 95:
+	case roll < 93:
+		_, err = c.s.Allocator.Link(identity.Request{Anonymous: c.unit(), User: c.unit(), FromClient: roll%2 == 0})
+	case roll < 94:
+		if err = c.s.Service.Unlink(c.t.Context(), "test", c.unit()); errors.Is(err, storage.ErrNotFound) {
+			err = nil
+		}
+	case roll < 96:
 		_, err = c.s.Service.Erase(c.t.Context(), "test", c.unit())
 	default:
 		c.s.Advance(time.Minute)
@@ -62,6 +66,8 @@ func (c crowd) administer(turn int) {
 	switch {
 	case turn == 80:
 		c.s.Patch("plain", `{"secondary_metrics": [{"metric": "view"}]}`)
+	case turn == 100:
+		c.s.Patch("revenue", `{"cap": "auto"}`)
 	case turn == 120:
 		c.s.Patch("stopped", `{"state": "stopped"}`)
 	case turn == 150:

@@ -1,5 +1,4 @@
-// Package worker turns new rows into tallies, tallies into policies and
-// reports, and posts the policies to Redis. Any number of workers may run.
+// Package worker counts new rows, decides on what has changed, and publishes the policies to Redis. Any number of workers may run.
 package worker
 
 import (
@@ -10,146 +9,138 @@ import (
 	"sync"
 	"time"
 
-	"temper/internal/storage"
+	"temper/internal/storage/policycache"
+	"temper/internal/storage/tally"
 )
 
 const (
-	// stepTimeout ends a step whose connection has gone silent.
-	stepTimeout = 2 * time.Minute
-	// floodRows waiting are tallied at once, so that a long backlog means a busy worker and not a resting one.
-	floodRows = 250_000
+	// callTimeout ends a call whose connection has gone silent, and bulkTimeout one that reads all of an experiment.
+	callTimeout, bulkTimeout = 2 * time.Minute, time.Hour
+	beatEvery, cleanEvery    = 2 * time.Second, time.Minute
+	// fewMarks in a round make another cheap.
+	fewMarks = 100
 )
 
 // Worker is the recompute loop.
 type Worker struct {
-	Store *storage.Store
-	// Board is nil without Redis.
-	Board    *storage.Board
-	Clock    func() time.Time
-	Interval time.Duration
-	Log      *slog.Logger
+	Tally tally.Store
+	// PolicyCache is nil without Redis.
+	PolicyCache *policycache.Cache
+	Clock       func() time.Time
+	Interval    time.Duration
+	Log         *slog.Logger
+
+	lastBeat time.Time
 }
 
-// Run works until ctx ends. A failed pass is logged and tried again.
+// Run works until ctx ends. Each job has a loop of its own, so that a slow fit or a large deletion holds up no counting.
 func (w *Worker) Run(ctx context.Context) {
 	var loops sync.WaitGroup
-	// Reading whole tables must not hold up the passes.
+	counted := make(chan struct{}, 1)
+	loops.Go(func() { w.repeat(ctx, cleanEvery, nil, w.clean) })
+	loops.Go(func() { w.repeat(ctx, w.Interval, nil, w.startRecounts) })
 	loops.Go(func() {
-		w.repeat(ctx, nil, func(ctx context.Context) (bool, error) { return false, w.scan(ctx) })
+		w.repeat(ctx, 2*w.Interval, counted, func(ctx context.Context) error {
+			started := time.Now()
+			err := w.Decide(ctx)
+			// Under steady traffic a decision is always due. Resting leaves most of the time to counting.
+			select {
+			case <-ctx.Done():
+			case <-time.After(min(2*time.Since(started), 10*time.Second)):
+			}
+			return err
+		})
 	})
-	w.repeat(ctx, time.Tick(time.Second), w.pass)
+	w.repeat(ctx, w.Interval, nil, func(ctx context.Context) error {
+		for {
+			round, err := w.count(ctx)
+			if round.Marks > 0 {
+				select {
+				case counted <- struct{}{}:
+				default:
+				}
+			}
+			if err != nil || !round.Behind && (!round.Moved || round.Marks >= fewMarks) {
+				return err
+			}
+		}
+	})
 	loops.Wait()
 }
 
-// repeat works once an interval. It does not wait while it is behind, or once a look finds a flood.
-func (w *Worker) repeat(ctx context.Context, looks <-chan time.Time, work func(context.Context) (behind bool, err error)) {
-	due := time.Tick(w.Interval)
-	for ctx.Err() == nil {
-		behind, err := work(ctx)
-		if err != nil && ctx.Err() == nil {
+// repeat works once an interval, and when it is woken. A failure is logged and tried again.
+func (w *Worker) repeat(ctx context.Context, interval time.Duration, wake <-chan struct{}, work func(context.Context) error) {
+	for due := time.Tick(interval); ctx.Err() == nil; {
+		if err := work(ctx); err != nil && ctx.Err() == nil {
 			w.Log.Error("the worker will try again", "error", err)
 		}
-		for resting := !behind; resting; {
-			select {
-			case <-ctx.Done():
-				return
-			case <-due:
-				resting = false
-			case <-looks:
-				resting = !w.flooded(ctx)
-			}
+		select {
+		case <-ctx.Done():
+		case <-due:
+		case <-wake:
 		}
 	}
-}
-
-// flooded leaves errors to the pass, which meets the same ones.
-func (w *Worker) flooded(ctx context.Context) bool {
-	ctx, cancel := context.WithTimeout(ctx, w.Interval)
-	defer cancel()
-	backlog, err := w.Store.Backlog(ctx)
-	return err == nil && backlog.Rows >= floodRows
 }
 
 // RunOnce does all the work that is waiting.
 func (w *Worker) RunOnce(ctx context.Context) error {
-	scanErr := w.scan(ctx)
+	failures := w.clean(ctx)
 	for {
-		if behind, err := w.pass(ctx); !behind {
-			return errors.Join(scanErr, err)
+		// Counting may find that a recount is needed.
+		recountErr := w.startRecounts(ctx)
+		if round, err := w.count(ctx); err != nil || round == (tally.Progress{}) {
+			return errors.Join(failures, recountErr, err, w.Decide(ctx))
 		}
 	}
 }
 
-// pass tallies for at most one interval, so that decisions keep their pace behind a backlog.
-func (w *Worker) pass(ctx context.Context) (behind bool, err error) {
-	started, rows := time.Now(), 0
-	for behind = true; behind && (rows == 0 || time.Since(started) < w.Interval); {
-		var step storage.Step
-		if err = withinStep(ctx, func(ctx context.Context) (err error) {
-			step, err = w.Store.TallyNext(ctx, w.Clock())
-			return err
-		}); err != nil {
-			return false, errors.Join(fmt.Errorf("tally: %w", err), w.post(ctx))
-		}
-		rows, behind = rows+step.Rows, step.More
+func (w *Worker) count(ctx context.Context) (tally.Progress, error) {
+	started := time.Now()
+	round, err := w.Tally.Round(ctx, w.Clock)
+	if err != nil {
+		return round, fmt.Errorf("count: %w", err)
 	}
-	decided, err := w.decide(ctx)
-	if rows > 0 || decided > 0 {
-		w.Log.Debug("pass", "rows", rows, "decided", decided, "took", time.Since(started))
+	if round.Marks > 0 {
+		w.Log.Debug("pass", "rows", round.Marks, "took", time.Since(started))
 	}
-	return behind, errors.Join(err, w.post(ctx), withinStep(ctx, func(ctx context.Context) error { return w.Store.Beat(ctx, w.Interval) }))
+	if round.Marks == 0 && time.Since(w.lastBeat) < beatEvery {
+		return round, nil
+	}
+	w.lastBeat = time.Now()
+	return round, within(ctx, callTimeout, func(ctx context.Context) error { return w.Tally.DB.Beat(ctx, w.Interval.Seconds()) })
 }
 
-func (w *Worker) decide(ctx context.Context) (decided int, failures error) {
-	var due []storage.Ref
-	failures = withinStep(ctx, func(ctx context.Context) (err error) {
-		due, err = w.Store.DueDecisions(ctx, w.Clock())
-		return err
-	})
-	for _, experiment := range due {
-		err := withinStep(ctx, func(ctx context.Context) error {
-			done, err := w.Store.DecideIfDue(ctx, experiment.ID, w.Clock())
-			if done && err == nil {
-				decided++
-			}
-			return err
-		})
-		if err != nil {
-			failures = errors.Join(failures, fmt.Errorf("decide %s: %w", experiment.Key, err))
-		}
+// Decide brings every report that is due up to date, and publishes the policies.
+func (w *Worker) Decide(ctx context.Context) error {
+	listing, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	due, failures := w.Tally.Experiments.Due(listing, w.Clock())
+	for _, e := range due {
+		err := within(ctx, callTimeout, func(ctx context.Context) error { return w.Tally.Experiments.TryDecide(ctx, e.ID, w.Clock()) })
 		if ctx.Err() != nil {
-			break
+			return err
+		} else if err != nil {
+			failures = errors.Join(failures, fmt.Errorf("decide %s: %w", e.Key, err))
 		}
 	}
-	return decided, failures
-}
-
-// scan does the work that reads whole tables.
-func (w *Worker) scan(ctx context.Context) error {
-	wanted, failures := w.Store.WantedRecounts(ctx)
-	for _, experiment := range wanted {
-		if _, err := w.Store.Recount(ctx, experiment.ID, storage.RepairIfWantedAndFree, w.Clock); err != nil && !errors.Is(err, storage.ErrNotFound) {
-			failures = errors.Join(failures, fmt.Errorf("recount %s: %w", experiment.Key, err))
+	if w.PolicyCache != nil {
+		if err := w.PolicyCache.Sync(ctx); err != nil {
+			failures = errors.Join(failures, fmt.Errorf("publish to Redis: %w", err))
 		}
-	}
-	if err := w.Store.SweepDigests(ctx); err != nil {
-		failures = errors.Join(failures, fmt.Errorf("sweep digests: %w", err))
 	}
 	return failures
 }
 
-func (w *Worker) post(ctx context.Context) error {
-	if w.Board == nil {
-		return nil
-	}
-	if err := w.Board.Sync(ctx); err != nil {
-		return fmt.Errorf("post to Redis: %w", err)
-	}
-	return nil
+func (w *Worker) startRecounts(ctx context.Context) error {
+	return within(ctx, bulkTimeout, w.Tally.StartRecounts)
 }
 
-func withinStep(ctx context.Context, step func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
+func (w *Worker) clean(ctx context.Context) error {
+	return errors.Join(within(ctx, callTimeout, w.Tally.DB.ForgetCacheVoids), within(ctx, bulkTimeout, w.Tally.Experiments.SweepDeleted))
+}
+
+func within(ctx context.Context, timeout time.Duration, work func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	return step(ctx)
+	return work(ctx)
 }

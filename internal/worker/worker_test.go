@@ -2,6 +2,7 @@ package worker_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -9,12 +10,17 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"temper/internal/allocation"
 	"temper/internal/analysis"
 	"temper/internal/counting"
 	"temper/internal/storage"
+	"temper/internal/storage/experiments"
+	"temper/internal/storage/ingest"
+	"temper/internal/storage/tally"
 	"temper/internal/testkit"
 	"temper/internal/testkit/stack"
 )
@@ -31,27 +37,44 @@ func execute(t *testing.T, s *stack.Stack, sql string) {
 	require.NoError(t, err)
 }
 
-func awaitSession(t *testing.T, url, condition string) {
-	t.Helper()
-	db := testkit.Connect(t, url)
-	require.Eventually(t, func() (found bool) {
-		return db.QueryRow(t.Context(), `
-			SELECT EXISTS (SELECT FROM pg_stat_activity WHERE datname = current_database() AND `+condition+`)`).Scan(&found) == nil && found
-	}, time.Minute, 10*time.Millisecond, condition)
+// assign stores assignments at any time and in any arm, as no allocator would.
+func assign(t *testing.T, s *stack.Stack, key string, at time.Time, arm int32, units ...string) {
+	served, err := s.Allocator.Policy(t.Context(), key)
+	require.NoError(t, err)
+	policy := *served
+	policy.Arms = make([]allocation.ArmShare, len(served.Arms))
+	policy.Arms[arm].Share = 1
+	var requests []*ingest.AssignmentRequest
+	for _, unit := range units {
+		requests = append(requests, &ingest.AssignmentRequest{Request: allocation.Request{Unit: unit}, Policies: []*allocation.Publication{&policy}})
+	}
+	require.NoError(t, s.Service.Ingest.Assign(t.Context(), requests, func(int32) allocation.Membership { return allocation.Membership{} }, at))
 }
 
-func seat(t *testing.T, s *stack.Stack, key string, at time.Time, asks ...*storage.Ask) {
-	policy, err := s.Allocator.Policy(t.Context(), key)
-	require.NoError(t, err)
-	for _, ask := range asks {
-		ask.Experiment, ask.Version, ask.Admit = policy.ID, 1, true
+func numbered(prefix string, n int) (units []string) {
+	for i := range n {
+		units = append(units, fmt.Sprint(prefix, i))
 	}
-	require.NoError(t, s.Service.Store.Assign(t.Context(), asks, at))
+	return units
 }
 
 func addEvents(t *testing.T, s *stack.Stack, events ...counting.Event) {
-	_, err := s.Service.Store.AddEvents(t.Context(), events)
+	_, err := s.Allocator.AddEvents(t.Context(), events)
 	require.NoError(t, err)
+}
+
+func link(s *stack.Stack, anonymous, user string) {
+	s.Do("POST", "/v1/links", map[string]string{"anonymous_id": anonymous, "user": user}).Want(204)
+}
+
+func round(t *testing.T, s *stack.Stack) tally.Progress {
+	progress, err := s.Service.Tally.Round(t.Context(), s.Now)
+	require.NoError(t, err)
+	return progress
+}
+
+func workerIsOK(s *stack.Stack, key string) bool {
+	return slices.ContainsFunc(s.Report(key).Health, func(c analysis.Check) bool { return c.Check == "worker" && c.OK })
 }
 
 // The expected totals are worked out here, with none of the product's counting.
@@ -59,7 +82,7 @@ func TestAnyOrderAndRepetitionGivesTheSameTallies(t *testing.T) {
 	for seed := range uint64(4) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			random, s := rand.New(rand.NewPCG(seed, 1)), stack.New(t)
-			create(s, "e", `"window": "1h", "secondary_metrics": [{"metric": "buy", "type": "value"}],`)
+			create(s, "e", `"window": "1h", "secondary_metrics": [{"metric": "buy", "type": "value", "cap": "none"}],`)
 			start := s.Now().Truncate(time.Second)
 			var units, converted [2]int64
 			var revenue [2]float64
@@ -69,7 +92,7 @@ func TestAnyOrderAndRepetitionGivesTheSameTallies(t *testing.T) {
 				assigned, bought := u%5 != 0, false
 				if assigned {
 					units[arm]++
-					steps = append(steps, func() { seat(t, s, "e", assignedAt, &storage.Ask{Unit: unit, Arm: arm}) })
+					steps = append(steps, func() { assign(t, s, "e", assignedAt, arm, unit) })
 				}
 				for e := range random.IntN(4) {
 					minutes, value := random.IntN(120)-30, float64(random.IntN(10_000))/100
@@ -113,7 +136,7 @@ func TestTalliesEqualARecountWhateverHappensAtOnce(t *testing.T) {
 	}
 	for seed := range uint64(4) {
 		actors.Go(func() {
-			c := crowd{rand.New(rand.NewPCG(seed, 2)), t, s, 60, false}
+			c := crowd{rand.New(rand.NewPCG(seed, 2)), t, s, 60}
 			for turn := range 200 {
 				if c.act(); turn%4 == int(seed) {
 					c.administer(turn)
@@ -133,105 +156,109 @@ func TestTalliesEqualARecountWhateverHappensAtOnce(t *testing.T) {
 	assert.NotContains(t, s.Log(), `"level":"ERROR"`)
 }
 
-func TestABacklogLargerThanOneStepIsTalliedWhole(t *testing.T) {
+func TestABacklogLargerThanOneRoundIsCountedWhole(t *testing.T) {
 	s := stack.New(t)
 	create(s, "e", `"window": "1m",`)
-	for batch := range 5 {
-		asks := make([]*storage.Ask, 5000)
-		for i := range asks {
-			asks[i] = &storage.Ask{Unit: fmt.Sprint(batch, "-", i), Arm: int32(i % 2)}
-		}
-		seat(t, s, "e", s.Now(), asks...)
+	assign(t, s, "e", s.Now(), 0, numbered("u", 40_000)...)
+	for _, visitor := range []string{"u1", "u39999"} {
+		link(s, visitor, "u3000")
 	}
-	// These two ids fall on different pages of a recount.
-	require.NoError(t, s.Service.Link(t.Context(), storage.Link{Anonymous: "0-1", User: "4-1"}))
 	s.Work()
-	assert.EqualValues(t, 24_999, s.Report("e").Pending)
+	assert.EqualValues(t, 39_998, s.Report("e").Pending)
 	s.Advance(time.Hour)
-	assert.EqualValues(t, 24_999, s.FreshReport("e").Units)
+	require.True(t, round(t, s).Behind)
+	assert.EqualValues(t, 39_998, s.FreshReport("e").Units)
 }
 
-func TestAUserWhoseIDsFallOnDifferentPagesIsTalliedOnce(t *testing.T) {
+func TestAWorkerPassesOverAShardThatAnotherHolds(t *testing.T) {
 	s := stack.New(t)
 	create(s, "e", "")
-	asks := make([]*storage.Ask, 6000)
-	for i := range asks {
-		asks[i] = &storage.Ask{Unit: fmt.Sprintf("%04d", i)}
-	}
-	seat(t, s, "e", s.Now(), asks...)
-	for _, visitor := range []string{"0001", "5999"} {
-		require.NoError(t, s.Service.Link(t.Context(), storage.Link{Anonymous: visitor, User: "3000"}))
-	}
-	assert.EqualValues(t, 5998, s.FreshReport("e").Units)
-}
-
-func TestAFloodIsTalliedBeforeTheIntervalEnds(t *testing.T) {
-	s := stack.New(t)
-	create(s, "e", "")
-	s.Worker.Interval = time.Hour
-	var running sync.WaitGroup
-	t.Cleanup(running.Wait)
-	running.Go(func() { s.Worker.Run(t.Context()) })
-	require.Eventually(t, func() bool {
-		backlog, err := s.Service.Store.Backlog(t.Context())
-		return err == nil && backlog.SinceLastPass != nil
-	}, time.Minute, 10*time.Millisecond, "the first pass")
-
-	s.Assign("e", "ann")
-	execute(t, s, `UPDATE inbox SET size = 1000000`)
-	require.Eventually(t, func() bool { return s.Report("e").Units == 1 }, time.Minute, 50*time.Millisecond)
+	assign(t, s, "e", s.Now(), 0, numbered("u", 500)...)
+	other := testkit.Connect(t, s.Options.DatabaseURL)
+	var held int64
+	_, err := other.Exec(t.Context(), `BEGIN; SELECT FROM shards WHERE id < 8 FOR UPDATE`)
+	require.NoError(t, errors.Join(err, other.QueryRow(t.Context(), `SELECT count(*) FROM assignments WHERE shard_of(unit) < 8`).Scan(&held)))
+	s.Patch("e", `{"state": "paused"}`)
+	assert.Equal(t, 500-held, s.FreshReport("e").Units)
+	require.NoError(t, other.Close(t.Context()))
+	require.Eventually(t, func() bool { return s.FreshReport("e").Units == 500 }, time.Minute, 10*time.Millisecond)
 }
 
 func TestAFailingExperimentHoldsUpNoOther(t *testing.T) {
 	s := stack.New(t)
-	keys := []string{"panics", "unreadable", "sound"}
+	keys := []string{"panics", "unreadable", "newer", "sound"}
 	for _, key := range keys {
 		create(s, key, "")
 		s.Assign(key, "ann")
 	}
 	execute(t, s, `
 		UPDATE experiments SET edits = edits + 1, definition = (definition::jsonb || '{"arms": []}')::json WHERE key = 'panics';
-		UPDATE experiments SET edits = edits + 1, definition = '{"arms": 7}' WHERE key = 'unreadable'`)
-	require.ErrorContains(t, s.Worker.RunOnce(t.Context()), "decide panics")
-	require.ErrorContains(t, s.Worker.RunOnce(t.Context()), "recount unreadable")
+		UPDATE experiments SET edits = edits + 1, definition = '{"arms": 7}' WHERE key = 'unreadable';
+		UPDATE experiments SET edits = edits + 1, format = format + 1 WHERE key = 'newer'`)
+	err := s.Worker.RunOnce(t.Context())
+	for _, failure := range []string{"decide panics", "recount unreadable", "recount newer"} {
+		assert.ErrorContains(t, err, failure)
+	}
 	assert.EqualValues(t, 1, s.Report("sound").Units)
-	assert.True(t, slices.ContainsFunc(s.Report("panics").Health, func(c analysis.Check) bool { return c.Check == "worker" && !c.OK }))
+	assert.False(t, workerIsOK(s, "panics"))
 
-	execute(t, s, `UPDATE experiments SET edits = edits + 1, definition = created_as`)
+	execute(t, s, `UPDATE experiments SET edits = edits + 1, definition = created_as, format = 2`)
 	for _, key := range keys {
 		assert.EqualValues(t, 1, s.FreshReport(key).Units, key)
 	}
 }
 
-func TestARecountFindsAndCorrectsAWrongTally(t *testing.T) {
+func TestAnUnreadableExperimentIsListedAndCanBeDeleted(t *testing.T) {
 	s := stack.New(t)
-	create(s, "e", "")
-	s.Assign("e", "ann")
-	s.Work()
-	execute(t, s, `UPDATE tallies SET total = 1 WHERE measure = 'primary'`)
-	for _, mode := range []storage.RecountMode{storage.Compare, storage.Repair} {
-		differences, err := s.Service.Recount(t.Context(), 1, mode)
-		require.NoError(t, err)
-		require.Len(t, differences, 1)
-		assert.Equal(t, "1 0", fmt.Sprint(differences[0].Stored.Total, differences[0].Recounted.Total))
+	for _, key := range []string{"broken", "sound"} {
+		create(s, key, `"window": "1h",`)
+		s.Assign(key, "ann")
 	}
-	s.FreshReport("e")
+	s.Work()
+	execute(t, s, `UPDATE experiments SET edits = edits + 1, definition = (definition::jsonb || '{"from_the_future": 1}')::json WHERE key = 'broken'`)
+	list := stack.Decode[struct {
+		Experiments []map[string]any `json:"experiments"`
+	}](s.Do("GET", "/v1/experiments", nil).Want(200)).Experiments
+	require.Len(t, list, 2)
+	assert.Contains(t, list[0]["unreadable"], "from_the_future")
+	assert.Equal(t, "running", list[1]["state"])
+	assert.Contains(t, s.Do("PATCH", "/v1/experiments/broken", `{"state": "stopped"}`).Refused(409).Detail, "can only be deleted")
+	s.Do("DELETE", "/v1/experiments/broken", nil).Want(204)
+	s.Advance(2 * time.Hour)
+	assert.EqualValues(t, 1, s.FreshReport("sound").Units)
+}
+
+func TestARecountFindsAndCorrectsWhatWasChangedByHand(t *testing.T) {
+	for _, damage := range []string{
+		`UPDATE tallies SET terms = '{5, 5}' WHERE cardinality(terms) > 0`, `DELETE FROM events`, `DELETE FROM assignments WHERE unit = 'ann'`,
+		`DELETE FROM outcomes; DELETE FROM tallies`,
+	} {
+		s := stack.New(t)
+		create(s, "e", "")
+		assign(t, s, "e", s.Now(), 0, "ann", "bob")
+		s.Send(stack.Event{ID: "1", Unit: "ann", Name: "buy"})
+		s.Work()
+		execute(t, s, damage)
+		for _, repair := range []bool{false, true} {
+			differences, err := s.Service.Recount(t.Context(), 1, repair)
+			require.NoError(t, err)
+			assert.NotEmpty(t, differences, damage)
+		}
+		s.FreshReport("e")
+	}
 }
 
 func TestAStaleWorkerFailsAHealthCheck(t *testing.T) {
 	s := stack.New(t)
 	create(s, "e", "")
-	workerOK := func() bool {
-		return slices.ContainsFunc(s.Report("e").Health, func(c analysis.Check) bool { return c.Check == "worker" && c.OK })
-	}
 	s.Assign("e", "ann")
-	require.True(t, workerOK())
-	execute(t, s, `UPDATE inbox SET stored_at = now() - interval '1 hour'`)
-	assert.False(t, workerOK(), "no worker has ever run")
+	require.True(t, workerIsOK(s, "e"))
+	execute(t, s, `UPDATE marks SET marked_at = now() - interval '1 hour'`)
+	assert.False(t, workerIsOK(s, "e"), "no worker has ever run")
 	s.Work()
-	assert.True(t, workerOK())
+	assert.True(t, workerIsOK(s, "e"))
 	execute(t, s, `UPDATE heartbeat SET at = now() - interval '1 hour'`)
-	assert.False(t, workerOK())
+	assert.False(t, workerIsOK(s, "e"))
 }
 
 func TestAPassDecidesOnlyWhereThereWasTraffic(t *testing.T) {
@@ -240,34 +267,132 @@ func TestAPassDecidesOnlyWhereThereWasTraffic(t *testing.T) {
 	create(s, "idle", "")
 	s.Assign("busy", "ann")
 	s.Send(stack.Event{ID: "1", Unit: "ann", Name: "buy"})
-	_, err := s.Service.Store.TallyNext(t.Context(), s.Now())
+	round(t, s)
+	due, err := s.Service.Experiments.Due(t.Context(), s.Now())
 	require.NoError(t, err)
-	due, err := s.Service.Store.DueDecisions(t.Context(), s.Now())
-	require.NoError(t, err)
-	assert.Equal(t, []storage.Ref{{ID: 1, Key: "busy"}}, due)
+	assert.Equal(t, []experiments.Ref{{ID: 1, Key: "busy"}}, due)
 	assert.EqualValues(t, 1, s.Report("idle").LeftOut.Events["unassigned"])
 }
 
-func TestWindowsDoNotCloseAheadOfABacklog(t *testing.T) {
+func TestARobotIsLeftOutHoldsUpNoOneAndCanBeErased(t *testing.T) {
 	s := stack.New(t)
-	create(s, "e", `"window": "1h",`)
-	s.Assign("e", "ann")
-	s.Work()
-	filler := make([]counting.Event, 20_000)
-	for i := range filler {
-		filler[i] = counting.Event{Unit: "other", ID: fmt.Sprint(i), Name: "unused", Time: s.Now()}
+	create(s, "e", "")
+	s.Create(`{"key": "other", "metric": "view", "arms": [{"key": "a"}, {"key": "b"}]}`)
+	for _, key := range []string{"e", "other"} {
+		assign(t, s, key, s.Now(), 0, append(numbered("u", 100), "robot")...)
 	}
-	addEvents(t, s, filler...)
-	s.Send(stack.Event{ID: "1", Unit: "ann", Name: "buy"})
-	s.Advance(2 * time.Hour)
-	execute(t, s, `UPDATE inbox SET stored_at = stored_at - interval '2 hours'`)
+	execute(t, s, fmt.Sprintf(`
+		INSERT INTO events (unit, name, id, from_client, happened_at, batch) SELECT 'robot', 'buy', i, true, now(), 0 FROM generate_series(0, %d) i`, counting.MaxEventsPerUnit))
+	for _, unit := range append(numbered("u", 100), "robot") {
+		s.Send(stack.Event{ID: "1", Unit: unit, Name: "buy"}, stack.Event{ID: "1", Unit: unit, Name: "view"})
+	}
+	link(s, "robot", "owner")
+	report := s.FreshReport("e")
+	assert.Equal(t, []int64{100, 100, 1}, []int64{report.Units, *report.Arms[0].Conversions, report.LeftOut.Units["robot"]})
+	assert.EqualValues(t, 101, *s.FreshReport("other").Arms[0].Conversions, "it is no robot by the events that this one reads")
 
-	step, err := s.Service.Store.TallyNext(t.Context(), s.Now())
+	s.Do("POST", "/v1/erasures", `{"unit": "owner"}`).Want(200)
+	assert.Empty(t, s.FreshReport("e").LeftOut.Units)
+}
+
+func TestUnitsWithMoreEventsThanAStepReadsAreAllCounted(t *testing.T) {
+	s := stack.New(t)
+	create(s, "e", `"type": "value", "cap": "none",`)
+	rows, _ := testkit.Connect(t, s.Options.DatabaseURL).Query(t.Context(), `SELECT i::text FROM generate_series(1, 9999) i WHERE shard_of(i::text) = 0 LIMIT 24`)
+	units, err := pgx.CollectRows(rows, pgx.RowTo[string])
 	require.NoError(t, err)
-	require.True(t, step.More)
-	require.NoError(t, s.Service.Store.Decide(t.Context(), 1, s.Now()))
-	assert.Zero(t, s.Report("e").Units, "her conversion is still in the inbox")
-	assert.EqualValues(t, 1, s.FreshReport("e").Units)
+	assign(t, s, "e", s.Now().Add(-time.Minute), 0, units...)
+	execute(t, s, `
+		INSERT INTO events (unit, name, id, from_client, value, happened_at, batch) SELECT unit, 'buy', i, false, 1, now(), 0 FROM assignments, generate_series(1, 11000) i`)
+	require.True(t, round(t, s).Behind)
+	report := s.FreshReport("e")
+	assert.Equal(t, []float64{24, 11_000}, []float64{float64(report.Units), *report.Arms[0].ObservedMean})
+}
+
+func TestAnEditThatChangesNoCountMarksNoUnit(t *testing.T) {
+	s := stack.New(t)
+	create(s, "e", `"secondary_metrics": [{"metric": "refund"}],`)
+	assign(t, s, "e", s.Now(), 0, "ann")
+	s.Work()
+	s.Patch("e", `{"description": "new", "goal": "earn", "traffic_percent": 5, "secondary_metrics": [{"metric": "refund", "direction": "lower", "guardrail": true}]}`)
+	require.NoError(t, s.Service.Tally.StartRecounts(t.Context()))
+	assert.Zero(t, round(t, s))
+	assert.True(t, workerIsOK(s, "e"))
+}
+
+func TestNoVerdictComesFromHalfRebuiltTallies(t *testing.T) {
+	s := stack.New(t)
+	guardrail := `"secondary_metrics": [{"metric": "refund", "type": "value", "direction": "lower", "guardrail": true, "cap": %d}]`
+	create(s, "e", `"goal": "fixed", "min_duration": "0s", "alpha": 1, `+fmt.Sprintf(guardrail, 100)+`,`)
+	var events []counting.Event
+	for arm := range int32(2) {
+		units := numbered(fmt.Sprint(arm, "-"), 1000)
+		assign(t, s, "e", s.Now(), arm, units...)
+		for _, unit := range units[:100+400*arm] {
+			for _, name := range []string{"buy", "refund"} {
+				events = append(events, counting.Event{Unit: unit, ID: "1", Name: name, Value: new(30.0), Time: s.Now()})
+			}
+		}
+	}
+	addEvents(t, s, events...)
+	require.Equal(t, analysis.Unhealthy, s.FreshReport("e").Verdict.State)
+
+	s.Patch("e", `{`+fmt.Sprintf(guardrail, 50)+`}`)
+	assert.Equal(t, analysis.TooEarly, s.Report("e").Verdict.State)
+	other := testkit.Connect(t, s.Options.DatabaseURL)
+	_, err := other.Exec(t.Context(), `BEGIN; SELECT FROM shards WHERE id > 0 FOR UPDATE`)
+	require.NoError(t, err)
+	s.Work()
+	s.Patch("e", `{"goal": "learn"}`)
+	report := s.Report("e")
+	assert.Equal(t, analysis.TooEarly, report.Verdict.State)
+	assert.EqualValues(t, 1000, report.Secondary[0].Arms[1].Units, "the last whole figures stay")
+	_, err = other.Exec(t.Context(), `COMMIT`)
+	require.NoError(t, err)
+	assert.Equal(t, analysis.Unhealthy, s.FreshReport("e").Verdict.State)
+}
+
+func TestWindowsThatAWrongClockClosedOpenAgain(t *testing.T) {
+	s := stack.New(t)
+	create(s, "e", `"window": "12h",`)
+	assign(t, s, "e", s.Now(), 0, numbered("u", 50)...)
+	s.Advance(24 * time.Hour)
+	require.EqualValues(t, 50, s.FreshReport("e").Units)
+	s.Advance(-24 * time.Hour)
+	report := s.FreshReport("e")
+	assert.Equal(t, []int64{0, 50}, []int64{report.Units, report.Pending})
+	assert.False(t, report.AsOf.After(s.Now()))
+}
+
+func TestASealedExperimentChangesOnlyByErasure(t *testing.T) {
+	s := stack.New(t)
+	create(s, "e", "")
+	began := s.Now()
+	assign(t, s, "e", began, 0, "ann", "bob", "cy")
+	s.Advance(time.Hour)
+	s.Patch("e", `{"state": "stopped"}`)
+	late := func(unit string) int64 {
+		s.Send(stack.Event{ID: "1", Unit: unit, Name: "buy", Time: began.Add(time.Minute).Format(time.RFC3339)})
+		return *s.FreshReport("e").Arms[0].Conversions
+	}
+	assert.EqualValues(t, 1, late("ann"))
+	s.Advance(counting.SealedAfter + time.Hour)
+	assert.EqualValues(t, 1, late("bob"))
+	s.Do("POST", "/v1/erasures", `{"unit": "ann"}`).Want(200)
+	assert.Zero(t, late("cy"))
+	assert.EqualValues(t, 2, s.Report("e").Units)
+}
+
+func TestAChangeWaitsForNeitherCountingNorAFit(t *testing.T) {
+	s := stack.New(t)
+	create(s, "e", "")
+	s.Assign("e", "ann")
+	execute(t, s, fmt.Sprintf(`
+		BEGIN; SELECT FROM shards FOR UPDATE; SELECT FROM progress FOR NO KEY UPDATE; LOCK tallies; SELECT pg_advisory_xact_lock(%d, 1)`, storage.DecisionLock))
+	s.Patch("e", `{"state": "paused"}`)
+	assert.False(t, s.Assign("e", "bob").Counted)
+	s.Patch("e", `{"state": "stopped", "shipped_arm": "b"}`)
+	assert.Equal(t, "b", s.Assign("e", "bob").Arm)
 }
 
 func TestALongTransactionOnSomeUnitsHoldsUpNoOtherAssignment(t *testing.T) {

@@ -18,24 +18,24 @@ import (
 // verify ends the traffic, and requires that every promise was kept.
 func (s *site) verify() {
 	s.t.Helper()
-	doubtedSeats, doubtedEvents := s.traffic.record.inDoubt()
+	doubtedPlaces, doubtedEvents := s.traffic.record.inDoubt()
 	s.traffic.settle()
 	problems := s.problems()
 	require.Empty(s.t, problems[:min(len(problems), 10)], "%d problems in all", len(problems))
-	seats, events := s.traffic.record.size()
+	assigned, events := s.traffic.record.size()
 	s.t.Logf("%d assignments and %d events kept, under %d policy versions; %d and %d needed a repeat",
-		seats, events, query[int](s, `SELECT count(*) FROM policies`), len(doubtedSeats), len(doubtedEvents))
+		assigned, events, query[int](s, `SELECT count(*) FROM policies`), len(doubtedPlaces), len(doubtedEvents))
 }
 
 // problems holds a settled record against the raw rows, the reports and a recount.
 func (s *site) problems() []string {
 	s.t.Helper()
 	s.awaitReports()
-	seats, events := s.traffic.record.acknowledged()
-	broken, unasked := compareRows(s.t, s.db, seats, events)
+	assigned, events := s.traffic.record.acknowledged()
+	broken, unasked := compareRows(s.t, s.db, assigned, events)
 	problems := slices.Concat(s.traffic.record.complaints, broken, unasked)
 	for _, e := range experiments {
-		if got, want := s.reported(e), expected(e, seats, events); !slices.Equal(got, want) {
+		if got, want := s.reported(e), expected(e, assigned, events); !slices.Equal(got, want) {
 			problems = append(problems, fmt.Sprintf("wrong report: %s has %+v, and the record gives %+v", e.key, got, want))
 		}
 	}
@@ -49,20 +49,22 @@ func (s *site) problems() []string {
 func (s *site) awaitReports() {
 	s.t.Helper()
 	await(s.t, "the workers have nothing left to do", func() bool {
-		return query[bool](s, `SELECT NOT EXISTS (SELECT FROM inbox) AND NOT EXISTS (SELECT FROM progress WHERE decide_at <= now())`)
+		return query[bool](s, `SELECT NOT EXISTS (SELECT FROM marks) AND NOT EXISTS (
+			SELECT FROM progress JOIN reports USING (experiment_id) JOIN experiments ON id = experiment_id
+			WHERE reports.changes <> progress.changes OR recounts_marked <> recounts_wanted)`)
 	})
 }
 
 // compareRows lists the promises that the raw rows break, and the rows that were never promised.
-func compareRows(t *testing.T, db *pgxpool.Pool, seats map[seat]promise, events map[string]stack.Event) (broken, unasked []string) {
+func compareRows(t *testing.T, db *pgxpool.Pool, assigned map[place]promise, events map[string]stack.Event) (broken, unasked []string) {
 	t.Helper()
-	var at seat
+	var at place
 	var row promise
 	var arm int
 	found := 0
 	rows, _ := db.Query(t.Context(), `SELECT key, unit, arm, period, assigned_at FROM assignments JOIN experiments ON id = experiment_id`)
 	_, err := pgx.ForEachRow(rows, []any{&at.experimentKey, &at.unit, &arm, &row.version, &row.at}, func() error {
-		promised, known := seats[at]
+		promised, known := assigned[at]
 		if !known {
 			unasked = append(unasked, fmt.Sprintf("stray assignment: %v", at))
 			return nil
@@ -73,8 +75,8 @@ func compareRows(t *testing.T, db *pgxpool.Pool, seats map[seat]promise, events 
 		return nil
 	})
 	require.NoError(t, err)
-	if found != len(seats) {
-		broken = append(broken, fmt.Sprintf("lost assignments: %d of %d are stored", found, len(seats)))
+	if found != len(assigned) {
+		broken = append(broken, fmt.Sprintf("lost assignments: %d of %d are stored", found, len(assigned)))
 	}
 
 	var event stack.Event
@@ -103,7 +105,7 @@ func compareRows(t *testing.T, db *pgxpool.Pool, seats map[seat]promise, events 
 type armTotals struct{ units, outcome int64 }
 
 // expected works a report out from the record alone.
-func expected(e trial, seats map[seat]promise, events map[string]stack.Event) []armTotals {
+func expected(e trial, assigned map[place]promise, events map[string]stack.Event) []armTotals {
 	outcomes := map[string]int64{}
 	for _, event := range events {
 		if event.Name == e.metric && e.kind == "value" {
@@ -113,7 +115,7 @@ func expected(e trial, seats map[seat]promise, events map[string]stack.Event) []
 		}
 	}
 	totals := make([]armTotals, len(arms))
-	for at, promised := range seats {
+	for at, promised := range assigned {
 		if at.experimentKey == e.key {
 			arm := &totals[slices.Index(arms, promised.arm)]
 			arm.units, arm.outcome = arm.units+1, arm.outcome+outcomes[at.unit]
@@ -150,9 +152,9 @@ func TestTheCheckerFindsEachKindOfDamage(t *testing.T) {
 		}
 		assert.ElementsMatch(t, kinds, slices.Compact(slices.Sorted(slices.Values(found))))
 	}
-	// A batch that returns to the inbox is tallied a second time.
-	s.exec(`INSERT INTO inbox (batch, size, units, experiments)
-		SELECT batch, 1, ARRAY[unit], ARRAY[experiment_id] FROM assignments LIMIT 1`)
+	// A unit whose outcome row is lost is tallied a second time.
+	s.exec(`WITH lost AS (DELETE FROM outcomes WHERE unit = (SELECT min(unit) FROM outcomes) RETURNING unit)
+		INSERT INTO marks (shard, size, units) SELECT shard_of(unit), 1, ARRAY[unit] FROM lost`)
 	finds("wrong report", "wrong tallies")
 
 	s.exec(`DELETE FROM assignments WHERE unit = (SELECT min(unit) FROM assignments)`)

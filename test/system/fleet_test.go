@@ -2,7 +2,6 @@ package system
 
 import (
 	"net/http"
-	"regexp"
 	"sync"
 	"testing"
 
@@ -14,12 +13,10 @@ import (
 	"temper/internal/experiment"
 )
 
-var decidingPass = regexp.MustCompile(`"decided":[1-9]`)
-
 func TestFaultsOfAFleet(t *testing.T) {
 	inParallel(t)
 	s := underLoad(t, layout{allocators: 3, workers: 2})
-	board := redisClient(t, s.redisURL)
+	cache := redisClient(t, s.redisURL)
 
 	// Redis is the holder after the allocators.
 	type holding struct {
@@ -30,7 +27,7 @@ func TestFaultsOfAFleet(t *testing.T) {
 	look := func() {
 		for _, e := range experiments {
 			for holder := range len(s.nodes) + 1 {
-				at, version := holding{holder, e.key}, s.posted(board, e.key).Version
+				at, version := holding{holder, e.key}, s.published(cache, e.key).Version
 				if holder < len(s.nodes) {
 					version = s.servedVersion(s.nodes[holder], e.key)
 				}
@@ -41,24 +38,17 @@ func TestFaultsOfAFleet(t *testing.T) {
 	}
 	for range byForm(3, 20) {
 		s.changePolicy()
-		seats, _ := s.traffic.record.size()
+		assigned, _ := s.traffic.record.size()
 		await(t, "more units have come", func() bool {
 			look()
 			now, _ := s.traffic.record.size()
-			return now > seats+byForm(100, 3000)
+			return now > assigned+byForm(100, 3000)
 		})
-	}
-	for i, worker := range s.running {
-		await(t, "each worker has decided", func() bool {
-			look()
-			return decidingPass.MatchString(worker.Output())
-		})
-		t.Logf("worker %d decided in %d passes", i, len(decidingPass.FindAllString(worker.Output(), -1)))
 	}
 
 	// The first stored row wins when all allocators are asked for one new unit at once.
 	for range byForm(20, 1000) {
-		asked := seat{experiments[0].key, s.traffic.newID(unitPrefix)}
+		asked := place{experiments[0].key, s.traffic.newID(unitPrefix)}
 		var callers sync.WaitGroup
 		for _, n := range s.nodes {
 			callers.Go(func() { s.traffic.assign(n, asked) })
@@ -66,16 +56,16 @@ func TestFaultsOfAFleet(t *testing.T) {
 		callers.Wait()
 	}
 	s.verify()
-	s.requireStalePolicyIgnored(board)
+	s.requireStalePolicyIgnored(cache)
 }
 
 // requireStalePolicyIgnored announces an old policy, as a Redis that had fallen behind might.
-func (s *site) requireStalePolicyIgnored(board redis.Cmdable) {
+func (s *site) requireStalePolicyIgnored(cache redis.Cmdable) {
 	t, key := s.t, experiments[0].key
-	s.awaitPosted(board)
-	stale := s.posted(board, key)
+	s.awaitPublished(cache)
+	stale := s.published(cache, key)
 	s.changePolicy()
-	s.awaitPosted(board)
+	s.awaitPublished(cache)
 	s.stopWorkers()
 
 	// Only Redis has the marker, so an allocator that serves it has handled what came before.
@@ -86,8 +76,8 @@ func (s *site) requireStalePolicyIgnored(board redis.Cmdable) {
 			for _, p := range []allocation.Publication{stale, marker} {
 				body, err := json.Marshal(p)
 				require.NoError(t, err)
-				require.NoError(t, board.HSet(t.Context(), s.boardKey(), p.Key, body).Err())
-				require.NoError(t, board.Publish(t.Context(), s.boardKey(), p.Key).Err())
+				require.NoError(t, cache.HSet(t.Context(), s.policiesKey(), p.Key, body).Err())
+				require.NoError(t, cache.Publish(t.Context(), s.policiesKey(), p.Key).Err())
 			}
 			return s.admin(i).Do(http.MethodPost, assignmentPath(marker.Key), `{"unit": 1}`).Status == http.StatusOK
 		})

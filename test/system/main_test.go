@@ -20,8 +20,8 @@ import (
 
 var long = flag.Bool("long", false, "repeat each fault under full load, and judge speed")
 
-// patience bounds a wait that takes a second or two on an idle machine.
-const patience = 2 * time.Minute
+// longestWait bounds a wait that takes a second or two on an idle machine.
+const longestWait = 2 * time.Minute
 
 var programsDir string
 
@@ -78,7 +78,7 @@ func failedCommand(t *testing.T, env []string, args ...string) string {
 // await waits for a condition. Unlike require.Eventually, it lets the condition fail the test.
 func await(t *testing.T, what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(longestWait); !holds(); time.Sleep(20 * time.Millisecond) {
 		require.True(t, time.Now().Before(deadline), "gave up waiting until %s", what)
 	}
 }

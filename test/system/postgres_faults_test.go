@@ -1,6 +1,7 @@
 package system
 
 import (
+	"log/slog"
 	"net/http"
 	"path/filepath"
 	"testing"
@@ -10,21 +11,25 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
+	"temper/internal/allocation"
 	"temper/internal/counting"
+	"temper/internal/service"
 	"temper/internal/serving"
 	"temper/internal/storage"
+	"temper/internal/storage/ingest"
 	"temper/internal/testkit"
 	"temper/internal/testkit/stack"
 )
 
 var allUp = readiness{Ready: true, Postgres: "up", Redis: "up"}
 
-func (s *site) openStore() *storage.Store {
+// openService reaches the site's database from the test's own process.
+func (s *site) openService() *service.Service {
 	s.t.Helper()
-	store, err := storage.Open(s.t.Context(), s.databaseURL)
+	db, err := storage.Open(s.t.Context(), s.databaseURL)
 	require.NoError(s.t, err)
-	s.t.Cleanup(store.Close)
-	return store
+	s.t.Cleanup(db.Close)
+	return service.New(db, nil, time.Now, slog.Default())
 }
 
 func TestFaultPostgresAway(t *testing.T) {
@@ -42,14 +47,14 @@ func TestFaultPostgresAway(t *testing.T) {
 // outage checks what callers see while Postgres is away, and that the same processes then recover.
 func (s *site) outage(how string, begin, end func()) {
 	t, tr, e, caller := s.t, s.traffic, experiments[0], s.admin(0).WithKey(s.serverKey)
-	cached, first := tr.seatAt(s.nodes[0], e.key)
+	cached, first := tr.assignNew(s.nodes[0], e.key)
 	tr.slowest.Store(0)
 	begin()
 
 	assert.Equal(t, first, caller.Assign(e.key, cached.unit), "a unit in the cache keeps its answer")
 	var hashed []serving.Answer
 	for range byForm(3, 20) {
-		answer := tr.assign(s.nodes[0], seat{e.key, tr.newID(unitPrefix)})
+		answer := tr.assign(s.nodes[0], place{e.key, tr.newID(unitPrefix)})
 		require.False(t, answer.Counted)
 		require.Equal(t, serving.Unavailable, answer.Reason)
 		hashed = append(hashed, answer)
@@ -67,7 +72,7 @@ func (s *site) outage(how string, begin, end func()) {
 	end()
 	back := time.Now()
 	for _, n := range s.nodes {
-		tr.seatAt(n, e.key)
+		tr.assignNew(n, e.key)
 	}
 	recovery := time.Since(back)
 	s.awaitReadiness(allUp)
@@ -80,7 +85,7 @@ func (s *site) outage(how string, begin, end func()) {
 	}
 
 	s.db.Reset()
-	policy, err := s.openStore().Publication(t.Context(), e.key)
+	policy, err := s.openService().Experiments.Publication(t.Context(), e.key)
 	require.NoError(t, err)
 	for _, answer := range hashed {
 		for i, share := range query[[]float64](s, `SELECT split FROM policies WHERE experiment_id = $1 AND version = $2`, policy.ID, answer.PolicyVersion) {
@@ -94,24 +99,26 @@ func (s *site) outage(how string, begin, end func()) {
 func TestFaultLateCommit(t *testing.T) {
 	inParallel(t)
 	s := underLoad(t, layout{allocators: 1, workers: 2})
-	tr, e, store := s.traffic, experiments[2], s.openStore()
+	tr, e, store := s.traffic, experiments[2], s.openService()
 	for range repeats() {
-		policy, err := store.Publication(t.Context(), e.key)
+		policy, err := store.Experiments.Publication(t.Context(), e.key)
 		require.NoError(t, err)
-		buyer, _ := tr.seatAt(s.nodes[0], e.key)
-		ask := storage.Ask{Unit: tr.newID(unitPrefix), Experiment: policy.ID, Arm: 1, Version: policy.Version, Admit: true}
+		buyer, _ := tr.assignNew(s.nodes[0], e.key)
+		request := &ingest.AssignmentRequest{Request: allocation.Request{Unit: tr.newID(unitPrefix)}, Policies: []*allocation.Publication{&policy}}
 		event := stack.Event{ID: tr.newID("event-"), Unit: buyer.unit, Name: e.metric, Value: new(1000.0)}
 
 		// Rivals for the same keys hold the two statements up after each has drawn its batch's number.
 		release := hold(t, s.db, `
 			INSERT INTO assignments (unit, experiment_id, arm, period, assigned_at, batch)
-			SELECT '`+ask.Unit+`', id, 0, 1, now(), 0 FROM experiments;
-			INSERT INTO events (unit, id, name, happened_at, from_client, batch) VALUES ('`+event.Unit+`', '`+event.ID+`', '', now(), false, 0)`)
+			SELECT '`+request.Unit+`', id, 0, 1, now(), 0 FROM experiments;
+			INSERT INTO events (unit, id, name, happened_at, from_client, batch) VALUES ('`+event.Unit+`', '`+event.ID+`', '`+event.Name+`', now(), false, 0)`)
 		var late errgroup.Group
-		late.Go(func() error { return store.Assign(t.Context(), []*storage.Ask{&ask}, time.Now()) })
 		late.Go(func() error {
-			_, err := store.AddEvents(t.Context(), []counting.Event{{ID: event.ID, Unit: event.Unit, Name: event.Name, Value: event.Value, Time: time.Now()}})
-			return err
+			return store.Ingest.Assign(t.Context(), []*ingest.AssignmentRequest{request}, func(int32) (none allocation.Membership) { return none }, time.Now())
+		})
+		late.Go(func() error {
+			events := []counting.Event{{ID: event.ID, Unit: event.Unit, Name: event.Name, Value: event.Value, Time: time.Now()}}
+			return store.Ingest.AddEvents(t.Context(), []*ingest.EventBatch{{Events: events}}, time.Now())
 		})
 		await(t, "both statements wait", func() bool {
 			return query[int](s, `
@@ -119,16 +126,18 @@ func TestFaultLateCommit(t *testing.T) {
 					AND query ~ 'INSERT INTO (assignments|events)' AND now() - query_start > '100ms'`) >= 2
 		})
 		tr.flow()
-		overtaking, _ := tr.seatAt(s.nodes[0], e.key)
+		overtaking, _ := tr.assignNew(s.nodes[0], e.key)
 		newer := query[int64](s, `SELECT batch FROM assignments WHERE unit = $1`, overtaking.unit)
-		await(t, "a newer batch is tallied", func() bool { return query[bool](s, `SELECT NOT EXISTS (SELECT FROM inbox WHERE batch <= $1)`, newer) })
+		await(t, "a newer batch is tallied", func() bool {
+			return query[bool](s, `SELECT EXISTS (SELECT FROM outcomes WHERE unit = $1)`, overtaking.unit)
+		})
 
 		release()
 		require.NoError(t, late.Wait())
-		require.Less(t, query[int64](s, `SELECT batch FROM assignments WHERE unit = $1`, ask.Unit), newer)
+		require.Less(t, query[int64](s, `SELECT batch FROM assignments WHERE unit = $1`, request.Unit), newer)
 		require.Less(t, query[int64](s, `SELECT batch FROM events WHERE unit = $1 AND id = $2`, event.Unit, event.ID), newer)
-		tr.record.answered(seat{e.key, ask.Unit}, serving.Answer{
-			Experiment: e.key, Unit: ask.Unit, Arm: arms[ask.Seat.Arm], PolicyVersion: ask.Seat.Period, Counted: true,
+		tr.record.answered(place{e.key, request.Unit}, serving.Answer{
+			Experiment: e.key, Unit: request.Unit, Arm: arms[request.Placements[0].Arm], PolicyVersion: request.Placements[0].Period, Counted: true,
 		})
 		tr.record.stored([]stack.Event{event})
 	}
@@ -148,10 +157,10 @@ func TestFaultDumpAndRestore(t *testing.T) {
 	s := underLoad(t, layout{allocators: 2, workers: 1})
 
 	// A backup taken under load holds all that was acknowledged before it began, with tallies to match.
-	seats, events := s.traffic.record.acknowledged()
+	assigned, events := s.traffic.record.acknowledged()
 	backup := testkit.Database(t)
 	s.copyTo(backup)
-	broken, _ := compareRows(t, connect(t, backup), seats, events)
+	broken, _ := compareRows(t, connect(t, backup), assigned, events)
 	assert.Empty(t, broken)
 	command(t, []string{"DATABASE_URL=" + backup}, "recount", "--check")
 
@@ -165,11 +174,11 @@ func TestFaultDumpAndRestore(t *testing.T) {
 	target := testkit.OwnPostgres(t).URL
 	s.copyTo(target)
 	s.databaseURL, s.db = target, connect(t, target)
-	require.Positive(t, query[int](s, `SELECT count(*) FROM inbox`))
+	require.Positive(t, query[int](s, `SELECT count(*) FROM marks`))
 	require.Positive(t, query[int](s, `SELECT count(*) FROM tallies`))
 	s.startAll()
 	s.changePolicy()
-	for at := range seats {
+	for at := range assigned {
 		if at.experimentKey == experiments[0].key {
 			s.traffic.assign(s.traffic.anyNode(), at)
 		}
@@ -196,7 +205,7 @@ func TestFaultMigrationInterrupted(t *testing.T) {
 		first.Kill()
 		// Left alone, Postgres finishes the statement of a client that has died.
 		if rolledBack {
-			require.True(t, query[bool](s, `SELECT pg_terminate_backend($1, $2)`, backend, patience.Milliseconds()))
+			require.True(t, query[bool](s, `SELECT pg_terminate_backend($1, $2)`, backend, longestWait.Milliseconds()))
 		}
 		require.True(t, query[bool](s, `SELECT dirty FROM schema_migrations`))
 		release()

@@ -40,8 +40,8 @@ func TestFaultAllocatorKilled(t *testing.T) {
 		s.traffic.flow()
 
 		// Here they die with statements sent, which Postgres may yet commit with nobody to tell.
-		release := hold(t, s.db, `LOCK inbox IN EXCLUSIVE MODE`)
-		s.awaitBlocked("inbox")
+		release := hold(t, s.db, `LOCK marks IN EXCLUSIVE MODE`)
+		s.awaitBlocked("marks")
 		for _, n := range s.nodes {
 			n.Kill()
 		}
@@ -60,8 +60,8 @@ func TestFaultWorkerKilledInMidPass(t *testing.T) {
 	s := underLoad(t, layout{allocators: 1, workers: 1})
 	for range repeats() {
 		// A lock stops the worker between two writes of one transaction: first with
-		// batches taken and not tallied, and then with a decision half stored.
-		for _, point := range []struct{ written, next string }{{"inbox", "tallies"}, {"history", "reports"}} {
+		// outcomes stored and not tallied, and then with a decision half stored.
+		for _, point := range []struct{ written, next string }{{"outcomes", "tallies"}, {"history", "reports"}} {
 			release := hold(t, s.db, "LOCK "+point.next+" IN EXCLUSIVE MODE")
 			backend := s.awaitBlocked(point.next)
 			require.True(t, query[bool](s, `
@@ -75,6 +75,33 @@ func TestFaultWorkerKilledInMidPass(t *testing.T) {
 			s.startWorkers()
 			s.traffic.flow()
 		}
+	}
+	s.verify()
+}
+
+var countingPass = regexp.MustCompile(`"rows":[1-9]`)
+
+func TestFaultEitherOfTwoWorkersKilledInABacklog(t *testing.T) {
+	inParallel(t)
+	s := underLoad(t, layout{allocators: 1, workers: 2})
+	for victim := range s.workers {
+		s.stopWorkers()
+		s.traffic.flow()
+		// The lock keeps each step from ending, so the shards that are held show how many run side by side.
+		release := hold(t, s.db, `LOCK outcomes IN EXCLUSIVE MODE`)
+		s.startWorkers()
+		await(t, "each worker holds two shards", func() bool {
+			return query[int](s, `SELECT count(*) FROM pg_locks JOIN pg_database ON oid = database
+				WHERE datname = current_database() AND relation = 'outcomes'::regclass AND NOT granted`) == 2*s.workers
+		})
+		s.running[victim].Kill()
+		release()
+		s.traffic.pause()
+		s.awaitReports()
+		require.Regexp(t, countingPass, s.running[1-victim].Output())
+		s.running[victim] = s.launch(programs(t).Worker)
+		require.NoError(t, s.running[victim].Working())
+		s.traffic.resume()
 	}
 	s.verify()
 }
@@ -110,8 +137,8 @@ func TestFaultRollingRestart(t *testing.T) {
 	tr, e := s.traffic, experiments[0]
 	for range repeats() {
 		for i, n := range s.nodes {
-			buyer, _ := tr.seatAt(n, e.key)
-			asked, batch := seat{e.key, tr.newID(unitPrefix)}, []stack.Event{{ID: tr.newID("event-"), Unit: buyer.unit, Name: e.metric, Value: new(1.0)}}
+			buyer, _ := tr.assignNew(n, e.key)
+			asked, batch := place{e.key, tr.newID(unitPrefix)}, []stack.Event{{ID: tr.newID("event-"), Unit: buyer.unit, Name: e.metric, Value: new(1.0)}}
 			tr.record.asking(asked)
 			finishAssignment := s.beginRequest(n, assignmentPath(e.key), map[string]string{"unit": asked.unit})
 			finishEvents := s.beginRequest(n, "/v1/events", map[string]any{"events": batch})

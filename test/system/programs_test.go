@@ -40,11 +40,11 @@ func counted(t *testing.T, caller stack.Caller, unit string) (answer serving.Ans
 func TestTheSplitInRedisMovesAndOnlyNewUnitsFollow(t *testing.T) {
 	inParallel(t)
 	s := newSite(t, layout{allocators: 1, workers: 1})
-	board, caller := redisClient(t, s.redisURL), s.admin(0).WithKey(s.serverKey)
+	cache, caller := redisClient(t, s.redisURL), s.admin(0).WithKey(s.serverKey)
 	s.admin(0).Create(`{"key": "checkout", "metric": "purchase", "arms": [
 		{"key": "control", "prior": {"a": 30, "b": 270}}, {"key": "green", "prior": {"a": 1, "b": 1}}, {"key": "blue", "prior": {"a": 8, "b": 72}}]}`)
-	await(t, "the first policy is in Redis", func() bool { return s.posted(board, "checkout").Version > 0 })
-	first := s.posted(board, "checkout")
+	await(t, "the first policy is in Redis", func() bool { return s.published(cache, "checkout").Version > 0 })
+	first := s.published(cache, "checkout")
 	assert.Greater(t, first.Arms[1].Share, first.Arms[0].Share, "the arm that is least known gets most")
 
 	// With the worker stopped, each group of units meets one policy.
@@ -74,10 +74,10 @@ func TestTheSplitInRedisMovesAndOnlyNewUnitsFollow(t *testing.T) {
 	s.startWorkers()
 	s.awaitReports()
 	latest := query[int32](s, `SELECT max(version) FROM policies`)
-	await(t, "Redis has the new policy", func() bool { return s.posted(board, "checkout").Version == latest })
+	await(t, "Redis has the new policy", func() bool { return s.published(cache, "checkout").Version == latest })
 	s.stopWorkers()
 	await(t, "the allocator has it", func() bool { return caller.Assign("checkout", unitPrefix+rand.Text()).PolicyVersion == latest })
-	moved := s.posted(board, "checkout")
+	moved := s.published(cache, "checkout")
 	require.Less(t, moved.Arms[1].Share, first.Arms[1].Share-0.03, "the split has moved")
 	meet("late-", moved)
 
@@ -219,7 +219,7 @@ func TestImportReportAndRecount(t *testing.T) {
 	assert.Contains(t, failedCommand(t, s.env(), "report", "chekout"), `"chekout": not found`)
 
 	assert.Equal(t, "checkout: no difference\n", command(t, s.env(), "recount", "--check"))
-	s.exec(`UPDATE tallies SET total = total + 7 WHERE measure = 'primary' AND arm = 1`)
+	s.exec(`UPDATE tallies SET terms[1] = terms[1] + 7 WHERE cardinality(terms) > 0 AND arm = 1`)
 	const difference = "stored count 100 and sum 27, recounted 100 and 20"
 	assert.Contains(t, failedCommand(t, s.env(), "recount", "--check"), difference)
 	assert.Contains(t, command(t, s.env(), "recount", "checkout"), difference)

@@ -11,8 +11,8 @@ import (
 	"temper/internal/testkit/stack"
 )
 
-// seat names a unit in an experiment.
-type seat struct{ experimentKey, unit string }
+// place names a unit in an experiment.
+type place struct{ experimentKey, unit string }
 
 // promise is an acknowledged assignment.
 type promise struct {
@@ -25,37 +25,37 @@ type promise struct {
 // record is what callers were told. What they sent and were not told about is
 // in doubt: it may be stored or not.
 type record struct {
-	mu           sync.Mutex
-	seats        map[seat]promise
-	events       map[string]stack.Event
-	doubtedSeats map[seat]bool
-	doubted      map[string]stack.Event
-	complaints   []string
+	mu            sync.Mutex
+	assigned      map[place]promise
+	events        map[string]stack.Event
+	doubtedPlaces map[place]bool
+	doubted       map[string]stack.Event
+	complaints    []string
 }
 
 func newRecord() *record {
-	return &record{seats: map[seat]promise{}, events: map[string]stack.Event{}, doubtedSeats: map[seat]bool{}, doubted: map[string]stack.Event{}}
+	return &record{assigned: map[place]promise{}, events: map[string]stack.Event{}, doubtedPlaces: map[place]bool{}, doubted: map[string]stack.Event{}}
 }
 
-func (r *record) asking(asked seat) {
+func (r *record) asking(asked place) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if _, promised := r.seats[asked]; !promised {
-		r.doubtedSeats[asked] = true
+	if _, promised := r.assigned[asked]; !promised {
+		r.doubtedPlaces[asked] = true
 	}
 }
 
-func (r *record) answered(asked seat, answer serving.Answer) {
+func (r *record) answered(asked place, answer serving.Answer) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	first, promised := r.seats[asked]
+	first, promised := r.assigned[asked]
 	switch {
 	case answer.Unit != asked.unit || answer.Experiment != asked.experimentKey || !answer.Counted && answer.Reason != serving.Unavailable:
 		r.complaints = append(r.complaints, fmt.Sprintf("%v got the answer %+v", asked, answer))
 	case !answer.Counted:
 	case !promised:
-		r.seats[asked] = promise{answer.Arm, answer.PolicyVersion, time.Now()}
-		delete(r.doubtedSeats, asked)
+		r.assigned[asked] = promise{answer.Arm, answer.PolicyVersion, time.Now()}
+		delete(r.doubtedPlaces, asked)
 	case first.arm != answer.Arm || first.version != answer.PolicyVersion:
 		r.complaints = append(r.complaints, fmt.Sprintf("changed answer: %v had %+v, and then got %+v", asked, first, answer))
 	}
@@ -93,21 +93,21 @@ func (r *record) complain(format string, args ...any) {
 	r.complaints = append(r.complaints, fmt.Sprintf(format, args...))
 }
 
-func (r *record) size() (seats, events int) {
+func (r *record) size() (assigned, events int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return len(r.seats), len(r.events)
+	return len(r.assigned), len(r.events)
 }
 
-func (r *record) inDoubt() ([]seat, []stack.Event) {
+func (r *record) inDoubt() ([]place, []stack.Event) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return slices.Collect(maps.Keys(r.doubtedSeats)), slices.Collect(maps.Values(r.doubted))
+	return slices.Collect(maps.Keys(r.doubtedPlaces)), slices.Collect(maps.Values(r.doubted))
 }
 
 // acknowledged copies what has been acknowledged so far.
-func (r *record) acknowledged() (map[seat]promise, map[string]stack.Event) {
+func (r *record) acknowledged() (map[place]promise, map[string]stack.Event) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return maps.Clone(r.seats), maps.Clone(r.events)
+	return maps.Clone(r.assigned), maps.Clone(r.events)
 }

@@ -30,25 +30,25 @@ func redisClient(t *testing.T, url string) *redis.Client {
 	return client
 }
 
-func (s *site) boardKey() string {
+func (s *site) policiesKey() string {
 	return "temper:policies:" + query[string](s, `SELECT installation FROM catalog`)
 }
 
-// posted reads a policy from Redis. It is the zero one where Redis has none or does not answer.
-func (s *site) posted(board redis.Cmdable, experimentKey string) (p allocation.Publication) {
+// published reads a policy from Redis. It is the zero one where Redis has none or does not answer.
+func (s *site) published(cache redis.Cmdable, experimentKey string) (p allocation.Publication) {
 	s.t.Helper()
-	if body, err := board.HGet(s.t.Context(), s.boardKey(), experimentKey).Bytes(); err == nil {
+	if body, err := cache.HGet(s.t.Context(), s.policiesKey(), experimentKey).Bytes(); err == nil {
 		require.NoError(s.t, json.Unmarshal(body, &p))
 	}
 	return p
 }
 
-// awaitPosted waits until Redis has every policy that Postgres has now, or a newer one.
-func (s *site) awaitPosted(board redis.Cmdable) {
+// awaitPublished waits until Redis has every policy that Postgres has now, or a newer one.
+func (s *site) awaitPublished(cache redis.Cmdable) {
 	s.t.Helper()
 	for _, e := range experiments {
 		revision := query[int64](s, `SELECT revision FROM publications WHERE key = $1`, e.key)
-		await(s.t, "Redis has the policy of "+e.key, func() bool { return s.posted(board, e.key).Revision >= revision })
+		await(s.t, "Redis has the policy of "+e.key, func() bool { return s.published(cache, e.key).Revision >= revision })
 	}
 }
 
@@ -56,7 +56,7 @@ func (s *site) awaitPosted(board redis.Cmdable) {
 func (s *site) awaitListeners(servers ...*redis.Client) {
 	s.t.Helper()
 	await(s.t, "every allocator listens to Redis", func() bool {
-		key, listeners := s.boardKey(), 0
+		key, listeners := s.policiesKey(), 0
 		for _, server := range servers {
 			listeners += int(server.PubSubNumSub(s.t.Context(), key).Val()[key])
 		}
@@ -67,9 +67,9 @@ func (s *site) awaitListeners(servers ...*redis.Client) {
 func TestFaultRedisAway(t *testing.T) {
 	inParallel(t)
 	server := testkit.OwnRedis(t)
-	board := redisClient(t, server.URL)
+	cache := redisClient(t, server.URL)
 	s := underLoad(t, layout{redisURL: server.URL, allocators: 2, workers: 1})
-	flush := func() { require.NoError(t, board.FlushAll(t.Context()).Err()) }
+	flush := func() { require.NoError(t, cache.FlushAll(t.Context()).Err()) }
 	for _, fault := range []struct {
 		name       string
 		begin, end func()
@@ -84,8 +84,8 @@ func TestFaultRedisAway(t *testing.T) {
 		s.awaitReadiness(readiness{Ready: true, Postgres: "up", Redis: fault.redis})
 		s.changePolicy()
 		fault.end()
-		s.awaitPosted(board)
-		s.awaitListeners(board)
+		s.awaitPublished(cache)
+		s.awaitListeners(cache)
 		s.awaitReadiness(allUp)
 		if *long {
 			s.requireFullSpeed("Redis "+fault.name, fault.begin, fault.end)
@@ -95,7 +95,7 @@ func TestFaultRedisAway(t *testing.T) {
 
 	// The policies come back with no traffic to prompt a decision, too.
 	flush()
-	s.awaitPosted(board)
+	s.awaitPublished(cache)
 }
 
 // requireFullSpeed holds the rate during a fault against the rates just before and after it.
@@ -162,7 +162,7 @@ func TestFaultSentinelFailsOver(t *testing.T) {
 	await(t, "the sentinel knows the replica", func() bool { return strings.Contains(sentinel.Info(ctx, "sentinel").Val(), "slaves=1") })
 
 	s := underLoad(t, layout{redisURL: "redis+sentinel://" + sentinel.address() + "?master_name=temper", allocators: 2, workers: 1})
-	s.awaitPosted(master)
+	s.awaitPublished(master)
 	s.awaitListeners(master.Client)
 	master.process.Kill()
 	// Only now, so that a busy machine cannot cause a failover before this one.
@@ -170,7 +170,7 @@ func TestFaultSentinelFailsOver(t *testing.T) {
 	s.traffic.flow()
 	s.changePolicy()
 	await(t, "the replica is promoted", func() bool { return strings.Contains(replica.Info(ctx, "replication").Val(), "role:master") })
-	s.awaitPosted(replica)
+	s.awaitPublished(replica)
 	s.awaitListeners(replica.Client)
 	s.awaitReadiness(allUp)
 	s.verify()
@@ -193,17 +193,17 @@ func TestFaultRedisClusterFlushed(t *testing.T) {
 	for _, member := range members {
 		await(t, "the cluster has formed", func() bool { return strings.Contains(member.ClusterInfo(ctx).Val(), "cluster_state:ok") })
 	}
-	board := redis.NewClusterClient(&redis.ClusterOptions{Addrs: []string{first.address()}})
-	defer board.Close()
+	cache := redis.NewClusterClient(&redis.ClusterOptions{Addrs: []string{first.address()}})
+	defer cache.Close()
 
 	s := underLoad(t, layout{redisURL: "redis+cluster://" + first.address(), allocators: 2, workers: 1})
-	s.awaitPosted(board)
+	s.awaitPublished(cache)
 	s.awaitListeners(members...)
 	for _, member := range members {
 		require.NoError(t, member.FlushAll(ctx).Err())
 	}
-	s.awaitPosted(board)
+	s.awaitPublished(cache)
 	s.awaitReadiness(allUp)
 	s.verify()
-	s.requireStalePolicyIgnored(board)
+	s.requireStalePolicyIgnored(cache)
 }

@@ -202,7 +202,7 @@ func (s *site) awaitReadiness(want readiness) {
 func (s *site) servedVersion(n *node, experimentKey string) (version int32) {
 	s.t.Helper()
 	await(s.t, "the allocator answers", func() bool {
-		version = s.traffic.assign(n, seat{experimentKey, s.traffic.newID(unitPrefix)}).PolicyVersion
+		version = s.traffic.assign(n, place{experimentKey, s.traffic.newID(unitPrefix)}).PolicyVersion
 		return version > 0
 	})
 	return version

@@ -23,7 +23,7 @@ import (
 
 var arms = []string{"control", "green", "blue"}
 
-// experiment has a metric of its own, whose events are sent only once the unit has its arm.
+// trial is an experiment with a metric of its own, whose events are sent only once the unit has its arm.
 type trial struct{ key, metric, kind, goal string }
 
 // An event that is counted twice shows only in a value metric.
@@ -51,10 +51,10 @@ func underLoad(t *testing.T, l layout) *site {
 	t.Helper()
 	s := newSite(t, l)
 	for _, e := range experiments {
-		s.admin(0).Create(fmt.Sprintf(`{"key": %q, "metric": %q, "type": %q, "goal": %q, "arms": [{"key": %q}, {"key": %q}, {"key": %q}]}`,
-			e.key, e.metric, e.kind, e.goal, arms[0], arms[1], arms[2]))
+		s.admin(0).Create(fmt.Sprintf(`{"key": %q, "metric": %q, "type": %q, "goal": %q, %s "arms": [{"key": %q}, {"key": %q}, {"key": %q}]}`,
+			e.key, e.metric, e.kind, e.goal, map[string]string{"value": `"cap": "none",`}[e.kind], arms[0], arms[1], arms[2]))
 	}
-	s.traffic = &traffic{site: s, record: newRecord(), client: &http.Client{Timeout: patience, Transport: &http.Transport{MaxIdleConnsPerHost: 64}}}
+	s.traffic = &traffic{site: s, record: newRecord(), client: &http.Client{Timeout: longestWait, Transport: &http.Transport{MaxIdleConnsPerHost: 64}}}
 	s.traffic.resume()
 	t.Cleanup(s.traffic.pause)
 	s.traffic.flow()
@@ -89,10 +89,10 @@ func (tr *traffic) pause() {
 // flow waits until more assignments and events have been acknowledged.
 func (tr *traffic) flow() {
 	tr.site.t.Helper()
-	seats, events := tr.record.size()
+	assigned, events := tr.record.size()
 	await(tr.site.t, "more assignments and events are acknowledged", func() bool {
-		seatsNow, eventsNow := tr.record.size()
-		return seatsNow >= seats+byForm(60, 4000) && eventsNow >= events+byForm(20, 1000)
+		assignedNow, eventsNow := tr.record.size()
+		return assignedNow >= assigned+byForm(60, 4000) && eventsNow >= events+byForm(20, 1000)
 	})
 }
 
@@ -104,7 +104,7 @@ func (tr *traffic) visit(unit string) {
 	var batch []stack.Event
 	rest := byForm(10*time.Millisecond, 0)
 	for _, e := range experiments {
-		answer := tr.assign(tr.anyNode(), seat{e.key, unit})
+		answer := tr.assign(tr.anyNode(), place{e.key, unit})
 		if !answer.Counted {
 			rest = 10 * time.Millisecond
 		}
@@ -127,7 +127,7 @@ func assignmentPath(experimentKey string) string {
 }
 
 // assign gives the zero answer if there was none.
-func (tr *traffic) assign(n *node, asked seat) (answer serving.Answer) {
+func (tr *traffic) assign(n *node, asked place) (answer serving.Answer) {
 	tr.record.asking(asked)
 	started := time.Now()
 	if tr.post(n, assignmentPath(asked.experimentKey), map[string]string{"unit": asked.unit}, &answer) {
@@ -187,9 +187,9 @@ func (tr *traffic) exchange(url string, body any) (status int, header http.Heade
 	return response.StatusCode, response.Header, answer, err
 }
 
-// seatAt gives a new unit whose assignment this allocator has acknowledged.
-func (tr *traffic) seatAt(n *node, experimentKey string) (seat, serving.Answer) {
-	asked := seat{experimentKey, tr.newID(unitPrefix)}
+// assignNew gives a new unit whose assignment this allocator has acknowledged.
+func (tr *traffic) assignNew(n *node, experimentKey string) (place, serving.Answer) {
+	asked := place{experimentKey, tr.newID(unitPrefix)}
 	var answer serving.Answer
 	await(tr.site.t, "an assignment is acknowledged", func() bool {
 		answer = tr.assign(n, asked)
@@ -204,9 +204,9 @@ func (tr *traffic) settle() {
 	tr.site.t.Helper()
 	tr.pause()
 	await(tr.site.t, "every request is acknowledged", func() bool {
-		seats, events := tr.record.inDoubt()
+		assigned, events := tr.record.inDoubt()
 		var callers sync.WaitGroup
-		for part := range slices.Chunk(seats, len(seats)/32+1) {
+		for part := range slices.Chunk(assigned, len(assigned)/32+1) {
 			callers.Go(func() {
 				for _, asked := range part {
 					tr.assign(tr.anyNode(), asked)
@@ -217,7 +217,7 @@ func (tr *traffic) settle() {
 			tr.send(tr.anyNode(), batch)
 		}
 		callers.Wait()
-		return len(seats)+len(events) == 0
+		return len(assigned)+len(events) == 0
 	})
 }
 

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"temper/internal/serving"
-	"temper/internal/storage"
+	"temper/internal/storage/access"
 	"temper/internal/testkit/browser"
 	"temper/internal/testkit/stack"
 )
@@ -59,7 +59,7 @@ func newShopper(t *testing.T, chromium context.Context, definitions ...string) s
 		s.Create(definition)
 	}
 	s.proxy = newProxy(t, s.Stack, "/first/party", site("", nil))
-	s.key = s.As(storage.Client, s.proxy.URL).Key
+	s.key = s.As(access.Client, s.proxy.URL).Key
 	s.tab = newTab(t, chromium, s.proxy.URL)
 	return s
 }
@@ -95,7 +95,7 @@ func documentedPage(t *testing.T, chromium context.Context) {
 	s.Create(checkoutButton)
 	temper, texts := newProxy(t, s, "", nil), map[string]string{}
 	origin := serve(t, site(temper.URL, texts))
-	texts["/shop"] = example(t, "browser.md", "The browser client", temper.URL, s.As(storage.Client, origin).Key)
+	texts["/shop"] = example(t, "browser.md", "The browser client", temper.URL, s.As(access.Client, origin).Key)
 	page, arm := newTab(t, chromium, origin), "null"
 	for arm == "null" { // a busy machine may miss the timeout
 		page.open(origin + "/shop")

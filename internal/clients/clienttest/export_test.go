@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"temper/internal/storage"
+	"temper/internal/storage/access"
 	"temper/internal/testkit/stack"
 )
 
@@ -19,7 +19,7 @@ func TestTheDocumentedDownloadsHaveTheDocumentedColumns(t *testing.T) {
 	s.Assign("checkout-button", "user-42")
 	s.Work()
 	folder := t.TempDir()
-	run(t, []string{"TEMPER_ANALYST_KEY=" + s.As(storage.Analyst).Key, "FOLDER=" + folder},
+	run(t, []string{"TEMPER_ANALYST_KEY=" + s.As(access.Analyst).Key, "FOLDER=" + folder},
 		"sh", "-ec", `cd "$FOLDER"`+"\n"+example(t, "export.md", "Exports", s.URL, ""))
 	page, err := os.ReadFile(filepath.Join(root, "docs", "export.md"))
 	require.NoError(t, err)

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"temper/internal/analysis"
-	"temper/internal/storage"
+	"temper/internal/storage/access"
 	"temper/internal/testkit/stack"
 )
 
@@ -22,7 +22,7 @@ func TestTheDocumentedGoProgram(t *testing.T) {
 	s.Create(`{"key": "headline", "metric": "purchase", "goal": "fixed", "arms": [{"key": "plain"}, {"key": "bold"}]}`)
 	program := filepath.Join(t.TempDir(), "main.go")
 	require.NoError(t, os.WriteFile(program, []byte(example(t, "openfeature.md", "On a server", s.URL, "")), 0o600))
-	printed := run(t, []string{"TEMPER_SERVER_KEY=" + s.As(storage.Server).Key}, "go", "run", program)
+	printed := run(t, []string{"TEMPER_SERVER_KEY=" + s.As(access.Server).Key}, "go", "run", program)
 	assert.EqualValues(t, 1, s.FreshReport("headline").Units)
 	assert.Equal(t, s.Assign("headline", "user-42").Arm, strings.TrimSpace(printed))
 }
@@ -33,7 +33,7 @@ func TestTheGoProvider(t *testing.T) {
 	s.Create(`{"key": "switch", ` + testers + `, "arms": [{"key": "a"}, {"key": "b", "value": true}]}`)
 	s.Create(`{"key": "limit", ` + testers + `, "arms": [{"key": "a", "value": 0}, {"key": "b", "value": 25}]}`)
 	s.Create(`{"key": "style", ` + testers + `, "arms": [{"key": "a"}, {"key": "b", "value": {"colour": "green"}}]}`)
-	require.NoError(t, openfeature.SetNamedProviderAndWait(t.Name(), ofrep.NewProvider(s.URL, ofrep.WithApiKeyAuth(s.As(storage.Server).Key))))
+	require.NoError(t, openfeature.SetNamedProviderAndWait(t.Name(), ofrep.NewProvider(s.URL, ofrep.WithApiKeyAuth(s.As(access.Server).Key))))
 	client, ctx := openfeature.NewClient(t.Name()), t.Context()
 	as := func(unit string) openfeature.EvaluationContext {
 		return openfeature.NewEvaluationContext(unit, map[string]any{"plan": "free", "tags": []int{1}})
@@ -79,7 +79,7 @@ func webProvider(t *testing.T, chromium context.Context) {
 	s.Create(`{"key": "misread", "metric": "purchase", "arms": [{"key": "a"}, {"key": "b"}]}`)
 	temper, texts := newProxy(t, s, "", nil), map[string]string{}
 	origin, stranger := serve(t, site(temper.URL, texts)), serve(t, site(temper.URL, texts))
-	texts["/app.js"] = bundle(t, example(t, "openfeature.md", "In a page", temper.URL, s.As(storage.Client, origin).Key)+
+	texts["/app.js"] = bundle(t, example(t, "openfeature.md", "In a page", temper.URL, s.As(access.Client, origin).Key)+
 		`window.flags = OpenFeature.getClient(); window.hook = OpenFeature.getHooks()[0];`)
 	const bulk = " /ofrep/v1/evaluate/flags "
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"temper/internal/storage"
+	"temper/internal/storage/access"
 	"temper/internal/testkit/stack"
 )
 
@@ -16,7 +16,7 @@ func TestAnalyticsNode(t *testing.T) {
 	s := stack.New(t)
 	s.Create(revenue("basket", "Order Completed"))
 	s.Assign("basket", "visitor-7")
-	temper, key := newProxy(t, s, "", nil), s.As(storage.Server).Key
+	temper, key := newProxy(t, s, "", nil), s.As(access.Server).Key
 	node := func(script string) string {
 		return run(t, []string{"TEMPER_SERVER_KEY=" + key}, "node", "--input-type=module", "--eval", script)
 	}
@@ -53,7 +53,7 @@ func analyticsPage(t *testing.T, chromium context.Context, script func(temper, k
 	s.Create(revenue("checkout-button", "Order Completed"))
 	temper, texts := newProxy(t, s, "", nil), map[string]string{}
 	origin := serve(t, site(temper.URL, texts))
-	client := s.As(storage.Client, origin)
+	client := s.As(access.Client, origin)
 	client.Do(http.MethodPost, "/v1/assignments", `{"unit": "visitor-7", "experiments": ["checkout-button"]}`).Want(http.StatusOK)
 	texts["/app.js"] = bundle(t, script(temper.URL, client.Key))
 	page := newTab(t, chromium, origin)
@@ -75,7 +75,7 @@ func analyticsJS(t *testing.T, chromium context.Context) {
 	assert.EqualValues(t, 1, s.FreshReport("checkout-button").Units)
 
 	// An anonymous order is retried after a login, and then carries the user's id too.
-	s.As(storage.Client).Assign("checkout-button", "visitor-8")
+	s.As(access.Client).Assign("checkout-button", "visitor-8")
 	temper.loseNextAnswer("/v1/t")
 	page.do(`await client.reset(); await client.setAnonymousId("visitor-8");
 		await client.track("Order Completed", {revenue: 100}); await client.identify("user-43"); await client.page()`)

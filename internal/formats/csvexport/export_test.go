@@ -21,7 +21,7 @@ import (
 	"temper/internal/analysis"
 	"temper/internal/counting"
 	"temper/internal/experiment"
-	"temper/internal/storage"
+	"temper/internal/storage/access"
 	"temper/internal/testkit"
 	"temper/internal/testkit/stack"
 )
@@ -143,7 +143,7 @@ func assertAlike(t *testing.T, path string, want, got any) {
 
 func assertRecomputes(t *testing.T, s *stack.Stack, key string) (units []record, stored analysis.Report) {
 	stored = s.FreshReport(key)
-	units = download(t, s.As(storage.Analyst), key+"/export")
+	units = download(t, s.As(access.Analyst), key+"/export")
 	e := stack.Decode[experiment.Experiment](s.Do(http.MethodGet, "/v1/experiments/"+key, nil))
 	var trees [2]map[string]any
 	for i, report := range []analysis.Report{stored, recompute(t, e, units, stored)} {

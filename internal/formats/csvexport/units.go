@@ -9,18 +9,17 @@ import (
 	"strconv"
 	"time"
 
-	"temper/internal/counting"
 	"temper/internal/experiment"
-	"temper/internal/storage"
+	"temper/internal/storage/tally"
 )
 
 var unitColumns = []string{"unit", "arm", "period", "day", "probability", "status", "assigned_at", "started_at", "crossover"}
 
 // Units streams a row for each unit that the worker has tallied, counted or not.
 // It has written nothing if it fails because there is no such experiment.
-func Units(ctx context.Context, store *storage.Store, key string, w io.Writer) error {
+func Units(ctx context.Context, store tally.Store, key string, clock func() time.Time, w io.Writer) error {
 	table := unitTable{out: csv.NewWriter(w)}
-	if err := store.Export(ctx, key, table.begin, table.add); err != nil {
+	if err := store.Export(ctx, key, clock, table.begin, table.add); err != nil {
 		return err
 	}
 	table.out.Flush()
@@ -32,7 +31,6 @@ type unitTable struct {
 	// arms and factors hold each arm's cells, ready to write.
 	arms    []string
 	factors [][]string
-	metrics int
 	row     []string
 }
 
@@ -55,7 +53,6 @@ func (t *unitTable) begin(e experiment.Experiment, importedPoints [][]float64) e
 	}
 	for _, metric := range e.Metrics() {
 		header = addColumn(header, metric.Name)
-		t.metrics++
 	}
 	return t.out.Write(header)
 }
@@ -69,20 +66,20 @@ func addColumn(header []string, name string) []string {
 	return append(header, column)
 }
 
-func (t *unitTable) add(unit storage.ExportedUnit) error {
+func (t *unitTable) add(unit tally.ExportedUnit) error {
 	var day, started string
-	if unit.Status == counting.Counted || unit.Status == counting.Pending || unit.Status == counting.OpenAtStop {
+	if unit.Status.Entered() {
 		if started = instant(unit.Start); unit.Cell().Day != 0 {
 			day = unit.Start.UTC().Format(time.DateOnly)
 		}
 	}
 	t.row = append(t.row[:0], text(unit.Unit), t.arms[unit.Arm], count(int64(unit.Period)), day, optional(unit.Probability, number),
-		string(unit.Status), instant(unit.At), started, strconv.FormatBool(unit.Crossover))
+		string(unit.Status), instant(unit.AssignedAt), started, strconv.FormatBool(unit.Crossover))
 	t.row = append(t.row, t.factors[unit.Arm]...)
-	for i := range t.metrics {
+	for _, value := range unit.Capped {
 		outcome := ""
-		if i < len(unit.Values) && unit.Values[i].Valid {
-			outcome = unit.Values[i].Decimal.String()
+		if value.Valid {
+			outcome = value.Decimal.String()
 		}
 		t.row = append(t.row, outcome)
 	}

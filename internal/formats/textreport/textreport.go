@@ -46,6 +46,7 @@ func Render(e experiment.Experiment, r analysis.Report) string {
 	fmt.Fprintf(w, "\n%s\n", r.AlphaReason)
 	writeLeftOut(w, "Events", r.LeftOut.Events)
 	writeLeftOut(w, "Units", r.LeftOut.Units)
+	writeLeftOut(w, "Requests", r.LeftOut.Requests)
 	if r.Crossovers > 0 {
 		fmt.Fprintf(w, "Units whose ids had different arms at login: %d\n", r.Crossovers)
 	}

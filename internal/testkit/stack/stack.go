@@ -18,6 +18,8 @@ import (
 	"temper/internal/service"
 	"temper/internal/serving"
 	"temper/internal/storage"
+	"temper/internal/storage/access"
+	"temper/internal/storage/policycache"
 	"temper/internal/testkit"
 	"temper/internal/testkit/program"
 	"temper/internal/worker"
@@ -28,8 +30,8 @@ type Options struct {
 	// DatabaseURL defaults to a fresh database. Without RedisURL there is no Redis.
 	DatabaseURL, RedisURL string
 	ClientRate            float64
-	// Patience defaults to long enough for a busy test machine.
-	Patience  time.Duration
+	// Timeout defaults to long enough for a busy test machine.
+	Timeout   time.Duration
 	PollEvery time.Duration
 }
 
@@ -54,8 +56,8 @@ func NewWith(t testing.TB, options Options) *Stack {
 	if options.DatabaseURL == "" {
 		options.DatabaseURL = testkit.Database(t)
 	}
-	if options.Patience == 0 {
-		options.Patience = 20 * time.Second
+	if options.Timeout == 0 {
+		options.Timeout = 20 * time.Second
 	}
 	return start(t, options, new(atomic.Int64))
 }
@@ -67,22 +69,23 @@ func start(t testing.TB, options Options, ahead *atomic.Int64) *Stack {
 	t.Helper()
 	s := &Stack{Options: options, ahead: ahead, log: new(program.Transcript)}
 	log := slog.New(slog.NewJSONHandler(s.log, &slog.HandlerOptions{Level: slog.LevelDebug}))
-	store, err := storage.Open(t.Context(), options.DatabaseURL)
+	db, err := storage.Open(t.Context(), options.DatabaseURL)
 	require.NoError(t, err)
-	t.Cleanup(store.Close)
-	var board *storage.Board
+	t.Cleanup(db.Close)
+	var policyCache *policycache.Cache
 	if options.RedisURL != "" {
-		board, err = store.OpenBoard(options.RedisURL)
+		policyCache, err = policycache.Open(db, options.RedisURL)
 		require.NoError(t, err)
-		t.Cleanup(func() { _ = board.Close() })
+		t.Cleanup(func() { _ = policyCache.Close() })
 	}
+	s.Service = service.New(db, policyCache, s.Now, log)
 	s.Allocator, err = serving.Start(t.Context(), serving.Options{
-		Store: store, Board: board, Clock: s.Now, Log: log, Patience: options.Patience, PollEvery: options.PollEvery,
+		Ingest: s.Service.Ingest, PolicyCache: policyCache, Clock: s.Now, Log: log, Timeout: options.Timeout, PollEvery: options.PollEvery,
 	})
 	require.NoError(t, err)
 	t.Cleanup(s.Allocator.Close)
-	s.Service = &service.Service{Store: store, Board: board, Clock: s.Now, Log: log, Refresh: s.Allocator.Refresh}
-	s.Worker = &worker.Worker{Store: store, Board: board, Clock: s.Now, Interval: time.Minute, Log: log}
+	s.Service.Refresh = s.Allocator.Refresh
+	s.Worker = &worker.Worker{Tally: s.Service.Tally, PolicyCache: policyCache, Clock: s.Now, Interval: time.Minute, Log: log}
 	_, loopback, _ := net.ParseCIDR("127.0.0.0/8")
 	server := httptest.NewServer(httpapi.New(httpapi.Options{
 		Service: s.Service, Allocator: s.Allocator, Log: log, TrustedProxies: []*net.IPNet{loopback}, ClientRate: options.ClientRate,
@@ -94,12 +97,12 @@ func start(t testing.TB, options Options, ahead *atomic.Int64) *Stack {
 		}
 	})
 	s.Caller = Caller{t: t, URL: server.URL}
-	s.Caller = s.As(storage.Admin)
+	s.Caller = s.As(access.Admin)
 	return s
 }
 
 // As makes a key, and gives a caller that uses it.
-func (s *Stack) As(role storage.Role, origins ...string) Caller {
+func (s *Stack) As(role access.Role, origins ...string) Caller {
 	s.t.Helper()
 	key, err := s.Service.CreateKey(s.t.Context(), "test", service.KeyRequest{Role: role, Origins: origins})
 	require.NoError(s.t, err)
@@ -122,9 +125,9 @@ func (s *Stack) Work() {
 func (s *Stack) FreshReport(experiment string) analysis.Report {
 	s.t.Helper()
 	s.Work()
-	e, err := s.Service.Store.Experiment(s.t.Context(), experiment)
+	e, err := s.Service.Experiments.Experiment(s.t.Context(), experiment)
 	require.NoError(s.t, err)
-	differences, err := s.Service.Recount(s.t.Context(), e.ID, storage.Compare)
+	differences, err := s.Service.Tally.Check(s.t.Context(), e.ID, s.Now())
 	require.NoError(s.t, err)
 	require.Empty(s.t, differences, "the tallies differ from a recount")
 	return s.Report(experiment)

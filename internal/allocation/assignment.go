@@ -1,0 +1,96 @@
+package allocation
+
+import (
+	"slices"
+	"time"
+
+	"temper/internal/experiment"
+)
+
+// Assignment says that an id was given an arm. Each id of a person has its own.
+type Assignment struct {
+	Unit       string
+	Experiment int32
+	Arm        int32
+	// Period is the policy version under which the arm was picked. An import's is 0 or less.
+	Period int32
+	At     time.Time
+	// AwaitsExposure marks an id that got its arm without being shown it.
+	AwaitsExposure bool
+	FromClient     bool
+	// Yielded marks an arm that was never shown, and gave way at a login to one that was.
+	Yielded bool
+	// Imported marks a unit that a file assigned, to which no window or trigger applies.
+	Imported bool
+	// ImportedOutcome is nil unless a file gave one, as it may for a live unit too.
+	ImportedOutcome *float64
+	// Batch numbers the commit that stored the assignment.
+	Batch int64
+}
+
+// Assignments holds one person's, in the order of their ids: the user's own, and then the others as they joined.
+// Serving and counting both read it by the methods here, so the arm that is served is the arm that counts.
+type Assignments []Assignment
+
+// Gather lists the assignments of a person's ids.
+func Gather(ids []string, byID map[string]Assignments) (all Assignments) {
+	if len(ids) == 1 {
+		return byID[ids[0]]
+	}
+	for _, id := range ids {
+		all = append(all, byID[id]...)
+	}
+	return all
+}
+
+// In keeps those of one experiment.
+func (all Assignments) In(id int32) (in Assignments) {
+	for i := range all {
+		if all[i].Experiment == id {
+			in = append(in, all[i])
+		}
+	}
+	return in
+}
+
+// Standing gives the one of an experiment's assignments whose arm is the person's.
+func (all Assignments) Standing() Assignment {
+	return all[max(0, slices.IndexFunc(all, func(a Assignment) bool { return !a.Yielded }))]
+}
+
+// First gives the earliest of an experiment's assignments.
+func (all Assignments) First() Assignment {
+	return slices.MinFunc(all, func(a, b Assignment) int { return a.At.Compare(b.At) })
+}
+
+// AwaitExposure says whether none of an experiment's assignments was made in order to show the arm.
+func (all Assignments) AwaitExposure() bool {
+	return !slices.ContainsFunc(all, func(a Assignment) bool { return !a.AwaitsExposure })
+}
+
+// Membership is an experiment's place in a group of exclusive ones.
+type Membership struct {
+	// Group is empty for an experiment that is in none.
+	Group string
+	// Until is when the experiment stopped, which frees its units, or nil.
+	Until *time.Time
+}
+
+// MembershipOf gives an experiment's place in its group.
+func MembershipOf(group *experiment.Group, stoppedAt *time.Time) Membership {
+	if group == nil {
+		return Membership{Until: stoppedAt}
+	}
+	return Membership{group.Key, stoppedAt}
+}
+
+// BarredFrom says whether, at a time, the person was already in another experiment of this one's group.
+// The hash keeps one id out of two, but a person's ids hash to different places.
+func (all Assignments) BarredFrom(id int32, at time.Time, membershipOf func(id int32) Membership) bool {
+	group := membershipOf(id).Group
+	return group != "" && slices.ContainsFunc(all, func(a Assignment) bool {
+		other := membershipOf(a.Experiment)
+		earlier := a.At.Before(at) || a.At.Equal(at) && a.Experiment < id
+		return a.Experiment != id && other.Group == group && !a.Imported && earlier && (other.Until == nil || other.Until.After(at))
+	})
+}

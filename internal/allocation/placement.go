@@ -1,0 +1,65 @@
+package allocation
+
+import (
+	"slices"
+	"time"
+
+	"github.com/zeebo/xxh3"
+)
+
+// Request asks for a unit's arms.
+type Request struct {
+	Unit       string
+	FromClient bool
+	// AwaitExposure says that the unit may never see the arm, so it counts only from its exposure.
+	AwaitExposure bool
+}
+
+// Placement is where a person stands in one experiment.
+type Placement struct {
+	// Assigned is false for a person who has no arm. Barred then says that another experiment of the group has them.
+	Assigned, Barred bool
+	AwaitsExposure   bool
+	Arm, Period      int32
+}
+
+// Person is what is stored of whoever asks.
+type Person struct {
+	// User is the id that the hashes take, so that two devices which ask at once agree.
+	User        string
+	Assignments Assignments
+}
+
+// Place gives a person's arm, and the assignment to store if the id that asks has none.
+func (p *Publication) Place(person Person, r Request, now time.Time, membershipOf func(int32) Membership) (Placement, *Assignment) {
+	held := person.Assignments.In(p.ID)
+	fresh := Assignment{Unit: r.Unit, Experiment: p.ID, At: now, AwaitsExposure: r.AwaitExposure, FromClient: r.FromClient}
+	since := now
+	if len(held) > 0 {
+		since = held.First().At
+	}
+	imported := len(held) > 0 && held.Standing().Imported
+	switch {
+	case !imported && person.Assignments.BarredFrom(p.ID, since, membershipOf):
+		return Placement{Barred: true}, nil
+	case len(held) > 0:
+		fresh.Arm, fresh.Period = held.Standing().Arm, held.Standing().Period
+	case p.Admits(person.User):
+		fresh.Arm, fresh.Period = p.Pick(person.User), p.Version
+	default:
+		return Placement{}, nil
+	}
+	placement := Placement{Assigned: true, AwaitsExposure: held.AwaitExposure(), Arm: fresh.Arm, Period: fresh.Period}
+	if imported || slices.ContainsFunc(held, func(a Assignment) bool { return a.Unit == r.Unit }) {
+		return placement, nil
+	}
+	// With an assignment of its own, the id stays a unit in this arm if its link is undone.
+	placement.AwaitsExposure = placement.AwaitsExposure && r.AwaitExposure
+	return placement, &fresh
+}
+
+// UnitHash stands for a unit where its id must not be kept.
+type UnitHash [16]byte
+
+// HashUnit must give the same hash in every process.
+func HashUnit(unit string) UnitHash { return xxh3.HashString128(unit).Bytes() }

@@ -1,0 +1,102 @@
+package analysis
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"temper/internal/analysis/prose"
+	"temper/internal/counting"
+	"temper/internal/experiment"
+	"temper/internal/identity"
+)
+
+// The checks in this file look for faults in what is sent.
+
+// noticeableShare of the units or events, lost or misplaced, can move a lift by as much as the default min_effect.
+const noticeableShare = 0.02
+
+// noticeable is false for a handful, which any site has, unless that is much of the whole.
+func noticeable(part, whole int64) bool {
+	return part > 0 && float64(part) > noticeableShare*float64(whole) && (part >= 5 || 2*part >= whole)
+}
+
+func (l Liveness) checkIdentity() Check {
+	var faults []string
+	if len(l.SharedIDs) > 0 {
+		names := make([]string, len(l.SharedIDs))
+		for i, id := range l.SharedIDs {
+			names[i] = strconv.Quote(id)
+		}
+		faults = append(faults, prose.Sprintf("The user id %s gained %d visitors within an hour, so it is no one person's and links no one. Send each user's own id, or none.",
+			strings.Join(names, " and "), identity.SharedVisitors))
+	}
+	leftOut := func(status counting.Status) int64 { return l.Totals.UnitsLeftOut[string(status)] }
+	for _, fault := range []struct {
+		count int64
+		text  string
+	}{
+		{l.TurnedAway[string(counting.Placeholder)], `%d requests gave a placeholder such as "undefined" for the unit, and are not counted. Ask for the arm once the id is known.`},
+		{l.Totals.Crossovers, "%d units saw two arms before their ids were linked, which dilutes the lift. Link the visitor before you first ask under the user's id."},
+		{leftOut(counting.InOtherExperiment), "%d units turned out to be in another experiment of the group, and count only there. Link visitors sooner, or assign by user."},
+		{leftOut(counting.Robot), "%d units sent too many events to be people, and are left out. If they are real, send fewer events, or use a finer unit."},
+	} {
+		if noticeable(fault.count, l.Totals.Live) {
+			faults = append(faults, prose.Sprintf(fault.text, fault.count))
+		}
+	}
+	if len(faults) == 0 {
+		return Check{Check: "identity", OK: true, Detail: "The units' ids look like those of people."}
+	}
+	return Check{Check: "identity", Detail: strings.Join(faults, " ")}
+}
+
+// unusableEvents says what is wrong with many of the primary metric's events, or is empty.
+func (l Liveness) unusableEvents(e experiment.Experiment) string {
+	leftOut := func(reason counting.Status) int64 { return l.Totals.EventsLeftOut[string(reason)] }
+	sent := l.Totals.Attributed - leftOut(counting.Repeat)
+	switch {
+	case noticeable(leftOut(counting.ClientValue), sent):
+		return prose.Sprintf(`%d of %d %q events came with a client key, whose values count only under a cap. Set "cap": "auto", or send them with a server key.`,
+			leftOut(counting.ClientValue), sent, e.Metric)
+	case noticeable(leftOut(counting.NoValue), sent):
+		return prose.Sprintf("%d of %d %q events have no value that can be read, and add nothing. Send each with a plain number.", leftOut(counting.NoValue), sent, e.Metric)
+	case sent > 0 && leftOut(counting.NotFromServer) >= sent:
+		return prose.Sprintf(`Every %q event came with a client key, and the metric's source is "server". Send them from your server.`, e.Metric)
+	}
+	return ""
+}
+
+// checkCurrencies applies once an event has named a currency. It is decisive where a verdict would rest on the fault.
+func (l Liveness) checkCurrencies(e experiment.Experiment) (check Check, decisive, applies bool) {
+	var faults []string
+	for i, metric := range e.Metrics() {
+		events := l.Totals.Currencies[i]
+		var unknown []string
+		var all, unconverted int64
+		for _, code := range slices.Sorted(maps.Keys(events)) {
+			if all += events[code]; metric.Currencies[code] == 0 {
+				unknown, unconverted = append(unknown, code), unconverted+events[code]
+			}
+		}
+		switch applies = applies || all > 0; {
+		case len(metric.Currencies) == 0 && len(unknown) > 1:
+			faults = append(faults, prose.Sprintf("The %q events come in %s, which cannot be added up. Give the metric their rates in currencies.",
+				metric.Name, strings.Join(unknown, " and ")))
+		case len(metric.Currencies) > 0 && unconverted > 0:
+			faults = append(faults, prose.Sprintf("%d of the %q events are in %s, and are left out for want of a rate. Add it to the metric's currencies.",
+				unconverted, metric.Name, strings.Join(unknown, " and ")))
+			if !noticeable(unconverted, all) {
+				continue
+			}
+		default:
+			continue
+		}
+		decisive = decisive || i == 0 || metric.Guardrail
+	}
+	if len(faults) == 0 {
+		return Check{Check: "currencies", OK: true, Detail: "Each metric's amounts are in one currency, or are converted into one."}, false, applies
+	}
+	return Check{Check: "currencies", Detail: strings.Join(faults, " ")}, decisive, true
+}

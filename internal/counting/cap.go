@@ -1,0 +1,71 @@
+package counting
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/shopspring/decimal"
+
+	"temper/internal/experiment"
+)
+
+// Tallies keep uncapped sums apart by band: the largest possible cap that a unit's sum is past.
+// So a cap is applied when the tallies are read, and the automatic one moves with no recount.
+
+const (
+	// cappedShare is about how many of the units that have a value the automatic cap may touch.
+	cappedShare = 0.01
+	// capOverMedian keeps the automatic cap away from ordinary values.
+	capOverMedian = 10
+)
+
+// automaticCaps lists the values that the automatic cap can take: 1, 2, 5, 10, 20 and so on.
+var automaticCaps = func() (caps []float64) {
+	for exponent := -12; exponent <= 30; exponent++ {
+		for _, digit := range []int{1, 2, 5} {
+			limit, _ := strconv.ParseFloat(fmt.Sprintf("%de%d", digit, exponent), 64) // a product would be off in its last digit
+			caps = append(caps, limit)
+		}
+	}
+	return caps
+}()
+
+func (m *metricRule) band(sum decimal.Decimal) float64 {
+	if m.Type == experiment.Conversion || m.Cap.None || sum.IsZero() {
+		return 0
+	}
+	caps, y := automaticCaps, sum.InexactFloat64()
+	if m.Cap.Limit > 0 {
+		caps = []float64{m.Cap.Limit}
+	}
+	if passed, _ := slices.BinarySearch(caps, math.Abs(y)); passed > 0 {
+		return math.Copysign(caps[passed-1], y)
+	}
+	return 0
+}
+
+// limit gives the cap in force, or 0 for none. units counts the units by the size of their band.
+func (m *metricRule) limit(units map[float64]int64) float64 {
+	if m.Type == experiment.Conversion || m.Cap.None || m.Cap.Limit > 0 {
+		return m.Cap.Limit
+	}
+	var valued int64
+	for _, band := range automaticCaps {
+		valued += units[band]
+	}
+	allowed := int64(math.Ceil(cappedShare * float64(valued)))
+	past, least := valued, math.Inf(1)
+	for _, limit := range automaticCaps {
+		// Once half of the values are within a limit, the median is too.
+		if 2*past <= valued {
+			least = min(least, capOverMedian*limit*(1-1e-9))
+		}
+		if valued > 0 && limit >= least && past <= allowed {
+			return limit
+		}
+		past -= units[limit]
+	}
+	return 0
+}

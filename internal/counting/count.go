@@ -1,0 +1,125 @@
+package counting
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/shopspring/decimal"
+
+	"temper/internal/allocation"
+	"temper/internal/experiment"
+)
+
+// Outcome works out what the person did, from the events under all of their ids.
+// Windows that end by now are closed. The order of the events does not matter.
+func (p *Participant) Outcome(eventsByID map[string][]Event, now time.Time) Outcome {
+	events, standing := p.events(eventsByID, p.IDs), p.assignments.Standing()
+	if len(events) > MaxEventsPerUnit {
+		p.Robot, events = true, nil
+	}
+	removeTransit(events, p.assignments.First().At)
+	markRepeats(events)
+	s := p.span(events, now)
+	o := Outcome{
+		Unit: p.IDs[0], Experiment: p.Rules.ID, Arm: standing.Arm, Period: standing.Period, Status: s.status, AssignedAt: s.first.At, Start: s.start(),
+		Detail: Detail{
+			Imported:  standing.Imported,
+			Crossover: slices.ContainsFunc(p.assignments, func(a allocation.Assignment) bool { return a.Arm != standing.Arm }),
+		},
+	}
+	if s.status == Pending {
+		o.ClosesAt = s.closesAt
+	}
+	for i := range p.Rules.metrics {
+		metric := &p.Rules.metrics[i]
+		sum := p.sum(metric, events, &s, &o.Detail)
+		// A file gives no secondary metric, and unknown is not zero.
+		known := (sum.Valid || metric.Missing != experiment.MissingExclude) && (metric.primary || !o.Imported)
+		if s.status == Counted && known {
+			o.Values = append(o.Values, Value{
+				Metric: metric.id, Sum: sum.Decimal, Band: metric.band(sum.Decimal), Covariates: p.history(metric, eventsByID, s.first),
+			})
+		}
+	}
+	return o
+}
+
+// events copies those that the rules read.
+func (p *Participant) events(byID map[string][]Event, ids []string) (events []Event) {
+	for _, id := range ids {
+		for i := range byID[id] {
+			if e := &byID[id][i]; p.Rules.reads(e) {
+				events = append(events, *e)
+			}
+		}
+	}
+	return events
+}
+
+// markRepeats leaves one copy of each name and id unmarked: a server's before a client's, and then the first to arrive.
+func markRepeats(events []Event) {
+	slices.SortFunc(events, func(a, b Event) int {
+		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID), CompareSenders(&a, &b), cmp.Compare(a.Batch, b.Batch), cmp.Compare(a.Unit, b.Unit))
+	})
+	for i := 1; i < len(events); i++ {
+		events[i].repeat = events[i].Name == events[i-1].Name && events[i].ID == events[i-1].ID
+	}
+}
+
+var converted = decimal.New(1, 0)
+
+// sum adds up a metric's events, and notes in the detail what became of them. It is invalid if none counts.
+func (p *Participant) sum(metric *metricRule, events []Event, s *span, detail *Detail) (sum decimal.NullDecimal) {
+	for i := range events {
+		e := &events[i]
+		if e.Name != metric.Name {
+			continue
+		}
+		amount, unusable := metric.amount(e)
+		reason := cmp.Or(s.excludes(e), unusable)
+		if e.repeat {
+			reason = Repeat
+		}
+		if metric.primary && p.Rules.RanDuring(e.Batch) {
+			detail.countEvent(AttributedMeasure)
+		}
+		if metric.primary && reason != "" && e.Batch > p.Rules.Started {
+			detail.countEvent(eventsLeftOutPrefix + Measure(reason))
+		}
+		if metric.Type != experiment.Conversion && e.Currency != "" && (reason == "" || reason == NoRate) {
+			detail.countEvent(currencyPrefix + metric.id + ":" + Measure(e.Currency))
+		}
+		if reason == "" && metric.Type == experiment.Conversion {
+			sum = decimal.NewNullDecimal(converted)
+		} else if reason == "" {
+			sum = decimal.NewNullDecimal(sum.Decimal.Add(amount))
+		}
+	}
+	// A file's value may hold the same sales as the events, so it replaces them. Its lack of a conversion does not.
+	at := slices.IndexFunc(p.assignments, func(a allocation.Assignment) bool { return a.ImportedOutcome != nil })
+	if metric.primary && at >= 0 && (metric.Type != experiment.Conversion || !sum.Valid) {
+		return decimal.NewNullDecimal(decimal.NewFromFloat(*p.assignments[at].ImportedOutcome))
+	}
+	return sum
+}
+
+// amount gives what an event adds to the metric, in the metric's currency, or why the metric cannot use it.
+func (m *metricRule) amount(e *Event) (decimal.Decimal, Status) {
+	rate, hasRate := m.Currencies[e.Currency]
+	switch {
+	case e.FromClient && m.Source == experiment.FromServer:
+		return decimal.Decimal{}, NotFromServer
+	case m.Type == experiment.Conversion:
+		return converted, ""
+	case e.Value == nil:
+		return decimal.Decimal{}, NoValue
+	case e.FromClient && m.Cap.None:
+		return decimal.Decimal{}, ClientValue
+	case hasRate:
+		return decimal.NewFromFloat(*e.Value).Mul(decimal.NewFromFloat(rate)), ""
+	case e.Currency != "" && len(m.Currencies) > 0:
+		return decimal.Decimal{}, NoRate
+	}
+	return decimal.NewFromFloat(*e.Value), ""
+}

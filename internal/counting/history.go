@@ -1,0 +1,54 @@
+package counting
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/shopspring/decimal"
+
+	"temper/internal/allocation"
+	"temper/internal/experiment"
+)
+
+// historySpans holds how far before the assignment each span of a unit's history reaches.
+var historySpans = [...]time.Duration{14 * experiment.OneDay, 45 * experiment.OneDay, 90 * experiment.OneDay}
+
+// history gives a metric's covariates: what the person did before the assignment, which the arm cannot have changed.
+// An arm may make more people log in, so what only a later link reveals is left out.
+func (p *Participant) history(metric *metricRule, eventsByID map[string][]Event, first allocation.Assignment) []decimal.Decimal {
+	events := slices.DeleteFunc(p.events(eventsByID, p.idsBefore(first)), func(e Event) bool {
+		return e.Name != metric.Name || first.At.Sub(e.Time) <= startGrace
+	})
+	if len(events) == 0 {
+		return nil
+	}
+	markRepeats(events)
+	var counts, sums [len(historySpans)]float64
+	for i := range events {
+		e := &events[i]
+		span, _ := slices.BinarySearch(historySpans[:], first.At.Sub(e.Time))
+		if amount, unusable := metric.amount(e); span < len(historySpans) && unusable == "" && !e.repeat {
+			counts[span], sums[span] = counts[span]+1, sums[span]+amount.InexactFloat64()
+		}
+	}
+	var covariates []float64
+	for span := range historySpans {
+		covariates = append(covariates, math.Log1p(counts[span]))
+		if metric.Type != experiment.Conversion {
+			covariates = append(covariates, math.Copysign(math.Sqrt(math.Abs(sums[span])), sums[span]))
+		}
+	}
+	return asDecimals(covariates)
+}
+
+// asDecimals keeps three places, and drops the zeros at the end.
+func asDecimals(covariates []float64) (decimals []decimal.Decimal) {
+	for len(covariates) > 0 && covariates[len(covariates)-1] == 0 {
+		covariates = covariates[:len(covariates)-1]
+	}
+	for _, x := range covariates {
+		decimals = append(decimals, decimal.New(int64(math.Round(1000*x)), -3))
+	}
+	return decimals
+}

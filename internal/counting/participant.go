@@ -1,0 +1,74 @@
+package counting
+
+import (
+	"slices"
+
+	"temper/internal/allocation"
+	"temper/internal/experiment"
+	"temper/internal/identity"
+)
+
+// MaxEventsPerUnit is how many of the events that an experiment reads a unit may have. One with more is a robot.
+const MaxEventsPerUnit = 20_000
+
+// Participant is one person in one experiment.
+type Participant struct {
+	Rules *Rules
+	// IDs lists the person's ids, starting with the one that their outcome is stored under.
+	IDs []string
+	// Robot is set by whoever finds that the person has too many events to read.
+	Robot bool
+
+	links       *identity.Links
+	assignments allocation.Assignments
+	// excluded is why the person is left out whatever their events, or empty.
+	excluded Status
+}
+
+// Participants lists the experiments in which an outcome belongs under the unit's id.
+// An id that is linked to a user has none, except in those that stopped before the link.
+func (s *RuleSet) Participants(unit string, links *identity.Links, assignments map[string]allocation.Assignments) (all []Participant) {
+	var seen []int32
+	for _, a := range allocation.Gather(append(links.IDsEverOf(unit), unit), assignments) {
+		rules := s.byID[a.Experiment]
+		if rules == nil || slices.Contains(seen, rules.ID) || links.UserOf(unit, rules.Links) != unit {
+			continue
+		}
+		seen = append(seen, rules.ID)
+		p := Participant{Rules: rules, IDs: links.IDsOf(unit, rules.Links), links: links}
+		everywhere := allocation.Gather(p.IDs, assignments)
+		if p.assignments = everywhere.In(rules.ID); len(p.assignments) == 0 {
+			continue
+		}
+		switch own, standing := links.Of(unit, rules.Links), p.assignments.Standing(); {
+		case standing.Imported:
+		case experiment.IsPlaceholder(unit):
+			p.excluded = Placeholder
+		// Anyone can send 50 links, so those of clients do not discredit what a server assigned.
+		case own != nil && own.Shared && (standing.FromClient || !own.FromClient):
+			p.excluded = SharedID
+		case everywhere.BarredFrom(rules.ID, p.assignments.First().At, s.membershipOf):
+			p.excluded = InOtherExperiment
+		}
+		all = append(all, p)
+	}
+	return all
+}
+
+// StandingID gives the id whose arm is the person's.
+func (p *Participant) StandingID() string { return p.assignments.Standing().Unit }
+
+// idsBefore lists the ids that were known to be one person when the first of them was assigned.
+func (p *Participant) idsBefore(first allocation.Assignment) []string {
+	if len(p.IDs) == 1 {
+		return p.IDs
+	}
+	joinedBefore := func(id string) bool {
+		l := p.links.Of(id, p.Rules.Links)
+		return id == p.IDs[0] || l.Batch < first.Batch
+	}
+	if !joinedBefore(first.Unit) {
+		return []string{first.Unit}
+	}
+	return slices.DeleteFunc(slices.Clone(p.IDs), func(id string) bool { return !joinedBefore(id) })
+}

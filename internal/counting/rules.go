@@ -1,0 +1,136 @@
+package counting
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/zeebo/xxh3"
+
+	"temper/internal/allocation"
+	"temper/internal/experiment"
+)
+
+// SealedAfter is how long after its stop an experiment goes on taking late events.
+const SealedAfter = 30 * experiment.OneDay
+
+// Batches places an experiment's life among the commits of raw rows. What has not happened yet is identity.Now.
+type Batches struct {
+	Created, Started, Stopped int64
+	// Links is the batch as of which links count.
+	Links int64
+}
+
+// Rules says how one experiment counts raw rows.
+type Rules struct {
+	ID int32
+	spec
+	names []string
+}
+
+// spec is all that decides a count. It is compared whole, so no change to it can go without a recount.
+type spec struct {
+	Batches
+	allocation.Membership
+	metrics   []metricRule
+	window    time.Duration
+	triggered bool
+	// startEvent names the event that a waiting unit begins with.
+	startEvent, forcedEvent string
+	retiredAt               map[int32]time.Time
+}
+
+// metricRule is a metric without what only its report reads.
+type metricRule struct {
+	experiment.Measurement
+	// id follows from the rest, so the tallies of two ways of counting never mix.
+	id      Measure
+	primary bool
+}
+
+// NewRules prepares an experiment for counting.
+func NewRules(e experiment.Experiment, batches Batches) *Rules {
+	r := &Rules{ID: e.ID, spec: spec{
+		Batches: batches, Membership: allocation.MembershipOf(e.Group, e.StoppedAt), metrics: metricRules(e.Definition), window: time.Duration(e.Window),
+		triggered: e.Trigger != "", startEvent: e.StartEvent(), forcedEvent: experiment.ForcedEvent(e.Key),
+	}}
+	if len(e.RetiredAt) > 0 {
+		r.retiredAt = e.RetiredAt
+	}
+	for _, metric := range r.metrics {
+		r.names = append(r.names, metric.Name)
+	}
+	r.names = append(r.names, r.startEvent, r.forcedEvent)
+	return r
+}
+
+func metricRules(d experiment.Definition) (rules []metricRule) {
+	for i, metric := range d.Metrics() {
+		rule := metricRule{Measurement: metric.Measurement(), primary: i == 0}
+		text, _ := json.Marshal(rule.Measurement, json.Deterministic(true)) // it was decoded from JSON
+		rule.id = Measure(fmt.Sprintf("%010x", xxh3.HashSeed(text, uint64(min(i, 1)))>>24))
+		rules = append(rules, rule)
+	}
+	return rules
+}
+
+// CountsLike says whether both rules give every unit the same outcome.
+func (r *Rules) CountsLike(other *Rules) bool { return reflect.DeepEqual(r.spec, other.spec) }
+
+// EventNames lists the events that can change an outcome.
+func (r *Rules) EventNames() []string { return r.names }
+
+// RanDuring says whether a batch arrived between the start and the stop.
+func (r *Rules) RanDuring(batch int64) bool { return r.Started < batch && batch < r.Stopped }
+
+// Sealed says whether the stored outcomes are final. Only an erasure then changes them.
+func (r *Rules) Sealed(now time.Time) bool {
+	return r.Until != nil && now.Sub(*r.Until) > SealedAfter
+}
+
+// RuleSet holds the rules of all experiments that can be read.
+type RuleSet struct {
+	byID map[int32]*Rules
+	// names holds every event that some experiment reads, and primary those of primary metrics.
+	names, primary map[string]bool
+	boundaries     []int64
+}
+
+// NewRuleSet indexes rules.
+func NewRuleSet(all ...*Rules) *RuleSet {
+	s := &RuleSet{byID: map[int32]*Rules{}, names: map[string]bool{}, primary: map[string]bool{}, boundaries: []int64{}}
+	for _, rules := range all {
+		s.byID[rules.ID], s.primary[rules.names[0]] = rules, true
+		s.boundaries = append(s.boundaries, rules.Started, rules.Stopped)
+		for _, name := range rules.names {
+			s.names[name] = true
+		}
+	}
+	slices.Sort(s.boundaries)
+	return s
+}
+
+// Of gives an experiment's rules, or nil if it is gone or cannot be read.
+func (s *RuleSet) Of(id int32) *Rules { return s.byID[id] }
+
+// Reads says whether events of a name can change any outcome.
+func (s *RuleSet) Reads(name string) bool { return s.names[name] }
+
+// WithOpenWindows lists the experiments whose outcomes depend on the clock.
+func (s *RuleSet) WithOpenWindows() (ids []int32) {
+	for id, rules := range s.byID {
+		if rules.window > 0 && rules.Until == nil {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+func (s *RuleSet) membershipOf(id int32) allocation.Membership {
+	return cmp.Or(s.byID[id], &Rules{}).Membership
+}
+
+func (r *Rules) reads(event *Event) bool { return slices.Contains(r.names, event.Name) }

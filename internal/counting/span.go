@@ -1,0 +1,135 @@
+package counting
+
+import (
+	"slices"
+	"time"
+
+	"temper/internal/allocation"
+)
+
+const (
+	// startGrace lets a page send its trigger just before it asks for the arm.
+	startGrace = 5 * time.Second
+	// clockSlack is how far two clocks, or a time and its rounding, may be apart.
+	clockSlack = time.Second
+)
+
+// span is the time in which a unit's events count.
+type span struct {
+	// first is the earliest assignment of any of the person's ids. The unit begins with it whichever
+	// arm that got, since keeping early events only where the arms agree would favour the larger arm.
+	first allocation.Assignment
+	// opening is the trigger, exposure or assignment that the unit began with.
+	opening Event
+	// closesAt is the end of the window, or zero.
+	closesAt  time.Time
+	retiredAt time.Time
+	stoppedAt *time.Time
+	status    Status
+}
+
+// span says whether and when a person counts. The events are on our clock.
+func (p *Participant) span(events []Event, now time.Time) span {
+	r, standing := p.Rules, p.assignments.Standing()
+	s := span{first: p.assignments.First(), retiredAt: r.retiredAt[standing.Arm], stoppedAt: r.Until}
+	if standing.Imported {
+		s.first = standing
+	}
+	opened := s.open(p, events)
+	if r.window > 0 {
+		s.closesAt = s.start().Add(r.window).Truncate(time.Microsecond)
+	}
+	forced := slices.ContainsFunc(events, func(e Event) bool { return e.Name == r.forcedEvent && e.Batch > r.Created })
+	switch {
+	case p.excluded != "":
+		s.status = p.excluded
+	case p.Robot:
+		s.status = Robot
+	case forced:
+		s.status = Tester
+	case standing.Imported:
+		s.status = Counted
+	case s.stoppedBy(s.first.At):
+		s.status = AfterStop
+	case !opened:
+		s.status = NotExposed
+	case s.retiredBy(s.start()) || s.retiredBy(s.closesAt) && !s.stoppedBy(s.retiredAt):
+		s.status = ArmRetired
+	case s.stoppedAt != nil && s.closesAt.After(*s.stoppedAt):
+		s.status = OpenAtStop
+	case s.stoppedAt == nil && s.closesAt.After(now):
+		s.status = Pending
+	default:
+		s.status = Counted
+	}
+	return s
+}
+
+// open finds the first sign that the person saw their arm.
+func (s *span) open(p *Participant, events []Event) (opened bool) {
+	consider := func(e Event) {
+		if !opened || e.Time.Before(s.opening.Time) {
+			s.opening, opened = e, true
+		}
+	}
+	if s.first.Imported {
+		consider(Event{Time: s.first.At})
+		return true
+	}
+	for _, a := range p.assignments {
+		if !a.AwaitsExposure && !p.Rules.triggered && !s.stoppedBy(a.At) {
+			consider(Event{Time: a.At, Batch: a.Batch})
+		}
+	}
+	for i := range events {
+		if e := &events[i]; e.Name == p.Rules.startEvent && !e.Time.Before(s.first.At.Add(-startGrace)) && !s.stoppedBy(e.Time) {
+			consider(*e)
+		}
+	}
+	return opened
+}
+
+func (s *span) start() time.Time {
+	if s.opening.Time.After(s.first.At) {
+		return s.opening.Time
+	}
+	return s.first.At
+}
+
+func (s *span) stoppedBy(t time.Time) bool { return s.stoppedAt != nil && !t.Before(*s.stoppedAt) }
+
+func (s *span) retiredBy(t time.Time) bool { return !s.retiredAt.IsZero() && !t.Before(s.retiredAt) }
+
+// excludes says why an event's time, or the unit's status, leaves it out. It is empty for one that counts.
+func (s *span) excludes(e *Event) Status {
+	switch {
+	case precedes(e, &Event{Time: s.first.At, Batch: s.first.Batch}):
+		return BeforeAssignment
+	case s.stoppedBy(e.Time):
+		return AfterStop
+	case s.status != Counted && s.status != Pending:
+		return s.status
+	case precedes(e, &s.opening):
+		return BeforeExposure
+	case s.retiredBy(e.Time):
+		return ArmRetired
+	case !s.closesAt.IsZero() && e.Time.After(s.closesAt):
+		return AfterWindow
+	}
+	return ""
+}
+
+// precedes says whether an event came before a unit's start, allowing only for what the times cannot show.
+func precedes(e, start *Event) bool {
+	boundary := start.Time
+	if oneClock := e.ClockOffset != 0 && start.ClockOffset != 0 && e.sender() == start.sender(); !oneClock {
+		// The start may have been dated late by its time in transit.
+		if start.ClockOffset > 0 && start.ClockOffset <= longestTransit {
+			boundary = boundary.Add(-start.ClockOffset)
+		}
+		if rounded := e.Time.Nanosecond() == 0; rounded || e.Batch > start.Batch {
+			boundary = boundary.Add(-clockSlack)
+		}
+	}
+	return e.Time.Before(boundary)
+}

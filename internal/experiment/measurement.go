@@ -1,0 +1,115 @@
+package experiment
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/text/currency"
+)
+
+const maxCurrencies = 200
+
+// Measurement is all of a metric that decides what a unit's value is.
+type Measurement struct {
+	Name       string             `json:"metric"`
+	Type       Type               `json:"type"`
+	Cap        Cap                `json:"cap"`
+	Missing    Missing            `json:"missing,omitzero"`
+	Source     Source             `json:"source,omitzero"`
+	Currencies map[string]float64 `json:"currencies,omitempty"`
+}
+
+// Measurement leaves out what only the metric's report reads, and spells each default in one way.
+func (m Metric) Measurement() Measurement {
+	measured := Measurement{Name: m.Name, Type: m.Type, Cap: SettingOr(m.Cap, Cap{}), Missing: m.Missing}
+	if m.Source == FromServer {
+		measured.Source = FromServer
+	}
+	if len(m.Currencies) > 0 {
+		measured.Currencies = m.Currencies
+	}
+	return measured
+}
+
+// Source says whose events a metric counts.
+type Source string
+
+// The sources.
+const (
+	FromAnyone Source = "any"
+	FromServer Source = "server"
+)
+
+// Cap keeps a unit's sum within ±Limit. The zero value is the automatic cap, whose limit comes from the data.
+type Cap struct {
+	Limit float64
+	None  bool
+}
+
+// ParseCap reads a number, "auto" or "none".
+func ParseCap(text string) (Cap, error) {
+	if text == "auto" || text == "none" {
+		return Cap{None: text == "none"}, nil
+	}
+	limit, err := strconv.ParseFloat(text, 64)
+	if err != nil || !(limit > 0 && limit <= MaxValue) {
+		return Cap{}, fmt.Errorf(`must be "auto", "none", or a number above 0 and at most %g`, MaxValue)
+	}
+	return Cap{Limit: limit}, nil
+}
+
+// UnmarshalJSONFrom reads what MarshalJSONTo writes.
+func (c *Cap) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
+	token, err := decoder.ReadToken()
+	if err != nil {
+		return err
+	}
+	if *c, err = ParseCap(token.String()); err == nil && c.Limit > 0 && token.Kind() != jsontext.KindNumber {
+		return errors.New("must be a number without quotes")
+	}
+	return err
+}
+
+// MarshalJSONTo writes a number, "auto" or "none".
+func (c Cap) MarshalJSONTo(encoder *jsontext.Encoder) error {
+	switch {
+	case c.None:
+		return json.MarshalEncode(encoder, "none")
+	case c.Limit == 0:
+		return json.MarshalEncode(encoder, "auto")
+	}
+	return json.MarshalEncode(encoder, c.Limit)
+}
+
+func checkCurrencies(field string, rates map[string]float64) error {
+	if len(rates) > maxCurrencies {
+		return Invalid(field, "give at most %d, not %d", maxCurrencies, len(rates))
+	}
+	for _, code := range slices.Sorted(maps.Keys(rates)) {
+		if unit, err := currency.ParseISO(code); err != nil || unit.String() != code {
+			return Invalid(field, "%.20q is not an ISO 4217 code in capitals, such as EUR", code)
+		}
+		if rate := rates[code]; !(rate >= 1e-9 && rate <= 1e9) {
+			return Invalid(field+"."+code, "must be what one %s is worth in the report's currency, from 1e-9 to 1e9", code)
+		}
+	}
+	return nil
+}
+
+// KeepFinalFigures spells out how an experiment was counted that stopped before values were capped by default.
+func (d *Definition) KeepFinalFigures() {
+	uncap := func(limit **Cap, metric Type) {
+		if *limit == nil && metric == Value {
+			*limit = &Cap{None: true}
+		}
+	}
+	uncap(&d.Cap, d.Metrics()[0].Type)
+	for i := range d.Secondary {
+		uncap(&d.Secondary[i].Cap, d.Secondary[i].Type)
+	}
+}

@@ -1,0 +1,58 @@
+package experiment
+
+import (
+	"slices"
+	"time"
+)
+
+// AfterRunning gives the time at which it has run for so long since start, or zero if a pause still keeps it from that.
+func (e Experiment) AfterRunning(start time.Time, length time.Duration) time.Time {
+	for i := 0; i < len(e.Pauses) && e.Pauses[i].Before(start.Add(length)); i += 2 {
+		if i+1 == len(e.Pauses) {
+			return time.Time{}
+		}
+		if resumed := e.Pauses[i+1]; resumed.After(start) {
+			start, length = resumed, length-max(e.Pauses[i].Sub(start), 0)
+		}
+	}
+	return start.Add(length)
+}
+
+// RanBetween gives the time from start to end, less its pauses.
+func (e Experiment) RanBetween(start, end time.Time) time.Duration {
+	length := max(end.Sub(start), 0)
+	within := func(t time.Time) time.Duration { return min(max(t.Sub(start), 0), length) }
+	ran := length
+	for i, edge := range e.Pauses {
+		if rest := length - within(edge); i%2 == 0 {
+			ran -= rest
+		} else {
+			ran += rest
+		}
+	}
+	return ran
+}
+
+// Redefined gives the experiment with another definition, and notes when it started, paused, resumed, stopped or lost an arm.
+func (e Experiment) Redefined(d Definition, now time.Time) Experiment {
+	e.Definition, now = d, now.UTC()
+	if d.State == Running && e.StartedAt == nil {
+		e.StartedAt = &now
+	}
+	if d.State == Stopped && e.StoppedAt == nil {
+		e.StoppedAt = &now
+	}
+	if paused := len(e.Pauses)%2 == 1; !paused && d.State == Paused || paused && d.State == Running {
+		e.Pauses = append(slices.Clone(e.Pauses), now)
+	}
+	earlier := e.RetiredAt
+	e.RetiredAt = map[int32]time.Time{}
+	for i, arm := range d.Arms {
+		if at, known := earlier[int32(i)]; arm.Retired && known {
+			e.RetiredAt[int32(i)] = at
+		} else if arm.Retired && d.State != Stopped {
+			e.RetiredAt[int32(i)] = now
+		}
+	}
+	return e
+}

@@ -1,0 +1,86 @@
+package serving
+
+import (
+	"context"
+	"maps"
+	"sync"
+
+	"temper/internal/allocation"
+	"temper/internal/counting"
+	"temper/internal/identity"
+	"temper/internal/storage/ingest"
+)
+
+// ownCommit is the size from which a batch of events gains nothing by sharing a commit, and would slow the others.
+const ownCommit = 100
+
+// AddEvents stores admitted events, and says how many were not stored already.
+func (a *Allocator) AddEvents(ctx context.Context, events []counting.Event) (added int, err error) {
+	batch := &ingest.EventBatch{Events: events}
+	if len(events) >= ownCommit {
+		err = a.Ingest.AddEvents(ctx, []*ingest.EventBatch{batch}, a.Clock())
+	} else if len(events) > 0 {
+		err = a.events.commit(batch)
+	}
+	if err != nil {
+		return 0, err
+	}
+	return batch.Added, nil
+}
+
+// Link makes the links in order, and says of each why it was refused, or nil. They must pass their Check.
+func (a *Allocator) Link(links ...identity.Request) (refusals []error, err error) {
+	if len(links) == 0 {
+		return nil, nil
+	}
+	requests := make([]*ingest.LinkRequest, len(links))
+	for i, link := range links {
+		requests[i] = &ingest.LinkRequest{Request: link}
+	}
+	if err := a.links.commit(requests...); err != nil {
+		return nil, err
+	}
+	for _, request := range requests {
+		refusals = append(refusals, request.Refusal)
+	}
+	return refusals, nil
+}
+
+// storeLinks voids this allocator's cache at once, since a page asks for its arms right after a login. Others follow at their next poll.
+func (a *Allocator) storeLinks(ctx context.Context, requests []*ingest.LinkRequest) error {
+	touched, err := a.Ingest.Link(ctx, requests, a.Clock())
+	for _, id := range touched {
+		a.cache.void(allocation.HashUnit(id))
+	}
+	return err
+}
+
+// turnedAway counts the requests that made no unit, until the next poll stores the counts.
+type turnedAway struct {
+	mu     sync.Mutex
+	counts map[turnedAwayKey]int64
+}
+
+type turnedAwayKey struct {
+	experiment int32
+	reason     Reason
+}
+
+func (t *turnedAway) add(experiment int32, reason Reason) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.counts[turnedAwayKey{experiment, reason}]++
+}
+
+// storeTurnedAway drops the counts that it cannot store. They only feed a health check.
+func (a *Allocator) storeTurnedAway(ctx context.Context) {
+	a.turnedAway.mu.Lock()
+	counts := maps.Clone(a.turnedAway.counts)
+	clear(a.turnedAway.counts)
+	a.turnedAway.mu.Unlock()
+	for key, requests := range counts {
+		if a.Ingest.DB.AddTurnedAway(ctx, string(key.reason), requests, key.experiment) != nil {
+			return
+		}
+	}
+}

@@ -1,0 +1,76 @@
+package experiments
+
+import (
+	"context"
+
+	"temper/internal/allocation"
+	"temper/internal/experiment"
+	"temper/internal/storage"
+)
+
+// Delete removes a stopped, draft or unreadable experiment with its assignments.
+// Events stay, since they belong to no experiment, but for those that name this one.
+func (s *Store) Delete(ctx context.Context, act storage.Act, key string) error {
+	err := s.DB.Transact(ctx, func(tx storage.Tx) error {
+		r, err := anyByKey(ctx, tx.Queries, key)
+		if err != nil {
+			return err
+		}
+		if r.Unreadable == "" && r.State != experiment.Stopped && r.State != experiment.Draft {
+			return experiment.Conflict("state", "is %s; stop the experiment before deleting it", r.State)
+		}
+		if err := tx.Lock(ctx, storage.ImportLock, r.ID); err != nil {
+			return err
+		}
+		// From here on no worker can commit an outcome of this experiment.
+		if err := tx.DeleteProgress(ctx, r.ID); err != nil {
+			return err
+		}
+		revision, err := lockUnedited(ctx, tx, r)
+		if err != nil {
+			return err
+		}
+		if err := tx.DeleteExperiment(ctx, r.ID, key); err != nil {
+			return err
+		}
+		// Its units were barred from the others of its group.
+		if r.row.GroupKey != nil && r.StartedAt != nil {
+			if err := tx.WantRecountOfGroup(ctx, *r.row.GroupKey); err != nil {
+				return err
+			}
+		}
+		if err := publish(ctx, tx, allocation.Publication{Key: key, Deleted: true}, revision); err != nil {
+			return err
+		}
+		return tx.Audit(ctx, act, "experiment.delete", key, struct{}{})
+	})
+	if err != nil {
+		return err
+	}
+	return s.SweepDeleted(ctx)
+}
+
+// SweepDeleted removes the rows that deleted experiments have left in the large tables.
+func (s *Store) SweepDeleted(ctx context.Context) error {
+	for {
+		err := s.DB.Transact(ctx, func(tx storage.Tx) error {
+			deleted, err := tx.TakeDeletedExperiment(ctx)
+			if err != nil {
+				return err
+			}
+			names := []string{experiment.ExposureEvent(deleted.Key), experiment.ForcedEvent(deleted.Key)}
+			if err := tx.DeleteEventsOfExperiment(ctx, deleted.ID, names, deleted.Batch); err != nil {
+				return err
+			}
+			if err := tx.DeleteAssignmentsOfExperiment(ctx, deleted.ID); err != nil {
+				return err
+			}
+			return tx.DeleteOutcomesOfExperiment(ctx, deleted.ID)
+		})
+		if storage.NoRows(err) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
+}

@@ -1,0 +1,97 @@
+package experiments
+
+import (
+	"context"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"temper/internal/allocation"
+	"temper/internal/analysis"
+	"temper/internal/storage"
+	"temper/internal/storage/queries"
+)
+
+// Publications lists each key's latest publication, where it is newer than the given revision.
+func (s *Store) Publications(ctx context.Context, after int64) ([]*allocation.Publication, error) {
+	rows, err := s.DB.PublicationsAfter(ctx, after)
+	all := make([]*allocation.Publication, len(rows))
+	for i, row := range rows {
+		if err := json.Unmarshal(row.Body, &all[i]); err != nil {
+			return nil, err
+		}
+	}
+	return all, err
+}
+
+// Publication reads what is being served of one experiment.
+func (s *Store) Publication(ctx context.Context, key string) (p allocation.Publication, err error) {
+	if _, err := anyByKey(ctx, s.DB.Queries, key); err != nil {
+		return p, err
+	}
+	body, err := s.DB.PublicationByKey(ctx, key)
+	if err != nil {
+		return p, err
+	}
+	return p, json.Unmarshal(body, &p)
+}
+
+// Move is one version of an experiment's split, and the reason for it.
+type Move = queries.RecentMovesRow
+
+// RecentMoves lists the versions of an experiment's split, newest first.
+func (s *Store) RecentMoves(ctx context.Context, id int32, skip, limit int) ([]Move, error) {
+	return s.DB.RecentMoves(ctx, id, int64(skip), int64(limit))
+}
+
+func publish(ctx context.Context, tx storage.Tx, p allocation.Publication, revision int64) error {
+	p.Revision = revision
+	body, err := storage.AsJSON(p)
+	if err != nil {
+		return err
+	}
+	return tx.Publish(ctx, p.Key, revision, body)
+}
+
+func (r Record) publish(ctx context.Context, tx storage.Tx, version int32, split []float64, revision int64) error {
+	return publish(ctx, tx, allocation.Publish(r.Experiment, allocation.Policy{Version: version, Split: split}, uint64(r.row.Salt), r.row.Edits), revision)
+}
+
+func addVersion(ctx context.Context, tx storage.Tx, r Record, revision int64, policy queries.InsertPolicyParams) error {
+	policy.ExperimentID = r.ID
+	if err := tx.InsertPolicy(ctx, policy); err != nil {
+		return err
+	}
+	return r.publish(ctx, tx, policy.Version, policy.Split, revision)
+}
+
+// keepSplit publishes a change that leaves the split as it is. A worker brings the report up to date.
+func keepSplit(ctx context.Context, tx storage.Tx, r Record, revision int64, change string, now time.Time) error {
+	latest, err := tx.LatestPolicy(ctx, r.ID)
+	if err != nil {
+		return err
+	}
+	next := queries.InsertPolicyParams{Version: latest.Version + 1, Split: latest.Split, Reason: analysis.KeptSplitReason(change), Inputs: latest.Inputs, CreatedAt: now}
+	if err := addVersion(ctx, tx, r, revision, next); err != nil {
+		return err
+	}
+	return addStoredReportToHistory(ctx, tx, r.ID, now)
+}
+
+// NoteImport counts a file, and has the allocators forget which units had no arm. It gives the experiment as it now is.
+func NoteImport(ctx context.Context, tx storage.Tx, id int32) (Record, error) {
+	revision, err := tx.NextRevision(ctx)
+	if err != nil {
+		return Record{}, err
+	}
+	row, err := tx.NoteImport(ctx, id)
+	if err != nil {
+		return Record{}, storage.Missing(err, "the experiment")
+	}
+	r := recordOf(row)
+	latest, err := tx.LatestPolicy(ctx, id)
+	if err != nil {
+		return r, err
+	}
+	return r, r.publish(ctx, tx, latest.Version, latest.Split, revision)
+}

@@ -1,0 +1,99 @@
+package experiments
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"temper/internal/analysis"
+	"temper/internal/counting"
+	"temper/internal/experiment"
+	"temper/internal/storage"
+	"temper/internal/storage/queries"
+)
+
+// Report reads an experiment with its latest report, completed as of now.
+func (s *Store) Report(ctx context.Context, key string, now time.Time) (e experiment.Experiment, report analysis.Report, err error) {
+	err = s.DB.Snapshot(ctx, func(tx storage.Tx) error {
+		r, err := ByKey(ctx, tx.Queries, key)
+		if e = r.Experiment; err != nil {
+			return err
+		}
+		stored, err := tx.StoredReport(ctx, r.ID)
+		if err := cmp.Or(err, json.Unmarshal(stored.Report, &report)); err != nil {
+			return err
+		}
+		live, err := liveness(ctx, tx, r, stored, now)
+		if err == nil {
+			live.Complete(e, &report)
+		}
+		return err
+	})
+	return e, report, err
+}
+
+func liveness(ctx context.Context, tx storage.Tx, r Record, stored queries.StoredReportRow, now time.Time) (analysis.Liveness, error) {
+	tallies, talliesErr := Tallies(ctx, tx.Queries, r.ID, counting.TotalPrefix)
+	progress, progressErr := tx.ProgressOf(ctx, r.ID)
+	arrived, arrivedErr := tx.Arrivals(ctx, r.Metric, r.Batches.Started, r.Batches.Stopped)
+	turnedAway, turnedAwayErr := tx.TurnedAwayFrom(ctx, r.ID)
+	lag, err := workerLag(ctx, tx.Queries)
+	if err := cmp.Or(talliesErr, progressErr, arrivedErr, turnedAwayErr, err); err != nil {
+		return analysis.Liveness{}, err
+	}
+	if stored.FinalTotals != nil {
+		var counts map[counting.Measure]int64
+		tallies, progress.Recounting, err = counting.Tallies{}, false, json.Unmarshal(stored.FinalTotals, &counts)
+		for measure, count := range counts {
+			tallies.At(counting.Entry{Measure: measure}).Count = count
+		}
+	}
+	live := analysis.Liveness{
+		Now: now, Totals: tallies.Totals(r.Definition), Arrived: stored.EarlierArrivals + arrived, TurnedAway: map[string]int64{},
+		LastEventAt: stored.LastEventAt, Recounting: progress.Recounting, Failure: stored.Failure, WorkerLag: lag,
+	}
+	for _, row := range turnedAway {
+		live.TurnedAway[row.Reason] = row.Requests
+	}
+	// An id that proved to be shared before the start matters only if it is still in use.
+	since := r.Batches.Started
+	if live.Totals.UnitsLeftOut[string(counting.SharedID)] > 0 {
+		since = 0
+	}
+	shared, sharedErr := tx.SharedIDs(ctx, since, r.Batches.Stopped)
+	live.SharedIDs = shared
+	return live, cmp.Or(err, sharedErr)
+}
+
+func seconds(n float64) time.Duration { return time.Duration(n * float64(time.Second)) }
+
+func workerLag(ctx context.Context, q *queries.Queries) (analysis.WorkerLag, error) {
+	row, err := q.WorkerLag(ctx)
+	lag := analysis.WorkerLag{Lag: seconds(row.OldestMark), Interval: seconds(row.PassInterval)}
+	if err == nil && row.SinceLastPass >= 0 {
+		lag.SinceLastPass = new(seconds(row.SinceLastPass))
+	}
+	return lag, err
+}
+
+// Backlog says how far behind the workers are.
+type Backlog struct {
+	analysis.WorkerLag
+	// Rows counts the marks that wait, and LiveRows those of them that are not a recount's.
+	Rows, LiveRows int64
+	// PolicyAge is how long the most overdue experiment has waited for a decision.
+	PolicyAge time.Duration
+	Failing   int64
+}
+
+// Backlog reads how far behind the workers are.
+func (s *Store) Backlog(ctx context.Context) (Backlog, error) {
+	lag, err := workerLag(ctx, s.DB.Queries)
+	if err != nil {
+		return Backlog{}, err
+	}
+	row, err := s.DB.Backlog(ctx)
+	return Backlog{WorkerLag: lag, Rows: row.Waiting, LiveRows: row.Live, PolicyAge: seconds(row.PolicyAge), Failing: row.Failing}, err
+}

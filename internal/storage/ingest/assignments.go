@@ -1,0 +1,114 @@
+// Package ingest stores the raw rows: assignments, events and links. Each commit also marks their units for the worker.
+package ingest
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"temper/internal/allocation"
+	"temper/internal/experiment"
+	"temper/internal/identity"
+	"temper/internal/storage"
+	"temper/internal/storage/experiments"
+	"temper/internal/storage/queries"
+)
+
+// Store takes in raw rows.
+type Store struct {
+	DB          *storage.DB
+	Experiments *experiments.Store
+}
+
+// AssignmentRequest asks for one unit's arm in some experiments.
+type AssignmentRequest struct {
+	allocation.Request
+	Policies []*allocation.Publication
+
+	// Placements follows Policies. It and LinkedByClient are the answer.
+	Placements     []allocation.Placement
+	LinkedByClient bool
+}
+
+// Memberships gives the group of any experiment.
+type Memberships = func(experiment int32) allocation.Membership
+
+// Assign answers the requests, and stores new assignments in one commit. The first stored row wins for ever.
+func (s Store) Assign(ctx context.Context, requests []*AssignmentRequest, memberships Memberships, now time.Time) error {
+	return s.assign(ctx, s.DB.Queries, requests, memberships, now)
+}
+
+// TryAssign is Assign for many callers at once. Rather than keep all waiting for one, it gives an error that is storage.Contended.
+func (s Store) TryAssign(ctx context.Context, requests []*AssignmentRequest, memberships Memberships, now time.Time) error {
+	return s.assign(ctx, s.DB.Assigning, requests, memberships, now)
+}
+
+func (s Store) assign(ctx context.Context, q *queries.Queries, requests []*AssignmentRequest, memberships Memberships, now time.Time) error {
+	units := make([]string, len(requests))
+	for i, r := range requests {
+		units[i] = r.Unit
+	}
+	for ctx.Err() == nil {
+		var people storage.People
+		if err := people.Load(ctx, q, units); err != nil {
+			return err
+		}
+		fresh, claims := place(&people, requests, memberships, now)
+		if len(claims) > 0 {
+			if _, err := s.Link(ctx, claims, now); err != nil {
+				return err
+			}
+			continue
+		}
+		// If another allocator was first with a row, its arm is read in the next round.
+		if stored, err := insertAssignments(ctx, q, fresh, now); err != nil || int(stored) == len(fresh) {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+// place also lists the ids that a client linked and a server now assigns. That shows them to be the server's own.
+func place(people *storage.People, requests []*AssignmentRequest, memberships Memberships, now time.Time) (fresh allocation.Assignments, claims []*LinkRequest) {
+	for _, r := range requests {
+		link := people.Of(r.Unit, identity.Now)
+		if r.LinkedByClient = link != nil && link.FromClient && link.User != r.Unit; r.LinkedByClient && !r.FromClient {
+			claims = append(claims, &LinkRequest{Request: identity.Request{User: r.Unit}})
+		}
+		person := people.Person(r.Unit)
+		r.Placements = make([]allocation.Placement, len(r.Policies))
+		for i, p := range r.Policies {
+			var added *allocation.Assignment
+			if r.Placements[i], added = p.Place(person, r.Request, now, memberships); added != nil {
+				fresh, people.Assignments[r.Unit] = append(fresh, *added), append(people.Assignments[r.Unit], *added)
+			}
+		}
+	}
+	return fresh, claims
+}
+
+func insertAssignments(ctx context.Context, q *queries.Queries, fresh allocation.Assignments, now time.Time) (stored int64, err error) {
+	if len(fresh) == 0 {
+		return 0, nil
+	}
+	slices.SortFunc(fresh, func(a, b allocation.Assignment) int {
+		return cmp.Or(cmp.Compare(a.Unit, b.Unit), cmp.Compare(a.Experiment, b.Experiment))
+	})
+	rows := queries.InsertAssignmentsParams{At: now}
+	for _, a := range fresh {
+		rows.Units, rows.Experiments = append(rows.Units, a.Unit), append(rows.Experiments, a.Experiment)
+		rows.Arms, rows.Periods = append(rows.Arms, a.Arm), append(rows.Periods, a.Period)
+		rows.Awaiting, rows.FromClients = append(rows.Awaiting, a.AwaitsExposure), append(rows.FromClients, a.FromClient)
+	}
+	return q.InsertAssignments(ctx, rows)
+}
+
+// ImportedArm gives the arm of a unit that was imported at a point which is not the experiment's own.
+func (s Store) ImportedArm(ctx context.Context, p *allocation.Publication, arm int32) (experiment.Arm, error) {
+	point, err := s.DB.ImportedPoint(ctx, p.ID, arm)
+	if err != nil {
+		return experiment.Arm{}, storage.Missing(err, "the imported point")
+	}
+	return experiment.Model{Factors: p.Factors}.PointArm(point), nil
+}

@@ -1,0 +1,167 @@
+package ingest
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"temper/internal/allocation"
+	"temper/internal/identity"
+	"temper/internal/storage"
+	"temper/internal/storage/queries"
+)
+
+// LinkRequest asks for a link.
+type LinkRequest struct {
+	identity.Request
+
+	// Refusal says why the link was not made, or is nil.
+	Refusal error
+}
+
+// Link makes the links, in order and in one commit, and lists the ids whose arms may have changed.
+// Those that hold already take no lock.
+func (s Store) Link(ctx context.Context, requests []*LinkRequest, now time.Time) (touched []string, err error) {
+	var known storage.People
+	if err := known.LoadLinks(ctx, s.DB.Queries, idsIn(requests)); err != nil {
+		return nil, err
+	}
+	if !slices.ContainsFunc(requests, func(r *LinkRequest) bool { return !known.Holds(r.Request) }) {
+		return nil, nil
+	}
+	var claimed []string
+	for _, r := range requests {
+		if r.FromClient && !known.Holds(r.Request) {
+			claimed = append(claimed, r.Anonymous)
+		}
+	}
+	return s.editLinks(ctx, idsIn(requests), claimed, now, func(_ storage.Tx, editor *identity.Editor) error {
+		for _, r := range requests {
+			r.Refusal = editor.Link(r.Request)
+		}
+		return nil
+	})
+}
+
+func idsIn(requests []*LinkRequest) (ids []string) {
+	for _, r := range requests {
+		ids = append(ids, r.Anonymous, r.User)
+	}
+	return ids
+}
+
+// Unlink undoes an id's link, or all links of a user.
+func (s Store) Unlink(ctx context.Context, act storage.Act, id string) error {
+	_, err := s.editLinks(ctx, []string{id}, nil, act.At, func(tx storage.Tx, editor *identity.Editor) error {
+		if !editor.Unlink(id) {
+			return fmt.Errorf("a link of this id: %w", storage.ErrNotFound)
+		}
+		return tx.Audit(ctx, act, "link.delete", "", map[string]int{"links": len(editor.Changed())})
+	})
+	return err
+}
+
+// confirmLinks comes before a server's events are stored. A client may have linked their ids while nobody had used them.
+func (s Store) confirmLinks(ctx context.Context, ids []string, now time.Time) error {
+	if len(ids) == 0 {
+		return nil
+	}
+	unproven, err := s.DB.UnprovenLinks(ctx, ids)
+	if err != nil || len(unproven) == 0 {
+		return err
+	}
+	_, err = s.editLinks(ctx, unproven, unproven, now, func(_ storage.Tx, editor *identity.Editor) error {
+		for _, id := range unproven {
+			editor.Confirm(id)
+		}
+		return nil
+	})
+	return err
+}
+
+// editLinks lets edit change the links of the ids under the links' lock, and stores all that follows.
+// The editor is told who has used each of the disputed ids.
+func (s Store) editLinks(ctx context.Context, ids, disputed []string, now time.Time, edit func(storage.Tx, *identity.Editor) error) (touched []string, err error) {
+	uses, err := s.usesOf(ctx, disputed)
+	if err != nil {
+		return nil, err
+	}
+	err = s.DB.Transact(ctx, func(tx storage.Tx) error {
+		lock, err := tx.LockLinks(ctx)
+		if err != nil {
+			return err
+		}
+		var people storage.People
+		if err := people.LoadLinks(ctx, tx.Queries, ids); err != nil {
+			return err
+		}
+		editor := &identity.Editor{Links: &people.Links, Batch: lock.Batch, Now: now, Uses: uses}
+		if err := edit(tx, editor); err != nil {
+			return err
+		}
+		if touched = editor.Touched(); len(touched) == 0 {
+			return nil
+		}
+		if err := saveLinks(ctx, tx, editor.Changed(), now); err != nil {
+			return err
+		}
+		if err := yieldUnseenArms(ctx, tx, &people, editor.Joined); err != nil {
+			return err
+		}
+		return markAndVoid(ctx, tx, touched)
+	})
+	return touched, err
+}
+
+func (s Store) usesOf(ctx context.Context, ids []string) (map[string]identity.Use, error) {
+	if len(ids) == 0 {
+		return nil, nil
+	}
+	rows, err := s.DB.FirstUses(ctx, ids)
+	uses := make(map[string]identity.Use, len(rows))
+	for _, row := range rows {
+		if uses[row.Unit] = identity.ByServer; row.FromClient {
+			uses[row.Unit] = identity.ByClient
+		}
+	}
+	return uses, err
+}
+
+func saveLinks(ctx context.Context, tx storage.Tx, links []identity.Link, now time.Time) error {
+	rows := queries.SaveLinksParams{At: now}
+	for _, l := range links {
+		rows.Ids, rows.Users = append(rows.Ids, l.ID), append(rows.Users, l.User)
+		rows.Batches, rows.EndedBatches = append(rows.Batches, l.Batch), append(rows.EndedBatches, l.EndedBatch)
+		rows.FromClients, rows.Unproven, rows.Shared = append(rows.FromClients, l.FromClient), append(rows.Unproven, l.Unproven), append(rows.Shared, l.Shared)
+	}
+	return tx.SaveLinks(ctx, rows)
+}
+
+// markAndVoid has the worker rebuild the ids' outcomes, and every allocator forget their arms. It needs the links' lock.
+func markAndVoid(ctx context.Context, tx storage.Tx, ids []string) error {
+	hashes := make([]byte, 0, len(ids)*len(allocation.UnitHash{}))
+	for _, id := range ids {
+		hash := allocation.HashUnit(id)
+		hashes = append(hashes, hash[:]...)
+	}
+	if err := tx.Mark(ctx, 0, false, nil, ids); err != nil {
+		return err
+	}
+	return tx.VoidCaches(ctx, hashes)
+}
+
+// Voided lists the units that caches must drop between two identity revisions. whole is false if some are no longer known.
+func (s Store) Voided(ctx context.Context, after, through int64) (units []allocation.UnitHash, whole bool, err error) {
+	const mostRevisions = 20_000
+	if through < after || through-after > mostRevisions {
+		return nil, false, nil
+	}
+	rows, err := s.DB.CacheVoids(ctx, after, through)
+	for _, hashes := range rows {
+		for hash := range slices.Chunk(hashes, len(allocation.UnitHash{})) {
+			units = append(units, allocation.UnitHash(hash))
+		}
+	}
+	return units, int64(len(rows)) == through-after, err
+}

@@ -1,0 +1,12 @@
+// Package queries holds every SQL statement. sqlc checks the .sql files against the schema, and writes the .gen.go files.
+//
+// assignments, events, links and outcomes are the large tables. So that they can be distributed by unit, a statement
+// joins them only on unit, and neither locks their rows with FOR UPDATE nor reads them in a correlated subquery.
+package queries
+
+import _ "embed" // for CreateStaged
+
+// CreateStaged makes the table that the statements of imports.sql read.
+//
+//go:embed temporary/staged.sql
+var CreateStaged string

@@ -1,0 +1,97 @@
+-- name: ExperimentByKey :one
+SELECT * FROM experiments WHERE key = @key;
+
+-- name: ExperimentByID :one
+SELECT * FROM experiments WHERE id = @id;
+
+-- name: ExperimentsAfter :many
+SELECT * FROM experiments WHERE key > @after ORDER BY key LIMIT @most::bigint;
+
+-- name: ExperimentsInGroup :many
+SELECT * FROM experiments WHERE group_key = @group_key::text AND id <> @own_id AND stopped_at IS NULL;
+
+-- name: FindExperiments :many
+SELECT key FROM experiments WHERE strpos(lower(key), lower(@text)) > 0
+ORDER BY stopped_at IS NOT NULL, id DESC OFFSET @skip::bigint LIMIT @most::bigint;
+
+-- name: Editions :many
+-- The salt tells an experiment from one that had the same id before a restore.
+SELECT id, (salt # edits)::bigint AS edition FROM experiments;
+
+-- name: EditionsHash :one
+SELECT coalesce(sum(hashint8extended(salt # edits, id) >> 20), 0)::bigint FROM experiments;
+
+-- name: InsertExperiment :one
+INSERT INTO experiments (key, definition, created_as, format, salt, created_at, created_batch)
+VALUES (@key, @definition, @definition, @format, @salt, @created_at, nextval('batches')) RETURNING *;
+
+-- name: InsertProgress :exec
+INSERT INTO progress (experiment_id) VALUES (@experiment_id);
+
+-- name: UpdateExperiment :one
+UPDATE experiments SET
+    definition = @definition, format = @format, group_key = sqlc.narg(group_key), edits = edits + 1,
+    started_at = sqlc.narg(started_at), stopped_at = sqlc.narg(stopped_at), pauses = coalesce(@pauses::timestamptz[], '{}'), retired_at = @retired_at,
+    first_batch = coalesce(first_batch, CASE WHEN sqlc.narg(started_at)::timestamptz IS NOT NULL THEN nextval('batches') END),
+    last_batch = coalesce(last_batch, CASE WHEN sqlc.narg(stopped_at)::timestamptz IS NOT NULL THEN nextval('batches') END),
+    links_batch = coalesce(links_batch, CASE WHEN sqlc.narg(stopped_at)::timestamptz IS NOT NULL THEN nextval('batches') END)
+WHERE id = @id RETURNING *;
+
+-- name: NoteImport :one
+UPDATE experiments SET edits = edits + 1, imports = imports + 1 WHERE id = @id RETURNING *;
+
+-- name: WantRecount :exec
+UPDATE experiments SET recounts_wanted = recounts_wanted + 1 WHERE id = @id;
+
+-- name: WantRecountOfGroup :exec
+UPDATE experiments SET recounts_wanted = recounts_wanted + 1 WHERE group_key = @group_key::text AND stopped_at IS NULL AND started_at IS NOT NULL;
+
+-- name: HasUnits :one
+SELECT EXISTS (SELECT FROM assignments WHERE experiment_id = @experiment_id);
+
+-- name: DeleteProgress :exec
+DELETE FROM progress WHERE experiment_id = @experiment_id;
+
+-- name: DeleteExperiment :exec
+WITH noted AS (INSERT INTO deleted_experiments (id, key) VALUES (@id, @key))
+DELETE FROM experiments WHERE experiments.id = @id;
+
+-- name: TakeDeletedExperiment :one
+DELETE FROM deleted_experiments WHERE id = (SELECT id FROM deleted_experiments LIMIT 1 FOR UPDATE SKIP LOCKED) RETURNING *;
+
+-- name: DeleteEventsOfExperiment :exec
+DELETE FROM events USING assignments WHERE assignments.experiment_id = @experiment_id AND events.unit = assignments.unit AND name = ANY (@names::text[]) AND events.batch < @before::bigint;
+
+-- name: DeleteAssignmentsOfExperiment :exec
+DELETE FROM assignments WHERE experiment_id = @experiment_id;
+
+-- name: DeleteOutcomesOfExperiment :exec
+DELETE FROM outcomes WHERE experiment_id = @experiment_id;
+
+-- name: Revisions :one
+SELECT installation, catalog.revision, keys_revision, identity_revision.revision AS identity_revision FROM catalog, identity_revision;
+
+-- name: NextRevision :one
+UPDATE catalog SET revision = revision + 1 RETURNING revision;
+
+-- name: Publish :exec
+INSERT INTO publications (key, revision, body) VALUES (@key, @revision, @body)
+ON CONFLICT (key) DO UPDATE SET revision = excluded.revision, body = excluded.body;
+
+-- name: PublicationByKey :one
+SELECT body FROM publications WHERE key = @key;
+
+-- name: PublicationsAfter :many
+SELECT * FROM publications WHERE revision > @after ORDER BY revision;
+
+-- name: InsertPolicy :exec
+INSERT INTO policies (experiment_id, version, split, reason, inputs, created_at) VALUES (@experiment_id, @version, @split, @reason, @inputs, @created_at);
+
+-- name: Policies :many
+SELECT version, split FROM policies WHERE experiment_id = @experiment_id ORDER BY version;
+
+-- name: LatestPolicy :one
+SELECT * FROM policies WHERE experiment_id = @experiment_id ORDER BY version DESC LIMIT 1;
+
+-- name: RecentMoves :many
+SELECT version, created_at AS at, reason FROM policies WHERE experiment_id = @experiment_id ORDER BY version DESC OFFSET @skip::bigint LIMIT @most::bigint;

@@ -1,0 +1,84 @@
+-- name: AssignmentsOf :many
+SELECT * FROM assignments WHERE unit = ANY (@units::text[]);
+
+-- name: InsertAssignments :one
+-- The rows come ordered by unit and experiment, so that overlapping commits cannot deadlock.
+WITH stored AS (
+    INSERT INTO assignments (unit, experiment_id, arm, period, awaits_exposure, from_client, assigned_at, batch)
+    SELECT unnest(@units::text[]), unnest(@experiments::int[]), unnest(@arms::int[]), unnest(@periods::int[]),
+        unnest(@awaiting::boolean[]), unnest(@from_clients::boolean[]), @at::timestamptz, (SELECT nextval('batches'))
+    ON CONFLICT DO NOTHING RETURNING unit),
+marked AS (
+    INSERT INTO marks (shard, size, units) SELECT shard_of(unit), count(*), array_agg(unit) FROM stored GROUP BY 1)
+SELECT count(*) FROM stored;
+
+-- name: InsertEvents :many
+-- The rows come in the order of the primary key, for the same reason. NaN stands for no value.
+WITH stored AS (
+    INSERT INTO events (unit, name, id, from_client, value, currency, happened_at, clock_offset, batch)
+    SELECT unnest(@units::text[]), unnest(@names::text[]), unnest(@ids::text[]), unnest(@from_clients::boolean[]), nullif(unnest(@amounts::float8[]), 'NaN'),
+        unnest(@currencies::text[]), unnest(@times::timestamptz[]), unnest(@clock_offsets::bigint[]), (SELECT nextval('batches'))
+    ON CONFLICT DO NOTHING RETURNING unit, name, id, from_client, batch),
+marked AS (
+    INSERT INTO marks (shard, batch, size, units, names) SELECT shard_of(unit), min(batch), count(*), array_agg(unit), array_agg(name) FROM stored GROUP BY 1)
+SELECT unit, name, id, from_client FROM stored;
+
+-- name: Mark :exec
+INSERT INTO marks (shard, recount, moved, marked_at, size, units)
+SELECT shard_of(unit), @recount::int, @moved::boolean, coalesce(sqlc.narg(marked_at)::timestamptz, now()), count(*), array_agg(unit)
+FROM unnest(@units::text[]) AS given (unit) GROUP BY 1;
+
+-- name: LinksOfIDs :many
+SELECT * FROM links WHERE unit = ANY (@ids::text[]);
+
+-- name: LinksToUsers :many
+SELECT * FROM links WHERE user_id = ANY (@users::text[]);
+
+-- name: UnprovenLinks :many
+SELECT unit FROM links WHERE unit = ANY (@ids::text[]) AND unproven AND ended_batch = 0;
+
+-- name: FirstUses :many
+-- A server's assignment comes before all else.
+SELECT DISTINCT ON (unit) unit, from_client FROM (
+    SELECT unit, from_client, CASE WHEN from_client THEN batch ELSE 0 END AS batch FROM assignments WHERE assignments.unit = ANY (@ids::text[])
+    UNION ALL
+    SELECT unit, from_client, min(batch) FROM events WHERE events.unit = ANY (@ids::text[]) GROUP BY unit, from_client) uses
+ORDER BY unit, batch;
+
+-- name: LockLinks :one
+-- A process that freezes here must not keep everyone from logging in.
+SELECT nextval('batches')::bigint AS batch, set_config('idle_in_transaction_session_timeout', '3s', true)::text AS timeout
+FROM (SELECT revision FROM identity_revision FOR UPDATE) locked;
+
+-- name: SaveLinks :exec
+INSERT INTO links (unit, user_id, batch, ended_batch, linked_at, from_client, unproven, shared)
+SELECT unnest(@ids::text[]), unnest(@users::text[]), unnest(@batches::bigint[]), unnest(@ended_batches::bigint[]), @at::timestamptz,
+    unnest(@from_clients::boolean[]), unnest(@unproven::boolean[]), unnest(@shared::boolean[])
+ON CONFLICT (unit, batch) DO UPDATE SET ended_batch = excluded.ended_batch, from_client = excluded.from_client, unproven = excluded.unproven;
+
+-- name: SendersOf :many
+SELECT DISTINCT unit FROM events WHERE unit = ANY (@ids::text[]) AND name = @name;
+
+-- name: YieldAssignments :exec
+UPDATE assignments SET yielded = (arm <> @arm) WHERE unit = ANY (@ids::text[]) AND experiment_id = @experiment_id;
+
+-- name: VoidCaches :exec
+WITH raised AS (UPDATE identity_revision SET revision = revision + 1 RETURNING revision)
+INSERT INTO cache_voids (revision, hashes) SELECT revision, @hashes FROM raised;
+
+-- name: CacheVoids :many
+SELECT hashes FROM cache_voids WHERE revision > @after AND revision <= @through;
+
+-- name: ForgetCacheVoids :exec
+DELETE FROM cache_voids WHERE voided_at < now() - interval '10 minutes';
+
+-- name: EraseEvents :many
+-- They are counted by name and by the last of the boundaries before them, as arrivals are.
+WITH erased AS (DELETE FROM events WHERE unit = ANY (@ids::text[]) RETURNING name, batch)
+SELECT name, min(batch)::bigint AS batch, count(*) AS events FROM erased GROUP BY name, width_bucket(batch, @boundaries::bigint[]);
+
+-- name: EraseAssignments :many
+DELETE FROM assignments WHERE unit = ANY (@ids::text[]) RETURNING experiment_id;
+
+-- name: EraseLinks :execrows
+DELETE FROM links WHERE unit = ANY (@ids::text[]) OR user_id = ANY (@ids::text[]);

@@ -1,0 +1,124 @@
+-- name: BusyShards :many
+-- A shard that was counted in the future was counted under a wrong clock.
+SELECT id FROM shards
+WHERE closes_at <= @now::timestamptz OR counted_at > sqlc.arg(now)::timestamptz + interval '1 minute' OR (SELECT true FROM marks WHERE shard = shards.id ORDER BY recount, marks.id LIMIT 1)
+ORDER BY counted_at;
+
+-- name: LockShard :one
+-- Postgres drops a worker that freezes, which frees the shard.
+SELECT counted_at, closes_at, set_config('idle_in_transaction_session_timeout', '20s', true)::text AS timeout FROM shards WHERE id = @id FOR UPDATE SKIP LOCKED;
+
+-- name: SaveShard :exec
+UPDATE shards SET counted_at = @counted_at, closes_at = sqlc.narg(closes_at) WHERE id = @id;
+
+-- name: TakeMarks :many
+-- Recounts have an allowance of their own, so that they neither hold up live traffic nor wait for a lull in it.
+DELETE FROM marks WHERE marks.shard = @shard AND (recount, id) IN (
+    SELECT recount, id FROM (
+        SELECT recount, id, sum(size) OVER (ORDER BY id ROWS UNBOUNDED PRECEDING) - size AS ahead FROM marks live
+        WHERE live.shard = @shard AND recount = 0 ORDER BY id LIMIT @live_units::bigint) oldest WHERE ahead < @live_units::bigint
+    UNION ALL
+    SELECT recount, id FROM (
+        SELECT recount, id, sum(size) OVER (ORDER BY recount, id ROWS UNBOUNDED PRECEDING) - size AS ahead FROM marks bulk
+        WHERE bulk.shard = @shard AND recount > 0 ORDER BY recount, id LIMIT 100) oldest WHERE ahead < @recounted_units::bigint)
+RETURNING marked_at, batch, recount, moved, units, names;
+
+-- name: MarkedUnits :many
+SELECT DISTINCT unnest(units)::text FROM marks;
+
+-- name: NextWindows :many
+SELECT unit, closes_at FROM outcomes
+WHERE shard_of(unit) = @shard::int AND closes_at <= @through::timestamptz AND experiment_id <> ALL (coalesce(@unreadable::int[], '{}'))
+ORDER BY closes_at LIMIT @most::bigint;
+
+-- name: EventsOf :many
+-- It reads at most so many events, and gives those of the names. The last is given in any case, to show that there may be more.
+SELECT * FROM (
+    SELECT unit, name, id, from_client, value, currency, happened_at, clock_offset, batch, row_number() OVER () AS position
+    FROM (SELECT * FROM events WHERE unit = ANY (@ids::text[]) LIMIT @most::bigint) some_events) numbered
+WHERE name = ANY (@names::text[]) OR position = @most::bigint;
+
+-- name: CountNamedEvents :one
+SELECT count(*) FROM (SELECT 1 FROM events WHERE unit = ANY (@ids::text[]) AND name = ANY (@names::text[]) LIMIT @most::bigint) some_events;
+
+-- name: NamedEventsOf :many
+SELECT unit, name, id, from_client, value, currency, happened_at, clock_offset, batch, 0::bigint AS position
+FROM events WHERE unit = ANY (@ids::text[]) AND name = ANY (@names::text[]) LIMIT @most::bigint;
+
+-- name: OutcomesOf :many
+SELECT * FROM outcomes WHERE unit = ANY (@units::text[]);
+
+-- name: OutcomesOfExperiment :many
+SELECT * FROM outcomes WHERE experiment_id = @experiment_id ORDER BY unit;
+
+-- name: SaveOutcomes :exec
+INSERT INTO outcomes (unit, experiment_id, arm, period, status, assigned_at, started_at, closes_at, detail)
+SELECT unnest(@units::text[]), unnest(@experiments::int[]), unnest(@arms::int[]), unnest(@periods::int[]), unnest(@statuses::text[]),
+    unnest(@assigned_at::timestamptz[]), unnest(@started_at::timestamptz[]), nullif(unnest(@closes_at::timestamptz[]), '0001-01-01T00:00:00Z'), unnest(@details::text[])::json
+ON CONFLICT (unit, experiment_id) DO UPDATE SET arm = excluded.arm, period = excluded.period, status = excluded.status,
+    assigned_at = excluded.assigned_at, started_at = excluded.started_at, closes_at = excluded.closes_at, detail = excluded.detail;
+
+-- name: DeleteOutcomes :exec
+DELETE FROM outcomes WHERE unit = ANY (@units::text[]) AND experiment_id = @experiment_id;
+
+-- name: Tallies :many
+SELECT measure, period, day, arm, band, count, terms::text[] AS terms FROM tallies
+WHERE experiment_id = @experiment_id AND measure BETWEEN @prefix::text AND @prefix::text || '~';
+
+-- name: NoteProgress :execrows
+-- Locking in one order keeps two workers from deadlocking, here and on the tallies after.
+WITH locked AS MATERIALIZED (SELECT experiment_id FROM progress WHERE experiment_id = ANY (@experiments::int[]) ORDER BY 1 FOR NO KEY UPDATE)
+UPDATE progress SET
+    changes = changes + (progress.experiment_id = ANY (@changed::int[]) IS TRUE)::int,
+    changed_at = CASE WHEN progress.experiment_id = ANY (@changed::int[]) AND changes = (SELECT reports.changes FROM reports WHERE reports.experiment_id = progress.experiment_id)
+        THEN now() ELSE changed_at END,
+    last_event_at = CASE WHEN progress.experiment_id = ANY (@heard::int[]) THEN @now::timestamptz ELSE last_event_at END,
+    recounts_marked = CASE WHEN progress.experiment_id = ANY (@stale::int[]) THEN -1 ELSE recounts_marked END
+FROM locked WHERE progress.experiment_id = locked.experiment_id;
+
+-- name: AddTallies :exec
+INSERT INTO tallies (experiment_id, measure, period, day, arm, band, count, terms)
+SELECT unnest(@experiments::int[]), unnest(@measures::text[]), unnest(@periods::int[]), unnest(@days::int[]), unnest(@arms::int[]), unnest(@bands::float8[]),
+    unnest(@counts::bigint[]), string_to_array(unnest(@terms::text[]), ',')::numeric[]
+ON CONFLICT (experiment_id, measure, period, day, arm, band) DO UPDATE SET count = tallies.count + excluded.count, terms = ARRAY(
+    SELECT coalesce(tallies.terms[i], 0) + coalesce(excluded.terms[i], 0)
+    FROM generate_series(1, greatest(cardinality(tallies.terms), cardinality(excluded.terms))) AS i ORDER BY i);
+
+-- name: AddArrivals :exec
+INSERT INTO arrivals (name, after_batch, events)
+SELECT name, after_batch, sum(events)
+FROM (SELECT unnest(@names::text[]) AS name, unnest(@after_batches::bigint[]) AS after_batch, unnest(@events::bigint[]) AS events) given GROUP BY 1, 2 ORDER BY 1, 2
+ON CONFLICT (name, after_batch) DO UPDATE SET events = arrivals.events + excluded.events;
+
+-- name: WantedRecounts :many
+SELECT id, key FROM experiments JOIN progress ON experiment_id = id WHERE recounts_marked <> recounts_wanted ORDER BY id;
+
+-- name: MarkExperiment :exec
+-- In parts of about 1,000 neighbouring units to a shard, which a worker reads in the order of the indexes.
+INSERT INTO marks (shard, recount, size, units)
+SELECT shard_of(unit), @experiment_id::int, count(*), array_agg(unit) FROM (
+    SELECT unit, row_number() OVER (ORDER BY unit) / 16000 AS part FROM (
+        SELECT unit FROM assignments WHERE assignments.experiment_id = @experiment_id::int
+        UNION SELECT unit FROM outcomes WHERE outcomes.experiment_id = @experiment_id::int) units) parts
+GROUP BY part, 1 ORDER BY part;
+
+-- name: NoteRecountMarked :exec
+UPDATE progress SET recounts_marked = @recounts_marked, changes = changes + 1 WHERE experiment_id = @experiment_id;
+
+-- name: AssignedUnits :many
+SELECT unit FROM assignments WHERE experiment_id = @experiment_id;
+
+-- name: TryLock :one
+SELECT pg_try_advisory_xact_lock(@kind::int, @id::int);
+
+-- name: Lock :exec
+SELECT pg_advisory_xact_lock(@kind::int, @id::int);
+
+-- name: LimitIdleTime :exec
+SELECT set_config('idle_in_transaction_session_timeout', @timeout::text, true);
+
+-- name: AllowScans :exec
+SELECT set_config('enable_seqscan', 'on', true), set_config('enable_bitmapscan', 'on', true), set_config('work_mem', '64MB', true);
+
+-- name: ReadOnly :one
+SELECT current_setting('transaction_read_only')::boolean;

@@ -1,0 +1,150 @@
+package tally
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"temper/internal/counting"
+	"temper/internal/identity"
+	"temper/internal/storage"
+	"temper/internal/storage/experiments"
+	"temper/internal/storage/queries"
+)
+
+// Difference is a tally that is not what the raw rows give.
+type Difference struct {
+	counting.Entry
+	Stored, Recounted counting.Sums
+}
+
+// Check counts an experiment's raw rows afresh, from one snapshot, and lists where the tallies differ.
+// A unit that waits for the worker is taken as it is stored, and so is all of a sealed experiment.
+func (s Store) Check(ctx context.Context, id int32, now time.Time) (differences []Difference, err error) {
+	err = s.DB.Snapshot(ctx, func(tx storage.Tx) error {
+		rules, err := s.Experiments.Rules(ctx, tx.Queries)
+		if err != nil {
+			return err
+		}
+		if _, err := experiments.ByID(ctx, tx.Queries, id); err != nil {
+			return err
+		}
+		waiting, err := waitingUnits(ctx, tx)
+		if err != nil {
+			return err
+		}
+		fresh, sealed := counting.Tallies{}, rules.Of(id).Sealed(now)
+		if err := eachStored(ctx, tx, id, func(o *counting.Outcome) error {
+			if sealed || waiting[o.Unit] || o.Status == counting.Pending && !o.ClosesAt.After(now) {
+				fresh.Add(o, 1)
+				waiting[o.Unit] = !sealed
+			}
+			return nil
+		}); err != nil {
+			return err
+		}
+		if !sealed {
+			if err := (&rebuilder{tx: tx, rules: rules, now: now}).addAfresh(ctx, id, waiting, fresh); err != nil {
+				return err
+			}
+		}
+		stored, err := experiments.Tallies(ctx, tx.Queries, id, "")
+		fresh.Subtract(stored)
+		for _, entry := range fresh.Entries() {
+			fresh[entry].Add(stored.At(entry), 1)
+			differences = append(differences, Difference{entry, *stored[entry], *fresh[entry]})
+		}
+		return err
+	})
+	return differences, err
+}
+
+// waitingUnits holds the marked ids, and the users that their marks will move to.
+func waitingUnits(ctx context.Context, tx storage.Tx) (map[string]bool, error) {
+	marked, err := tx.MarkedUnits(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var people storage.People
+	waiting, err := map[string]bool{}, people.LoadLinks(ctx, tx.Queries, marked)
+	for _, id := range marked {
+		for _, unit := range append(people.UsersEverOf(id), id) {
+			waiting[unit] = true
+		}
+	}
+	return waiting, err
+}
+
+// addAfresh adds the outcome of every person in an experiment who is not skipped.
+func (r *rebuilder) addAfresh(ctx context.Context, id int32, skipped map[string]bool, to counting.Tallies) error {
+	if _, err := r.tx.Conn.Exec(ctx, `DECLARE assigned CURSOR FOR `+queries.AssignedUnits, id); err != nil {
+		return err
+	}
+	for asOf := r.rules.Of(id).Links; ; {
+		rows, _ := r.tx.Conn.Query(ctx, fmt.Sprintf(`FETCH %d FROM assigned`, pageUnits)) // CollectRows returns the error
+		assigned, err := pgx.CollectRows(rows, pgx.RowTo[string])
+		if err != nil || len(assigned) == 0 {
+			return err
+		}
+		var linked storage.People
+		if err := linked.LoadLinks(ctx, r.tx.Queries, assigned); err != nil {
+			return err
+		}
+		inPage, users := map[string]bool{}, map[string]bool{}
+		for _, unit := range assigned {
+			inPage[unit], users[linked.UserOf(unit, asOf)] = true, true
+		}
+		r.links = identity.Links{}
+		people, err := r.participants(ctx, slices.Collect(maps.Keys(users)))
+		if err != nil {
+			return err
+		}
+		for i := range people {
+			// A person with several ids belongs to the page of the one whose arm stands.
+			people[i] = slices.DeleteFunc(people[i], func(p counting.Participant) bool {
+				return p.Rules.ID != id || skipped[p.IDs[0]] || !inPage[p.StandingID()]
+			})
+		}
+		if _, err := r.eachOutcome(ctx, people, math.MaxInt, func(o *counting.Outcome) error {
+			to.Add(o, 1)
+			return nil
+		}); err != nil {
+			return err
+		}
+	}
+}
+
+// Repair makes an experiment's tallies the sum of its outcome rows again, and asks for those rows to be rebuilt.
+func (s Store) Repair(ctx context.Context, id int32, now time.Time) error {
+	return s.DB.Transact(ctx, func(tx storage.Tx) error {
+		// Two repairs must not add the same correction. It is added and not set, so workers may carry on meanwhile.
+		if err := tx.Lock(ctx, storage.RepairLock, id); err != nil {
+			return err
+		}
+		w := writes{tallies: counting.Tallies{}}
+		if err := s.DB.Snapshot(ctx, func(snapshot storage.Tx) error {
+			r, err := experiments.ByID(ctx, snapshot.Queries, id)
+			if err != nil {
+				return err
+			} else if !r.Rules().Sealed(now) {
+				w.stale = []int32{id}
+			}
+			stored, err := experiments.Tallies(ctx, snapshot.Queries, id, "")
+			if w.tallies.Subtract(stored); err != nil {
+				return err
+			}
+			return eachStored(ctx, snapshot, id, func(o *counting.Outcome) error {
+				w.tallies.Add(o, 1)
+				return nil
+			})
+		}); err != nil {
+			return err
+		}
+		return w.addToTallies(ctx, tx, now)
+	})
+}

@@ -1,0 +1,98 @@
+package tally
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/shopspring/decimal"
+
+	"temper/internal/counting"
+	"temper/internal/experiment"
+	"temper/internal/storage"
+	"temper/internal/storage/experiments"
+	"temper/internal/storage/queries"
+)
+
+var errRecounting = errors.New("the experiment is being counted again")
+
+// ExportedUnit is a unit's outcome as the report counts it.
+type ExportedUnit struct {
+	*counting.Outcome
+	// Capped follows Definition.Metrics, and is invalid where the unit has no value.
+	Capped []decimal.NullDecimal
+	// Probability is the share that the unit's arm had, or nil for an imported assignment.
+	Probability *float64
+}
+
+// Export passes begin an experiment, with a curve's imported points, and then
+// visits every unit that the worker has counted, all from one snapshot.
+// It first sees any recount to its end, or the rows would follow two sets of rules.
+func (s Store) Export(ctx context.Context, key string, clock func() time.Time, begin func(experiment.Experiment, [][]float64) error, visit func(ExportedUnit) error) error {
+	for {
+		r, err := experiments.ByKey(ctx, s.DB.Queries, key)
+		if err != nil {
+			return err
+		}
+		if err := s.FinishRecount(ctx, r.ID, clock, nil); err != nil {
+			return err
+		}
+		if err := s.export(ctx, r.ID, begin, visit); !errors.Is(err, errRecounting) {
+			return err
+		}
+	}
+}
+
+func (s Store) export(ctx context.Context, id int32, begin func(experiment.Experiment, [][]float64) error, visit func(ExportedUnit) error) error {
+	return s.DB.Snapshot(ctx, func(tx storage.Tx) error {
+		r, err := experiments.ByID(ctx, tx.Queries, id)
+		if err != nil {
+			return err
+		}
+		progress, progressErr := tx.ProgressOf(ctx, r.ID)
+		points, pointsErr := tx.ImportedPoints(ctx, r.ID)
+		policies, policiesErr := tx.Policies(ctx, r.ID)
+		tallies, err := experiments.Tallies(ctx, tx.Queries, r.ID, "")
+		if err := cmp.Or(progressErr, pointsErr, policiesErr, err); err != nil {
+			return err
+		} else if progress.Recounting {
+			return errRecounting
+		}
+		if err := begin(r.Experiment, points); err != nil {
+			return err
+		}
+		summary := tallies.Summarize(r.Definition)
+		return eachStored(ctx, tx, r.ID, func(o *counting.Outcome) error {
+			unit := ExportedUnit{Outcome: o, Capped: summary.Capped(o)}
+			if o.Period > counting.DatedImport {
+				unit.Probability = &policies[o.Period-1].Split[o.Arm]
+			}
+			return visit(unit)
+		})
+	})
+}
+
+// eachStored streams an experiment's outcome rows, so visit must not use the transaction.
+func eachStored(ctx context.Context, tx storage.Tx, id int32, visit func(*counting.Outcome) error) error {
+	rows, err := tx.Conn.Query(ctx, queries.OutcomesOfExperiment, id)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		row, err := pgx.RowToAddrOfStructByPos[queries.Outcome](rows)
+		if err != nil {
+			return err
+		}
+		o, err := outcomeOf(row)
+		if err != nil {
+			return err
+		}
+		if err := visit(o); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}

@@ -1,0 +1,186 @@
+package tally
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"temper/internal/counting"
+	"temper/internal/identity"
+	"temper/internal/storage"
+	"temper/internal/storage/experiments"
+	"temper/internal/storage/queries"
+)
+
+const (
+	// pageUnits and pageEvents bound what is in memory at once.
+	pageUnits  = 1000
+	pageEvents = counting.MaxEventsPerUnit + 1
+	// stepEvents bounds the events that one step reads, so that a few busy units hold up no shard for long.
+	stepEvents = 300_000
+)
+
+// rebuilder works out outcomes from the raw rows.
+type rebuilder struct {
+	tx    storage.Tx
+	rules experiments.Rules
+	now   time.Time
+	// recounts holds the experiments that are being recounted, which opens sealed ones.
+	recounts map[int32]bool
+
+	// links holds those of all units so far.
+	links      identity.Links
+	eventsRead int
+}
+
+// rebuild stores the units' outcomes where they have changed, and returns the units that it had no room for.
+func (r *rebuilder) rebuild(ctx context.Context, units []string, w *writes) (left []string, err error) {
+	for len(units) > 0 && r.eventsRead < stepEvents {
+		page := units[:min(len(units), pageUnits)]
+		people, err := r.participants(ctx, page)
+		if err != nil {
+			return nil, err
+		}
+		rows, err := r.tx.OutcomesOf(ctx, page)
+		if err != nil {
+			return nil, err
+		}
+		stored := make(map[outcomeKey]*queries.Outcome, len(rows))
+		for i, row := range rows {
+			stored[outcomeKey{row.Unit, row.ExperimentID}] = &rows[i]
+		}
+		for i := range people {
+			people[i] = slices.DeleteFunc(people[i], func(p counting.Participant) bool {
+				sealed := p.Rules.Sealed(r.now) && !r.recounts[p.Rules.ID] && !r.recounts[everyExperiment]
+				if sealed {
+					delete(stored, outcomeKey{p.IDs[0], p.Rules.ID})
+				}
+				return sealed
+			})
+		}
+		done, err := r.eachOutcome(ctx, people, stepEvents, func(o *counting.Outcome) error {
+			key := outcomeKey{o.Unit, o.Experiment}
+			defer delete(stored, key)
+			return w.replace(stored[key], o)
+		})
+		if err != nil {
+			return nil, err
+		}
+		for key, row := range stored {
+			// The rows of an experiment that cannot be read stay as they are. A deleted one's are swept.
+			if key.unit <= page[done-1] && r.rules.Of(key.experiment) != nil {
+				if err := w.replace(row, nil); err != nil {
+					return nil, err
+				}
+			}
+		}
+		if err := w.flush(ctx, r.tx); err != nil {
+			return nil, err
+		}
+		units = units[done:]
+	}
+	return units, nil
+}
+
+// participants lists, for each unit, the experiments in which an outcome belongs under it.
+func (r *rebuilder) participants(ctx context.Context, units []string) ([][]counting.Participant, error) {
+	people := storage.People{Links: r.links}
+	err := people.LoadLinks(ctx, r.tx.Queries, units)
+	if r.links = people.Links; err != nil {
+		return nil, err
+	}
+	ids := slices.Clone(units)
+	for _, unit := range units {
+		ids = append(ids, r.links.IDsEverOf(unit)...)
+	}
+	if err := people.LoadAssignments(ctx, r.tx.Queries, ids); err != nil {
+		return nil, err
+	}
+	all := make([][]counting.Participant, len(units))
+	for i, unit := range units {
+		all[i] = r.rules.Participants(unit, &r.links, people.Assignments)
+	}
+	return all, nil
+}
+
+// eachOutcome visits people's outcomes until it has read more than so many events, and says how many people it got through.
+// It reads as many people's events at once as fit in a page.
+func (r *rebuilder) eachOutcome(ctx context.Context, people [][]counting.Participant, mostEvents int, visit func(*counting.Outcome) error) (done int, err error) {
+	for size := len(people); done < len(people) && (done == 0 || r.eventsRead < mostEvents); {
+		page := people[done:min(done+size, len(people))]
+		events, whole, err := r.eventsOf(ctx, page)
+		if err != nil {
+			return done, err
+		}
+		if !whole && len(page) > 1 {
+			size = (len(page) + 3) / 4
+			continue
+		}
+		for _, person := range page {
+			for i := range person {
+				if !whole {
+					if events, err = r.eventsOfBusy(ctx, &person[i]); err != nil {
+						return done, err
+					}
+				}
+				if err := visit(new(person[i].Outcome(events, r.now))); err != nil {
+					return done, err
+				}
+			}
+		}
+		if done += len(page); !whole {
+			size = len(people)
+		}
+	}
+	return done, nil
+}
+
+// eventsOf reads the events that the people's experiments read, unless they have more in all than a page holds.
+func (r *rebuilder) eventsOf(ctx context.Context, people [][]counting.Participant) (byID map[string][]counting.Event, whole bool, err error) {
+	var ids, names []string
+	experiments := map[*counting.Rules]bool{}
+	for _, person := range people {
+		for _, p := range person {
+			ids, experiments[p.Rules] = append(ids, p.IDs...), true
+		}
+	}
+	if len(ids) == 0 {
+		return nil, true, nil
+	}
+	for rules := range maps.Keys(experiments) {
+		names = append(names, rules.EventNames()...)
+	}
+	slices.Sort(ids)
+	slices.Sort(names)
+	rows, err := r.tx.EventsOf(ctx, slices.Compact(ids), pageEvents, slices.Compact(names))
+	if len(rows) > 0 && rows[len(rows)-1].Position == pageEvents {
+		r.eventsRead += pageEvents
+		return nil, false, err
+	}
+	r.eventsRead += len(rows)
+	return eventsByID(rows), true, err
+}
+
+// eventsOfBusy reads one experiment's events of a person who has many, or finds that they are a robot.
+func (r *rebuilder) eventsOfBusy(ctx context.Context, p *counting.Participant) (map[string][]counting.Event, error) {
+	count, err := r.tx.CountNamedEvents(ctx, p.IDs, p.Rules.EventNames(), pageEvents)
+	if p.Robot = count > counting.MaxEventsPerUnit; err != nil || p.Robot {
+		return nil, err
+	}
+	rows, err := r.tx.NamedEventsOf(ctx, p.IDs, p.Rules.EventNames(), pageEvents)
+	r.eventsRead += len(rows)
+	return eventsByID(rows), err
+}
+
+func eventsByID[Row queries.EventsOfRow | queries.NamedEventsOfRow](rows []Row) map[string][]counting.Event {
+	byID := map[string][]counting.Event{}
+	for i := range rows {
+		row := queries.EventsOfRow(rows[i])
+		byID[row.Unit] = append(byID[row.Unit], counting.Event{
+			Unit: row.Unit, Name: row.Name, ID: row.ID, FromClient: row.FromClient, Value: row.Value, Currency: row.Currency,
+			Time: row.HappenedAt, ClockOffset: time.Duration(row.ClockOffset) * time.Microsecond, Batch: row.Batch,
+		})
+	}
+	return byID
+}

@@ -1,0 +1,42 @@
+package tally
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+const (
+	// sideBySide is how many shards one process counts at once. While one step waits for Postgres, the other has work.
+	sideBySide = 2
+	// stepTimeout ends a step whose connection has gone silent.
+	stepTimeout = 2 * time.Minute
+)
+
+// Round takes one step on each shard that has work.
+func (s Store) Round(ctx context.Context, clock func() time.Time) (total Progress, err error) {
+	listing, cancel := context.WithTimeout(ctx, stepTimeout)
+	defer cancel()
+	shards, err := s.DB.BusyShards(listing, clock())
+	if err != nil {
+		return total, err
+	}
+	var steps errgroup.Group
+	var adding sync.Mutex
+	steps.SetLimit(sideBySide)
+	for _, shard := range shards {
+		steps.Go(func() error {
+			ctx, cancel := context.WithTimeout(ctx, stepTimeout)
+			defer cancel()
+			did, err := s.step(ctx, shard, clock())
+			adding.Lock()
+			defer adding.Unlock()
+			total = Progress{total.Marks + did.Marks, total.Behind || did.Behind, total.Moved || did.Moved}
+			return err
+		})
+	}
+	err = steps.Wait()
+	return total, err
+}

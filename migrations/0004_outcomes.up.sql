@@ -1,0 +1,238 @@
+-- Counting by stored outcome rows. The raw rows stay as they are, and a worker counts them all again.
+
+-- The programs of schema 3 hold this lock while they count.
+SELECT pg_advisory_xact_lock(x'54656d70'::integer, 0);
+SET LOCAL maintenance_work_mem = '256MB';
+SET LOCAL work_mem = '64MB';
+
+DO $$ BEGIN IF EXISTS (SELECT FROM experiments) THEN RAISE NOTICE 'step 1 of 5: experiments and reports'; END IF; END $$;
+
+DROP TRIGGER a_deletion_leaves_digests ON experiments;
+DROP TRIGGER an_edit_voids_digests ON experiments;
+DROP TRIGGER wanting_a_recount_is_an_edit ON progress;
+DROP TABLE digests, open_windows, maturity;
+DROP FUNCTION note_deletion, void_digests, count_as_edit, refuse_tally, add_new_events, seat_new_units;
+
+ALTER TABLE experiments
+    DROP edit_batch,
+    -- The format of definition and created_as. A program refuses one that it does not know.
+    ADD format integer NOT NULL DEFAULT 1,
+    ADD created_batch bigint NOT NULL DEFAULT 0,
+    -- A stopped experiment counts by the links that were in force at this batch.
+    ADD links_batch bigint,
+    -- When each retired arm was retired, by its index.
+    ADD retired_at json NOT NULL DEFAULT '{}',
+    ADD imports integer NOT NULL DEFAULT 0,
+    -- Rises with each change to how the experiment counts.
+    ADD recounts_wanted bigint NOT NULL DEFAULT 0;
+
+UPDATE experiments SET
+    imports = (SELECT imports FROM progress WHERE experiment_id = id),
+    -- Schema 3 went on applying links after a stop.
+    links_batch = CASE WHEN stopped_at IS NOT NULL THEN nextval('batches') END,
+    retired_at = coalesce((
+        SELECT json_object_agg(arm, at) FROM (
+            SELECT position - 1 AS arm, min(at) AS at
+            -- JSON operators refuse a document with a NUL anywhere, as in an arm's value.
+            FROM audit, json_array_elements(replace(detail::text, '\u0000', '\u0001')::json -> 'arms' -> 'to') WITH ORDINALITY AS arms (arm, position)
+            WHERE subject = key AND action = 'experiment.change' AND at >= started_at AND stopped_at IS NULL
+                AND json_typeof(replace(detail::text, '\u0000', '\u0001')::json -> 'arms' -> 'to') = 'array' AND arm ->> 'retired' = 'true'
+            GROUP BY position) retired), '{}');
+
+ALTER TABLE reports
+    -- What the report rests on: progress.changes and experiments.edits as they were read.
+    ADD changes bigint NOT NULL DEFAULT -1,
+    ADD edits bigint NOT NULL DEFAULT -1,
+    ADD decided_at timestamptz NOT NULL DEFAULT 'epoch',
+    -- When the report will change with no new data.
+    ADD review_at timestamptz,
+    ADD failure text NOT NULL DEFAULT '',
+    -- Set for a final report of schema 3. It stands, with these totals, until one of its units' results changes.
+    ADD final_totals json;
+
+UPDATE reports SET final_totals = coalesce((
+    SELECT json_object_agg(measure, count) FROM tallies WHERE tallies.experiment_id = reports.experiment_id AND measure LIKE 'total:%'), '{}')
+WHERE experiment_id IN (
+    SELECT id FROM experiments JOIN progress ON experiment_id = id
+    WHERE stopped_at IS NOT NULL AND recount_wanted = recount_done AND decide_at IS NULL);
+
+-- Counting locks an experiment's row here before it adds to the tallies. A person's change never does.
+ALTER TABLE progress
+    DROP decide_at, DROP recount_wanted, DROP recount_done, DROP epoch, DROP imports, DROP failure,
+    -- Rises whenever the tallies change in a way that a decision can see.
+    ADD changes bigint NOT NULL DEFAULT 0,
+    ADD changed_at timestamptz NOT NULL DEFAULT now(),
+    -- The experiments.recounts_wanted for which every unit has been marked, or -1 to have that done again.
+    ADD recounts_marked bigint NOT NULL DEFAULT 0,
+    -- The metric's events that arrived under schema 3.
+    ADD earlier_arrivals bigint NOT NULL DEFAULT 0;
+UPDATE progress SET earlier_arrivals = count FROM tallies WHERE tallies.experiment_id = progress.experiment_id AND measure = 'total:arrived';
+
+-- The rows that a deleted experiment leaves in the large tables are removed afterwards, so that counting need not wait for it.
+DROP TABLE deleted_experiments;
+CREATE TABLE deleted_experiments (
+    id    integer PRIMARY KEY,
+    key   text   NOT NULL,
+    batch bigint NOT NULL DEFAULT nextval('batches')
+);
+
+-- Each tally is a sum over outcomes. Its terms are laid out as counting.Sums says.
+DROP TABLE tallies;
+CREATE TABLE tallies (
+    experiment_id integer NOT NULL REFERENCES experiments ON DELETE CASCADE,
+    measure       text COLLATE "C" NOT NULL,
+    period        integer   NOT NULL,
+    day           integer   NOT NULL,
+    arm           integer   NOT NULL,
+    band          float8    NOT NULL,
+    count         bigint    NOT NULL,
+    terms         numeric[] NOT NULL,
+    PRIMARY KEY (experiment_id, measure, period, day, arm, band)
+) WITH (fillfactor = 70);
+
+-- How many events of a primary metric arrived between one start or stop, of any experiment, and the next.
+CREATE TABLE arrivals (
+    name        text COLLATE "C" NOT NULL,
+    after_batch bigint NOT NULL,
+    events      bigint NOT NULL,
+    PRIMARY KEY (name, after_batch)
+) WITH (fillfactor = 50);
+
+-- Requests for an arm that made no unit, such as a crawler's.
+CREATE TABLE turned_away (
+    experiment_id integer NOT NULL REFERENCES experiments ON DELETE CASCADE,
+    reason        text    NOT NULL,
+    requests      bigint  NOT NULL,
+    PRIMARY KEY (experiment_id, reason)
+);
+
+DO $$ BEGIN IF EXISTS (SELECT FROM experiments) THEN RAISE NOTICE 'step 2 of 5: links'; END IF; END $$;
+
+ALTER TABLE links
+    DROP CONSTRAINT links_pkey,
+    ADD PRIMARY KEY (unit, batch),
+    -- 0 while the link is in force.
+    ADD ended_batch bigint NOT NULL DEFAULT 0,
+    ADD linked_at timestamptz NOT NULL DEFAULT 'epoch',
+    ADD from_client boolean NOT NULL DEFAULT false,
+    ADD unproven boolean NOT NULL DEFAULT false,
+    ADD shared boolean NOT NULL DEFAULT false;
+CREATE INDEX unproven_links ON links (unit) WHERE unproven AND ended_batch = 0;
+CREATE INDEX shared_ids ON links (batch) WHERE shared AND ended_batch = 0;
+
+-- Its lock lets links change one commit at a time.
+CREATE TABLE identity_revision (
+    only_row boolean PRIMARY KEY DEFAULT true CONSTRAINT identity_revision_has_one_row CHECK (only_row),
+    revision bigint NOT NULL DEFAULT 0
+);
+INSERT INTO identity_revision DEFAULT VALUES;
+
+-- Hashes of the ids that allocators must drop from their caches, after a change of links or an erasure.
+CREATE TABLE cache_voids (
+    revision  bigint PRIMARY KEY,
+    voided_at timestamptz NOT NULL DEFAULT now(),
+    hashes    bytea NOT NULL
+);
+
+DO $$ BEGIN IF EXISTS (SELECT FROM experiments) THEN RAISE NOTICE 'step 3 of 5: assignments'; END IF; END $$;
+
+-- Schema 3 copied a visitor's assignments to the user, who would stay a unit if the link were undone.
+-- A copy is kept where it settles which of two arms is the user's, or holds an imported outcome of its own.
+DELETE FROM assignments USING (
+    SELECT own.unit, own.experiment_id
+    FROM assignments own
+    JOIN links ON links.user_id = own.unit AND links.unit <> own.unit
+    JOIN assignments other ON other.unit = links.unit AND other.experiment_id = own.experiment_id
+    GROUP BY own.unit, own.experiment_id
+    HAVING bool_and((other.arm, other.period) = (own.arm, own.period)) AND bool_or(
+        other.batch < own.batch AND other.assigned_at = own.assigned_at AND other.imported_outcome IS NOT DISTINCT FROM own.imported_outcome)) copies
+WHERE (assignments.unit, assignments.experiment_id) = (copies.unit, copies.experiment_id);
+
+ALTER TABLE assignments ADD yielded boolean NOT NULL DEFAULT false;
+CREATE INDEX assignments_by_experiment ON assignments (experiment_id);
+
+-- Schema 3 counted a user for the arm that was shown first, where the user's own only awaited exposure.
+WITH shown AS (
+    SELECT links.user_id, a.experiment_id, a.unit, a.arm, CASE WHEN a.awaits_exposure THEN (
+        SELECT min(happened_at) FROM events
+        WHERE events.unit = a.unit AND happened_at >= a.assigned_at - interval '5 seconds'
+            AND name = coalesce(replace(e.definition::text, '\u0000', '\u0001')::json ->> 'trigger', '$exposure:' || e.key)) ELSE a.assigned_at END AS at
+    FROM assignments own
+    JOIN links ON links.user_id = own.unit
+    JOIN assignments a ON a.unit = links.unit AND a.experiment_id = own.experiment_id
+    JOIN experiments e ON e.id = own.experiment_id
+    WHERE own.awaits_exposure),
+first_shown AS (
+    SELECT DISTINCT ON (user_id, experiment_id) user_id, experiment_id, arm FROM shown WHERE at IS NOT NULL ORDER BY user_id, experiment_id, at, unit)
+UPDATE assignments SET yielded = true
+FROM shown JOIN first_shown USING (user_id, experiment_id)
+WHERE (assignments.unit, assignments.experiment_id) = (shown.unit, shown.experiment_id) AND shown.arm <> first_shown.arm;
+
+DO $$ BEGIN IF EXISTS (SELECT FROM experiments) THEN RAISE NOTICE 'step 4 of 5: events'; END IF; END $$;
+
+ALTER TABLE events
+    DROP CONSTRAINT events_pkey,
+    ADD PRIMARY KEY (unit, name, id, from_client),
+    -- Microseconds that were added to the sender's time, or 0 if it sent no sent_at.
+    ADD clock_offset bigint NOT NULL DEFAULT 0,
+    ADD currency text NOT NULL DEFAULT '';
+
+DO $$ BEGIN IF EXISTS (SELECT FROM experiments) THEN RAISE NOTICE 'step 5 of 5: marking every unit for the worker'; END IF; END $$;
+
+CREATE FUNCTION shard_of(unit text) RETURNS integer LANGUAGE sql IMMUTABLE PARALLEL SAFE
+AS $$ SELECT (hashtextextended(unit, 0) & 15)::integer $$;
+
+-- Only the worker that holds a shard's row lock writes the outcomes of its units.
+CREATE TABLE shards (
+    id         integer PRIMARY KEY,
+    -- The worker's clock at its last step, and when the next of the shard's windows closes.
+    counted_at timestamptz NOT NULL DEFAULT 'epoch',
+    closes_at  timestamptz
+) WITH (fillfactor = 10);
+INSERT INTO shards (id) SELECT generate_series(0, 15);
+
+-- Units whose outcomes must be rebuilt. A mark is written in the transaction that changes their raw rows.
+CREATE TABLE marks (
+    id        bigint GENERATED ALWAYS AS IDENTITY,
+    marked_at timestamptz NOT NULL DEFAULT now(),
+    -- The batch of the events, where the mark is for events.
+    batch     bigint  NOT NULL DEFAULT 0,
+    shard     integer NOT NULL,
+    -- The experiment whose recount waits for this mark; 0 for none, and 2147483647 for all.
+    recount   integer NOT NULL DEFAULT 0,
+    size      integer NOT NULL,
+    -- Whether the mark has moved from an id to its user, and so moves no further.
+    moved     boolean NOT NULL DEFAULT false,
+    units     text[]  NOT NULL,
+    -- The name of each unit's event. One that no experiment reads needs no rebuild.
+    names     text[],
+    PRIMARY KEY (shard, recount, id)
+) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 2000, vacuum_truncate = false, toast_tuple_target = 8160);
+-- These rows live for a moment, which does not repay compression.
+ALTER TABLE marks ALTER units SET STORAGE EXTERNAL, ALTER names SET STORAGE EXTERNAL;
+CREATE INDEX marks_of_recounts ON marks (recount) WHERE recount > 0;
+
+-- What one unit has done in one experiment. The unit is the user where ids are linked.
+CREATE TABLE outcomes (
+    assigned_at   timestamptz NOT NULL,
+    started_at    timestamptz NOT NULL,
+    closes_at     timestamptz,
+    experiment_id integer NOT NULL,
+    arm           integer NOT NULL,
+    period        integer NOT NULL,
+    unit          text COLLATE "C" NOT NULL,
+    status        text NOT NULL,
+    detail        json NOT NULL,
+    PRIMARY KEY (unit, experiment_id)
+) WITH (fillfactor = 90);
+CREATE INDEX outcomes_by_experiment ON outcomes (experiment_id);
+CREATE INDEX open_windows ON outcomes (shard_of(unit), closes_at) WHERE closes_at IS NOT NULL;
+
+INSERT INTO marks (shard, batch, size, units, names)
+SELECT shard_of(unit), batch, count(*), array_agg(unit), array_agg(name)
+FROM inbox, unnest(inbox.units, event_names) AS waiting (unit, name) WHERE event_names IS NOT NULL GROUP BY batch, 1;
+DROP TABLE inbox;
+
+INSERT INTO marks (shard, recount, size, units)
+SELECT shard_of(unit), 2147483647, count(*), array_agg(unit)
+FROM (SELECT unit, row_number() OVER (ORDER BY unit) / 16000 AS part FROM assignments GROUP BY unit) parts GROUP BY part, 1 ORDER BY part;
