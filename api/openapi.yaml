@@ -696,6 +696,7 @@ components:
         source: {$ref: "#/components/schemas/Source"}
         missing: {$ref: "#/components/schemas/Missing"}
         window: {$ref: "#/components/schemas/Duration"}
+        adjust: {type: boolean, nullable: true, description: "False turns off the adjustment of every metric by what was known of the units before their assignment."}
         trigger: {type: string, nullable: true, description: A unit counts only from its first event of this name.}
         secondary_metrics:
           type: array
@@ -872,7 +873,7 @@ components:
     Report:
       type: object
       additionalProperties: false
-      required: [experiment, type, as_of, policy_version, units, pending, alpha, alpha_reason, rho, information, verdict, health, arms, secondary_metrics, left_out, crossovers]
+      required: [experiment, type, as_of, policy_version, units, pending, alpha, alpha_reason, rho, information, cap, variance_left, variance_reason, verdict, health, arms, secondary_metrics, left_out, crossovers]
       properties:
         experiment: {type: string}
         type: {$ref: "#/components/schemas/Type"}
@@ -882,6 +883,9 @@ components:
         pending: {$ref: "#/components/schemas/Count"}
         alpha: {$ref: "#/components/schemas/Number"}
         alpha_reason: {type: string}
+        cap: {$ref: "#/components/schemas/CapInForce"}
+        variance_left: {$ref: "#/components/schemas/VarianceLeft"}
+        variance_reason: {type: string, description: Says how much traffic the adjustment saved.}
         rho: {$ref: "#/components/schemas/MaybeNumber"}
         information:
           type: object
@@ -912,13 +916,16 @@ components:
           items:
             type: object
             additionalProperties: false
-            required: [metric, type, direction, guardrail, alpha, arms]
+            required: [metric, type, direction, guardrail, alpha, cap, variance_left, variance_reason, arms]
             properties:
               metric: {type: string}
               type: {type: string, enum: [conversion, value]}
               direction: {$ref: "#/components/schemas/Direction"}
               guardrail: {type: boolean}
               alpha: {$ref: "#/components/schemas/Number"}
+              cap: {$ref: "#/components/schemas/CapInForce"}
+              variance_left: {$ref: "#/components/schemas/VarianceLeft"}
+              variance_reason: {type: string}
               arms: {type: array, items: {$ref: "#/components/schemas/ArmResult"}}
         left_out:
           type: object
@@ -956,10 +963,12 @@ components:
             p_value: {$ref: "#/components/schemas/MaybeNumber"}
             missing_term: {type: string, nullable: true}
             detail: {type: string}
+    CapInForce: {type: number, format: double, nullable: true, description: "Each unit's sum counts as no more than this, and no less than its negative."}
+    VarianceLeft: {type: number, format: double, nullable: true, minimum: 0, maximum: 1, description: "The share of the variance that adjustment left, which is 1 if nothing was adjusted."}
     ArmResult:
       type: object
       additionalProperties: false
-      required: [key, units, conversions, observed_rate, observed_mean, adjusted_rate, adjusted_mean, effective_units, posterior, nominal, lift, difference, versus_control]
+      required: [key, units, conversions, observed_rate, observed_mean, uncapped_mean, capped_units, adjusted_rate, adjusted_mean, effective_units, posterior, nominal, lift, difference, versus_control]
       properties:
         key: {type: string}
         retired: {type: boolean}
@@ -969,6 +978,8 @@ components:
         conversions: {type: integer, format: int64, nullable: true}
         observed_rate: {$ref: "#/components/schemas/MaybeNumber"}
         observed_mean: {$ref: "#/components/schemas/MaybeNumber"}
+        uncapped_mean: {type: number, format: double, nullable: true, description: The observed mean without the cap.}
+        capped_units: {type: integer, format: int64, nullable: true, description: How many units' sums were past the cap. It is null for conversions.}
         adjusted_rate: {$ref: "#/components/schemas/MaybeNumber"}
         adjusted_mean: {$ref: "#/components/schemas/MaybeNumber"}
         effective_units: {$ref: "#/components/schemas/MaybeNumber"}

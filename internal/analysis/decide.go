@@ -58,16 +58,19 @@ type metricFit struct {
 	model.Fit
 	// index is the metric's place in Definition.Metrics.
 	index int
+	// adjustment is nil where the fit read the outcomes as they were observed.
+	adjustment *model.Adjustment
 }
 
 func analyse(in Input) (*analysis, error) {
 	var fits []metricFit
+	adjusted := in.Adjusted()
 	for i, metric := range in.Experiment.Metrics() {
-		fit, err := models[in.Experiment.Type](in, i)
+		fit, err := models[in.Experiment.Type](adjusted, i)
 		if err != nil {
 			return nil, err
 		}
-		fits = append(fits, metricFit{metric, fit, i})
+		fits = append(fits, metricFit{Metric: metric, Fit: fit, index: i, adjustment: adjusted.Adjustment(i)})
 	}
 	served := in.Experiment.ServedArms()
 	return &analysis{

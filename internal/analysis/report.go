@@ -35,6 +35,7 @@ type Report struct {
 	AlphaReason string      `json:"alpha_reason"`
 	Rho         *float64    `json:"rho"`
 	Information Information `json:"information"`
+	Preparation
 
 	Verdict Verdict `json:"verdict"`
 	Health  []Check `json:"health"`
@@ -97,7 +98,10 @@ type Result struct {
 	Conversions  *int64   `json:"conversions"`
 	ObservedRate *float64 `json:"observed_rate"`
 	ObservedMean *float64 `json:"observed_mean"`
-	// AdjustedRate and AdjustedMean compare arms only within periods, and rest on EffectiveUnits.
+	// UncappedMean is ObservedMean without the cap, which touched CappedUnits.
+	UncappedMean *float64 `json:"uncapped_mean"`
+	CappedUnits  *int64   `json:"capped_units"`
+	// AdjustedRate and AdjustedMean compare arms only within periods and allow for the units' history. They rest on EffectiveUnits.
 	AdjustedRate   *float64 `json:"adjusted_rate"`
 	AdjustedMean   *float64 `json:"adjusted_mean"`
 	EffectiveUnits *float64 `json:"effective_units"`
@@ -136,7 +140,8 @@ type MetricReport struct {
 	Direction experiment.Direction `json:"direction"`
 	Guardrail bool                 `json:"guardrail"`
 	Alpha     float64              `json:"alpha"`
-	Arms      []ArmResult          `json:"arms"`
+	Preparation
+	Arms []ArmResult `json:"arms"`
 }
 
 // ArmResult names the arm that a result belongs to.
@@ -151,6 +156,7 @@ func (r *Report) KeepRetired(before Report) {
 	keep := func(now *Result, then Result) {
 		if now.Units > 0 && now.EffectiveUnits == nil {
 			then.Units, then.Conversions, then.ObservedRate, then.ObservedMean = now.Units, now.Conversions, now.ObservedRate, now.ObservedMean
+			then.UncappedMean, then.CappedUnits = now.UncappedMean, now.CappedUnits
 			*now = then
 		}
 	}

@@ -15,6 +15,7 @@ func (a *analysis) report(section model.Section, proposed, inForce []float64) Re
 	r := Report{
 		Experiment: a.Experiment.Key, Type: a.Experiment.Type, AsOf: a.Now,
 		Alpha: a.primary.Alpha(), AlphaReason: section.AlphaReason, Rho: section.Rho, Information: section.Information, LinearReport: section.Curve,
+		Preparation: a.preparation(a.primary),
 	}
 	state, ratio := a.state(), a.sampleRatio()
 	for k, result := range a.results(a.primary) {
@@ -41,7 +42,7 @@ func (a *analysis) report(section model.Section, proposed, inForce []float64) Re
 		}
 	}
 	for _, fit := range a.secondary {
-		metric := MetricReport{Metric: fit.Name, Type: fit.Type, Direction: fit.Direction, Guardrail: fit.Guardrail, Alpha: fit.Alpha()}
+		metric := MetricReport{Metric: fit.Name, Type: fit.Type, Direction: fit.Direction, Guardrail: fit.Guardrail, Alpha: fit.Alpha(), Preparation: a.preparation(fit)}
 		for k, result := range a.results(fit) {
 			metric.Arms = append(metric.Arms, ArmResult{a.key(k), result})
 		}
@@ -59,10 +60,14 @@ func (a *analysis) report(section model.Section, proposed, inForce []float64) Re
 // results gives every arm's result on one metric.
 func (a *analysis) results(f metricFit) []Result {
 	totals, results := make([]counting.Moments, len(a.arms)), make([]Result, len(a.arms))
+	capped := make([]counting.Capping, len(a.arms))
 	for _, tally := range a.Tallies {
 		if int(tally.Arm) < len(totals) && f.index < len(tally.Metrics) {
 			totals[tally.Arm].Units += tally.Metrics[f.index].Units
 			totals[tally.Arm].Sum += tally.Metrics[f.index].Sum
+			capping := tally.Capping(f.index)
+			capped[tally.Arm].Units += capping.Units
+			capped[tally.Arm].Uncapped.Sum += capping.Uncapped.Sum
 		}
 	}
 	for arm, estimate := range f.Estimates() {
@@ -75,7 +80,10 @@ func (a *analysis) results(f metricFit) []Result {
 		if f.Type == experiment.Conversion {
 			r.Conversions, r.ObservedRate, r.AdjustedRate = new(int64(math.Round(total.Sum))), observed, estimate.Adjusted
 		} else {
-			r.ObservedMean, r.AdjustedMean = observed, estimate.Adjusted
+			r.ObservedMean, r.AdjustedMean, r.CappedUnits = observed, estimate.Adjusted, &capped[arm].Units
+			if total.Units > 0 {
+				r.UncappedMean = new(capped[arm].Uncapped.Sum / float64(total.Units))
+			}
 		}
 
 		c, ok := a.againstControl(f, arm)

@@ -16,9 +16,13 @@ var historySpans = [...]time.Duration{14 * experiment.OneDay, 45 * experiment.On
 
 // history gives a metric's covariates: what the person did before the assignment, which the arm cannot have changed.
 // An arm may make more people log in, so what only a later link reveals is left out.
+// A file without times does not say when its units were assigned, so they have none.
 func (p *Participant) history(metric *metricRule, eventsByID map[string][]Event, first allocation.Assignment) []decimal.Decimal {
+	if first.Period < DatedImport {
+		return nil
+	}
 	events := slices.DeleteFunc(p.events(eventsByID, p.idsBefore(first)), func(e Event) bool {
-		return e.Name != metric.Name || first.At.Sub(e.Time) <= startGrace
+		return e.Name != metric.Name || !surelyBefore(&e, first)
 	})
 	if len(events) == 0 {
 		return nil
@@ -40,6 +44,17 @@ func (p *Participant) history(metric *metricRule, eventsByID map[string][]Event,
 		}
 	}
 	return asDecimals(covariates)
+}
+
+// misdating is how much too early an event may be dated by a slow clock, a wrong time zone or a date without an hour.
+const misdating = 2 * experiment.OneDay
+
+// surelyBefore says whether an event preceded an assignment. One that arrived after it may be misdated, and the arm's doing.
+func surelyBefore(e *Event, first allocation.Assignment) bool {
+	if e.Batch < first.Batch && !first.Imported {
+		return first.At.Sub(e.Time) > startGrace
+	}
+	return first.At.Sub(e.Time) > misdating
 }
 
 // asDecimals keeps three places, and drops the zeros at the end.

@@ -47,6 +47,12 @@ type Covariates struct {
 	Products []float64
 }
 
+// Product gives Σx[i]·x[j].
+func (c *Covariates) Product(i, j int) float64 {
+	i, j = max(i, j), min(i, j)
+	return c.Products[i*(i+1)/2+j]
+}
+
 func (c *Covariates) plus(other *Covariates) *Covariates {
 	if c == nil || other == nil {
 		return cmp.Or(c, other)
@@ -80,6 +86,16 @@ type Tally struct {
 	Metrics []Moments
 	// Capped follows Metrics too. It is nil where no cap touched a unit of the cell.
 	Capped []Capping
+}
+
+// Capping says what the cap did to a metric, which may be nothing.
+func (t *Tally) Capping(metric int) Capping {
+	if t.Capped != nil {
+		return t.Capped[metric]
+	}
+	uncapped := t.Metrics[metric]
+	uncapped.Covariates = nil
+	return Capping{Uncapped: uncapped}
 }
 
 // Plus gives the moments of two sets of units together.

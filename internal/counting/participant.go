@@ -67,7 +67,8 @@ func (p *Participant) idsBefore(first allocation.Assignment) []string {
 		l := p.links.Of(id, p.Rules.Links)
 		return id == p.IDs[0] || l.Batch < first.Batch
 	}
-	if !joinedBefore(first.Unit) {
+	// A file comes after its test, so the links that were made by then may be the arms' doing.
+	if first.Imported || !joinedBefore(first.Unit) {
 		return []string{first.Unit}
 	}
 	return slices.DeleteFunc(slices.Clone(p.IDs), func(id string) bool { return !joinedBefore(id) })

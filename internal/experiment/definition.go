@@ -131,6 +131,8 @@ type Definition struct {
 	Window     Duration           `json:"window,omitzero"`
 	Trigger    string             `json:"trigger,omitzero"`
 	Secondary  []Metric           `json:"secondary_metrics,omitempty"`
+	// Adjust is false to compare arms without regard to what was known of the units before.
+	Adjust *bool `json:"adjust,omitzero"`
 
 	Model
 

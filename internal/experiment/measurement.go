@@ -101,8 +101,11 @@ func checkCurrencies(field string, rates map[string]float64) error {
 	return nil
 }
 
-// KeepFinalFigures spells out how an experiment was counted that stopped before values were capped by default.
+// KeepFinalFigures spells out how an experiment was counted that stopped before values were capped and adjusted by default.
 func (d *Definition) KeepFinalFigures() {
+	if d.Adjust == nil {
+		d.Adjust = new(false)
+	}
 	uncap := func(limit **Cap, metric Type) {
 		if *limit == nil && metric == Value {
 			*limit = &Cap{None: true}

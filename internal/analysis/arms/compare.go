@@ -53,7 +53,7 @@ func (f *fit) Shrinkage(arm, rival int, more float64, split []float64) float64 {
 		if f.priors != nil {
 			known += (f.priors[k].A + f.priors[k].B) / f.alpha
 		}
-		now, later = now+f.beliefs[k].Variance(), later+f.beliefs[k].Variance()*known/(known+more*split[k])
+		now, later = now+f.beliefs[k].Variance(), later+f.beliefs[k].Variance()*known/(known+more*split[k]*f.adjustment.Worth(k))
 	}
 	return later / now
 }

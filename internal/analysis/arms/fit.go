@@ -23,6 +23,8 @@ type fit struct {
 	totals  []counting.Moments
 	all     counting.Moments
 	undated float64
+	// adjustment is what the covariates did to the tallies, or nil.
+	adjustment *model.Adjustment
 	// adjusted compares the arms within periods.
 	adjusted robustbed.Comparison
 	// seasons holds each arm's factor from seasonFactors.
@@ -43,8 +45,12 @@ func Fit(in model.Input, metric int) (model.Fit, error) {
 	arms := in.Experiment.Arms
 	periods, days, periodTotals, totals := tabulate(in, metric)
 	f := &fit{
-		Input: in, metric: in.Experiment.Metrics()[metric], active: experiment.ActiveArms(arms), totals: totals,
+		Input: in, metric: in.Experiment.Metrics()[metric], active: experiment.ActiveArms(arms), totals: totals, adjustment: in.Adjustment(metric),
 		adjusted: robustbed.Compare(periods, len(arms)), seasons: seasonFactors(periods, periodTotals, len(arms)),
+	}
+	if f.adjustment != nil && f.metric.Type == experiment.Conversion {
+		// Whether there are enough conversions is a matter of those that happened.
+		copy(totals, f.adjustment.Observed)
 	}
 	for _, total := range totals {
 		f.all = f.all.Plus(total)
@@ -86,7 +92,7 @@ const noDay = math.MinInt32
 
 // tabulate sums one metric's tallies by period, by period and day, over each period, and over each arm.
 func tabulate(in model.Input, metric int) (periods, days []robustbed.Period, periodTotals, totals []counting.Moments) {
-	tallies, arms := in.Tallies, len(in.Experiment.Arms)
+	tallies, arms, adjustment := in.Tallies, len(in.Experiment.Arms), in.Adjustment(metric)
 	var spare []float64
 	newPeriod := func(day int32) robustbed.Period {
 		if len(spare) == 0 {
@@ -115,10 +121,10 @@ func tabulate(in model.Input, metric int) (periods, days []robustbed.Period, per
 			}
 		}
 		last = tally.Cell
-		moments := tally.Metrics[metric]
+		moments, worth := tally.Metrics[metric], adjustment.Worth(int(tally.Arm))
 		for _, row := range [...]*robustbed.Period{&periods[len(periods)-1], &days[len(days)-1]} {
-			row.Units[tally.Arm] += float64(moments.Units)
-			row.Sums[tally.Arm] += moments.Sum
+			row.Units[tally.Arm] += worth * float64(moments.Units)
+			row.Sums[tally.Arm] += worth * moments.Sum
 		}
 		totals[tally.Arm] = totals[tally.Arm].Plus(moments)
 		periodTotals[len(periods)-1] = periodTotals[len(periods)-1].Plus(moments)
@@ -133,10 +139,10 @@ func seasonFactors(periods []robustbed.Period, periodTotals []counting.Moments, 
 	weights, factors := make([]float64, arms), make([]float64, arms)
 	var units, spread float64
 	for t, period := range periods {
-		n := float64(periodTotals[t].Units)
+		n, effective := float64(periodTotals[t].Units), floats.Sum(period.Units)
 		units, spread = units+n, spread+periodTotals[t].Spread
 		for k, own := range period.Units {
-			weight := own * (1 - own/n)
+			weight := own * (1 - own/effective)
 			weights[k] += weight
 			factors[k] += weight * periodTotals[t].Spread / n
 		}

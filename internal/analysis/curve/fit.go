@@ -20,7 +20,9 @@ type fit struct {
 	points [][]float64
 	// tallies holds the outcomes by period and point, imported points included.
 	tallies []robustbed.PointTally
-	units   int64
+	// observed is the same before the adjustment by covariates.
+	observed []robustbed.PointTally
+	units    int64
 	// seen holds the lowest and the highest value of each factor in tallies.
 	seen [][2]float64
 
@@ -46,6 +48,9 @@ func Fit(in model.Input, metric int) (model.Fit, error) {
 	e := in.Experiment
 	f := &fit{Input: in, metric: e.Metrics()[metric], points: e.Points()}
 	f.tallies = pointTallies(in.Tallies, metric, slices.Concat(f.points, in.ImportedPoints))
+	if f.observed = f.tallies; in.Adjustment(metric) != nil {
+		f.observed = pointTallies(in.Observed(), metric, slices.Concat(f.points, in.ImportedPoints))
+	}
 	f.seen = slices.Repeat([][2]float64{{math.Inf(1), math.Inf(-1)}}, len(e.Factors))
 	for _, tally := range f.tallies {
 		f.units += int64(tally.Units)

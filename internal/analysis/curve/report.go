@@ -140,7 +140,7 @@ func (f *fit) levels(factor int, split, adjusted []float64) []model.CurveLevel {
 		sums[x] = levelSums{own: true, x: x, share: sums[x].share + split[j]}
 	}
 	ownLevels := len(sums)
-	for t, tally := range f.tallies {
+	for t, tally := range f.observed {
 		x := tally.Point[factor]
 		level := sums[x]
 		level.x = x

@@ -24,6 +24,10 @@ type Input struct {
 	Change string
 	// AssumedAlpha stands in for the α that the tallies would give. A forecast sets it, as its tallies are made up.
 	AssumedAlpha *float64
+
+	// Once Adjusted has changed a metric, adjustments follows Definition.Metrics, and observed holds the tallies as they were.
+	adjustments []*Adjustment
+	observed    []counting.Tally
 }
 
 // CutShort says whether a cell's units stopped counting when their arm was retired. The other

@@ -12,7 +12,7 @@ import (
 const LeastUnits = 100
 
 // Model fits the tallies of the metric at an index of Definition.Metrics.
-// Its only error is a FieldError, for a setting that it cannot meet.
+// It is given Input.Adjusted. Its only error is a FieldError, for a setting that it cannot meet.
 type Model func(in Input, metric int) (Fit, error)
 
 // Fit is what the tallies say about one metric. Arms are indexes into Model.ServedArms.

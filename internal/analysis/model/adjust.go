@@ -1,0 +1,208 @@
+package model
+
+import (
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"temper/internal/counting"
+	"temper/internal/experiment"
+	"temper/internal/robustbed"
+)
+
+const (
+	// unitsPerSlope keeps a regression from fitting mostly noise.
+	unitsPerSlope = 20
+	// leastVarianceLeft keeps an outcome that history has so far predicted exactly from passing for certain.
+	leastVarianceLeft = 0.01
+	// borrowedSpread draws an arm's own gain toward that of all arms, by about this many conversions.
+	borrowedSpread = 25
+)
+
+// Adjustment says what the covariates did for one metric.
+type Adjustment struct {
+	// VarianceLeft is the share of the variance within arms that they do not explain.
+	VarianceLeft float64
+	// Observed holds each arm's outcomes as they were, but for cells that are cut short.
+	Observed []counting.Moments
+	// worth follows the arms, and is nil for a value metric.
+	worth []float64
+}
+
+// Adjustment gives what Adjusted did to a metric, or nil if it left it as it was.
+func (in Input) Adjustment(metric int) *Adjustment {
+	if metric >= len(in.adjustments) {
+		return nil
+	}
+	return in.adjustments[metric]
+}
+
+// Observed gives the tallies as they were before Adjusted, for figures that are reported as observed.
+func (in Input) Observed() []counting.Tally {
+	if in.observed == nil {
+		return in.Tallies
+	}
+	return in.observed
+}
+
+// Worth is how many plain units one of an arm's adjusted units is as good as. A fit of conversions takes its
+// variance from the rate, so it must multiply units and sums by this. For values it is 1: their gain is in the spread.
+func (a *Adjustment) Worth(arm int) float64 {
+	if a == nil || arm >= len(a.worth) {
+		return 1
+	}
+	return a.worth[arm]
+}
+
+// Adjusted takes out of the tallies what the units' covariates explain. Each outcome y becomes y − b·(x − x̄),
+// where b is one set of slopes for all arms, and x̄ the mean over the unit's period and day. So a day's total stays
+// as it was, and only the luck of which arm got its better customers goes. A metric that would not gain is not touched.
+func (in Input) Adjusted() Input {
+	if !experiment.SettingOr(in.Experiment.Adjust, true) {
+		return in
+	}
+	observed := in
+	for i, metric := range in.Experiment.Metrics() {
+		cells, adjustment := observed.adjust(i, metric.Type)
+		if adjustment == nil {
+			continue
+		}
+		if in.adjustments == nil {
+			in.adjustments, in.observed, in.Tallies = make([]*Adjustment, 1+len(in.Experiment.Secondary)), in.Tallies, slices.Clone(in.Tallies)
+			for t := range in.Tallies {
+				in.Tallies[t].Metrics = slices.Clone(in.Tallies[t].Metrics)
+			}
+		}
+		in.adjustments[i] = adjustment
+		for _, cell := range cells {
+			in.Tallies[cell.tally].Metrics[i] = cell.Moments
+		}
+	}
+	return in
+}
+
+// metricCell is one metric's part of the tally at an index.
+type metricCell struct {
+	counting.Cell
+	counting.Moments
+	tally int
+}
+
+func (in Input) adjust(metric int, kind experiment.Type) ([]metricCell, *Adjustment) {
+	var covariates int
+	for t := range in.Tallies {
+		if all := in.Tallies[t].Metrics; metric < len(all) && all[metric].Covariates != nil {
+			covariates = max(covariates, len(all[metric].Covariates.Sums))
+		}
+	}
+	if covariates == 0 {
+		return nil, nil
+	}
+	var cells []metricCell
+	for t, tally := range in.Tallies {
+		if metric < len(tally.Metrics) && tally.Metrics[metric].Units > 0 && !in.CutShort(tally.Cell) {
+			cells = append(cells, metricCell{tally.Cell, tally.Metrics[metric], t})
+		}
+	}
+	slopes, inflation := regress(cells, covariates)
+	if slopes == nil {
+		return nil, nil
+	}
+	before := armTotals(cells)
+	for rest := cells; len(rest) > 0; {
+		end := 1
+		for end < len(rest) && rest[end].Period == rest[0].Period && rest[end].Day == rest[0].Day {
+			end++
+		}
+		adjustDay(rest[:end], slopes, inflation)
+		rest = rest[end:]
+	}
+	return cells, gain(before, armTotals(cells), kind)
+}
+
+// regress fits the slopes within cells, where neither the arm nor the day can pass for a covariate's effect.
+// It gives none if the units are too few. Slopes that are fitted to the same units flatter the residuals, and
+// carry errors of their own into every comparison. inflation makes up for both.
+func regress(cells []metricCell, covariates int) (slopes []float64, inflation float64) {
+	products, withOutcome, sizes := mat.NewSymDense(covariates, nil), make([]float64, covariates), make([]float64, covariates)
+	var freedom float64
+	for _, cell := range cells {
+		n, c := float64(cell.Units), cell.Covariates
+		if freedom += n - 1; c == nil {
+			continue
+		}
+		for i, sum := range c.Sums {
+			withOutcome[i] += c.WithOutcome[i] - sum*cell.Sum/n
+			sizes[i] += c.Product(i, i)
+			for j, other := range c.Sums[:i+1] {
+				products.SetSym(j, i, products.At(j, i)+c.Product(i, j)-sum*other/n)
+			}
+		}
+	}
+	if freedom < LeastUnits {
+		return nil, 0
+	}
+	slopes, used := robustbed.Slopes(products, withOutcome, sizes, int(freedom/unitsPerSlope))
+	if used == 0 {
+		return nil, 0
+	}
+	left := freedom - float64(used)
+	return slopes, freedom / left * (freedom - 1) / (left - 1)
+}
+
+// adjustDay adjusts the cells of one period and day.
+func adjustDay(cells []metricCell, slopes []float64, inflation float64) {
+	var units, predicted float64
+	for i := range cells {
+		cell := &cells[i]
+		n, spread := float64(cell.Units), cell.Spread
+		units += n
+		if c := cell.Covariates; c != nil {
+			// The prediction is z = b·x, and the spread of y − z is Syy − 2·Szy + Szz.
+			b := slopes[:len(c.Sums)]
+			sum := floats.Dot(b, c.Sums)
+			spread -= 2*(floats.Dot(b, c.WithOutcome)-sum*cell.Sum/n) + sum*sum/n
+			for j := range b {
+				for k := range b {
+					spread += b[j] * b[k] * c.Product(j, k)
+				}
+			}
+			predicted, cell.Sum = predicted+sum, cell.Sum-sum
+		}
+		cell.Spread, cell.Covariates = max(inflation*spread, leastVarianceLeft*cell.Spread), nil
+	}
+	for i := range cells {
+		cells[i].Sum += float64(cells[i].Units) * predicted / units
+	}
+}
+
+func armTotals(cells []metricCell) (totals []counting.Moments) {
+	for _, cell := range cells {
+		for len(totals) <= int(cell.Arm) {
+			totals = append(totals, counting.Moments{})
+		}
+		cell.Covariates = nil
+		totals[cell.Arm] = totals[cell.Arm].Plus(cell.Moments)
+	}
+	return totals
+}
+
+// gain compares the arms' totals before and after the adjustment. It is nil if there is none.
+func gain(before, after []counting.Moments, kind experiment.Type) *Adjustment {
+	var spread, left float64
+	for arm := range before {
+		spread, left = spread+before[arm].Spread, left+after[arm].Spread
+	}
+	if !(left < spread) {
+		return nil
+	}
+	a := &Adjustment{VarianceLeft: left / spread, Observed: before}
+	if kind == experiment.Conversion {
+		// Slopes that suit all arms together may suit one of them badly, above all one whose rate is far from the rest.
+		for arm := range before {
+			a.worth = append(a.worth, (before[arm].Spread+borrowedSpread)/(after[arm].Spread+borrowedSpread*a.VarianceLeft))
+		}
+	}
+	return a
+}
