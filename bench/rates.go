@@ -74,6 +74,8 @@ func (s *site) singleEvents() {
 	s.open(s.scaled(knownPeople))
 	events := s.fromPage("/v1/events", mixed(`{"events":[`+eventFormat+`]}`, 10, 1)...).want(`"accepted":1,`, 1)
 	sent := s.overEcho("One event a request", 0.35, events.by(freshNumber, s.anyKnown))
+	// A page sends many events after a login, and only the first has the allocator look its link up.
+	s.store(s.tracks(0), 2*int(s.known))
 	sent += s.overEcho("One Segment track with both ids", 0.35, s.tracks(0))
 	sent += s.overEcho("The same, one in ten from a new device", 0, s.tracks(0.1))
 	s.checkEvents(sent)

@@ -183,13 +183,14 @@ CREATE FUNCTION shard_of(unit text) RETURNS integer LANGUAGE sql IMMUTABLE PARAL
 AS $$ SELECT (hashtextextended(unit, 0) & 15)::integer $$;
 
 -- Only the worker that holds a shard's row lock writes the outcomes of its units.
+-- Shard -1 has no units: its marks wait to be sorted into the others.
 CREATE TABLE shards (
     id         integer PRIMARY KEY,
     -- The worker's clock at its last step, and when the next of the shard's windows closes.
     counted_at timestamptz NOT NULL DEFAULT 'epoch',
     closes_at  timestamptz
 ) WITH (fillfactor = 10);
-INSERT INTO shards (id) SELECT generate_series(0, 15);
+INSERT INTO shards (id) SELECT generate_series(-1, 15);
 
 -- Units whose outcomes must be rebuilt. A mark is written in the transaction that changes their raw rows.
 CREATE TABLE marks (
@@ -204,7 +205,7 @@ CREATE TABLE marks (
     -- Whether the mark has moved from an id to its user, and so moves no further.
     moved     boolean NOT NULL DEFAULT false,
     units     text[]  NOT NULL,
-    -- The name of each unit's event. One that no experiment reads needs no rebuild.
+    -- The name of each unit's event, until the mark is sorted. One that no experiment reads needs no rebuild.
     names     text[],
     PRIMARY KEY (shard, recount, id)
 ) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 2000, vacuum_truncate = false, toast_tuple_target = 8160);
@@ -229,8 +230,7 @@ CREATE INDEX outcomes_by_experiment ON outcomes (experiment_id);
 CREATE INDEX open_windows ON outcomes (shard_of(unit), closes_at) WHERE closes_at IS NOT NULL;
 
 INSERT INTO marks (shard, batch, size, units, names)
-SELECT shard_of(unit), batch, count(*), array_agg(unit), array_agg(name)
-FROM inbox, unnest(inbox.units, event_names) AS waiting (unit, name) WHERE event_names IS NOT NULL GROUP BY batch, 1;
+SELECT -1, batch, cardinality(units), units, event_names FROM inbox WHERE event_names IS NOT NULL;
 DROP TABLE inbox;
 
 INSERT INTO marks (shard, recount, size, units)

@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"os/signal"
+	"runtime"
 	"strings"
 	"syscall"
 	"time"
@@ -62,6 +63,10 @@ type Logging struct {
 	LogLevel slog.Level `env:"TEMPER_LOG_LEVEL" default:"info" help:"Least level to log: debug, info, warn or error."`
 }
 
+// heapFloor is never touched, so it takes no memory. The caches lie outside Go's heap, which is
+// otherwise so small that the collector would run every few hundred requests.
+var heapFloor = make([]byte, 24<<20)
+
 // Main parses the command line into cli and runs its command, with a context
 // that ends at the first signal to stop. A second signal ends the process.
 func Main(name, description string, cli any, logging *Logging) {
@@ -70,4 +75,5 @@ func Main(name, description string, cli any, logging *Logging) {
 	command := kong.Parse(cli, kong.Name(name), kong.Description(description), kong.BindTo(ctx, (*context.Context)(nil)))
 	slog.SetDefault(slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: logging.LogLevel})))
 	command.FatalIfErrorf(command.Run())
+	runtime.KeepAlive(heapFloor)
 }

@@ -16,6 +16,9 @@ var crawlerMarks = []string{
 var lookalikes = strings.NewReplacer("cubot", "", "google-api", "", "google-http", "")
 
 func isCrawler(userAgent string) bool {
-	userAgent = lookalikes.Replace(strings.ToLower(userAgent))
-	return slices.ContainsFunc(crawlerMarks, func(mark string) bool { return strings.Contains(userAgent, mark) })
+	marked := func(text string) bool {
+		return slices.ContainsFunc(crawlerMarks, func(mark string) bool { return strings.Contains(text, mark) })
+	}
+	userAgent = strings.ToLower(userAgent)
+	return marked(userAgent) && marked(lookalikes.Replace(userAgent))
 }

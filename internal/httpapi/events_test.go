@@ -131,14 +131,14 @@ func TestABadEventCostsNoOther(t *testing.T) {
 func TestAClientKeyCannotBackdateSpoofIdsOrSendUncappedValues(t *testing.T) {
 	s := stack.New(t)
 	client := s.As(access.Client)
-	s.Create(twoArms(`"type": "value", "secondary_metrics": [{"metric": "purchase", "type": "value", "cap": 100}]`))
+	s.Create(twoArms(`"type": "value", "cap": "none", "secondary_metrics": [{"metric": "purchase", "type": "value", "cap": 100}]`))
 	arm := map[string]int{"control": 0, "green": 1}[s.Assign("button", "ann").Arm]
 
 	old := client.Send(stack.Event{ID: "old", Unit: "ann", Name: "purchase", Time: at(s, -25*time.Hour)})
 	require.Len(t, old.Rejected, 1)
 	assert.Contains(t, old.Rejected[0].Reason, "server key")
 
-	client.Send(stack.Event{ID: "order-1", Unit: "ann", Name: "purchase", Value: new(1e9)})
+	client.Send(paid("order-1", "ann", 1e9), paid("order-2", "ann", 1e9))
 	assert.Equal(t, 1, s.Send(stack.Event{ID: "order-1", Unit: "ann", Name: "purchase", Value: new(20.0)}).Accepted)
 	report := s.FreshReport("button")
 	assert.Equal(t, 20.0, *report.Arms[arm].ObservedMean)

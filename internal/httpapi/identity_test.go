@@ -102,7 +102,7 @@ func TestErasingAUnitRemovesAllOfItAndKeepsTheTalliesRight(t *testing.T) {
 	link(s.Caller, "secret-device", "secret-user").Want(http.StatusNoContent)
 	s.Send(purchase("secret-user"), stack.Event{ID: "x", Unit: "secret-user", Name: "unused"}, purchase("stranger"))
 
-	assert.Equal(t, ingest.Erasure{IDs: 2, Assignments: 2, Events: 3}, erase(s.Caller, "secret-user"))
+	assert.Equal(t, ingest.Erasure{IDs: 2, Assignments: 1, Events: 3}, erase(s.Caller, "secret-user"))
 	assert.Zero(t, erase(s.Caller, "secret-device"))
 	report := s.FreshReport("button")
 	assert.Equal(t, []int64{1, 1, 1}, []int64{report.Units, conversions(report), report.LeftOut.Events["unassigned"]})

@@ -100,7 +100,7 @@ func (s *server) storeSegment(ctx context.Context, request segment.Request, from
 			links = append(links, messages[i].Link)
 		}
 	}
-	conflicts, err := s.storeLinks(links, fromClient)
+	conflicts, err := s.storeLinks(links, fromClient, !slices.ContainsFunc(messages, func(m segment.Message) bool { return m.OnlyLinks }))
 	if err != nil {
 		return result, nil, err
 	}
@@ -132,7 +132,7 @@ func (s *server) storeSegment(ctx context.Context, request segment.Request, from
 }
 
 // storeLinks stores each distinct link in order, and maps it to why it was refused, or nil.
-func (s *server) storeLinks(links []segment.Link, fromClient bool) (map[segment.Link]error, error) {
+func (s *server) storeLinks(links []segment.Link, fromClient, implied bool) (map[segment.Link]error, error) {
 	conflicts := map[segment.Link]error{}
 	links = slices.DeleteFunc(links, func(link segment.Link) bool {
 		_, repeated := conflicts[link]
@@ -144,7 +144,7 @@ func (s *server) storeLinks(links []segment.Link, fromClient bool) (map[segment.
 	}
 	requests := make([]identity.Request, len(links))
 	for i, link := range links {
-		requests[i] = identity.Request{Anonymous: link.Anonymous, User: link.User, FromClient: fromClient}
+		requests[i] = identity.Request{Anonymous: link.Anonymous, User: link.User, FromClient: fromClient, Implied: implied}
 	}
 	refusals, err := s.Allocator.Link(requests...)
 	for i, refusal := range refusals {

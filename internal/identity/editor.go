@@ -34,6 +34,8 @@ type Request struct {
 	Anonymous, User string
 	// FromClient marks a request made with a key that anyone can read.
 	FromClient bool
+	// Implied marks one that comes with every event of the pair, and not only at the login.
+	Implied bool
 }
 
 // Check refuses ids that cannot be linked.

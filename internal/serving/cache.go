@@ -1,13 +1,17 @@
 package serving
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/binary"
 	"slices"
+	"strconv"
 	"sync"
 
 	"github.com/VictoriaMetrics/fastcache"
 
 	"temper/internal/allocation"
+	"temper/internal/identity"
 )
 
 const (
@@ -102,12 +106,41 @@ func (c *unitCache) put(unit allocation.UnitHash, voids uint64, e entry, served 
 	c.entries.Set(unit[:], e)
 }
 
+// linkKey is where the cache keeps the last link of an id that was found to hold.
+func linkKey(id allocation.UnitHash) []byte { return append(id[:], 'l') }
+
+// linkEntry gives the id whose void drops a link from the cache, and what is kept of the link.
+func linkEntry(link identity.Request) (id allocation.UnitHash, value []byte) {
+	user := allocation.HashUnit(link.User)
+	return allocation.HashUnit(cmp.Or(link.Anonymous, link.User)), strconv.AppendBool(user[:], link.FromClient)
+}
+
+// holds says whether the same request was found to be met already. It also gives what putLink needs.
+func (c *unitCache) holds(link identity.Request) (held bool, voids uint64) {
+	id, value := linkEntry(link)
+	s := c.stripeOf(id)
+	s.Lock()
+	defer s.Unlock()
+	return bytes.Equal(c.entries.Get(nil, linkKey(id)), value), s.voids
+}
+
+func (c *unitCache) putLink(link identity.Request, voids uint64) {
+	id, value := linkEntry(link)
+	s := c.stripeOf(id)
+	s.Lock()
+	defer s.Unlock()
+	if s.voids == voids {
+		c.entries.Set(linkKey(id), value)
+	}
+}
+
 func (c *unitCache) void(unit allocation.UnitHash) {
 	s := c.stripeOf(unit)
 	s.Lock()
 	defer s.Unlock()
 	s.voids++
 	c.entries.Del(unit[:])
+	c.entries.Del(linkKey(unit))
 }
 
 func (c *unitCache) voidAll() {

@@ -30,18 +30,26 @@ func (a *Allocator) AddEvents(ctx context.Context, events []counting.Event) (add
 
 // Link makes the links in order, and says of each why it was refused, or nil. They must pass their Check.
 func (a *Allocator) Link(links ...identity.Request) (refusals []error, err error) {
-	if len(links) == 0 {
-		return nil, nil
-	}
-	requests := make([]*ingest.LinkRequest, len(links))
+	refusals = make([]error, len(links))
+	var requests []*ingest.LinkRequest
+	var places []int
+	var voids []uint64
 	for i, link := range links {
-		requests[i] = &ingest.LinkRequest{Request: link}
+		// The cache may be a poll behind, so it answers only for a link that the next event will bring again.
+		if held, seen := a.cache.holds(link); !held || !link.Implied {
+			requests, places, voids = append(requests, &ingest.LinkRequest{Request: link}), append(places, i), append(voids, seen)
+		}
+	}
+	if len(requests) == 0 {
+		return refusals, nil
 	}
 	if err := a.links.commit(requests...); err != nil {
 		return nil, err
 	}
-	for _, request := range requests {
-		refusals = append(refusals, request.Refusal)
+	for i, request := range requests {
+		if refusals[places[i]] = request.Refusal; request.Held && request.Implied {
+			a.cache.putLink(request.Request, voids[i])
+		}
 	}
 	return refusals, nil
 }

@@ -176,7 +176,7 @@ func TestAWorkerPassesOverAShardThatAnotherHolds(t *testing.T) {
 	assign(t, s, "e", s.Now(), 0, numbered("u", 500)...)
 	other := testkit.Connect(t, s.Options.DatabaseURL)
 	var held int64
-	_, err := other.Exec(t.Context(), `BEGIN; SELECT FROM shards WHERE id < 8 FOR UPDATE`)
+	_, err := other.Exec(t.Context(), `BEGIN; SELECT FROM shards WHERE id BETWEEN 0 AND 7 FOR UPDATE`)
 	require.NoError(t, errors.Join(err, other.QueryRow(t.Context(), `SELECT count(*) FROM assignments WHERE shard_of(unit) < 8`).Scan(&held)))
 	s.Patch("e", `{"state": "paused"}`)
 	assert.Equal(t, 500-held, s.FreshReport("e").Units)

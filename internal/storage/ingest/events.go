@@ -5,6 +5,7 @@ import (
 	"context"
 	"math"
 	"slices"
+	"strconv"
 	"time"
 
 	"temper/internal/counting"
@@ -24,8 +25,11 @@ type batchedEvent struct {
 	position int
 }
 
-func (e batchedEvent) key() queries.InsertEventsRow {
-	return queries.InsertEventsRow{Unit: e.Unit, Name: e.Name, ID: e.ID, FromClient: e.FromClient}
+// eventKey is an event's primary key as InsertEvents lists it.
+type eventKey [4]string
+
+func (e batchedEvent) key() eventKey {
+	return eventKey{e.Unit, e.Name, e.ID, strconv.FormatBool(e.FromClient)}
 }
 
 // AddEvents stores the batches in one commit. Of two copies of an event, the first is kept.
@@ -53,14 +57,15 @@ func (s Store) AddEvents(ctx context.Context, batches []*EventBatch, now time.Ti
 	if err := s.confirmLinks(ctx, slices.Compact(usedByServer), now); err != nil {
 		return err
 	}
-	stored, err := s.DB.InsertEvents(ctx, rows)
-	unclaimed := make(map[queries.InsertEventsRow]bool, len(stored))
-	for _, key := range stored {
-		unclaimed[key] = true
+	result, err := s.DB.InsertEvents(ctx, rows)
+	unclaimed := make(map[eventKey]bool, len(result.Keys))
+	for _, key := range result.Keys {
+		unclaimed[eventKey(key)] = true
 	}
 	for _, e := range events {
-		if key := e.key(); unclaimed[key] {
-			e.batch.Added, unclaimed[key] = e.batch.Added+1, false
+		if int(result.Stored) == n || unclaimed[e.key()] {
+			e.batch.Added++
+			delete(unclaimed, e.key())
 		}
 	}
 	return err

@@ -18,6 +18,8 @@ type LinkRequest struct {
 
 	// Refusal says why the link was not made, or is nil.
 	Refusal error
+	// Held says that the link was there already.
+	Held bool
 }
 
 // Link makes the links, in order and in one commit, and lists the ids whose arms may have changed.
@@ -27,14 +29,14 @@ func (s Store) Link(ctx context.Context, requests []*LinkRequest, now time.Time)
 	if err := known.LoadLinks(ctx, s.DB.Queries, idsIn(requests)); err != nil {
 		return nil, err
 	}
-	if !slices.ContainsFunc(requests, func(r *LinkRequest) bool { return !known.Holds(r.Request) }) {
-		return nil, nil
-	}
 	var claimed []string
 	for _, r := range requests {
-		if r.FromClient && !known.Holds(r.Request) {
+		if r.Held = known.Holds(r.Request); r.FromClient && !r.Held {
 			claimed = append(claimed, r.Anonymous)
 		}
+	}
+	if !slices.ContainsFunc(requests, func(r *LinkRequest) bool { return !r.Held }) {
+		return nil, nil
 	}
 	return s.editLinks(ctx, idsIn(requests), claimed, now, func(_ storage.Tx, editor *identity.Editor) error {
 		for _, r := range requests {

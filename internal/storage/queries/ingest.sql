@@ -3,25 +3,29 @@ SELECT * FROM assignments WHERE unit = ANY (@units::text[]);
 
 -- name: InsertAssignments :one
 -- The rows come ordered by unit and experiment, so that overlapping commits cannot deadlock.
+-- A mark for each shard would double the cost of a small commit, so it writes one that is unsorted.
 WITH stored AS (
     INSERT INTO assignments (unit, experiment_id, arm, period, awaits_exposure, from_client, assigned_at, batch)
     SELECT unnest(@units::text[]), unnest(@experiments::int[]), unnest(@arms::int[]), unnest(@periods::int[]),
         unnest(@awaiting::boolean[]), unnest(@from_clients::boolean[]), @at::timestamptz, (SELECT nextval('batches'))
     ON CONFLICT DO NOTHING RETURNING unit),
 marked AS (
-    INSERT INTO marks (shard, size, units) SELECT shard_of(unit), count(*), array_agg(unit) FROM stored GROUP BY 1)
+    INSERT INTO marks (shard, size, units) SELECT -1, count(*), array_agg(unit) FROM stored HAVING count(*) > 0)
 SELECT count(*) FROM stored;
 
--- name: InsertEvents :many
+-- name: InsertEvents :one
 -- The rows come in the order of the primary key, for the same reason. NaN stands for no value.
+-- It lists the keys that it stored only if it skipped any.
 WITH stored AS (
     INSERT INTO events (unit, name, id, from_client, value, currency, happened_at, clock_offset, batch)
     SELECT unnest(@units::text[]), unnest(@names::text[]), unnest(@ids::text[]), unnest(@from_clients::boolean[]), nullif(unnest(@amounts::float8[]), 'NaN'),
         unnest(@currencies::text[]), unnest(@times::timestamptz[]), unnest(@clock_offsets::bigint[]), (SELECT nextval('batches'))
     ON CONFLICT DO NOTHING RETURNING unit, name, id, from_client, batch),
 marked AS (
-    INSERT INTO marks (shard, batch, size, units, names) SELECT shard_of(unit), min(batch), count(*), array_agg(unit), array_agg(name) FROM stored GROUP BY 1)
-SELECT unit, name, id, from_client FROM stored;
+    INSERT INTO marks (shard, batch, size, units, names) SELECT -1, min(batch), count(*), array_agg(unit), array_agg(name) FROM stored HAVING count(*) > 0)
+SELECT count(*) AS stored, (CASE WHEN count(*) < cardinality(@units::text[]) THEN (
+    SELECT array_agg(ARRAY[unit, name, id, from_client::text]) FROM stored) END)::text[][] AS keys
+FROM stored;
 
 -- name: Mark :exec
 INSERT INTO marks (shard, recount, moved, marked_at, size, units)

@@ -186,7 +186,7 @@ WITH stored AS (
         unnest($5::boolean[]), unnest($6::boolean[]), $7::timestamptz, (SELECT nextval('batches'))
     ON CONFLICT DO NOTHING RETURNING unit),
 marked AS (
-    INSERT INTO marks (shard, size, units) SELECT shard_of(unit), count(*), array_agg(unit) FROM stored GROUP BY 1)
+    INSERT INTO marks (shard, size, units) SELECT -1, count(*), array_agg(unit) FROM stored HAVING count(*) > 0)
 SELECT count(*) FROM stored
 `
 
@@ -201,6 +201,7 @@ type InsertAssignmentsParams struct {
 }
 
 // The rows come ordered by unit and experiment, so that overlapping commits cannot deadlock.
+// A mark for each shard would double the cost of a small commit, so it writes one that is unsorted.
 func (q *Queries) InsertAssignments(ctx context.Context, arg InsertAssignmentsParams) (int64, error) {
 	row := q.db.QueryRow(ctx, InsertAssignments,
 		arg.Units,
@@ -216,15 +217,17 @@ func (q *Queries) InsertAssignments(ctx context.Context, arg InsertAssignmentsPa
 	return count, err
 }
 
-const InsertEvents = `-- name: InsertEvents :many
+const InsertEvents = `-- name: InsertEvents :one
 WITH stored AS (
     INSERT INTO events (unit, name, id, from_client, value, currency, happened_at, clock_offset, batch)
     SELECT unnest($1::text[]), unnest($2::text[]), unnest($3::text[]), unnest($4::boolean[]), nullif(unnest($5::float8[]), 'NaN'),
         unnest($6::text[]), unnest($7::timestamptz[]), unnest($8::bigint[]), (SELECT nextval('batches'))
     ON CONFLICT DO NOTHING RETURNING unit, name, id, from_client, batch),
 marked AS (
-    INSERT INTO marks (shard, batch, size, units, names) SELECT shard_of(unit), min(batch), count(*), array_agg(unit), array_agg(name) FROM stored GROUP BY 1)
-SELECT unit, name, id, from_client FROM stored
+    INSERT INTO marks (shard, batch, size, units, names) SELECT -1, min(batch), count(*), array_agg(unit), array_agg(name) FROM stored HAVING count(*) > 0)
+SELECT count(*) AS stored, (CASE WHEN count(*) < cardinality($1::text[]) THEN (
+    SELECT array_agg(ARRAY[unit, name, id, from_client::text]) FROM stored) END)::text[][] AS keys
+FROM stored
 `
 
 type InsertEventsParams struct {
@@ -239,15 +242,14 @@ type InsertEventsParams struct {
 }
 
 type InsertEventsRow struct {
-	Unit       string
-	Name       string
-	ID         string
-	FromClient bool
+	Stored int64
+	Keys   [][]string
 }
 
 // The rows come in the order of the primary key, for the same reason. NaN stands for no value.
-func (q *Queries) InsertEvents(ctx context.Context, arg InsertEventsParams) ([]InsertEventsRow, error) {
-	rows, err := q.db.Query(ctx, InsertEvents,
+// It lists the keys that it stored only if it skipped any.
+func (q *Queries) InsertEvents(ctx context.Context, arg InsertEventsParams) (InsertEventsRow, error) {
+	row := q.db.QueryRow(ctx, InsertEvents,
 		arg.Units,
 		arg.Names,
 		arg.Ids,
@@ -257,27 +259,9 @@ func (q *Queries) InsertEvents(ctx context.Context, arg InsertEventsParams) ([]I
 		arg.Times,
 		arg.ClockOffsets,
 	)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []InsertEventsRow
-	for rows.Next() {
-		var i InsertEventsRow
-		if err := rows.Scan(
-			&i.Unit,
-			&i.Name,
-			&i.ID,
-			&i.FromClient,
-		); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
+	var i InsertEventsRow
+	err := row.Scan(&i.Stored, &i.Keys)
+	return i, err
 }
 
 const LinksOfIDs = `-- name: LinksOfIDs :many

@@ -46,6 +46,18 @@ type DeletedExperiment struct {
 	Batch int64
 }
 
+type Event struct {
+	HappenedAt  time.Time
+	Batch       int64
+	Value       *float64
+	FromClient  bool
+	Unit        string
+	ID          string
+	Name        string
+	ClockOffset int64
+	Currency    string
+}
+
 type Experiment struct {
 	ID             int32
 	Key            string

@@ -5,22 +5,23 @@ WHERE closes_at <= @now::timestamptz OR counted_at > sqlc.arg(now)::timestamptz 
 ORDER BY counted_at;
 
 -- name: LockShard :one
--- Postgres drops a worker that freezes, which frees the shard.
-SELECT counted_at, closes_at, set_config('idle_in_transaction_session_timeout', '20s', true)::text AS timeout FROM shards WHERE id = @id FOR UPDATE SKIP LOCKED;
+-- Postgres drops a worker that freezes, which frees the shard. A step need not wait for the disk: if it is lost, its marks are back.
+SELECT counted_at, closes_at, (set_config('idle_in_transaction_session_timeout', '20s', true) || set_config('synchronous_commit', 'off', true))::text AS settings
+FROM shards WHERE id = @id FOR UPDATE SKIP LOCKED;
 
 -- name: SaveShard :exec
 UPDATE shards SET counted_at = @counted_at, closes_at = sqlc.narg(closes_at) WHERE id = @id;
 
 -- name: TakeMarks :many
 -- Recounts have an allowance of their own, so that they neither hold up live traffic nor wait for a lull in it.
-DELETE FROM marks WHERE marks.shard = @shard AND (recount, id) IN (
-    SELECT recount, id FROM (
-        SELECT recount, id, sum(size) OVER (ORDER BY id ROWS UNBOUNDED PRECEDING) - size AS ahead FROM marks live
+DELETE FROM marks WHERE ctid = ANY (ARRAY(
+    SELECT place FROM (
+        SELECT ctid AS place, sum(size) OVER (ORDER BY id ROWS UNBOUNDED PRECEDING) - size AS ahead FROM marks live
         WHERE live.shard = @shard AND recount = 0 ORDER BY id LIMIT @live_units::bigint) oldest WHERE ahead < @live_units::bigint
     UNION ALL
-    SELECT recount, id FROM (
-        SELECT recount, id, sum(size) OVER (ORDER BY recount, id ROWS UNBOUNDED PRECEDING) - size AS ahead FROM marks bulk
-        WHERE bulk.shard = @shard AND recount > 0 ORDER BY recount, id LIMIT 100) oldest WHERE ahead < @recounted_units::bigint)
+    SELECT place FROM (
+        SELECT ctid AS place, sum(size) OVER (ORDER BY recount, id ROWS UNBOUNDED PRECEDING) - size AS ahead FROM marks bulk
+        WHERE bulk.shard = @shard AND recount > 0 ORDER BY recount, id LIMIT 100) oldest WHERE ahead < @recounted_units::bigint))
 RETURNING marked_at, batch, recount, moved, units, names;
 
 -- name: MarkedUnits :many
@@ -32,18 +33,18 @@ WHERE shard_of(unit) = @shard::int AND closes_at <= @through::timestamptz AND ex
 ORDER BY closes_at LIMIT @most::bigint;
 
 -- name: EventsOf :many
--- It reads at most so many events, and gives those of the names. The last is given in any case, to show that there may be more.
+-- Each name costs a search of the index for each id, so one range stands for the names that every experiment has of its own.
 SELECT * FROM (
-    SELECT unit, name, id, from_client, value, currency, happened_at, clock_offset, batch, row_number() OVER () AS position
-    FROM (SELECT * FROM events WHERE unit = ANY (@ids::text[]) LIMIT @most::bigint) some_events) numbered
-WHERE name = ANY (@names::text[]) OR position = @most::bigint;
+    SELECT * FROM events WHERE events.unit = ANY (@ids::text[]) AND events.name = ANY (@names::text[])
+    UNION ALL
+    SELECT * FROM events WHERE events.unit = ANY (@ids::text[]) AND events.name BETWEEN @first_name::text AND @last_name::text) both_kinds
+LIMIT @most::bigint;
 
 -- name: CountNamedEvents :one
 SELECT count(*) FROM (SELECT 1 FROM events WHERE unit = ANY (@ids::text[]) AND name = ANY (@names::text[]) LIMIT @most::bigint) some_events;
 
 -- name: NamedEventsOf :many
-SELECT unit, name, id, from_client, value, currency, happened_at, clock_offset, batch, 0::bigint AS position
-FROM events WHERE unit = ANY (@ids::text[]) AND name = ANY (@names::text[]) LIMIT @most::bigint;
+SELECT * FROM events WHERE unit = ANY (@ids::text[]) AND name = ANY (@names::text[]) LIMIT @most::bigint;
 
 -- name: OutcomesOf :many
 SELECT * FROM outcomes WHERE unit = ANY (@units::text[]);

@@ -135,46 +135,47 @@ func (q *Queries) DeleteOutcomes(ctx context.Context, units []string, experiment
 }
 
 const EventsOf = `-- name: EventsOf :many
-SELECT unit, name, id, from_client, value, currency, happened_at, clock_offset, batch, position FROM (
-    SELECT unit, name, id, from_client, value, currency, happened_at, clock_offset, batch, row_number() OVER () AS position
-    FROM (SELECT happened_at, batch, value, from_client, unit, id, name, clock_offset, currency FROM events WHERE unit = ANY ($1::text[]) LIMIT $2::bigint) some_events) numbered
-WHERE name = ANY ($3::text[]) OR position = $2::bigint
+SELECT happened_at, batch, value, from_client, unit, id, name, clock_offset, currency FROM (
+    SELECT happened_at, batch, value, from_client, unit, id, name, clock_offset, currency FROM events WHERE events.unit = ANY ($1::text[]) AND events.name = ANY ($2::text[])
+    UNION ALL
+    SELECT happened_at, batch, value, from_client, unit, id, name, clock_offset, currency FROM events WHERE events.unit = ANY ($1::text[]) AND events.name BETWEEN $3::text AND $4::text) both_kinds
+LIMIT $5::bigint
 `
 
-type EventsOfRow struct {
-	Unit        string
-	Name        string
-	ID          string
-	FromClient  bool
-	Value       *float64
-	Currency    string
-	HappenedAt  time.Time
-	ClockOffset int64
-	Batch       int64
-	Position    int64
+type EventsOfParams struct {
+	Ids       []string
+	Names     []string
+	FirstName string
+	LastName  string
+	Most      int64
 }
 
-// It reads at most so many events, and gives those of the names. The last is given in any case, to show that there may be more.
-func (q *Queries) EventsOf(ctx context.Context, ids []string, most int64, names []string) ([]EventsOfRow, error) {
-	rows, err := q.db.Query(ctx, EventsOf, ids, most, names)
+// Each name costs a search of the index for each id, so one range stands for the names that every experiment has of its own.
+func (q *Queries) EventsOf(ctx context.Context, arg EventsOfParams) ([]Event, error) {
+	rows, err := q.db.Query(ctx, EventsOf,
+		arg.Ids,
+		arg.Names,
+		arg.FirstName,
+		arg.LastName,
+		arg.Most,
+	)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []EventsOfRow
+	var items []Event
 	for rows.Next() {
-		var i EventsOfRow
+		var i Event
 		if err := rows.Scan(
-			&i.Unit,
-			&i.Name,
-			&i.ID,
-			&i.FromClient,
-			&i.Value,
-			&i.Currency,
 			&i.HappenedAt,
-			&i.ClockOffset,
 			&i.Batch,
-			&i.Position,
+			&i.Value,
+			&i.FromClient,
+			&i.Unit,
+			&i.ID,
+			&i.Name,
+			&i.ClockOffset,
+			&i.Currency,
 		); err != nil {
 			return nil, err
 		}
@@ -205,20 +206,21 @@ func (q *Queries) Lock(ctx context.Context, kind int32, iD int32) error {
 }
 
 const LockShard = `-- name: LockShard :one
-SELECT counted_at, closes_at, set_config('idle_in_transaction_session_timeout', '20s', true)::text AS timeout FROM shards WHERE id = $1 FOR UPDATE SKIP LOCKED
+SELECT counted_at, closes_at, (set_config('idle_in_transaction_session_timeout', '20s', true) || set_config('synchronous_commit', 'off', true))::text AS settings
+FROM shards WHERE id = $1 FOR UPDATE SKIP LOCKED
 `
 
 type LockShardRow struct {
 	CountedAt time.Time
 	ClosesAt  *time.Time
-	Timeout   string
+	Settings  string
 }
 
-// Postgres drops a worker that freezes, which frees the shard.
+// Postgres drops a worker that freezes, which frees the shard. A step need not wait for the disk: if it is lost, its marks are back.
 func (q *Queries) LockShard(ctx context.Context, id int32) (LockShardRow, error) {
 	row := q.db.QueryRow(ctx, LockShard, id)
 	var i LockShardRow
-	err := row.Scan(&i.CountedAt, &i.ClosesAt, &i.Timeout)
+	err := row.Scan(&i.CountedAt, &i.ClosesAt, &i.Settings)
 	return i, err
 }
 
@@ -262,43 +264,28 @@ func (q *Queries) MarkedUnits(ctx context.Context) ([]string, error) {
 }
 
 const NamedEventsOf = `-- name: NamedEventsOf :many
-SELECT unit, name, id, from_client, value, currency, happened_at, clock_offset, batch, 0::bigint AS position
-FROM events WHERE unit = ANY ($1::text[]) AND name = ANY ($2::text[]) LIMIT $3::bigint
+SELECT happened_at, batch, value, from_client, unit, id, name, clock_offset, currency FROM events WHERE unit = ANY ($1::text[]) AND name = ANY ($2::text[]) LIMIT $3::bigint
 `
 
-type NamedEventsOfRow struct {
-	Unit        string
-	Name        string
-	ID          string
-	FromClient  bool
-	Value       *float64
-	Currency    string
-	HappenedAt  time.Time
-	ClockOffset int64
-	Batch       int64
-	Position    int64
-}
-
-func (q *Queries) NamedEventsOf(ctx context.Context, ids []string, names []string, most int64) ([]NamedEventsOfRow, error) {
+func (q *Queries) NamedEventsOf(ctx context.Context, ids []string, names []string, most int64) ([]Event, error) {
 	rows, err := q.db.Query(ctx, NamedEventsOf, ids, names, most)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []NamedEventsOfRow
+	var items []Event
 	for rows.Next() {
-		var i NamedEventsOfRow
+		var i Event
 		if err := rows.Scan(
-			&i.Unit,
-			&i.Name,
-			&i.ID,
-			&i.FromClient,
-			&i.Value,
-			&i.Currency,
 			&i.HappenedAt,
-			&i.ClockOffset,
 			&i.Batch,
-			&i.Position,
+			&i.Value,
+			&i.FromClient,
+			&i.Unit,
+			&i.ID,
+			&i.Name,
+			&i.ClockOffset,
+			&i.Currency,
 		); err != nil {
 			return nil, err
 		}
@@ -513,14 +500,14 @@ func (q *Queries) SaveShard(ctx context.Context, countedAt time.Time, closesAt *
 }
 
 const TakeMarks = `-- name: TakeMarks :many
-DELETE FROM marks WHERE marks.shard = $1 AND (recount, id) IN (
-    SELECT recount, id FROM (
-        SELECT recount, id, sum(size) OVER (ORDER BY id ROWS UNBOUNDED PRECEDING) - size AS ahead FROM marks live
+DELETE FROM marks WHERE ctid = ANY (ARRAY(
+    SELECT place FROM (
+        SELECT ctid AS place, sum(size) OVER (ORDER BY id ROWS UNBOUNDED PRECEDING) - size AS ahead FROM marks live
         WHERE live.shard = $1 AND recount = 0 ORDER BY id LIMIT $2::bigint) oldest WHERE ahead < $2::bigint
     UNION ALL
-    SELECT recount, id FROM (
-        SELECT recount, id, sum(size) OVER (ORDER BY recount, id ROWS UNBOUNDED PRECEDING) - size AS ahead FROM marks bulk
-        WHERE bulk.shard = $1 AND recount > 0 ORDER BY recount, id LIMIT 100) oldest WHERE ahead < $3::bigint)
+    SELECT place FROM (
+        SELECT ctid AS place, sum(size) OVER (ORDER BY recount, id ROWS UNBOUNDED PRECEDING) - size AS ahead FROM marks bulk
+        WHERE bulk.shard = $1 AND recount > 0 ORDER BY recount, id LIMIT 100) oldest WHERE ahead < $3::bigint))
 RETURNING marked_at, batch, recount, moved, units, names
 `
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"temper/internal/counting"
+	"temper/internal/experiment"
 	"temper/internal/identity"
 	"temper/internal/storage"
 	"temper/internal/storage/experiments"
@@ -20,6 +21,9 @@ const (
 	// stepEvents bounds the events that one step reads, so that a few busy units hold up no shard for long.
 	stepEvents = 300_000
 )
+
+// Between these lie the names of all experiments' own events: their exposures, and those that mark their testers.
+var firstOwnName, lastOwnName = experiment.ExposureEvent(""), experiment.ForcedEvent("~")
 
 // rebuilder works out outcomes from the raw rows.
 type rebuilder struct {
@@ -153,12 +157,13 @@ func (r *rebuilder) eventsOf(ctx context.Context, people [][]counting.Participan
 	}
 	slices.Sort(ids)
 	slices.Sort(names)
-	rows, err := r.tx.EventsOf(ctx, slices.Compact(ids), pageEvents, slices.Compact(names))
-	if len(rows) > 0 && rows[len(rows)-1].Position == pageEvents {
-		r.eventsRead += pageEvents
+	rows, err := r.tx.EventsOf(ctx, queries.EventsOfParams{
+		Ids: slices.Compact(ids), FirstName: firstOwnName, LastName: lastOwnName, Most: pageEvents,
+		Names: slices.DeleteFunc(slices.Compact(names), func(name string) bool { return firstOwnName <= name && name <= lastOwnName }),
+	})
+	if r.eventsRead += len(rows); len(rows) == pageEvents {
 		return nil, false, err
 	}
-	r.eventsRead += len(rows)
 	return eventsByID(rows), true, err
 }
 
@@ -173,10 +178,10 @@ func (r *rebuilder) eventsOfBusy(ctx context.Context, p *counting.Participant) (
 	return eventsByID(rows), err
 }
 
-func eventsByID[Row queries.EventsOfRow | queries.NamedEventsOfRow](rows []Row) map[string][]counting.Event {
+func eventsByID(rows []queries.Event) map[string][]counting.Event {
 	byID := map[string][]counting.Event{}
 	for i := range rows {
-		row := queries.EventsOfRow(rows[i])
+		row := &rows[i]
 		byID[row.Unit] = append(byID[row.Unit], counting.Event{
 			Unit: row.Unit, Name: row.Name, ID: row.ID, FromClient: row.FromClient, Value: row.Value, Currency: row.Currency,
 			Time: row.HappenedAt, ClockOffset: time.Duration(row.ClockOffset) * time.Microsecond, Batch: row.Batch,

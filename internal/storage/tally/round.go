@@ -2,6 +2,7 @@ package tally
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -15,18 +16,23 @@ const (
 	stepTimeout = 2 * time.Minute
 )
 
-// Round takes one step on each shard that has work.
+// Round sorts new marks, and takes one step on each shard that has work.
 func (s Store) Round(ctx context.Context, clock func() time.Time) (total Progress, err error) {
 	listing, cancel := context.WithTimeout(ctx, stepTimeout)
 	defer cancel()
 	shards, err := s.DB.BusyShards(listing, clock())
+	if err == nil && slices.Contains(shards, unsorted) {
+		if total, err = s.sortMarks(listing); err == nil {
+			shards, err = s.DB.BusyShards(listing, clock())
+		}
+	}
 	if err != nil {
 		return total, err
 	}
 	var steps errgroup.Group
 	var adding sync.Mutex
 	steps.SetLimit(sideBySide)
-	for _, shard := range shards {
+	for _, shard := range slices.DeleteFunc(shards, func(shard int32) bool { return shard == unsorted }) {
 		steps.Go(func() error {
 			ctx, cancel := context.WithTimeout(ctx, stepTimeout)
 			defer cancel()

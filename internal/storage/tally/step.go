@@ -54,9 +54,8 @@ type step struct {
 	// units maps each marked unit to the recount that waits for it, if any.
 	units map[string]int32
 	// moved holds the units whose marks have all come from other ids.
-	moved    map[string]bool
-	oldest   time.Time
-	arrivals counting.Arrivals
+	moved  map[string]bool
+	oldest time.Time
 	// stale lists the experiments whose outcomes may be wrong where no mark says so.
 	stale []int32
 	Progress
@@ -66,7 +65,7 @@ type step struct {
 // A rebuild reads only raw rows, so it is right however often and in whatever order it is done.
 // It does nothing if another worker holds the shard.
 func (s Store) step(ctx context.Context, shard int32, now time.Time) (Progress, error) {
-	st := step{shard: shard, units: map[string]int32{}, moved: map[string]bool{}, arrivals: counting.Arrivals{}}
+	st := step{shard: shard, units: map[string]int32{}, moved: map[string]bool{}}
 	err := s.DB.Transact(ctx, func(tx storage.Tx) error {
 		locked, err := tx.LockShard(ctx, shard)
 		if err != nil {
@@ -113,12 +112,7 @@ func (st *step) take(marks []queries.TakeMarksRow) {
 		} else {
 			recounted, st.recounts[mark.Recount] = recounted+len(mark.Units), true
 		}
-		for i, unit := range mark.Units {
-			if mark.Names != nil {
-				if st.arrivals.Add(st.rules.RuleSet, mark.Names[i], mark.Batch, 1); !st.rules.Reads(mark.Names[i]) {
-					continue
-				}
-			}
+		for _, unit := range mark.Units {
 			st.add(unit, mark.Recount, mark.Moved)
 		}
 	}
@@ -143,7 +137,7 @@ func (st *step) takeClosingWindows(ctx context.Context) error {
 }
 
 func (st *step) run(ctx context.Context, closesAt *time.Time) error {
-	w := writes{tallies: counting.Tallies{}, deleted: map[int32][]string{}, stale: st.stale, arrivals: st.arrivals}
+	w := writes{tallies: counting.Tallies{}, deleted: map[int32][]string{}, stale: st.stale}
 	units := slices.Sorted(maps.Keys(st.units))
 	left, err := st.rebuild(ctx, units, &w)
 	if err != nil {

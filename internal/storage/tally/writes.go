@@ -35,8 +35,7 @@ type writes struct {
 	saved   queries.SaveOutcomesParams
 	deleted map[int32][]string
 
-	tallies  counting.Tallies
-	arrivals counting.Arrivals
+	tallies counting.Tallies
 	// touched lists the experiments with a changed row, revised those in which a unit's result changed, and stale those that need a recount.
 	touched, revised, stale []int32
 	opensWindow             bool
@@ -124,10 +123,8 @@ func (w *writes) addToTallies(ctx context.Context, tx storage.Tx, now time.Time)
 			return err
 		}
 	}
-	if len(w.revised) > 0 {
-		if err := tx.ReopenFinalReports(ctx, w.revised); err != nil {
-			return err
-		}
+	if len(w.revised) == 0 {
+		return nil
 	}
-	return tx.SaveArrivals(ctx, w.arrivals)
+	return tx.ReopenFinalReports(ctx, w.revised)
 }
