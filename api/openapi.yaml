@@ -265,7 +265,7 @@ paths:
               required: [events]
               properties:
                 events: {type: array, maxItems: 10000, items: {$ref: "#/components/schemas/Event"}}
-                sent_at: {type: string, format: date-time, nullable: true, description: "The sender's clock at sending, which corrects the events' times."}
+                sent_at: {type: string, nullable: true, description: "The sender's clock at sending, which corrects the events' times."}
       responses:
         "200":
           description: What became of the events.
@@ -466,6 +466,22 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Types"}
         "304": {$ref: "#/components/responses/Unchanged"}
+  /loader.js:
+    get:
+      operationId: browserLoader
+      summary: The loader that a site keeps in front of the browser client, an ES module
+      security: []
+      responses:
+        "200": {$ref: "#/components/responses/Script"}
+        "304": {$ref: "#/components/responses/Unchanged"}
+  /loader.d.ts:
+    get:
+      operationId: browserLoaderTypes
+      summary: The loader's types
+      security: []
+      responses:
+        "200": {$ref: "#/components/responses/Types"}
+        "304": {$ref: "#/components/responses/Unchanged"}
   /openfeature.js:
     get:
       operationId: exposureHook
@@ -534,6 +550,20 @@ paths:
         "200": {$ref: "#/components/responses/SegmentReceipt"}
         default: {$ref: "#/components/responses/Problem"}
   /v1/b: *segmentBatch
+  /v1/import: *segmentBatch
+  /v1/import/: *segmentBatch
+  /v1/projects/{key}/settings:
+    get:
+      operationId: segmentSettings
+      summary: Tell one of Segment's clients to send to this server
+      description: The address is the request's `Host`, or `X-Forwarded-Host` and `X-Forwarded-Prefix`.
+      security: []
+      parameters:
+        - {name: key, in: path, required: true, schema: {type: string}, description: "The write key, which is not checked here."}
+      responses:
+        "200":
+          description: Settings in the shape of Segment's.
+          content: {application/json: {schema: {type: object, required: [integrations]}}}
   /v1/track: &segmentMessage
     post:
       summary: Store one message of Segment's tracking API, whose type is the path's (server, client)
@@ -629,6 +659,9 @@ components:
               field: {type: string}
               line: {type: integer}
               column: {type: string}
+              code: {type: string, description: "On Segment's paths, the title as a name."}
+              message: {type: string, description: "On Segment's paths, the detail again."}
+              error: {type: string, description: "On Segment's paths, the detail again."}
     CSV:
       description: A file in UTF-8. Text that a spreadsheet would run as a formula has an apostrophe before it.
       content: {text/csv: {schema: {type: string}}}
@@ -812,8 +845,9 @@ components:
         id: {$ref: "#/components/schemas/ID"}
         unit: {$ref: "#/components/schemas/ID"}
         name: {type: string}
-        value: {$ref: "#/components/schemas/MaybeNumber"}
-        time: {type: string, format: date-time, nullable: true, description: "Without it, the event happened when it arrived."}
+        value: {nullable: true, example: 19.99, description: 'A number. A client key may also send text such as "48.00", and its event is stored without a value that is neither.'}
+        currency: {nullable: true, example: EUR, description: The value's ISO 4217 code in any letter case. Anything else is stored as XXX.}
+        time: {type: string, nullable: true, example: "2026-03-01T12:00:00Z", description: "ISO 8601 with a zone; a space may stand for the T. Without it, the event happened when it arrived."}
     Receipt:
       type: object
       additionalProperties: false
@@ -852,7 +886,7 @@ components:
         anonymousId: {$ref: "#/components/schemas/SegmentID"}
         previousId: {$ref: "#/components/schemas/SegmentID"}
         event: {type: string}
-        properties: {nullable: true, description: "`revenue` or `value` is the event's value. In Experiment Viewed, `experiment_id` or `experiment_name` is the experiment's key."}
+        properties: {nullable: true, description: "`revenue`, `total` or `value` is the event's value, in `currency`. `order_id` is the id of an Order Completed. In Experiment Viewed, `experiment_id` or `experiment_name` is the experiment's key."}
         timestamp: {type: string, nullable: true}
         sentAt: {type: string, nullable: true}
         writeKey: {type: string, description: "The key, if no header has it."}

@@ -39,6 +39,8 @@ type Publication struct {
 	Group          *experiment.Group   `json:"group,omitzero"`
 	Testers        map[string]int32    `json:"testers,omitempty"`
 	Factors        []experiment.Factor `json:"factors,omitempty"`
+	// OnlyImports marks an experiment whose units all come from files, so far. No page is known to show it.
+	OnlyImports bool `json:"only_imports,omitzero"`
 }
 
 // ArmShare is an arm as it is served.

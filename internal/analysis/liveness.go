@@ -51,7 +51,7 @@ func (l Liveness) Complete(e experiment.Experiment, report *Report) {
 		report.LeftOut.Requests = l.TurnedAway
 	}
 	report.LeftOut.Events[string(counting.Unassigned)] = max(0, l.Arrived-l.Totals.Attributed)
-	report.Health = append(report.Health, l.checkEvents(e), l.checkExposure(e), l.checkIdentity(), l.checkWorker(e))
+	report.Health = append(report.Health, l.checkEvents(e), l.checkExposure(e, report.Units), l.checkIdentity(), l.checkWorker(e))
 	if check, decisive, applies := l.checkCurrencies(e); applies {
 		if report.Health = append(report.Health, check); decisive {
 			report.withhold(Unhealthy, "Do not act on these results. "+check.Detail)
@@ -100,10 +100,13 @@ func (l Liveness) checkEvents(e experiment.Experiment) Check {
 	return check
 }
 
-func (l Liveness) checkExposure(e experiment.Experiment) Check {
+func (l Liveness) checkExposure(e experiment.Experiment, units int64) Check {
 	waiting := l.Totals.UnitsLeftOut[string(counting.NotExposed)]
 	check := Check{Check: "exposure", OK: waiting == 0 || l.Totals.Live > 0}
 	switch {
+	// Pages that fetch every flag may have asked between the experiment's creation and its import.
+	case units > 0 && l.Totals.Live == 0 && e.Trigger == "":
+		check.OK, check.Detail = true, "Only imported units count. OpenFeature's bulk evaluation leaves the experiment out until a live one does."
 	case waiting == 0:
 		check.Detail = "No unit is waiting to be exposed."
 	case check.OK:

@@ -147,7 +147,7 @@ func (t Tallies) Totals(d experiment.Definition) Totals {
 		return counts
 	}
 	totals := Totals{
-		Live: under(liveMeasure)[""], Crossovers: under(crossoverMeasure)[""], Attributed: under(AttributedMeasure)[""],
+		Live: under(LiveMeasure)[""], Crossovers: under(crossoverMeasure)[""], Attributed: under(AttributedMeasure)[""],
 		UnitsLeftOut: under(unitsLeftOutPrefix), EventsLeftOut: under(eventsLeftOutPrefix),
 	}
 	for _, metric := range metricRules(d) {

@@ -24,8 +24,9 @@ const (
 	TotalPrefix Measure = "total:"
 	// AttributedMeasure counts the primary metric's events that came from the experiment's units while it ran.
 	AttributedMeasure = TotalPrefix + "attributed"
+	// LiveMeasure counts the units that entered and were not imported.
+	LiveMeasure = TotalPrefix + "live"
 
-	liveMeasure         = TotalPrefix + "live"
 	crossoverMeasure    = TotalPrefix + "crossovers"
 	unitsLeftOutPrefix  = TotalPrefix + "units:"
 	eventsLeftOutPrefix = TotalPrefix + "events:"
@@ -132,7 +133,7 @@ func (t Tallies) Add(o *Outcome, sign int64) {
 		return
 	}
 	if !o.Imported {
-		total(liveMeasure, 1)
+		total(LiveMeasure, 1)
 	}
 	cell := o.Cell()
 	t.At(Entry{o.Experiment, enteredMeasure, cell, 0}).Count += sign

@@ -74,6 +74,14 @@ func CheckName(field, name string) error {
 	return nil
 }
 
+// trimEventNames drops stray spaces, as the readers of events do, so that the two match.
+func (d *Definition) trimEventNames() {
+	d.Metric, d.Trigger = strings.TrimSpace(d.Metric), strings.TrimSpace(d.Trigger)
+	for i := range d.Secondary {
+		d.Secondary[i].Name = strings.TrimSpace(d.Secondary[i].Name)
+	}
+}
+
 // checkEventName checks an event name that a definition refers to.
 func checkEventName(field, name string) error {
 	if strings.HasPrefix(name, exposurePrefix) || strings.HasPrefix(name, ForcedPrefix) {

@@ -36,6 +36,7 @@ func (d *Definition) Normalize() error {
 	if err := cmp.Or(CheckKey("key", d.Key), d.Model.Normalize()); err != nil {
 		return err
 	}
+	d.trimEventNames()
 	primary := d.Metrics()[0]
 	if err := primary.normalize(""); err != nil {
 		return err

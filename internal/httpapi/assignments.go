@@ -38,6 +38,8 @@ func (s *server) assign(c echo.Context, key *access.Key) error {
 // assignmentRequest believes a User-Agent only with a client key. A server's is that of its HTTP library.
 func assignmentRequest(c echo.Context, key *access.Key, unit string, awaitExposure bool) serving.Request {
 	fromClient := key.Role == access.Client
+	// A browser says so when it asks for a page that it has prerendered, which may never be opened.
+	awaitExposure = awaitExposure || fromClient && strings.HasPrefix(c.Request().Header.Get("Sec-Purpose"), "prefetch")
 	return serving.Request{
 		Request: allocation.Request{Unit: unit, FromClient: fromClient, AwaitExposure: awaitExposure},
 		Crawler: fromClient && isCrawler(c.Request().UserAgent()),

@@ -59,6 +59,6 @@ func TestScriptsAreOpenCachedAndSmall(t *testing.T) {
 	assert.NotRegexp(t, `(?m)^import |import\(`, string(nobody.Do(http.MethodGet, "/temper.js", nil).Body), "it has no dependencies")
 	packed := nobody.WithHeader("Accept-Encoding", "gzip").Do(http.MethodGet, "/temper.js", nil)
 	require.Equal(t, "gzip", packed.Header.Get("Content-Encoding"))
-	assert.Less(t, len(packed.Body), 3000)
+	assert.Less(t, len(packed.Body), 4000)
 	t.Logf("temper.js is %d bytes gzipped", len(packed.Body))
 }

@@ -3,6 +3,7 @@ package httpapi
 import (
 	"errors"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -18,11 +19,13 @@ type sentBatch[Item any] struct {
 }
 
 type sentEvent struct {
-	ID    experiment.ID `json:"id"`
-	Unit  experiment.ID `json:"unit"`
-	Name  string        `json:"name"`
-	Value *float64      `json:"value"`
-	Time  *string       `json:"time"`
+	ID    experiment.ID  `json:"id"`
+	Unit  experiment.ID  `json:"unit"`
+	Name  string         `json:"name"`
+	Value jsontext.Value `json:"value"`
+	// Currency takes any JSON, so that a bad one does not cost the event.
+	Currency any     `json:"currency"`
+	Time     *string `json:"time"`
 
 	undecodable error
 }
@@ -109,7 +112,26 @@ func (sent *sentEvent) admit(arrival counting.Arrival) (counting.Event, error) {
 	if err != nil {
 		return counting.Event{}, err
 	}
-	return arrival.Admit(counting.Event{ID: string(sent.ID), Unit: string(sent.Unit), Name: sent.Name, Value: sent.Value, Time: happened})
+	value, err := sent.value(arrival.FromClient)
+	if err != nil {
+		return counting.Event{}, err
+	}
+	return arrival.Admit(counting.Event{
+		ID: string(sent.ID), Unit: string(sent.Unit), Name: strings.TrimSpace(sent.Name),
+		Value: value, Currency: counting.ParseCurrency(sent.Currency), Time: happened,
+	})
+}
+
+// value refuses only a server's bad value. A server can mend it and send the event again, and a page cannot.
+func (sent *sentEvent) value(fromClient bool) (*float64, error) {
+	if !hasValue(sent.Value) {
+		return nil, nil
+	}
+	value := counting.ParseAmount(sent.Value)
+	if !fromClient && (value == nil || sent.Value.Kind() != jsontext.KindNumber) {
+		return nil, experiment.Invalid("value", "must be a number within ±%g", experiment.MaxValue)
+	}
+	return value, nil
 }
 
 // parseTime gives the zero time for an absent one.
@@ -117,9 +139,5 @@ func parseTime(field string, text *string) (time.Time, error) {
 	if text == nil {
 		return time.Time{}, nil
 	}
-	parsed, err := time.Parse(time.RFC3339, *text)
-	if err != nil || parsed.IsZero() {
-		return parsed, experiment.Invalid(field, "%.50q is not a time with its zone; write it like 2026-03-01T12:00:00Z", *text)
-	}
-	return parsed, nil
+	return counting.ParseTime(field, *text)
 }

@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"net/http"
@@ -39,7 +40,7 @@ func flagOf(p *allocation.Publication, assigned serving.Answer) flag {
 	f := flag{Key: p.Key, Variant: assigned.Arm, Metadata: flagMetadata{assigned.Unit, assigned.Counted, assigned.Reason}}
 	// A flag has one type, so an arm's key can stand for its value only where no arm has one.
 	if hasValue(assigned.Value) {
-		f.Value = assigned.Value
+		f.Value = typedLikeItsPeers(assigned.Value, p.Arms)
 	} else if !slices.ContainsFunc(p.Arms, func(arm allocation.ArmShare) bool { return hasValue(arm.Value) }) {
 		f.Value = assigned.Arm
 	}
@@ -59,6 +60,19 @@ func flagOf(p *allocation.Publication, assigned serving.Answer) flag {
 
 func hasValue(value jsontext.Value) bool { return len(value) > 0 && value.Kind() != jsontext.KindNull }
 
+// typedLikeItsPeers writes 10 as 10.0 where another arm is 9.5. The Python and Java providers
+// refuse 10 for a float, so that arm's units would get the code's default and still count.
+func typedLikeItsPeers(value jsontext.Value, arms []allocation.ArmShare) jsontext.Value {
+	if value.Kind() == jsontext.KindNumber && !isFloat(value) && slices.ContainsFunc(arms, func(arm allocation.ArmShare) bool { return isFloat(arm.Value) }) {
+		return slices.Concat(value, jsontext.Value(".0"))
+	}
+	return value
+}
+
+func isFloat(value jsontext.Value) bool {
+	return value.Kind() == jsontext.KindNumber && bytes.ContainsAny(value, ".eE")
+}
+
 // evaluateFlag counts the unit at once, since a provider asks for one flag when that flag is read.
 func (s *server) evaluateFlag(c echo.Context, request serving.Request) error {
 	ctx := c.Request().Context()
@@ -77,7 +91,7 @@ func (s *server) evaluateFlag(c echo.Context, request serving.Request) error {
 
 func (s *server) evaluateFlags(c echo.Context, request serving.Request) error {
 	request.AwaitExposure = true
-	policies := s.Allocator.Policies()
+	policies := slices.DeleteFunc(slices.Clone(s.Allocator.Policies()), func(p *allocation.Publication) bool { return p.OnlyImports })
 	answers, err := s.Allocator.AssignAll(c.Request().Context(), policies, request)
 	if err != nil {
 		return err
@@ -122,10 +136,8 @@ func (s *server) ofrep(evaluate func(echo.Context, serving.Request) error) handl
 		if err == nil || c.Response().Committed {
 			return err
 		}
-		p, code := problemOf(err), "GENERAL"
+		p, code := s.problemFor(err, c), "GENERAL"
 		switch {
-		case p.Status == http.StatusInternalServerError:
-			s.Log.Error("evaluation failed", "route", c.Path(), "error", err)
 		case p.Status == http.StatusNotFound:
 			code = "FLAG_NOT_FOUND"
 		case errors.Is(err, errNoTargetingKey):

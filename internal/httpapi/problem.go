@@ -65,19 +65,29 @@ func problemOf(err error) *problem {
 	return refuse(http.StatusInternalServerError, "Something went wrong in Temper. Its log has the cause.")
 }
 
-func (s *server) writeProblem(err error, c echo.Context) {
+// problemFor is problemOf, and logs a fault of Temper's own.
+func (s *server) problemFor(err error, c echo.Context) *problem {
 	p := problemOf(err)
 	if p.Status == http.StatusInternalServerError {
 		s.Log.Error("request failed", "method", c.Request().Method, "route", c.Path(), "error", err)
 	}
+	return p
+}
+
+func (s *server) writeProblem(err error, c echo.Context) {
+	p := s.problemFor(err, c)
 	if c.Response().Committed {
 		// Breaking the connection keeps a cut-off download from looking whole.
 		panic(http.ErrAbortHandler)
 	}
-	setAdvice(c, p.Status)
+	_ = writeProblemBody(c, p.Status, p) // the caller may be gone
+}
+
+func writeProblemBody(c echo.Context, status int, document any) error {
+	setAdvice(c, status)
 	// A detail may quote input that is not UTF-8, which is the only way this could fail.
-	body, _ := json.Marshal(p, jsontext.AllowInvalidUTF8(true))
-	_ = c.Blob(p.Status, "application/problem+json", append(body, '\n')) // the caller may be gone
+	body, _ := json.Marshal(document, jsontext.AllowInvalidUTF8(true))
+	return c.Blob(status, "application/problem+json", append(body, '\n'))
 }
 
 // setAdvice sets the headers that tell a refused caller what to do.

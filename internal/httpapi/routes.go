@@ -8,7 +8,6 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"temper/internal/clients/segment"
 	"temper/internal/clients/webclient"
 	"temper/internal/storage/access"
 )
@@ -33,10 +32,7 @@ func (s *server) addRoutes() {
 	}
 	s.foreignRoute("/ofrep/v1/evaluate/flags", s.ofrep(s.evaluateFlags))
 	s.foreignRoute("/ofrep/v1/evaluate/flags/:key", s.ofrep(s.evaluateFlag))
-	for _, call := range segment.Calls {
-		s.foreignRoute("/v1/"+call, s.segmentCall(call))
-		s.foreignRoute("/v1/"+call[:1], s.segmentCall(call))
-	}
+	s.addSegmentRoutes()
 
 	s.route(post, "/v1/experiments", admins, brief(s.createExperiment))
 	s.route(get, "/v1/experiments", readers, brief(s.listExperiments))

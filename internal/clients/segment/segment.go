@@ -7,10 +7,7 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"fmt"
-	"math"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -61,7 +58,7 @@ func Parse(call string, body []byte) (Request, error) {
 		return Request{}, experiment.Invalid("", "the body must be one JSON object, with any writeKey as a string: %.200s", err)
 	}
 	request := Request{WriteKey: envelope.WriteKey, call: call, content: body}
-	request.sentAt, _ = parseTime(envelope.SentAt) // without it, times stand as they were sent
+	request.sentAt, _ = parseTime("sentAt", envelope.SentAt) // without it, times stand as they were sent
 	if call == Batch {
 		request.content = envelope.Batch
 	}
@@ -125,6 +122,11 @@ func (r Request) Read(raw jsontext.Value, arrival counting.Arrival, isExperiment
 	if err := cmp.Or(checkID("userId", m.UserID), checkID("anonymousId", m.AnonymousID), checkID("previousId", m.PreviousID), checkID("messageId", m.MessageID)); err != nil {
 		return Message{}, err
 	}
+	for _, id := range []*experiment.ID{&m.UserID, &m.AnonymousID, &m.PreviousID, &m.MessageID} {
+		if experiment.IsPlaceholder(string(*id)) {
+			*id = ""
+		}
+	}
 	if r.call != Batch {
 		m.Type = r.call
 	}
@@ -136,7 +138,7 @@ func (r Request) Read(raw jsontext.Value, arrival counting.Arrival, isExperiment
 		link.Anonymous = string(m.PreviousID)
 		return Message{Link: link, OnlyLinks: true}, cmp.Or(experiment.CheckID("previousId", link.Anonymous), experiment.CheckID("userId", link.User))
 	case link == Link{}:
-		return Message{}, experiment.Invalid("userId", "is required where there is no anonymousId")
+		return Message{}, experiment.Invalid("userId", `is required where there is no anonymousId; a placeholder such as "undefined" is no id`)
 	case m.Type == "identify" && link.User != "":
 		return Message{Link: link, OnlyLinks: true}, nil
 	}
@@ -148,7 +150,7 @@ func (r Request) Read(raw jsontext.Value, arrival counting.Arrival, isExperiment
 		return message, nil
 	}
 	if arrival.SentAt = r.sentAt; r.sentAt.IsZero() {
-		arrival.SentAt, _ = parseTime(m.SentAt)
+		arrival.SentAt, _ = parseTime("sentAt", m.SentAt)
 	}
 	event, err := m.event(arrival, isExperiment)
 	message.Event = &event
@@ -165,25 +167,21 @@ func checkID(field string, id experiment.ID) error {
 	return experiment.CheckID(field, string(id))
 }
 
-type properties struct {
-	Revenue        jsontext.Value `json:"revenue"`
-	Value          jsontext.Value `json:"value"`
-	ExperimentID   any            `json:"experiment_id,case:ignore"`
-	ExperimentName any            `json:"experiment_name,case:ignore"`
-}
-
 func (m wireMessage) event(arrival counting.Arrival, isExperiment func(string) bool) (event counting.Event, err error) {
 	var p properties
 	_ = json.Unmarshal(m.Properties, &p, lenient) // they may be absent, or [] from PHP
-	// analytics.js adds a userId when it retries after a login, so only under the anonymous id is a retry seen as a repeat.
-	event = counting.Event{Unit: string(cmp.Or(m.AnonymousID, m.UserID)), ID: string(m.MessageID), Name: m.Event, Value: p.amount()}
+	m.Event = strings.TrimSpace(m.Event)
+	event = counting.Event{
+		// analytics.js adds a userId when it retries after a login, so the anonymous id is the one that every copy has.
+		Unit: string(cmp.Or(m.AnonymousID, m.UserID)), ID: cmp.Or(p.businessID(m.Event), string(m.MessageID)),
+		Name: m.Event, Value: p.amount(m.Event), Currency: counting.ParseCurrency(p.Currency),
+	}
 	if err := experiment.CheckName("event", m.Event); err != nil {
 		return event, err
 	}
 	if stamp := cmp.Or(m.Timestamp, m.OriginalTimestamp); stamp != nil {
-		var ok bool
-		if event.Time, ok = parseTime(stamp); !ok {
-			return event, experiment.Invalid("timestamp", "is not a time with its zone; write it like 2026-03-01T12:00:00Z")
+		if event.Time, err = parseTime("timestamp", stamp); err != nil {
+			return event, err
 		}
 	}
 	if m.Event == exposureName {
@@ -203,51 +201,7 @@ func (m wireMessage) event(arrival counting.Arrival, isExperiment func(string) b
 	return arrival.Admit(event)
 }
 
-// experiment prefers a known key. Another is taken too, as this allocator may not have heard of it yet.
-func (p properties) experiment(isExperiment func(string) bool) (key string) {
-	for _, property := range []any{p.ExperimentID, p.ExperimentName} {
-		candidate, _ := property.(string)
-		if number, ok := property.(float64); ok {
-			candidate = strconv.FormatFloat(number, 'f', -1, 64)
-		}
-		if experiment.CheckKey("", candidate) == nil {
-			if isExperiment(candidate) {
-				return candidate
-			}
-			key = cmp.Or(key, candidate)
-		}
-	}
-	return key
-}
-
-// plainAmount has no commas, since 1,299 is a thousand times more in one country than in the next.
-var plainAmount = regexp.MustCompile(`^ *\$?-?(\d+\.?\d*|\.\d+) *$`)
-
-// amount is nil for what is no number. The event still stands, since a property called value may hold anything.
-func (p properties) amount() *float64 {
-	property := p.Revenue
-	if len(property) == 0 || property.Kind() == jsontext.KindNull {
-		property = p.Value
-	}
-	text := string(property)
-	if property.Kind() != jsontext.KindNumber {
-		if json.Unmarshal(property, &text) != nil || !plainAmount.MatchString(text) {
-			return nil
-		}
-	}
-	number, err := strconv.ParseFloat(strings.Trim(text, " $"), 64)
-	if err != nil || math.Abs(number) > experiment.MaxValue {
-		return nil
-	}
-	return &number
-}
-
-func parseTime(field any) (time.Time, bool) {
-	text, _ := field.(string)
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700"} {
-		if parsed, err := time.Parse(layout, text); err == nil && !parsed.IsZero() {
-			return parsed, true
-		}
-	}
-	return time.Time{}, false
+func parseTime(field string, sent any) (time.Time, error) {
+	text, _ := sent.(string)
+	return counting.ParseTime(field, text)
 }

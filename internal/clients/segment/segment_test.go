@@ -38,12 +38,70 @@ func TestAnEventsValue(t *testing.T) {
 	for properties, want := range map[string]*float64{
 		`{"revenue": 5, "value": 7}`: new(5.0), `{"revenue": 0, "value": 7}`: new(0.0), `{"revenue": null, "value": -7}`: new(-7.0),
 		`{"revenue": "19.99"}`: new(19.99), `{"revenue": " $19.99 "}`: new(19.99), `{"value": "-3"}`: new(-3.0),
+		`{"Revenue": 5}`: new(5.0), `{"total": 6}`: new(6.0), `{"total": 6, "value": 7}`: new(7.0), `{"revenue": "", "value": 7}`: new(7.0),
+		`{"revenue": "-$10.00"}`: new(-10.0), `{"revenue": "$-10"}`: new(-10.0), `{"revenue": "$1,299.50"}`: new(1299.5), `{"revenue": "1.299,50"}`: nil,
 		`{"title": "half \ud83d", "revenue": 1}`: new(1.0),
 		`{"revenue": "1,299", "value": 7}`:       nil, `{"value": "blue"}`: nil, `{"value": "NaN"}`: nil, `{"value": "0x10"}`: nil,
 		`{"value": 1e18}`: nil, `{"value": 1e999}`: nil, `{"value": [1]}`: nil, `[]`: nil, `null`: nil,
 	} {
 		assert.Equal(t, want, track(t, `"properties": `+properties).Value, properties)
 	}
+}
+
+func named(t *testing.T, event, properties string) counting.Event {
+	t.Helper()
+	message, err := read(t, "track", `{"userId": "u", "messageId": "m", "event": "`+event+`", "properties": `+properties+`}`)
+	require.NoError(t, err, properties)
+	return *message.Event
+}
+
+func TestAnOrdersValueIsItsRevenueOrElseItsTotal(t *testing.T) {
+	for properties, want := range map[string]float64{
+		`{"revenue": 5, "total": 6, "value": 7}`: 5, `{"Total": "6", "value": 7}`: 6, `{"revenue": 0, "total": 6}`: 6,
+		`{"revenue": 0, "value": 7}`: 0, `{"value": 7}`: 7,
+	} {
+		assert.Equal(t, &want, named(t, "Order Completed", properties).Value, properties)
+	}
+}
+
+func TestNameAndCurrencyAreTidied(t *testing.T) {
+	event := named(t, " Order Completed ", `{"total": 3000, "Currency": "jpy"}`)
+	assert.Equal(t, []any{"Order Completed", "JPY", 3000.0}, []any{event.Name, event.Currency, *event.Value})
+	assert.Equal(t, counting.UnknownCurrency, named(t, "Paid", `{"currency": {"code": 1}, "revenue": 1}`).Currency)
+}
+
+func TestAnOrdersIDIsTheEventsOnlyWhereTheOrderHasOneSuchEvent(t *testing.T) {
+	for _, c := range []struct{ event, properties, id string }{
+		{"Order Completed", `{"order_id": "o-7", "products": [{"product_id": 1}]}`, "o-7"},
+		{"completed_order", `{"orderId": 12345678901234567890}`, "12345678901234567890"},
+		{"Order Cancelled", `{"order_id": "o-7"}`, "o-7"},
+		{"Order Refunded", `{"order_id": "o-7", "refund_id": 2}`, "o-7/2"},
+		{"Order Refunded", `{"order_id": "o-7", "total": 10}`, "m"},
+		{"Order Updated", `{"order_id": "o-7"}`, "m"},
+		{"Product Purchased", `{"order_id": "o-7"}`, "m"},
+		{"Purchase", `{"order_id": "o-7", "sku": "kettle"}`, "m"},
+		{"Order Completed", `{"order_id": "undefined"}`, "m"},
+		{"Order Completed", `{"order_id": 0}`, "m"},
+		{"Order Completed", `{"order_id": "\u0000"}`, "m"},
+		{"Order Completed", `{"order_id": ["o-7"]}`, "m"},
+	} {
+		assert.Equal(t, c.id, named(t, c.event, c.properties).ID, c)
+	}
+}
+
+func TestAPlaceholderIsAnAbsentID(t *testing.T) {
+	for ids, unit := range map[string]string{`"anonymousId": "a", "userId": "undefined"`: "a", `"anonymousId": "None", "userId": "u"`: "u"} {
+		message, err := read(t, "track", `{"event": "Paid", "messageId": "null", `+ids+`}`)
+		require.NoError(t, err)
+		assert.Zero(t, message.Link)
+		assert.Equal(t, unit, message.Event.Unit)
+		assert.NotEqual(t, "null", message.Event.ID)
+	}
+	message, err := read(t, "identify", `{"anonymousId": "a", "userId": "[object Object]"}`)
+	require.NoError(t, err)
+	assert.Zero(t, message)
+	_, err = read(t, "track", `{"event": "Paid", "userId": "null"}`)
+	assert.ErrorContains(t, err, "placeholder")
 }
 
 func TestAnEventsTime(t *testing.T) {

@@ -48,7 +48,7 @@ func (s *Store) TryDecide(ctx context.Context, id int32, now time.Time) error {
 func (s *Store) Decide(ctx context.Context, id int32, now time.Time) error {
 	d, err := s.readDecision(ctx, id, now)
 	if err == nil && !d.progress.Recounting {
-		if err = d.fit(); err == nil {
+		if err = cmp.Or(s.followLiveUnits(ctx, d.record), d.fit()); err == nil {
 			err = s.DB.Transact(ctx, func(tx storage.Tx) (err error) {
 				var revision int64
 				if d.Publish {

@@ -8,6 +8,8 @@ import (
 
 	"temper/internal/allocation"
 	"temper/internal/analysis"
+	"temper/internal/counting"
+	"temper/internal/experiment"
 	"temper/internal/storage"
 	"temper/internal/storage/queries"
 )
@@ -53,8 +55,49 @@ func publish(ctx context.Context, tx storage.Tx, p allocation.Publication, revis
 	return tx.Publish(ctx, p.Key, revision, body)
 }
 
-func (r Record) publish(ctx context.Context, tx storage.Tx, version int32, split []float64, revision int64) error {
-	return publish(ctx, tx, allocation.Publish(r.Experiment, allocation.Policy{Version: version, Split: split}, uint64(r.row.Salt), r.row.Edits), revision)
+func (r Record) publish(ctx context.Context, tx storage.Tx, version int32, split []float64, revision int64) (err error) {
+	p := allocation.Publish(r.Experiment, allocation.Policy{Version: version, Split: split}, uint64(r.row.Salt), r.row.Edits)
+	if p.OnlyImports, err = r.onlyImports(ctx, tx.Queries); err != nil {
+		return err
+	}
+	return publish(ctx, tx, p, revision)
+}
+
+func (r Record) republish(ctx context.Context, tx storage.Tx, revision int64) error {
+	latest, err := tx.LatestPolicy(ctx, r.ID)
+	if err != nil {
+		return err
+	}
+	return r.publish(ctx, tx, latest.Version, latest.Split, revision)
+}
+
+func (r Record) onlyImports(ctx context.Context, q *queries.Queries) (bool, error) {
+	if r.Imports() == 0 || r.State == experiment.Stopped {
+		return false, nil
+	}
+	tallies, err := Tallies(ctx, q, r.ID, counting.LiveMeasure)
+	return tallies.Totals(r.Definition).Live == 0, err
+}
+
+// followLiveUnits publishes again when an experiment with imports gains its first live unit, or loses its last.
+func (s *Store) followLiveUnits(ctx context.Context, r Record) error {
+	if r.Imports() == 0 {
+		return nil
+	}
+	served, err := s.Publication(ctx, r.Key)
+	if err != nil {
+		return err
+	}
+	if only, err := r.onlyImports(ctx, s.DB.Queries); err != nil || only == served.OnlyImports {
+		return err
+	}
+	return s.DB.Transact(ctx, func(tx storage.Tx) error {
+		revision, err := lockUnedited(ctx, tx, r)
+		if err != nil {
+			return err
+		}
+		return r.republish(ctx, tx, revision)
+	})
 }
 
 func addVersion(ctx context.Context, tx storage.Tx, r Record, revision int64, policy queries.InsertPolicyParams) error {
@@ -89,9 +132,5 @@ func NoteImport(ctx context.Context, tx storage.Tx, id int32) (Record, error) {
 		return Record{}, storage.Missing(err, "the experiment")
 	}
 	r := recordOf(row)
-	latest, err := tx.LatestPolicy(ctx, id)
-	if err != nil {
-		return r, err
-	}
-	return r, r.publish(ctx, tx, latest.Version, latest.Split, revision)
+	return r, r.republish(ctx, tx, revision)
 }
