@@ -1,11 +1,16 @@
 package main
 
 import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
 	"os"
-	"slices"
+	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -21,46 +26,140 @@ import (
 
 func TestMain(m *testing.M) { testkit.Main(m) }
 
-func TestShop(t *testing.T) {
-	s := stack.New(t)
+func TestTheShopsLoaderIsTheOneThatIsServed(t *testing.T) {
+	saved, err := files.ReadFile("site/loader.js")
+	require.NoError(t, err)
+	assert.Equal(t, string(stack.New(t).Do(http.MethodGet, "/loader.js", nil).Body), string(saved))
+}
+
+type button struct{ Label, Arm string }
+
+var buttons = map[string]button{"": {Label: "Buy now"}, "control": {"Buy now", "control"}, "green": {"Get mine today", "green"}}
+
+// visit is a browser at a shop whose Temper can be cut off.
+type visit struct {
+	*stack.Stack
+	t    *testing.T
+	ctx  context.Context
+	url  string
+	down *atomic.Bool
+}
+
+func newVisit(t *testing.T) visit {
+	v := visit{Stack: stack.New(t), t: t, down: new(atomic.Bool)}
 	definition, err := os.ReadFile("experiment.json")
 	require.NoError(t, err)
-	s.Create(string(definition))
-	temper, err := url.Parse(s.URL)
+	v.Create(string(definition))
+	temper, err := url.Parse(v.URL)
 	require.NoError(t, err)
-	site := shop(temper, s.As(access.Client).Key)
-	open := httptest.NewServer(site)
-	t.Cleanup(open.Close)
-	blocked := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.URL.Path == "/t/temper.js" {
+	site := shop(temper, v.As(access.Client).Key)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case v.down.Load() && strings.HasPrefix(r.URL.Path, "/t/"):
 			panic(http.ErrAbortHandler)
+		case r.URL.Path == "/session.js": // a busy machine would miss the client's timeout
+			script, _ := files.ReadFile("site/session.js")
+			w.Header().Set("Content-Type", "text/javascript")
+			_, _ = w.Write(bytes.Replace(script, []byte("key })"), []byte("key, timeout: 60000 })"), 1))
+		case r.URL.Path == "/blocked": // as in a browser that blocks storage and cookies
+			page, _ := files.ReadFile("site/index.html")
+			_, _ = w.Write(append(page, `<script>
+				Object.defineProperty(document, "cookie", {get: () => "", set() {}});
+				for (const name of ["localStorage", "sessionStorage"]) Object.defineProperty(window, name, {get() { throw new Error("denied") }});
+				</script>`...))
+		default:
+			site.ServeHTTP(w, r)
 		}
-		site.ServeHTTP(w, r)
 	}))
-	t.Cleanup(blocked.Close)
+	t.Cleanup(server.Close)
+	v.url, v.ctx = server.URL, browser.Browser(t)
+	return v
+}
 
-	ctx := browser.Browser(t)
-	type button struct{ Label, Arm string }
-	visit := func(shop string) button {
-		require.NoError(t, chromedp.Do(ctx, chromedp.Navigate(shop), chromedp.WaitReady(chromedp.CSS("#buy:not(.undecided)"))))
-		shown, err := chromedp.Run(ctx, chromedp.Evaluate[button](`({Label: buy.textContent, Arm: buy.dataset.arm})`))
-		require.NoError(t, err)
-		return shown
+func (v visit) open(path string) button {
+	require.NoError(v.t, chromedp.Do(v.ctx, chromedp.Navigate(v.url+path), chromedp.WaitReady(chromedp.CSS("#buy:not(.undecided)"))))
+	return v.button()
+}
+
+func (v visit) button() button {
+	shown, err := chromedp.Run(v.ctx, chromedp.Evaluate[button](`({Label: buy.textContent, Arm: buy.dataset.arm})`))
+	require.NoError(v.t, err)
+	return shown
+}
+
+func (v visit) run(script string) {
+	_, err := chromedp.Run(v.ctx, chromedp.Evaluate[chromedp.Void](script))
+	require.NoError(v.t, err)
+}
+
+func (v visit) signIn(name string) {
+	v.run(fmt.Sprintf(`document.getElementById("name").value = %q; document.getElementById("sign-in").requestSubmit()`, name))
+}
+
+func (v visit) buy() {
+	require.NoError(v.t, chromedp.Do(v.ctx, chromedp.Click(chromedp.CSS("#buy")), chromedp.WaitVisible(chromedp.CSS("#thanks"))))
+}
+
+// customer gives the name of a new user in an arm.
+func (v visit) customer(arm string) string {
+	for {
+		if name := rand.Text(); v.Assign("buy-button", name).Arm == arm {
+			return name
+		}
 	}
-	buy := chromedp.Steps(chromedp.Click(chromedp.CSS("#buy")), chromedp.WaitVisible(chromedp.CSS("#thanks")))
+}
 
-	assert.Equal(t, button{Label: "Buy now"}, visit(blocked.URL), "without the client, the shop still sells")
-	require.NoError(t, chromedp.Do(ctx, buy))
-	assert.Zero(t, s.FreshReport("buy-button").Units)
+func (v visit) awaitConversions(control, green int64) {
+	require.Eventually(v.t, func() bool {
+		arms := v.FreshReport("buy-button").Arms
+		return *arms[0].Conversions == control && *arms[1].Conversions == green
+	}, time.Minute, 50*time.Millisecond)
+}
 
-	var shown button
-	for shown.Arm == "" { // a busy machine may miss the client's timeout
-		shown = visit(open.URL)
-	}
-	arm := slices.Index([]button{{"Buy now", "control"}, {"Get mine today", "green"}}, shown)
-	require.NotEqual(t, -1, arm, shown)
-	require.NoError(t, chromedp.Do(ctx, chromedp.SendKeys(chromedp.CSS("#name"), "customer-7"), chromedp.Click(chromedp.CSS("#sign-in button")), buy))
-	require.Eventually(t, func() bool { return *s.FreshReport("buy-button").Arms[arm].Conversions == 1 }, time.Minute, 50*time.Millisecond)
-	assert.Equal(t, shown.Arm, s.Assign("buy-button", "customer-7").Arm)
-	assert.EqualValues(t, 1, s.FreshReport("buy-button").Units)
+func TestTheShopSellsWhileTemperIsDown(t *testing.T) {
+	v := newVisit(t)
+	name := v.customer("green")
+	v.down.Store(true)
+	assert.Equal(t, buttons[""], v.open("/"))
+	v.signIn(name)
+	v.buy()
+	v.down.Store(false)
+	v.awaitConversions(0, 1)
+}
+
+func TestTheShopFollowsItsCustomer(t *testing.T) {
+	first := newVisit(t)
+	shown := first.open("/")
+	require.NotEmpty(t, shown.Arm)
+	assert.Equal(t, buttons[shown.Arm], shown)
+	first.signIn("newcomer")
+	first.buy()
+	conversions := map[string]int64{shown.Arm: 1}
+	first.awaitConversions(conversions["control"], conversions["green"])
+	assert.EqualValues(t, 1, first.FreshReport("buy-button").Units)
+
+	// A second tab knows the customer, and changes to one of the other arm.
+	first.open("/")
+	second, other := first, map[string]string{"control": "green", "green": "control"}[shown.Arm]
+	var closeTab context.CancelFunc
+	second.ctx, closeTab = chromedp.NewContext(first.ctx)
+	defer closeTab()
+	assert.Equal(t, shown, second.open("/"))
+	require.NoError(t, chromedp.Do(second.ctx, chromedp.WaitVisible(chromedp.CSS("#sign-out"))))
+	second.signIn(first.customer(other))
+	require.Eventually(t, func() bool { return second.button() == buttons[other] }, time.Minute, 50*time.Millisecond)
+	first.run(`dispatchEvent(new Event("focus"))`)
+	require.Eventually(t, func() bool { return first.button() == buttons[other] }, time.Minute, 50*time.Millisecond)
+	first.run(`buy.click()`)
+	first.awaitConversions(1, 1)
+}
+
+func TestTheShopWorksWithoutStorage(t *testing.T) {
+	v := newVisit(t)
+	name := v.customer("green")
+	require.NotEmpty(t, v.open("/blocked").Arm)
+	v.signIn(name)
+	require.Eventually(t, func() bool { return v.button() == buttons["green"] }, time.Minute, 50*time.Millisecond)
+	v.buy()
+	v.awaitConversions(0, 1)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/labstack/echo/v4"
 
+	"temper/internal/clients/webclient"
 	"temper/internal/experiment"
 )
 
@@ -31,33 +32,30 @@ func pageSnippet(e experiment.Experiment, origin string) string {
 	if control := e.ServedArms()[0].Value.Clone(); control.Format(jsontext.EscapeForHTML(true), jsontext.SpaceAfterColon(true), jsontext.SpaceAfterComma(true)) == nil {
 		fallback = ", " + string(control)
 	}
+	details := ""
+	if e.Type != experiment.Conversion {
+		details = ", { value: 19.99 }"
+	}
 	lines := []string{
-		`<script type="module">`,
-		`  import { connect } from ` + quoted(origin+"/temper.js") + `;`,
-		`  const temper = connect({ key: "CLIENT_KEY" });`,
+		`const temper = start({ url: ` + quoted(origin) + `, key: "CLIENT_KEY" });`,
 		``,
-		`  // Show the arm here. It is null if Temper does not answer in time.`,
-		`  const { arm, value } = await temper.assign(` + quoted(e.Key) + fallback + `);`,
-		`  document.body.dataset.arm = arm;`,
+		`// Send this when it happens; a click on #goal is an example. It stands before any await, so that no click is missed.`,
+		`document.querySelector("#goal")?.addEventListener("click", () => temper.track(` + quoted(e.Metric) + details + `));`,
 	}
+	if primary := e.Metrics()[0].Measurement(); primary.Source == experiment.FromServer || e.Type != experiment.Conversion && primary.Cap.None {
+		lines = append(lines[:2], `// This metric counts only what your server sends. Give the server this unit once assign has answered.`,
+			`const unit = () => temper.client()?.unit();`)
+	}
+	lines = append(lines, ``,
+		`// Show the arm here. It is null if Temper does not answer in time.`,
+		`const { arm, value, counted } = await temper.assign(`+quoted(e.Key)+fallback+`);`,
+		`document.body.dataset.arm = arm;`,
+	)
 	if e.Trigger != "" {
-		lines = append(lines, ``, `  // Send this when the change is seen. The visitor counts from then.`, `  temper.track(`+quoted(e.Trigger)+`);`)
+		lines = append(lines, ``, `// Send this when the change is seen. The visitor counts from then, so never send it on the fallback.`,
+			`if (counted) temper.track(`+quoted(e.Trigger)+`);`)
 	}
-	onClick := func(options string) []string {
-		return []string{
-			``, `  // Send this when it happens; a click on #goal is an example.`,
-			`  document.querySelector("#goal")?.addEventListener("click", () => temper.track(` + quoted(e.Metric) + options + `));`,
-		}
-	}
-	switch {
-	case e.Type == experiment.Conversion:
-		lines = append(lines, onClick("")...)
-	case e.Cap == nil || !e.Cap.None:
-		lines = append(lines, onClick(", { value: 19.99 }")...)
-	default:
-		lines = append(lines, ``, `  // With no cap, values from a page do not count. Send them from your server, for this unit.`, `  const unit = temper.unit();`)
-	}
-	return strings.Join(append(lines, `</script>`), "\n")
+	return "<script type=\"module\">\n" + strings.Join(lines, "\n") + "\n\n" + webclient.InlineLoader() + "</script>"
 }
 
 func curlSnippet(e experiment.Experiment, origin string) string {

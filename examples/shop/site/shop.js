@@ -1,37 +1,43 @@
-import key from "./key.js";
+import { identify, setCustomer, temper } from "./session.js";
 
 /** @param {string} id */
 const element = (id) => /** @type {HTMLInputElement} */ (document.getElementById(id));
 
-// A static import would take the whole page down with it if an ad blocker stopped it.
-const clientURL = "/t/temper.js";
-/** @type {import("../../../internal/clients/webclient/temper.js").Client | undefined} */
-const temper = await import(clientURL).then(({ connect }) => connect({ key }), () => undefined);
+const usual = { label: "Buy now", colour: "#26221e" };
+/** @type {string | undefined} */
+let shownTo;
 
-/** @param {string} name The customer's, or "" for nobody. */
-function signIn(name) {
-  sessionStorage.setItem("customer", name);
-  element("customer").textContent = name;
-  element("sign-in").hidden = name !== "";
-  element("sign-out").hidden = name === "";
+/** Shows the customer and their arm. One who signs in may have another arm than the visitor had. */
+async function show() {
+  const customer = identify();
+  if (customer === shownTo) return;
+  shownTo = customer;
+  element("customer").textContent = customer;
+  element("sign-in").hidden = customer !== "";
+  element("sign-out").hidden = customer === "";
+
+  const { arm, value = usual } = await temper.assign("buy-button", usual);
+  if (customer !== shownTo) return;
+  element("buy").dataset.arm = arm ?? "";
+  element("buy").textContent = value.label;
+  element("buy").style.background = value.colour;
+  element("buy").classList.remove("undecided");
 }
 
-signIn(sessionStorage.getItem("customer") ?? "");
-element("sign-in").onsubmit = (event) => {
+/** @type {(event: Event, name: string) => void} */
+const signIn = (event, name) => {
   event.preventDefault();
-  signIn(element("name").value);
-  temper?.login(element("name").value);
+  setCustomer(name);
+  show();
 };
-element("sign-out").onsubmit = () => {
-  signIn("");
-  temper?.logout();
+element("sign-in").onsubmit = (event) => signIn(event, element("name").value);
+element("sign-out").onsubmit = (event) => signIn(event, "");
+element("order").onsubmit = () => {
+  identify();
+  temper.track("purchase", { value: 48, currency: "EUR" });
 };
-element("order").onsubmit = () => temper?.track("purchase", { value: 48 });
 
-const usual = { label: "Buy now", colour: "#26221e" };
-const assignment = await temper?.assign("buy-button", usual);
-const { label, colour } = assignment?.value ?? usual;
-element("buy").dataset.arm = assignment?.arm ?? "";
-element("buy").textContent = label;
-element("buy").style.background = colour;
-element("buy").classList.remove("undecided");
+// Another tab may have signed in or out meanwhile.
+addEventListener("focus", show);
+addEventListener("pageshow", show);
+show();

@@ -35,13 +35,18 @@ func TestTheBrowserClient(t *testing.T) {
 		"the next page sends what is left":        nextPageSendsWhatIsLeft,
 		"login and logout":                        loginAndLogout,
 		"no arm for a user before the link":       noArmBeforeTheLink,
+		"untidy input":                            untidyInput,
+		"a user that is no person":                userThatIsNoPerson,
+		"consent":                                 consent,
+		"a prerendered page":                      prerenderedPage,
 		"blocked storage":                         blockedStorage,
 	})
 }
 
 func TestOtherProductsBrowserClients(t *testing.T) {
 	inChromium(t, map[string]func(*testing.T, context.Context){
-		"OpenFeature's web provider": webProvider, "analytics.js": analyticsJS, "analytics.js in batches": analyticsJSInBatches,
+		"OpenFeature's web provider": webProvider, "the web provider without Temper": webProviderWithoutTemper,
+		"analytics.js": analyticsJS, "analytics.js in batches": analyticsJSInBatches,
 	})
 }
 
@@ -105,6 +110,7 @@ func documentedPage(t *testing.T, chromium context.Context) {
 	assert.Equal(t, map[string]string{"control": "black", "green": "green"}[arm], evaluate[string](page, `buy.style.color`))
 	page.do(`buy.click()`)
 	eventually(t, "the purchase counts", func() bool { return total(s.FreshReport("checkout-button")) == 1 })
+	assert.Equal(t, 1, temper.count("GET /temper.js 200"), "the loader's import is met from the cache")
 	assert.Zero(t, temper.count("OPTIONS /v1/assignments 204")+temper.count("OPTIONS /v1/events 204"))
 }
 
@@ -150,7 +156,7 @@ func lateOrBlockedAnswer(t *testing.T, chromium context.Context) {
 	s.flush()
 
 	for _, broken := range []http.HandlerFunc{
-		func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
+		cut,
 		func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "<!doctype html>") },
 		unavailable,
 	} {

@@ -81,10 +81,10 @@ func run(t *testing.T, variables []string, program string, args ...string) strin
 	return string(output)
 }
 
-// bundle packs a module with the npm packages that it imports.
+// bundle packs a module with the npm packages that it imports, as if it stood beside saved copies of Temper's modules.
 func bundle(t *testing.T, source string) string {
 	t.Helper()
-	folder, err := filepath.Abs(root)
+	folder, err := filepath.Abs("../webclient")
 	require.NoError(t, err)
 	result := esbuild.Build(esbuild.BuildOptions{
 		Stdin: &esbuild.StdinOptions{Contents: source, ResolveDir: folder}, Bundle: true, Format: esbuild.FormatESModule,
@@ -100,6 +100,7 @@ type proxy struct {
 
 	mu        sync.Mutex
 	seen      []string
+	uncached  bool
 	interfere func(w http.ResponseWriter, r *http.Request) (handled bool)
 }
 
@@ -114,6 +115,9 @@ func newProxy(t *testing.T, s *stack.Stack, prefix string, pages http.Handler) *
 		ModifyResponse: func(r *http.Response) error {
 			p.mu.Lock()
 			defer p.mu.Unlock()
+			if p.uncached {
+				r.Header.Set("Cache-Control", "no-store")
+			}
 			p.seen = append(p.seen, fmt.Sprint(r.Request.Method, " ", r.Request.URL.Path, " ", r.StatusCode))
 			return nil
 		},
@@ -135,12 +139,12 @@ func newProxy(t *testing.T, s *stack.Stack, prefix string, pages http.Handler) *
 	return p
 }
 
-// intercept replaces Temper for POSTs to a path, until it is called with nil.
+// intercept replaces Temper for POSTs to a path, or for everything, until it is called with nil.
 func (p *proxy) intercept(path string, serve http.HandlerFunc) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.interfere = func(w http.ResponseWriter, r *http.Request) bool {
-		if serve == nil || r.Method != http.MethodPost || r.URL.Path != path {
+		if serve == nil || path != everything && (r.Method != http.MethodPost || r.URL.Path != path) {
 			return false
 		}
 		serve(w, r)
@@ -155,6 +159,19 @@ func (p *proxy) loseNextAnswer(path string) {
 		p.temper.ServeHTTP(httptest.NewRecorder(), r)
 		unavailable(w, r)
 	})
+}
+
+const everything = "*"
+
+func cut(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }
+
+// hang holds requests until they are released, and then cuts them.
+func hang(t *testing.T) (serve http.HandlerFunc, release func()) {
+	held, release := context.WithCancel(t.Context())
+	return func(w http.ResponseWriter, r *http.Request) {
+		<-held.Done()
+		cut(w, r)
+	}, release
 }
 
 func unavailable(w http.ResponseWriter, _ *http.Request) {

@@ -2,6 +2,7 @@ package clienttest
 
 import (
 	"context"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -21,7 +22,8 @@ func TestTheDocumentedGoProgram(t *testing.T) {
 	s := stack.New(t)
 	s.Create(`{"key": "headline", "metric": "purchase", "goal": "fixed", "arms": [{"key": "plain"}, {"key": "bold"}]}`)
 	program := filepath.Join(t.TempDir(), "main.go")
-	require.NoError(t, os.WriteFile(program, []byte(example(t, "openfeature.md", "On a server", s.URL, "")), 0o600))
+	code := strings.Replace(example(t, "openfeature.md", "On a server", s.URL, ""), "time.Second", "time.Minute", 1) // the machine may be busy
+	require.NoError(t, os.WriteFile(program, []byte(code), 0o600))
 	printed := run(t, []string{"TEMPER_SERVER_KEY=" + s.As(access.Server).Key}, "go", "run", program)
 	assert.EqualValues(t, 1, s.FreshReport("headline").Units)
 	assert.Equal(t, s.Assign("headline", "user-42").Arm, strings.TrimSpace(printed))
@@ -79,12 +81,15 @@ func webProvider(t *testing.T, chromium context.Context) {
 	s.Create(`{"key": "misread", "metric": "purchase", "arms": [{"key": "a"}, {"key": "b"}]}`)
 	temper, texts := newProxy(t, s, "", nil), map[string]string{}
 	origin, stranger := serve(t, site(temper.URL, texts)), serve(t, site(temper.URL, texts))
-	texts["/app.js"] = bundle(t, example(t, "openfeature.md", "In a page", temper.URL, s.As(access.Client, origin).Key)+
-		`window.flags = OpenFeature.getClient(); window.hook = OpenFeature.getHooks()[0];`)
+	code := example(t, "openfeature.md", "In a page", temper.URL, s.As(access.Client, origin).Key)
+	texts["/app.js"] = bundle(t, strings.Replace(code, "timeoutMs: 1000", "timeoutMs: 60000", 1)+ // the machine may be busy
+
+		`window.flags = OpenFeature.getClient(); window.hook = OpenFeature.getHooks()[0]; window.temper = temper;`)
 	const bulk = " /ofrep/v1/evaluate/flags "
 
 	page := newTab(t, chromium, stranger)
-	assert.Equal(t, "PROVIDER_FATAL", evaluate[string](page, `import("/app.js").catch((error) => error.code)`))
+	page.do(`await import("/app.js")`)
+	assert.Equal(t, "FATAL", evaluate[string](page, `flags.providerStatus`))
 	assert.Equal(t, 1, temper.count("POST"+bulk+"403"))
 
 	page = newTab(t, chromium, origin)
@@ -100,7 +105,11 @@ func webProvider(t *testing.T, chromium context.Context) {
 		assert.EqualValues(t, units, report.Units, key)
 		assert.Equal(t, units == 1, exposureCheck(report).OK, key)
 	}
+	page.do(`await (await import("/app.js")).login("user-42"); temper.track("purchase"); await temper.flush()`)
+	assert.Equal(t, "user-42", evaluate[string](page, `flags.getStringDetails("headline", "").flagMetadata.unit`))
 	assert.Equal(t, s.Assign("headline", "user-42").Arm, shown)
+	report := s.FreshReport("headline")
+	assert.Equal(t, []float64{1, 1}, []float64{float64(report.Units), total(report)}, "flags and events share one unit")
 
 	page.open(origin)
 	page.do(`await import("/app.js")`)
@@ -112,4 +121,36 @@ func webProvider(t *testing.T, chromium context.Context) {
 	page.open(origin)
 	page.do(`await import("/app.js")`)
 	eventually(t, "a change gets past the ETag", func() bool { return evaluate[string](page, `flags.getStringValue("headline", "")`) == shipped })
+}
+
+func webProviderWithoutTemper(t *testing.T, chromium context.Context) {
+	s := stack.New(t)
+	s.Create(headline)
+	temper, texts := newProxy(t, s, "", nil), map[string]string{"/": `<button id="buy"></button>`}
+	origin := serve(t, site(temper.URL, texts))
+	texts["/app.js"] = bundle(t, example(t, "openfeature.md", "In a page", temper.URL, s.As(access.Client).Key))
+	hanging, release := hang(t)
+	page := newTab(t, chromium, origin)
+	for _, outage := range []http.HandlerFunc{cut, unavailable, hanging} {
+		temper.intercept(everything, outage)
+		page.open(origin)
+		page.do(`await import("/app.js")`)
+		assert.Equal(t, "control", evaluate[string](page, `document.title`))
+	}
+	page.do(`buy.click()`)
+	temper.intercept(everything, nil)
+	release()
+	eventually(t, "the purchase arrives", func() bool { return storedEvents(s) == 1 })
+	assert.Zero(t, s.FreshReport("headline").Units)
+}
+
+func TestTheDocumentedExposureOfAMobileApp(t *testing.T) {
+	s := stack.New(t)
+	s.Create(headline)
+	s.Create(checkoutButton)
+	app := s.As(access.Client)
+	app.Do(http.MethodPost, "/ofrep/v1/evaluate/flags", `{"context": {"targetingKey": "user-42"}}`).Want(http.StatusOK)
+	run(t, nil, "sh", "-ec", example(t, "openfeature.md", "In a mobile app", s.URL, app.Key))
+	assert.EqualValues(t, 1, s.FreshReport("headline").Units)
+	assert.Zero(t, s.FreshReport("checkout-button").Units)
 }

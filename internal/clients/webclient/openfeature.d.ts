@@ -1,4 +1,4 @@
-import type { Connection } from "./temper.js";
+import type { Client, Connection } from "./temper.js";
 
 /** An OpenFeature hook, for `OpenFeature.addHooks`. */
 export interface ExposureHook {
@@ -7,5 +7,5 @@ export interface ExposureHook {
   flush(): Promise<boolean>;
 }
 
-/** Reports an exposure when one of Temper's flags is read, once for each page, unit and flag. */
-export function exposureHook(connection: Connection): ExposureHook;
+/** Reports an exposure when one of Temper's flags is read, once for each page, unit and flag. A page that has no client may give a connection. */
+export function exposureHook(client: Client | Connection): ExposureHook;

@@ -1,8 +1,8 @@
 import { outbox } from "./temper.js";
 
 /** @type {typeof import("./openfeature.js").exposureHook} */
-export const exposureHook = (connection) => {
-  const out = outbox(connection);
+export const exposureHook = (client) => {
+  const out = "expose" in client ? client : outbox(client);
   const reported = new Set();
   return {
     flush: out.flush,
@@ -11,7 +11,7 @@ export const exposureHook = (connection) => {
       const exposure = `${flagKey} ${unit}`;
       if (counted === true && typeof unit === "string" && !reported.has(exposure)) {
         reported.add(exposure);
-        out.track(unit, `$exposure:${flagKey}`);
+        out.expose(flagKey, unit);
       }
     },
   };

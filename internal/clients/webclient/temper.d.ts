@@ -3,6 +3,8 @@ export interface Connection {
   key: string;
   /** Where Temper is, with any path prefix. The default is where this module came from. */
   url?: string;
+  /** False keeps the client out of `localStorage` until `consent()` is called. The default is true. */
+  consent?: boolean;
 }
 
 export interface Options extends Connection {
@@ -21,24 +23,47 @@ export interface Assignment<Value = unknown> {
   counted: boolean;
 }
 
+export interface Details {
+  /** A number, or text such as "48.00". With anything else the event has no value. */
+  value?: number | string | null;
+  /** The value's ISO 4217 code. */
+  currency?: string | null;
+  /** A person's events with the same name and id count once. */
+  id?: string | number | null;
+}
+
 export interface Client {
   /** The user's id after a login, and otherwise the visitor's. A server's events must carry it. */
   unit(): string;
   /** Gives the arm to show now, and reports the exposure. It never rejects, and repeats its answer while the page lives. */
-  assign<Value = unknown>(experiment: string, fallback?: Value): Promise<Assignment<Value>>;
+  assign<Value = unknown>(experiment: string, fallback?: Value, timeout?: number): Promise<Assignment<Value>>;
   /** Fetches arms for a later `assign`, and reports no exposure. */
   prefetch(...experiments: string[]): void;
-  /** Queues an event. Events with the same `id` count once. */
-  track(name: string, details?: { value?: number; id?: string | number }): void;
-  /** Makes the visitor and the user one unit. It may be called on every page. */
-  login(user: string | number): void;
+  /** Reports that an arm which came from elsewhere, such as your server, is shown. */
+  expose(experiment: string, unit?: string): void;
+  /** Queues an event. */
+  track(name: string, details?: Details | null): void;
+  /** Lets the client use `localStorage`. With false, it removes what it has there and keeps out. */
+  consent(given?: boolean): void;
+  /** Makes the visitor and the user one unit. It may be called on every page, and ignores a placeholder such as "undefined". */
+  login(user: string | number | null | undefined): void;
   /** Starts a new visitor, if a user was logged in. */
   logout(): void;
   /** Sends what is queued now, and says whether nothing is left. */
   flush(): Promise<boolean>;
 }
 
-export function connect(options: Options): Client;
+/** `early` is for the loader. */
+export function connect(options: Options, early?: Call[]): Client;
+
+/** A call that the loader took before the client had loaded. Pages hold pasted loaders, so this shape must stay. */
+export type Call = [method: "visit" | "login" | "logout" | "consent" | "track", args: any[], stamp?: Stamp];
+
+/** When an event happened, and the id that it has unless it was given one. */
+export interface Stamp {
+  id: string;
+  time: Date | string;
+}
 
 export interface Link {
   anonymous_id: string;
@@ -49,18 +74,27 @@ export interface Event {
   id: string | number;
   unit: string;
   name: string;
-  value?: number;
-  time: string;
+  value?: number | string;
+  currency?: string;
+  time: Date | string;
 }
 
 /** Holds events and links until Temper has stored them. It is for the OpenFeature hook; pages use `connect`. */
 export interface Outbox {
   post(path: string, body: object): Promise<any>;
-  track(unit: string, name: string, details?: { value?: number; id?: string | number }): void;
+  track(unit: string, name: string, details?: Details | null, stamp?: Stamp): void;
+  expose(experiment: string, unit: string): void;
+  /** Runs a use of `localStorage`, and gives undefined if that fails or there is no consent. */
+  stored<Result>(use: () => Result): Result | undefined;
+  /** Where loaders store their calls. */
+  callsSlot: string;
+  /** Says whether consent was missing and is now given. */
+  consent(given: boolean): boolean;
   link(link: Link): void;
   /** Resolves to whether no link to the user is still unsent. */
   linked(user: string): Promise<boolean>;
   flush(): Promise<boolean>;
 }
 
-export function outbox(connection: Connection): Outbox;
+/** `refused` hears of a link whose user Temper does not take for a person. */
+export function outbox(connection: Connection, refused?: (link: Link) => void): Outbox;

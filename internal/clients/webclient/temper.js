@@ -9,8 +9,11 @@ const attempt = (use) => {
   } catch {}
 };
 
+/** What a program writes when it has no id names no one. @param {unknown} id */
+const usable = (id) => /^(undefined|null|none|nil|nan|true|false|\[object .*|\{\{.*|)$/i.test(`${id}`.trim()) ? undefined : `${id}`;
+
 /** @type {typeof T.outbox} */
-export const outbox = ({ key, url = new URL(".", import.meta.url).href }) => {
+export const outbox = ({ key, url = new URL(".", import.meta.url).href, consent = true }, refused) => {
   url = url.replace(/\/$/, "");
   // Each item has its own slot, so tabs never overwrite each other.
   const prefix = `temper:${url}:`;
@@ -19,6 +22,14 @@ export const outbox = ({ key, url = new URL(".", import.meta.url).href }) => {
   /** @type {Map<string, Promise<void>>} */
   const sending = new Map();
   let timer = 0, failures = 0;
+
+  /** @type {typeof attempt} */
+  const stored = (use) => consent ? attempt(use) : undefined;
+  /** @type {(item: T.Event | T.Link, slot: string) => void} */
+  const keep = (item, slot) => {
+    if (items.size < 1000) stored(() => localStorage.setItem(slot, JSON.stringify(item)));
+    items.set(slot, item);
+  };
 
   /** Rejects if a retry may help. @type {T.Outbox["post"]} */
   const post = async (path, data) => {
@@ -38,13 +49,18 @@ export const outbox = ({ key, url = new URL(".", import.meta.url).href }) => {
     timer ||= window.setTimeout(flush, Math.min(500 * 2 ** failures, 3e4) * (1 + Math.random()));
   };
 
-  /** @type {(slots: string[], path: string, data: object) => void} */
+  /** @type {(slots: string[], path: string, data: any) => void} */
   const send = (slots, path, data) => {
-    const sent = post(path, data).then(() => {
+    const sent = post(path, data).then((answer) => {
       failures = 0;
       for (const slot of slots) {
         items.delete(slot);
-        attempt(() => localStorage.removeItem(slot));
+        stored(() => localStorage.removeItem(slot));
+      }
+      // The user is no person, so the events are the visitor's.
+      if (answer.field == "user") {
+        items.forEach((item, slot) => "unit" in item && item.unit == data.user && keep({ ...item, unit: data.anonymous_id }, slot));
+        refused?.(data);
       }
     }, () => {
       failures++;
@@ -53,16 +69,16 @@ export const outbox = ({ key, url = new URL(".", import.meta.url).href }) => {
     for (const slot of slots) sending.set(slot, sent);
   };
 
-  const flush = async () => {
+  /** @param {boolean} links */
+  const waiting = (links) => [...items].flatMap(([slot, item]) => "user" in item == links && !sending.has(slot) ? [slot] : []);
+
+  /** @param {unknown} [urgent] */
+  const flush = async (urgent) => {
     clearTimeout(timer);
     timer = 0;
-    const events = [];
-    for (const [slot, item] of items) {
-      if (sending.has(slot)) continue;
-      if ("user" in item) send([slot], "links", item);
-      else events.push(slot);
-    }
-    while (events.length) {
+    for (const slot of waiting(true)) send([slot], "links", items.get(slot));
+    if (sending.size && !urgent) await Promise.all(sending.values());
+    for (const events = waiting(false); events.length; ) {
       const slots = events.splice(0, 100);
       send(slots, "events", { events: slots.map((slot) => items.get(slot)), sent_at: new Date() });
     }
@@ -72,22 +88,43 @@ export const outbox = ({ key, url = new URL(".", import.meta.url).href }) => {
 
   /** @param {T.Event | T.Link} item */
   const add = (item) => {
-    const slot = prefix + newID();
-    if (items.size < 1000) attempt(() => localStorage.setItem(slot, JSON.stringify(item)));
-    items.set(slot, item);
-    if (document.hidden || "user" in item) flush();
+    keep(item, prefix + newID());
+    if (document.hidden || "user" in item) flush(document.hidden);
     else schedule();
   };
 
-  for (const slot of attempt(() => Object.keys(localStorage)) ?? []) {
-    if (slot.startsWith(prefix)) attempt(() => items.set(slot, { ...JSON.parse(localStorage[slot]) }));
-  }
-  flush();
+  /** @type {T.Outbox["track"]} */
+  const track = (unit, name, details, stamp) => {
+    // Nothing has happened in a page that is not opened yet.
+    if ("prerendering" in document && document.prerendering) return document.addEventListener("prerenderingchange", () => track(unit, name, details));
+    const { id, value, currency } = details ?? {};
+    add({
+      id: usable(id) ?? stamp?.id ?? newID(), unit, name, time: stamp?.time ?? new Date(),
+      value: typeof value == "number" ? value : usable(value), currency: usable(currency),
+    });
+  };
+
+  const restore = () => {
+    for (const slot of stored(() => Object.keys(localStorage)) ?? []) {
+      if (slot.startsWith(prefix)) attempt(() => items.set(slot, { ...JSON.parse(localStorage[slot]) }));
+    }
+    flush();
+  };
+  restore();
   for (const moment of ["pagehide", "visibilitychange", "online"]) addEventListener(moment, flush);
 
   return {
-    post, flush, link: add,
-    track: (unit, name, { value, id = newID() } = {}) => add({ id, unit, name, value, time: new Date().toISOString() }),
+    post, track, stored, callsSlot: "temper:calls:" + url, link: add, flush: () => flush(),
+    expose: (experiment, unit) => track(unit, "$exposure:" + experiment),
+    consent(given) {
+      const gained = given && !consent;
+      if (!(consent = given)) attempt(() => Object.keys(localStorage).forEach((slot) => /^temper(:|$)/.test(slot) && localStorage.removeItem(slot)));
+      if (gained) {
+        items.forEach(keep);
+        restore();
+      }
+      return gained;
+    },
     async linked(user) {
       const unsent = () => [...items.values()].some((item) => "user" in item && item.user == user);
       if (unsent()) await flush();
@@ -97,24 +134,70 @@ export const outbox = ({ key, url = new URL(".", import.meta.url).href }) => {
 };
 
 /** @type {typeof T.connect} */
-export const connect = (options) => {
-  const out = outbox(options);
+export const connect = (options, early = [["visit", [options.visitor]]]) => {
+  const out = outbox(options, ({ anonymous_id: visitor, user }) => {
+    if (who().user == user) become({ visitor });
+    if (asking?.unit == user) asking.unit = visitor;
+  });
   /** @type {{visitor: string, user?: string}} */
   let held;
   let stored = true;
   /** @param {typeof held} next */
   const become = (next) => {
-    stored = !!attempt(() => (localStorage.temper = JSON.stringify(next)));
+    stored = !!out.stored(() => (localStorage.temper = JSON.stringify(next)));
     return (held = next);
   };
   /** Another tab may have logged in or out. @returns {typeof held} */
   const who = () => {
-    const found = stored && attempt(() => JSON.parse(localStorage.temper));
-    return found?.visitor ? (held = found) : held ?? become({ visitor: newID() });
+    const found = stored && out.stored(() => JSON.parse(localStorage.temper));
+    return usable(found?.visitor) ? (held = found) : held ?? become({ visitor: newID() });
   };
-  if (options.visitor && options.visitor != who().visitor) become({ visitor: options.visitor });
-  const unit = () => who().user ?? who().visitor;
-  const logout = () => void (who().user && become({ visitor: newID() }));
+  const unit = () => usable(who().user) ?? who().visitor;
+
+  /** The page's last login or logout. @type {T.Call[]} */
+  let session = [];
+  const calls = {
+    /** @param {unknown} id */
+    visit(id) {
+      const visitor = usable(id);
+      if (visitor && visitor != who().visitor) become({ visitor });
+    },
+    logout() {
+      if (usable(who().user)) become({ visitor: newID() });
+      session = [["logout", []]];
+    },
+    /** @param {unknown} id */
+    login(id) {
+      const user = usable(id);
+      if (user && user != who().user) {
+        calls.logout();
+        out.link({ anonymous_id: become({ visitor: who().visitor, user }).visitor, user });
+      }
+      if (user) session = [["login", [user]]];
+    },
+    consent(given = true) {
+      if (!out.consent(given)) return;
+      // A visitor that was stored before takes over.
+      stored = true;
+      replay([["visit", [options.visitor]], ...session]);
+      become(who());
+    },
+  };
+
+  /** Makes the calls that any page's loader stored, and then these. @param {T.Call[]} own */
+  const replay = (own) => {
+    const slot = out.callsSlot;
+    const left = out.stored(() => [...JSON.parse(localStorage[slot])]) ?? [];
+    out.stored(() => localStorage.removeItem(slot));
+    for (const call of [...left, ...own]) {
+      attempt(() => {
+        const [method, [first, second], stamp] = /** @type {T.Call} */ (call);
+        method == "track" ? out.track(unit(), first, second, stamp) : calls[method](first);
+      });
+    }
+  };
+  replay(early);
+  addEventListener("storage", () => replay([]));
 
   /** @type {Record<string, Promise<any>>} */
   const fetched = {};
@@ -139,23 +222,18 @@ export const connect = (options) => {
   })());
 
   return {
-    unit, logout, flush: out.flush,
+    unit, login: calls.login, logout: calls.logout, consent: calls.consent, flush: out.flush,
     prefetch: (...experiments) => experiments.forEach(load),
-    async assign(experiment, fallback) {
+    async assign(experiment, fallback, timeout = options.timeout ?? 1000) {
       const got = await (handed[`${experiment} ${unit()}`] ??= Promise.race([
-        load(experiment), new Promise((late) => setTimeout(late, options.timeout ?? 1000)),
+        load(experiment), new Promise((late) => setTimeout(late, timeout)),
       ]).then((got) => {
-        if (got?.counted) out.track(got.unit, "$exposure:" + experiment);
+        if (got?.counted) out.expose(experiment, got.unit);
         return got;
       }));
       return { arm: got?.arm ?? null, value: got?.value ?? fallback, counted: !!got?.counted };
     },
+    expose: (experiment, shownTo = unit()) => out.expose(experiment, shownTo),
     track: (name, details) => out.track(unit(), name, details),
-    login(id) {
-      const user = String(id ?? "");
-      if (!user || user == who().user) return;
-      logout();
-      out.link({ anonymous_id: become({ visitor: who().visitor, user }).visitor, user });
-    },
   };
 };

@@ -1,7 +1,10 @@
 // Package webclient holds the ES modules that the allocator serves to pages, and their types.
 package webclient
 
-import _ "embed"
+import (
+	_ "embed"
+	"regexp"
+)
 
 // File is served as it is written, at its name.
 type File struct {
@@ -18,6 +21,10 @@ var (
 	hook []byte
 	//go:embed openfeature.d.ts
 	hookTypes []byte
+	//go:embed loader.js
+	loader []byte
+	//go:embed loader.d.ts
+	loaderTypes []byte
 )
 
 // Files lists all that is served.
@@ -26,5 +33,11 @@ func Files() []File {
 	return []File{
 		{"temper.js", script, client}, {"temper.d.ts", types, clientTypes},
 		{"openfeature.js", script, hook}, {"openfeature.d.ts", types, hookTypes},
+		{"loader.js", script, loader}, {"loader.d.ts", types, loaderTypes},
 	}
 }
+
+var typesAndExport = regexp.MustCompile(`(?m)^ */\*\* @.*\n|^export `)
+
+// InlineLoader gives the loader as it is pasted into a page's own script.
+func InlineLoader() string { return typesAndExport.ReplaceAllString(string(loader), "") }

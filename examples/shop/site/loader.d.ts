@@ -1,0 +1,1 @@
+export * from "../../../internal/clients/webclient/loader.js";
