@@ -226,6 +226,37 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/CSV"}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/experiments/{key}/shares:
+    parameters:
+      - $ref: "#/components/parameters/ExperimentKey"
+    post:
+      operationId: createShare
+      summary: Make a link that shows the results to someone with no key (admin)
+      responses:
+        "201":
+          description: The link.
+          content: {application/json: {schema: {$ref: "#/components/schemas/ShareLink"}}}
+        default: {$ref: "#/components/responses/Problem"}
+    get:
+      operationId: listShares
+      summary: List an experiment's links (admin)
+      responses:
+        "200":
+          description: All of them.
+          content:
+            application/json:
+              schema: {type: object, required: [shares], properties: {shares: {type: array, items: {$ref: "#/components/schemas/ShareLink"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/experiments/{key}/shares/{id}:
+    parameters:
+      - $ref: "#/components/parameters/ExperimentKey"
+      - {name: id, in: path, required: true, schema: {type: integer}}
+    delete:
+      operationId: deleteShare
+      summary: Revoke a link (admin)
+      responses:
+        "204": {description: It opens nothing any more.}
+        default: {$ref: "#/components/responses/Problem"}
   /v1/experiments/{key}/history:
     parameters:
       - $ref: "#/components/parameters/ExperimentKey"
@@ -386,6 +417,56 @@ paths:
       summary: Revoke a key (admin)
       responses:
         "200": {$ref: "#/components/responses/Key"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/webhooks:
+    post:
+      operationId: createWebhook
+      summary: Make a webhook (admin)
+      description: The answer has the signing secret, which is shown only this once.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [url]
+              properties:
+                url: {type: string, maxLength: 2000}
+                "on": {$ref: "#/components/schemas/Topics"}
+                format: {type: string, enum: [json, slack], default: json}
+      responses:
+        "201":
+          description: The webhook.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Webhook"}}}
+        default: {$ref: "#/components/responses/Problem"}
+    get:
+      operationId: listWebhooks
+      summary: List the webhooks, without their secrets (admin)
+      responses:
+        "200":
+          description: All webhooks.
+          content:
+            application/json:
+              schema: {type: object, required: [webhooks], properties: {webhooks: {type: array, items: {$ref: "#/components/schemas/Webhook"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/webhooks/{id}:
+    parameters:
+      - {name: id, in: path, required: true, schema: {type: integer}}
+    delete:
+      operationId: deleteWebhook
+      summary: Delete a webhook with the messages that wait for it (admin)
+      responses:
+        "204": {description: It is gone.}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/webhooks/{id}/test:
+    parameters:
+      - {name: id, in: path, required: true, schema: {type: integer}}
+    post:
+      operationId: testWebhook
+      summary: Queue a test message (admin)
+      responses:
+        "202": {description: It is queued. The list of webhooks will say how it went.}
         default: {$ref: "#/components/responses/Problem"}
   /v1/audit:
     get:
@@ -904,6 +985,31 @@ components:
         revoked_at: {type: string, format: date-time, nullable: true}
         key: {type: string, description: "The secret, given only at creation."}
 
+    Topics: {type: array, minItems: 1, items: {type: string, enum: [verdict, guardrail, health, change]}, description: All four unless given.}
+    Webhook:
+      type: object
+      additionalProperties: false
+      required: [id, url, "on", format, created_at, waiting, last_attempt_at, last_error]
+      properties:
+        id: {type: integer}
+        url: {type: string}
+        "on": {$ref: "#/components/schemas/Topics"}
+        format: {type: string, enum: [json, slack]}
+        secret: {type: string, description: "Signs each message, by the rules of Standard Webhooks."}
+        created_at: {type: string, format: date-time}
+        waiting: {$ref: "#/components/schemas/Count"}
+        last_attempt_at: {type: string, format: date-time, nullable: true}
+        last_error: {type: string, nullable: true, description: Null if the last attempt succeeded.}
+    ShareLink:
+      type: object
+      additionalProperties: false
+      required: [id, url, created_at, created_by]
+      properties:
+        id: {type: integer}
+        url: {type: string}
+        created_at: {type: string, format: date-time}
+        created_by: {type: string}
+
     Report:
       type: object
       additionalProperties: false
@@ -1021,6 +1127,7 @@ components:
         nominal: {$ref: "#/components/schemas/Posterior"}
         lift: {$ref: "#/components/schemas/Estimate"}
         difference: {$ref: "#/components/schemas/Estimate"}
+        harmed: {type: boolean, description: "Given, as true, on a guardrail that the arm is shown to harm by more than any max_harm."}
         versus_control: {type: string, nullable: true, enum: [beats, loses, undecided, null]}
         probability_best: {$ref: "#/components/schemas/MaybeNumber"}
         expected_loss: {$ref: "#/components/schemas/MaybeNumber"}

@@ -236,3 +236,53 @@ DROP TABLE inbox;
 INSERT INTO marks (shard, recount, size, units)
 SELECT shard_of(unit), 2147483647, count(*), array_agg(unit)
 FROM (SELECT unit, row_number() OVER (ORDER BY unit) / 16000 AS part FROM assignments GROUP BY unit) parts GROUP BY part, 1 ORDER BY part;
+
+-- Telling people.
+
+-- Whether the report, as it was last reviewed, waits for a person.
+ALTER TABLE reports ADD needs_decision boolean NOT NULL DEFAULT false;
+
+CREATE TABLE webhooks (
+    id            integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    url           text   NOT NULL,
+    topics        text[] NOT NULL,
+    format        text   NOT NULL,
+    secret        text   NOT NULL,
+    -- Where its maker reached Temper, for the links in its messages.
+    origin        text   NOT NULL,
+    created_at    timestamptz NOT NULL,
+    -- Until then, one worker sends its messages.
+    claimed_until timestamptz NOT NULL DEFAULT 'epoch',
+    attempted_at  timestamptz,
+    failure       text NOT NULL DEFAULT ''
+);
+
+-- Messages that wait. Each is written in the transaction that causes it.
+CREATE TABLE deliveries (
+    id         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    webhook_id integer NOT NULL REFERENCES webhooks ON DELETE CASCADE,
+    message_id text    NOT NULL DEFAULT 'msg_' || replace(gen_random_uuid()::text, '-', ''),
+    message    json    NOT NULL,
+    failures   integer NOT NULL DEFAULT 0,
+    due_at     timestamptz NOT NULL DEFAULT 'epoch'
+);
+CREATE INDEX deliveries_by_webhook ON deliveries (webhook_id, id);
+
+-- What each webhook has been told of an experiment, so that a state which flaps is told once.
+CREATE TABLE announcements (
+    experiment_id integer NOT NULL REFERENCES experiments ON DELETE CASCADE,
+    webhook_id    integer NOT NULL REFERENCES webhooks ON DELETE CASCADE,
+    condition     text    NOT NULL,
+    ended_at      timestamptz,
+    PRIMARY KEY (experiment_id, webhook_id, condition)
+);
+
+-- A token is kept as it is, so that its link can be shown again. It opens nothing that a reader of this table cannot read.
+CREATE TABLE shares (
+    id            integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    experiment_id integer NOT NULL REFERENCES experiments ON DELETE CASCADE,
+    token         text    NOT NULL UNIQUE,
+    created_at    timestamptz NOT NULL,
+    created_by    text    NOT NULL
+);
+CREATE INDEX shares_by_experiment ON shares (experiment_id);

@@ -53,11 +53,19 @@ func (g guardrail) allowing(harm float64) model.Contest {
 // harmedBy lists the guardrails on which an arm is proven worse than the control, by more than any max_harm.
 func (a *analysis) harmedBy(arm int) (metrics []string) {
 	for _, g := range a.guardrails(arm) {
-		if g.compared && a.standing(g.allowing(experiment.SettingOr(g.MaxHarm, 0))) == Loses {
+		if a.provesHarm(g) {
 			metrics = append(metrics, g.Name)
 		}
 	}
 	return metrics
+}
+
+func (a *analysis) provesHarm(g guardrail) bool {
+	return g.compared && a.standing(g.allowing(experiment.SettingOr(g.MaxHarm, 0))) == Loses
+}
+
+func (a *analysis) harms(arm int, metric metricFit) bool {
+	return metric.Guardrail && slices.ContainsFunc(a.guardrails(arm), func(g guardrail) bool { return g.index == metric.index && a.provesHarm(g) })
 }
 
 // harmfulArms lists the arms that lose their traffic to a guardrail. The goals learn and fixed promise every arm its share.

@@ -41,6 +41,8 @@ type Liveness struct {
 	Recounting bool
 	// Failure is why the worker's last decision on this experiment failed.
 	Failure string
+	// ForOutsiders keeps ids and internal errors out of the checks.
+	ForOutsiders bool
 }
 
 // Complete adds to a stored report what was left out, and the checks that depend on the present.
@@ -122,6 +124,8 @@ func (l Liveness) checkExposure(e experiment.Experiment, units int64) Check {
 func (l Liveness) checkWorker(e experiment.Experiment) Check {
 	check, timeout := Check{Check: "worker"}, max(leastWorkerTimeout, 3*l.Interval)
 	switch {
+	case l.Failure != "" && l.ForOutsiders:
+		check.Detail = "The worker cannot update this report."
 	case l.Failure != "":
 		check.Detail = "The worker cannot update this report: " + l.Failure
 	case l.Recounting:

@@ -148,6 +148,8 @@ type MetricReport struct {
 type ArmResult struct {
 	Key string `json:"key"`
 	Result
+	// Harmed says that the arm is shown to harm this guardrail, by more than any max_harm.
+	Harmed bool `json:"harmed,omitzero"`
 }
 
 // KeepRetired gives each retired arm the estimates that it had in the report before. They cannot be

@@ -44,7 +44,7 @@ func (a *analysis) report(section model.Section, proposed, inForce []float64) Re
 	for _, fit := range a.secondary {
 		metric := MetricReport{Metric: fit.Name, Type: fit.Type, Direction: fit.Direction, Guardrail: fit.Guardrail, Alpha: fit.Alpha(), Preparation: a.preparation(fit)}
 		for k, result := range a.results(fit) {
-			metric.Arms = append(metric.Arms, ArmResult{a.key(k), result})
+			metric.Arms = append(metric.Arms, ArmResult{Key: a.key(k), Result: result, Harmed: a.harms(k, fit)})
 		}
 		r.Secondary = append(r.Secondary, metric)
 	}

@@ -29,8 +29,12 @@ func (l Liveness) checkIdentity() Check {
 		for i, id := range l.SharedIDs {
 			names[i] = strconv.Quote(id)
 		}
-		faults = append(faults, prose.Sprintf("The user id %s gained %d visitors within an hour, so it is no one person's and links no one. Send each user's own id, or none.",
-			strings.Join(names, " and "), identity.SharedVisitors))
+		who := "The user id " + strings.Join(names, " and ")
+		if l.ForOutsiders {
+			who = "A user id"
+		}
+		faults = append(faults, prose.Sprintf("%s gained %d visitors within an hour, so it is no one person's and links no one. Send each user's own id, or none.",
+			who, identity.SharedVisitors))
 	}
 	leftOut := func(status counting.Status) int64 { return l.Totals.UnitsLeftOut[string(status)] }
 	for _, fault := range []struct {

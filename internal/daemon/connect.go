@@ -85,18 +85,20 @@ func (b *Backend) Close() {
 
 // Worker gives a worker on these connections.
 func (b *Backend) Worker(interval time.Duration) *worker.Worker {
-	return &worker.Worker{Tally: b.Tally, PolicyCache: b.PolicyCache, Clock: b.Clock, Interval: interval, Log: b.Log}
+	return &worker.Worker{Tally: b.Tally, Webhooks: b.Webhooks, PolicyCache: b.PolicyCache, Clock: b.Clock, Interval: interval, Log: b.Log}
 }
 
 // Work is the worker as a process of its own.
 type Work struct {
 	Databases
 	Pace
+	Outbound
 }
 
 // Run works until ctx ends.
 func (w Work) Run(ctx context.Context) error {
-	if err := w.check(); err != nil {
+	guard, err := w.guard()
+	if err := cmp.Or(err, w.check()); err != nil {
 		return err
 	}
 	if w.DatabaseURL == "" {
@@ -104,6 +106,7 @@ func (w Work) Run(ctx context.Context) error {
 	}
 	return w.With(ctx, func(backend *Backend) error {
 		backend.Log.Info("the worker is running", "interval", w.Interval.String(), "redis", backend.PolicyCache != nil)
+		backend.Webhooks.Guard = guard
 		backend.Worker(w.Interval).Run(ctx)
 		return nil
 	})

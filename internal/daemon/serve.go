@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,12 +31,14 @@ type Serve struct {
 	Databases
 	Front
 	Pace
+	Outbound
 	Worker bool `env:"TEMPER_WORKER" help:"Run a worker inside. This is always so without DATABASE_URL."`
 }
 
 // Run serves until ctx ends.
 func (s Serve) Run(ctx context.Context) error {
-	if err := s.check(); err != nil {
+	guard, err := s.guard()
+	if err := cmp.Or(err, s.check()); err != nil {
 		return err
 	}
 	listener, err := s.Bind()
@@ -48,6 +51,7 @@ func (s Serve) Run(ctx context.Context) error {
 		return err
 	}
 	defer backend.Close()
+	backend.Webhooks.Guard = guard
 	generated, err := backend.EnsureAdminKey(ctx, s.AdminKey)
 	if err != nil {
 		return err

@@ -13,6 +13,8 @@ import (
 	"syscall"
 	"time"
 
+	"temper/internal/webhook"
+
 	"github.com/alecthomas/kong"
 )
 
@@ -33,6 +35,19 @@ func (p Pace) check() error {
 		return fmt.Errorf("TEMPER_INTERVAL is %v; give at least 1ms", p.Interval)
 	}
 	return nil
+}
+
+// Outbound says where webhooks may lead.
+type Outbound struct {
+	WebhookNetworks []string `env:"TEMPER_WEBHOOK_NETWORKS" placeholder:"NETWORK" help:"Private addresses or networks that webhooks may reach. None by default."`
+}
+
+func (o Outbound) guard() (webhook.Guard, error) {
+	networks, err := webhook.ParseNetworks(o.WebhookNetworks)
+	if err != nil {
+		err = fmt.Errorf("TEMPER_WEBHOOK_NETWORKS: %w", err)
+	}
+	return webhook.Guard{Allowed: networks}, err
 }
 
 // Front says how the API is served.

@@ -91,6 +91,15 @@ func Mount(e *echo.Echo, options Options) {
 	post("/experiments/:key/delete", admins, d.Bulk(d.delete))
 	get("/experiments/:key/import", admins, d.Brief(d.importPage))
 	post("/experiments/:key/import", admins, d.Bulk(d.importFile))
+	get("/experiments/:key/shares", admins, d.Brief(d.sharesPage))
+	post("/experiments/:key/shares", admins, d.Brief(d.createShare))
+	post("/experiments/:key/shares/:id/revoke", admins, d.Brief(d.revokeShare))
+	get(sharedPath+":token", anyone, d.Brief(d.sharedPage))
+
+	get("/webhooks", admins, d.Brief(d.webhooksPage))
+	post("/webhooks", admins, d.Brief(d.createWebhook))
+	post("/webhooks/:id/test", admins, d.Brief(d.testWebhook))
+	post("/webhooks/:id/delete", admins, d.Brief(d.deleteWebhook))
 
 	get("/keys", admins, d.Brief(d.keysPage))
 	post("/keys", admins, d.Brief(d.createKey))

@@ -30,6 +30,8 @@ const (
 
 type experimentView struct {
 	summary
+	// Path is the page's own.
+	Path      string
 	Primary   metricView
 	Arms      []armRow
 	Secondary []metricView
@@ -57,15 +59,15 @@ func (d *dashboard) experimentPage(c echo.Context, key *access.Key) error {
 }
 
 func (d *dashboard) showExperiment(c echo.Context, key *access.Key, f *form) error {
-	listed, query := mostListedArms, ""
-	if c.QueryParam("arms") == "all" {
-		listed, query = math.MaxInt, "?arms=all"
+	view := experimentView{Path: root + experimentPath(c.Param("key"))}
+	if err := d.readExperiment(c.Request().Context(), c.Param("key"), &view); err != nil {
+		return err
 	}
-	view, err := d.viewExperiment(c.Request().Context(), c.Param("key"), listed)
+	refresh, err := d.drawResults(c, &view)
 	if err != nil {
 		return err
 	}
-	view.Wiring = wire(view.Experiment, ownOrigin(c))
+	view.Wiring = wire(view.Experiment, Origin(c))
 	for name, stored := range map[string]string{
 		"traffic_percent": strconv.FormatFloat(*cmp.Or(view.TrafficPercent, new(100.0)), 'f', -1, 64),
 		"goal":            string(view.Goal),
@@ -75,28 +77,35 @@ func (d *dashboard) showExperiment(c echo.Context, key *access.Key, f *form) err
 			f.values.Set(name, stored)
 		}
 	}
-	return page{Template: "experiment", Title: view.Key, Section: "experiments", Refresh: root + experimentPath(view.Key) + query, Form: f, Body: view}.show(c, key)
+	return page{Template: "experiment", Title: view.Key, Section: "experiments", Refresh: refresh, Form: f, Body: view}.show(c, key)
 }
 
-func (d *dashboard) viewExperiment(ctx context.Context, key string, mostListed int) (v experimentView, err error) {
+func (d *dashboard) readExperiment(ctx context.Context, key string, v *experimentView) (err error) {
 	if v.Experiment, v.Report, err = d.Service.Report(ctx, key); err != nil {
-		return v, err
+		return err
 	}
-	store := d.Service.Experiments
-	sample, err := store.HistorySample(ctx, key, min(mostSamples, mostSampledArms/len(v.Report.Arms)))
-	if err != nil {
-		return v, err
-	}
-	v.draw(sample, foremost(v.Report, mostListed))
-	if v.Moves, err = store.RecentMoves(ctx, v.ID, 0, recentRows); err != nil {
-		return v, err
+	if v.Moves, err = d.Service.Experiments.RecentMoves(ctx, v.ID, 0, recentRows); err != nil {
+		return err
 	}
 	if v.Changes, err = d.Service.Access.RecentAudit(ctx, key, 0, recentRows); err != nil {
-		return v, err
+		return err
 	}
 	definition, err := json.Marshal(v.Experiment.Definition, json.Deterministic(true), jsontext.WithIndent("  "))
 	v.Definition = string(definition)
-	return v, err
+	return err
+}
+
+// drawResults fills in the tables and plots of a view's report, and gives the address from which to refresh them.
+func (d *dashboard) drawResults(c echo.Context, v *experimentView) (refresh string, err error) {
+	listed, refresh := mostListedArms, v.Path
+	if c.QueryParam("arms") == "all" {
+		listed, refresh = math.MaxInt, v.Path+"?arms=all"
+	}
+	sample, err := d.Service.Experiments.HistorySample(c.Request().Context(), v.Key, min(mostSamples, mostSampledArms/len(v.Report.Arms)))
+	if err == nil {
+		v.draw(sample, foremost(v.Report, listed))
+	}
+	return refresh, err
 }
 
 func (v *experimentView) draw(sample []experiments.HistoryEntry, listed []int) {
@@ -131,7 +140,7 @@ func (v *experimentView) draw(sample []experiments.HistoryEntry, listed []int) {
 
 // Alarms lists the failing checks that the verdict does not already tell of.
 func (v experimentView) Alarms() []analysis.Check {
-	return slices.DeleteFunc(v.Failing(), func(check analysis.Check) bool { return strings.Contains(v.Report.Verdict.Summary, check.Detail) })
+	return slices.DeleteFunc(v.Report.Failing(), func(check analysis.Check) bool { return strings.Contains(v.Report.Verdict.Summary, check.Detail) })
 }
 
 // Empty says whether no unit has come yet.

@@ -81,7 +81,7 @@ func TestAnExperimentsLife(t *testing.T) {
 	assert.Equal(t, http.StatusUnprocessableEntity, admin.post(at+"/state", "state", "stopped").status, "stopping needs its confirmation")
 
 	assert.Contains(t, admin.post(at+"/traffic", "traffic_percent", "120").text, errorBeside("traffic_percent"))
-	assert.Contains(t, admin.post(at+"/traffic", "traffic_percent", "12.5").text, "set traffic_percent to 12.5")
+	assert.Contains(t, admin.post(at+"/traffic", "traffic_percent", "12.5").text, "changed the traffic from 100% to 12.5%")
 	assert.Equal(t, 12.5, *stored(t, s, "button").TrafficPercent)
 
 	assert.Contains(t, admin.post(at+"/retire").text, errorBeside("arms"))

@@ -21,16 +21,6 @@ type summary struct {
 	Report analysis.Report
 }
 
-// Failing lists the checks of health that fail.
-func (s summary) Failing() (checks []analysis.Check) {
-	for _, check := range s.Report.Health {
-		if !check.OK {
-			checks = append(checks, check)
-		}
-	}
-	return checks
-}
-
 // summarize gives an experiment whose definition cannot be read too, so that it can be listed and deleted.
 func (d *dashboard) summarize(ctx context.Context, key string) (summary, error) {
 	e, report, err := d.Service.Report(ctx, key)
@@ -103,20 +93,20 @@ func (d *dashboard) changesPage(c echo.Context, key *access.Key) error {
 func describeChange(entry access.AuditEntry) (string, error) {
 	subject, verb, _ := strings.Cut(entry.Action, ".")
 	switch {
-	case entry.Action == "experiment.change":
-		var changes experiment.Changes
-		err := json.Unmarshal(entry.Detail, &changes)
-		return changes.String(), err
+	case subject == "experiment":
+		return experiment.DescribeAction(entry.Action, entry.Detail), nil
+	case subject == "webhook":
+		var hook struct {
+			Host string `json:"host"`
+		}
+		err := json.Unmarshal(entry.Detail, &hook)
+		return pastTense(verb) + " a webhook to " + hook.Host, err
 	case subject == "key":
 		var key access.Key
 		err := json.Unmarshal(entry.Detail, &key)
 		return pastTense(verb) + " the " + string(key.Role) + " key " + key.Name, err
-	case verb == "import":
-		return "imported a file", nil
-	case subject == "unit":
-		return pastTense(verb) + " a unit", nil
 	}
-	return pastTense(verb) + " the " + subject, nil
+	return pastTense(verb) + " a " + subject, nil
 }
 
 func pastTense(verb string) string { return strings.TrimSuffix(verb, "e") + "ed" }

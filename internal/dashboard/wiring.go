@@ -15,8 +15,8 @@ import (
 // wiring is code to paste, for a page and for a server.
 type wiring struct{ Page, Curl string }
 
-// ownOrigin is the address at which the reader reached this server.
-func ownOrigin(c echo.Context) string {
+// Origin is the address at which the reader reached this server.
+func Origin(c echo.Context) string {
 	if overTLS(c) {
 		return "https://" + c.Request().Host
 	}

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"reflect"
 	"slices"
-	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -147,22 +146,6 @@ func (d Definition) SplitsLike(next Definition) bool {
 		either.Adjust = nil
 	}
 	return len(d.ChangesTo(next)) == 0
-}
-
-// String says in words what changed.
-func (c Changes) String() string {
-	var parts []string
-	for _, name := range slices.Sorted(maps.Keys(c)) {
-		switch to := c[name].To; to.Kind() {
-		case jsontext.KindInvalid:
-			parts = append(parts, "cleared "+name)
-		case jsontext.KindBeginObject, jsontext.KindBeginArray:
-			parts = append(parts, "changed "+name)
-		default:
-			parts = append(parts, fmt.Sprintf("set %s to %.60s", name, strings.Trim(string(to), `"`)))
-		}
-	}
-	return strings.Join(parts, ", ")
 }
 
 // CheckChange refuses a change that the experiment's state or data forbids.

@@ -28,16 +28,16 @@ func (s *server) listKeys(c echo.Context, _ *access.Key) error {
 	return answer(c, map[string]any{"keys": keys}, err)
 }
 
-func keyID(c echo.Context) (int32, error) {
+func pathID(c echo.Context) (int32, error) {
 	id, err := strconv.ParseInt(c.Param("id"), 10, 32)
 	if err != nil {
-		return 0, experiment.Invalid("id", "must be a key's number, as GET /v1/keys lists it")
+		return 0, experiment.Invalid("id", "must be a number, as the list gives it")
 	}
 	return int32(id), nil
 }
 
 func (s *server) patchKey(c echo.Context, key *access.Key) error {
-	id, err := keyID(c)
+	id, err := pathID(c)
 	if err != nil {
 		return err
 	}
@@ -55,7 +55,7 @@ func (s *server) patchKey(c echo.Context, key *access.Key) error {
 }
 
 func (s *server) revokeKey(c echo.Context, key *access.Key) error {
-	id, err := keyID(c)
+	id, err := pathID(c)
 	if err != nil {
 		return err
 	}

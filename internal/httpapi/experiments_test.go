@@ -182,7 +182,7 @@ func TestListsArePaged(t *testing.T) {
 	require.Len(t, later, 1)
 	assert.EqualValues(t, 2, later[0].PolicyVersion)
 	assert.InDelta(t, 0.75, later[0].Arms[1].Share, 1e-12)
-	assert.Contains(t, later[0].Reason, "set goal to fixed")
+	assert.Contains(t, later[0].Reason, "changed the goal from learn to fixed")
 	s.Do(http.MethodGet, "/v1/experiments?limit=0", nil).Refused(http.StatusBadRequest)
 }
 

@@ -15,6 +15,7 @@ import (
 	"temper/internal/storage/ingest"
 	"temper/internal/storage/policycache"
 	"temper/internal/storage/tally"
+	"temper/internal/storage/webhooks"
 )
 
 // publishTimeout keeps a frozen Redis from holding up a person's change.
@@ -28,6 +29,7 @@ type Service struct {
 	Ingest      ingest.Store
 	Tally       tally.Store
 	Access      access.Store
+	Webhooks    webhooks.Store
 	// PolicyCache is nil without Redis.
 	PolicyCache *policycache.Cache
 	Clock       func() time.Time
@@ -41,7 +43,7 @@ func New(db *storage.DB, policyCache *policycache.Cache, clock func() time.Time,
 	stored := &experiments.Store{DB: db}
 	return &Service{
 		DB: db, Experiments: stored, Ingest: ingest.Store{DB: db, Experiments: stored}, Tally: tally.Store{DB: db, Experiments: stored},
-		Access: access.Store{DB: db}, PolicyCache: policyCache, Clock: clock, Log: log,
+		Access: access.Store{DB: db}, Webhooks: webhooks.Store{DB: db}, PolicyCache: policyCache, Clock: clock, Log: log,
 	}
 }
 

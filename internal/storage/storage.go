@@ -38,6 +38,7 @@ const (
 	ImportLock
 	DecisionLock
 	MarkingLock
+	ReviewLock
 )
 
 // ErrNotFound says that nothing has the given name.
@@ -178,13 +179,16 @@ type Act struct {
 	At    time.Time
 }
 
-// Audit notes a change in its own transaction, so that neither exists without the other.
+// Audit notes a change in its own transaction, so that neither exists without the other. It also queues the message for webhooks.
 func (tx Tx) Audit(ctx context.Context, act Act, action, subject string, detail any) error {
 	text, err := AsJSON(detail)
 	if err != nil {
 		return err
 	}
-	return tx.InsertAudit(ctx, queries.InsertAuditParams{At: act.At, Actor: act.Actor, Action: action, Subject: subject, Detail: text})
+	if err := tx.InsertAudit(ctx, queries.InsertAuditParams{At: act.At, Actor: act.Actor, Action: action, Subject: subject, Detail: text}); err != nil {
+		return err
+	}
+	return tx.announceChange(ctx, act, action, subject, text)
 }
 
 // AsJSON encodes a value for a json column. Equal values give equal text.

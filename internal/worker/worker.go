@@ -1,4 +1,5 @@
-// Package worker counts new rows, decides on what has changed, and publishes the policies to Redis. Any number of workers may run.
+// Package worker counts new rows, decides on what has changed, publishes the policies to Redis, and sends the webhooks' messages.
+// Any number of workers may run.
 package worker
 
 import (
@@ -11,6 +12,7 @@ import (
 
 	"temper/internal/storage/policycache"
 	"temper/internal/storage/tally"
+	"temper/internal/storage/webhooks"
 )
 
 const (
@@ -23,7 +25,8 @@ const (
 
 // Worker is the recompute loop.
 type Worker struct {
-	Tally tally.Store
+	Tally    tally.Store
+	Webhooks webhooks.Store
 	// PolicyCache is nil without Redis.
 	PolicyCache *policycache.Cache
 	Clock       func() time.Time
@@ -37,6 +40,7 @@ type Worker struct {
 func (w *Worker) Run(ctx context.Context) {
 	var loops sync.WaitGroup
 	counted := make(chan struct{}, 1)
+	loops.Go(func() { w.notify(ctx) })
 	loops.Go(func() { w.repeat(ctx, cleanEvery, nil, w.clean) })
 	loops.Go(func() { w.repeat(ctx, w.Interval, nil, w.startRecounts) })
 	loops.Go(func() {
@@ -82,7 +86,7 @@ func (w *Worker) repeat(ctx context.Context, interval time.Duration, wake <-chan
 	}
 }
 
-// RunOnce does all the work that is waiting.
+// RunOnce does all the counting and deciding that waits.
 func (w *Worker) RunOnce(ctx context.Context) error {
 	failures := w.clean(ctx)
 	for {

@@ -26,13 +26,14 @@ const idOf = (node) => (node instanceof Element ? node.getAttribute("id") : null
  * focus, typed text and open folds stay. Children pair up by id, or else in order.
  * @param {Node} shown
  * @param {Node} fresh
+ * @param {boolean} [whole] Whether to change the parts marked data-keep too.
  */
-function morph(shown, fresh) {
+function morph(shown, fresh, whole = false) {
   if (!(shown instanceof Element && fresh instanceof Element)) {
     if (shown.nodeValue !== fresh.nodeValue) shown.nodeValue = fresh.nodeValue;
     return;
   }
-  if (shown.hasAttribute("data-keep") || shown.isEqualNode(fresh)) return;
+  if ((!whole && shown.hasAttribute("data-keep")) || shown.isEqualNode(fresh)) return;
   for (const name of new Set([...shown.getAttributeNames(), ...fresh.getAttributeNames()])) {
     const value = fresh.getAttribute(name);
     if (name === "open" || value === shown.getAttribute(name)) continue;
@@ -61,7 +62,7 @@ function morph(shown, fresh) {
     while (id && next && !idOf(next)) dropNext();
     if (match === next) next = match.nextSibling;
     else shown.insertBefore(match, next);
-    morph(match, child);
+    morph(match, child, whole);
   }
   while (next) dropNext();
 }
@@ -116,7 +117,8 @@ async function postInPlace(form) {
     // A page of its own for the failure would take the form away.
     connection.textContent = page.getElementById("failure")?.textContent ?? "";
     if (!connection.textContent) {
-      morph(main, part(page, "main"));
+      morph(main, part(page, "main"), true);
+      if (page.getElementById("created")) form.reset();
       /** @type {HTMLElement | null} */ (main.querySelector("[autofocus]"))?.focus();
     }
   } catch {

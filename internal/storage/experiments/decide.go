@@ -154,5 +154,8 @@ func (d *decision) save(ctx context.Context, tx storage.Tx, revision int64) erro
 	if err := cmp.Or(err, addHistory(ctx, tx, d.record.ID, entry, d.Publish)); err != nil {
 		return err
 	}
-	return tx.SaveReport(ctx, params)
+	if err := tx.SaveReport(ctx, params); err != nil {
+		return err
+	}
+	return reviewSaved(ctx, tx, d.record.ID, d.input.Now)
 }

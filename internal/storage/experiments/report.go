@@ -21,17 +21,23 @@ func (s *Store) Report(ctx context.Context, key string, now time.Time) (e experi
 		if e = r.Experiment; err != nil {
 			return err
 		}
-		stored, err := tx.StoredReport(ctx, r.ID)
-		if err := cmp.Or(err, json.Unmarshal(stored.Report, &report)); err != nil {
-			return err
-		}
-		live, err := liveness(ctx, tx, r, stored, now)
-		if err == nil {
-			live.Complete(e, &report)
-		}
+		report, _, err = completeReport(ctx, tx, r, now, false)
 		return err
 	})
 	return e, report, err
+}
+
+// completeReport reads the report as people see it. One for outsiders quotes no id and no internal error.
+func completeReport(ctx context.Context, tx storage.Tx, r Record, now time.Time, forOutsiders bool) (report analysis.Report, live analysis.Liveness, err error) {
+	stored, err := tx.StoredReport(ctx, r.ID)
+	if err := cmp.Or(storage.Missing(err, "the experiment"), json.Unmarshal(stored.Report, &report)); err != nil {
+		return report, live, err
+	}
+	if live, err = liveness(ctx, tx, r, stored, now); err == nil {
+		live.ForOutsiders = forOutsiders
+		live.Complete(r.Experiment, &report)
+	}
+	return report, live, err
 }
 
 func liveness(ctx context.Context, tx storage.Tx, r Record, stored queries.StoredReportRow, now time.Time) (analysis.Liveness, error) {

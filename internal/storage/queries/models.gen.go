@@ -46,6 +46,15 @@ type DeletedExperiment struct {
 	Batch int64
 }
 
+type Delivery struct {
+	ID        int64
+	WebhookID int32
+	MessageID string
+	Message   []byte
+	Failures  int32
+	DueAt     time.Time
+}
+
 type Event struct {
 	HappenedAt  time.Time
 	Batch       int64
@@ -116,4 +125,25 @@ type Publication struct {
 	Key      string
 	Revision int64
 	Body     []byte
+}
+
+type Share struct {
+	ID           int32
+	ExperimentID int32
+	Token        string
+	CreatedAt    time.Time
+	CreatedBy    string
+}
+
+type Webhook struct {
+	ID           int32
+	Url          string
+	Topics       []string
+	Format       string
+	Secret       string
+	Origin       string
+	CreatedAt    time.Time
+	ClaimedUntil time.Time
+	AttemptedAt  *time.Time
+	Failure      string
 }

@@ -4,9 +4,12 @@
 package stack
 
 import (
+	"context"
+	"errors"
 	"log/slog"
 	"net"
 	"net/http/httptest"
+	"net/netip"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -22,6 +25,7 @@ import (
 	"temper/internal/storage/policycache"
 	"temper/internal/testkit"
 	"temper/internal/testkit/program"
+	"temper/internal/webhook"
 	"temper/internal/worker"
 )
 
@@ -45,6 +49,14 @@ type Stack struct {
 
 	ahead *atomic.Int64
 	log   *program.Transcript
+}
+
+// loopbackOnly lets a test's webhooks reach its own listeners, and look up no name.
+var loopbackOnly = webhook.Guard{
+	Allowed: []netip.Prefix{netip.MustParsePrefix("127.0.0.1/32")},
+	Resolve: func(context.Context, string, string) ([]netip.Addr, error) {
+		return nil, errors.New("tests look up no name")
+	},
 }
 
 // New starts a stack on a fresh database.
@@ -79,13 +91,14 @@ func start(t testing.TB, options Options, ahead *atomic.Int64) *Stack {
 		t.Cleanup(func() { _ = policyCache.Close() })
 	}
 	s.Service = service.New(db, policyCache, s.Now, log)
+	s.Service.Webhooks.Guard = loopbackOnly
 	s.Allocator, err = serving.Start(t.Context(), serving.Options{
 		Ingest: s.Service.Ingest, PolicyCache: policyCache, Clock: s.Now, Log: log, Timeout: options.Timeout, PollEvery: options.PollEvery,
 	})
 	require.NoError(t, err)
 	t.Cleanup(s.Allocator.Close)
 	s.Service.Refresh = s.Allocator.Refresh
-	s.Worker = &worker.Worker{Tally: s.Service.Tally, PolicyCache: policyCache, Clock: s.Now, Interval: time.Minute, Log: log}
+	s.Worker = &worker.Worker{Tally: s.Service.Tally, Webhooks: s.Service.Webhooks, PolicyCache: policyCache, Clock: s.Now, Interval: time.Minute, Log: log}
 	_, loopback, _ := net.ParseCIDR("127.0.0.0/8")
 	server := httptest.NewServer(httpapi.New(httpapi.Options{
 		Service: s.Service, Allocator: s.Allocator, Log: log, TrustedProxies: []*net.IPNet{loopback}, ClientRate: options.ClientRate,

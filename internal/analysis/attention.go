@@ -1,0 +1,48 @@
+package analysis
+
+import (
+	"slices"
+
+	"temper/internal/analysis/prose"
+	"temper/internal/experiment"
+)
+
+// Harm says that an arm is shown to harm a guardrail.
+type Harm struct{ Arm, Metric, Summary string }
+
+// Harms lists the harm that the report shows of arms which are not retired.
+func (r Report) Harms() (all []Harm) {
+	for _, metric := range r.Secondary {
+		for k, arm := range metric.Arms {
+			// A report that must not be acted on shows no standing.
+			if !arm.Harmed || r.Arms[k].Retired || experiment.SettingOr(arm.VersusControl, Undecided) != Loses {
+				continue
+			}
+			summary := prose.Sprintf("The arm %s harms the guardrail %s.", arm.Key, metric.Metric)
+			if arm.Lift != nil {
+				summary += " It changes it by " + arm.Lift.asLift() + "."
+			}
+			all = append(all, Harm{arm.Key, metric.Metric, summary})
+		}
+	}
+	return all
+}
+
+func (e Estimate) asLift() string {
+	return prose.Sprintf("%+.1f%% (95%% interval %+.1f%% to %+.1f%%)", 100*e.Estimate, 100*e.Interval[0], 100*e.Interval[1])
+}
+
+// Failing lists the checks of health that fail.
+func (r Report) Failing() []Check {
+	return slices.DeleteFunc(slices.Clone(r.Health), func(check Check) bool { return check.OK })
+}
+
+// NeedsDecision says whether the experiment waits for a person: to ship an arm, or to look into a fault.
+func (r Report) NeedsDecision(e experiment.Experiment) bool {
+	if e.State == experiment.Draft || e.State == experiment.Stopped {
+		return false
+	}
+	// The worker's trouble is every experiment's, and no reason to put one before another.
+	faulty := slices.ContainsFunc(r.Failing(), func(check Check) bool { return check.Check != "worker" })
+	return faulty || r.Verdict.State.Ships() || r.Verdict.State == Unhealthy
+}

@@ -1,0 +1,161 @@
+package experiment
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// fieldWords names the fields whose JSON names do not read as plain words.
+var fieldWords = map[string]string{
+	"traffic_percent": "traffic", "rollout_percent": "rollout", "min_duration": "least duration", "min_effect": "least effect",
+	"min_share": "least share", "max_harm": "harm to rule out", "missing": "rule for missing values", "noise_sd": "noise",
+	"adjust": "adjustment", "where": "filter", "ship_by_segment": "shipping by segment", "personalize": "split by segment",
+}
+
+// String says in words what changed, with the old and the new values. It names no tester, since their ids are people's.
+func (c Changes) String() string {
+	var parts []string
+	if change, ok := c["state"]; ok {
+		parts = append(parts, transitionVerb(State(plain(change.From)), State(plain(change.To)))+" the experiment")
+	}
+	for _, name := range slices.Sorted(maps.Keys(c)) {
+		switch change := c[name]; {
+		case name == "state":
+		case name == "shipped_arm" && plain(change.From) == "":
+			parts = append(parts, "chose to ship "+plain(change.To))
+		case name == "arms", name == "secondary_metrics", name == "factors":
+			parts = append(parts, change.ofRows(strings.TrimSuffix(inWords(name), "s"))...)
+		case name == "testers":
+			parts = append(parts, change.ofTesters())
+		case strings.HasSuffix(name, "_percent"):
+			parts = append(parts, fmt.Sprintf("changed the %s from %s%% to %s%%", inWords(name), cmp.Or(plain(change.From), "100"), cmp.Or(plain(change.To), "100")))
+		default:
+			parts = append(parts, change.of("the "+inWords(name)))
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+func transitionVerb(from, to State) string {
+	switch {
+	case to != Running:
+		return string(to)
+	case from == Draft:
+		return "started"
+	}
+	return "resumed"
+}
+
+func inWords(field string) string {
+	return cmp.Or(fieldWords[field], strings.ReplaceAll(field, "_", " "))
+}
+
+// plain writes a value briefly, and is empty for an absent one.
+func plain(value jsontext.Value) string {
+	const longest = 80
+	var text string
+	if len(value) > 0 && json.Unmarshal(value, &text) != nil {
+		text = string(value)
+	}
+	if letters := []rune(strings.Join(strings.Fields(text), " ")); len(letters) > longest {
+		text = string(letters[:longest]) + "…"
+	} else {
+		text = string(letters)
+	}
+	if value.Kind() == jsontext.KindString && strings.Contains(text, " ") {
+		return "“" + text + "”"
+	}
+	return text
+}
+
+func (c FieldChange) of(what string) string {
+	switch from, to := plain(c.From), plain(c.To); {
+	case to == "true":
+		return "turned on " + what
+	case to == "false", from == "true":
+		return "turned off " + what
+	case from == "":
+		return "set " + what + " to " + to
+	case to == "":
+		return "cleared " + what + ", which was " + from
+	default:
+		return "changed " + what + " from " + from + " to " + to
+	}
+}
+
+// ofRows describes a change to a list of objects, which it tells apart by their names.
+func (c FieldChange) ofRows(noun string) (parts []string) {
+	var before, after []jsonObject
+	_, _ = json.Unmarshal(c.From, &before), json.Unmarshal(c.To, &after) // an absent list stays empty
+	nameOf := func(row jsonObject) string {
+		return cmp.Or(plain(row["key"]), plain(row["name"]), plain(row["metric"]))
+	}
+	for _, row := range after {
+		what := "the " + noun + " " + nameOf(row)
+		at := slices.IndexFunc(before, func(old jsonObject) bool { return nameOf(old) == nameOf(row) })
+		if at < 0 {
+			parts = append(parts, "added "+what)
+			continue
+		}
+		either := maps.Clone(row)
+		maps.Copy(either, before[at])
+		for _, field := range slices.Sorted(maps.Keys(either)) {
+			switch change := (FieldChange{before[at][field], row[field]}); {
+			case sameJSON(change.From, change.To):
+			case field == "retired" && plain(change.To) == "true":
+				parts = append(parts, "retired "+what)
+			default:
+				parts = append(parts, change.of("the "+inWords(field)+" of "+what))
+			}
+		}
+		before = slices.Delete(before, at, at+1)
+	}
+	for _, row := range before {
+		parts = append(parts, "removed the "+noun+" "+nameOf(row))
+	}
+	if len(parts) == 0 {
+		return []string{"reordered the " + noun + "s"}
+	}
+	return parts
+}
+
+func (c FieldChange) ofTesters() string {
+	var before, after map[string]string
+	_, _ = json.Unmarshal(c.From, &before), json.Unmarshal(c.To, &after) // an absent list stays empty
+	if len(before) == len(after) {
+		return "changed who the testers are, or what they see"
+	}
+	return fmt.Sprintf("changed the number of testers from %d to %d", len(before), len(after))
+}
+
+// DescribeAction says what an entry of the audit log did to an experiment, in words that follow its actor.
+func DescribeAction(action string, detail jsontext.Value) string {
+	switch verb := strings.TrimPrefix(action, "experiment."); verb {
+	case "change":
+		var changes Changes
+		_ = json.Unmarshal(detail, &changes) // what cannot be read goes unsaid
+		return cmp.Or(changes.String(), "changed the experiment")
+	case "import":
+		var file struct {
+			Rows    int64 `json:"rows"`
+			Added   int64 `json:"added"`
+			Updated int64 `json:"updated"`
+		}
+		_ = json.Unmarshal(detail, &file) // as above
+		return fmt.Sprintf("imported a file (rows: %d, new units: %d, updated units: %d)", file.Rows, file.Added, file.Updated)
+	case "share":
+		return "made a link to the results"
+	case "unshare":
+		return "revoked a link to the results"
+	case "create", "delete":
+		return verb + "d the experiment"
+	default:
+		return "changed the experiment (" + inWords(verb) + ")"
+	}
+}

@@ -1,0 +1,42 @@
+package httpapi
+
+import (
+	"net/http"
+	"time"
+
+	"github.com/labstack/echo/v4"
+
+	"temper/internal/dashboard"
+	"temper/internal/storage"
+	"temper/internal/storage/access"
+	"temper/internal/storage/experiments"
+)
+
+type shareLink struct {
+	ID        int32     `json:"id"`
+	URL       string    `json:"url"`
+	CreatedAt time.Time `json:"created_at"`
+	CreatedBy string    `json:"created_by"`
+}
+
+func linkOf(c echo.Context, share experiments.Share) shareLink {
+	return shareLink{share.ID, dashboard.ShareURL(c, share), share.CreatedAt.UTC(), share.CreatedBy}
+}
+
+func (s *server) createShare(c echo.Context, key *access.Key) error {
+	share, err := s.Service.Share(c.Request().Context(), key.Actor(), c.Param("key"))
+	if err != nil {
+		return err
+	}
+	return writeJSON(c, http.StatusCreated, linkOf(c, share))
+}
+
+func (s *server) listShares(c echo.Context, _ *access.Key) error {
+	shares, err := s.Service.Experiments.Shares(c.Request().Context(), c.Param("key"))
+	links, err := storage.Each(shares, err, func(share experiments.Share) shareLink { return linkOf(c, share) })
+	return answer(c, map[string]any{"shares": links}, err)
+}
+
+func (s *server) deleteShare(c echo.Context, key *access.Key) error {
+	return withID(c, http.StatusNoContent, func(id int32) error { return s.Service.Unshare(c.Request().Context(), key.Actor(), c.Param("key"), id) })
+}

@@ -1,0 +1,85 @@
+package webhooks
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"temper/internal/storage"
+	"temper/internal/storage/queries"
+	"temper/internal/webhook"
+)
+
+// claimTime outlasts an attempt. The messages of a process that dies wait no longer than this.
+const claimTime = webhook.Timeout + 5*time.Second
+
+// Claim lets one process send one webhook's messages, so that they arrive in order.
+// It holds no connection and no lock, so a slow receiver holds up nothing else.
+type Claim struct {
+	store Store
+	row   queries.Webhook
+}
+
+// ClaimDue claims the webhooks that have a message to send.
+func (s Store) ClaimDue(ctx context.Context, now time.Time) ([]Claim, error) {
+	rows, err := s.DB.ClaimWebhooks(ctx, now.Add(claimTime), now)
+	return storage.Each(rows, err, func(row queries.Webhook) Claim { return Claim{s, row} })
+}
+
+// Deliver sends the messages that are due, until one fails. The receiver's failure is stored, and is no error here.
+func (c Claim) Deliver(ctx context.Context, clock func() time.Time) error {
+	for more := true; more; {
+		var err error
+		if more, err = c.attempt(ctx, clock); err != nil {
+			return err
+		}
+		var until time.Time
+		if more {
+			until = clock().Add(claimTime).Truncate(time.Microsecond)
+		}
+		if held, err := c.store.DB.RenewClaim(ctx, until, c.row.ID, c.row.ClaimedUntil); err != nil || held == 0 {
+			return err
+		}
+		c.row.ClaimedUntil = until
+	}
+	return nil
+}
+
+// attempt removes a message only after it was received, so a crash in between sends it again.
+func (c Claim) attempt(ctx context.Context, clock func() time.Time) (delivered bool, err error) {
+	next, err := c.store.DB.NextDelivery(ctx, c.row.ID, clock())
+	if storage.NoRows(err) {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	var failure string
+	sendErr := c.send(ctx, next)
+	if sendErr != nil {
+		// It may quote what the receiver sent.
+		failure = strings.ToValidUTF8(strings.ReplaceAll(fmt.Sprintf("%.300s", sendErr), "\x00", ""), "?")
+	}
+	return sendErr == nil, c.store.DB.Transact(ctx, func(tx storage.Tx) error {
+		if err := tx.NoteAttempt(ctx, clock(), failure, c.row.ID); err != nil {
+			return err
+		}
+		if failures := int(next.Failures) + 1; sendErr != nil && failures < webhook.MaxAttempts {
+			return tx.PostponeDelivery(ctx, clock().Add(webhook.Backoff(failures)), next.ID)
+		}
+		return tx.DeleteDelivery(ctx, next.ID)
+	})
+}
+
+func (c Claim) send(ctx context.Context, delivery queries.Delivery) error {
+	var message webhook.Message
+	readErr := json.Unmarshal(delivery.Message, &message)
+	body, err := message.Body(webhook.Format(c.row.Format), c.row.Origin)
+	if err := cmp.Or(readErr, err); err != nil {
+		return err
+	}
+	return c.store.Guard.Send(ctx, webhook.Request{URL: c.row.Url, Secret: c.row.Secret, ID: delivery.MessageID, Body: body})
+}

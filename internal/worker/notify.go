@@ -1,0 +1,65 @@
+package worker
+
+import (
+	"context"
+	"sync"
+	"time"
+)
+
+const (
+	deliverEvery, reviewEvery = 500 * time.Millisecond, 5 * time.Second
+	// reviewRest is how many times as long as it took the worker rests after a review, which bounds its cost among many experiments.
+	reviewRest = 20
+)
+
+// notify reviews the reports and delivers messages, until ctx ends.
+func (w *Worker) notify(ctx context.Context) {
+	var running sync.WaitGroup
+	defer running.Wait()
+	running.Go(func() {
+		// At a start, every report would blame the worker for the time in which none ran.
+		for rest := reviewEvery; ; {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(rest):
+			}
+			started := time.Now()
+			if err := w.review(ctx); err != nil && ctx.Err() == nil {
+				w.Log.Error("the worker will try again", "error", err)
+			}
+			rest = min(max(reviewEvery, reviewRest*time.Since(started)), 5*time.Minute)
+		}
+	})
+	w.repeat(ctx, deliverEvery, nil, func(ctx context.Context) error { return w.deliver(ctx, &running) })
+}
+
+// Notify reviews the reports and sends the messages that are due.
+func (w *Worker) Notify(ctx context.Context) error {
+	if err := w.review(ctx); err != nil {
+		return err
+	}
+	var sending sync.WaitGroup
+	defer sending.Wait()
+	return w.deliver(ctx, &sending)
+}
+
+func (w *Worker) review(ctx context.Context) error {
+	return within(ctx, callTimeout, func(ctx context.Context) error { return w.Tally.Experiments.ReviewAll(ctx, w.Clock) })
+}
+
+// deliver starts a sender for each webhook that has a message due, and waits for none.
+func (w *Worker) deliver(ctx context.Context, sending *sync.WaitGroup) error {
+	listing, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	claims, err := w.Webhooks.ClaimDue(listing, w.Clock())
+	for _, claim := range claims {
+		sending.Go(func() {
+			err := within(ctx, bulkTimeout, func(ctx context.Context) error { return claim.Deliver(ctx, w.Clock) })
+			if err != nil && ctx.Err() == nil {
+				w.Log.Error("a webhook's messages will be sent again", "error", err)
+			}
+		})
+	}
+	return err
+}
