@@ -21,11 +21,12 @@ const (
 	capOverMedian = 10
 )
 
-// automaticCaps lists the values that the automatic cap can take: 1, 2, 5, 10, 20 and so on.
+// automaticCaps lists the values that the automatic cap can take: 1, 1.5, 2, 3, 5, 7, 10, 15 and so on.
+// Each costs a tally in every cell that has such a sum. With half as many, the cap left a tenth more variance in real orders.
 var automaticCaps = func() (caps []float64) {
 	for exponent := -12; exponent <= 30; exponent++ {
-		for _, digit := range []int{1, 2, 5} {
-			limit, _ := strconv.ParseFloat(fmt.Sprintf("%de%d", digit, exponent), 64) // a product would be off in its last digit
+		for _, digits := range []float64{1, 1.5, 2, 3, 5, 7} {
+			limit, _ := strconv.ParseFloat(fmt.Sprintf("%ge%d", digits, exponent), 64) // a product would be off in its last digit
 			caps = append(caps, limit)
 		}
 	}

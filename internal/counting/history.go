@@ -2,6 +2,7 @@ package counting
 
 import (
 	"math"
+	"math/big"
 	"slices"
 	"time"
 
@@ -11,8 +12,22 @@ import (
 	"temper/internal/experiment"
 )
 
-// historySpans holds how far before the assignment each span of a unit's history reaches.
-var historySpans = [...]time.Duration{14 * experiment.OneDay, 45 * experiment.OneDay, 90 * experiment.OneDay}
+// History fades: an event weighs half as much for each half-life by which it precedes the assignment.
+// On real shops' orders, a year of it at these two paces predicted better than fixed spans of the last 90 days.
+const (
+	// historyLength is how long before its assignment a unit's events are read.
+	historyLength = 365 * experiment.OneDay
+	shortHalfLife = 14 * experiment.OneDay
+	longHalfLife  = 90 * experiment.OneDay
+)
+
+// fadingTotal adds up events and their amounts, each by its weight.
+type fadingTotal struct{ count, sum float64 }
+
+func (t *fadingTotal) add(amount float64, age, halfLife time.Duration) {
+	weight := math.Exp2(-float64(age) / float64(halfLife))
+	t.count, t.sum = t.count+weight, t.sum+weight*amount
+}
 
 // history gives a metric's covariates: what the person did before the assignment, which the arm cannot have changed.
 // An arm may make more people log in, so what only a later link reveals is left out.
@@ -28,22 +43,25 @@ func (p *Participant) history(metric *metricRule, eventsByID map[string][]Event,
 		return nil
 	}
 	markRepeats(events)
-	var counts, sums [len(historySpans)]float64
+	var short, long fadingTotal
 	for i := range events {
-		e := &events[i]
-		span, _ := slices.BinarySearch(historySpans[:], first.At.Sub(e.Time))
-		if amount, unusable := metric.amount(e); span < len(historySpans) && unusable == "" && !e.repeat {
-			counts[span], sums[span] = counts[span]+1, sums[span]+amount.InexactFloat64()
+		e, age := &events[i], first.At.Sub(events[i].Time)
+		if amount, unusable := metric.amount(e); age <= historyLength && unusable == "" && !e.repeat {
+			short.add(amount.InexactFloat64(), age, shortHalfLife)
+			long.add(amount.InexactFloat64(), age, longHalfLife)
 		}
 	}
-	var covariates []float64
-	for span := range historySpans {
-		covariates = append(covariates, math.Log1p(counts[span]))
-		if metric.Type != experiment.Conversion {
-			covariates = append(covariates, math.Copysign(math.Sqrt(math.Abs(sums[span])), sums[span]))
-		}
+	// Logs and roots fit the many small customers, and plain totals the few large ones. A test with few units uses only the first few.
+	covariates := []float64{math.Log1p(long.count), math.Log1p(short.count), long.count}
+	if metric.Type != experiment.Conversion {
+		covariates = append(covariates, signed(math.Sqrt, long.sum), long.sum, signed(math.Sqrt, short.sum), signed(math.Log1p, long.sum))
 	}
 	return asDecimals(covariates)
+}
+
+// signed applies a function to a total's size, since refunds can make it negative.
+func signed(f func(float64) float64, total float64) float64 {
+	return math.Copysign(f(math.Abs(total)), total)
 }
 
 // misdating is how much too early an event may be dated by a slow clock, a wrong time zone or a date without an hour.
@@ -63,7 +81,8 @@ func asDecimals(covariates []float64) (decimals []decimal.Decimal) {
 		covariates = covariates[:len(covariates)-1]
 	}
 	for _, x := range covariates {
-		decimals = append(decimals, decimal.New(int64(math.Round(1000*x)), -3))
+		thousandths, _ := big.NewFloat(math.Round(1000 * x)).Int(nil)
+		decimals = append(decimals, decimal.NewFromBigInt(thousandths, -3))
 	}
 	return decimals
 }
