@@ -60,6 +60,8 @@ type metricFit struct {
 	index int
 	// adjustment is nil where the fit read the outcomes as they were observed.
 	adjustment *model.Adjustment
+	// uncapped is the fit without the cap, or nil where that is the same.
+	uncapped model.Fit
 }
 
 func analyse(in Input) (*analysis, error) {
@@ -70,7 +72,11 @@ func analyse(in Input) (*analysis, error) {
 		if err != nil {
 			return nil, err
 		}
-		fits = append(fits, metricFit{Metric: metric, Fit: fit, index: i, adjustment: adjusted.Adjustment(i)})
+		uncapped, err := fitUncapped(in, i)
+		if err != nil {
+			return nil, err
+		}
+		fits = append(fits, metricFit{Metric: metric, Fit: fit, index: i, adjustment: adjusted.Adjustment(i), uncapped: uncapped})
 	}
 	served := in.Experiment.ServedArms()
 	return &analysis{

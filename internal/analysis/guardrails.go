@@ -35,7 +35,12 @@ func (a *analysis) guardrails(arm int) (all []guardrail) {
 	for _, fit := range a.secondary {
 		if fit.Guardrail && a.control >= 0 && arm != a.control {
 			c, ok := a.againstControl(fit, arm)
-			all = append(all, guardrail{fit, c, ok})
+			g := guardrail{fit, c, ok}
+			// Harm that lies in the values past the cap is harm too.
+			if c, ok := fit.compareUncapped(arm, a.control); a.provesHarm(guardrail{fit, c, ok}) {
+				g.contest, g.compared = c, ok
+			}
+			all = append(all, g)
 		}
 	}
 	return all

@@ -14,6 +14,12 @@ type Preparation struct {
 	VarianceReason string   `json:"variance_reason"`
 }
 
+// Adjusted says whether the adjustment changed anything.
+func (p Preparation) Adjusted() bool { return p.VarianceLeft != nil && *p.VarianceLeft < 1 }
+
+// WasCapped says whether the cap touched any of the arm's units.
+func (r Result) WasCapped() bool { return r.CappedUnits != nil && *r.CappedUnits > 0 }
+
 func (a *analysis) preparation(f metricFit) Preparation {
 	p := Preparation{VarianceLeft: new(1.0)}
 	if f.index < len(a.Caps) && a.Caps[f.index] > 0 {

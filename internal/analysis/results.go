@@ -49,7 +49,7 @@ func (a *analysis) report(section model.Section, proposed, inForce []float64) Re
 		r.Secondary = append(r.Secondary, metric)
 	}
 
-	r.Health = slices.Concat([]Check{ratio.check(r.Arms)}, section.Checks, a.guardrailChecks(r, a.primaryState().Ships()))
+	r.Health = slices.Concat([]Check{ratio.check(r.Arms)}, section.Checks, a.capChecks(), a.guardrailChecks(r, a.primaryState().Ships()))
 	r.Verdict = a.verdict(state, proposed, r)
 	if ratio.mismatched() {
 		r.Verdict = Verdict{State: Unhealthy, Leader: r.Verdict.Leader, Summary: "Do not act on these results. " + r.Health[0].Detail}
@@ -90,7 +90,7 @@ func (a *analysis) results(f metricFit) []Result {
 		if !ok {
 			continue
 		}
-		standing := a.standing(c)
+		standing := a.heedUncapped(f, arm, a.standing(c))
 		// A few days cannot show how noisy the days are. Only a harmed guardrail is too urgent to wait.
 		if a.span.Left > 0 && (!f.Guardrail || standing != Loses) {
 			standing = Undecided

@@ -38,7 +38,9 @@ func (a *analysis) verdict(state VerdictState, split []float64, r Report) Verdic
 
 func (a *analysis) unhealthySummary() string {
 	leader, harmed := a.key(a.status.Leader), a.harmedBy(a.status.Leader)
-	if len(harmed) == 0 {
+	if len(harmed) == 0 && a.uncappedBetter() >= 0 {
+		return "Do not act on the capped figures. " + a.capFault()
+	} else if len(harmed) == 0 {
 		return a.status.Fault
 	}
 	return a.opening("Do not ship "+leader+": it", "Stopped with a harmed guardrail: "+leader) +

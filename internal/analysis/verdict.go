@@ -46,6 +46,8 @@ func (a *analysis) primaryState() VerdictState {
 		return Unhealthy
 	case a.span.Left > 0 || a.status.Lacking != "":
 		return TooEarly
+	case a.uncappedBetter() >= 0:
+		return Unhealthy
 	case len(a.active) > 1 && a.status.Bias == 0 && a.provenAgainstAll(0):
 		return Winner
 	case a.provenAgainstAll(a.margin()):

@@ -148,6 +148,9 @@ func readDefinition(f *form) experiment.Definition {
 		},
 		Horizon: f.wholeNumber("horizon"), MinDuration: f.duration("min_duration"), MinEffect: f.number("min_effect"), TrafficPercent: f.number("traffic_percent"),
 	}
+	if f.text("adjust") == "false" {
+		d.Adjust = new(false)
+	}
 	if window := f.duration("window"); window != nil {
 		d.Window = *window
 	}

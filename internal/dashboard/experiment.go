@@ -110,7 +110,7 @@ func (d *dashboard) drawResults(c echo.Context, v *experimentView) (refresh stri
 
 func (v *experimentView) draw(sample []experiments.HistoryEntry, listed []int) {
 	report, metric, labels := v.Report, v.Metrics()[0], labelArms(v.Report)
-	primary := analysis.MetricReport{Metric: metric.Name, Type: metric.Type, Direction: metric.Direction}
+	primary := analysis.MetricReport{Metric: metric.Name, Type: metric.Type, Direction: metric.Direction, Preparation: report.Preparation}
 	for _, arm := range report.Arms {
 		primary.Arms = append(primary.Arms, analysis.ArmResult{Key: arm.Key, Result: arm.Result})
 	}

@@ -127,7 +127,10 @@ func assertAlike(t *testing.T, path string, want, got any) {
 	switch want := want.(type) {
 	case map[string]any:
 		for name := range want {
-			assertAlike(t, path+"."+name, want[name], got.(map[string]any)[name])
+			// The file has the capped sums alone.
+			if !slices.Contains([]string{"cap", "capped_units", "uncapped_mean"}, name) {
+				assertAlike(t, path+"."+name, want[name], got.(map[string]any)[name])
+			}
 		}
 	case []any:
 		require.Len(t, got, len(want), path)
@@ -202,7 +205,11 @@ func TestAConversionReportIsRecomputedFromItsUnits(t *testing.T) {
 	}
 	assert.Empty(t, rows[0]["lift"], "the control has none")
 	assert.Equal(t, []string{"secondary", "margin", "green", "guardrail"}, []string{rows[3]["kind"], rows[3]["metric"], rows[3]["arm"], rows[5]["kind"]})
-	assert.Equal(t, *margin.ObservedMean, rows[3].number(t, "observed"))
+	for column, want := range map[string]float64{
+		"observed": *margin.ObservedMean, "uncapped": *margin.UncappedMean, "capped_units": float64(*margin.CappedUnits), "cap": 20, "variance_left": 1,
+	} {
+		assert.Equal(t, want, rows[3].number(t, column), column)
+	}
 }
 
 func TestALinearReportIsRecomputedFromItsUnits(t *testing.T) {

@@ -12,7 +12,8 @@ import (
 
 var reportColumns = strings.Fields(`experiment kind metric arm term retired share units pending conversions observed adjusted effective_units
 	mean sd low high nominal_mean nominal_sd nominal_low nominal_high lift lift_low lift_high difference difference_low difference_high
-	versus_control probability_best expected_loss alpha verdict leader failed_checks policy_version as_of`)
+	versus_control probability_best expected_loss alpha verdict leader failed_checks policy_version as_of
+	uncapped capped_units cap variance_left`)
 
 // row maps a column to its cell.
 type row map[string]string
@@ -46,7 +47,7 @@ func Report(report analysis.Report, w io.Writer) error {
 
 func armRows(report analysis.Report) (rows []row) {
 	for _, arm := range report.Arms {
-		r := resultRow("primary", arm.Key, arm.Result)
+		r := resultRow("primary", arm.Key, arm.Result, report.Preparation)
 		r["retired"], r["share"], r["pending"] = strconv.FormatBool(arm.Retired), number(arm.Share), count(arm.Pending)
 		r["probability_best"], r["expected_loss"] = optional(arm.ProbabilityBest, number), optional(arm.ExpectedLoss, number)
 		rows = append(rows, r)
@@ -57,7 +58,7 @@ func armRows(report analysis.Report) (rows []row) {
 			kind = "guardrail"
 		}
 		for _, arm := range metric.Arms {
-			r := resultRow(kind, arm.Key, arm.Result)
+			r := resultRow(kind, arm.Key, arm.Result, metric.Preparation)
 			r["metric"], r["alpha"] = text(metric.Metric), number(metric.Alpha)
 			rows = append(rows, r)
 		}
@@ -65,13 +66,17 @@ func armRows(report analysis.Report) (rows []row) {
 	return rows
 }
 
-func resultRow(kind, arm string, result analysis.Result) row {
+func resultRow(kind, arm string, result analysis.Result, prepared analysis.Preparation) row {
 	r := row{
 		"kind": kind, "arm": text(arm), "units": count(result.Units), "conversions": optional(result.Conversions, count),
 		// A metric has rates or means, never both.
 		"observed":        optional(result.ObservedRate, number) + optional(result.ObservedMean, number),
 		"adjusted":        optional(result.AdjustedRate, number) + optional(result.AdjustedMean, number),
 		"effective_units": optional(result.EffectiveUnits, number),
+		"uncapped":        optional(result.UncappedMean, number),
+		"capped_units":    optional(result.CappedUnits, count),
+		"cap":             optional(prepared.Cap, number),
+		"variance_left":   optional(prepared.VarianceLeft, number),
 		"versus_control":  optional(result.VersusControl, func(s analysis.Standing) string { return string(s) }),
 	}
 	for prefix, posterior := range map[string]*analysis.Posterior{"": result.Posterior, "nominal_": result.Nominal} {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -33,6 +34,11 @@ func Render(e experiment.Experiment, r analysis.Report) string {
 	} else {
 		writeArms(w, r)
 	}
+	var primary []analysis.ArmResult
+	for _, arm := range r.Arms {
+		primary = append(primary, analysis.ArmResult{Key: arm.Key, Result: arm.Result})
+	}
+	writePreparation(w, r.Preparation, primary)
 	for _, metric := range r.Secondary {
 		role := "secondary metric"
 		if metric.Guardrail {
@@ -42,6 +48,7 @@ func Render(e experiment.Experiment, r analysis.Report) string {
 		for _, arm := range metric.Arms {
 			fmt.Fprintf(w, "%s\t%s\n", arm.Key, resultCells(arm.Result))
 		}
+		writePreparation(w, metric.Preparation, metric.Arms)
 	}
 	fmt.Fprintf(w, "\n%s\n", r.AlphaReason)
 	writeLeftOut(w, "Events", r.LeftOut.Events)
@@ -116,6 +123,23 @@ func writeLinear(w *tabwriter.Writer, r analysis.Report) {
 		fmt.Fprintf(w, "\n%s", r.BestPoint.Summary)
 	}
 	fmt.Fprintf(w, "\nFit: %s\n", r.LackOfFit.Detail)
+}
+
+func writePreparation(w *tabwriter.Writer, p analysis.Preparation, arms []analysis.ArmResult) {
+	if p.Cap != nil {
+		fmt.Fprintf(w, "\nA unit's sum counts up to %s.\n", strconv.FormatFloat(*p.Cap, 'f', -1, 64))
+	}
+	if slices.ContainsFunc(arms, analysis.ArmResult.WasCapped) {
+		fmt.Fprintln(w, "arm\tcapped units\tuncapped mean")
+		for _, arm := range arms {
+			if arm.WasCapped() {
+				fmt.Fprintf(w, "%s\t%d\t%s\n", arm.Key, *arm.CappedUnits, number("%.5g", arm.UncappedMean, 1))
+			}
+		}
+	}
+	if p.Adjusted() {
+		fmt.Fprintf(w, "\n%s\n", p.VarianceReason)
+	}
 }
 
 func writeLeftOut(w *tabwriter.Writer, what string, counts map[string]int64) {

@@ -1,0 +1,33 @@
+package dashboard_test
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"temper/internal/testkit/stack"
+)
+
+func TestThePageSaysWhatTheCapAndHistoryDid(t *testing.T) {
+	s := stack.New(t)
+	s.Create(`{"key": "basket", "metric": "purchase", "type": "value", "arms": [{"key": "a"}, {"key": "b"}]}`)
+	var file strings.Builder
+	var history []stack.Event
+	for i := range 200 {
+		fmt.Fprintf(&file, "u%d,%c,%s,%d\n", i, 'a'+i%2, s.Now().Format(time.RFC3339), 10+i/5)
+		history = append(history, stack.Event{ID: "old", Unit: fmt.Sprint("u", i), Name: "purchase", Value: new(float64(i)), Time: s.Now().AddDate(0, 0, -9).Format(time.RFC3339)})
+	}
+	s.Send(history...)
+	s.Import("basket", "unit=unit&arm=arm&time=time&outcome=y", "unit,arm,time,y\n"+file.String()+"u199,b,"+s.Now().Format(time.RFC3339)+",97000\n").Want(http.StatusOK)
+	report := s.FreshReport("basket")
+	require.True(t, report.Adjusted())
+	page := signedIn(t, s, s.Key).get("/experiments/basket").text
+	for _, want := range []string{report.VarianceReason, "counts up to 300.", "In <bdi>b</bdi> that caps 1 unit, and the uncapped mean is 999."} {
+		assert.Contains(t, page, want)
+	}
+}
