@@ -103,7 +103,9 @@ CREATE TABLE turned_away (
     experiment_id integer NOT NULL REFERENCES experiments ON DELETE CASCADE,
     reason        text    NOT NULL,
     requests      bigint  NOT NULL,
-    PRIMARY KEY (experiment_id, reason)
+    -- Where this is not empty, the row counts those of the reason's requests that carried it.
+    attribute     text    NOT NULL,
+    PRIMARY KEY (experiment_id, reason, attribute)
 );
 
 DO $$ BEGIN IF EXISTS (SELECT FROM experiments) THEN RAISE NOTICE 'step 2 of 5: links'; END IF; END $$;
@@ -148,7 +150,10 @@ DELETE FROM assignments USING (
         other.batch < own.batch AND other.assigned_at = own.assigned_at AND other.imported_outcome IS NOT DISTINCT FROM own.imported_outcome)) copies
 WHERE (assignments.unit, assignments.experiment_id) = (copies.unit, copies.experiment_id);
 
-ALTER TABLE assignments ADD yielded boolean NOT NULL DEFAULT false;
+ALTER TABLE assignments
+    ADD yielded boolean NOT NULL DEFAULT false,
+    -- A JSON object, or empty for none.
+    ADD attributes text NOT NULL DEFAULT '';
 CREATE INDEX assignments_by_experiment ON assignments (experiment_id);
 
 -- Schema 3 counted a user for the arm that was shown first, where the user's own only awaited exposure.

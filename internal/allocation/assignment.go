@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"temper/internal/experiment"
+	"temper/internal/expression"
 )
 
 // Assignment says that an id was given an arm. Each id of a person has its own.
@@ -24,6 +25,8 @@ type Assignment struct {
 	Imported bool
 	// ImportedOutcome is nil unless a file gave one, as it may for a live unit too.
 	ImportedOutcome *float64
+	// Attributes holds those that the definition named at the time.
+	Attributes expression.Stored
 	// Batch numbers the commit that stored the assignment.
 	Batch int64
 }

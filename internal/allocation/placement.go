@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/zeebo/xxh3"
+
+	"temper/internal/expression"
 )
 
 // Request asks for a unit's arms.
@@ -13,14 +15,17 @@ type Request struct {
 	FromClient bool
 	// AwaitExposure says that the unit may never see the arm, so it counts only from its exposure.
 	AwaitExposure bool
+	Attributes    expression.Fields
 }
 
 // Placement is where a person stands in one experiment.
 type Placement struct {
 	// Assigned is false for a person who has no arm. Barred then says that another experiment of the group has them.
 	Assigned, Barred bool
-	AwaitsExposure   bool
-	Arm, Period      int32
+	// Outside says that only the audience refused the person, who may qualify with other attributes.
+	Outside        bool
+	AwaitsExposure bool
+	Arm, Period    int32
 }
 
 // Person is what is stored of whoever asks.
@@ -44,10 +49,12 @@ func (p *Publication) Place(person Person, r Request, now time.Time, membershipO
 		return Placement{Barred: true}, nil
 	case len(held) > 0:
 		fresh.Arm, fresh.Period = held.Standing().Arm, held.Standing().Period
-	case p.Admits(person.User):
-		fresh.Arm, fresh.Period = p.Pick(person.User), p.Version
-	default:
+	case !p.Admits(person.User):
 		return Placement{}, nil
+	case !p.Audience.Holds(r.Attributes):
+		return Placement{Outside: true}, nil
+	default:
+		fresh.Arm, fresh.Period = p.Pick(person.User), p.Version
 	}
 	placement := Placement{Assigned: true, AwaitsExposure: held.AwaitExposure(), Arm: fresh.Arm, Period: fresh.Period}
 	if imported || slices.ContainsFunc(held, func(a Assignment) bool { return a.Unit == r.Unit }) {
@@ -55,6 +62,7 @@ func (p *Publication) Place(person Person, r Request, now time.Time, membershipO
 	}
 	// With an assignment of its own, the id stays a unit in this arm if its link is undone.
 	placement.AwaitsExposure = placement.AwaitsExposure && r.AwaitExposure
+	fresh.Attributes = r.Attributes.Only(p.Attributes)
 	return placement, &fresh
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"temper/internal/experiment"
+	"temper/internal/expression"
 )
 
 // Policy is one version of the split.
@@ -41,6 +42,9 @@ type Publication struct {
 	Factors        []experiment.Factor `json:"factors,omitempty"`
 	// OnlyImports marks an experiment whose units all come from files, so far. No page is known to show it.
 	OnlyImports bool `json:"only_imports,omitzero"`
+	// Audience is nil for everyone. Attributes lists those to store.
+	Audience   *expression.Expression `json:"audience,omitzero"`
+	Attributes []string               `json:"attributes,omitempty"`
 }
 
 // ArmShare is an arm as it is served.
@@ -56,6 +60,7 @@ func Publish(e experiment.Experiment, policy Policy, salt uint64, edits int64) P
 	p := Publication{
 		Key: e.Key, ID: e.ID, Salt: salt, Edits: edits, StoppedAt: e.StoppedAt, State: e.State, Version: policy.Version,
 		TrafficPercent: 100, Group: e.Group, Factors: e.Factors, Testers: map[string]int32{},
+		Audience: experiment.Condition(e.Audience), Attributes: e.Attributes(),
 	}
 	arms := e.ServedArms()
 	for i, arm := range arms {
@@ -89,7 +94,7 @@ func (p *Publication) Pick(unit string) int32 {
 	return int32(winner)
 }
 
-// Admits says whether a unit that has no arm may get one. Raising the
+// Admits says whether a unit that has no arm may get one, if it is in the audience. Raising the
 // percentage keeps every unit that was admitted before.
 func (p *Publication) Admits(unit string) bool {
 	if p.State != experiment.Running {

@@ -24,7 +24,7 @@ func (p *Participant) Outcome(eventsByID map[string][]Event, now time.Time) Outc
 	o := Outcome{
 		Unit: p.IDs[0], Experiment: p.Rules.ID, Arm: standing.Arm, Period: standing.Period, Status: s.status, AssignedAt: s.first.At, Start: s.start(),
 		Detail: Detail{
-			Imported:  standing.Imported,
+			Imported: standing.Imported, Attributes: p.Rules.named(s.first.Attributes),
 			Crossover: slices.ContainsFunc(p.assignments, func(a allocation.Assignment) bool { return a.Arm != standing.Arm }),
 		},
 	}

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/shopspring/decimal"
+
+	"temper/internal/expression"
 )
 
 // Status says whether a unit counts, or why it or an event is left out.
@@ -24,6 +26,9 @@ const (
 	SharedID          Status = "shared_id"
 	InOtherExperiment Status = "in_other_experiment"
 )
+
+// OutsideAudience is why a request for an arm made no unit.
+const OutsideAudience Status = "outside_audience"
 
 // Further reasons for which an event is left out.
 const (
@@ -61,6 +66,8 @@ type Detail struct {
 	Imported bool `json:"imported,omitzero"`
 	// Crossover marks a unit whose ids were given different arms before they were linked.
 	Crossover bool `json:"crossover,omitzero"`
+	// Attributes holds those that the definition names, as they were at the first assignment.
+	Attributes expression.Fields `json:"with,omitempty"`
 	// Values holds a counted unit's value for each metric for which it is known.
 	Values []Value `json:"values,omitempty"`
 	// Events counts the unit's events by the total that they add to.

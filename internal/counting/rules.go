@@ -41,6 +41,7 @@ type spec struct {
 	// startEvent names the event that a waiting unit begins with.
 	startEvent, forcedEvent string
 	retiredAt               map[int32]time.Time
+	attributes              []string
 }
 
 // metricRule is a metric without what only its report reads.
@@ -55,7 +56,7 @@ type metricRule struct {
 func NewRules(e experiment.Experiment, batches Batches) *Rules {
 	r := &Rules{ID: e.ID, spec: spec{
 		Batches: batches, Membership: allocation.MembershipOf(e.Group, e.StoppedAt), metrics: metricRules(e.Definition), window: time.Duration(e.Window),
-		triggered: e.Trigger != "", startEvent: e.StartEvent(), forcedEvent: experiment.ForcedEvent(e.Key),
+		triggered: e.Trigger != "", startEvent: e.StartEvent(), forcedEvent: experiment.ForcedEvent(e.Key), attributes: e.Attributes(),
 	}}
 	if len(e.RetiredAt) > 0 {
 		r.retiredAt = e.RetiredAt

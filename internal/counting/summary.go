@@ -131,6 +131,8 @@ type Totals struct {
 	// Attributed counts the primary metric's events that came from the experiment's units while it ran.
 	Attributed                  int64
 	UnitsLeftOut, EventsLeftOut map[string]int64
+	// Attributes counts the units that came with each.
+	Attributes map[string]int64
 	// Currencies follows Definition.Metrics, and counts the events that named each currency.
 	Currencies []map[string]int64
 }
@@ -148,7 +150,7 @@ func (t Tallies) Totals(d experiment.Definition) Totals {
 	}
 	totals := Totals{
 		Live: under(LiveMeasure)[""], Crossovers: under(crossoverMeasure)[""], Attributed: under(AttributedMeasure)[""],
-		UnitsLeftOut: under(unitsLeftOutPrefix), EventsLeftOut: under(eventsLeftOutPrefix),
+		UnitsLeftOut: under(unitsLeftOutPrefix), EventsLeftOut: under(eventsLeftOutPrefix), Attributes: under(attributePrefix),
 	}
 	for _, metric := range metricRules(d) {
 		totals.Currencies = append(totals.Currencies, under(currencyPrefix+metric.id+":"))

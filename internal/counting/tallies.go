@@ -31,6 +31,7 @@ const (
 	unitsLeftOutPrefix  = TotalPrefix + "units:"
 	eventsLeftOutPrefix = TotalPrefix + "events:"
 	currencyPrefix      = TotalPrefix + "currency:"
+	attributePrefix     = TotalPrefix + "attribute:"
 )
 
 // IsTotal says whether the measure is kept for a whole experiment.
@@ -122,6 +123,9 @@ func (t Tallies) Add(o *Outcome, sign int64) {
 	}
 	for measure, count := range o.Events {
 		total(measure, count)
+	}
+	for name := range o.Attributes {
+		total(attributePrefix+Measure(name), 1)
 	}
 	if o.Crossover {
 		total(crossoverMeasure, 1)

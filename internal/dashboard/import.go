@@ -54,6 +54,7 @@ func (d *dashboard) importFile(c echo.Context, key *access.Key) error {
 	}
 	result, err := d.Service.Import(c.Request().Context(), key.Actor(), c.Param("key"), wholePart{file}, service.ImportOptions{
 		Unit: f.text("unit"), Arm: f.text("arm"), Outcome: f.text("outcome"), Time: f.text("time"), DateOrder: f.text("date_order"), Decimal: f.text("decimal"),
+		Attributes: f.text("attributes"),
 	})
 	if err == nil {
 		return d.showImport(c, key, f, &result)

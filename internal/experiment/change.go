@@ -143,7 +143,7 @@ func (d Definition) SplitsLike(next Definition) bool {
 	for _, either := range []*Definition{&d, &next} {
 		either.Description, either.State, either.ShippedArm, either.TrafficPercent, either.Testers = "", "", "", nil, nil
 		either.Cap, either.Currencies, either.Source, either.Secondary, either.MinDuration, either.MinEffect = nil, nil, "", nil, nil, nil
-		either.Adjust = nil
+		either.Adjust, either.Audience = nil, ""
 	}
 	return len(d.ChangesTo(next)) == 0
 }

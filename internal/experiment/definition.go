@@ -141,6 +141,8 @@ type Definition struct {
 	MinDuration *Duration `json:"min_duration,omitzero"`
 	MinEffect   *float64  `json:"min_effect,omitzero"`
 
+	// Audience is a condition on the attributes of a unit that has no arm yet.
+	Audience string `json:"audience,omitzero"`
 	// TrafficPercent is how many of each hundred new units are admitted.
 	TrafficPercent *float64 `json:"traffic_percent,omitzero"`
 	Group          *Group   `json:"group,omitzero"`

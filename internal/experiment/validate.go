@@ -52,6 +52,7 @@ func (d *Definition) Normalize() error {
 		Within("horizon", d.Horizon, 1, 1e12),
 		Within("traffic_percent", d.TrafficPercent, 0, 100),
 		d.checkTexts(),
+		checkCondition("audience", d.Audience),
 		d.checkGoal(),
 		d.normalizeSecondary(),
 		d.checkNamedArms(),

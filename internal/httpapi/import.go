@@ -17,11 +17,11 @@ func (s *server) importFile(c echo.Context, key *access.Key) error {
 	var options service.ImportOptions
 	parameters := map[string]*string{
 		"unit": &options.Unit, "arm": &options.Arm, "outcome": &options.Outcome, "time": &options.Time,
-		"date_order": &options.DateOrder, "decimal": &options.Decimal,
+		"date_order": &options.DateOrder, "decimal": &options.Decimal, "attributes": &options.Attributes,
 	}
 	for name, values := range c.QueryParams() {
 		if parameters[name] == nil || len(values) > 1 {
-			return experiment.Invalid(name, "the parameters are unit, arm, outcome, time, date_order and decimal, each at most once")
+			return experiment.Invalid(name, "the parameters are unit, arm, outcome, time, attributes, date_order and decimal, each at most once")
 		}
 		*parameters[name] = values[0]
 	}

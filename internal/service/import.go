@@ -24,6 +24,8 @@ const maxImportedPoints = 100_000
 type ImportOptions struct {
 	Unit, Arm, Outcome, Time string
 	DateOrder, Decimal       string
+	// Attributes lists columns, with commas between.
+	Attributes string
 }
 
 // Import stores all of a CSV file or none of it, and brings the report up to date.
@@ -50,6 +52,7 @@ type importRows struct {
 	options    ImportOptions
 	latest     time.Time
 	armColumn  string
+	attributes []string
 	// arms is keyed by a named arm's key in lower case, or by a point's bits.
 	arms map[string]int32
 	// points lists a linear experiment's own points, then earlier imports', then this file's from firstNew.
@@ -88,6 +91,10 @@ func openImport(e experiment.Experiment, earlier [][]float64, file io.Reader, op
 		r.arms[strings.ToLower(strings.TrimSpace(arm.Key))] = int32(i)
 	}
 	var err error
+	if r.attributes, err = attributeColumns(e, options.Attributes); err != nil {
+		return nil, err
+	}
+	columns.Attributes = r.attributes
 	r.reader, err = csvimport.NewReader(file, csvimport.Options{
 		Columns: columns, Numeric: e.Type != experiment.Conversion, DateOrder: options.DateOrder, Decimal: options.Decimal,
 	})
@@ -114,6 +121,9 @@ func (r *importRows) Next() (ingest.ImportRow, error) {
 	r.count++
 	row := ingest.ImportRow{Line: read.Line, Unit: read.Unit}
 	if row.Arm, err = r.armOf(read); err != nil {
+		return row, err
+	}
+	if row.Attributes, err = r.attributesOf(read); err != nil {
 		return row, err
 	}
 	if !read.Missing {

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"temper/internal/allocation"
 	"temper/internal/storage/ingest"
 	"temper/internal/storage/policycache"
 )
@@ -43,6 +44,7 @@ type Allocator struct {
 	links       *committer[*ingest.LinkRequest]
 
 	turnedAway turnedAway
+	admissions admissions
 	degraded   atomic.Int64
 
 	stop    context.CancelFunc
@@ -54,7 +56,7 @@ func Start(ctx context.Context, options Options) (*Allocator, error) {
 	options.Timeout = cmp.Or(options.Timeout, 200*time.Millisecond)
 	options.PollEvery = cmp.Or(options.PollEvery, 500*time.Millisecond)
 	a := &Allocator{Options: options, pollSoon: make(chan struct{}, 1), cache: newUnitCache()}
-	a.turnedAway.counts = map[turnedAwayKey]int64{}
+	a.turnedAway.counts, a.admissions.waiting = map[turnedAwayKey]int64{}, map[allocation.UnitHash]bool{}
 	a.snapshot.Store(new(snapshot))
 	a.nextPoll.Store(newPoll())
 	if err := a.load(ctx); err != nil {
@@ -85,6 +87,9 @@ func Start(ctx context.Context, options Options) (*Allocator, error) {
 func (a *Allocator) Close() {
 	a.stop()
 	a.running.Wait()
+	ctx, cancel := context.WithTimeout(context.Background(), pollTimeout)
+	defer cancel()
+	a.announceAdmissions(ctx)
 	a.cache.voidAll() // its memory is not the collector's
 }
 

@@ -82,7 +82,9 @@ func (a *Allocator) AssignAll(ctx context.Context, policies []*allocation.Public
 			_ = c.send(ctx, p, experiment.ForcedEvent(p.Key))
 		case nobody != "":
 			answers[i] = c.answer(p, p.Default, nobody)
-			a.turnedAway.add(p.ID, nobody)
+			a.turnedAway.add(p, string(nobody), nil)
+		case found && placement.Outside && p.Audience.Holds(request.Attributes):
+			missed = append(missed, p)
 		case found && (!placement.AwaitsExposure || request.AwaitExposure):
 			answers[i] = c.placed(ctx, p, placement)
 		default:
@@ -140,11 +142,15 @@ func (c *call) store(ctx context.Context, policies []*allocation.Publication, vo
 		}
 		return answers, nil
 	}
+	c.admissions.add(request.Admitted)
 	if request.LinkedByClient {
 		learned[0] = 1
 	}
 	for i, p := range policies {
 		placement := request.Placements[i]
+		if placement.Outside {
+			c.turnedAway.add(p, string(counting.OutsideAudience), c.Attributes)
+		}
 		if answers[i] = c.placed(ctx, p, placement); placement.AwaitsExposure && !c.AwaitExposure {
 			// This caller is about to show the arm, and will report no exposure.
 			if placement.AwaitsExposure = c.send(ctx, p, experiment.ExposureEvent(p.Key)) != nil; placement.AwaitsExposure {
@@ -208,7 +214,7 @@ func (c *call) degradedAnswer(p *allocation.Publication, cached entry, cause err
 	case placement.Assigned && int(placement.Arm) < len(p.Arms) && !p.Arms[placement.Arm].Retired:
 		return c.answer(p, placement.Arm, Unavailable)
 	// A paused experiment cannot tell its own units from new ones now, and must admit none.
-	case placement.Assigned || !p.Admits(c.Unit):
+	case placement.Assigned || !p.Admits(c.Unit) || !p.Audience.Holds(c.Attributes):
 		return c.answer(p, p.Default, Unavailable)
 	}
 	return c.answer(p, p.Pick(c.Unit), Unavailable)

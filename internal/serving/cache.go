@@ -45,7 +45,7 @@ type entry []byte
 const (
 	recordBytes = 13
 
-	assignedFlag, awaitingFlag = 1, 2
+	assignedFlag, awaitingFlag, outsideFlag = 1, 2, 4
 )
 
 func (e entry) linkedByClient() bool { return len(e) > 0 && e[0] == 1 }
@@ -56,6 +56,7 @@ func (e entry) find(p *allocation.Publication) (placement allocation.Placement, 
 		if number := func(i int) int32 { return int32(binary.BigEndian.Uint32(e[at+4*i:])) }; number(0) == p.ID {
 			flags := e[at+recordBytes-1]
 			placement = allocation.Placement{Assigned: flags&assignedFlag != 0, AwaitsExposure: flags&awaitingFlag != 0, Arm: number(1), Period: number(2)}
+			placement.Outside = flags&outsideFlag != 0
 			return placement, placement.Assigned || placement.Period == int32(p.Edits)
 		}
 	}
@@ -68,6 +69,9 @@ func (e entry) with(p *allocation.Publication, placement allocation.Placement) e
 		flags, placement.Period = 0, int32(p.Edits)
 	} else if placement.AwaitsExposure {
 		flags |= awaitingFlag
+	}
+	if placement.Outside {
+		flags |= outsideFlag
 	}
 	for _, number := range [...]int32{p.ID, placement.Arm, placement.Period} {
 		e = binary.BigEndian.AppendUint32(e, uint32(number))
@@ -98,8 +102,12 @@ func (c *unitCache) put(unit allocation.UnitHash, voids uint64, e entry, served 
 	if earlier := c.entries.Get(nil, unit[:]); len(earlier) > 0 {
 		e[0] |= earlier[0]
 		for record := range slices.Chunk(earlier[1:], recordBytes) {
-			if id := int32(binary.BigEndian.Uint32(record)); served(id) && !slices.Contains(renewed, id) {
+			id := int32(binary.BigEndian.Uint32(record))
+			if at := slices.Index(renewed, id); at < 0 && served(id) {
 				e = append(e, record...)
+			} else if at >= 0 && e[(at+1)*recordBytes]&outsideFlag != 0 && record[recordBytes-1]&assignedFlag != 0 {
+				// Another request, with other attributes, got an arm after this one was refused.
+				copy(e[1+at*recordBytes:], record)
 			}
 		}
 	}

@@ -86,6 +86,7 @@ func (a *Allocator) pollUntil(ctx context.Context) {
 		current := a.nextPoll.Swap(newPoll())
 		attempt, cancel := context.WithTimeout(ctx, pollTimeout)
 		a.storeTurnedAway(attempt)
+		a.announceAdmissions(attempt)
 		current.err = a.load(attempt)
 		cancel()
 		close(current.done)
@@ -116,7 +117,9 @@ func (a *Allocator) load(ctx context.Context) error {
 		a.cache.voidAll()
 	}
 	for _, unit := range voided {
-		a.cache.void(unit)
+		if !a.admissions.own(unit) {
+			a.cache.void(unit)
+		}
 	}
 	changed, err := a.Ingest.Experiments.Publications(ctx, known.Revision)
 	if err != nil {

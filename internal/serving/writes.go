@@ -2,8 +2,6 @@ package serving
 
 import (
 	"context"
-	"maps"
-	"sync"
 
 	"temper/internal/allocation"
 	"temper/internal/counting"
@@ -61,34 +59,4 @@ func (a *Allocator) storeLinks(ctx context.Context, requests []*ingest.LinkReque
 		a.cache.void(allocation.HashUnit(id))
 	}
 	return err
-}
-
-// turnedAway counts the requests that made no unit, until the next poll stores the counts.
-type turnedAway struct {
-	mu     sync.Mutex
-	counts map[turnedAwayKey]int64
-}
-
-type turnedAwayKey struct {
-	experiment int32
-	reason     Reason
-}
-
-func (t *turnedAway) add(experiment int32, reason Reason) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.counts[turnedAwayKey{experiment, reason}]++
-}
-
-// storeTurnedAway drops the counts that it cannot store. They only feed a health check.
-func (a *Allocator) storeTurnedAway(ctx context.Context) {
-	a.turnedAway.mu.Lock()
-	counts := maps.Clone(a.turnedAway.counts)
-	clear(a.turnedAway.counts)
-	a.turnedAway.mu.Unlock()
-	for key, requests := range counts {
-		if a.Ingest.DB.AddTurnedAway(ctx, string(key.reason), requests, key.experiment) != nil {
-			return
-		}
-	}
 }

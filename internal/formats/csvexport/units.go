@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"temper/internal/experiment"
+	"temper/internal/expression"
 	"temper/internal/storage/tally"
 )
 
@@ -29,9 +30,10 @@ func Units(ctx context.Context, store tally.Store, key string, clock func() time
 type unitTable struct {
 	out *csv.Writer
 	// arms and factors hold each arm's cells, ready to write.
-	arms    []string
-	factors [][]string
-	row     []string
+	arms       []string
+	factors    [][]string
+	attributes []string
+	row        []string
 }
 
 func (t *unitTable) begin(e experiment.Experiment, importedPoints [][]float64) error {
@@ -53,6 +55,10 @@ func (t *unitTable) begin(e experiment.Experiment, importedPoints [][]float64) e
 	}
 	for _, metric := range e.Metrics() {
 		header = addColumn(header, metric.Name)
+	}
+	t.attributes = e.Attributes()
+	for _, name := range t.attributes {
+		header = addColumn(header, name)
 	}
 	return t.out.Write(header)
 }
@@ -83,5 +89,15 @@ func (t *unitTable) add(unit tally.ExportedUnit) error {
 		}
 		t.row = append(t.row, outcome)
 	}
+	for _, name := range t.attributes {
+		t.row = append(t.row, attribute(unit.Attributes[name]))
+	}
 	return t.out.Write(t.row)
+}
+
+func attribute(value any) string {
+	if words, isText := value.(string); isText {
+		return text(words)
+	}
+	return expression.Text(value)
 }

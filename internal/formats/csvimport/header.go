@@ -31,7 +31,7 @@ func (c column) given() bool { return c.name != "" }
 // layout is what the header says of the rows below it.
 type layout struct {
 	unit, arm, outcome, time column
-	factors                  []column
+	factors, attributes      []column
 
 	commaSeparated bool // or of one column
 	headerCells    int
@@ -59,7 +59,7 @@ func findHeader(records *recordReader, columns Columns) (layout, error) {
 	l := layout{
 		unit: column{name: trim(columns.Unit)}, arm: column{name: trim(columns.Arm)},
 		outcome: column{name: trim(columns.Outcome)}, time: column{name: trim(columns.Time)},
-		factors: make([]column, len(columns.Factors)),
+		factors: make([]column, len(columns.Factors)), attributes: make([]column, len(columns.Attributes)),
 	}
 	if !l.outcome.given() {
 		return l, &Error{Detail: "no outcome column is named: set outcome (--outcome)"}
@@ -68,6 +68,10 @@ func findHeader(records *recordReader, columns Columns) (layout, error) {
 	for i, name := range columns.Factors {
 		l.factors[i].name = name
 		wanted = append(wanted, &l.factors[i])
+	}
+	for i, name := range columns.Attributes {
+		l.attributes[i].name = name
+		wanted = append(wanted, &l.attributes[i])
 	}
 	names := make([]string, len(wanted))
 	for i, c := range wanted {

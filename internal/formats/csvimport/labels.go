@@ -35,6 +35,13 @@ func readArm(cell source) (string, error) {
 	return norm.NFC.String(cell.text), checkLabel(cell, "an arm")
 }
 
+func readAttribute(cell source) (string, error) {
+	if cell.text == "" {
+		return "", nil
+	}
+	return norm.NFC.String(cell.text), checkLabel(cell, "an attribute")
+}
+
 func checkLabel(cell source, what string) error {
 	if cell.text == "" {
 		return cell.errorf("is not %s: fill it in, or remove the row if it is not data", what)

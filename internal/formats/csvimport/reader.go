@@ -21,7 +21,7 @@ const (
 // Columns names the file's columns. Only Outcome is required.
 type Columns struct {
 	Unit, Arm, Outcome, Time string
-	Factors                  []string
+	Factors, Attributes      []string
 }
 
 // Options says how to read a file.
@@ -40,6 +40,8 @@ type Row struct {
 	Missing   bool      // a numeric outcome was empty
 	Time      time.Time // in UTC
 	Point     []float64 // in the order of Columns.Factors
+	// Attributes follows Columns.Attributes, and is empty where a cell is.
+	Attributes []string
 }
 
 // Error is a fault in the file or the options, with its mend.
@@ -228,6 +230,13 @@ func (r *Reader) hold() error {
 		if row.point[i], err = r.readNumber(take(c), c); err != nil {
 			return err
 		}
+	}
+	for _, c := range r.layout.attributes {
+		text, err := readAttribute(take(c))
+		if err != nil {
+			return err
+		}
+		row.Attributes = append(row.Attributes, text)
 	}
 	r.held = append(r.held, row)
 	r.heldBytes += row.bytes

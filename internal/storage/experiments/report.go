@@ -61,7 +61,11 @@ func liveness(ctx context.Context, tx storage.Tx, r Record, stored queries.Store
 		LastEventAt: stored.LastEventAt, Recounting: progress.Recounting, Failure: stored.Failure, WorkerLag: lag,
 	}
 	for _, row := range turnedAway {
-		live.TurnedAway[row.Reason] = row.Requests
+		if row.Attribute == "" {
+			live.TurnedAway[row.Reason] = row.Requests
+		} else {
+			live.Totals.Attributes[row.Attribute] += row.Requests
+		}
 	}
 	// An id that proved to be shared before the start matters only if it is still in use.
 	since := r.Batches.Started

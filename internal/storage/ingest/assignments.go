@@ -29,6 +29,8 @@ type AssignmentRequest struct {
 	// Placements follows Policies. It and LinkedByClient are the answer.
 	Placements     []allocation.Placement
 	LinkedByClient bool
+	// Admitted lists the person's ids if they have just joined an audience.
+	Admitted []string
 }
 
 // Memberships gives the group of any experiment.
@@ -82,6 +84,9 @@ func place(people *storage.People, requests []*AssignmentRequest, memberships Me
 			var added *allocation.Assignment
 			if r.Placements[i], added = p.Place(person, r.Request, now, memberships); added != nil {
 				fresh, people.Assignments[r.Unit] = append(fresh, *added), append(people.Assignments[r.Unit], *added)
+				if p.Audience != nil && r.Admitted == nil {
+					r.Admitted = people.AllIDs(r.Unit)
+				}
 			}
 		}
 	}
@@ -100,6 +105,7 @@ func insertAssignments(ctx context.Context, q *queries.Queries, fresh allocation
 		rows.Units, rows.Experiments = append(rows.Units, a.Unit), append(rows.Experiments, a.Experiment)
 		rows.Arms, rows.Periods = append(rows.Arms, a.Arm), append(rows.Periods, a.Period)
 		rows.Awaiting, rows.FromClients = append(rows.Awaiting, a.AwaitsExposure), append(rows.FromClients, a.FromClient)
+		rows.Attributes = append(rows.Attributes, string(a.Attributes))
 	}
 	return q.InsertAssignments(ctx, rows)
 }

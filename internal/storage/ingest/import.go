@@ -12,6 +12,7 @@ import (
 
 	"temper/internal/counting"
 	"temper/internal/experiment"
+	"temper/internal/expression"
 	"temper/internal/storage"
 	"temper/internal/storage/experiments"
 	"temper/internal/storage/queries"
@@ -23,8 +24,9 @@ type ImportRow struct {
 	Unit string
 	Arm  int32
 	// At is nil in a file without times, and Outcome for an empty cell.
-	At      *time.Time
-	Outcome *float64
+	At         *time.Time
+	Outcome    *float64
+	Attributes expression.Stored
 }
 
 // ImportSource is a file being read for one experiment.
@@ -120,7 +122,7 @@ func (s Store) stage(ctx context.Context, tx storage.Tx, id int32, source Import
 	var page []ImportRow
 	// Postgres reports a failed COPY in its own words, so the cause is kept here.
 	var readErr error
-	rows, err := tx.Conn.CopyFrom(ctx, pgx.Identifier{"staged"}, []string{"line", "at", "outcome", "arm", "unit"}, pgx.CopyFromFunc(func() ([]any, error) {
+	rows, err := tx.Conn.CopyFrom(ctx, pgx.Identifier{"staged"}, []string{"line", "at", "outcome", "arm", "unit", "attributes"}, pgx.CopyFromFunc(func() ([]any, error) {
 		if len(page) == 0 && readErr == nil {
 			page, readErr = s.readPage(ctx, id, source)
 		}
@@ -131,7 +133,7 @@ func (s Store) stage(ctx context.Context, tx storage.Tx, id int32, source Import
 		}
 		row := page[0]
 		page = page[1:]
-		return []any{row.Line, row.At, row.Outcome, row.Arm, row.Unit}, nil
+		return []any{row.Line, row.At, row.Outcome, row.Arm, row.Unit, string(row.Attributes)}, nil
 	}))
 	if readErr != nil && !errors.Is(readErr, io.EOF) {
 		return 0, readErr

@@ -69,13 +69,15 @@ type InsertImportedPointsParams struct {
 const MergeStaged = `-- name: MergeStaged :one
 WITH units AS MATERIALIZED (
     SELECT $1::text || unit AS unit, (min(ARRAY[line, arm]))[2] AS arm, min(at) AS at,
+        coalesce(substr(min((lpad(line::text, 12, '0') || attributes) COLLATE "C") FILTER (WHERE attributes <> ''), 13), '') AS attributes,
         CASE WHEN $2::boolean THEN max(outcome) ELSE sum(outcome::text::numeric)::float8 END AS outcome
     FROM staged GROUP BY staged.unit ORDER BY staged.unit),
 written AS (
-    INSERT INTO assignments (unit, experiment_id, arm, period, assigned_at, batch, imported, imported_outcome)
-    SELECT unit, $3::int, arm, CASE WHEN at IS NULL THEN $4::int ELSE 0 END, coalesce(at, $5::timestamptz), 0, true, outcome FROM units
-    ON CONFLICT (unit, experiment_id) DO UPDATE SET imported_outcome = excluded.imported_outcome
-    WHERE assignments.imported_outcome IS DISTINCT FROM excluded.imported_outcome
+    INSERT INTO assignments (unit, experiment_id, arm, period, assigned_at, batch, imported, imported_outcome, attributes)
+    SELECT unit, $3::int, arm, CASE WHEN at IS NULL THEN $4::int ELSE 0 END, coalesce(at, $5::timestamptz), 0, true, outcome, attributes FROM units
+    ON CONFLICT (unit, experiment_id) DO UPDATE SET imported_outcome = excluded.imported_outcome,
+        attributes = CASE WHEN assignments.imported AND excluded.attributes <> '' THEN excluded.attributes ELSE assignments.attributes END
+    WHERE assignments.imported_outcome IS DISTINCT FROM excluded.imported_outcome OR assignments.imported AND excluded.attributes NOT IN ('', assignments.attributes)
     RETURNING unit, xmax::text = '0' AS added),
 marked AS (
     INSERT INTO marks (shard, recount, size, units)
@@ -98,7 +100,7 @@ type MergeStagedRow struct {
 	Updated int64
 }
 
-// Each unit's rows become one assignment, in the arm of the first. A stored unit takes only the outcome.
+// Each unit's rows become one assignment, with the arm and attributes of the first. A stored unit takes only the outcome, and an imported one the attributes too.
 func (q *Queries) MergeStaged(ctx context.Context, arg MergeStagedParams) (MergeStagedRow, error) {
 	row := q.db.QueryRow(ctx, MergeStaged,
 		arg.Prefix,

@@ -5,9 +5,9 @@ SELECT * FROM assignments WHERE unit = ANY (@units::text[]);
 -- The rows come ordered by unit and experiment, so that overlapping commits cannot deadlock.
 -- A mark for each shard would double the cost of a small commit, so it writes one that is unsorted.
 WITH stored AS (
-    INSERT INTO assignments (unit, experiment_id, arm, period, awaits_exposure, from_client, assigned_at, batch)
+    INSERT INTO assignments (unit, experiment_id, arm, period, awaits_exposure, from_client, attributes, assigned_at, batch)
     SELECT unnest(@units::text[]), unnest(@experiments::int[]), unnest(@arms::int[]), unnest(@periods::int[]),
-        unnest(@awaiting::boolean[]), unnest(@from_clients::boolean[]), @at::timestamptz, (SELECT nextval('batches'))
+        unnest(@awaiting::boolean[]), unnest(@from_clients::boolean[]), unnest(@attributes::text[]), @at::timestamptz, (SELECT nextval('batches'))
     ON CONFLICT DO NOTHING RETURNING unit),
 marked AS (
     INSERT INTO marks (shard, size, units) SELECT -1, count(*), array_agg(unit) FROM stored HAVING count(*) > 0)

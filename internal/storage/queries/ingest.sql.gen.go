@@ -9,7 +9,7 @@ import (
 )
 
 const AssignmentsOf = `-- name: AssignmentsOf :many
-SELECT assigned_at, batch, experiment_id, arm, period, awaits_exposure, from_client, imported, unit, imported_outcome, yielded FROM assignments WHERE unit = ANY ($1::text[])
+SELECT assigned_at, batch, experiment_id, arm, period, awaits_exposure, from_client, imported, unit, imported_outcome, yielded, attributes FROM assignments WHERE unit = ANY ($1::text[])
 `
 
 func (q *Queries) AssignmentsOf(ctx context.Context, units []string) ([]Assignment, error) {
@@ -33,6 +33,7 @@ func (q *Queries) AssignmentsOf(ctx context.Context, units []string) ([]Assignme
 			&i.Unit,
 			&i.ImportedOutcome,
 			&i.Yielded,
+			&i.Attributes,
 		); err != nil {
 			return nil, err
 		}
@@ -181,9 +182,9 @@ func (q *Queries) ForgetCacheVoids(ctx context.Context) error {
 
 const InsertAssignments = `-- name: InsertAssignments :one
 WITH stored AS (
-    INSERT INTO assignments (unit, experiment_id, arm, period, awaits_exposure, from_client, assigned_at, batch)
+    INSERT INTO assignments (unit, experiment_id, arm, period, awaits_exposure, from_client, attributes, assigned_at, batch)
     SELECT unnest($1::text[]), unnest($2::int[]), unnest($3::int[]), unnest($4::int[]),
-        unnest($5::boolean[]), unnest($6::boolean[]), $7::timestamptz, (SELECT nextval('batches'))
+        unnest($5::boolean[]), unnest($6::boolean[]), unnest($7::text[]), $8::timestamptz, (SELECT nextval('batches'))
     ON CONFLICT DO NOTHING RETURNING unit),
 marked AS (
     INSERT INTO marks (shard, size, units) SELECT -1, count(*), array_agg(unit) FROM stored HAVING count(*) > 0)
@@ -197,6 +198,7 @@ type InsertAssignmentsParams struct {
 	Periods     []int32
 	Awaiting    []bool
 	FromClients []bool
+	Attributes  []string
 	At          time.Time
 }
 
@@ -210,6 +212,7 @@ func (q *Queries) InsertAssignments(ctx context.Context, arg InsertAssignmentsPa
 		arg.Periods,
 		arg.Awaiting,
 		arg.FromClients,
+		arg.Attributes,
 		arg.At,
 	)
 	var count int64

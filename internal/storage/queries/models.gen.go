@@ -29,6 +29,7 @@ type Assignment struct {
 	Unit            string
 	ImportedOutcome *float64
 	Yielded         bool
+	Attributes      string
 }
 
 type Audit struct {

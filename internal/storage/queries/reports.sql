@@ -33,11 +33,14 @@ SELECT report, failure, final_totals, last_event_at, earlier_arrivals FROM repor
 SELECT coalesce(sum(events), 0)::bigint FROM arrivals WHERE name = @name AND after_batch >= @started AND after_batch < @stopped;
 
 -- name: TurnedAwayFrom :many
-SELECT reason, requests FROM turned_away WHERE experiment_id = @experiment_id;
+SELECT reason, attribute, requests FROM turned_away WHERE experiment_id = @experiment_id;
 
 -- name: AddTurnedAway :exec
-INSERT INTO turned_away (experiment_id, reason, requests) SELECT id, @reason, @requests FROM experiments WHERE id = @experiment_id
-ON CONFLICT (experiment_id, reason) DO UPDATE SET requests = turned_away.requests + excluded.requests;
+INSERT INTO turned_away (experiment_id, reason, attribute, requests)
+SELECT id, reason, attribute, requests FROM experiments JOIN (
+    SELECT unnest(@experiments::int[]) AS id, unnest(@reasons::text[]) AS reason, unnest(@attributes::text[]) AS attribute, unnest(@requests::bigint[]) AS requests) given USING (id)
+ORDER BY 1, 2, 3
+ON CONFLICT (experiment_id, reason, attribute) DO UPDATE SET requests = turned_away.requests + excluded.requests;
 
 -- name: SharedIDs :many
 SELECT unit FROM links WHERE shared AND ended_batch = 0 AND batch > @after AND batch < @before ORDER BY batch DESC LIMIT 3;

@@ -26,12 +26,20 @@ func (q *Queries) AddHistory(ctx context.Context, asOf time.Time, entry []byte, 
 }
 
 const AddTurnedAway = `-- name: AddTurnedAway :exec
-INSERT INTO turned_away (experiment_id, reason, requests) SELECT id, $1, $2 FROM experiments WHERE id = $3
-ON CONFLICT (experiment_id, reason) DO UPDATE SET requests = turned_away.requests + excluded.requests
+INSERT INTO turned_away (experiment_id, reason, attribute, requests)
+SELECT id, reason, attribute, requests FROM experiments JOIN (
+    SELECT unnest($1::int[]) AS id, unnest($2::text[]) AS reason, unnest($3::text[]) AS attribute, unnest($4::bigint[]) AS requests) given USING (id)
+ORDER BY 1, 2, 3
+ON CONFLICT (experiment_id, reason, attribute) DO UPDATE SET requests = turned_away.requests + excluded.requests
 `
 
-func (q *Queries) AddTurnedAway(ctx context.Context, reason string, requests int64, experimentID int32) error {
-	_, err := q.db.Exec(ctx, AddTurnedAway, reason, requests, experimentID)
+func (q *Queries) AddTurnedAway(ctx context.Context, experiments []int32, reasons []string, attributes []string, requests []int64) error {
+	_, err := q.db.Exec(ctx, AddTurnedAway,
+		experiments,
+		reasons,
+		attributes,
+		requests,
+	)
 	return err
 }
 
@@ -295,12 +303,13 @@ func (q *Queries) StoredReport(ctx context.Context, experimentID int32) (StoredR
 }
 
 const TurnedAwayFrom = `-- name: TurnedAwayFrom :many
-SELECT reason, requests FROM turned_away WHERE experiment_id = $1
+SELECT reason, attribute, requests FROM turned_away WHERE experiment_id = $1
 `
 
 type TurnedAwayFromRow struct {
-	Reason   string
-	Requests int64
+	Reason    string
+	Attribute string
+	Requests  int64
 }
 
 func (q *Queries) TurnedAwayFrom(ctx context.Context, experimentID int32) ([]TurnedAwayFromRow, error) {
@@ -312,7 +321,7 @@ func (q *Queries) TurnedAwayFrom(ctx context.Context, experimentID int32) ([]Tur
 	var items []TurnedAwayFromRow
 	for rows.Next() {
 		var i TurnedAwayFromRow
-		if err := rows.Scan(&i.Reason, &i.Requests); err != nil {
+		if err := rows.Scan(&i.Reason, &i.Attribute, &i.Requests); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
