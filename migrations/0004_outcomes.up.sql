@@ -180,7 +180,9 @@ ALTER TABLE events
     ADD PRIMARY KEY (unit, name, id, from_client),
     -- Microseconds that were added to the sender's time, or 0 if it sent no sent_at.
     ADD clock_offset bigint NOT NULL DEFAULT 0,
-    ADD currency text NOT NULL DEFAULT '';
+    ADD currency text NOT NULL DEFAULT '',
+    -- A JSON object, or empty for none.
+    ADD properties text NOT NULL DEFAULT '';
 
 DO $$ BEGIN IF EXISTS (SELECT FROM experiments) THEN RAISE NOTICE 'step 5 of 5: marking every unit for the worker'; END IF; END $$;
 

@@ -9,7 +9,7 @@ import (
 	"temper/internal/experiment"
 )
 
-// requestsBeforeAttribute is how many may come without an attribute before its check fails.
+// requestsBeforeAttribute is how many may come without an attribute, or events without a property, before its check fails.
 const requestsBeforeAttribute = 20
 
 // checkAttributes gives one check if the definition names any.
@@ -32,4 +32,25 @@ func (l Liveness) checkAttributes(e experiment.Experiment, units int64) []Check 
 		check.OK, check.Detail = false, prose.Sprintf("The audience has refused all %d requests. Check its values' letter case, and that numbers are not sent as text.", outside)
 	}
 	return []Check{check}
+}
+
+// checkProperties gives one check if any metric has a where.
+func (l Liveness) checkProperties(e experiment.Experiment) []Check {
+	metrics := e.Metrics()
+	if !slices.ContainsFunc(metrics, func(m experiment.Metric) bool { return m.Where != "" }) {
+		return nil
+	}
+	var faults []string
+	for i, metric := range metrics {
+		events := l.Totals.Properties[i]
+		for _, name := range experiment.Condition(metric.Where).Names() {
+			if events[""] >= requestsBeforeAttribute && events[name] == 0 {
+				faults = append(faults, prose.Sprintf("None of the %d %q events has the property %s.", events[""], metric.Name, name))
+			}
+		}
+	}
+	if len(faults) == 0 {
+		return []Check{{Check: "properties", OK: true, Detail: "No property that a metric reads is missing from all of its events."}}
+	}
+	return []Check{{Check: "properties", Detail: strings.Join(slices.Compact(faults), " ") + " Check the spelling, and that it is not nested. In a where, text needs quotes."}}
 }

@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"slices"
 	"time"
 
 	"temper/internal/analysis/prose"
@@ -54,7 +55,7 @@ func (l Liveness) Complete(e experiment.Experiment, report *Report) {
 	}
 	report.LeftOut.Events[string(counting.Unassigned)] = max(0, l.Arrived-l.Totals.Attributed)
 	report.Health = append(report.Health, l.checkEvents(e), l.checkExposure(e, report.Units), l.checkIdentity(), l.checkWorker(e))
-	report.Health = append(report.Health, l.checkAttributes(e, report.Units+report.Pending)...)
+	report.Health = slices.Concat(report.Health, l.checkAttributes(e, report.Units+report.Pending), l.checkProperties(e))
 	if check, decisive, applies := l.checkCurrencies(e); applies {
 		if report.Health = append(report.Health, check); decisive {
 			report.withhold(Unhealthy, "Do not act on these results. "+check.Detail)

@@ -59,7 +59,7 @@ func (l Liveness) checkIdentity() Check {
 // unusableEvents says what is wrong with many of the primary metric's events, or is empty.
 func (l Liveness) unusableEvents(e experiment.Experiment) string {
 	leftOut := func(reason counting.Status) int64 { return l.Totals.EventsLeftOut[string(reason)] }
-	sent := l.Totals.Attributed - leftOut(counting.Repeat)
+	sent := l.Totals.Attributed - leftOut(counting.Repeat) - leftOut(counting.NotMatching)
 	switch {
 	case noticeable(leftOut(counting.ClientValue), sent):
 		return prose.Sprintf(`%d of %d %q events came with a client key, whose values count only under a cap. Set "cap": "auto", or send them with a server key.`,

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/shopspring/decimal"
-
 	"temper/internal/experiment"
 )
 
@@ -33,11 +31,14 @@ var automaticCaps = func() (caps []float64) {
 	return caps
 }()
 
-func (m *metricRule) band(sum decimal.Decimal) float64 {
-	if m.Type == experiment.Conversion || m.Cap.None || sum.IsZero() {
+func (m *metricRule) band(value *Value) float64 {
+	if m.Type == experiment.Conversion || m.Cap.None || value.Sum.IsZero() {
 		return 0
 	}
-	caps, y := automaticCaps, sum.InexactFloat64()
+	caps, y := automaticCaps, value.Sum.InexactFloat64()
+	if value.Per != nil {
+		y /= value.capUnits().InexactFloat64()
+	}
 	if m.Cap.Limit > 0 {
 		caps = []float64{m.Cap.Limit}
 	}

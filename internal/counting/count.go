@@ -20,29 +20,41 @@ func (p *Participant) Outcome(eventsByID map[string][]Event, now time.Time) Outc
 	}
 	removeTransit(events, p.assignments.First().At)
 	markRepeats(events)
-	s := p.span(events, now)
+	s := p.span(events)
 	o := Outcome{
-		Unit: p.IDs[0], Experiment: p.Rules.ID, Arm: standing.Arm, Period: standing.Period, Status: s.status, AssignedAt: s.first.At, Start: s.start(),
+		Unit: p.IDs[0], Experiment: p.Rules.ID, Arm: standing.Arm, Period: standing.Period, AssignedAt: s.first.At, Start: s.start(),
 		Detail: Detail{
 			Imported: standing.Imported, Attributes: p.Rules.named(s.first.Attributes),
 			Crossover: slices.ContainsFunc(p.assignments, func(a allocation.Assignment) bool { return a.Arm != standing.Arm }),
 		},
 	}
-	if s.status == Pending {
-		o.ClosesAt = s.closesAt
-	}
 	for i := range p.Rules.metrics {
 		metric := &p.Rules.metrics[i]
-		sum := p.sum(metric, events, &s, &o.Detail)
+		// Two metrics that differ only in their reports share one tally.
+		if slices.ContainsFunc(p.Rules.metrics[:i], func(m metricRule) bool { return m.id == metric.id }) {
+			continue
+		}
+		own := p.spanOf(metric, s, now)
+		if metric.primary {
+			o.Status = own.status
+		}
+		if own.status == Pending && (o.ClosesAt.IsZero() || own.knownAt.Before(o.ClosesAt)) {
+			o.ClosesAt = own.knownAt
+		}
+		sum := p.sum(metric, events, &own, &o.Detail)
 		// A file gives no secondary metric, and unknown is not zero.
 		known := (sum.Valid || metric.Missing != experiment.MissingExclude) && (metric.primary || !o.Imported)
-		if s.status == Counted && known {
-			o.Values = append(o.Values, Value{
-				Metric: metric.id, Sum: sum.Decimal, Band: metric.band(sum.Decimal), Covariates: p.history(metric, eventsByID, s.first),
-			})
+		if own.status == Counted && known {
+			value := Value{Metric: metric.id, Sum: sum.Decimal, Per: p.per(metric, events, &own), Covariates: p.history(metric, eventsByID, s.first)}
+			value.Band = metric.band(&value)
+			o.Values = append(o.Values, value)
 		}
 	}
 	return o
+}
+
+func (p *Participant) spanOf(metric *metricRule, s span, now time.Time) span {
+	return s.within(time.Duration(metric.Delay), cmp.Or(time.Duration(metric.Window), p.Rules.window), now)
 }
 
 // events copies those that the rules read.
@@ -76,7 +88,7 @@ func (p *Participant) sum(metric *metricRule, events []Event, s *span, detail *D
 		if e.Name != metric.Name {
 			continue
 		}
-		amount, unusable := metric.amount(e)
+		amount, unusable := p.Rules.amount(metric, e)
 		reason := cmp.Or(s.excludes(e), unusable)
 		if e.repeat {
 			reason = Repeat
@@ -87,8 +99,11 @@ func (p *Participant) sum(metric *metricRule, events []Event, s *span, detail *D
 		if metric.primary && reason != "" && e.Batch > p.Rules.Started {
 			detail.countEvent(eventsLeftOutPrefix + Measure(reason))
 		}
-		if metric.Type != experiment.Conversion && e.Currency != "" && (reason == "" || reason == NoRate) {
+		if metric.Type == experiment.Value && e.Currency != "" && (reason == "" || reason == NoRate) {
 			detail.countEvent(currencyPrefix + metric.id + ":" + Measure(e.Currency))
+		}
+		if metric.Where != "" && e.Batch > p.Rules.Started {
+			detail.countProperties(metric.id, p.Rules.filters[metric.Where].Names(), e)
 		}
 		if reason == "" && metric.Type == experiment.Conversion {
 			sum = decimal.NewNullDecimal(converted)
@@ -104,13 +119,25 @@ func (p *Participant) sum(metric *metricRule, events []Event, s *span, detail *D
 	return sum
 }
 
+func (d *Detail) countProperties(metric Measure, names []string, e *Event) {
+	prefix, fields := propertyPrefix+metric+":", e.fields()
+	d.countEvent(prefix)
+	for _, name := range names {
+		if fields[name] != nil {
+			d.countEvent(prefix + Measure(name))
+		}
+	}
+}
+
 // amount gives what an event adds to the metric, in the metric's currency, or why the metric cannot use it.
-func (m *metricRule) amount(e *Event) (decimal.Decimal, Status) {
+func (r *Rules) amount(m *metricRule, e *Event) (decimal.Decimal, Status) {
 	rate, hasRate := m.Currencies[e.Currency]
 	switch {
 	case e.FromClient && m.Source == experiment.FromServer:
 		return decimal.Decimal{}, NotFromServer
-	case m.Type == experiment.Conversion:
+	case m.Where != "" && !r.filters[m.Where].Holds(e.fields()):
+		return decimal.Decimal{}, NotMatching
+	case m.Type != experiment.Value:
 		return converted, ""
 	case e.Value == nil:
 		return decimal.Decimal{}, NoValue

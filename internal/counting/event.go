@@ -2,11 +2,13 @@ package counting
 
 import (
 	"cmp"
+	"maps"
 	"math"
 	"strings"
 	"time"
 
 	"temper/internal/experiment"
+	"temper/internal/expression"
 )
 
 const (
@@ -25,8 +27,9 @@ type Event struct {
 	// Value is nil when the sender gave none.
 	Value *float64
 	// Currency is the ISO 4217 code of Value in upper case, or empty when the sender gave none.
-	Currency string
-	Time     time.Time
+	Currency   string
+	Properties expression.Stored
+	Time       time.Time
 	// FromClient marks an event sent with a key that anyone can read.
 	FromClient bool
 	// Batch numbers the commit that stored the event.
@@ -35,6 +38,19 @@ type Event struct {
 	ClockOffset time.Duration
 
 	repeat bool
+}
+
+// fields gives what a metric's where reads: the properties, and the value and currency unless properties bear their names.
+func (e *Event) fields() expression.Fields {
+	fields := expression.Fields{}
+	if e.Value != nil {
+		fields["value"] = *e.Value
+	}
+	if e.Currency != "" {
+		fields["currency"] = e.Currency
+	}
+	maps.Copy(fields, e.Properties.Fields())
+	return fields
 }
 
 // CompareSenders puts a server's event before a client's.

@@ -46,7 +46,7 @@ func (p *Participant) history(metric *metricRule, eventsByID map[string][]Event,
 	var short, long fadingTotal
 	for i := range events {
 		e, age := &events[i], first.At.Sub(events[i].Time)
-		if amount, unusable := metric.amount(e); age <= historyLength && unusable == "" && !e.repeat {
+		if amount, unusable := p.Rules.amount(metric, e); age <= historyLength && unusable == "" && !e.repeat {
 			short.add(amount.InexactFloat64(), age, shortHalfLife)
 			long.add(amount.InexactFloat64(), age, longHalfLife)
 		}

@@ -34,6 +34,8 @@ type Moments struct {
 	Sum   float64
 	// Spread is the sum of squared distances from the mean.
 	Spread float64
+	// Per counts the events by which a ratio is divided. Its units' outcomes are as ratio.moments says.
+	Per int64
 	// Covariates is nil while all of the units' covariates are zero.
 	Covariates *Covariates
 }
@@ -82,9 +84,9 @@ type Tally struct {
 	Entered int64
 	// Pending counts those of them whose window is open, or was at the stop.
 	Pending int64
-	// Metrics follows Definition.Metrics, and covers no pending unit.
+	// Metrics follows Definition.Metrics, and covers the units for which each metric's window has closed.
 	Metrics []Moments
-	// Capped follows Metrics too. It is nil where no cap touched a unit of the cell.
+	// Capped follows Metrics too. It is nil where no cap touched a unit of the cell's arm.
 	Capped []Capping
 }
 
@@ -100,7 +102,7 @@ func (t *Tally) Capping(metric int) Capping {
 
 // Plus gives the moments of two sets of units together.
 func (m Moments) Plus(other Moments) Moments {
-	both := Moments{Units: m.Units + other.Units, Sum: m.Sum + other.Sum, Spread: m.Spread + other.Spread, Covariates: m.Covariates.plus(other.Covariates)}
+	both := Moments{Units: m.Units + other.Units, Sum: m.Sum + other.Sum, Spread: m.Spread + other.Spread, Per: m.Per + other.Per, Covariates: m.Covariates.plus(other.Covariates)}
 	if m.Units > 0 && other.Units > 0 {
 		n, otherN := float64(m.Units), float64(other.Units)
 		gap := m.Sum*otherN - other.Sum*n

@@ -36,6 +36,8 @@ const (
 	Repeat           Status = "repeat"
 	BeforeAssignment Status = "before_assignment"
 	BeforeExposure   Status = "before_exposure"
+	BeforeWindow     Status = "before_window"
+	NotMatching      Status = "not_matching"
 	AfterWindow      Status = "after_window"
 	NotFromServer    Status = "not_from_server"
 	NoValue          Status = "no_value"
@@ -56,7 +58,7 @@ type Outcome struct {
 	Status                  Status
 	// Start is when the unit began to count.
 	AssignedAt, Start time.Time
-	// ClosesAt is when a pending unit's window ends, and zero for any other.
+	// ClosesAt is when the next of the unit's open windows ends, or zero.
 	ClosesAt time.Time
 	Detail
 }
@@ -68,7 +70,7 @@ type Detail struct {
 	Crossover bool `json:"crossover,omitzero"`
 	// Attributes holds those that the definition names, as they were at the first assignment.
 	Attributes expression.Fields `json:"with,omitempty"`
-	// Values holds a counted unit's value for each metric for which it is known.
+	// Values holds the unit's value for each metric for which it is known.
 	Values []Value `json:"values,omitempty"`
 	// Events counts the unit's events by the total that they add to.
 	Events map[Measure]int64 `json:"events,omitempty"`
@@ -79,9 +81,30 @@ type Value struct {
 	Metric Measure `json:"m"`
 	// Sum is 1 for a conversion. No cap has been applied to it.
 	Sum decimal.Decimal `json:"y,omitzero"`
-	// Band is the largest possible cap that the sum is past, with the sum's sign, or 0.
+	// Per is a ratio's number of events to divide by, and nil for any other metric.
+	Per *int64 `json:"per,omitzero"`
+	// Band is the largest possible cap that the sum is past, with the sum's sign, or 0. A ratio's cap is for each of its Per events.
 	Band       float64           `json:"band,omitzero"`
 	Covariates []decimal.Decimal `json:"x,omitempty"`
+}
+
+// capUnits is how many caps the sum may reach.
+func (v *Value) capUnits() decimal.Decimal {
+	if v.Per == nil {
+		return converted
+	}
+	return decimal.NewFromInt(max(*v.Per, 1))
+}
+
+// variables lists what is tallied: the sum, then a ratio's ratioVariables, and then the covariates.
+func (v *Value) variables() []decimal.Decimal {
+	variables := []decimal.Decimal{v.Sum}
+	if v.Per != nil {
+		if variables = append(variables, decimal.NewFromInt(*v.Per), decimal.Decimal{}); v.Band != 0 {
+			variables[capUnitsVariable] = v.capUnits()
+		}
+	}
+	return append(variables, v.Covariates...)
 }
 
 func (d *Detail) countEvent(total Measure) {

@@ -12,6 +12,7 @@ import (
 
 	"temper/internal/allocation"
 	"temper/internal/experiment"
+	"temper/internal/expression"
 )
 
 // SealedAfter is how long after its stop an experiment goes on taking late events.
@@ -29,6 +30,8 @@ type Rules struct {
 	ID int32
 	spec
 	names []string
+	// filters holds each where, compiled.
+	filters map[string]*expression.Expression
 }
 
 // spec is all that decides a count. It is compared whole, so no change to it can go without a recount.
@@ -61,8 +64,9 @@ func NewRules(e experiment.Experiment, batches Batches) *Rules {
 	if len(e.RetiredAt) > 0 {
 		r.retiredAt = e.RetiredAt
 	}
+	r.filters = map[string]*expression.Expression{}
 	for _, metric := range r.metrics {
-		r.names = append(r.names, metric.Name)
+		r.names, r.filters[metric.Where] = append(r.names, metric.Name, cmp.Or(metric.Per, metric.Name)), experiment.Condition(metric.Where)
 	}
 	r.names = append(r.names, r.startEvent, r.forcedEvent)
 	return r
@@ -123,7 +127,7 @@ func (s *RuleSet) Reads(name string) bool { return s.names[name] }
 // WithOpenWindows lists the experiments whose outcomes depend on the clock.
 func (s *RuleSet) WithOpenWindows() (ids []int32) {
 	for id, rules := range s.byID {
-		if rules.window > 0 && rules.Until == nil {
+		if rules.Until == nil && (rules.window > 0 || slices.ContainsFunc(rules.metrics, func(m metricRule) bool { return m.Window+m.Delay > 0 })) {
 			ids = append(ids, id)
 		}
 	}

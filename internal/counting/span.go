@@ -21,24 +21,21 @@ type span struct {
 	first allocation.Assignment
 	// opening is the trigger, exposure or assignment that the unit began with.
 	opening Event
-	// closesAt is the end of the window, or zero.
-	closesAt  time.Time
-	retiredAt time.Time
-	stoppedAt *time.Time
-	status    Status
+	// A metric's window runs from opensAt to closesAt, and its outcome is known at knownAt. Each may be zero.
+	opensAt, closesAt, knownAt time.Time
+	retiredAt                  time.Time
+	stoppedAt                  *time.Time
+	status                     Status
 }
 
-// span says whether and when a person counts. The events are on our clock.
-func (p *Participant) span(events []Event, now time.Time) span {
+// span says whether and from when a person counts, before any window. The events are on our clock.
+func (p *Participant) span(events []Event) span {
 	r, standing := p.Rules, p.assignments.Standing()
 	s := span{first: p.assignments.First(), retiredAt: r.retiredAt[standing.Arm], stoppedAt: r.Until}
 	if standing.Imported {
 		s.first = standing
 	}
 	opened := s.open(p, events)
-	if r.window > 0 {
-		s.closesAt = s.start().Add(r.window).Truncate(time.Microsecond)
-	}
 	forced := slices.ContainsFunc(events, func(e Event) bool { return e.Name == r.forcedEvent && e.Batch > r.Created })
 	switch {
 	case p.excluded != "":
@@ -53,14 +50,32 @@ func (p *Participant) span(events []Event, now time.Time) span {
 		s.status = AfterStop
 	case !opened:
 		s.status = NotExposed
-	case s.retiredBy(s.start()) || s.retiredBy(s.closesAt) && !s.stoppedBy(s.retiredAt):
+	case s.retiredBy(s.start()):
 		s.status = ArmRetired
-	case s.stoppedAt != nil && s.closesAt.After(*s.stoppedAt):
-		s.status = OpenAtStop
-	case s.stoppedAt == nil && s.closesAt.After(now):
-		s.status = Pending
 	default:
 		s.status = Counted
+	}
+	return s
+}
+
+// within gives the span under one metric's window. Zero stands for no delay, and for no end.
+func (s span) within(delay, window time.Duration, now time.Time) span {
+	if delay > 0 {
+		s.opensAt = s.start().Add(delay).Truncate(time.Microsecond)
+		s.knownAt = s.opensAt
+	}
+	if window > 0 {
+		s.closesAt = s.start().Add(delay + window).Truncate(time.Microsecond)
+		s.knownAt = s.closesAt
+	}
+	switch {
+	case s.status != Counted || s.first.Imported:
+	case s.retiredBy(s.knownAt) && !s.stoppedBy(s.retiredAt):
+		s.status = ArmRetired
+	case s.stoppedAt != nil && s.knownAt.After(*s.stoppedAt):
+		s.status = OpenAtStop
+	case s.stoppedAt == nil && s.knownAt.After(now):
+		s.status = Pending
 	}
 	return s
 }
@@ -113,6 +128,8 @@ func (s *span) excludes(e *Event) Status {
 		return BeforeExposure
 	case s.retiredBy(e.Time):
 		return ArmRetired
+	case e.Time.Before(s.opensAt):
+		return BeforeWindow
 	case !s.closesAt.IsZero() && e.Time.After(s.closesAt):
 		return AfterWindow
 	}

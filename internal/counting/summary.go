@@ -33,59 +33,121 @@ func (t Tallies) Summarize(d experiment.Definition) Summary {
 		}
 		s.Caps = append(s.Caps, s.metrics[i].limit(units))
 	}
-	entries := slices.DeleteFunc(t.Entries(), func(entry Entry) bool { return entry.Measure.IsTotal() })
-	for len(entries) > 0 {
-		end := 1
-		for end < len(entries) && entries[end].Cell == entries[0].Cell {
-			end++
+	var rows []row
+	for _, entry := range t.Entries() {
+		if !entry.Measure.IsTotal() {
+			rows = append(rows, row{entry, t[entry]})
 		}
-		s.Cells, entries = append(s.Cells, s.cell(t, entries[:end])), entries[end:]
 	}
+	s.Cells = summarize(rows, s.metrics, s.Caps)
 	return s
 }
 
-func (s *Summary) cell(t Tallies, entries []Entry) Tally {
-	cell := Tally{Cell: entries[0].Cell, Metrics: make([]Moments, len(s.metrics))}
-	for _, entry := range entries {
-		switch entry.Measure {
-		case enteredMeasure:
-			cell.Entered = t[entry].Count
-		case pendingMeasure:
-			cell.Pending = t[entry].Count
-		}
-	}
-	capped := make([]Capping, len(s.metrics))
-	for i, limit := range s.Caps {
-		var within, uncapped Sums
-		for _, entry := range entries {
-			if entry.Measure != s.metrics[i].id {
-				continue
-			}
-			sums := t[entry]
-			uncapped.Add(&Sums{Count: sums.Count, Terms: sums.Terms[:min(len(sums.Terms), termsBefore(1))]}, 1)
-			if limit > 0 && math.Abs(entry.Band) >= limit {
-				capped[i].Units += sums.Count
-				sums = sums.withOutcome(decimal.NewFromFloat(math.Copysign(limit, entry.Band)))
-			}
-			within.Add(sums, 1)
-		}
-		cell.Metrics[i] = within.moments()
-		if capped[i].Uncapped = cell.Metrics[i]; capped[i].Units > 0 {
-			capped[i].Uncapped, cell.Capped = uncapped.moments(), capped
-		}
-		capped[i].Uncapped.Covariates = nil
-	}
-	return cell
+// row is one tally.
+type row struct {
+	Entry
+	*Sums
 }
 
-// withOutcome gives the sums of the same units, had each of them the outcome y.
-func (s *Sums) withOutcome(y decimal.Decimal) *Sums {
-	terms := slices.Clone(s.Terms)
-	terms[0] = y.Mul(decimal.NewFromInt(s.Count))
-	for variable := 0; termsBefore(variable)+1 < len(terms); variable++ {
-		terms[termsBefore(variable)+1] = y.Mul(terms[termsBefore(variable)])
+// summarize takes rows in the order of their cells.
+func summarize(rows []row, metrics []metricRule, caps []float64) (cells []Tally) {
+	var rowsOf [][]row
+	for len(rows) > 0 {
+		cell, end := Tally{Cell: rows[0].Cell, Metrics: make([]Moments, len(metrics))}, 0
+		for ; end < len(rows) && rows[end].Cell == cell.Cell; end++ {
+			switch rows[end].Measure {
+			case enteredMeasure:
+				cell.Entered = rows[end].Count
+			case pendingMeasure:
+				cell.Pending = rows[end].Count
+			}
+		}
+		cells, rowsOf, rows = append(cells, cell), append(rowsOf, rows[:end]), rows[end:]
 	}
-	return &Sums{Count: s.Count, Terms: terms}
+	for i := range metrics {
+		metric := &metrics[i]
+		within, uncapped, capped := make([]Sums, len(cells)), make([]Sums, len(cells)), make([]int64, len(cells))
+		for c := range cells {
+			for _, r := range rowsOf[c] {
+				if r.Measure == metric.id {
+					capped[c] += metric.addCapped(&within[c], r, caps[i])
+					uncapped[c].Add(&Sums{Count: r.Count, Terms: r.Terms[:min(len(r.Terms), termsBefore(metric.ownVariables()))]}, 1)
+				}
+			}
+		}
+		for c, moments := range metric.moments(cells, within) {
+			cells[c].Metrics[i] = moments
+		}
+		if slices.ContainsFunc(capped, func(units int64) bool { return units > 0 }) {
+			noteCapping(cells, i, capped, metric.moments(cells, uncapped))
+		}
+	}
+	for _, cell := range cells {
+		for i := range cell.Capped {
+			if cell.Capped[i].Uncapped.Units == 0 {
+				cell.Capped[i].Uncapped = cell.Metrics[i]
+				cell.Capped[i].Uncapped.Covariates = nil
+			}
+		}
+	}
+	return cells
+}
+
+// noteCapping fills in every cell of an arm that the cap touched, since a ratio's outcomes depend on all of the arm's units.
+func noteCapping(cells []Tally, metric int, capped []int64, uncapped []Moments) {
+	touched := map[int32]bool{}
+	for c, units := range capped {
+		touched[cells[c].Arm] = touched[cells[c].Arm] || units > 0
+	}
+	for c := range cells {
+		if cell := &cells[c]; touched[cell.Arm] {
+			if cell.Capped == nil {
+				cell.Capped = make([]Capping, len(cell.Metrics))
+			}
+			cell.Capped[metric] = Capping{capped[c], uncapped[c]}
+		}
+	}
+}
+
+// ownVariables counts those that come before the covariates.
+func (m *metricRule) ownVariables() int {
+	if m.Per != "" {
+		return 1 + ratioVariables
+	}
+	return 1
+}
+
+// addCapped adds a row's units under a cap, and says how many of them were past it.
+func (m *metricRule) addCapped(to *Sums, r row, limit float64) (capped int64) {
+	switch signed := math.Copysign(limit, r.Band); {
+	case limit == 0 || math.Abs(r.Band) < limit:
+		to.Add(r.Sums, 1)
+		return 0
+	case m.Per != "":
+		to.Add(r.withOutcome(0, []float64{capUnitsVariable: signed}...), 1)
+	default:
+		to.Add(r.withOutcome(signed), 1)
+	}
+	return r.Count
+}
+
+// moments turns each cell's sums into moments.
+func (m *metricRule) moments(cells []Tally, sums []Sums) []Moments {
+	all := make([]Moments, len(cells))
+	if m.Per == "" {
+		for c := range cells {
+			all[c] = sums[c].moments()
+		}
+		return all
+	}
+	arms := make([]ratio, experiment.MaxArms)
+	for c := range cells {
+		arms[cells[c].Arm].add(&sums[c])
+	}
+	for c := range cells {
+		all[c] = arms[cells[c].Arm].moments(&sums[c])
+	}
+	return all
 }
 
 func (s *Sums) moments() Moments {
@@ -110,15 +172,15 @@ func (s *Sums) moments() Moments {
 	return m
 }
 
-// Capped gives an outcome's value for each metric as the report counts it. It is invalid where there is none.
-func (s *Summary) Capped(o *Outcome) []decimal.NullDecimal {
-	values := make([]decimal.NullDecimal, len(s.metrics))
-	for _, value := range o.Values {
-		if i := slices.IndexFunc(s.metrics, func(m metricRule) bool { return m.id == value.Metric }); i >= 0 {
-			if limit := s.Caps[i]; limit > 0 && math.Abs(value.Band) >= limit {
-				value.Sum = decimal.NewFromFloat(math.Copysign(limit, value.Band))
+// Capped gives an outcome's value for each metric as the report counts it. It is nil where there is none.
+func (s *Summary) Capped(o *Outcome) []*Value {
+	values := make([]*Value, len(s.metrics))
+	for i, limit := range s.Caps {
+		if at := slices.IndexFunc(o.Values, func(v Value) bool { return v.Metric == s.metrics[i].id }); at >= 0 {
+			value := o.Values[at]
+			if values[i] = &value; limit > 0 && math.Abs(value.Band) >= limit {
+				value.Sum = decimal.NewFromFloat(math.Copysign(limit, value.Band)).Mul(value.capUnits())
 			}
-			values[i] = decimal.NewNullDecimal(value.Sum)
 		}
 	}
 	return values
@@ -135,6 +197,8 @@ type Totals struct {
 	Attributes map[string]int64
 	// Currencies follows Definition.Metrics, and counts the events that named each currency.
 	Currencies []map[string]int64
+	// Properties follows them too, and counts the events that had each property that where reads. Under "" it counts all.
+	Properties []map[string]int64
 }
 
 // Totals reads one experiment's totals.
@@ -154,6 +218,7 @@ func (t Tallies) Totals(d experiment.Definition) Totals {
 	}
 	for _, metric := range metricRules(d) {
 		totals.Currencies = append(totals.Currencies, under(currencyPrefix+metric.id+":"))
+		totals.Properties = append(totals.Properties, under(propertyPrefix+metric.id+":"))
 	}
 	return totals
 }

@@ -32,6 +32,8 @@ const (
 	eventsLeftOutPrefix = TotalPrefix + "events:"
 	currencyPrefix      = TotalPrefix + "currency:"
 	attributePrefix     = TotalPrefix + "attribute:"
+	// After propertyPrefix come a metric's id, a colon, and a property that its where reads, or nothing for all events.
+	propertyPrefix = TotalPrefix + "property:"
 )
 
 // IsTotal says whether the measure is kept for a whole experiment.
@@ -89,7 +91,7 @@ func (s *Sums) addTerm(i int, term decimal.Decimal, sign int64) {
 
 func (s *Sums) addValue(value *Value, sign int64) {
 	s.Count += sign
-	variables := append([]decimal.Decimal{value.Sum}, value.Covariates...)
+	variables := value.variables()
 	for i, own := range variables {
 		if own.IsZero() {
 			continue

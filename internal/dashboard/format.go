@@ -35,6 +35,7 @@ var formats = template.FuncMap{
 	"counted":     counted,
 	"sentence":    sentence,
 	"nth":         func(index int) int { return index + 1 },
+	"join":        strings.Join,
 	"hasPrefix":   strings.HasPrefix,
 }
 

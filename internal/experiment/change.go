@@ -170,7 +170,7 @@ func (d Definition) CheckChange(next Definition, hasUnits bool) error {
 		return nil
 	}
 	const frozen = "is frozen now that the experiment has units; create another experiment"
-	if field := changes.firstOf("metric", "missing", "window", "trigger", "prior"); field != "" {
+	if field := changes.firstOf("metric", "where", "per", "missing", "window", "delay", "trigger", "prior"); field != "" {
 		return Conflict(field, frozen)
 	}
 	for i, arm := range d.Arms {

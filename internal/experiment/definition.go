@@ -10,10 +10,11 @@ import (
 // Type says what is measured and how it is modelled.
 type Type string
 
-// The experiment types. A secondary metric is a Conversion or a Value.
+// The experiment types. A secondary metric is a Conversion, a Value or a Count.
 const (
 	Conversion Type = "conversion" // did the unit convert, on named arms
 	Value      Type = "value"      // the sum of the unit's values, on named arms
+	Count      Type = "count"      // how many events the unit sent, on named arms
 	Linear     Type = "linear"     // the sum of the unit's values, on points
 )
 
@@ -123,12 +124,15 @@ type Definition struct {
 	ShippedArm  string `json:"shipped_arm,omitzero"`
 
 	Metric     string             `json:"metric"`
+	Where      string             `json:"where,omitzero"`
+	Per        string             `json:"per,omitzero"`
 	Direction  Direction          `json:"direction,omitzero"`
 	Cap        *Cap               `json:"cap,omitzero"`
 	Currencies map[string]float64 `json:"currencies,omitempty"`
 	Source     Source             `json:"source,omitzero"`
 	Missing    Missing            `json:"missing,omitzero"`
 	Window     Duration           `json:"window,omitzero"`
+	Delay      Duration           `json:"delay,omitzero"`
 	Trigger    string             `json:"trigger,omitzero"`
 	Secondary  []Metric           `json:"secondary_metrics,omitempty"`
 	// Adjust is false to compare arms without regard to what was known of the units before.
@@ -191,8 +195,16 @@ type GaussianPrior struct {
 
 // Metric says how the events of one name become a unit's outcome.
 type Metric struct {
-	Name      string    `json:"metric"`
-	Type      Type      `json:"type,omitzero"`
+	// Name is the event's, and Label the metric's own.
+	Name  string `json:"metric"`
+	Label string `json:"name,omitzero"`
+	Type  Type   `json:"type,omitzero"`
+	// Where is a condition on an event's properties. Per names the events by whose number the total is divided.
+	Where string `json:"where,omitzero"`
+	Per   string `json:"per,omitzero"`
+	// Window takes the place of the experiment's. It opens Delay after the unit's start.
+	Window    Duration  `json:"window,omitzero"`
+	Delay     Duration  `json:"delay,omitzero"`
 	Direction Direction `json:"direction,omitzero"`
 	Cap       *Cap      `json:"cap,omitzero"`
 	// Currencies gives what one of each is worth in the report's own.
@@ -215,8 +227,9 @@ type Group struct {
 // Metrics lists the primary metric and then the secondary ones.
 func (d Definition) Metrics() []Metric {
 	primary := Metric{Name: d.Metric, Type: Value, Direction: d.Direction, Cap: d.Cap, Currencies: d.Currencies, Source: d.Source, Missing: d.Missing}
-	if d.Type == Conversion {
-		primary.Type = Conversion
+	primary.Where, primary.Per, primary.Delay = d.Where, d.Per, d.Delay
+	if d.Type == Conversion || d.Type == Count {
+		primary.Type = d.Type
 	}
 	return append([]Metric{primary}, d.Secondary...)
 }

@@ -22,11 +22,15 @@ type Measurement struct {
 	Missing    Missing            `json:"missing,omitzero"`
 	Source     Source             `json:"source,omitzero"`
 	Currencies map[string]float64 `json:"currencies,omitempty"`
+	Where      string             `json:"where,omitzero"`
+	Per        string             `json:"per,omitzero"`
+	Window     Duration           `json:"window,omitzero"`
+	Delay      Duration           `json:"delay,omitzero"`
 }
 
 // Measurement leaves out what only the metric's report reads, and spells each default in one way.
 func (m Metric) Measurement() Measurement {
-	measured := Measurement{Name: m.Name, Type: m.Type, Cap: SettingOr(m.Cap, Cap{}), Missing: m.Missing}
+	measured := Measurement{Name: m.Name, Type: m.Type, Cap: SettingOr(m.Cap, Cap{}), Missing: m.Missing, Where: m.Where, Per: m.Per, Window: m.Window, Delay: m.Delay}
 	if m.Source == FromServer {
 		measured.Source = FromServer
 	}

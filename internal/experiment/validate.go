@@ -33,6 +33,9 @@ func CheckKey(field, key string) error {
 
 // Normalize fills in a definition's defaults, and refuses it if it is not valid.
 func (d *Definition) Normalize() error {
+	if d.Type = impliedType(d.Type, d.Metric, d.Per, d.Where); d.Per != "" && d.Type.OnPoints() {
+		return Invalid("per", "needs named arms")
+	}
 	if err := cmp.Or(CheckKey("key", d.Key), d.Model.Normalize()); err != nil {
 		return err
 	}
@@ -66,7 +69,7 @@ func (m *Model) Normalize() error {
 		return Invalid("rho", "give alpha or rho, not both")
 	}
 	err := cmp.Or(
-		OneOf("type", &m.Type, Conversion, Value, Linear),
+		OneOf("type", &m.Type, Conversion, Value, Count, Linear),
 		Within("alpha", m.Alpha, 0.001, 1),
 		Within("rho", m.Rho, 0, 1e9),
 		Within("lambda", m.Lambda, 0, 1e6),
@@ -167,10 +170,13 @@ func (a *Arm) normalize(at string, model Type) error {
 }
 
 func (m *Metric) normalize(at string) error {
+	m.Type = impliedType(m.Type, m.Name, m.Per, m.Where)
 	if err := cmp.Or(
 		checkEventName(at+"metric", m.Name),
-		OneOf(at+"type", &m.Type, Conversion, Value),
+		OneOf(at+"type", &m.Type, Conversion, Value, Count),
 		OneOf(at+"direction", &m.Direction, Higher, Lower),
+		m.checkEvents(at),
+		CheckName(at+"name", cmp.Or(m.Label, "none")),
 	); err != nil {
 		return err
 	}
@@ -182,6 +188,8 @@ func (m *Metric) normalize(at string) error {
 		return cmp.Or(OneOf(at+"missing", &m.Missing, MissingZero, MissingExclude), checkCurrencies(at+"currencies", m.Currencies))
 	case len(m.Currencies) > 0:
 		return Invalid(at+"currencies", valueOnly)
+	case m.Type == Count:
+		return OneOf(at+"missing", &m.Missing, MissingZero, MissingExclude)
 	case m.Cap != nil:
 		return Invalid(at+"cap", valueOnly)
 	case m.Missing != "":
@@ -205,8 +213,11 @@ func (d *Definition) normalizeSecondary() error {
 		if err := metric.checkMaxHarm(at + "max_harm"); err != nil {
 			return err
 		}
-		if slices.ContainsFunc(d.Secondary[:i], func(other Metric) bool { return other.Name == metric.Name && other.Type == metric.Type }) {
-			return Invalid(at+"metric", "%q is listed twice as a %s metric", metric.Name, metric.Type)
+		if slices.ContainsFunc(d.Secondary[:i], func(other Metric) bool { return other.Title() == metric.Title() && other.Type == metric.Type }) {
+			return Invalid(at+"metric", `%q is listed twice as a %s metric; give each its own "name"`, metric.Title(), metric.Type)
+		}
+		if metric.Label != "" && slices.ContainsFunc(d.Secondary[:i], func(other Metric) bool { return other.Label == metric.Label }) {
+			return Invalid(at+"name", "%q names an earlier metric too", metric.Label)
 		}
 	}
 	return nil
@@ -230,7 +241,7 @@ func (d *Definition) checkTexts() error {
 		return Invalid("description", "must be text of at most %d characters", maxDescriptionRunes)
 	case d.Trigger == "":
 		return nil
-	case d.Trigger == d.Metric && d.Type == Conversion:
+	case d.Trigger == d.Metric && d.Type == Conversion && d.Delay == 0 && d.Where == "":
 		return Invalid("trigger", "is the metric too, so every counted unit would convert; name the event of seeing the change")
 	}
 	return checkEventName("trigger", d.Trigger)

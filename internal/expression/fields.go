@@ -1,6 +1,7 @@
 package expression
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"math"
@@ -17,6 +18,8 @@ const (
 	MaxNameBytes = 100
 	MaxTextBytes = 500
 	MaxNumber    = 1e15
+	// MaxPropertyBytes is about the size, as JSON, of all that is kept of an event's properties.
+	MaxPropertyBytes = 4000
 )
 
 // Fields is a flat object. Each value is a string, a float64 or a bool.
@@ -40,6 +43,29 @@ func (f *Fields) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
 		(*f)[name] = value
 		return nil
 	})
+}
+
+// Properties keeps, in the order of an event's properties, those that are flat and fit the limits. It counts the rest.
+func Properties(object jsontext.Value) (kept Stored, dropped int) {
+	if len(object) == 0 {
+		return "", 0
+	}
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(object), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	fields, room := Fields{}, int64(MaxPropertyBytes)
+	if ReadObject(decoder, func(name string) error {
+		start := decoder.InputOffset()
+		value, unfit, err := ReadField(decoder, name)
+		switch size := int64(len(name)) + decoder.InputOffset() - start + int64(len(`"",`)); {
+		case unfit != nil, value != nil && (size > room || len(fields) == MaxFields):
+			dropped++
+		case value != nil:
+			fields[name], room = value, room-size
+		}
+		return err
+	}) != nil {
+		dropped++
+	}
+	return fields.stored(), dropped
 }
 
 // ReadObject passes each name of an object, or of null, to a function that must read its value.
@@ -104,25 +130,30 @@ type Stored string
 
 // Only keeps the fields with some names.
 func (f Fields) Only(names []string) Stored {
-	var kept map[string]any
+	if len(f) == 0 || len(names) == 0 {
+		return ""
+	}
+	kept := make(Fields, len(names))
 	for _, name := range names {
-		if value, given := f[name]; given && kept == nil {
-			kept = map[string]any{name: value}
-		} else if given {
+		if value, given := f[name]; given {
 			kept[name] = value
 		}
 	}
-	if kept == nil {
+	return kept.stored()
+}
+
+func (f Fields) stored() Stored {
+	if len(f) == 0 {
 		return ""
 	}
-	text, _ := json.Marshal(kept, json.Deterministic(true), jsontext.AllowInvalidUTF8(true)) // nothing else can fail
+	text, _ := json.Marshal(map[string]any(f), json.Deterministic(true), jsontext.AllowInvalidUTF8(true)) // nothing else can fail
 	return Stored(text)
 }
 
 // Fields gives nil for none.
 func (s Stored) Fields() (fields Fields) {
 	if s != "" {
-		_ = json.Unmarshal([]byte(s), &fields) // Only wrote it
+		_ = json.Unmarshal([]byte(s), &fields) // it was written here
 	}
 	return fields
 }

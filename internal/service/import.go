@@ -72,6 +72,8 @@ func openImport(e experiment.Experiment, earlier [][]float64, file io.Reader, op
 	switch {
 	case options.Outcome == "":
 		return nil, experiment.Invalid("outcome", "is required; name the column that holds each unit's outcome")
+	case e.Per != "":
+		return nil, experiment.Conflict("per", "a file of outcomes does not give the events that a ratio is divided by; send the events")
 	case e.Type.OnPoints() && options.Arm != "":
 		return nil, experiment.Invalid("arm", "a linear experiment reads the columns that bear its factors' names; leave arm out")
 	case e.Type.OnPoints():

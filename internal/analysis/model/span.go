@@ -57,7 +57,7 @@ func (in Input) Span() Span {
 		end := experiment.SettingOr(in.Experiment.StoppedAt, in.Now)
 		span.Live = in.Experiment.RanBetween(start, end)
 		// Outcomes lag by the window, and min_duration is about the days that they cover.
-		window := time.Duration(in.Experiment.Window)
+		window := time.Duration(in.Experiment.Delay + in.Experiment.Window)
 		covered = in.Experiment.RanBetween(start, end.Add(-window))
 		if enough := in.Experiment.AfterRunning(start, span.Left); span.Left > covered && !enough.IsZero() && in.Experiment.State != experiment.Stopped {
 			span.EndsAt = enough.Add(window)

@@ -1,6 +1,7 @@
 package csvexport
 
 import (
+	"cmp"
 	"context"
 	"encoding/csv"
 	"fmt"
@@ -32,6 +33,7 @@ type unitTable struct {
 	// arms and factors hold each arm's cells, ready to write.
 	arms       []string
 	factors    [][]string
+	metrics    []experiment.Metric
 	attributes []string
 	row        []string
 }
@@ -53,8 +55,12 @@ func (t *unitTable) begin(e experiment.Experiment, importedPoints [][]float64) e
 	for _, factor := range e.Factors {
 		header = addColumn(header, factor.Name)
 	}
-	for _, metric := range e.Metrics() {
-		header = addColumn(header, metric.Name)
+	t.metrics = e.Metrics()
+	for _, metric := range t.metrics {
+		name := cmp.Or(metric.Label, metric.Name)
+		if header = addColumn(header, name); metric.Per != "" {
+			header = addColumn(header, name+"_per")
+		}
 	}
 	t.attributes = e.Attributes()
 	for _, name := range t.attributes {
@@ -82,12 +88,14 @@ func (t *unitTable) add(unit tally.ExportedUnit) error {
 	t.row = append(t.row[:0], text(unit.Unit), t.arms[unit.Arm], count(int64(unit.Period)), day, optional(unit.Probability, number),
 		string(unit.Status), instant(unit.AssignedAt), started, strconv.FormatBool(unit.Crossover))
 	t.row = append(t.row, t.factors[unit.Arm]...)
-	for _, value := range unit.Capped {
-		outcome := ""
-		if value.Valid {
-			outcome = value.Decimal.String()
+	for i, value := range unit.Capped {
+		var sum, per string
+		if value != nil {
+			sum, per = value.Sum.String(), optional(value.Per, count)
 		}
-		t.row = append(t.row, outcome)
+		if t.row = append(t.row, sum); t.metrics[i].Per != "" {
+			t.row = append(t.row, per)
+		}
 	}
 	for _, name := range t.attributes {
 		t.row = append(t.row, attribute(unit.Attributes[name]))

@@ -40,7 +40,7 @@ func (s Store) Check(ctx context.Context, id int32, now time.Time) (differences 
 		}
 		fresh, sealed := counting.Tallies{}, rules.Of(id).Sealed(now)
 		if err := eachStored(ctx, tx, id, func(o *counting.Outcome) error {
-			if sealed || waiting[o.Unit] || o.Status == counting.Pending && !o.ClosesAt.After(now) {
+			if sealed || waiting[o.Unit] || !o.ClosesAt.IsZero() && !o.ClosesAt.After(now) {
 				fresh.Add(o, 1)
 				waiting[o.Unit] = !sealed
 			}

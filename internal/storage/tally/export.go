@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/shopspring/decimal"
 
 	"temper/internal/counting"
 	"temper/internal/experiment"
@@ -21,8 +20,8 @@ var errRecounting = errors.New("the experiment is being counted again")
 // ExportedUnit is a unit's outcome as the report counts it.
 type ExportedUnit struct {
 	*counting.Outcome
-	// Capped follows Definition.Metrics, and is invalid where the unit has no value.
-	Capped []decimal.NullDecimal
+	// Capped follows Definition.Metrics, and is nil where the unit has no value.
+	Capped []*counting.Value
 	// Probability is the share that the unit's arm had, or nil for an imported assignment.
 	Probability *float64
 }
