@@ -133,6 +133,7 @@ paths:
               required: [unit]
               properties:
                 unit: {$ref: "#/components/schemas/ID"}
+                attributes: {$ref: "#/components/schemas/Attributes"}
                 await_exposure:
                   type: boolean
                   description: Count a new unit only from its first event named `$exposure:` and the experiment's key.
@@ -152,6 +153,7 @@ paths:
         - {name: unit, in: query, schema: {type: string}, description: The column of the units. Without it each row is a unit.}
         - {name: arm, in: query, schema: {type: string, default: arm}, description: The column of the arms. Factors' columns bear their names.}
         - {name: time, in: query, schema: {type: string}, description: The column of the dates or times of assignment.}
+        - {name: attributes, in: query, schema: {type: string}, description: "Columns of attributes, with commas between. Those that the definition names are stored."}
         - {name: date_order, in: query, schema: {type: string, enum: [dmy, mdy]}}
         - {name: decimal, in: query, schema: {type: string, enum: [point, comma]}}
       requestBody:
@@ -517,6 +519,7 @@ paths:
               required: [unit, experiments]
               properties:
                 unit: {$ref: "#/components/schemas/ID"}
+                attributes: {$ref: "#/components/schemas/Attributes"}
                 experiments: {type: array, minItems: 1, maxItems: 100, items: {type: string}}
       responses:
         "200":
@@ -688,7 +691,7 @@ components:
             type: object
             required: [context]
             properties:
-              context: {type: object, required: [targetingKey], properties: {targetingKey: {$ref: "#/components/schemas/ID"}}}
+              context: {type: object, description: "Its other flat fields are attributes.", required: [targetingKey], properties: {targetingKey: {$ref: "#/components/schemas/ID"}}}
   responses:
     Unchanged: {description: The answer is the one whose ETag was sent in If-None-Match.}
     Script:
@@ -722,6 +725,7 @@ components:
               accepted: {$ref: "#/components/schemas/Count"}
               duplicates: {$ref: "#/components/schemas/Count"}
               rejected: {$ref: "#/components/schemas/Rejections"}
+              dropped_properties: {$ref: "#/components/schemas/Count"}
               linked: {$ref: "#/components/schemas/Count"}
               ignored: {$ref: "#/components/schemas/Count"}
     Problem:
@@ -776,7 +780,7 @@ components:
     ID:
       description: At most 256 bytes. 42 and "42" are the same.
       oneOf: [{type: string, minLength: 1}, {type: integer}]
-    Type: {type: string, enum: [conversion, value, linear]}
+    Type: {type: string, enum: [conversion, value, count, linear]}
     Direction: {type: string, enum: [higher, lower]}
     Terms: {type: string, enum: [linear, interactions, quadratic]}
     Missing: {type: string, enum: [zero, exclude], description: What becomes of a unit with no value.}
@@ -791,6 +795,13 @@ components:
       additionalProperties: {$ref: "#/components/schemas/Number"}
       description: What one of each currency, by ISO 4217 code, is worth in the report's own.
     Source: {type: string, nullable: true, enum: [any, server, null], description: "With `server`, events sent with a client key do not count."}
+    Attributes:
+      type: object
+      nullable: true
+      description: At most 100 strings, numbers and booleans. A name has at most 100 bytes, and a string 500. Only those that a definition names are stored.
+      additionalProperties: {nullable: true, oneOf: [{type: string}, {type: number}, {type: boolean}]}
+    Where: {type: string, nullable: true, example: 'category == "shoes"', description: "Which events count, by their properties, value and currency."}
+    Per: {type: string, nullable: true, description: "An event's name. The metric is then its total over the number of those events."}
     Role: {type: string, enum: [admin, analyst, server, client]}
     Origins: {type: array, maxItems: 100, items: {type: string}, description: The pages that may use a client key. Empty means any.}
 
@@ -809,7 +820,10 @@ components:
         currencies: {$ref: "#/components/schemas/Currencies"}
         source: {$ref: "#/components/schemas/Source"}
         missing: {$ref: "#/components/schemas/Missing"}
+        where: {$ref: "#/components/schemas/Where"}
+        per: {$ref: "#/components/schemas/Per"}
         window: {$ref: "#/components/schemas/Duration"}
+        delay: {$ref: "#/components/schemas/Duration"}
         adjust: {type: boolean, nullable: true, description: "False turns off the adjustment of every metric by what was known of the units before their assignment."}
         trigger: {type: string, nullable: true, description: A unit counts only from its first event of this name.}
         secondary_metrics:
@@ -822,12 +836,17 @@ components:
             required: [metric]
             properties:
               metric: {type: string}
-              type: {type: string, enum: [conversion, value]}
+              type: {type: string, enum: [conversion, value, count]}
               direction: {$ref: "#/components/schemas/Direction"}
               cap: {$ref: "#/components/schemas/Cap"}
               currencies: {$ref: "#/components/schemas/Currencies"}
               source: {$ref: "#/components/schemas/Source"}
               missing: {$ref: "#/components/schemas/Missing"}
+              name: {type: string, description: "The metric's own, so that two may read one event."}
+              where: {$ref: "#/components/schemas/Where"}
+              per: {$ref: "#/components/schemas/Per"}
+              window: {$ref: "#/components/schemas/Duration"}
+              delay: {$ref: "#/components/schemas/Duration"}
               guardrail: {type: boolean}
               max_harm: {type: number, nullable: true, description: "For a guardrail: the harm that a winner must rule out, as a fraction of the control's figure."}
         arms: {$ref: "#/components/schemas/Arms"}
@@ -843,6 +862,7 @@ components:
         horizon: {type: integer, format: int64, nullable: true, minimum: 1}
         min_duration: {$ref: "#/components/schemas/Duration"}
         min_effect: {$ref: "#/components/schemas/MaybeNumber"}
+        audience: {type: string, nullable: true, example: 'country in ["DE", "FR"] and staff != true', description: "Who may enter, by attributes. A unit that has an arm keeps it."}
         traffic_percent: {type: number, format: double, nullable: true, minimum: 0, maximum: 100}
         group:
           type: object
@@ -928,6 +948,7 @@ components:
         name: {type: string}
         value: {nullable: true, example: 19.99, description: 'A number. A client key may also send text such as "48.00", and its event is stored without a value that is neither.'}
         currency: {nullable: true, example: EUR, description: The value's ISO 4217 code in any letter case. Anything else is stored as XXX.}
+        properties: {nullable: true, description: "A flat object. What is nested or past the limits is dropped, and the event stands."}
         time: {type: string, nullable: true, example: "2026-03-01T12:00:00Z", description: "ISO 8601 with a zone; a space may stand for the T. Without it, the event happened when it arrived."}
     Receipt:
       type: object
@@ -937,6 +958,7 @@ components:
         accepted: {$ref: "#/components/schemas/Count"}
         duplicates: {$ref: "#/components/schemas/Count"}
         rejected: {$ref: "#/components/schemas/Rejections"}
+        dropped_properties: {type: integer, description: "How many were nested or past the limits, if any."}
     Rejections:
       type: array
       items: {type: object, required: [index, reason], properties: {index: {type: integer}, reason: {type: string}}}
@@ -1059,7 +1081,8 @@ components:
             required: [metric, type, direction, guardrail, alpha, cap, variance_left, variance_reason, arms]
             properties:
               metric: {type: string}
-              type: {type: string, enum: [conversion, value]}
+              name: {type: string, description: "The metric's own name, or else one made from its events'."}
+              type: {type: string, enum: [conversion, value, count]}
               direction: {$ref: "#/components/schemas/Direction"}
               guardrail: {type: boolean}
               alpha: {$ref: "#/components/schemas/Number"}
@@ -1116,6 +1139,7 @@ components:
         pending: {$ref: "#/components/schemas/Count"}
         units: {$ref: "#/components/schemas/Count"}
         conversions: {type: integer, format: int64, nullable: true}
+        per_events: {type: integer, format: int64, description: "For a metric with `per`, the events by which its total is divided."}
         observed_rate: {$ref: "#/components/schemas/MaybeNumber"}
         observed_mean: {$ref: "#/components/schemas/MaybeNumber"}
         uncapped_mean: {type: number, format: double, nullable: true, description: The observed mean without the cap.}

@@ -16,6 +16,7 @@ import (
 // models has the model of each type of experiment.
 var models = map[experiment.Type]model.Model{
 	experiment.Conversion: arms.Fit,
+	experiment.Count:      arms.Fit,
 	experiment.Value:      arms.Fit,
 	experiment.Linear:     curve.Fit,
 }

@@ -59,7 +59,7 @@ func (g guardrail) allowing(harm float64) model.Contest {
 func (a *analysis) harmedBy(arm int) (metrics []string) {
 	for _, g := range a.guardrails(arm) {
 		if a.provesHarm(g) {
-			metrics = append(metrics, g.Name)
+			metrics = append(metrics, g.Title())
 		}
 	}
 	return metrics
@@ -109,7 +109,7 @@ func (a *analysis) guardrailSentences() (text string) {
 
 func (g guardrail) sentence() string {
 	if !g.compared {
-		return "The guardrail " + g.Name + " has no data, so it could not be checked."
+		return "The guardrail " + g.Title() + " has no data, so it could not be checked."
 	}
 	difference, lift := estimates(g.contest, g.Type)
 	worstOf := func(e *Estimate) float64 {
@@ -121,11 +121,11 @@ func (g guardrail) sentence() string {
 	}
 	switch {
 	case worstOf(cmp.Or(lift, difference)) <= 0:
-		return "It does no worse on the guardrail " + g.Name + "."
+		return "It does no worse on the guardrail " + g.Title() + "."
 	case g.likelyHarmed():
-		return "It probably harms the guardrail " + g.Name + ", and may be up to " + worst + " worse on it."
+		return "It probably harms the guardrail " + g.Title() + ", and may be up to " + worst + " worse on it."
 	}
-	return "On the guardrail " + g.Name + " it may still be up to " + worst + " worse."
+	return "On the guardrail " + g.Title() + " it may still be up to " + worst + " worse."
 }
 
 // guardrailChecks has one check if any metric is a guardrail. due says that the primary metric has its answer.
@@ -145,7 +145,7 @@ func (a *analysis) guardrailChecks(r Report, due bool) []Check {
 	if due && len(a.harmedBy(a.status.Leader)) == 0 {
 		for _, g := range a.guardrails(a.status.Leader) {
 			if g.likelyHarmed() && g.holdsBack() {
-				faults = append(faults, prose.Sprintf("The arm %s probably does worse than %s on %s.", a.key(a.status.Leader), a.key(a.control), g.Name))
+				faults = append(faults, prose.Sprintf("The arm %s probably does worse than %s on %s.", a.key(a.status.Leader), a.key(a.control), g.Title()))
 			}
 		}
 	}
@@ -157,11 +157,11 @@ func (a *analysis) guardrailChecks(r Report, due bool) []Check {
 		switch {
 		case !metric.Guardrail || slices.ContainsFunc(metric.Arms, func(arm ArmResult) bool { return arm.Posterior != nil }):
 		case units < unitsBeforeGuardrailEvent && !due:
-			waiting = append(waiting, metric.Metric)
+			waiting = append(waiting, metric.Title())
 		case units == 0:
-			faults = append(faults, prose.Sprintf("No unit has a value for %s, so it guards nothing.", metric.Metric))
+			faults = append(faults, prose.Sprintf("No unit has a value for %s, so it guards nothing.", metric.Title()))
 		default:
-			faults = append(faults, prose.Sprintf("All %d units are alike on %s, so it guards nothing. Check that events of that name arrive, with any value that it needs.", units, metric.Metric))
+			faults = append(faults, prose.Sprintf("All %d units are alike on %s, so it guards nothing. Check that events of that name arrive, with any value that it needs.", units, metric.Title()))
 		}
 	}
 	detail := "No arm is shown to harm a guardrail."

@@ -29,10 +29,10 @@ func (a *analysis) preparation(f metricFit) Preparation {
 	case !experiment.SettingOr(a.Experiment.Adjust, true):
 		p.VarianceReason = "Adjustment is turned off."
 	case adjustment == nil:
-		p.VarianceReason = "Nothing is adjusted: so far, what was known of the units before their assignment does not predict " + f.Name + "."
+		p.VarianceReason = "Nothing is adjusted: so far, what was known of the units before their assignment does not predict " + f.Title() + "."
 	case adjustment.VarianceLeft > 0.995:
 		p.VarianceLeft = &adjustment.VarianceLeft
-		p.VarianceReason = "What was known of the units before their assignment explains under 1% of the variance of " + f.Name + "."
+		p.VarianceReason = "What was known of the units before their assignment explains under 1% of the variance of " + f.Title() + "."
 	default:
 		var units float64
 		for _, arm := range adjustment.Observed {
@@ -40,7 +40,7 @@ func (a *analysis) preparation(f metricFit) Preparation {
 		}
 		p.VarianceLeft = &adjustment.VarianceLeft
 		p.VarianceReason = prose.Sprintf("What was known of the units before their assignment explains %.0f%% of the variance of %s. Without it, the same precision would take about %s.",
-			100*(1-adjustment.VarianceLeft), f.Name, prose.Count(prose.RoundedUp(max(units/adjustment.VarianceLeft-units, 1)), "more unit"))
+			100*(1-adjustment.VarianceLeft), f.Title(), prose.Count(prose.RoundedUp(max(units/adjustment.VarianceLeft-units, 1)), "more unit"))
 	}
 	return p
 }

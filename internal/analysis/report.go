@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"cmp"
 	"time"
 
 	"temper/internal/analysis/model"
@@ -94,8 +95,10 @@ type ArmReport struct {
 
 // Result is how one arm did on one metric. A conversion metric has rates, and a value metric has means.
 type Result struct {
-	Units        int64    `json:"units"`
-	Conversions  *int64   `json:"conversions"`
+	Units       int64  `json:"units"`
+	Conversions *int64 `json:"conversions"`
+	// PerEvents counts the events by which a ratio is divided.
+	PerEvents    *int64   `json:"per_events,omitzero"`
 	ObservedRate *float64 `json:"observed_rate"`
 	ObservedMean *float64 `json:"observed_mean"`
 	// UncappedMean is ObservedMean without the cap, which touched CappedUnits.
@@ -135,6 +138,8 @@ const (
 
 // MetricReport is the arms' results on one secondary metric.
 type MetricReport struct {
+	// Metric is the event's name, and Name the metric's own. A report from before metrics had names has none.
+	Name      string               `json:"name,omitzero"`
 	Metric    string               `json:"metric"`
 	Type      experiment.Type      `json:"type"`
 	Direction experiment.Direction `json:"direction"`
@@ -143,6 +148,9 @@ type MetricReport struct {
 	Preparation
 	Arms []ArmResult `json:"arms"`
 }
+
+// Title is what a sentence calls the metric.
+func (m MetricReport) Title() string { return cmp.Or(m.Name, m.Metric) }
 
 // ArmResult names the arm that a result belongs to.
 type ArmResult struct {
@@ -169,7 +177,7 @@ func (r *Report) KeepRetired(before Report) {
 		keep(&r.Arms[k].Result, before.Arms[k].Result)
 		for _, now := range r.Secondary {
 			for _, then := range before.Secondary {
-				if now.Metric == then.Metric && now.Type == then.Type && now.Direction == then.Direction {
+				if now.Title() == then.Title() && now.Type == then.Type && now.Direction == then.Direction {
 					keep(&now.Arms[k].Result, then.Arms[k].Result)
 				}
 			}

@@ -42,7 +42,7 @@ func (a *analysis) report(section model.Section, proposed, inForce []float64) Re
 		}
 	}
 	for _, fit := range a.secondary {
-		metric := MetricReport{Metric: fit.Name, Type: fit.Type, Direction: fit.Direction, Guardrail: fit.Guardrail, Alpha: fit.Alpha(), Preparation: a.preparation(fit)}
+		metric := MetricReport{Metric: fit.Name, Name: fit.Title(), Type: fit.Type, Direction: fit.Direction, Guardrail: fit.Guardrail, Alpha: fit.Alpha(), Preparation: a.preparation(fit)}
 		for k, result := range a.results(fit) {
 			metric.Arms = append(metric.Arms, ArmResult{Key: a.key(k), Result: result, Harmed: a.harms(k, fit)})
 		}
@@ -65,6 +65,7 @@ func (a *analysis) results(f metricFit) []Result {
 		if int(tally.Arm) < len(totals) && f.index < len(tally.Metrics) {
 			totals[tally.Arm].Units += tally.Metrics[f.index].Units
 			totals[tally.Arm].Sum += tally.Metrics[f.index].Sum
+			totals[tally.Arm].Per += tally.Metrics[f.index].Per
 			capping := tally.Capping(f.index)
 			capped[tally.Arm].Units += capping.Units
 			capped[tally.Arm].Uncapped.Sum += capping.Uncapped.Sum
@@ -74,14 +75,17 @@ func (a *analysis) results(f metricFit) []Result {
 		r, total := &results[arm], totals[arm]
 		r.Units, r.EffectiveUnits, r.Posterior, r.Nominal = total.Units, estimate.EffectiveUnits, estimate.Posterior, estimate.Nominal
 		var observed *float64
-		if total.Units > 0 {
+		if total.Sample(f.Metric) > 0 {
 			observed = new(total.Sum / float64(total.Units))
+		}
+		if f.Per != "" {
+			r.PerEvents = &total.Per
 		}
 		if f.Type == experiment.Conversion {
 			r.Conversions, r.ObservedRate, r.AdjustedRate = new(int64(math.Round(total.Sum))), observed, estimate.Adjusted
 		} else {
 			r.ObservedMean, r.AdjustedMean, r.CappedUnits = observed, estimate.Adjusted, &capped[arm].Units
-			if total.Units > 0 {
+			if observed != nil {
 				r.UncappedMean = new(capped[arm].Uncapped.Sum / float64(total.Units))
 			}
 		}

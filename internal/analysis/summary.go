@@ -26,7 +26,7 @@ func (a *analysis) verdict(state VerdictState, split []float64, r Report) Verdic
 	case state.Ships():
 		v.Summary = a.shipSummary(state, r)
 	case a.primaryState().Ships():
-		v.Summary = a.opening("Keep running: ", "Stopped with no verdict: ") + *v.Leader + " leads on " + a.primary.Name + ", but a guardrail holds it back." + a.guardrailSentences()
+		v.Summary = a.opening("Keep running: ", "Stopped with no verdict: ") + *v.Leader + " leads on " + a.primary.Title() + ", but a guardrail holds it back." + a.guardrailSentences()
 	default:
 		v.Summary, v.UnitsNeeded = a.continueSummary(split, r)
 	}
@@ -44,7 +44,7 @@ func (a *analysis) unhealthySummary() string {
 		return a.status.Fault
 	}
 	return a.opening("Do not ship "+leader+": it", "Stopped with a harmed guardrail: "+leader) +
-		prose.Sprintf(" leads on %s, but does worse than %s on the guardrail %s.", a.primary.Name, a.key(a.control), strings.Join(harmed, " and "))
+		prose.Sprintf(" leads on %s, but does worse than %s on the guardrail %s.", a.primary.Title(), a.key(a.control), strings.Join(harmed, " and "))
 }
 
 func (a *analysis) shipSummary(state VerdictState, r Report) (summary string) {
@@ -60,10 +60,10 @@ func (a *analysis) shipSummary(state VerdictState, r Report) (summary string) {
 	case len(a.active) == 1:
 		return a.opening(action+": ", "Stopped with no contest: ") + "every other arm is retired."
 	case state == Winner:
-		summary = a.opening(action+": "+status.Premise+"it", "Stopped with a winner: "+status.Premise+leader.Key) + " beats every " + others + " on " + a.primary.Name + "."
+		summary = a.opening(action+": "+status.Premise+"it", "Stopped with a winner: "+status.Premise+leader.Key) + " beats every " + others + " on " + a.primary.Title() + "."
 	default:
 		summary = a.opening(action+" if you like: it", "Stopped with a safe choice: "+leader.Key) +
-			fmt.Sprintf(" is not proven the best, but %sno %s is better on %s by more than %s.", status.Premise, others, a.primary.Name, a.gapRuledOut())
+			fmt.Sprintf(" is not proven the best, but %sno %s is better on %s by more than %s.", status.Premise, others, a.primary.Title(), a.gapRuledOut())
 	}
 	summary += a.liftSentence(leader) + a.guardrailSentences() + status.Caveat
 	if a.span.Undated && a.control >= 0 {
@@ -90,7 +90,7 @@ func (a *analysis) liftSentence(leader ArmReport) string {
 		return ""
 	}
 	return prose.Sprintf(" Against %s it changes %s by %+.1f%% (95%% interval %+.1f%% to %+.1f%%).",
-		a.key(a.control), a.primary.Name, 100*leader.Lift.Estimate, 100*leader.Lift.Interval[0], 100*leader.Lift.Interval[1])
+		a.key(a.control), a.primary.Title(), 100*leader.Lift.Estimate, 100*leader.Lift.Interval[0], 100*leader.Lift.Interval[1])
 }
 
 // opening picks the first words of a summary, by whether the experiment can still get units.

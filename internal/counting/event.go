@@ -27,9 +27,11 @@ type Event struct {
 	// Value is nil when the sender gave none.
 	Value *float64
 	// Currency is the ISO 4217 code of Value in upper case, or empty when the sender gave none.
-	Currency   string
-	Properties expression.Stored
-	Time       time.Time
+	Currency string
+	// Properties holds those that were kept. DroppedProperties counts the rest for the sender, and is not stored.
+	Properties        expression.Stored
+	DroppedProperties int
+	Time              time.Time
 	// FromClient marks an event sent with a key that anyone can read.
 	FromClient bool
 	// Batch numbers the commit that stored the event.

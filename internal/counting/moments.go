@@ -100,6 +100,14 @@ func (t *Tally) Capping(metric int) Capping {
 	return Capping{Uncapped: uncapped}
 }
 
+// Sample is how many observations a metric has. A ratio has no more than the events that it is divided by.
+func (m Moments) Sample(metric experiment.Metric) int64 {
+	if metric.Per != "" {
+		return min(m.Units, m.Per)
+	}
+	return m.Units
+}
+
 // Plus gives the moments of two sets of units together.
 func (m Moments) Plus(other Moments) Moments {
 	both := Moments{Units: m.Units + other.Units, Sum: m.Sum + other.Sum, Spread: m.Spread + other.Spread, Per: m.Per + other.Per, Covariates: m.Covariates.plus(other.Covariates)}

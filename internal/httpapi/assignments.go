@@ -10,6 +10,7 @@ import (
 
 	"temper/internal/allocation"
 	"temper/internal/experiment"
+	"temper/internal/expression"
 	"temper/internal/identity"
 	"temper/internal/serving"
 	"temper/internal/storage/access"
@@ -17,8 +18,9 @@ import (
 
 func (s *server) assign(c echo.Context, key *access.Key) error {
 	var request struct {
-		Unit          experiment.ID `json:"unit"`
-		AwaitExposure bool          `json:"await_exposure"`
+		Unit          experiment.ID     `json:"unit"`
+		AwaitExposure bool              `json:"await_exposure"`
+		Attributes    expression.Fields `json:"attributes"`
 	}
 	if err := readJSON(c, maxSmallBody, &request); err != nil {
 		return err
@@ -31,17 +33,17 @@ func (s *server) assign(c echo.Context, key *access.Key) error {
 	if err != nil {
 		return err
 	}
-	assigned, err := s.Allocator.Assign(ctx, policy, assignmentRequest(c, key, string(request.Unit), request.AwaitExposure))
+	assigned, err := s.Allocator.Assign(ctx, policy, assignmentRequest(c, key, string(request.Unit), request.Attributes, request.AwaitExposure))
 	return answer(c, &assigned, err)
 }
 
 // assignmentRequest believes a User-Agent only with a client key. A server's is that of its HTTP library.
-func assignmentRequest(c echo.Context, key *access.Key, unit string, awaitExposure bool) serving.Request {
+func assignmentRequest(c echo.Context, key *access.Key, unit string, attributes expression.Fields, awaitExposure bool) serving.Request {
 	fromClient := key.Role == access.Client
 	// A browser says so when it asks for a page that it has prerendered, which may never be opened.
 	awaitExposure = awaitExposure || fromClient && strings.HasPrefix(c.Request().Header.Get("Sec-Purpose"), "prefetch")
 	return serving.Request{
-		Request: allocation.Request{Unit: unit, FromClient: fromClient, AwaitExposure: awaitExposure},
+		Request: allocation.Request{Unit: unit, FromClient: fromClient, AwaitExposure: awaitExposure, Attributes: attributes},
 		Crawler: fromClient && isCrawler(c.Request().UserAgent()),
 	}
 }

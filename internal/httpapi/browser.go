@@ -10,6 +10,7 @@ import (
 	"temper/internal/allocation"
 	"temper/internal/clients/webclient"
 	"temper/internal/experiment"
+	"temper/internal/expression"
 	"temper/internal/serving"
 	"temper/internal/storage/access"
 )
@@ -19,8 +20,9 @@ const maxExperimentsAsked = 100
 // assignSeveral serves a page, which may never show what it fetched, so new units await their exposure.
 func (s *server) assignSeveral(c echo.Context, key *access.Key) error {
 	var request struct {
-		Unit        experiment.ID `json:"unit"`
-		Experiments []string      `json:"experiments"`
+		Unit        experiment.ID     `json:"unit"`
+		Experiments []string          `json:"experiments"`
+		Attributes  expression.Fields `json:"attributes"`
 	}
 	if err := readJSON(c, maxSmallBody, &request); err != nil {
 		return err
@@ -33,7 +35,7 @@ func (s *server) assignSeveral(c echo.Context, key *access.Key) error {
 	}
 	ctx := c.Request().Context()
 	policies, unknown := s.findPolicies(ctx, request.Experiments)
-	assigned, err := s.Allocator.AssignAll(ctx, policies, assignmentRequest(c, key, string(request.Unit), true))
+	assigned, err := s.Allocator.AssignAll(ctx, policies, assignmentRequest(c, key, string(request.Unit), request.Attributes, true))
 	return answer(c, &struct {
 		Assignments []serving.Answer `json:"assignments"`
 		Unknown     []string         `json:"unknown"`

@@ -11,9 +11,10 @@ import (
 
 // receipt says what became of a batch of events.
 type receipt struct {
-	Accepted   int         `json:"accepted"`
-	Duplicates int         `json:"duplicates"`
-	Rejected   []rejection `json:"rejected"`
+	Accepted          int         `json:"accepted"`
+	Duplicates        int         `json:"duplicates"`
+	Rejected          []rejection `json:"rejected"`
+	DroppedProperties int         `json:"dropped_properties,omitzero"`
 }
 
 type rejection struct {
@@ -39,6 +40,9 @@ func (s *server) storeEvents(ctx context.Context, events []counting.Event, rejec
 		return receipt{}, err
 	}
 	result := receipt{Accepted: added, Duplicates: len(events) - added, Rejected: rejected}
+	for i := range events {
+		result.DroppedProperties += events[i].DroppedProperties
+	}
 	s.metrics.countEvents(result)
 	return result, nil
 }

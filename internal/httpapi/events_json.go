@@ -11,6 +11,7 @@ import (
 
 	"temper/internal/counting"
 	"temper/internal/experiment"
+	"temper/internal/expression"
 )
 
 type sentBatch[Item any] struct {
@@ -24,8 +25,9 @@ type sentEvent struct {
 	Name  string         `json:"name"`
 	Value jsontext.Value `json:"value"`
 	// Currency takes any JSON, so that a bad one does not cost the event.
-	Currency any     `json:"currency"`
-	Time     *string `json:"time"`
+	Currency   any            `json:"currency"`
+	Time       *string        `json:"time"`
+	Properties jsontext.Value `json:"properties"`
 
 	undecodable error
 }
@@ -116,7 +118,9 @@ func (sent *sentEvent) admit(arrival counting.Arrival) (counting.Event, error) {
 	if err != nil {
 		return counting.Event{}, err
 	}
+	properties, dropped := expression.Properties(sent.Properties)
 	return arrival.Admit(counting.Event{
+		Properties: properties, DroppedProperties: dropped,
 		ID: string(sent.ID), Unit: string(sent.Unit), Name: strings.TrimSpace(sent.Name),
 		Value: value, Currency: counting.ParseCurrency(sent.Currency), Time: happened,
 	})

@@ -15,6 +15,7 @@ import (
 
 	"temper/internal/allocation"
 	"temper/internal/experiment"
+	"temper/internal/expression"
 	"temper/internal/serving"
 	"temper/internal/storage/access"
 )
@@ -162,9 +163,7 @@ func (s *server) readEvaluation(c echo.Context) (serving.Request, error) {
 		return serving.Request{}, err
 	}
 	var evaluation struct {
-		Context struct {
-			TargetingKey experiment.ID `json:"targetingKey"`
-		} `json:"context"`
+		Context evaluationContext `json:"context"`
 	}
 	if err := experiment.DecodeJSON(body, &evaluation, json.RejectUnknownMembers(false)); err != nil {
 		if !jsontext.Value(body).IsValid() {
@@ -172,9 +171,29 @@ func (s *server) readEvaluation(c echo.Context) (serving.Request, error) {
 		}
 		return serving.Request{}, err
 	}
-	unit := string(evaluation.Context.TargetingKey)
+	unit := string(evaluation.Context.unit)
 	if unit == "" {
 		return serving.Request{}, errNoTargetingKey
 	}
-	return assignmentRequest(c, key, unit, false), experiment.CheckID("context.targetingKey", unit)
+	return assignmentRequest(c, key, unit, evaluation.Context.attributes, false), experiment.CheckID("context.targetingKey", unit)
+}
+
+type evaluationContext struct {
+	unit       experiment.ID
+	attributes expression.Fields
+}
+
+// UnmarshalJSONFrom passes over what is no attribute, since one context serves all of an app's providers.
+func (e *evaluationContext) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
+	e.attributes = expression.Fields{}
+	return expression.ReadObject(decoder, func(name string) error {
+		if name == "targetingKey" {
+			return json.UnmarshalDecode(decoder, &e.unit)
+		}
+		value, _, err := expression.ReadField(decoder, name)
+		if value != nil {
+			e.attributes[name] = value
+		}
+		return err
+	})
 }

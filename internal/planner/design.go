@@ -118,7 +118,7 @@ func (r *DesignRequest) normalize() error {
 	); err != nil {
 		return err
 	}
-	if r.Type == experiment.Value {
+	if r.Type == experiment.Value || r.Type == experiment.Count {
 		return experiment.Invalid("type", "the planner needs a prior, which a value experiment lacks; plan a conversion or linear one")
 	}
 	return r.checkSearch()

@@ -6,7 +6,6 @@ import (
 
 	"temper/internal/allocation"
 	"temper/internal/expression"
-	"temper/internal/storage/queries"
 )
 
 // turnedAway counts the requests that made no unit, until the next poll stores the counts.
@@ -35,15 +34,17 @@ func (t *turnedAway) add(p *allocation.Publication, reason string, attributes ex
 
 // storeTurnedAway drops the counts that it cannot store. They only feed health checks.
 func (a *Allocator) storeTurnedAway(ctx context.Context) {
-	var rows queries.AddTurnedAwayParams
+	var experiments []int32
+	var reasons, attributes []string
+	var counts []int64
 	a.turnedAway.mu.Lock()
 	for key, requests := range a.turnedAway.counts {
-		rows.Experiments, rows.Reasons = append(rows.Experiments, key.experiment), append(rows.Reasons, key.reason)
-		rows.Attributes, rows.Requests = append(rows.Attributes, key.attribute), append(rows.Requests, requests)
+		experiments, reasons = append(experiments, key.experiment), append(reasons, key.reason)
+		attributes, counts = append(attributes, key.attribute), append(counts, requests)
 	}
 	clear(a.turnedAway.counts)
 	a.turnedAway.mu.Unlock()
-	if len(rows.Experiments) > 0 {
-		_ = a.Ingest.DB.AddTurnedAway(ctx, rows.Experiments, rows.Reasons, rows.Attributes, rows.Requests)
+	if len(experiments) > 0 {
+		_ = a.Ingest.DB.AddTurnedAway(ctx, experiments, reasons, attributes, counts)
 	}
 }

@@ -35,9 +35,12 @@ func captures(pattern, text string) (found []string) {
 }
 
 func TestTheExamplesWorkAsPasted(t *testing.T) {
-	for page, expected := range map[string]string{"README.md": `"verdict":`, "docs/experiments.md": `{"ids":2,"assignments":`} {
+	for page, expected := range map[string]string{"README.md": `"verdict":`, "docs/experiments.md": `{"ids":2,"assignments":`, "docs/audiences.md": `"counted":true`, "docs/metrics.md": `"accepted":1`} {
 		s := stack.New(t)
 		blocks := slices.DeleteFunc(captures("(?s)```sh\n(.*?)```", read(t, root+page)), func(block string) bool { return strings.HasPrefix(block, "make ") })
+		if strings.Contains(read(t, root+page), "`temper` is the helper") {
+			blocks = append(captures(`(?m)^(temper\(\) .*)`, read(t, root+"docs/experiments.md")), blocks...)
+		}
 		shell := exec.Command("bash", "-e", "-c", strings.ReplaceAll(strings.Join(blocks, "\n"), "http://127.0.0.1:8080", s.URL))
 		shell.Env = append(os.Environ(), "TEMPER_KEY="+s.Key)
 		output, err := shell.CombinedOutput()

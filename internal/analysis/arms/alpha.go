@@ -32,7 +32,7 @@ func (f *fit) Alpha() float64 { return f.alpha }
 // on no data, so that a given ρ means one α for the whole experiment.
 func rhoAt(d experiment.Definition, alpha float64) float64 {
 	arms := float64(len(d.Arms))
-	if d.Type == experiment.Value {
+	if d.Type != experiment.Conversion {
 		// The limit for one flat prior an arm.
 		return arms * (1 - alpha) * (1 - alpha) / (2 * alpha)
 	}

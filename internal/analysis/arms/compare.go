@@ -12,9 +12,12 @@ import (
 // leastConversions is how many a normal approximation of a rate needs before it may decide anything.
 const leastConversions = 25
 
+// sample is how many observations an arm has.
+func (f *fit) sample(arm int) int64 { return f.totals[arm].Sample(f.metric) }
+
 // measured says whether an arm has a belief that rests on data. Until some unit converts, rates differ only by their priors.
 func (f *fit) measured(arm int) bool {
-	return f.totals[arm].Units > 0 && f.beliefs[arm] != nil && (f.priors == nil || f.all.Sum > 0)
+	return f.sample(arm) > 0 && f.beliefs[arm] != nil && (f.priors == nil || f.all.Sum > 0)
 }
 
 // merit is an arm's posterior mean, signed so that more is better.
@@ -36,9 +39,9 @@ func (f *fit) Compare(arm, rival int) (c model.Contest, ok bool) {
 	c = model.Contest{
 		Lead: f.merit(arm) - f.merit(rival), Variance: (own.Variance() + other.Variance()) * factor, Level: math.Abs(own.Mean()+other.Mean()) / 2,
 		Means: [2]float64{own.Mean(), other.Mean()}, Variances: [2]float64{factor * own.Variance(), factor * other.Variance()},
-		Thin: min(f.totals[arm].Units, f.totals[rival].Units) < model.LeastUnits,
+		Thin: min(f.sample(arm), f.sample(rival)) < model.LeastUnits,
 	}
-	if f.metric.Type == experiment.Value {
+	if f.metric.Type != experiment.Conversion {
 		c.Level = max(c.Level, math.Sqrt((f.unitVariance[arm]+f.unitVariance[rival])/2)/10)
 	} else if max(f.totals[arm].Sum, f.totals[rival].Sum) < leastConversions {
 		c.Thin = true
@@ -72,6 +75,8 @@ func (f *fit) lacking(leader int) string {
 	switch scarce, split := f.scarceArm(), f.Policy().Split; {
 	case scarce >= 0 && scarce < len(split) && split[scarce] == 0:
 		return prose.Sprintf("every arm needs %d units, and %s gets no traffic. Give it a weight, or retire it.", model.LeastUnits, f.key(scarce))
+	case scarce >= 0 && f.totals[scarce].Units >= model.LeastUnits:
+		return prose.Sprintf("every arm needs %d %q events, and %s has %d.", model.LeastUnits, f.metric.Per, f.key(scarce), f.totals[scarce].Per)
 	case scarce >= 0:
 		return prose.Sprintf("every arm needs %d units, and %s has %d.", model.LeastUnits, f.key(scarce), f.totals[scarce].Units)
 	case leader < 0 && f.priors != nil:
@@ -92,7 +97,7 @@ func (f *fit) key(arm int) string { return f.Experiment.Arms[arm].Key }
 func (f *fit) scarceArm() int {
 	scarcest, fewest := -1, int64(model.LeastUnits)
 	for _, arm := range f.active {
-		if units := f.totals[arm].Units; units < fewest {
+		if units := f.sample(arm); units < fewest {
 			scarcest, fewest = arm, units
 		}
 	}

@@ -15,7 +15,7 @@ func (f *fit) Estimates() []model.ArmEstimate {
 		if f.measured(arm) {
 			estimates[arm].Posterior, estimates[arm].Nominal = posteriorOf(f.beliefs[arm]), posteriorOf(nominal[arm])
 		}
-		if f.totals[arm].Units > 0 {
+		if f.sample(arm) > 0 {
 			estimates[arm].EffectiveUnits, estimates[arm].Adjusted = &units, new(f.adjusted.Sums[arm]/units)
 		}
 	}
@@ -47,7 +47,7 @@ func (f *fit) informationReport(p model.Proposal) model.Information {
 		}
 		expected += f.information(arm, p.Split[arm]*p.Horizon)
 	}
-	if f.metric.Type == experiment.Value {
+	if f.metric.Type != experiment.Conversion {
 		return model.Information{Expected: &expected}
 	}
 	for arm, prior := range f.priors {

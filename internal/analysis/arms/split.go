@@ -117,7 +117,7 @@ func (f *fit) relevance(open []int) []float64 {
 	}
 	for _, arm := range open {
 		// With no prior, a few values say too little to move traffic on.
-		if f.metric.Type == experiment.Value && f.totals[arm].Units < model.LeastUnits {
+		if f.metric.Type != experiment.Conversion && f.sample(arm) < model.LeastUnits {
 			return nil
 		}
 	}

@@ -37,6 +37,7 @@ func TestTheBrowserClient(t *testing.T) {
 		"no arm for a user before the link":       noArmBeforeTheLink,
 		"untidy input":                            untidyInput,
 		"a user that is no person":                userThatIsNoPerson,
+		"attributes and properties":               attributesAndProperties,
 		"consent":                                 consent,
 		"a prerendered page":                      prerenderedPage,
 		"blocked storage":                         blockedStorage,

@@ -17,6 +17,7 @@ import (
 
 	"temper/internal/counting"
 	"temper/internal/experiment"
+	"temper/internal/expression"
 )
 
 // Limits on a request. They lie well above Segment's own 32 KB a message and 500 KB a batch,
@@ -176,6 +177,9 @@ func (m wireMessage) event(arrival counting.Arrival, isExperiment func(string) b
 		Unit: string(cmp.Or(m.AnonymousID, m.UserID)), ID: cmp.Or(p.businessID(m.Event), string(m.MessageID)),
 		Name: m.Event, Value: p.amount(m.Event), Currency: counting.ParseCurrency(p.Currency),
 	}
+	if m.Properties.Kind() == jsontext.KindBeginObject {
+		event.Properties, event.DroppedProperties = expression.Properties(m.Properties)
+	}
 	if err := experiment.CheckName("event", m.Event); err != nil {
 		return event, err
 	}
@@ -189,7 +193,7 @@ func (m wireMessage) event(arrival counting.Arrival, isExperiment func(string) b
 		if key == "" {
 			return event, experiment.Invalid("properties.experiment_id", "must be the key of an experiment")
 		}
-		event.Name = experiment.ExposureEvent(key)
+		event.Name, event.Properties = experiment.ExposureEvent(key), ""
 	}
 	switch {
 	case event.ID != "":

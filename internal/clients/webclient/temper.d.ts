@@ -12,7 +12,12 @@ export interface Options extends Connection {
   timeout?: number;
   /** An id for this visitor that the site has already, in place of a random one. */
   visitor?: string;
+  /** What audiences and segments read, beside `device`. The object is read at each `assign`, so the page may add to it. */
+  attributes?: Fields;
 }
+
+/** A value that is nested, or over 500 bytes, is left out. */
+export type Fields = Record<string, string | number | boolean | null | undefined>;
 
 export interface Assignment<Value = unknown> {
   /** The arm's key, or null if Temper did not answer in time or has no such experiment. */
@@ -30,6 +35,8 @@ export interface Details {
   currency?: string | null;
   /** A person's events with the same name and id count once. */
   id?: string | number | null;
+  /** What a metric's `where` reads. */
+  properties?: Fields | null;
 }
 
 export interface Client {
@@ -76,6 +83,7 @@ export interface Event {
   name: string;
   value?: number | string;
   currency?: string;
+  properties?: Fields;
   time: Date | string;
 }
 

@@ -12,6 +12,14 @@ const attempt = (use) => {
 /** What a program writes when it has no id names no one. @param {unknown} id */
 const usable = (id) => /^(undefined|null|none|nil|nan|true|false|\[object .*|\{\{.*|)$/i.test(`${id}`.trim()) ? undefined : `${id}`;
 
+/** What is nested or too long would cost the page its arms. @type {(fields?: T.Fields | null) => T.Fields} */
+const flat = (fields) => Object.fromEntries(Object.entries(fields ?? {}).filter(([, value]) =>
+  ["string", "number", "boolean"].includes(typeof value) && new Blob([`${value}`]).size <= 500));
+
+/** An iPad calls itself a Mac. */
+const device = ({ userAgent, maxTouchPoints } = navigator) =>
+  /iPad|Tablet|Android(?!.*Mobi)/.test(userAgent) || /Macintosh/.test(userAgent) && maxTouchPoints > 1 ? "tablet" : /Mobi/.test(userAgent) ? "mobile" : "desktop";
+
 /** @type {typeof T.outbox} */
 export const outbox = ({ key, url = new URL(".", import.meta.url).href, consent = true }, refused) => {
   url = url.replace(/\/$/, "");
@@ -97,10 +105,10 @@ export const outbox = ({ key, url = new URL(".", import.meta.url).href, consent 
   const track = (unit, name, details, stamp) => {
     // Nothing has happened in a page that is not opened yet.
     if ("prerendering" in document && document.prerendering) return document.addEventListener("prerenderingchange", () => track(unit, name, details));
-    const { id, value, currency } = details ?? {};
+    const { id, value, currency, properties } = details ?? {};
     add({
       id: usable(id) ?? stamp?.id ?? newID(), unit, name, time: stamp?.time ?? new Date(),
-      value: typeof value == "number" ? value : usable(value), currency: usable(currency),
+      value: typeof value == "number" ? value : usable(value), currency: usable(currency), properties: properties ? flat(properties) : undefined,
     });
   };
 
@@ -199,6 +207,9 @@ export const connect = (options, early = [["visit", [options.visitor]]]) => {
   replay(early);
   addEventListener("storage", () => replay([]));
 
+  const attributes = () => ({ device: device(), ...flat(options.attributes) });
+  /** A unit that an audience refused may qualify with other attributes. @param {string} experiment */
+  const question = (experiment) => JSON.stringify([experiment, unit(), attributes()]);
   /** @type {Record<string, Promise<any>>} */
   const fetched = {};
   /** @type {typeof fetched} */
@@ -208,13 +219,13 @@ export const connect = (options, early = [["visit", [options.visitor]]]) => {
   /** @type {Promise<any>} */
   let answer;
   /** Calls made together share a request. @param {string} experiment */
-  const load = (experiment) => (fetched[`${experiment} ${unit()}`] ??= (async () => {
+  const load = (experiment) => (fetched[question(experiment)] ??= (async () => {
     if (asking?.unit != unit() || asking.experiments.length == 100) {
       const request = (asking = { unit: unit(), experiments: [] });
       // A user who asked before the link would get a second arm.
       answer = out.linked(request.unit).then((linked) => {
         if (asking == request) asking = undefined;
-        return linked && out.post("assignments", request);
+        return linked && out.post("assignments", { ...request, attributes: attributes() });
       }).catch(() => {});
     }
     asking.experiments.push(experiment);
@@ -225,7 +236,7 @@ export const connect = (options, early = [["visit", [options.visitor]]]) => {
     unit, login: calls.login, logout: calls.logout, consent: calls.consent, flush: out.flush,
     prefetch: (...experiments) => experiments.forEach(load),
     async assign(experiment, fallback, timeout = options.timeout ?? 1000) {
-      const got = await (handed[`${experiment} ${unit()}`] ??= Promise.race([
+      const got = await (handed[question(experiment)] ??= Promise.race([
         load(experiment), new Promise((late) => setTimeout(late, timeout)),
       ]).then((got) => {
         if (got?.counted) out.expose(experiment, got.unit);

@@ -59,7 +59,7 @@ func armRows(report analysis.Report) (rows []row) {
 		}
 		for _, arm := range metric.Arms {
 			r := resultRow(kind, arm.Key, arm.Result, metric.Preparation)
-			r["metric"], r["alpha"] = text(metric.Metric), number(metric.Alpha)
+			r["metric"], r["alpha"] = text(metric.Title()), number(metric.Alpha)
 			rows = append(rows, r)
 		}
 	}

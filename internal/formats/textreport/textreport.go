@@ -44,7 +44,7 @@ func Render(e experiment.Experiment, r analysis.Report) string {
 		if metric.Guardrail {
 			role = "guardrail"
 		}
-		fmt.Fprintf(w, "\n%s (%s, %s is better)\narm\t%s\n", metric.Metric, role, metric.Direction, resultHeader)
+		fmt.Fprintf(w, "\n%s (%s, %s is better)\narm\t%s\n", metric.Title(), role, metric.Direction, resultHeader)
 		for _, arm := range metric.Arms {
 			fmt.Fprintf(w, "%s\t%s\n", arm.Key, resultCells(arm.Result))
 		}

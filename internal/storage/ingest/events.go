@@ -42,12 +42,13 @@ func (s Store) AddEvents(ctx context.Context, batches []*EventBatch, now time.Ti
 	rows := queries.InsertEventsParams{
 		Units: make([]string, n), Names: make([]string, n), Ids: make([]string, n), FromClients: make([]bool, n),
 		Amounts: make([]float64, n), Currencies: make([]string, n), Times: make([]time.Time, n), ClockOffsets: make([]int64, n),
+		Properties: make([]string, n),
 	}
 	var usedByServer []string
 	for i, e := range events {
 		rows.Units[i], rows.Names[i], rows.Ids[i], rows.FromClients[i] = e.Unit, e.Name, e.ID, e.FromClient
 		rows.Amounts[i], rows.Currencies[i], rows.Times[i], rows.ClockOffsets[i] = math.NaN(), e.Currency, e.Time, e.ClockOffset.Microseconds()
-		if e.Value != nil {
+		if rows.Properties[i] = string(e.Properties); e.Value != nil {
 			rows.Amounts[i] = *e.Value
 		}
 		if !e.FromClient {

@@ -17,9 +17,9 @@ SELECT count(*) FROM stored;
 -- The rows come in the order of the primary key, for the same reason. NaN stands for no value.
 -- It lists the keys that it stored only if it skipped any.
 WITH stored AS (
-    INSERT INTO events (unit, name, id, from_client, value, currency, happened_at, clock_offset, batch)
+    INSERT INTO events (unit, name, id, from_client, value, currency, properties, happened_at, clock_offset, batch)
     SELECT unnest(@units::text[]), unnest(@names::text[]), unnest(@ids::text[]), unnest(@from_clients::boolean[]), nullif(unnest(@amounts::float8[]), 'NaN'),
-        unnest(@currencies::text[]), unnest(@times::timestamptz[]), unnest(@clock_offsets::bigint[]), (SELECT nextval('batches'))
+        unnest(@currencies::text[]), unnest(@properties::text[]), unnest(@times::timestamptz[]), unnest(@clock_offsets::bigint[]), (SELECT nextval('batches'))
     ON CONFLICT DO NOTHING RETURNING unit, name, id, from_client, batch),
 marked AS (
     INSERT INTO marks (shard, batch, size, units, names) SELECT -1, min(batch), count(*), array_agg(unit), array_agg(name) FROM stored HAVING count(*) > 0)

@@ -222,9 +222,9 @@ func (q *Queries) InsertAssignments(ctx context.Context, arg InsertAssignmentsPa
 
 const InsertEvents = `-- name: InsertEvents :one
 WITH stored AS (
-    INSERT INTO events (unit, name, id, from_client, value, currency, happened_at, clock_offset, batch)
+    INSERT INTO events (unit, name, id, from_client, value, currency, properties, happened_at, clock_offset, batch)
     SELECT unnest($1::text[]), unnest($2::text[]), unnest($3::text[]), unnest($4::boolean[]), nullif(unnest($5::float8[]), 'NaN'),
-        unnest($6::text[]), unnest($7::timestamptz[]), unnest($8::bigint[]), (SELECT nextval('batches'))
+        unnest($6::text[]), unnest($7::text[]), unnest($8::timestamptz[]), unnest($9::bigint[]), (SELECT nextval('batches'))
     ON CONFLICT DO NOTHING RETURNING unit, name, id, from_client, batch),
 marked AS (
     INSERT INTO marks (shard, batch, size, units, names) SELECT -1, min(batch), count(*), array_agg(unit), array_agg(name) FROM stored HAVING count(*) > 0)
@@ -240,6 +240,7 @@ type InsertEventsParams struct {
 	FromClients  []bool
 	Amounts      []float64
 	Currencies   []string
+	Properties   []string
 	Times        []time.Time
 	ClockOffsets []int64
 }
@@ -259,6 +260,7 @@ func (q *Queries) InsertEvents(ctx context.Context, arg InsertEventsParams) (Ins
 		arg.FromClients,
 		arg.Amounts,
 		arg.Currencies,
+		arg.Properties,
 		arg.Times,
 		arg.ClockOffsets,
 	)

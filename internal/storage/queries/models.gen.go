@@ -66,6 +66,7 @@ type Event struct {
 	Name        string
 	ClockOffset int64
 	Currency    string
+	Properties  string
 }
 
 type Experiment struct {

@@ -8,6 +8,7 @@ import (
 
 	"temper/internal/counting"
 	"temper/internal/experiment"
+	"temper/internal/expression"
 	"temper/internal/identity"
 	"temper/internal/storage"
 	"temper/internal/storage/experiments"
@@ -183,7 +184,7 @@ func eventsByID(rows []queries.Event) map[string][]counting.Event {
 	for i := range rows {
 		row := &rows[i]
 		byID[row.Unit] = append(byID[row.Unit], counting.Event{
-			Unit: row.Unit, Name: row.Name, ID: row.ID, FromClient: row.FromClient, Value: row.Value, Currency: row.Currency,
+			Unit: row.Unit, Name: row.Name, ID: row.ID, FromClient: row.FromClient, Value: row.Value, Currency: row.Currency, Properties: expression.Stored(row.Properties),
 			Time: row.HappenedAt, ClockOffset: time.Duration(row.ClockOffset) * time.Microsecond, Batch: row.Batch,
 		})
 	}
