@@ -5,11 +5,11 @@ export function start({ url, timeout = 1000, ...options }) {
   let client;
   /** @type {import("./temper.js").Call[]} */
   let calls = [["visit", [options.visitor]]];
-  const base = url.replace(/\/$/, ""), slot = "temper:calls:" + base, missed = new Set();
+  const base = new URL(url, document.baseURI).href.replace(/\/$/, ""), slot = "temper:calls:" + base, missed = new Set();
   // An import cannot be cut short, so a fetch goes first. One that failed is tried again only under a new name.
   /** @type {(tries: number) => Promise<unknown>} */
   const load = (tries) => fetch(base + "/temper.js", { signal: AbortSignal.timeout?.(1e4) }).then((got) => got.text())
-    .then(() => import(`${base}/temper.js#${tries}`)).then(({ connect }) => (client = connect({ ...options, url, timeout }, calls)))
+    .then(() => import(`${base}/temper.js#${tries}`)).then(({ connect }) => (client = connect({ ...options, url: base, timeout }, calls)))
     .catch(() => setTimeout(load, Math.min(1000 * 2 ** tries, 3e4), tries + 1));
   const firstTry = load(0);
   /** @type {(method: "track" | "login" | "logout" | "consent") => (...args: any[]) => void} */
@@ -17,8 +17,9 @@ export function start({ url, timeout = 1000, ...options }) {
     if (client) return Reflect.apply(client[method], client, args);
     if (method == "consent") options.consent = args[0] ?? true;
     calls.push([method, args, { id: Math.random().toString(36).slice(2), time: new Date() }]);
-    if (!(options.consent ?? true) || Reflect.get(document, "prerendering")) return;
     try {
+      if (method == "consent" && !options.consent) Object.keys(localStorage).forEach((name) => /^temper(:|$)/.test(name) && localStorage.removeItem(name));
+      if (!(options.consent ?? true) || Reflect.get(document, "prerendering")) return;
       localStorage[slot] = JSON.stringify([...JSON.parse(localStorage[slot] ?? "[]"), ...calls].slice(-1000));
       calls = [];
     } catch {}

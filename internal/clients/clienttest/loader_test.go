@@ -27,6 +27,7 @@ func TestTheLoader(t *testing.T) {
 		"the snippet through outages": snippetThroughOutages,
 		"no trigger on the fallback":  noTriggerOnTheFallback,
 		"calls keep their order":      callsKeepTheirOrder,
+		"another tab sends the calls": anotherTabSendsTheCalls,
 		"no storage without consent":  loaderWithoutConsent,
 	})
 }
@@ -179,4 +180,22 @@ func loaderWithoutConsent(t *testing.T, chromium context.Context) {
 	s.proxy.intercept("", nil)
 	s.start("")
 	eventually(t, "the next page sends it under the id that it had", func() bool { return total(s.FreshReport("basket")) == 1 })
+
+	s.open(s.proxy.URL)
+	s.do(`window.fetch = () => Promise.reject()`) // as a blocker does
+	s.start("")
+	s.do(`loader.login("ann"); loader.consent(false); loader.track("purchase")`)
+	assert.Empty(t, s.slots(), "consent can be withdrawn without the client")
+}
+
+func anotherTabSendsTheCalls(t *testing.T, chromium context.Context) {
+	s := newShopper(t, chromium, revenue("basket", "purchase"))
+	cutOff := s
+	cutOff.tab = newTab(t, chromium, s.proxy.URL)
+	cutOff.do(`window.fetch = () => Promise.reject()`)
+	cutOff.start("")
+	s.connect("")
+	s.assign("basket")
+	cutOff.do(`loader.track("purchase", {value: 3})`)
+	eventually(t, "the purchase counts", func() bool { return total(s.FreshReport("basket")) == 3 })
 }

@@ -22,7 +22,7 @@ const device = ({ userAgent, maxTouchPoints } = navigator) =>
 
 /** @type {typeof T.outbox} */
 export const outbox = ({ key, url = new URL(".", import.meta.url).href, consent = true }, refused) => {
-  url = url.replace(/\/$/, "");
+  url = new URL(url || "/", document.baseURI).href.replace(/\/$/, "");
   // Each item has its own slot, so tabs never overwrite each other.
   const prefix = `temper:${url}:`;
   /** @type {Map<string, T.Event | T.Link>} */
