@@ -41,7 +41,7 @@ services:
     command: [worker]
     environment:
       <<: *stores
-      TEMPER_INTERVAL: ${TEMPER_INTERVAL:-10s}
+      TEMPER_INTERVAL: ${TEMPER_INTERVAL:-500ms}
 
   postgres:
     image: postgres:17
