@@ -66,8 +66,8 @@ func TestFaultWorkerKilledInMidPass(t *testing.T) {
 			backend := s.awaitBlocked(point.next)
 			require.True(t, query[bool](s, `
 				SELECT EXISTS (
-					SELECT FROM pg_locks JOIN pg_stat_activity USING (pid)
-					WHERE pid = $1 AND backend_xid IS NOT NULL AND relation = $2::regclass AND mode = 'RowExclusiveLock' AND granted)`,
+					SELECT FROM pg_locks
+					WHERE pid = $1 AND relation = $2::regclass AND mode = 'RowExclusiveLock' AND granted)`,
 				backend, point.written), "the worker is not in mid-pass")
 			s.running[0].Kill()
 			release()

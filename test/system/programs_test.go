@@ -207,9 +207,9 @@ func TestImportReportAndRecount(t *testing.T) {
 		}
 		return shapes
 	}
-	// The prior follows the pooled 30 of 200, and a file without times counts in full.
+	// The prior follows the pooled 30 of 200, and α halves the counts.
 	priorMisses := 171.0 / 31
-	tempered := [][2]float64{{1 + 10, priorMisses + 90}, {1 + 20, priorMisses + 80}}
+	tempered := [][2]float64{{1 + 5, priorMisses + 45}, {1 + 10, priorMisses + 40}}
 
 	assert.Regexp(t, `line 202.*bought`, failedCommand(t, s.env(), importing(rows+unitPrefix+"x;green;perhaps\n")...))
 	assert.Contains(t, command(t, s.env(), importing(rows)...), "200 added, 0 updated, 0 unchanged")

@@ -158,6 +158,7 @@ func (st *step) run(ctx context.Context, closesAt *time.Time) error {
 	if err := st.tx.SaveShard(ctx, st.now, closesAt, st.shard); err != nil {
 		return err
 	}
+	w.revised = slices.DeleteFunc(w.revised, func(id int32) bool { return st.rules.Of(id).Until == nil })
 	// The tallies are shared by all shards, so their locks come last.
 	return w.addToTallies(ctx, st.tx, st.now)
 }

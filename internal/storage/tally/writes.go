@@ -36,7 +36,8 @@ type writes struct {
 	deleted map[int32][]string
 
 	tallies counting.Tallies
-	// touched lists the experiments with a changed row, revised those in which a unit's result changed, and stale those that need a recount.
+	// touched lists the experiments with a changed row, and stale those that need a recount.
+	// revised lists those in which a unit's result changed, which reopens a final report.
 	touched, revised, stale []int32
 	opensWindow             bool
 }
