@@ -1131,7 +1131,7 @@ components:
     ArmResult:
       type: object
       additionalProperties: false
-      required: [key, units, conversions, observed_rate, observed_mean, uncapped_mean, capped_units, adjusted_rate, adjusted_mean, effective_units, posterior, nominal, lift, difference, versus_control]
+      required: [key, units, conversions, observed_rate, observed_mean, uncapped_mean, capped_units, adjusted_rate, adjusted_mean, effective_units, posterior, nominal, lift, lasting_lift, difference, versus_control]
       properties:
         key: {type: string}
         retired: {type: boolean}
@@ -1150,6 +1150,23 @@ components:
         posterior: {$ref: "#/components/schemas/Posterior"}
         nominal: {$ref: "#/components/schemas/Posterior"}
         lift: {$ref: "#/components/schemas/Estimate"}
+        lasting_lift:
+          allOf: [{$ref: "#/components/schemas/Estimate"}]
+          nullable: true
+          description: The lift to expect after shipping, which the verdict judges and quotes. `lift` is that over the experiment so far.
+        lift_pattern: {type: string, nullable: true, enum: [steady, fading, growing, wandering, null], description: "How the primary metric's lift has moved over the days."}
+        daily_lift:
+          type: array
+          description: The primary metric's lift among the units that entered on each UTC day. Past 60 days, an entry covers several.
+          items:
+            type: object
+            additionalProperties: false
+            required: [day, days, estimate, interval]
+            properties:
+              day: {type: string, format: date}
+              days: {type: integer, minimum: 1}
+              estimate: {$ref: "#/components/schemas/Number"}
+              interval: {$ref: "#/components/schemas/Interval"}
         difference: {$ref: "#/components/schemas/Estimate"}
         harmed: {type: boolean, description: "Given, as true, on a guardrail that the arm is shown to harm by more than any max_harm."}
         versus_control: {type: string, nullable: true, enum: [beats, loses, undecided, null]}

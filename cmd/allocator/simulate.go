@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime/debug"
 	"strings"
 	"time"
 
@@ -16,13 +17,15 @@ import (
 )
 
 type simulateCmd struct {
-	Policy      string    `default:"learn" help:"A goal (learn, pick_winner, earn, fixed) or a rival (equal, thompson, weighted_thompson)."`
+	Policy      string    `default:"learn" help:"A goal (learn, pick_winner, earn, fixed) or a rival (sequential, equal, thompson, weighted_thompson)."`
 	Rates       []float64 `xor:"what" placeholder:"R" help:"Each arm's true conversion rate, the control's first."`
 	Units       int64     `default:"400000" help:"Units over the whole test."`
 	Days        int       `default:"28" help:"Days over which they come."`
 	Recomputes  int       `default:"4" help:"Recomputes of the policy a day."`
 	Drift       float64   `help:"Strength of a trend and a weekly cycle in all rates, from 0 to 1."`
 	Noise       float64   `help:"Log-sd of each arm's rate from day to day, such as 0.15."`
+	Persistence float64   `help:"Correlation of that noise from one day to the next, such as 0.5."`
+	Novelty     float64   `help:"Extra lift of the last arm on its first day, such as 0.3, which halves every three days."`
 	OrderSpread float64   `help:"Make the metric revenue, with lognormal order values of this log-sd."`
 	Runs        int       `default:"400" help:"Simulated tests."`
 	Seed        uint64    `default:"1" help:"Seed of the random numbers."`
@@ -36,11 +39,14 @@ func (c *simulateCmd) Run(ctx context.Context) error {
 	if c.Upworthy != "" && (c.Suite == nil || *c.Suite != "standard") {
 		return errors.New("--upworthy needs --suite standard")
 	}
+	// A simulation makes much garbage and keeps almost none, so by default it would collect all the time.
+	debug.SetGCPercent(1600)
 	if c.Suite != nil {
 		return c.runSuite(ctx)
 	}
 	world := simulate.World{
-		Rates: c.Rates, Units: c.Units, Days: c.Days, Recomputes: c.Recomputes, Drift: c.Drift, Noise: c.Noise, OrderSpread: c.OrderSpread,
+		Rates: c.Rates, Units: c.Units, Days: c.Days, Recomputes: c.Recomputes,
+		Drift: c.Drift, Noise: c.Noise, Persistence: c.Persistence, Novelty: c.Novelty, OrderSpread: c.OrderSpread,
 	}
 	summary, err := simulate.Run(ctx, simulate.Policy(c.Policy), world, c.options(c.Runs))
 	if err != nil {
@@ -69,11 +75,10 @@ func (c *simulateCmd) runSuite(ctx context.Context) error {
 	if *c.Suite == "varied" {
 		suite = simulate.Varied()
 	}
-	tables, missed, err := suite.Run(ctx, c.options(suite.TotalRuns(c.Runs)))
+	missed, err := suite.Run(ctx, c.options(suite.TotalRuns(c.Runs)), os.Stdout)
 	if err != nil {
 		return err
 	}
-	fmt.Print(tables)
 	if len(missed) > 0 {
 		return fmt.Errorf("targets missed: %s", strings.Join(missed, "; "))
 	}

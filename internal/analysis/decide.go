@@ -80,10 +80,12 @@ func analyse(in Input) (*analysis, error) {
 		fits = append(fits, metricFit{Metric: metric, Fit: fit, index: i, adjustment: adjusted.Adjustment(i), uncapped: uncapped})
 	}
 	served := in.Experiment.ServedArms()
-	return &analysis{
+	a := &analysis{
 		Input: in, arms: served, active: experiment.ActiveArms(served), control: in.Experiment.Type.Control(), span: in.Span(),
 		primary: fits[0], secondary: fits[1:], status: fits[0].Status(),
-	}, nil
+	}
+	a.status.Leader = a.lastingLeader()
+	return a, nil
 }
 
 func (a *analysis) key(arm int) string { return a.arms[arm].Key }

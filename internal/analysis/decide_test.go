@@ -106,7 +106,7 @@ func TestTheVerdictWaitsForMinDuration(t *testing.T) {
 	trial.Now = early.ReviewAt
 	ripe := trial.Decide()
 	assert.Equal(t, analysis.Winner, ripe.Report.Verdict.State)
-	assert.Contains(t, ripe.Report.Verdict.Summary, "Ship B: it beats every other arm on purchase. Against A it changes purchase by +40.0%")
+	assert.Contains(t, ripe.Report.Verdict.Summary, "Ship B: it beats every other arm on purchase. Against A, its lasting lift in purchase is +37.8%")
 	assert.Equal(t, analysis.Beats, *ripe.Report.Arms[1].VersusControl)
 	assert.Equal(t, analysis.Loses, *ripe.Report.Arms[2].VersusControl)
 	assert.Zero(t, ripe.ReviewAt)
@@ -270,16 +270,12 @@ func TestALinearExperimentGetsVersionsAndTheSampleRatioCheck(t *testing.T) {
 	assert.Nil(t, decision.Report.HistoryEntry().Arms[0].ObservedMean)
 }
 
-func TestCleanDaysEarnAnEarlierVerdict(t *testing.T) {
-	stateAt := func(goal experiment.Goal, alpha *float64) analysis.VerdictState {
-		trial := NewTrial(t, 2, func(d *experiment.Definition) {
-			d.Goal, d.Alpha, d.MinEffect, d.MinShare = goal, alpha, new(0.0), new(0.5)
-		})
-		report := trial.RunDays(14, 10000, []float64{0.05, 0.0536}).Report
-		require.Equal(t, 1.0, report.Alpha)
-		return report.Verdict.State
+func TestAGivenAlphaTempersTheVerdict(t *testing.T) {
+	stateAt := func(alpha *float64) analysis.VerdictState {
+		trial := NewTrial(t, 2, func(d *experiment.Definition) { d.Alpha, d.MinEffect = alpha, new(0.0) })
+		return trial.RunDays(14, 10000, []float64{0.05, 0.0536}).Report.Verdict.State
 	}
-	assert.Equal(t, analysis.Winner, stateAt(experiment.Learn, nil))
-	assert.Equal(t, analysis.Continue, stateAt(experiment.Earn, nil))
-	assert.Equal(t, analysis.Continue, stateAt(experiment.Learn, new(1.0)), "an α that was given proves nothing about the traffic")
+	assert.Equal(t, analysis.Winner, stateAt(nil))
+	assert.Equal(t, analysis.Winner, stateAt(new(1.0)))
+	assert.Equal(t, analysis.Continue, stateAt(new(0.5)))
 }

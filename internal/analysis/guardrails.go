@@ -49,6 +49,10 @@ func (a *analysis) guardrails(arm int) (all []guardrail) {
 // allowing sets the arm against a control that is made worse by a share of its own figure.
 func (g guardrail) allowing(harm float64) model.Contest {
 	c := g.contest
+	if harm > 0 {
+		// The limit is on the harm done so far, whether or not it will last.
+		c.Lasting = nil
+	}
 	scale := 1 - harm*g.Direction.Sign()*math.Copysign(1, c.Means[1])
 	c.Lead += harm * math.Abs(c.Means[1])
 	c.Variance += (scale*scale - 1) * c.Variances[1]
@@ -66,7 +70,7 @@ func (a *analysis) harmedBy(arm int) (metrics []string) {
 }
 
 func (a *analysis) provesHarm(g guardrail) bool {
-	return g.compared && a.standing(g.allowing(experiment.SettingOr(g.MaxHarm, 0))) == Loses
+	return g.compared && a.standing(g.metricFit, g.allowing(experiment.SettingOr(g.MaxHarm, 0))) == Loses
 }
 
 func (a *analysis) harms(arm int, metric metricFit) bool {

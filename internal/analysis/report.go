@@ -68,7 +68,7 @@ func (s VerdictState) Ships() bool { return s == Winner || s == SafeToShip }
 // Verdict is the answer, and stays valid however often it is looked at.
 type Verdict struct {
 	State VerdictState `json:"state"`
-	// Leader is the key of the arm with the best posterior mean.
+	// Leader is the key of the arm with the best posterior mean, unless another will stay ahead of it.
 	Leader  *string `json:"leader"`
 	Summary string  `json:"summary"`
 	// UnitsNeeded estimates how many more units a verdict will take, in the state Continue.
@@ -91,6 +91,9 @@ type ArmReport struct {
 	Pending int64   `json:"pending"`
 	Result
 	model.Ranking
+	// LiftPattern and DailyLift are of the primary metric, against the control.
+	LiftPattern *LiftPattern `json:"lift_pattern"`
+	DailyLift   []DailyLift  `json:"daily_lift"`
 }
 
 // Result is how one arm did on one metric. A conversion metric has rates, and a value metric has means.
@@ -114,7 +117,9 @@ type Result struct {
 	Nominal   *Posterior `json:"nominal"`
 
 	// Lift and VersusControl are nil for the control, and for an arm that cannot be compared with it.
-	Lift          *Estimate `json:"lift"`
+	Lift *Estimate `json:"lift"`
+	// LastingLift is the lift to expect after shipping, where Lift is that over the experiment so far.
+	LastingLift   *Estimate `json:"lasting_lift"`
 	Difference    *Estimate `json:"difference"`
 	VersusControl *Standing `json:"versus_control"`
 }

@@ -32,6 +32,10 @@ func (a *analysis) report(section model.Section, proposed, inForce []float64) Re
 			*result.VersusControl = Undecided
 		}
 		r.Arms = append(r.Arms, ArmReport{Key: a.key(k), Retired: a.arms[k].Retired, Share: inForce[k], Result: result, Ranking: section.Rankings[k]})
+		if result.LastingLift != nil {
+			c, _ := a.againstControl(a.primary, k)
+			r.Arms[k].LiftPattern, r.Arms[k].DailyLift = liftPattern(c.Lasting), dailyLift(c, a.primary.Direction)
+		}
 	}
 	for _, tally := range a.Tallies {
 		if r.Pending += tally.Pending; int(tally.Arm) < len(r.Arms) {
@@ -94,13 +98,15 @@ func (a *analysis) results(f metricFit) []Result {
 		if !ok {
 			continue
 		}
-		standing := a.heedUncapped(f, arm, a.standing(c))
+		standing := a.heedUncapped(f, arm, a.standing(f, c))
 		// A few days cannot show how noisy the days are. Only a harmed guardrail is too urgent to wait.
 		if a.span.Left > 0 && (!f.Guardrail || standing != Loses) {
 			standing = Undecided
 		}
 		r.VersusControl = &standing
-		r.Difference, r.Lift = estimates(c, f.Type)
+		if r.Difference, r.Lift = estimates(c, f.Type); r.Lift != nil && c.Lasting != nil && !c.Thin {
+			r.LastingLift = lastingLift(c, f.Direction)
+		}
 	}
 	return results
 }
@@ -113,15 +119,21 @@ func (a *analysis) againstControl(f metricFit, arm int) (c model.Contest, ok boo
 }
 
 // standing reads a contest with the control, by a bar that rises with the number of arms and is never below the verdict's.
-func (a *analysis) standing(c model.Contest) Standing {
-	standing := Beats
-	if c.Lead < 0 {
-		standing, c.Lead = Loses, -c.Lead
+func (a *analysis) standing(f metricFit, c model.Contest) Standing {
+	comparisons, harmBar := float64(len(a.arms)-1), averageEvidence
+	if a.Experiment.Goal == experiment.Earn {
+		harmBar = earnEvidence
 	}
-	if c.Thin || !c.Proves(0, max(verdictEvidence, a.evidenceWanted())*float64(len(a.arms)-1)) {
+	switch behind := c.Mirror(); {
+	case c.Thin:
 		return Undecided
+	// Harm to a guardrail counts whether or not it will last.
+	case f.Guardrail && behind.Proves(0, harmBar*comparisons), proves(behind, 0, 2*comparisons):
+		return Loses
+	case proves(c, 0, 2*comparisons):
+		return Beats
 	}
-	return standing
+	return Undecided
 }
 
 // estimates gives the first arm's difference from the second, and its lift where that is bounded.

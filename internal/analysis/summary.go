@@ -8,7 +8,6 @@ import (
 
 	"temper/internal/analysis/model"
 	"temper/internal/analysis/prose"
-	"temper/internal/counting"
 	"temper/internal/experiment"
 )
 
@@ -29,6 +28,9 @@ func (a *analysis) verdict(state VerdictState, split []float64, r Report) Verdic
 		v.Summary = a.opening("Keep running: ", "Stopped with no verdict: ") + *v.Leader + " leads on " + a.primary.Title() + ", but a guardrail holds it back." + a.guardrailSentences()
 	default:
 		v.Summary, v.UnitsNeeded = a.continueSummary(split, r)
+	}
+	if state != TooEarly && state != Unhealthy {
+		v.Summary += a.patternSentence(r.Arms)
 	}
 	if a.Experiment.State == experiment.Stopped {
 		v.Summary += " Everyone now gets " + cmp.Or(a.Experiment.ShippedArm, a.key(0)) + "."
@@ -65,11 +67,7 @@ func (a *analysis) shipSummary(state VerdictState, r Report) (summary string) {
 		summary = a.opening(action+" if you like: it", "Stopped with a safe choice: "+leader.Key) +
 			fmt.Sprintf(" is not proven the best, but %sno %s is better on %s by more than %s.", status.Premise, others, a.primary.Title(), a.gapRuledOut())
 	}
-	summary += a.liftSentence(leader) + a.guardrailSentences() + status.Caveat
-	if a.span.Undated && a.control >= 0 {
-		summary += " The units came without times, so drift over the days could not be checked."
-	}
-	return summary
+	return summary + a.liftSentence(leader) + a.basisSentence() + a.guardrailSentences() + status.Caveat
 }
 
 // gapRuledOut is in a value metric's own units, since its level may be well above its mean.
@@ -83,14 +81,6 @@ func (a *analysis) gapRuledOut() string {
 		level = max(level, c.Level)
 	}
 	return prose.Figure(a.minEffect()*level) + " a unit"
-}
-
-func (a *analysis) liftSentence(leader ArmReport) string {
-	if leader.Lift == nil {
-		return ""
-	}
-	return prose.Sprintf(" Against %s it changes %s by %+.1f%% (95%% interval %+.1f%% to %+.1f%%).",
-		a.key(a.control), a.primary.Title(), 100*leader.Lift.Estimate, 100*leader.Lift.Interval[0], 100*leader.Lift.Interval[1])
 }
 
 // opening picks the first words of a summary, by whether the experiment can still get units.
@@ -152,21 +142,10 @@ func (a *analysis) continueSummary(split []float64, r Report) (summary string, u
 	needed := prose.RoundedUp(max(units, 1))
 	summary += " If the gap holds, a verdict takes about " + prose.Count(needed, "more unit")
 	if a.Experiment.State == experiment.Running && a.span.Live >= experiment.OneDay {
-		summary += ", or " + prose.Count(a.daysFor(needed), "day") + " at the pace so far"
+		summary += ", or " + prose.Count(prose.RoundedUp(min(float64(needed)/a.unitsADay(), 1e15)), "day") + " at the pace so far"
 	}
 	if a.Experiment.Goal == experiment.Earn {
 		return summary + "; the goal pick_winner would get there sooner.", &needed
 	}
 	return summary + ".", &needed
-}
-
-// daysFor is how long live traffic takes to bring a number of units.
-func (a *analysis) daysFor(units int64) int64 {
-	var entered float64
-	for _, tally := range a.Tallies {
-		if tally.Period > counting.DatedImport {
-			entered += float64(tally.Entered)
-		}
-	}
-	return prose.RoundedUp(min(float64(units)/entered*float64(a.span.Live)/float64(experiment.OneDay), 1e15))
 }

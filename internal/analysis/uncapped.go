@@ -40,7 +40,7 @@ func (a *analysis) uncappedBetter() int {
 		return -1
 	}
 	for _, rival := range a.rivals() {
-		if c, ok := a.primary.compareUncapped(rival, a.status.Leader); ok && !c.Thin && c.Proves(0, a.evidenceWanted()) {
+		if c, ok := a.primary.compareUncapped(rival, a.status.Leader); ok && !c.Thin && proves(c, 0, 1) {
 			return rival
 		}
 	}
@@ -54,7 +54,7 @@ func (a *analysis) heedUncapped(f metricFit, arm int, capped Standing) Standing 
 	if !ok {
 		return capped
 	}
-	switch uncapped := a.standing(c); {
+	switch uncapped := a.standing(f, c); {
 	case f.Guardrail && (uncapped == Loses || capped == Loses):
 		return Loses
 	case uncapped != Undecided && uncapped != capped:

@@ -3,22 +3,25 @@ package analysis
 import (
 	"math"
 	"slices"
+	"time"
 
+	"temper/internal/analysis/model"
+	"temper/internal/counting"
 	"temper/internal/experiment"
 )
 
 const (
-	// verdictEvidence names a false winner in at most 1 in 20 tests of two
-	// equal arms, 1 in 40 for each, however long and closely they are watched.
-	verdictEvidence = 40.0
-	// cleanEvidence is enough on traffic that has shown no noise from day to day.
-	// In simulation, noisy days use most of the 5% at verdictEvidence, and clean ones a tenth of it.
-	cleanEvidence = 20.0
+	// averageEvidence is the bar for a lead on average so far. If the model holds, two equal arms
+	// reach it in at most 1 in 20 tests, 1 in 40 for each, however long and closely they are watched.
+	averageEvidence = 40.0
 	// earnEvidence is higher. Under earn, the first few days have an even split and carry
 	// most of the comparison, and the uneven days after them cannot show how noisy those were.
 	earnEvidence = 80.0
-	// defaultMinEffect is the relative gap that is too small to care about.
-	defaultMinEffect = 0.02
+	// overtakingChance is how likely an arm must be to stay ahead of the one with the best mean, to lead in its place.
+	// Where the lead is clearly not steady, the mean says little, and an even chance will do.
+	overtakingChance = 0.9
+	// DefaultMinEffect is the relative gap that is too small to care about.
+	DefaultMinEffect = 0.02
 )
 
 // state gives the first state that applies. The caller checks the sample ratio.
@@ -57,20 +60,37 @@ func (a *analysis) primaryState() VerdictState {
 }
 
 func (a *analysis) minEffect() float64 {
-	return experiment.SettingOr(a.Experiment.MinEffect, defaultMinEffect)
+	return experiment.SettingOr(a.Experiment.MinEffect, DefaultMinEffect)
 }
 
 // margin is the gap that does not matter, less what a fault of the model may have used up.
 func (a *analysis) margin() float64 { return a.minEffect() - a.status.Bias }
 
-func (a *analysis) evidenceWanted() float64 {
-	switch {
-	case !a.status.AlphaFromDays:
-		return verdictEvidence
-	case a.Experiment.Goal == experiment.Earn:
-		return earnEvidence
+// proves says whether the first arm of a contest is shown to be ahead, once it is given a start of
+// margin times the level. It reads the lasting lead where the model gives one. strictness multiplies the bar.
+func proves(c model.Contest, margin, strictness float64) bool {
+	if c.Lasting == nil {
+		return c.Proves(margin, strictness*averageEvidence)
 	}
-	return min(cleanEvidence/a.primary.Alpha(), verdictEvidence)
+	return c.Lasting.Proves(margin, strictness*c.Lasting.Bar)
+}
+
+// lastingLeader is the arm with the best mean, unless its lead came early and another will stay ahead of it.
+func (a *analysis) lastingLeader() int {
+	leader := a.status.Leader
+	if leader < 0 || a.span.Left > 0 {
+		return leader
+	}
+	for _, rival := range a.rivals() {
+		c, ok := a.primary.Compare(leader, rival)
+		if !ok || c.Thin || c.Lasting == nil {
+			continue
+		}
+		if behind := c.Lasting.ChanceBehind(); behind > overtakingChance || behind > 0.5 && c.Lasting.Unsteady() {
+			leader = rival
+		}
+	}
+	return leader
 }
 
 // rivals lists the arms that the leader has to beat.
@@ -81,7 +101,7 @@ func (a *analysis) rivals() []int {
 func (a *analysis) provenAgainstAll(margin float64) bool {
 	return !slices.ContainsFunc(a.rivals(), func(rival int) bool {
 		c, ok := a.primary.Compare(a.status.Leader, rival)
-		return !ok || !c.Proves(margin, a.evidenceWanted())
+		return !ok || !proves(c, margin, 1)
 	})
 }
 
@@ -90,12 +110,15 @@ func (a *analysis) provenAgainstAll(margin float64) bool {
 // longest. units is +Inf when no number is enough.
 func (a *analysis) unitsNeeded(split []float64) (units float64, slowest int) {
 	const most = 1e15
+	pace := a.unitsADay()
 	for _, rival := range a.rivals() {
 		now, ok := a.primary.Compare(a.status.Leader, rival)
 		enough := func(more float64) bool {
-			later := now
-			later.Variance *= a.primary.Shrinkage(a.status.Leader, rival, more, split)
-			return later.Proves(a.margin(), a.evidenceWanted())
+			later, shrinkage := now, a.primary.Shrinkage(a.status.Leader, rival, more, split)
+			if later.Variance *= shrinkage; now.Lasting != nil {
+				later.Lasting = now.Lasting.After(more/pace, shrinkage)
+			}
+			return proves(later, a.margin(), 1)
 		}
 		if !ok || !enough(most) {
 			return math.Inf(1), rival
@@ -114,4 +137,25 @@ func (a *analysis) unitsNeeded(split []float64) (units float64, slowest int) {
 		units, slowest = high, rival
 	}
 	return units, slowest
+}
+
+// unitsADay is the pace of live traffic, or without any that of dated imports. It is +Inf when no unit has a time.
+func (a *analysis) unitsADay() float64 {
+	var live, imported float64
+	importedDays := map[int32]bool{}
+	for _, tally := range a.Tallies {
+		switch {
+		case tally.Period > counting.DatedImport:
+			live += float64(tally.Entered)
+		case tally.Period == counting.DatedImport:
+			imported, importedDays[tally.Day] = imported+float64(tally.Entered), true
+		}
+	}
+	switch {
+	case live > 0 && (a.span.Live >= experiment.OneDay || imported == 0):
+		return live * float64(experiment.OneDay) / float64(max(a.span.Live, time.Hour))
+	case imported > 0:
+		return imported / float64(len(importedDays))
+	}
+	return math.Inf(1)
 }

@@ -93,17 +93,17 @@ func numberAxis(e extent, n notation) axis {
 	return a
 }
 
-// timeAxis takes seconds since 1970, and ticks in UTC.
-func timeAxis(from, to time.Time) axis {
+// timeAxis takes seconds since 1970, and ticks in UTC, at least a step apart.
+func timeAxis(from, to time.Time, step time.Duration) axis {
 	const day = 24 * time.Hour
 	a := axis{low: seconds(from), high: seconds(to)}
-	step, layout := time.Second, "15:04:05"
+	layout := "15:04:05"
 	for _, longer := range []time.Duration{
 		5 * time.Second, 15 * time.Second, time.Minute, 5 * time.Minute, 15 * time.Minute, time.Hour, 3 * time.Hour, 6 * time.Hour,
 		day, 2 * day, 7 * day, 14 * day, 28 * day, 91 * day, 364 * day, 1820 * day,
 	} {
 		if to.Sub(from)/step >= 5 {
-			step = longer
+			step = max(step, longer)
 		}
 	}
 	switch {

@@ -1,12 +1,15 @@
 package dashboard
 
 import (
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"temper/internal/analysis"
+	"temper/internal/analysis/analysistest"
 )
 
 func TestTicksStandAtTheirValues(t *testing.T) {
@@ -15,7 +18,7 @@ func TestTicksStandAtTheirValues(t *testing.T) {
 	assert.Equal(t, []tick{{80, "1,000.02", false}, {60, "1,000.04", false}, {40, "1,000.06", false}, {20, "1,000.08", false}},
 		numberAxis(extent{1000, 1000.1, true}, notation{}).flipped().Ticks[1:5])
 	noon := time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)
-	assert.Equal(t, []tick{{25, "2 Mar", false}, {75, "3 Mar", false}}, timeAxis(noon, noon.Add(48*time.Hour)).Ticks)
+	assert.Equal(t, []tick{{25, "2 Mar", false}, {75, "3 Mar", false}}, timeAxis(noon, noon.Add(48*time.Hour), time.Second).Ticks)
 }
 
 func TestADensityIsFoundHoweverNarrow(t *testing.T) {
@@ -41,4 +44,21 @@ func TestNumbersShowTheDigitsThatDiffer(t *testing.T) {
 	assert.Equal(t, "0.0%", liftNotation.Of(-0.0001))
 	assert.Equal(t, undefined, liftNotation.Maybe(nil))
 	assert.Equal(t, ">99.9%", probability(new(1.0)))
+}
+
+func TestTheLiftByDayIsDrawnWithItsBand(t *testing.T) {
+	trial := analysistest.NewTrial(t, 7, nil)
+	rates := []float64{0.1, 0.1, 0.1, 0.1, 0.1, 0.1, 0.15}
+	report := trial.RunDay(70_000, rates).Report
+	assert.Empty(t, plotDailyLifts(report, labelArms(report)), "one day makes no line")
+
+	trial.RunDays(2, 70_000, rates)
+	report = trial.RunDay(140, rates).Report
+	plots := plotDailyLifts(report, labelArms(report))
+	require.Len(t, plots, mostDailyPlots)
+	leader := plots[mostDailyPlots-1]
+	assert.Equal(t, "G", leader.Arm.Key)
+	assert.Equal(t, []string{"2 Mar", "5 Mar"}, []string{leader.Plot.X.Ticks[0].Label, leader.Plot.X.Ticks[3].Label})
+	assert.Less(t, leader.Plot.Y.low, 0.7, "the wide band of a day with 140 units does not set the scale")
+	assert.Equal(t, 7, strings.Count(leader.Plot.Shapes[0].Path, "L"), "the band has two edges for each day")
 }

@@ -39,6 +39,7 @@ type experimentView struct {
 	Posteriors *posteriorPlots
 	Linear     *linearView
 	History    *historyPlots
+	DailyLifts []dailyPlot
 
 	Moves      []experiments.Move
 	Changes    []access.AuditEntry
@@ -119,6 +120,7 @@ func (v *experimentView) draw(sample []experiments.HistoryEntry, listed []int) {
 		arm := report.Arms[k]
 		v.Arms = append(v.Arms, armRow{v.Primary.Rows[row], arm.Share, arm.Pending, arm.ProbabilityBest, arm.ExpectedLoss})
 	}
+	v.DailyLifts = plotDailyLifts(report, labels)
 	for _, secondary := range report.Secondary {
 		v.Secondary = append(v.Secondary, viewMetric(secondary, labels, listed))
 	}

@@ -2,6 +2,7 @@ package dashboard
 
 import (
 	"slices"
+	"time"
 
 	"temper/internal/analysis"
 	"temper/internal/experiment"
@@ -26,7 +27,7 @@ func plotHistory(entries []analysis.HistoryEntry, labels []armLabel, estimates *
 	if last.Units == 0 || last.AsOf.Sub(first.AsOf).Seconds() < 1 {
 		return nil
 	}
-	times := timeAxis(first.AsOf, last.AsOf)
+	times := timeAxis(first.AsOf, last.AsOf, time.Second)
 	plots := &historyPlots{Alpha: chart{Label: "α over time, now " + figure(last.Alpha), X: times, Y: numberAxis(extent{0, 1.02, true}, notation{}).flipped()}}
 	var alphas []point
 	for _, entry := range entries {

@@ -31,6 +31,7 @@ func TestThePageShowsTheAPIsReport(t *testing.T) {
 		fmt.Sprintf("%.1f%% to %.1f%%", 100*green.Posterior.Interval[0], 100*green.Posterior.Interval[1]),
 		fmt.Sprintf("nominal %.1f%% to %.1f%%", 100*green.Nominal.Interval[0], 100*green.Nominal.Interval[1]),
 		fmt.Sprintf("%+.1f%% to %+.1f%%", 100*green.Lift.Interval[0], 100*green.Lift.Interval[1]),
+		fmt.Sprintf("%+.1f%% to %+.1f%%", 100*green.LastingLift.Interval[0], 100*green.LastingLift.Interval[1]),
 		"The split starts from", "α over time",
 	} {
 		assert.Contains(t, page, want)

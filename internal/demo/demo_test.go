@@ -74,9 +74,15 @@ func TestTheDemoTellsItsStoriesAndLeavesNothing(t *testing.T) {
 	assert.Negative(t, same.Lift.Interval[0])
 	assert.Positive(t, same.Lift.Interval[1])
 
+	banner := api.Report("new-banner")
+	old, animated := banner.Arms[0], banner.Arms[1]
+	assert.Greater(t, animated.Nominal.Interval[0], old.Nominal.Interval[1], "on average it looks like a winner")
+	assert.Equal(t, analysis.Continue, banner.Verdict.State)
+	assert.Contains(t, banner.Verdict.Summary, "The lift of animated-banner is fading")
+
 	price := api.Report("monthly-price")
 	assert.InDelta(t, 10.5, price.BestPoint.Factors[0].Value, 0.6)
-	for _, report := range []analysis.Report{button, headline, twins, price} {
+	for _, report := range []analysis.Report{button, headline, twins, banner, price} {
 		for _, check := range report.Health {
 			assert.True(t, check.OK, "%s: %s", report.Experiment, check.Detail)
 		}

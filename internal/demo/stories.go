@@ -19,7 +19,9 @@ type story struct {
 }
 
 // stories are listed in the order of their creation, so the dashboard shows the last one first.
-func stories() []story { return []story{priceCurve(), noisyTwins(), headlineTest(), buttonTest()} }
+func stories() []story {
+	return []story{priceCurve(), noisyTwins(), headlineTest(), buttonTest(), fadingBanner()}
+}
 
 func buttonTest() story {
 	rates := []float64{0.100, 0.106, 0.132}
@@ -86,6 +88,22 @@ func noisyTwins() story {
 			}
 			luck := rand.New(rand.NewPCG(swingSeed, uint64(2*day)+uint64(arm))).NormFloat64()
 			return maybe(random, rate*math.Exp(swing*luck-swing*swing/2), "signup", nil)
+		},
+	}
+}
+
+func fadingBanner() story {
+	const rate, lasting, novelty, halfLife = 0.3, -0.02, 0.7, 3.0
+	return story{
+		Definition: experiment.Definition{
+			Key: "new-banner", Metric: "offer_click",
+			Description: "A banner that is clicked 70% more on its first day, because it is new. That halves every three days, and leaves it 2% worse than the old one. " +
+				"Its average still looks like a clear win. Temper sees the lift fade, and does not ship it.",
+			Model: experiment.Model{Arms: []experiment.Arm{{Key: "old-banner"}, {Key: "animated-banner"}}},
+		},
+		dailyUnits: 600,
+		act: func(random *rand.Rand, day int, arm int32) []counting.Event {
+			return maybe(random, rate*(1+float64(arm)*(lasting+(novelty-lasting)*math.Exp2(-float64(day)/halfLife))), "offer_click", nil)
 		},
 	}
 }

@@ -12,7 +12,7 @@ import (
 
 // Period holds each arm's units, and the sum of their outcomes, over a stretch with one split.
 type Period struct {
-	// Day matters only to MeasureNoise.
+	// Day is for the caller: Compare ignores it.
 	Day         int32
 	Units, Sums []float64
 }

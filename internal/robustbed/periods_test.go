@@ -14,7 +14,6 @@ func TestPeriodsMatchReferenceValues(t *testing.T) {
 		Case                           string
 		Units, Conversions, PairFactor [][]float64
 		Rate, EffectiveUnits           []float64
-		AutoAlpha                      float64
 	}](t, "periods") {
 		t.Run(c.Case, func(t *testing.T) {
 			var periods []Period
@@ -29,8 +28,6 @@ func TestPeriodsMatchReferenceValues(t *testing.T) {
 					assert.InDelta(t, c.PairFactor[j][k], fit.PairFactor(j, k), 1e-8)
 				}
 			}
-			noise := MeasureNoise(periods, len(c.Rate), func(_ int, rate float64) float64 { return rate * (1 - rate) })
-			assert.InDelta(t, c.AutoAlpha, noise.Alpha(), 1e-8)
 		})
 	}
 }

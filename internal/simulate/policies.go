@@ -11,6 +11,7 @@ import (
 
 	"temper/internal/allocation"
 	"temper/internal/analysis"
+	"temper/internal/analysis/model"
 	"temper/internal/counting"
 	"temper/internal/experiment"
 	"temper/internal/robustbed"
@@ -27,8 +28,10 @@ const (
 	Fixed      = Policy(experiment.Fixed)
 )
 
-// The rivals. Each names a winner once, after day 7, an arm is over 95% likely to be best.
+// The rivals. From day 7, all but Sequential name a winner once an arm is over 95% likely to be best.
 const (
+	// Sequential keeps an even split, and names a winner by GrowthBook's sequential test.
+	Sequential Policy = "sequential"
 	// Equal keeps an even split.
 	Equal Policy = "equal"
 	// Thompson shares traffic by probability best, from pooled counts.
@@ -39,7 +42,7 @@ const (
 
 var (
 	goals  = []Policy{Learn, PickWinner, Earn, Fixed}
-	rivals = []Policy{Equal, Thompson, WeightedThompson}
+	rivals = []Policy{Sequential, Equal, Thompson, WeightedThompson}
 )
 
 // experimenter runs one simulated experiment.
@@ -48,8 +51,23 @@ type experimenter interface {
 	start() (analysis.QuickDecision, error)
 	// observe takes what each arm's units did before a look, and decides.
 	observe(look int, arms []counting.Moments) (analysis.QuickDecision, error)
-	// differences gives the 95% interval for each later arm's difference from the first, or nil where there is none.
-	differences() ([]*analysis.Interval, error)
+	// intervals compares each later arm with the first.
+	intervals() ([]intervals, error)
+}
+
+// intervals holds 95% intervals, or nil where there is none. lift is the one that a verdict would quote.
+type intervals struct{ difference, lift *analysis.Interval }
+
+// normalIntervals are those of a gap that is known to within a radius, over a control's mean.
+func normalIntervals(gap, radius, control float64) intervals {
+	return intervals{&analysis.Interval{gap - radius, gap + radius}, &analysis.Interval{(gap - radius) / control, (gap + radius) / control}}
+}
+
+func intervalOf(estimate *analysis.Estimate) *analysis.Interval {
+	if estimate == nil {
+		return nil
+	}
+	return &estimate.Interval
 }
 
 func newExperimenter(policy Policy, w World) (experimenter, error) {
@@ -58,8 +76,10 @@ func newExperimenter(policy Policy, w World) (experimenter, error) {
 		return newTemper(experiment.Goal(policy), w)
 	case !slices.Contains(rivals, policy):
 		return nil, fmt.Errorf("policy: %q is not one of %q", policy, slices.Concat(goals, rivals))
+	case policy == Sequential:
+		return &sequential{world: w, arms: make([]counting.Moments, len(w.Rates))}, nil
 	case w.OrderSpread > 0:
-		return nil, fmt.Errorf("policy: %s knows only conversions; with order-spread use one of %q", policy, goals)
+		return nil, fmt.Errorf("policy: %s knows only conversions; with order-spread use sequential or one of %q", policy, goals)
 	}
 	return &rival{policy: policy, world: w, arms: make([]rivalArm, len(w.Rates))}, nil
 }
@@ -114,18 +134,15 @@ func (t *temper) observe(look int, arms []counting.Moments) (analysis.QuickDecis
 	return t.decide()
 }
 
-func (t *temper) differences() ([]*analysis.Interval, error) {
+func (t *temper) intervals() (all []intervals, err error) {
 	decision, err := analysis.Decide(t.Input)
 	if err != nil {
 		return nil, err
 	}
-	intervals := make([]*analysis.Interval, len(decision.Report.Arms)-1)
-	for i, arm := range decision.Report.Arms[1:] {
-		if arm.Difference != nil {
-			intervals[i] = &arm.Difference.Interval
-		}
+	for _, arm := range decision.Report.Arms[1:] {
+		all = append(all, intervals{intervalOf(arm.Difference), intervalOf(arm.LastingLift)})
 	}
-	return intervals, nil
+	return all, nil
 }
 
 const (
@@ -147,8 +164,11 @@ type rivalArm struct {
 }
 
 func (r *rival) start() (analysis.QuickDecision, error) {
-	even := slices.Repeat([]float64{1 / float64(len(r.arms))}, len(r.arms))
-	return analysis.QuickDecision{Split: even, State: analysis.TooEarly}, nil
+	return evenStart(len(r.arms)), nil
+}
+
+func evenStart(arms int) analysis.QuickDecision {
+	return analysis.QuickDecision{Split: model.EvenParts(1, arms), State: analysis.TooEarly}
 }
 
 func (r *rival) observe(look int, arms []counting.Moments) (analysis.QuickDecision, error) {
@@ -191,12 +211,11 @@ func (r *rival) beliefs() []robustbed.Belief {
 	return beliefs
 }
 
-func (r *rival) differences() ([]*analysis.Interval, error) {
+func (r *rival) intervals() (all []intervals, err error) {
 	beliefs := r.beliefs()
-	var intervals []*analysis.Interval
 	for _, belief := range beliefs[1:] {
-		gap, radius := belief.Mean()-beliefs[0].Mean(), robustbed.Z95*math.Sqrt(belief.Variance()+beliefs[0].Variance())
-		intervals = append(intervals, &analysis.Interval{gap - radius, gap + radius})
+		radius := robustbed.Z95 * math.Sqrt(belief.Variance()+beliefs[0].Variance())
+		all = append(all, normalIntervals(belief.Mean()-beliefs[0].Mean(), radius, beliefs[0].Mean()))
 	}
-	return intervals, nil
+	return all, nil
 }

@@ -43,10 +43,18 @@ type Summary struct {
 	PickedBest float64 `json:"picked_best"`
 	// Coverage is how often, at the end, the 95% interval for an arm's difference from the first held the truth.
 	Coverage float64 `json:"coverage"`
+	// LastingCoverage is how often, at the first winner, the quoted 95% interval for its lift
+	// held the long-run truth. It is nil when no run named a winner.
+	LastingCoverage *float64 `json:"lasting_coverage"`
 	// Verdicts is the share that reached winner or safe_to_ship at some look.
 	Verdicts float64 `json:"verdicts"`
+	// Winners is the share that reached winner.
+	Winners float64 `json:"winners"`
 	// FalseWinners is the share that, at some look, named a winner that is not better than every other arm.
 	FalseWinners float64 `json:"false_winners"`
+	// CostlyVerdicts is the share that, at some look, gave winner or safe_to_ship
+	// to an arm that is worse than the best by the default min_effect or more.
+	CostlyVerdicts float64 `json:"costly_verdicts"`
 	// FalseAlarms is the share that was unhealthy at some look.
 	FalseAlarms float64 `json:"false_alarms"`
 	// UnitsToVerdict and DaysToVerdict are medians, and nil when most runs reach no verdict.
@@ -90,8 +98,8 @@ func runWorlds(ctx context.Context, policy Policy, worlds []World, options Optio
 }
 
 type outcome struct {
-	regret, coverage                    float64
-	pickedBest, falseWinner, falseAlarm bool
+	regret, coverage, lastingCoverage                  float64
+	pickedBest, falseWinner, costlyVerdict, falseAlarm bool
 	// These are +Inf while the run has not got there.
 	verdictUnits, verdictDays, winnerUnits float64
 }
@@ -123,8 +131,15 @@ func runOnce(ctx context.Context, policy Policy, t *traffic) (outcome, error) {
 		if outlook.State == analysis.Winner || outlook.State == analysis.SafeToShip {
 			result.verdictUnits = min(result.verdictUnits, float64(t.unitsBefore(look+1)))
 			result.verdictDays = min(result.verdictDays, float64(look+1)/float64(t.Recomputes))
+			rate := t.Rates[outlook.Leader]
+			result.costlyVerdict = result.costlyVerdict || rate < best && best-rate >= analysis.DefaultMinEffect*(best+rate)/2
 		}
 		if outlook.State == analysis.Winner {
+			if math.IsInf(result.winnerUnits, 1) {
+				if result.lastingCoverage, err = quotedCoverage(player, outlook.Leader, t.Rates); err != nil {
+					return outcome{}, err
+				}
+			}
 			result.winnerUnits = min(result.winnerUnits, float64(t.unitsBefore(look+1)))
 			result.falseWinner = result.falseWinner || tied || t.Rates[outlook.Leader] < best
 		}
@@ -132,12 +147,28 @@ func runOnce(ctx context.Context, policy Policy, t *traffic) (outcome, error) {
 	}
 
 	result.pickedBest = outlook.Leader >= 0 && t.Rates[outlook.Leader] == best
-	intervals, err := player.differences()
-	for i, interval := range intervals {
-		truth := (t.Rates[i+1] - t.Rates[0]) * meanSeason
-		result.coverage += oneIf(interval != nil && interval[0] <= truth && truth <= interval[1]) / float64(len(intervals))
+	all, err := player.intervals()
+	for i, arm := range all {
+		result.coverage += covers(arm.difference, (t.Rates[i+1]-t.Rates[0])*meanSeason) / float64(len(all))
 	}
 	return result, err
+}
+
+// quotedCoverage checks the winner's lift. When the control wins, it takes the share over the other arms.
+func quotedCoverage(player experimenter, winner int, rates []float64) (share float64, err error) {
+	all, err := player.intervals()
+	for i, arm := range all {
+		covered := covers(arm.lift, rates[i+1]/rates[0]-1)
+		if i+1 == winner {
+			return covered, err
+		}
+		share += covered / float64(len(all))
+	}
+	return share, err
+}
+
+func covers(interval *analysis.Interval, truth float64) float64 {
+	return oneIf(interval != nil && interval[0] <= truth && truth <= interval[1])
 }
 
 func summarise(policy Policy, outcomes []outcome) Summary {
@@ -154,13 +185,15 @@ func summarise(policy Policy, outcomes []outcome) Summary {
 	}
 
 	s := Summary{
-		Policy:       policy,
-		Runs:         len(outcomes),
-		PickedBest:   mean(func(o outcome) float64 { return oneIf(o.pickedBest) }),
-		Coverage:     mean(func(o outcome) float64 { return o.coverage }),
-		Verdicts:     mean(func(o outcome) float64 { return oneIf(!math.IsInf(o.verdictUnits, 1)) }),
-		FalseWinners: mean(func(o outcome) float64 { return oneIf(o.falseWinner) }),
-		FalseAlarms:  mean(func(o outcome) float64 { return oneIf(o.falseAlarm) }),
+		Policy:         policy,
+		Runs:           len(outcomes),
+		PickedBest:     mean(func(o outcome) float64 { return oneIf(o.pickedBest) }),
+		Coverage:       mean(func(o outcome) float64 { return o.coverage }),
+		Verdicts:       mean(func(o outcome) float64 { return oneIf(!math.IsInf(o.verdictUnits, 1)) }),
+		Winners:        mean(func(o outcome) float64 { return oneIf(!math.IsInf(o.winnerUnits, 1)) }),
+		FalseWinners:   mean(func(o outcome) float64 { return oneIf(o.falseWinner) }),
+		CostlyVerdicts: mean(func(o outcome) float64 { return oneIf(o.costlyVerdict) }),
+		FalseAlarms:    mean(func(o outcome) float64 { return oneIf(o.falseAlarm) }),
 	}
 	var spread float64
 	s.Regret, spread = stat.MeanStdDev(column(func(o outcome) float64 { return o.regret }), nil)
@@ -169,6 +202,9 @@ func summarise(policy Policy, outcomes []outcome) Summary {
 	}
 	if units := median(func(o outcome) float64 { return o.verdictUnits }); !math.IsInf(units, 1) {
 		s.UnitsToVerdict, s.DaysToVerdict = new(int64(units)), new(median(func(o outcome) float64 { return o.verdictDays }))
+	}
+	if s.Winners > 0 {
+		s.LastingCoverage = new(mean(func(o outcome) float64 { return o.lastingCoverage }) / s.Winners)
 	}
 	if units := median(func(o outcome) float64 { return o.winnerUnits }); !math.IsInf(units, 1) {
 		s.UnitsToWinner = new(int64(units))

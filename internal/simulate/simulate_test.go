@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"gonum.org/v1/gonum/stat"
 )
 
 // quickly runs a setting with one look a day, which keeps these tests to seconds.
@@ -54,7 +55,39 @@ func TestGoalsServeTheirPurposeOnFiveArms(t *testing.T) {
 	}
 	learn, pick := quickly(t, Learn, worlds[steady], 100), quickly(t, PickWinner, worlds[steady], 100)
 	assert.InEpsilon(t, usualUnits*(0.05-0.0444), learn.Regret, 0.01, "an even split loses the best rate less the mean")
-	assert.LessOrEqual(t, float64(*pick.UnitsToVerdict), 0.7*float64(*learn.UnitsToVerdict))
+	assert.Less(t, *pick.UnitsToVerdict, *learn.UnitsToVerdict)
+	assert.Less(t, float64(*pick.UnitsToWinner), 0.6*float64(*quickly(t, Sequential, worlds[steady], 400).UnitsToWinner))
+}
+
+func TestLiftsThatDoNotLastFoolTheSequentialTestAndSeldomTemper(t *testing.T) {
+	settings := passingLifts().settings
+	for i, most := range []float64{0.08, 0.35, 0.17, 0.13} {
+		temper := quickly(t, Fixed, settings[i], 300)
+		assert.LessOrEqual(t, max(temper.FalseWinners, temper.CostlyVerdicts), most, settings[i].name)
+		assert.Greater(t, quickly(t, Sequential, settings[i], 300).FalseWinners, 0.7, settings[i].name)
+	}
+}
+
+func TestALastingLiftWinsSoonerThanBySequentialTestAndIsQuotedFairly(t *testing.T) {
+	settings := lastingLifts().settings
+	assert.Less(t, float64(*quickly(t, Fixed, settings[0], 300).UnitsToWinner), 0.75*float64(*quickly(t, Sequential, settings[0], 300).UnitsToWinner))
+	assert.Greater(t, *quickly(t, Fixed, settings[1], 300).LastingCoverage, 0.9)
+	assert.Less(t, *quickly(t, Sequential, passingLifts().settings[2], 100).LastingCoverage, 0.1, "it quotes the novelty")
+}
+
+func TestNoisePersistsAndNoveltyHalves(t *testing.T) {
+	noisy := newTraffic(World{Rates: []float64{0.1, 0.1}, Noise: 0.15, Persistence: 0.8}, 1, 0)
+	logs := make([]float64, 20_000)
+	for day := range logs {
+		noisy.beginDay(day)
+		logs[day] = math.Log(noisy.today[0])
+	}
+	assert.InDelta(t, 0.15, stat.StdDev(logs, nil), 0.005)
+	assert.InDelta(t, 0.8, stat.Correlation(logs[1:], logs[:len(logs)-1], nil), 0.02)
+
+	novel := newTraffic(World{Rates: []float64{0.1, 0.1}, Novelty: 0.3}, 1, 0)
+	novel.beginDay(3)
+	assert.InDeltaSlice(t, []float64{0.1, 0.115}, novel.today, 1e-12)
 }
 
 func TestTrafficHasTheRatesAndTheSplit(t *testing.T) {
@@ -94,6 +127,8 @@ func TestBadInputIsRefusedByName(t *testing.T) {
 		"days":         func(w *World) { w.Days = math.MaxInt },
 		"drift":        func(w *World) { w.Drift = 2 },
 		"noise":        func(w *World) { w.Noise = -1 },
+		"persistence":  func(w *World) { w.Persistence = 0.5 },
+		"novelty":      func(w *World) { w.Novelty = 30 },
 		"order-spread": func(w *World) { w.OrderSpread = 1 },
 	} {
 		w := threeWorlds(1000, 0, 0.1, 0.1)[steady].worlds[0]
@@ -120,9 +155,11 @@ func TestASuiteTabulatesItsCellsAndNamesWhatItMissed(t *testing.T) {
 	require.Equal(t, World{Rates: []float64{0.01, 0.05}, Units: 4000, Days: 1, Recomputes: 32}, upworthy[0])
 
 	suite := Standard(upworthy)
-	suite[3].targets = []target{earnRegretAtMost(1, Equal, "one day", 0), earnRegretAtMost(0.01, Equal, "impossibly", 0)}
+	suite[5].targets = []target{earnRegretAtMost(1, Equal, "one day", 0), earnRegretAtMost(0.01, Equal, "impossibly", 0)}
 	var runs atomic.Int64
-	tables, missed, err := suite.Run(t.Context(), Options{Runs: 1, Seed: 1, Progress: func() { runs.Add(1) }})
+	var out strings.Builder
+	missed, err := suite.Run(t.Context(), Options{Runs: 1, Seed: 1, Progress: func() { runs.Add(1) }}, &out)
+	tables := out.String()
 	require.NoError(t, err)
 	assert.Equal(t, suite.TotalRuns(1), int(runs.Load()))
 	assert.Contains(t, tables, "Cells read one day, from 2 runs each.")

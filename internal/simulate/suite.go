@@ -2,12 +2,8 @@ package simulate
 
 import (
 	"context"
-	"fmt"
-	"math"
+	"io"
 	"slices"
-	"strings"
-
-	"gonum.org/v1/gonum/floats"
 )
 
 // Suite is a set of scenarios with the targets that Temper must meet in them.
@@ -18,6 +14,7 @@ type scenario struct {
 	title    string
 	settings []setting
 	policies []Policy
+	columns  []column
 	targets  []target
 }
 
@@ -43,109 +40,6 @@ type target struct {
 	figures func(results) []float64
 }
 
-// The indexes of the settings of threeWorlds.
-const (
-	steady = iota
-	drifting
-	noisy
-)
-
-// threeWorlds gives four weeks of traffic that is steady, drifts, and has noisy days.
-func threeWorlds(units int64, orderSpread float64, rates ...float64) []setting {
-	world := func(drift, noise float64) []World {
-		return []World{{Rates: rates, Units: units, Days: 28, Recomputes: 4, Drift: drift, Noise: noise, OrderSpread: orderSpread}}
-	}
-	return []setting{steady: {"steady", world(0, 0)}, drifting: {"drift", world(0.5, 0)}, noisy: {"noise", world(0, 0.15)}}
-}
-
-func ofEveryGoal(figure func(Summary) float64) func(results) []float64 {
-	return func(r results) (figures []float64) {
-		for _, goal := range goals {
-			for _, summary := range r[goal] {
-				figures = append(figures, figure(summary))
-			}
-		}
-		return figures
-	}
-}
-
-func coverageAtLeast(bound float64) target {
-	return target{"coverage, every goal and world", true, bound, ofEveryGoal(func(s Summary) float64 { return s.Coverage })}
-}
-
-func earnRegretAtMost(bound float64, rival Policy, where string, settings ...int) target {
-	return target{fmt.Sprintf("regret of earn over %s, %s", rival, where), false, bound, func(r results) (ratios []float64) {
-		for _, i := range settings {
-			ratios = append(ratios, r[Earn][i].Regret/r[rival][i].Regret)
-		}
-		return ratios
-	}}
-}
-
-var (
-	fewFalseWinners = target{"false winners, every goal and world", false, 0.05, ofEveryGoal(func(s Summary) float64 { return s.FalseWinners })}
-	fewFalseAlarms  = target{"false sample ratio alarms, every goal and world", false, 0.01, ofEveryGoal(func(s Summary) float64 { return s.FalseAlarms })}
-	earlierVerdict  = target{"units to a verdict of pick_winner over learn, steady", false, 0.7, func(r results) []float64 {
-		picked, learned := r[PickWinner][steady].UnitsToVerdict, r[Learn][steady].UnitsToVerdict
-		if picked == nil || learned == nil {
-			return []float64{math.Inf(1)}
-		}
-		return []float64{float64(*picked) / float64(*learned)}
-	}}
-	equalArmTargets = []target{fewFalseWinners, coverageAtLeast(0.91), fewFalseAlarms}
-)
-
-const (
-	usualUnits = 400_000
-	// skewedOrders makes the top 1% of orders a fifth of the revenue.
-	skewedOrders = 1.5
-)
-
-// Standard is the suite behind the headline figures. upworthy may be nil.
-func Standard(upworthy []World) Suite {
-	everyPolicy := slices.Concat(goals, rivals)
-	suite := Suite{
-		{"A/A, rates 5% and 5%", threeWorlds(usualUnits, 0, 0.05, 0.05), everyPolicy, equalArmTargets},
-		{"A/A, skewed revenue", threeWorlds(usualUnits, skewedOrders, 0.05, 0.05), goals, equalArmTargets},
-		{"Five arms, rates 4% to 5%", threeWorlds(usualUnits, 0, 0.04, 0.042, 0.044, 0.046, 0.05), everyPolicy, []target{
-			coverageAtLeast(0.93),
-			earnRegretAtMost(0.65, WeightedThompson, "steady and drift", steady, drifting),
-			earnRegretAtMost(1, WeightedThompson, "noise", noisy),
-			earlierVerdict,
-			fewFalseAlarms,
-		}},
-	}
-	if upworthy == nil {
-		return suite
-	}
-	return append(suite, scenario{"Upworthy headline tests", []setting{{"one day", upworthy}}, append([]Policy{Earn}, rivals...),
-		[]target{earnRegretAtMost(0.8, WeightedThompson, "one day", 0)}})
-}
-
-// Varied is the suite that keeps the defaults from fitting only the standard one.
-func Varied() Suite {
-	policies := []Policy{PickWinner, Earn, Fixed, Thompson, WeightedThompson}
-	unequal := func(title string, units int64, rates ...float64) scenario {
-		return scenario{title, threeWorlds(units, 0, rates...), policies, []target{
-			fewFalseWinners, coverageAtLeast(0.91), earnRegretAtMost(1, WeightedThompson, "every world", steady, drifting, noisy),
-		}}
-	}
-	equal := func(title string, units int64, arms int, rate float64) scenario {
-		return scenario{title, threeWorlds(units, 0, slices.Repeat([]float64{rate}, arms)...), policies[:3], equalArmTargets[:2]}
-	}
-	return Suite{
-		unequal("Two arms, rates 4.5% and 5%", usualUnits, 0.045, 0.05),
-		unequal("Ten arms, rates 4% to 5%", usualUnits, append(floats.Span(make([]float64, 9), 0.04, 0.046), 0.05)...),
-		unequal("Five arms, rates 0.4% to 0.5%", usualUnits, 0.004, 0.0042, 0.0044, 0.0046, 0.005),
-		unequal("Five arms, rates 40% to 50%", usualUnits, 0.4, 0.42, 0.44, 0.46, 0.5),
-		unequal("Five arms, 5,000 units", 5000, 0.04, 0.042, 0.044, 0.046, 0.05),
-		equal("A/A, ten arms", usualUnits, 10, 0.05),
-		equal("A/A, rates 0.5%", usualUnits, 2, 0.005),
-		equal("A/A, rates 50%", usualUnits, 2, 0.5),
-		equal("A/A, 5,000 units", 5000, 2, 0.05),
-	}
-}
-
 // TotalRuns is how often Run calls Progress, at a number of runs a cell.
 func (s Suite) TotalRuns(runs int) (total int) {
 	for _, scenario := range s {
@@ -156,16 +50,17 @@ func (s Suite) TotalRuns(runs int) (total int) {
 	return total
 }
 
-// Run gives the suite's results as Markdown tables, and names the targets that were missed.
-func (s Suite) Run(ctx context.Context, options Options) (tables string, missed []string, err error) {
-	var text strings.Builder
+// Run writes each scenario's results as a Markdown table as soon as it has them, and then names the targets that were missed.
+func (s Suite) Run(ctx context.Context, options Options, out io.Writer) (missed []string, err error) {
 	targetRows := [][]string{{"Scenario", "Figure", "Target", "Measured", "Met"}}
 	for _, scenario := range s {
 		found, err := scenario.run(ctx, options)
 		if err != nil {
-			return "", nil, err
+			return nil, err
 		}
-		text.WriteString(scenario.table(found))
+		if _, err := io.WriteString(out, scenario.table(found)); err != nil {
+			return nil, err
+		}
 		for _, target := range scenario.targets {
 			worst, met := target.check(found)
 			targetRows = append(targetRows, target.row(scenario.title, worst, met))
@@ -174,7 +69,8 @@ func (s Suite) Run(ctx context.Context, options Options) (tables string, missed 
 			}
 		}
 	}
-	return text.String() + "### Targets\n\n" + markdownTable(targetRows), missed, nil
+	_, err = io.WriteString(out, "### Targets\n\n"+markdownTable(targetRows))
+	return missed, err
 }
 
 func (s scenario) run(ctx context.Context, options Options) (results, error) {

@@ -21,6 +21,10 @@ func (s Summary) String() string {
 	if s.UnitsToVerdict != nil {
 		wait = numbers.Sprintf("half of the runs had one by %d units, on day %.1f", *s.UnitsToVerdict, *s.DaysToVerdict)
 	}
+	quoted := "no run named a winner"
+	if s.LastingCoverage != nil {
+		quoted = numbers.Sprintf("%.1f%% of the 95%% intervals at the first winner held the long-run lift", 100**s.LastingCoverage)
+	}
 	return numbers.Sprintf(`Policy           %s, over %d runs
 Regret           %s conversions lost against the best arm
 Picked best      %.1f%% of runs ended with a best arm in the lead
@@ -28,40 +32,54 @@ Coverage         %.1f%% of 95%% intervals held the true difference from the firs
 Verdicts         %.1f%% of runs reached one
 Time to verdict  %s
 False winners    %.1f%% of runs named one
-`, s.Policy, s.Runs, regret, 100*s.PickedBest, 100*s.Coverage, 100*s.Verdicts, wait, 100*s.FalseWinners)
+Quoted lift      %s
+`, s.Policy, s.Runs, regret, 100*s.PickedBest, 100*s.Coverage, 100*s.Verdicts, wait, 100*s.FalseWinners, quoted)
+}
+
+// column is one figure of a scenario's table.
+type column struct {
+	heading string
+	figure  func(Summary) string
+}
+
+var (
+	falseWinnersColumn = column{"False winners", func(s Summary) string { return fmt.Sprintf("%.3f", s.FalseWinners) }}
+	costlyColumn       = column{"Costly verdicts", func(s Summary) string { return fmt.Sprintf("%.3f", s.CostlyVerdicts) }}
+	coverageColumn     = column{"Coverage", func(s Summary) string { return fmt.Sprintf("%.3f", s.Coverage) }}
+	toVerdictColumn    = column{"Units to verdict", func(s Summary) string { return thousands(s.UnitsToVerdict) }}
+	toWinnerColumn     = column{"Units to winner", func(s Summary) string { return thousands(s.UnitsToWinner) }}
+	winnersColumn      = column{"Named a winner", func(s Summary) string { return fmt.Sprintf("%.2f", s.Winners) }}
+	quotedColumn       = column{"Quoted lift's coverage", func(s Summary) string {
+		if s.LastingCoverage == nil {
+			return "–"
+		}
+		return fmt.Sprintf("%.2f", *s.LastingCoverage)
+	}}
+
+	equalArmColumns   = []column{falseWinnersColumn, coverageColumn}
+	unequalArmColumns = []column{
+		{"Regret", func(s Summary) string { return regretText(s.Regret) }},
+		{"Picked best", func(s Summary) string { return fmt.Sprintf("%.2f", s.PickedBest) }},
+		toVerdictColumn, toWinnerColumn, falseWinnersColumn, coverageColumn,
+	}
+)
+
+func thousands(units *int64) string {
+	if units == nil {
+		return "–"
+	}
+	return fmt.Sprintf("%.0fk", float64(*units)/1000)
 }
 
 // table has a row for each policy, and in each cell a figure for each setting.
 func (s scenario) table(found results) string {
-	thousands := func(units *int64) string {
-		if units == nil {
-			return "–"
-		}
-		return fmt.Sprintf("%.0fk", float64(*units)/1000)
-	}
-	type column struct {
-		heading string
-		figure  func(Summary) string
-	}
-	columns := []column{
-		{"Regret", func(s Summary) string { return regretText(s.Regret) }},
-		{"Picked best", func(s Summary) string { return fmt.Sprintf("%.2f", s.PickedBest) }},
-		{"Units to verdict", func(s Summary) string { return thousands(s.UnitsToVerdict) }},
-		{"Units to winner", func(s Summary) string { return thousands(s.UnitsToWinner) }},
-		{"False winners", func(s Summary) string { return fmt.Sprintf("%.3f", s.FalseWinners) }},
-		{"Coverage", func(s Summary) string { return fmt.Sprintf("%.3f", s.Coverage) }},
-	}
-	if rates := s.settings[0].worlds[0].Rates; slices.Min(rates) == slices.Max(rates) {
-		columns = columns[4:]
-	}
-
 	rows := [][]string{{"Policy"}}
-	for _, column := range columns {
+	for _, column := range s.columns {
 		rows[0] = append(rows[0], column.heading)
 	}
 	for _, policy := range s.policies {
 		row := []string{string(policy)}
-		for _, column := range columns {
+		for _, column := range s.columns {
 			row = append(row, slashed(found[policy], column.figure))
 		}
 		rows = append(rows, row)

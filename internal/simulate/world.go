@@ -1,5 +1,5 @@
 // Package simulate runs synthetic traffic through the production decision code,
-// and through three common rivals, to measure regret, coverage and verdicts.
+// and through four common rivals, to measure regret, coverage and verdicts.
 package simulate
 
 import (
@@ -20,6 +20,8 @@ const (
 	maxUnits = 1_000_000_000_000
 	// Every order's value is drawn, so a revenue metric costs time with each unit.
 	maxRevenueUnits = 1_000_000_000
+	// noveltyHalfLife is in days.
+	noveltyHalfLife = 3
 )
 
 // World is the truth behind a simulated experiment.
@@ -33,6 +35,10 @@ type World struct {
 	Drift float64
 	// Noise is the log-sd of a factor of mean 1, drawn for each arm on each day.
 	Noise float64
+	// Persistence is the correlation of that factor's log from one day to the next.
+	Persistence float64
+	// Novelty multiplies the last arm's rate by 1 + Novelty·2^(−day/3).
+	Novelty float64
 	// OrderSpread, if above 0, makes the metric revenue: each conversion has a
 	// lognormal value with mean 1 and this log-sd.
 	OrderSpread float64
@@ -53,6 +59,12 @@ func (w World) validate() error {
 		return errors.New("drift: must be from 0 to 1")
 	case !between(w.Noise, 0, 1):
 		return errors.New("noise: must be from 0 to 1")
+	case !between(w.Persistence, 0, 0.99):
+		return errors.New("persistence: must be from 0 to 0.99")
+	case w.Persistence > 0 && w.Noise == 0:
+		return errors.New("persistence: needs noise, which is what persists")
+	case !between(w.Novelty, -1, 10):
+		return errors.New("novelty: must be from -1 to 10; write 30% as 0.3")
 	case !between(w.OrderSpread, 0, 3):
 		return errors.New("order-spread: must be from 0 to 3")
 	case w.OrderSpread > 0 && w.Units > maxRevenueUnits:
@@ -77,21 +89,32 @@ type traffic struct {
 	World
 	// weather has a source of its own, so that every policy meets the same days.
 	weather, visitors *rand.Rand
-	today             []float64
+	// luck is each arm's standard normal behind today's noise.
+	luck, today []float64
 }
 
 func newTraffic(w World, seed uint64, run int) *traffic {
 	seeds := rand.New(rand.NewPCG(seed, uint64(run)))
 	source := func() *rand.Rand { return rand.New(rand.NewPCG(seeds.Uint64(), seeds.Uint64())) }
-	return &traffic{World: w, weather: source(), visitors: source(), today: make([]float64, len(w.Rates))}
+	return &traffic{World: w, weather: source(), visitors: source(), luck: make([]float64, len(w.Rates)), today: make([]float64, len(w.Rates))}
+}
+
+func (t *traffic) beginDay(day int) {
+	carried := t.Persistence
+	if day == 0 {
+		carried = 0
+	}
+	for arm, rate := range t.Rates {
+		t.luck[arm] = carried*t.luck[arm] + math.Sqrt(1-carried*carried)*t.weather.NormFloat64()
+		t.today[arm] = rate * lognormal(t.luck[arm], t.Noise)
+	}
+	t.today[len(t.today)-1] *= 1 + t.Novelty*math.Exp2(-float64(day)/noveltyHalfLife)
 }
 
 // draw shares the units before a look by a split, and gives what they did. Looks must come in order.
 func (t *traffic) draw(look int, split []float64) []counting.Moments {
 	if look%t.Recomputes == 0 {
-		for arm, rate := range t.Rates {
-			t.today[arm] = rate * lognormal(t.weather, t.Noise)
-		}
+		t.beginDay(look / t.Recomputes)
 	}
 	arms := make([]counting.Moments, len(split))
 	unitsLeft, shareLeft := float64(t.unitsBefore(look+1)-t.unitsBefore(look)), 1.0
@@ -109,7 +132,7 @@ func (t *traffic) draw(look int, split []float64) []counting.Moments {
 		if t.OrderSpread > 0 {
 			sum, squares = 0, 0
 			for range int(conversions) {
-				value := lognormal(t.visitors, t.OrderSpread)
+				value := lognormal(t.visitors.NormFloat64(), t.OrderSpread)
 				sum, squares = sum+value, squares+value*value
 			}
 		}
@@ -128,7 +151,7 @@ func (t *traffic) binomial(n, p float64) float64 {
 	return distuv.Binomial{N: n, P: p, Src: t.visitors}.Rand()
 }
 
-// lognormal draws a factor whose mean is 1.
-func lognormal(rng *rand.Rand, logSD float64) float64 {
-	return math.Exp(logSD*rng.NormFloat64() - logSD*logSD/2)
+// lognormal turns a standard normal into a factor whose mean is 1.
+func lognormal(z, logSD float64) float64 {
+	return math.Exp(logSD*z - logSD*logSD/2)
 }

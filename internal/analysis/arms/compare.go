@@ -39,7 +39,7 @@ func (f *fit) Compare(arm, rival int) (c model.Contest, ok bool) {
 	c = model.Contest{
 		Lead: f.merit(arm) - f.merit(rival), Variance: (own.Variance() + other.Variance()) * factor, Level: math.Abs(own.Mean()+other.Mean()) / 2,
 		Means: [2]float64{own.Mean(), other.Mean()}, Variances: [2]float64{factor * own.Variance(), factor * other.Variance()},
-		Thin: min(f.sample(arm), f.sample(rival)) < model.LeastUnits,
+		Thin: min(f.sample(arm), f.sample(rival)) < model.LeastUnits, Lasting: f.lasting(arm, rival),
 	}
 	if f.metric.Type != experiment.Conversion {
 		c.Level = max(c.Level, math.Sqrt((f.unitVariance[arm]+f.unitVariance[rival])/2)/10)
@@ -61,14 +61,20 @@ func (f *fit) Shrinkage(arm, rival int, more float64, split []float64) float64 {
 	return later / now
 }
 
-func (f *fit) Status() model.Status {
+// leader is the one of some arms with the best posterior mean, or −1 while none is measured.
+func (f *fit) leader(arms []int) int {
 	leader := -1
-	for _, arm := range f.active {
+	for _, arm := range arms {
 		if f.measured(arm) && (leader < 0 || f.merit(arm) > f.merit(leader)) {
 			leader = arm
 		}
 	}
-	return model.Status{Leader: leader, Lacking: f.lacking(leader), AlphaFromDays: f.Experiment.AlphaFromData(), Noun: "arm"}
+	return leader
+}
+
+func (f *fit) Status() model.Status {
+	leader := f.leader(f.active)
+	return model.Status{Leader: leader, Lacking: f.lacking(leader), Noun: "arm"}
 }
 
 func (f *fit) lacking(leader int) string {

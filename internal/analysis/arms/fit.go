@@ -19,10 +19,9 @@ type fit struct {
 	metric experiment.Metric
 	// active lists the arms that are not retired.
 	active []int
-	// totals holds each arm's units, and all those of every arm. undated is the share of them that came without times.
-	totals  []counting.Moments
-	all     counting.Moments
-	undated float64
+	// totals holds each arm's units, and all those of every arm.
+	totals []counting.Moments
+	all    counting.Moments
 	// adjustment is what the covariates did to the tallies, or nil.
 	adjustment *model.Adjustment
 	// adjusted compares the arms within periods.
@@ -34,8 +33,11 @@ type fit struct {
 	// unitVariance is for a value metric, and nil while its outcomes are all equal.
 	unitVariance []float64
 
+	// calendar holds the outcomes by day, and pairs the fits of those that have been compared.
+	calendar calendar
+	pairs    map[[2]int]*model.Lasting
+
 	alpha float64
-	noise robustbed.Noise
 	// beliefs are tempered by alpha. A value metric has none for an arm until it has data.
 	beliefs []robustbed.Belief
 }
@@ -55,13 +57,6 @@ func Fit(in model.Input, metric int) (model.Fit, error) {
 	for _, total := range totals {
 		f.all = f.all.Plus(total)
 	}
-	days = slices.DeleteFunc(days, func(day robustbed.Period) bool {
-		if day.Day == noDay {
-			f.undated += floats.Sum(day.Units)
-		}
-		return day.Day == noDay
-	})
-	f.undated /= float64(max(f.all.Units, 1))
 	if f.metric.Type == experiment.Conversion {
 		f.priors = slices.Repeat([]robustbed.Beta{pooledPrior(f.all)}, len(arms))
 		for k, arm := range arms {
@@ -73,7 +68,8 @@ func Fit(in model.Input, metric int) (model.Fit, error) {
 	} else {
 		f.unitVariance = unitVariances(totals, f.all)
 	}
-	if err := f.temper(days); err != nil {
+	f.calendar, f.pairs = f.newCalendar(days), map[[2]int]*model.Lasting{}
+	if err := f.temper(); err != nil {
 		return nil, err
 	}
 	f.beliefs = f.beliefsAt(f.alpha)

@@ -19,9 +19,9 @@ const (
 	// earnPower sharpens probability best into the goal earn's relevance.
 	// In simulation, higher powers locked onto a wrong arm too often.
 	earnPower = 1.5
-	// earnForesight multiplies earn's default horizon. Over a short one the split
+	// foresight multiplies the default horizon of earn and pick_winner. Over a short one the split
 	// swings to make up for past shares, and uneven periods compare arms badly.
-	earnForesight = 4
+	foresight = 4
 )
 
 // Proposal is a split, and the settings that led to it.
@@ -38,8 +38,8 @@ type Proposal struct {
 
 // Horizon is how many more units a split plans for, after some have been counted.
 func Horizon(d experiment.Definition, units int64) float64 {
-	if d.Goal == experiment.Earn {
-		units *= earnForesight
+	if d.Goal == experiment.Earn || d.Goal == experiment.PickWinner {
+		units *= foresight
 	}
 	return float64(experiment.SettingOr(d.Horizon, max(LeastHorizon, units)))
 }

@@ -39,8 +39,6 @@ type Status struct {
 	Leader int
 	// Lacking ends a sentence that says why the data are too few for a verdict. It is empty once they are enough.
 	Lacking string
-	// AlphaFromDays says that α measures the noise from day to day and nothing else.
-	AlphaFromDays bool
 	// Bias is the most that a proven fault of the model changes a contest's lead, as a share of its level.
 	// Fault says what that fault is.
 	Bias  float64
@@ -59,10 +57,21 @@ type Contest struct {
 	Means, Variances [2]float64
 	// Thin says that the two arms have too little data for the contest to prove anything.
 	Thin bool
+	// Lasting is the lead that will remain. It is nil where the model does not compare arms day by day.
+	Lasting *Lasting
 }
 
-// Proves says whether the evidence that the first arm is ahead reaches a
-// threshold, once that arm is given a start of margin times the level.
+// Proves says whether the evidence that the first arm has been ahead so far
+// reaches a threshold, once that arm is given a start of margin times the level.
 func (c Contest) Proves(margin, threshold float64) bool {
 	return robustbed.LogEvidence(c.Lead+margin*c.Level, c.Variance, c.Level) >= math.Log(threshold)
+}
+
+// Mirror is the contest with its arms swapped.
+func (c Contest) Mirror() Contest {
+	c.Lead, c.Means, c.Variances = -c.Lead, [2]float64{c.Means[1], c.Means[0]}, [2]float64{c.Variances[1], c.Variances[0]}
+	if c.Lasting != nil {
+		c.Lasting = c.Lasting.Mirror()
+	}
+	return c
 }

@@ -199,7 +199,7 @@ func TestAConversionReportIsRecomputedFromItsUnits(t *testing.T) {
 	for column, want := range map[string]float64{
 		"units": float64(green.Units), "conversions": float64(*green.Conversions), "share": green.Share, "observed": *green.ObservedRate,
 		"adjusted": *green.AdjustedRate, "mean": green.Posterior.Mean, "low": green.Posterior.Interval[0], "nominal_high": green.Nominal.Interval[1],
-		"lift": green.Lift.Estimate, "difference_low": green.Difference.Interval[0], "probability_best": *green.ProbabilityBest, "alpha": report.Alpha,
+		"lift": green.Lift.Estimate, "lasting_lift_low": green.LastingLift.Interval[0], "difference_low": green.Difference.Interval[0], "probability_best": *green.ProbabilityBest, "alpha": report.Alpha,
 	} {
 		assert.Equal(t, want, rows[1].number(t, column), column)
 	}

@@ -13,7 +13,7 @@ import (
 var reportColumns = strings.Fields(`experiment kind metric arm term retired share units pending conversions observed adjusted effective_units
 	mean sd low high nominal_mean nominal_sd nominal_low nominal_high lift lift_low lift_high difference difference_low difference_high
 	versus_control probability_best expected_loss alpha verdict leader failed_checks policy_version as_of
-	uncapped capped_units cap variance_left`)
+	uncapped capped_units cap variance_left lasting_lift lasting_lift_low lasting_lift_high`)
 
 // row maps a column to its cell.
 type row map[string]string
@@ -84,7 +84,7 @@ func resultRow(kind, arm string, result analysis.Result, prepared analysis.Prepa
 			r.setBelief(prefix, &posterior.Mean, &posterior.SD, (*[2]float64)(&posterior.Interval))
 		}
 	}
-	for name, estimate := range map[string]*analysis.Estimate{"lift": result.Lift, "difference": result.Difference} {
+	for name, estimate := range map[string]*analysis.Estimate{"lift": result.Lift, "lasting_lift": result.LastingLift, "difference": result.Difference} {
 		if estimate != nil {
 			r[name], r[name+"_low"], r[name+"_high"] = number(estimate.Estimate), number(estimate.Interval[0]), number(estimate.Interval[1])
 		}

@@ -66,23 +66,27 @@ func Render(e experiment.Experiment, r analysis.Report) string {
 	return text.String()
 }
 
-const resultHeader = "units\tobserved\trobust (95%)\tlift (95%)\tvs control"
+const resultHeader = "units\tobserved\trobust (95%)\tlift so far (95%)\tlasting lift (95%)\tvs control"
 
 func resultCells(r analysis.Result) string {
-	observed, estimate, lift, standing := number("%.5g", r.ObservedMean, 1), undefined, undefined, undefined
+	observed, estimate, standing := number("%.5g", r.ObservedMean, 1), undefined, undefined
 	if r.Conversions != nil {
 		observed = fmt.Sprintf("%s (%d)", number("%.2f%%", r.ObservedRate, 100), *r.Conversions)
 	}
 	if r.Posterior != nil {
 		estimate = belief(r.Posterior)
 	}
-	if r.Lift != nil {
-		lift = spanned("%+.1f%%", 100, r.Lift.Estimate, r.Lift.Interval)
-	}
 	if r.VersusControl != nil {
 		standing = string(*r.VersusControl)
 	}
-	return fmt.Sprintf("%d\t%s\t%s\t%s\t%s", r.Units, observed, estimate, lift, standing)
+	return fmt.Sprintf("%d\t%s\t%s\t%s\t%s\t%s", r.Units, observed, estimate, lift(r.Lift), lift(r.LastingLift), standing)
+}
+
+func lift(e *analysis.Estimate) string {
+	if e == nil {
+		return undefined
+	}
+	return spanned("%+.1f%%", 100, e.Estimate, e.Interval)
 }
 
 func writeArms(w *tabwriter.Writer, r analysis.Report) {

@@ -1,0 +1,127 @@
+package model
+
+import (
+	"math"
+	"slices"
+
+	"temper/internal/experiment"
+	"temper/internal/robustbed"
+)
+
+// Basis says what a pair's days were able to check.
+type Basis int
+
+const (
+	// Weeks is a fit of every shape: steady, wandering and fading.
+	Weeks Basis = iota
+	// Brief is under a week, where min_duration allows that. So few days cannot tell
+	// a slow shape from a lasting lead, so allowing for one would rule out any verdict.
+	Brief
+	// Undated rests mostly on units that have no day to be compared on.
+	Undated
+)
+
+// ClearPattern is the probability from which a report says that a lift is not steady.
+const ClearPattern = 0.8
+
+// shapeOdds holds the prior odds of the shapes that are not steady. Like the bars below, they are calibrated by simulation, not proved.
+var shapeOdds = robustbed.Odds{Daily: 0.08, Persistent: 0.18, Fading: 0.16}
+
+const (
+	// newArmsFading takes the place of Fading between two arms of which neither is the control. Both are new, so novelty favours neither.
+	newArmsFading = 0.02
+	// weekEvidence is the bar for the Bayes factor after a week. It grows with the root of the days, since more days are more looks.
+	weekEvidence = 6.0
+	// briefEvidence and undatedEvidence are higher, as nothing else guards against the shapes that they cannot see.
+	briefEvidence, undatedEvidence = 40.0, 20.0
+	week                           = 7
+	// mostDaysAhead bounds the work of a projection. Beyond it, each day stands for several.
+	mostDaysAhead = 365
+)
+
+// Lasting is the part of one arm's lead over another that will remain. Gaps are
+// fractions of Level, and positive when the first arm is the better.
+type Lasting struct {
+	*robustbed.Lasting
+	Pair
+	Basis Basis
+	// Bar is the Bayes factor that proves a lead.
+	Bar float64
+	// Tempering multiplied the precision of the gaps before the fit.
+	Tempering float64
+
+	mayBeBrief, alphaGiven bool
+}
+
+// Pair is what a model measures of two arms.
+type Pair struct {
+	Gaps  robustbed.Gaps
+	Level float64
+	// Shares is each arm's part in the level of a day, where a day's gap is measured against that.
+	Shares [2]float64
+	// HasControl says that one of the two is the control.
+	HasControl bool
+	// Elsewhere is the evidence of wandering in the rest of the experiment.
+	Elsewhere robustbed.WanderEvidence
+}
+
+// FitLasting fits a pair's gaps. alpha tempers them, and is read only if the definition sets α or ρ.
+func FitLasting(d *experiment.Definition, pair Pair, alpha float64) *Lasting {
+	l := Lasting{Pair: pair, Tempering: alpha, alphaGiven: !d.AlphaFromData()}
+	l.mayBeBrief = experiment.SettingOr(d.MinDuration, DefaultMinDuration) < DefaultMinDuration
+	return l.fitted()
+}
+
+func (l Lasting) fitted() *Lasting {
+	days, odds := l.Gaps.Days, shapeOdds
+	if odds.Elsewhere = l.Elsewhere; !l.HasControl {
+		odds.Fading = newArmsFading
+	}
+	switch {
+	case l.Gaps.Undated.Precision > l.Gaps.Average().Precision/2:
+		l.Basis, l.Bar = Undated, undatedEvidence
+	case l.mayBeBrief && days[len(days)-1].Day-days[0].Day+1 < week:
+		l.Basis, l.Bar, odds.Persistent, odds.Fading = Brief, briefEvidence, 0, 0
+	default:
+		l.Basis, l.Bar = Weeks, weekEvidence*math.Sqrt(max(float64(len(days))/week, 1))
+	}
+	if !l.alphaGiven {
+		l.Tempering = 1
+	}
+	if len(days) == 1 && l.Basis == Brief {
+		// One day says nothing of the noise between days, so the cautious start stands in for it.
+		if odds.Daily = 0; !l.alphaGiven {
+			l.Tempering = StartingAlpha
+		}
+	}
+	l.Lasting = robustbed.FitLasting(l.Gaps, l.Tempering, odds)
+	return &l
+}
+
+// Unsteady says whether the days clearly show the lead to fade, grow or wander.
+func (l *Lasting) Unsteady() bool { return 1-l.Chance(robustbed.Steady) > ClearPattern }
+
+// Mirror is the same with the arms swapped.
+func (l Lasting) Mirror() *Lasting {
+	l.Lasting, l.Gaps, l.Shares = l.Lasting.Mirror(), l.Gaps.Scaled(-1, 1), [2]float64{l.Shares[1], l.Shares[0]}
+	return &l
+}
+
+// After gives the fit once more days have kept to the present course, and have left a
+// share of the sampling variance. With no days, the further units are taken to be undated.
+func (l Lasting) After(days, shrinkage float64) *Lasting {
+	gap, wander := l.Course()
+	more := l.Gaps.Average().Precision * (1/shrinkage - 1)
+	if days == 0 || len(l.Gaps.Days) == 0 {
+		l.Gaps.Undated = l.Gaps.Undated.Plus(robustbed.Gap{Estimate: gap, Precision: more})
+		return l.fitted()
+	}
+	count := math.Ceil(min(days, mostDaysAhead))
+	last := l.Gaps.Days[len(l.Gaps.Days)-1].Day
+	l.Gaps.Days = slices.Grow(slices.Clip(l.Gaps.Days), int(count))
+	for day := range int32(count) {
+		l.Gaps.Days = append(l.Gaps.Days, robustbed.Gap{Day: last + 1 + day, Estimate: gap + wander, Precision: more / count})
+		wander = -wander
+	}
+	return l.fitted()
+}
