@@ -23,7 +23,7 @@ func revenueUnder(limit experiment.Cap) experiment.Definition {
 func spent(d experiment.Definition, arm int32, sum float64, covariates ...float64) *Outcome {
 	rule, y := metricRules(d)[0], decimal.NewFromFloat(sum)
 	return &Outcome{Arm: arm, Period: -1, Status: Counted, Detail: Detail{
-		Values: []Value{{Metric: rule.id, Sum: y, Band: rule.band(y), Covariates: asDecimals(covariates)}},
+		Values: []Value{{Metric: rule.id, Sum: y, Band: rule.band(&Value{Sum: y}), Covariates: asDecimals(covariates)}},
 	}}
 }
 
@@ -78,7 +78,7 @@ func TestASummaryIsThatOfTheUnitsCappedOneByOne(t *testing.T) {
 					y, touched = math.Copysign(limit, y), touched+1
 				}
 				capped = append(capped, y)
-				require.Equal(t, y, summary.Capped(o)[0].Decimal.InexactFloat64())
+				require.Equal(t, y, summary.Capped(o)[0].Sum.InexactFloat64())
 				for i := range x {
 					x[i] = append(x[i], slices.Concat(value.Covariates, make([]decimal.Decimal, 2))[i].InexactFloat64())
 				}
