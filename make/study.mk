@@ -6,5 +6,5 @@ study: build ## Simulate goals and rivals against the targets, in about 10 minut
 study-varied: build ## The same with 2 and 10 arms, rates of 0.5% and 50%, and 5,000 units
 	bin/allocator simulate --suite varied --runs $(or $(RUNS),400)
 
-bench-decide: ## Measure the policy and the report for 5 and 50 arms
-	go test ./internal/analysis -run '^$$' -bench 'Decide$$'
+bench-decide: ## Measure the policy and the report for 5 and 50 arms, and for 50 after a year
+	go test ./internal/analysis -run '^$$' -bench 'Decide(AfterAYear)?$$'

@@ -11,7 +11,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat/distuv"
 
+	"temper/internal/allocation"
 	"temper/internal/analysis"
 	. "temper/internal/analysis/analysistest"
 	"temper/internal/analysis/arms"
@@ -253,6 +255,25 @@ func BenchmarkDecide(b *testing.B) {
 				}
 			})
 		}
+	}
+}
+
+// The split moves four times a day. The two best arms are close, so the report also estimates the units still needed.
+func BenchmarkDecideAfterAYear(b *testing.B) {
+	const arms, periodsADay, units = 50, 4, 100
+	trial, rng := NewTrial(b, arms, WithGoal(experiment.PickWinner)), rand.New(rand.NewPCG(1, 2))
+	for period := range int32(365 * periodsADay) {
+		for arm, rate := range floats.Span(make([]float64, arms), 0.04, 0.05) {
+			conversions := distuv.Binomial{N: units, P: rate, Src: rng}.Rand()
+			trial.Add(counting.Cell{Period: period + 1, Day: counting.DayOf(Start) + period/periodsADay, Arm: int32(arm)}, OutOf(int64(conversions), units))
+		}
+		trial.Policies = append(trial.Policies, allocation.Policy{Version: period + 2, Split: trial.Policy().Split})
+	}
+	trial.Now = Start.Add(365 * experiment.OneDay)
+	for b.Loop() {
+		decision, err := analysis.Decide(trial.Input)
+		require.NoError(b, err)
+		require.NotNil(b, decision.Report.Verdict.UnitsNeeded)
 	}
 }
 

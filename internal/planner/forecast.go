@@ -15,8 +15,12 @@ import (
 	"temper/internal/experiment"
 )
 
-// cleanAlpha is about the α that traffic earns when its days differ only by chance.
-const cleanAlpha = 0.9
+const (
+	// cleanAlpha is about the α that traffic earns when its days differ only by chance.
+	cleanAlpha = 0.9
+	// A made-up experiment has up to mostDays, and fewer where that would take more than mostTallies. Each then stands for several.
+	mostDays, mostTallies = 365, 8000
+)
 
 // Guess is what a person expects of an experiment.
 type Guess struct {
@@ -43,7 +47,7 @@ type Wait struct {
 	Days int64
 }
 
-// ForecastOf gives the verdict's own code data that come out just as guessed,
+// ForecastOf gives the verdict's own code days that come out just as guessed,
 // under a split that is even or follows the weights, and finds when it would
 // first say safe_to_ship, and winner. About half of real runs get there sooner.
 // The definition must be normalized.
@@ -56,13 +60,13 @@ func ForecastOf(d experiment.Definition, guess Guess) (Forecast, error) {
 	if admitted == 0 {
 		return Forecast{}, experiment.Invalid("traffic_percent", "admits no units, so no verdict will come")
 	}
+	guess.DailyUnits *= admitted
 	waitFor := func(reached func(analysis.VerdictState) bool) (*Wait, error) {
 		units, err := guess.unitsUntil(reached, d, gain)
 		if err != nil || math.IsInf(units, 1) {
 			return nil, err
 		}
-		days := units/(guess.DailyUnits*admitted) + float64(d.Window)/float64(experiment.OneDay)
-		days = max(days, float64(experiment.SettingOr(d.MinDuration, model.DefaultMinDuration))/float64(experiment.OneDay))
+		days := units/guess.DailyUnits + daysIn(d.Window)
 		return &Wait{Units: prose.RoundedUp(units), Days: prose.RoundedUp(min(days, 1e15))}, nil
 	}
 	first, err := waitFor(analysis.VerdictState.Ships)
@@ -73,27 +77,27 @@ func ForecastOf(d experiment.Definition, guess Guess) (Forecast, error) {
 	return Forecast{*first, winner}, err
 }
 
+func daysIn(d experiment.Duration) float64 { return float64(d) / float64(experiment.OneDay) }
+
 // unitsUntil searches for the fewest units that bring a state, and gives +Inf if none do.
 func (g Guess) unitsUntil(reached func(analysis.VerdictState) bool, d experiment.Definition, gain float64) (float64, error) {
 	split, means := g.world(d, gain)
 	// A stopped experiment proposes no split, which saves most of the work.
 	d.Secondary, d.State = nil, experiment.Stopped
 	const most = 1e13
-	low, high := 1.0, most
-	for high > 1.01*low {
-		middle := math.Sqrt(low * high)
-		decision, err := analysis.DecideQuickly(g.input(d, middle, split, means))
+	// No verdict comes before min_duration. From there the search climbs, since a longer wait costs more to try.
+	least := min(max(g.DailyUnits*daysIn(experiment.SettingOr(d.MinDuration, model.DefaultMinDuration)), 1), most)
+	low, high := least, math.Inf(1)
+	for units := least; high > 1.01*low && low <= most; units = min(4*low, math.Sqrt(low*high)) {
+		decision, err := analysis.DecideQuickly(g.input(d, units, split, means))
 		if err != nil {
 			return 0, err
 		}
 		if reached(decision.State) {
-			high = middle
+			high = units
 		} else {
-			low = middle
+			low = units
 		}
-	}
-	if high == most {
-		return math.Inf(1), nil
 	}
 	return high, nil
 }
@@ -137,18 +141,23 @@ func (g Guess) check(metric experiment.Type, bestMean float64) error {
 	return nil
 }
 
-// input holds the expected outcomes of some units, as a file without times, for which no min_duration applies.
+// input holds the expected outcomes of some units, as a file with times.
 func (g Guess) input(d experiment.Definition, units float64, split, means []float64) analysis.Input {
 	s := analysis.Input{Experiment: experiment.Experiment{Definition: d}, Policies: []allocation.Policy{{Version: 1, Split: split}}, AssumedAlpha: new(cleanAlpha)}
-	for k, mean := range means {
-		n, variance := math.Round(units*split[k]), g.SD*g.SD
-		if d.Type == experiment.Conversion {
-			variance = mean * (1 - mean)
+	days := min(math.Ceil(units/g.DailyUnits), experiment.MaxDurationDays)
+	steps := min(days, mostDays, float64(mostTallies/len(split)))
+	for step := 0.0; step < steps; step++ {
+		day := int32(step * (days - 1) / max(steps-1, 1))
+		for k, mean := range means {
+			n, variance := math.Round(units*split[k]*(step+1)/steps)-math.Round(units*split[k]*step/steps), g.SD*g.SD
+			if d.Type == experiment.Conversion {
+				variance = mean * (1 - mean)
+			}
+			s.Tallies = append(s.Tallies, counting.Tally{
+				Cell: counting.Cell{Period: counting.DatedImport, Day: day, Arm: int32(k)}, Entered: int64(n),
+				Metrics: []counting.Moments{{Units: int64(n), Sum: n * mean, Spread: n * variance}},
+			})
 		}
-		s.Tallies = append(s.Tallies, counting.Tally{
-			Cell: counting.Cell{Period: counting.DatedImport - 1, Arm: int32(k)}, Entered: int64(n),
-			Metrics: []counting.Moments{{Units: int64(n), Sum: n * mean, Spread: n * variance}},
-		})
 	}
 	return s
 }

@@ -29,17 +29,21 @@ func forecastDefinition(t *testing.T, fields string) (d experiment.Definition) {
 const forecastArms = `"arms": [{"key": "a"}, {"key": "b"}]`
 
 func TestTheForecastIsNearTheSimulatedMedian(t *testing.T) {
-	for arms, rates := range map[string][]float64{
-		forecastArms: {0.05, 0.055},
-		`"arms": [{"key": "a"}, {"key": "b"}, {"key": "c"}]`: {0.2, 0.21, 0.2},
+	const threeArms = `"arms": [{"key": "a"}, {"key": "b"}, {"key": "c"}]`
+	for _, world := range []simulate.World{
+		{Rates: []float64{0.05, 0.055}, Units: 60 * 4000, Days: 60},
+		{Rates: []float64{0.05, 0.0525}, Units: 28 * 14_000, Days: 28},
+		{Rates: []float64{0.2, 0.21, 0.2}, Units: 60 * 4000, Days: 60},
 	} {
-		forecast, err := forecastOf(t, arms, planner.Guess{Baseline: rates[0], Lift: rates[1]/rates[0] - 1, DailyUnits: 4000})
+		world.Recomputes = 1
+		guess := planner.Guess{Baseline: world.Rates[0], Lift: world.Rates[1]/world.Rates[0] - 1, DailyUnits: float64(world.Units) / float64(world.Days)}
+		forecast, err := forecastOf(t, map[int]string{2: forecastArms, 3: threeArms}[len(world.Rates)], guess)
 		require.NoError(t, err)
-		world := simulate.World{Rates: rates, Units: 60 * 4000, Days: 60, Recomputes: 1}
 		runs, err := simulate.Run(t.Context(), simulate.Policy(experiment.Fixed), world, simulate.Options{Runs: 100, Seed: 1})
 		require.NoError(t, err)
 		assert.InEpsilon(t, *runs.UnitsToVerdict, forecast.Units, 0.3)
 		assert.InEpsilon(t, *runs.DaysToVerdict, forecast.Days, 0.3)
+		assert.InEpsilon(t, *runs.UnitsToWinner, forecast.Winner.Units, 0.3)
 	}
 }
 
@@ -71,13 +75,15 @@ func TestTheForecastFollowsTheDefinition(t *testing.T) {
 	guess := planner.Guess{Baseline: 0.5, SD: 0.5, Lift: 0.02, DailyUnits: 1000}
 	plain, err := forecastOf(t, forecastArms, guess)
 	require.NoError(t, err)
+	// A test that takes three or four times the days must clear a higher bar.
+	const longer = 1.18
 	for fields, want := range map[string]struct{ units, days float64 }{
 		`"type": "value", ` + forecastArms:                               {1, 1},
 		`"direction": "lower", ` + forecastArms:                          {1, 1},
-		`"traffic_percent": 25, ` + forecastArms:                         {1, 4},
+		`"traffic_percent": 25, ` + forecastArms:                         {longer, 4 * longer},
 		`"window": "100d", ` + forecastArms:                              {1, 1 + 100/float64(plain.Days)},
-		`"min_duration": "500d", ` + forecastArms:                        {1, 500 / float64(plain.Days)},
-		`"arms": [{"key": "a", "weight": 9}, {"key": "b", "weight": 1}]`: {0.25 / 0.09, 0.25 / 0.09},
+		`"min_duration": "500d", ` + forecastArms:                        {500 / float64(plain.Days), 500 / float64(plain.Days)},
+		`"arms": [{"key": "a", "weight": 9}, {"key": "b", "weight": 1}]`: {longer * 0.25 / 0.09, longer * 0.25 / 0.09},
 	} {
 		forecast, err := forecastOf(t, fields, guess)
 		require.NoError(t, err)
