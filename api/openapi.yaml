@@ -335,6 +335,55 @@ paths:
       responses:
         "204": {description: The id is a unit of its own again.}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/units/{id}:
+    get:
+      operationId: readUnit
+      summary: Read one person's ids, arms and events, and whether each event counted (analyst)
+      parameters:
+        - {name: id, in: path, required: true, schema: {type: string}, description: Any of the person's ids.}
+        - $ref: "#/components/parameters/After"
+        - $ref: "#/components/parameters/Limit"
+      responses:
+        "200":
+          description: The unit, with a page of its events, latest first.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Unit"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/event-names:
+    get:
+      operationId: listEventNames
+      summary: List the names under which events have arrived, with the reasons for rejections (analyst)
+      responses:
+        "200":
+          description: The names, in order. Rejected messages that had none are under the empty name.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [event_names]
+                properties:
+                  event_names:
+                    type: array
+                    items:
+                      type: object
+                      additionalProperties: false
+                      required: [name, events, rejected, last_seen, rejections]
+                      properties:
+                        name: {type: string}
+                        events: {$ref: "#/components/schemas/Count"}
+                        rejected: {$ref: "#/components/schemas/Count"}
+                        last_seen: {type: string, format: date-time}
+                        rejections:
+                          type: array
+                          description: The latest reason for each field at fault.
+                          items:
+                            type: object
+                            additionalProperties: false
+                            required: [reason, events, last_seen]
+                            properties:
+                              reason: {type: string}
+                              events: {$ref: "#/components/schemas/Count"}
+                              last_seen: {type: string, format: date-time}
+        default: {$ref: "#/components/responses/Problem"}
   /v1/erasures:
     post:
       operationId: erase
@@ -1007,6 +1056,42 @@ components:
         revoked_at: {type: string, format: date-time, nullable: true}
         key: {type: string, description: "The secret, given only at creation."}
 
+    Unit:
+      type: object
+      additionalProperties: false
+      required: [ids, assignments, events, next]
+      properties:
+        ids: {type: array, items: {type: string}, description: "The user's comes first, where ids are linked."}
+        next: {$ref: "#/components/schemas/Next"}
+        assignments:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            required: [experiment, unit, arm, status, assigned_at]
+            properties:
+              experiment: {type: string}
+              unit: {type: string, description: The id under which the person counts.}
+              arm: {type: string}
+              status: {type: string, description: "`counted`, `pending`, or why the unit is left out."}
+              assigned_at: {type: string, format: date-time}
+              attributes: {type: object}
+        events:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            required: [name, id, unit, time, value, from_client, counted]
+            properties:
+              name: {type: string}
+              id: {type: string}
+              unit: {type: string}
+              time: {type: string, format: date-time}
+              value: {$ref: "#/components/schemas/MaybeNumber"}
+              currency: {type: string}
+              properties: {type: object}
+              from_client: {type: boolean}
+              counted: {type: object, additionalProperties: {type: string}, description: "By experiment: `counted`, or why the event is left out."}
     Topics: {type: array, minItems: 1, items: {type: string, enum: [verdict, guardrail, health, change]}, description: All four unless given.}
     Webhook:
       type: object

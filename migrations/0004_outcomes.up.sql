@@ -293,3 +293,19 @@ CREATE TABLE shares (
     created_by    text    NOT NULL
 );
 CREATE INDEX shares_by_experiment ON shares (experiment_id);
+
+-- The names under which events have arrived, for whoever is wiring an experiment. Both tables are trimmed to a fixed size.
+CREATE TABLE event_names (
+    name      text COLLATE "C" PRIMARY KEY,
+    events    bigint NOT NULL,
+    last_seen timestamptz NOT NULL
+) WITH (fillfactor = 50);
+
+CREATE TABLE rejections (
+    name      text COLLATE "C" NOT NULL,
+    field     text COLLATE "C" NOT NULL,
+    reason    text   NOT NULL,
+    events    bigint NOT NULL,
+    last_seen timestamptz NOT NULL,
+    PRIMARY KEY (name, field)
+) WITH (fillfactor = 50);

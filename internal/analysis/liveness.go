@@ -36,6 +36,8 @@ type Liveness struct {
 	TurnedAway map[string]int64
 	// SharedIDs lists some user ids that proved to be no one person's.
 	SharedIDs []string
+	// Names lists those of the events that have arrived since the start, from anyone.
+	Names []SeenName
 	// LastEventAt is when the worker last met an event of the primary metric from one of the units.
 	LastEventAt *time.Time
 	WorkerLag
@@ -48,6 +50,7 @@ type Liveness struct {
 
 // Complete adds to a stored report what was left out, and the checks that depend on the present.
 func (l Liveness) Complete(e experiment.Experiment, report *Report) {
+	report.FirstSteps = l.firstSteps()
 	report.Crossovers = l.Totals.Crossovers
 	report.LeftOut = LeftOut{Events: l.Totals.EventsLeftOut, Units: l.Totals.UnitsLeftOut}
 	if len(l.TurnedAway) > 0 {
@@ -56,6 +59,7 @@ func (l Liveness) Complete(e experiment.Experiment, report *Report) {
 	report.LeftOut.Events[string(counting.Unassigned)] = max(0, l.Arrived-l.Totals.Attributed)
 	report.Health = append(report.Health, l.checkEvents(e), l.checkExposure(e, report.Units), l.checkIdentity(), l.checkWorker(e))
 	report.Health = slices.Concat(report.Health, l.checkAttributes(e, report.Units+report.Pending), l.checkProperties(e))
+	report.Health = append(report.Health, l.checkNames(e)...)
 	if check, decisive, applies := l.checkCurrencies(e); applies {
 		if report.Health = append(report.Health, check); decisive {
 			report.withhold(Unhealthy, "Do not act on these results. "+check.Detail)

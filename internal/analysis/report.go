@@ -44,8 +44,9 @@ type Report struct {
 	Arms      []ArmReport    `json:"arms"`
 	Secondary []MetricReport `json:"secondary_metrics"`
 
-	LeftOut    LeftOut `json:"left_out"`
-	Crossovers int64   `json:"crossovers"`
+	LeftOut    LeftOut    `json:"left_out"`
+	Crossovers int64      `json:"crossovers"`
+	FirstSteps FirstSteps `json:"-"`
 
 	*LinearReport
 }

@@ -50,6 +50,7 @@ func (p *Participant) Outcome(eventsByID map[string][]Event, now time.Time) Outc
 			o.Values = append(o.Values, value)
 		}
 	}
+	p.noteStarts(events, &s)
 	return o
 }
 
@@ -93,6 +94,7 @@ func (p *Participant) sum(metric *metricRule, events []Event, s *span, detail *D
 		if e.repeat {
 			reason = Repeat
 		}
+		p.note(e, reason)
 		if metric.primary && p.Rules.RanDuring(e.Batch) {
 			detail.countEvent(AttributedMeasure)
 		}

@@ -1,6 +1,8 @@
 package counting
 
 import (
+	"cmp"
+
 	"github.com/shopspring/decimal"
 
 	"temper/internal/experiment"
@@ -21,10 +23,17 @@ func (p *Participant) per(metric *metricRule, events []Event, s *span) *int64 {
 	}
 	var count int64
 	for i := range events {
-		if e := &events[i]; e.Name == metric.Per && !e.repeat && s.excludes(e) == "" {
-			if _, unusable := p.Rules.amount(divisor, e); unusable == "" {
-				count++
-			}
+		e := &events[i]
+		if e.Name != metric.Per {
+			continue
+		}
+		_, unusable := p.Rules.amount(divisor, e)
+		reason := cmp.Or(s.excludes(e), unusable)
+		if e.repeat {
+			reason = Repeat
+		}
+		if p.note(e, reason); reason == "" {
+			count++
 		}
 	}
 	return &count

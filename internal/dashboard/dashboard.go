@@ -71,6 +71,10 @@ func Mount(e *echo.Echo, options Options) {
 
 	get("", readers, d.Brief(d.listPage))
 	get("/changes", readers, d.Brief(d.changesPage))
+	get("/events", readers, d.Brief(d.eventsPage))
+	get("/units", readers, d.Brief(d.unitPage))
+	post("/units/unlink", admins, d.Brief(d.unlinkUnit))
+	post("/units/erase", admins, d.Bulk(d.eraseUnit))
 	get("/new", admins, d.createPage)
 	post("/new", admins, d.Brief(d.create))
 	post("/plan", admins, d.Planning(d.preview))

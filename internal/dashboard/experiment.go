@@ -16,6 +16,7 @@ import (
 
 	"temper/internal/analysis"
 	"temper/internal/counting"
+	"temper/internal/experiment"
 	"temper/internal/storage/access"
 	"temper/internal/storage/experiments"
 )
@@ -145,8 +146,17 @@ func (v experimentView) Alarms() []analysis.Check {
 	return slices.DeleteFunc(v.Report.Failing(), func(check analysis.Check) bool { return strings.Contains(v.Report.Verdict.Summary, check.Detail) })
 }
 
-// Empty says whether no unit has come yet.
-func (v experimentView) Empty() bool { return v.Report.Units == 0 && v.Report.Pending == 0 }
+// BeingWired says whether the experiment still waits for its first counted conversion, and has no results from a file.
+func (v experimentView) BeingWired() bool {
+	steps := v.Report.FirstSteps
+	return v.State != experiment.Stopped && !steps.Conversion && (steps.Exposure || v.Report.Units == 0)
+}
+
+// ShowsSteps keeps the list of first steps for an experiment's first few units, so that its last tick is seen.
+func (v experimentView) ShowsSteps() bool {
+	const few = 20
+	return v.BeingWired() || v.State != experiment.Stopped && v.Report.FirstSteps.Exposure && v.Report.Units+v.Report.Pending < few
+}
 
 type leftOutRow struct {
 	Count        int64
@@ -159,6 +169,8 @@ var leftOutReasons = map[counting.Status]string{
 	counting.BeforeExposure:    "from before the unit saw its arm",
 	counting.AfterWindow:       "from after the unit's window",
 	counting.AfterStop:         "from after the stop",
+	counting.NotRead:           "no metric has this name",
+	counting.AlreadyExposed:    "the unit had begun before it",
 	counting.NoValue:           "with no value",
 	counting.ClientValue:       "sent with a client key, whose values count only under a cap",
 	counting.NotExposed:        "not exposed to an arm",
@@ -178,7 +190,7 @@ var leftOutReasons = map[counting.Status]string{
 func listLeftOut(what string, counts map[string]int64) (rows []leftOutRow) {
 	for _, reason := range slices.Sorted(maps.Keys(counts)) {
 		if counts[reason] > 0 {
-			rows = append(rows, leftOutRow{counts[reason], what, cmp.Or(leftOutReasons[counting.Status(reason)], words(reason))})
+			rows = append(rows, leftOutRow{counts[reason], what, reasonInWords(counting.Status(reason))})
 		}
 	}
 	return rows

@@ -11,6 +11,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/go-json-experiment/json"
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
 
@@ -36,6 +37,9 @@ var formats = template.FuncMap{
 	"sentence":    sentence,
 	"nth":         func(index int) int { return index + 1 },
 	"join":        strings.Join,
+	"reason":      reasonInWords,
+	"exact":       exact,
+	"keyOf":       func(name string) string { return strings.Split(name, "/")[0] },
 	"hasPrefix":   strings.HasPrefix,
 }
 
@@ -122,6 +126,12 @@ func figure(x float64) string {
 		return strings.TrimSuffix(strings.TrimRight(text, "0"), ".")
 	}
 	return text
+}
+
+// exact writes a value as it was sent.
+func exact(value any) string {
+	text, _ := json.Marshal(value) // it came from JSON
+	return string(text)
 }
 
 // words turns a name such as safe_to_ship into "Safe to ship".

@@ -2,6 +2,7 @@ package experiment
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -232,6 +233,16 @@ func (d Definition) Metrics() []Metric {
 		primary.Type = d.Type
 	}
 	return append([]Metric{primary}, d.Secondary...)
+}
+
+// EventNames lists, each once, the events that the metrics and the trigger read.
+func (d Definition) EventNames() (names []string) {
+	for _, metric := range d.Metrics() {
+		names = append(names, metric.Name, metric.Per)
+	}
+	names = append(names, d.Trigger)
+	slices.Sort(names)
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" })
 }
 
 // StartEvent names the event that a waiting unit begins with.

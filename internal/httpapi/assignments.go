@@ -3,7 +3,6 @@ package httpapi
 import (
 	"cmp"
 	"net/http"
-	"net/url"
 	"strings"
 
 	"github.com/labstack/echo/v4"
@@ -70,10 +69,9 @@ func (s *server) link(c echo.Context, key *access.Key, body []byte) error {
 }
 
 func (s *server) unlink(c echo.Context, key *access.Key) error {
-	// Echo leaves a parameter escaped if its path holds an escaped slash or the like.
-	id, err := url.PathUnescape(strings.TrimPrefix(c.Request().URL.EscapedPath(), "/v1/links/"))
+	id, err := idAfter(c, "/v1/links/", "anonymous_id")
 	if err != nil {
-		return experiment.Invalid("anonymous_id", "is not escaped as a URL's path must be")
+		return err
 	}
 	if err := s.Service.Unlink(c.Request().Context(), key.Actor(), id); err != nil {
 		return err

@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"net/http"
@@ -65,14 +66,19 @@ func answer(c echo.Context, value any, err error) error {
 	return writeJSON(c, http.StatusOK, value)
 }
 
+func pageLimit(c echo.Context) (int, error) {
+	limit, err := strconv.Atoi(cmp.Or(c.QueryParam("limit"), strconv.Itoa(defaultPage)))
+	if err != nil || limit < 1 || limit > maxPage {
+		return 0, experiment.Invalid("limit", "must be a whole number from 1 to %d", maxPage)
+	}
+	return limit, nil
+}
+
 // writePage lists a page under the given name, with the cursor of the next page or null.
 func writePage[T any](c echo.Context, name string, cursorOf func(T) string, list func(after string, limit int) ([]T, error)) error {
-	limit := defaultPage
-	if text := c.QueryParam("limit"); text != "" {
-		var err error
-		if limit, err = strconv.Atoi(text); err != nil || limit < 1 || limit > maxPage {
-			return experiment.Invalid("limit", "must be a whole number from 1 to %d", maxPage)
-		}
+	limit, err := pageLimit(c)
+	if err != nil {
+		return err
 	}
 	items, err := list(c.QueryParam("after"), limit+1)
 	var next *string

@@ -20,6 +20,8 @@ type receipt struct {
 type rejection struct {
 	Index  int    `json:"index"`
 	Reason string `json:"reason"`
+	// name is the event's, if it has one.
+	name string
 }
 
 func (s *server) addEvents(c echo.Context, key *access.Key, body []byte) error {
@@ -44,5 +46,8 @@ func (s *server) storeEvents(ctx context.Context, events []counting.Event, rejec
 		result.DroppedProperties += events[i].DroppedProperties
 	}
 	s.metrics.countEvents(result)
+	for _, r := range rejected {
+		s.Allocator.NoteRejection(r.name, r.Reason)
+	}
 	return result, nil
 }

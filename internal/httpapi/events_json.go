@@ -98,7 +98,7 @@ func parseEvents(body []byte, arrival counting.Arrival) (events []counting.Event
 	events = make([]counting.Event, 0, len(batch.Events))
 	for i := range batch.Events {
 		if event, err := batch.Events[i].admit(arrival); err != nil {
-			rejected = append(rejected, rejection{Index: i, Reason: err.Error()})
+			rejected = append(rejected, rejection{Index: i, Reason: err.Error(), name: strings.TrimSpace(batch.Events[i].Name)})
 		} else {
 			events = append(events, event)
 		}

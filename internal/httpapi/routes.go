@@ -59,6 +59,8 @@ func (s *server) addRoutes() {
 	s.route(remove, "/v1/webhooks/:id", admins, brief(s.deleteWebhook))
 	s.route(post, "/v1/webhooks/:id/test", admins, brief(s.testWebhook))
 	s.route(get, "/v1/audit", readers, brief(s.readAudit))
+	s.route(get, "/v1/units/:id", readers, brief(s.readUnit))
+	s.route(get, "/v1/event-names", readers, brief(s.listEventNames))
 	s.route(remove, "/v1/links/:anonymous_id", admins, brief(s.unlink))
 	s.route(post, "/v1/erasures", admins, brief(s.erase))
 }

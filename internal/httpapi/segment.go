@@ -113,7 +113,7 @@ func (s *server) storeSegment(ctx context.Context, request segment.Request, from
 		}
 		switch {
 		case refusals[i] != nil:
-			rejected = append(rejected, rejection{Index: i, Reason: refusals[i].Error()})
+			rejected = append(rejected, rejection{Index: i, Reason: refusals[i].Error(), name: segment.NameOf(raws[i])})
 		case message.OnlyLinks:
 			result.Linked++
 		case message.Event == nil:

@@ -44,6 +44,7 @@ type Allocator struct {
 	links       *committer[*ingest.LinkRequest]
 
 	turnedAway turnedAway
+	rejections rejections
 	admissions admissions
 	degraded   atomic.Int64
 

@@ -86,6 +86,7 @@ func (a *Allocator) pollUntil(ctx context.Context) {
 		current := a.nextPoll.Swap(newPoll())
 		attempt, cancel := context.WithTimeout(ctx, pollTimeout)
 		a.storeTurnedAway(attempt)
+		a.storeRejections(attempt)
 		a.announceAdmissions(attempt)
 		current.err = a.load(attempt)
 		cancel()

@@ -114,6 +114,15 @@ type wireMessage struct {
 	SentAt            any            `json:"sentAt"`
 }
 
+// NameOf gives the name of a message's event, even if Read refuses the message. It is empty if there is none.
+func NameOf(raw jsontext.Value) string {
+	var m struct {
+		Event string `json:"event"`
+	}
+	_ = experiment.DecodeJSON(raw, &m, lenient) // a message with no name that can be read has none
+	return strings.TrimSpace(m.Event)
+}
+
 // Read translates one of the request's messages. isExperiment says whether a key is an experiment's.
 func (r Request) Read(raw jsontext.Value, arrival counting.Arrival, isExperiment func(key string) bool) (Message, error) {
 	var m wireMessage

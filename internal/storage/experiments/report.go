@@ -67,6 +67,12 @@ func liveness(ctx context.Context, tx storage.Tx, r Record, stored queries.Store
 			live.Totals.Attributes[row.Attribute] += row.Requests
 		}
 	}
+	if r.StartedAt != nil && r.StoppedAt == nil {
+		names, err := tx.EventNamesSince(ctx, *r.StartedAt)
+		if live.Names, err = storage.Each(names, err, func(row queries.EventName) analysis.SeenName { return analysis.SeenName(row) }); err != nil {
+			return live, err
+		}
+	}
 	// An id that proved to be shared before the start matters only if it is still in use.
 	since := r.Batches.Started
 	if live.Totals.UnitsLeftOut[string(counting.SharedID)] > 0 {

@@ -69,6 +69,12 @@ type Event struct {
 	Properties  string
 }
 
+type EventName struct {
+	Name     string
+	Events   int64
+	LastSeen time.Time
+}
+
 type Experiment struct {
 	ID             int32
 	Key            string
@@ -127,6 +133,14 @@ type Publication struct {
 	Key      string
 	Revision int64
 	Body     []byte
+}
+
+type Rejection struct {
+	Name     string
+	Field    string
+	Reason   string
+	Events   int64
+	LastSeen time.Time
 }
 
 type Share struct {

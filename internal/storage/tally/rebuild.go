@@ -182,11 +182,14 @@ func (r *rebuilder) eventsOfBusy(ctx context.Context, p *counting.Participant) (
 func eventsByID(rows []queries.Event) map[string][]counting.Event {
 	byID := map[string][]counting.Event{}
 	for i := range rows {
-		row := &rows[i]
-		byID[row.Unit] = append(byID[row.Unit], counting.Event{
-			Unit: row.Unit, Name: row.Name, ID: row.ID, FromClient: row.FromClient, Value: row.Value, Currency: row.Currency, Properties: expression.Stored(row.Properties),
-			Time: row.HappenedAt, ClockOffset: time.Duration(row.ClockOffset) * time.Microsecond, Batch: row.Batch,
-		})
+		byID[rows[i].Unit] = append(byID[rows[i].Unit], eventOf(&rows[i]))
 	}
 	return byID
+}
+
+func eventOf(row *queries.Event) counting.Event {
+	return counting.Event{
+		Unit: row.Unit, Name: row.Name, ID: row.ID, FromClient: row.FromClient, Value: row.Value, Currency: row.Currency, Properties: expression.Stored(row.Properties),
+		Time: row.HappenedAt, ClockOffset: time.Duration(row.ClockOffset) * time.Microsecond, Batch: row.Batch,
+	}
 }

@@ -22,7 +22,7 @@ func (s Store) Round(ctx context.Context, clock func() time.Time) (total Progres
 	defer cancel()
 	shards, err := s.DB.BusyShards(listing, clock())
 	if err == nil && slices.Contains(shards, unsorted) {
-		if total, err = s.sortMarks(listing); err == nil {
+		if total, err = s.sortMarks(listing, clock()); err == nil {
 			shards, err = s.DB.BusyShards(listing, clock())
 		}
 	}

@@ -3,6 +3,7 @@ package tally
 import (
 	"context"
 	"slices"
+	"time"
 
 	"temper/internal/counting"
 	"temper/internal/storage"
@@ -17,7 +18,7 @@ const (
 
 // sortMarks moves the marks of new assignments and events to their units' shards, and drops those of events that no experiment reads.
 // It does nothing if another worker is at it.
-func (s Store) sortMarks(ctx context.Context) (did Progress, err error) {
+func (s Store) sortMarks(ctx context.Context, now time.Time) (did Progress, err error) {
 	err = s.DB.Transact(ctx, func(tx storage.Tx) error {
 		if _, err := tx.LockShard(ctx, unsorted); err != nil {
 			return err
@@ -32,7 +33,7 @@ func (s Store) sortMarks(ctx context.Context) (did Progress, err error) {
 			return err
 		}
 		var units []string
-		arrivals, oldest := counting.Arrivals{}, marks[0].MarkedAt
+		arrivals, names, oldest := counting.Arrivals{}, map[string]int64{}, marks[0].MarkedAt
 		for _, mark := range marks {
 			if did.Marks += len(mark.Units); mark.MarkedAt.Before(oldest) {
 				oldest = mark.MarkedAt
@@ -41,6 +42,7 @@ func (s Store) sortMarks(ctx context.Context) (did Progress, err error) {
 				units = append(units, mark.Units...)
 			}
 			for i, name := range mark.Names {
+				names[name]++
 				// Nobody can tell which events an unreadable experiment reads.
 				if arrivals.Add(rules.RuleSet, name, mark.Batch, 1); rules.Reads(name) || len(rules.Unreadable) > 0 {
 					units = append(units, mark.Units[i])
@@ -50,6 +52,9 @@ func (s Store) sortMarks(ctx context.Context) (did Progress, err error) {
 		did.Behind = did.Marks >= sortedUnits
 		slices.Sort(units)
 		if err := tx.Mark(ctx, 0, false, &oldest, slices.Compact(units)); err != nil {
+			return err
+		}
+		if err := tx.SaveEventNames(ctx, names, now); err != nil {
 			return err
 		}
 		return tx.SaveArrivals(ctx, arrivals)

@@ -1,0 +1,39 @@
+-- name: LatestEventsOf :many
+SELECT * FROM events WHERE unit = ANY (@ids::text[])
+    AND (happened_at, id, name, unit, from_client) < (@before_time::timestamptz, @before_id::text, @before_name::text, @before_unit::text, @before_from_client::boolean)
+ORDER BY happened_at DESC, id DESC, name DESC, unit DESC, from_client DESC LIMIT @most::bigint;
+
+-- name: CountEventsByName :many
+SELECT unit, name, count(*) AS events FROM events WHERE unit = ANY (@ids::text[]) AND name = ANY (@names::text[]) GROUP BY unit, name;
+
+-- name: ExperimentsByID :many
+SELECT * FROM experiments WHERE id = ANY (@ids::int[]);
+
+-- name: KeysOfExperiments :many
+SELECT id, key FROM experiments WHERE id = ANY (@ids::int[]);
+
+-- name: AddEventNames :exec
+INSERT INTO event_names (name, events, last_seen)
+SELECT name, events, @at::timestamptz FROM (SELECT unnest(@names::text[]) AS name, unnest(@events::bigint[]) AS events) given ORDER BY 1
+ON CONFLICT (name) DO UPDATE SET events = event_names.events + excluded.events, last_seen = excluded.last_seen;
+
+-- name: TrimEventNames :exec
+-- A flood of made-up names pushes out its own, and not those in steady use.
+DELETE FROM event_names WHERE name IN (
+    SELECT name FROM event_names ORDER BY events >= 10 AND last_seen > sqlc.arg(now)::timestamptz - interval '7 days' DESC, last_seen DESC, events DESC OFFSET @most::bigint);
+
+-- name: AddRejections :exec
+INSERT INTO rejections (name, field, reason, events, last_seen)
+SELECT name, field, reason, events, @at::timestamptz
+FROM (SELECT unnest(@names::text[]) AS name, unnest(@fields::text[]) AS field, unnest(@reasons::text[]) AS reason, unnest(@events::bigint[]) AS events) given ORDER BY 1, 2
+ON CONFLICT (name, field) DO UPDATE SET events = rejections.events + excluded.events, reason = excluded.reason, last_seen = excluded.last_seen;
+
+-- name: TrimRejections :exec
+DELETE FROM rejections WHERE (name, field) IN (
+    SELECT name, field FROM rejections WHERE (name, field) IN (SELECT name, field FROM rejections ORDER BY last_seen DESC OFFSET @most::bigint) FOR UPDATE SKIP LOCKED);
+
+-- name: EventNamesSince :many
+SELECT * FROM event_names WHERE last_seen >= @since ORDER BY name;
+
+-- name: Rejections :many
+SELECT * FROM rejections ORDER BY last_seen DESC, name, field;

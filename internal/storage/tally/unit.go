@@ -1,0 +1,236 @@
+package tally
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"temper/internal/counting"
+	"temper/internal/experiment"
+	"temper/internal/expression"
+	"temper/internal/storage"
+	"temper/internal/storage/experiments"
+	"temper/internal/storage/queries"
+)
+
+// Unit is what is stored of one person, with a page of their events.
+type Unit struct {
+	// IDs starts with the user's, where ids are linked.
+	IDs         []string         `json:"ids"`
+	Assignments []UnitAssignment `json:"assignments"`
+	// Events has the latest first.
+	Events []UnitEvent `json:"events"`
+	Next   *string     `json:"next"`
+}
+
+// UnitAssignment is where a person stands in one experiment.
+type UnitAssignment struct {
+	Experiment string `json:"experiment"`
+	// Unit is the id under which they count.
+	Unit       string            `json:"unit"`
+	Arm        string            `json:"arm"`
+	Status     counting.Status   `json:"status"`
+	AssignedAt time.Time         `json:"assigned_at"`
+	Attributes expression.Fields `json:"attributes,omitempty"`
+}
+
+// UnitEvent is a stored event, and what each experiment made of it.
+type UnitEvent struct {
+	Name       string            `json:"name"`
+	ID         string            `json:"id"`
+	Unit       string            `json:"unit"`
+	Time       time.Time         `json:"time"`
+	Value      *float64          `json:"value"`
+	Currency   string            `json:"currency,omitzero"`
+	Properties expression.Fields `json:"properties,omitempty"`
+	FromClient bool              `json:"from_client"`
+	// Counted has the experiments that the person is in, and those that read the event's name while they ran.
+	Counted map[string]counting.Status `json:"counted"`
+}
+
+// eventCursor is the last event of a page.
+type eventCursor struct {
+	Time           time.Time
+	ID, Name, Unit string
+	FromClient     bool
+}
+
+func parseCursor(after string) (cursor eventCursor, err error) {
+	if after == "" {
+		return eventCursor{Time: forever}, nil
+	}
+	text, err := base64.RawURLEncoding.DecodeString(after)
+	if cmp.Or(err, json.Unmarshal(text, &cursor), experiment.CheckID("", cursor.ID), experiment.CheckID("", cursor.Name), experiment.CheckID("", cursor.Unit)) != nil {
+		return cursor, experiment.Invalid("after", `must be the "next" of the page before`)
+	}
+	return cursor, nil
+}
+
+// Unit reads a person by any of their ids. It counts their raw rows anew, so it does not wait for a worker.
+func (s Store) Unit(ctx context.Context, id, after string, limit int, now time.Time) (unit Unit, err error) {
+	cursor, err := parseCursor(after)
+	if err := cmp.Or(experiment.CheckID("id", id), err); err != nil {
+		return unit, err
+	}
+	// The rules are shared with a worker in this process, so they must not come from an older snapshot.
+	rules, err := s.Experiments.Rules(ctx, s.DB.Queries)
+	if err != nil {
+		return unit, err
+	}
+	err = s.DB.Snapshot(ctx, func(tx storage.Tx) error {
+		r := unitReader{rebuilder: rebuilder{tx: tx, rules: rules, now: now}, Unit: &unit}
+		var person storage.People
+		if err := person.LoadLinks(ctx, tx.Queries, []string{id}); err != nil {
+			return err
+		}
+		unit.IDs = person.AllIDs(id)
+		if err := r.readPage(ctx, cursor, limit); err != nil {
+			return err
+		}
+		// A stopped experiment counts by the links that it stopped with.
+		owners := slices.Clone(unit.IDs)
+		for _, id := range unit.IDs {
+			owners = append(owners, person.UsersEverOf(id)...)
+		}
+		slices.Sort(owners)
+		byOwner, err := r.participants(ctx, slices.Compact(owners))
+		if err != nil {
+			return err
+		}
+		participants := slices.DeleteFunc(slices.Concat(byOwner...), func(p counting.Participant) bool {
+			return !slices.ContainsFunc(p.IDs, func(id string) bool { return slices.Contains(unit.IDs, id) })
+		})
+		if err := r.explain(ctx, participants); err != nil {
+			return err
+		}
+		return r.addUnassigned(ctx)
+	})
+	if err == nil && after == "" && len(unit.IDs) == 1 && len(unit.Assignments)+len(unit.Events) == 0 {
+		err = errNoUnit
+	}
+	return unit, err
+}
+
+var errNoUnit = fmt.Errorf("a unit with this id: %w", storage.ErrNotFound)
+
+type unitReader struct {
+	rebuilder
+	*Unit
+	// page follows Unit.Events.
+	page []counting.Event
+}
+
+func (r *unitReader) readPage(ctx context.Context, before eventCursor, limit int) error {
+	rows, err := r.tx.LatestEventsOf(ctx, queries.LatestEventsOfParams{
+		Ids: r.IDs, BeforeTime: before.Time, BeforeID: before.ID, BeforeName: before.Name, BeforeUnit: before.Unit, BeforeFromClient: before.FromClient, Most: int64(limit) + 1,
+	})
+	for i := range min(len(rows), limit) {
+		e := eventOf(&rows[i])
+		r.page, r.Events = append(r.page, e), append(r.Events, UnitEvent{
+			Name: e.Name, ID: e.ID, Unit: e.Unit, Time: e.Time.UTC(), Value: e.Value, Currency: e.Currency, Properties: e.Properties.Fields(),
+			FromClient: e.FromClient, Counted: map[string]counting.Status{},
+		})
+	}
+	if err != nil || len(rows) <= limit {
+		return err
+	}
+	last := r.Events[limit-1]
+	text, err := json.Marshal(eventCursor{last.Time, last.ID, last.Name, last.Unit, last.FromClient})
+	r.Next = new(base64.RawURLEncoding.EncodeToString(text))
+	return err
+}
+
+func (r *unitReader) explain(ctx context.Context, participants []counting.Participant) error {
+	var ids []int32
+	for _, p := range participants {
+		ids = append(ids, p.Rules.ID)
+	}
+	records, recordsErr := experiments.ByIDs(ctx, r.tx.Queries, ids)
+	events, err := r.eventsOfAll(ctx, participants)
+	if err := cmp.Or(recordsErr, err); err != nil {
+		return err
+	}
+	for _, p := range participants {
+		record, found := records[p.Rules.ID]
+		if !found {
+			continue
+		}
+		var own map[string][]counting.Event
+		if !p.Robot {
+			own = events
+		}
+		o, statuses := p.Explain(own, r.page, r.now)
+		arm, err := record.ArmKey(ctx, r.tx.Queries, o.Arm)
+		if err != nil {
+			return err
+		}
+		r.Assignments = append(r.Assignments, UnitAssignment{record.Name(), o.Unit, arm, o.Status, o.AssignedAt.UTC(), o.Attributes})
+		for i, status := range statuses {
+			if status != "" {
+				r.Events[i].Counted[record.Name()] = status
+			}
+		}
+	}
+	slices.SortFunc(r.Assignments, func(a, b UnitAssignment) int {
+		return cmp.Or(b.AssignedAt.Compare(a.AssignedAt), cmp.Compare(a.Experiment, b.Experiment))
+	})
+	return nil
+}
+
+// eventsOfAll reads each event once, however many experiments read it. It marks the robots, and reads nothing for them.
+func (r *unitReader) eventsOfAll(ctx context.Context, participants []counting.Participant) (map[string][]counting.Event, error) {
+	wanted := func() (ids, names []string) {
+		for _, p := range participants {
+			if !p.Robot {
+				ids, names = append(ids, p.IDs...), append(names, p.Rules.EventNames()...)
+			}
+		}
+		return slices.Compact(slices.Sorted(slices.Values(ids))), slices.Compact(slices.Sorted(slices.Values(names)))
+	}
+	ids, names := wanted()
+	counts, err := r.tx.CountEventsByName(ctx, ids, names)
+	if err != nil {
+		return nil, err
+	}
+	for i := range participants {
+		p, events := &participants[i], int64(0)
+		for _, count := range counts {
+			if slices.Contains(p.Rules.EventNames(), count.Name) && slices.Contains(p.IDs, count.Unit) {
+				events += count.Events
+			}
+		}
+		p.Robot = events > counting.MaxEventsPerUnit
+	}
+	ids, names = wanted()
+	rows, err := r.tx.NamedEventsOf(ctx, ids, names, math.MaxInt64)
+	return eventsByID(rows), err
+}
+
+func (r *unitReader) addUnassigned(ctx context.Context) error {
+	readers, keys := make([][]int32, len(r.page)), map[int32]string{}
+	for i := range r.page {
+		readers[i] = r.rules.Readers(&r.page[i])
+		for _, id := range readers[i] {
+			keys[id] = ""
+		}
+	}
+	rows, err := r.tx.KeysOfExperiments(ctx, slices.Collect(maps.Keys(keys)))
+	for _, row := range rows {
+		keys[row.ID] = row.Key
+	}
+	for i, event := range r.Events {
+		for _, id := range readers[i] {
+			if key := keys[id]; key != "" && event.Counted[key] == "" {
+				event.Counted[key] = counting.Unassigned
+			}
+		}
+	}
+	return err
+}
