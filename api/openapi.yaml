@@ -104,7 +104,7 @@ paths:
       summary: Change an experiment (admin)
       description: |
         Each field that is given replaces the stored one, and null clears it. After the draft, arms are
-        matched by key and changed in the same way. A change that would invalidate the data answers 409.
+        matched by key and changed in the same way, and a new key adds an arm. A change that would invalidate the data answers 409.
       requestBody:
         required: true
         content: {application/json: {schema: {$ref: "#/components/schemas/Definition"}}}
@@ -860,7 +860,7 @@ components:
       properties:
         key: {type: string, pattern: "^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$"}
         description: {type: string, nullable: true, maxLength: 2000}
-        state: {type: string, enum: [draft, running, paused, stopped]}
+        state: {type: string, enum: [draft, running, paused, halted, stopped], description: "While it is halted everyone gets the control, and nothing that happens counts."}
         shipped_arm: {type: string, nullable: true, description: The arm that everyone gets once the experiment is stopped.}
         type: {$ref: "#/components/schemas/Type"}
         metric: {type: string, description: The name of the events that count.}
@@ -986,7 +986,7 @@ components:
         value: {nullable: true}
         policy_version: {type: integer, description: The version under which the unit got its arm.}
         counted: {type: boolean, description: "The assignment is stored, and this is the arm that it counts for."}
-        reason: {type: string, enum: [assigned, not_admitted, not_running, arm_retired, tester, placeholder_id, crawler, storage_unavailable]}
+        reason: {type: string, enum: [assigned, not_admitted, not_running, halted, arm_retired, tester, placeholder_id, crawler, storage_unavailable]}
     Event:
       type: object
       additionalProperties: false

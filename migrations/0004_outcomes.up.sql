@@ -22,6 +22,10 @@ ALTER TABLE experiments
     ADD links_batch bigint,
     -- When each retired arm was retired, by its index.
     ADD retired_at json NOT NULL DEFAULT '{}',
+    -- When each arm that came after the start was added, by its index.
+    ADD added_at json NOT NULL DEFAULT '{}',
+    -- The times at which it was halted and resumed, in turn.
+    ADD halts timestamptz[] NOT NULL DEFAULT '{}',
     ADD imports integer NOT NULL DEFAULT 0,
     -- Rises with each change to how the experiment counts.
     ADD recounts_wanted bigint NOT NULL DEFAULT 0;

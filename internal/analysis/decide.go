@@ -3,6 +3,7 @@
 package analysis
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
@@ -47,6 +48,10 @@ type analysis struct {
 	active  []int
 	control int
 	span    model.Span
+	// elders is the span without the newcomers, and awaited the key of the one whose min_duration ends last, if that is later.
+	elders    model.Span
+	newcomers []newcomer
+	awaited   string
 
 	primary   metricFit
 	secondary []metricFit
@@ -66,6 +71,7 @@ type metricFit struct {
 }
 
 func analyse(in Input) (*analysis, error) {
+	in = in.Widened()
 	var fits []metricFit
 	adjusted := in.Adjusted()
 	for i, metric := range in.Experiment.Metrics() {
@@ -85,6 +91,7 @@ func analyse(in Input) (*analysis, error) {
 		primary: fits[0], secondary: fits[1:], status: fits[0].Status(),
 	}
 	a.status.Leader = a.lastingLeader()
+	a.findNewcomers()
 	return a, nil
 }
 
@@ -97,14 +104,15 @@ func Decide(in Input) (Decision, error) {
 	if err != nil {
 		return Decision{}, err
 	}
-	proposal, version := a.primary.Propose(a.harmfulArms()), a.Policy().Version
-	d := Decision{Split: a.Policy().Split, ReviewAt: a.span.EndsAt}
+	proposal, ownReason := a.propose()
+	version := a.Policy().Version
+	d := Decision{Split: a.Policy().Split, ReviewAt: a.reviewAt()}
 	if d.Publish = a.mayPublish() && a.worthPublishing(proposal.Split); d.Publish {
 		d.Split, version = proposal.Split, version+1
 	}
 	section := a.primary.Describe(proposal, d.Split)
 	if d.Inputs = section.Inputs; d.Publish {
-		d.Reason = strings.TrimSpace(prose.Sentence(in.Change) + " " + section.Reason)
+		d.Reason = strings.TrimSpace(prose.Sentence(in.Change) + " " + cmp.Or(ownReason, section.Reason))
 	}
 	d.Report = a.report(section, proposal.Split, d.Split)
 	d.Report.PolicyVersion = version
@@ -129,8 +137,8 @@ func DecideQuickly(in Input) (QuickDecision, error) {
 	}
 	d := QuickDecision{Split: a.Policy().Split, State: a.state(), Leader: a.status.Leader}
 	if a.mayPublish() {
-		if split := a.primary.Propose(a.harmfulArms()).Split; a.worthPublishing(split) {
-			d.Publish, d.Split = true, split
+		if proposal, _ := a.propose(); a.worthPublishing(proposal.Split) {
+			d.Publish, d.Split = true, proposal.Split
 		}
 	}
 	if a.sampleRatio().mismatched() {

@@ -59,7 +59,7 @@ func (l Liveness) Complete(e experiment.Experiment, report *Report) {
 	report.LeftOut.Events[string(counting.Unassigned)] = max(0, l.Arrived-l.Totals.Attributed)
 	report.Health = append(report.Health, l.checkEvents(e), l.checkExposure(e, report.Units), l.checkIdentity(), l.checkWorker(e))
 	report.Health = slices.Concat(report.Health, l.checkAttributes(e, report.Units+report.Pending), l.checkProperties(e))
-	report.Health = append(report.Health, l.checkNames(e)...)
+	report.Health = append(report.Health, slices.Concat(l.checkNames(e), checkArms(e))...)
 	if check, decisive, applies := l.checkCurrencies(e); applies {
 		if report.Health = append(report.Health, check); decisive {
 			report.withhold(Unhealthy, "Do not act on these results. "+check.Detail)

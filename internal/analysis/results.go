@@ -100,7 +100,7 @@ func (a *analysis) results(f metricFit) []Result {
 		}
 		standing := a.heedUncapped(f, arm, a.standing(f, c))
 		// A few days cannot show how noisy the days are. Only a harmed guardrail is too urgent to wait.
-		if a.span.Left > 0 && (!f.Guardrail || standing != Loses) {
+		if a.tooYoung(arm) && (!f.Guardrail || standing != Loses) {
 			standing = Undecided
 		}
 		r.VersusControl = &standing

@@ -111,10 +111,13 @@ func (a *analysis) tooEarlySummary(units int64) string {
 func (a *analysis) durationLacking() string {
 	wanted := experiment.SettingOr(a.Experiment.MinDuration, model.DefaultMinDuration)
 	needs := prose.Sprintf("a verdict needs data from %s (min_duration), ", wanted)
-	end, paused := a.span.EndsAt.UTC().Format("2 January 15:04 UTC"), a.Experiment.State == experiment.Paused
+	if a.awaited != "" {
+		needs = prose.Sprintf("the new arm %s needs its own data from %s (min_duration), ", a.awaited, wanted)
+	}
+	end, paused := a.span.EndsAt.UTC().Format("2 January 15:04 UTC"), a.Experiment.State == experiment.Paused || a.Experiment.State == experiment.Halted
 	switch {
 	case a.span.EndsAt.IsZero() && paused:
-		return needs + "and a pause does not count, so resume it."
+		return needs + "and a pause or a halt does not count, so resume it."
 	case a.span.EndsAt.IsZero():
 		return needs + "and these cover less."
 	case paused:

@@ -36,6 +36,7 @@ const (
 	Repeat           Status = "repeat"
 	BeforeAssignment Status = "before_assignment"
 	BeforeExposure   Status = "before_exposure"
+	Halted           Status = "halted"
 	BeforeWindow     Status = "before_window"
 	NotMatching      Status = "not_matching"
 	AfterWindow      Status = "after_window"

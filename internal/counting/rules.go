@@ -44,6 +44,7 @@ type spec struct {
 	// startEvent names the event that a waiting unit begins with.
 	startEvent, forcedEvent string
 	retiredAt               map[int32]time.Time
+	halts                   []time.Time
 	attributes              []string
 }
 
@@ -61,6 +62,9 @@ func NewRules(e experiment.Experiment, batches Batches) *Rules {
 		Batches: batches, Membership: allocation.MembershipOf(e.Group, e.StoppedAt), metrics: metricRules(e.Definition), window: time.Duration(e.Window),
 		triggered: e.Trigger != "", startEvent: e.StartEvent(), forcedEvent: experiment.ForcedEvent(e.Key), attributes: e.Attributes(),
 	}}
+	if len(e.Halts) > 0 {
+		r.halts = e.Halts
+	}
 	if len(e.RetiredAt) > 0 {
 		r.retiredAt = e.RetiredAt
 	}

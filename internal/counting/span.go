@@ -2,6 +2,7 @@ package counting
 
 import (
 	"slices"
+	"sort"
 	"time"
 
 	"temper/internal/allocation"
@@ -25,13 +26,14 @@ type span struct {
 	opensAt, closesAt, knownAt time.Time
 	retiredAt                  time.Time
 	stoppedAt                  *time.Time
+	halts                      []time.Time
 	status                     Status
 }
 
 // span says whether and from when a person counts, before any window. The events are on our clock.
 func (p *Participant) span(events []Event) span {
 	r, standing := p.Rules, p.assignments.Standing()
-	s := span{first: p.assignments.First(), retiredAt: r.retiredAt[standing.Arm], stoppedAt: r.Until}
+	s := span{first: p.assignments.First(), retiredAt: r.retiredAt[standing.Arm], stoppedAt: r.Until, halts: r.halts}
 	if standing.Imported {
 		s.first = standing
 	}
@@ -97,7 +99,7 @@ func (s *span) open(p *Participant, events []Event) (opened bool) {
 		}
 	}
 	for i := range events {
-		if e := &events[i]; e.Name == p.Rules.startEvent && !e.Time.Before(s.first.At.Add(-startGrace)) && !s.stoppedBy(e.Time) {
+		if e := &events[i]; e.Name == p.Rules.startEvent && !e.Time.Before(s.first.At.Add(-startGrace)) && !s.stoppedBy(e.Time) && !s.haltedAt(e.Time) {
 			consider(*e)
 		}
 	}
@@ -113,6 +115,11 @@ func (s *span) start() time.Time {
 
 func (s *span) stoppedBy(t time.Time) bool { return s.stoppedAt != nil && !t.Before(*s.stoppedAt) }
 
+// haltedAt says whether everyone saw the control at a time.
+func (s *span) haltedAt(t time.Time) bool {
+	return sort.Search(len(s.halts), func(i int) bool { return s.halts[i].After(t) })%2 == 1
+}
+
 func (s *span) retiredBy(t time.Time) bool { return !s.retiredAt.IsZero() && !t.Before(s.retiredAt) }
 
 // excludes says why an event's time, or the unit's status, leaves it out. It is empty for one that counts.
@@ -122,6 +129,8 @@ func (s *span) excludes(e *Event) Status {
 		return BeforeAssignment
 	case s.stoppedBy(e.Time):
 		return AfterStop
+	case s.haltedAt(e.Time):
+		return Halted
 	case s.status != Counted && s.status != Pending:
 		return s.status
 	case precedes(e, &s.opening):

@@ -171,6 +171,7 @@ var leftOutReasons = map[counting.Status]string{
 	counting.AfterStop:         "from after the stop",
 	counting.NotRead:           "no metric has this name",
 	counting.AlreadyExposed:    "the unit had begun before it",
+	counting.Halted:            "from while the experiment was halted",
 	counting.NoValue:           "with no value",
 	counting.ClientValue:       "sent with a client key, whose values count only under a cap",
 	counting.NotExposed:        "not exposed to an arm",

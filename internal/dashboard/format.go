@@ -3,6 +3,7 @@ package dashboard
 import (
 	"html/template"
 	"math"
+	"reflect"
 	"regexp"
 	"slices"
 	"strconv"
@@ -33,7 +34,7 @@ var formats = template.FuncMap{
 	"words":       words,
 	"place":       place,
 	"describe":    describeChange,
-	"counted":     counted,
+	"counted":     func(n any, noun string) string { return counted(reflect.ValueOf(n).Int(), noun) },
 	"sentence":    sentence,
 	"nth":         func(index int) int { return index + 1 },
 	"join":        strings.Join,

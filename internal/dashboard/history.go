@@ -19,10 +19,13 @@ type historyPlots struct {
 
 // plotHistory takes entries oldest first, and is nil until they span some time.
 func plotHistory(entries []analysis.HistoryEntry, labels []armLabel, estimates *notation) *historyPlots {
-	// A draft's arms may have been others.
+	// A draft's arms may have been others. An arm that was added later had no share and no units.
 	entries = slices.DeleteFunc(entries, func(entry analysis.HistoryEntry) bool {
-		return !slices.EqualFunc(entry.Arms, labels, func(arm analysis.HistoryArm, label armLabel) bool { return arm.Key == label.Key })
+		return !slices.EqualFunc(entry.Arms, labels[:min(len(entry.Arms), len(labels))], func(arm analysis.HistoryArm, label armLabel) bool { return arm.Key == label.Key })
 	})
+	for i, entry := range entries {
+		entries[i].Arms = slices.Concat(entry.Arms, make([]analysis.HistoryArm, len(labels)-len(entry.Arms)))
+	}
 	first, last := entries[0], entries[len(entries)-1]
 	if last.Units == 0 || last.AsOf.Sub(first.AsOf).Seconds() < 1 {
 		return nil

@@ -34,12 +34,12 @@ func (d *dashboard) change(c echo.Context, key *access.Key, read func(*form) fie
 	return seeOther(c, experimentPath(c.Param("key")))
 }
 
-// setState starts, pauses or resumes. Stopping cannot be undone, and so has a page of its own.
+// setState starts, pauses, halts or resumes. Stopping cannot be undone, and so has a page of its own.
 func (d *dashboard) setState(c echo.Context, key *access.Key) error {
 	return d.change(c, key, func(f *form) fields {
 		state := experiment.State(f.text("state"))
-		if state != experiment.Running && state != experiment.Paused {
-			f.refuse("state", "must be running or paused")
+		if state != experiment.Running && state != experiment.Paused && state != experiment.Halted {
+			f.refuse("state", "must be running, paused or halted")
 		}
 		return fields{"state": state}
 	}, d.showExperiment)
@@ -142,6 +142,8 @@ func (d *dashboard) retire(c echo.Context, key *access.Key) error {
 			f.refuse("arms", "an arm can be retired once the experiment has started")
 		case chosen == "":
 			f.refuse("arms", "choose the arm to retire")
+		case len(experiment.ActiveArms(e.ServedArms())) <= 2:
+			f.refuse("arms", "this is the last arm beside the control, and nothing would be left to test; add an arm first, or halt or stop the experiment")
 		}
 		return fields{"arms": []fields{{"key": chosen, "retired": true}}}
 	}, d.showRetire)

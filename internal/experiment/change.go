@@ -24,7 +24,7 @@ type Changes map[string]FieldChange
 
 // Patched applies a JSON patch: each field that it gives replaces the
 // definition's, and null clears one. After the draft, arms are matched by key
-// and patched in the same way.
+// and patched in the same way, and a new key adds an arm.
 func (d Definition) Patched(patch []byte) (Definition, error) {
 	var fields jsonObject
 	// Decoding as a definition first makes an error name the place in the patch.
@@ -61,12 +61,17 @@ func patchArms(arms []Arm, patch jsontext.Value) (jsontext.Value, error) {
 	}
 	previous := -1
 	for i, fields := range patches {
-		var key string
-		_ = json.Unmarshal(fields["key"], &key) // a missing key matches no arm
-		at := ArmIndex(arms, key)
-		if at <= previous {
-			return nil, Conflict(fmt.Sprintf("arms[%d].key", i),
-				"name existing arms, in their order; arms can be added, removed or reordered only in a draft")
+		var arm Arm
+		_ = json.Unmarshal(mustJSON(fields), &arm) // the whole patch was decoded before
+		at, field := ArmIndex(arms, arm.Key), fmt.Sprintf("arms[%d].key", i)
+		switch {
+		case at < 0 && arm.Retired:
+			return nil, Conflict(field, "%.100q is not one of the arms, so it cannot be retired", arm.Key)
+		case at < 0:
+			patched, previous = append(patched, fields), len(patched)
+			continue
+		case at <= previous:
+			return nil, Conflict(field, "name existing arms in their order, and new ones after them; arms can be removed or reordered only in a draft")
 		}
 		patched[at], previous = overlay(arms[at], fields), at
 	}
@@ -162,8 +167,12 @@ func (d Definition) CheckChange(next Definition, hasUnits bool) error {
 		if field := changes.firstOf("type", "factors", "group"); field != "" {
 			return Conflict(field, "is frozen once the experiment has started or has units; create another experiment")
 		}
-		if !slices.EqualFunc(d.ServedArms(), next.ServedArms(), func(a, b Arm) bool { return a.Key == b.Key }) {
-			return Conflict("arms", "cannot be added, removed or reordered now; create another experiment")
+		arms, nextArms := d.ServedArms(), next.ServedArms()
+		switch {
+		case len(nextArms) < len(arms) || !slices.EqualFunc(arms, nextArms[:len(arms)], func(a, b Arm) bool { return a.Key == b.Key }):
+			return Conflict("arms", "cannot be removed, renamed or reordered now; retire an arm, or add one at the end")
+		case len(nextArms) > len(arms) && (d.State == Draft || next.State == Stopped):
+			return Conflict("arms", "an arm can be added to a draft with no units, or between the start and the stop")
 		}
 	}
 	if !hasUnits {
@@ -194,8 +203,8 @@ func checkTransition(from, to State) error {
 		return Conflict("state", "a stopped experiment cannot start again; create another experiment")
 	case to == Draft:
 		return Conflict("state", "a started experiment cannot become a draft; pause it")
-	case from == Draft && to == Paused:
-		return Conflict("state", "a draft cannot be paused; it admits no one until it is running")
+	case from == Draft && (to == Paused || to == Halted):
+		return Conflict("state", "a draft cannot be %s; it admits no one until it is running", to)
 	}
 	return nil
 }

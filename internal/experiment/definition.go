@@ -80,11 +80,12 @@ const (
 // State is an experiment's place in its life.
 type State string
 
-// The states: draft → running ⇄ paused → stopped.
+// The states: a draft starts running, moves freely among running, paused and halted, and stops for good.
 const (
 	Draft   State = "draft"
 	Running State = "running"
 	Paused  State = "paused"
+	Halted  State = "halted"
 	Stopped State = "stopped"
 )
 
@@ -257,8 +258,10 @@ type Experiment struct {
 	StoppedAt *time.Time `json:"stopped_at"`
 	// Unreadable says why the stored definition cannot be read, if so. Only its key is then known.
 	Unreadable string `json:"-"`
-	// Pauses holds the times at which it was paused and resumed, in turn.
-	Pauses []time.Time `json:"-"`
+	// Pauses holds the times at which it was paused or halted, and ran again, in turn. Halts holds those of halts alone.
+	Pauses, Halts []time.Time `json:"-"`
+	// AddedAt says, by its index, when each arm that came after the start was added.
+	AddedAt map[int32]time.Time `json:"-"`
 	// RetiredAt says, by its index, when each retired arm was retired.
 	RetiredAt map[int32]time.Time `json:"-"`
 }

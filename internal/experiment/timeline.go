@@ -1,6 +1,7 @@
 package experiment
 
 import (
+	"maps"
 	"slices"
 	"time"
 )
@@ -33,17 +34,26 @@ func (e Experiment) RanBetween(start, end time.Time) time.Duration {
 	return ran
 }
 
-// Redefined gives the experiment with another definition, and notes when it started, paused, resumed, stopped or lost an arm.
+// Redefined gives the experiment with another definition, and notes when it started, paused, halted, resumed, stopped, or gained or lost an arm.
 func (e Experiment) Redefined(d Definition, now time.Time) Experiment {
-	e.Definition, now = d, now.UTC()
+	now = now.UTC()
+	if e.StartedAt != nil && len(d.Arms) > len(e.Arms) {
+		added := map[int32]time.Time{}
+		for i := len(e.Arms); i < len(d.Arms); i++ {
+			added[int32(i)] = now
+		}
+		maps.Copy(added, e.AddedAt)
+		e.AddedAt = added
+	}
+	e.Definition = d
 	if d.State == Running && e.StartedAt == nil {
 		e.StartedAt = &now
 	}
 	if d.State == Stopped && e.StoppedAt == nil {
 		e.StoppedAt = &now
 	}
-	if paused := len(e.Pauses)%2 == 1; !paused && d.State == Paused || paused && d.State == Running {
-		e.Pauses = append(slices.Clone(e.Pauses), now)
+	if d.State != Stopped {
+		e.Pauses, e.Halts = withEdge(e.Pauses, d.State == Paused || d.State == Halted, now), withEdge(e.Halts, d.State == Halted, now)
 	}
 	earlier := e.RetiredAt
 	e.RetiredAt = map[int32]time.Time{}
@@ -55,4 +65,12 @@ func (e Experiment) Redefined(d Definition, now time.Time) Experiment {
 		}
 	}
 	return e
+}
+
+// withEdge adds to the times at which something began and ended, in turn, unless it already is as given.
+func withEdge(edges []time.Time, on bool, now time.Time) []time.Time {
+	if on == (len(edges)%2 == 1) {
+		return edges
+	}
+	return append(slices.Clone(edges), now)
 }

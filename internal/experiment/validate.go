@@ -49,7 +49,7 @@ func (d *Definition) Normalize() error {
 		d.Goal, d.goalFromWeights = Fixed, true
 	}
 	return cmp.Or(
-		OneOf("state", &d.State, Running, Draft, Paused, Stopped),
+		OneOf("state", &d.State, Running, Draft, Paused, Halted, Stopped),
 		OneOf("goal", &d.Goal, Learn, PickWinner, Earn, Fixed),
 		Within("min_effect", d.MinEffect, 0, 1),
 		Within("horizon", d.Horizon, 1, 1e12),

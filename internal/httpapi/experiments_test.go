@@ -148,7 +148,7 @@ func TestWhatWouldInvalidateTheDataFreezesWithTheFirstUnit(t *testing.T) {
 			"key":           `{"key": "other"}`,
 			"arms[1].prior": `{"arms": [{"key": "green", "prior": {"a": 3, "b": 8}}]}`,
 			"arms[1].value": `{"arms": [{"key": "green", "value": 1}]}`,
-			"arms[0].key":   `{"arms": [{"key": "blue"}]}`,
+			"arms[0].key":   `{"arms": [{"key": "blue", "retired": true}]}`,
 			"arms[1].key":   `{"arms": [{"key": "green"}, {"key": "control"}]}`,
 		} {
 			assert.Equal(t, field, s.Do(http.MethodPatch, button, patch).Refused(http.StatusConflict).Field)

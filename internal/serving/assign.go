@@ -1,6 +1,7 @@
 package serving
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,6 +31,7 @@ const (
 	Assigned    Reason = "assigned"
 	NotAdmitted Reason = "not_admitted"
 	NotRunning  Reason = "not_running"
+	Halted             = Reason(counting.Halted)
 	ArmRetired  Reason = "arm_retired"
 	Forced      Reason = "tester"
 	Placeholder        = Reason(counting.Placeholder)
@@ -76,6 +78,8 @@ func (a *Allocator) AssignAll(ctx context.Context, policies []*allocation.Public
 		switch placement, found := cached.find(p); {
 		case p.State == experiment.Stopped, p.State == experiment.Draft && !tester:
 			answers[i] = c.answer(p, p.Default, NotRunning)
+		case p.State == experiment.Halted:
+			answers[i] = c.answer(p, p.Default, Halted)
 		case tester:
 			answers[i] = c.answer(p, forcedArm, Forced)
 			// The event keeps out an arm that the tester had before. The next request repeats it if it fails.
@@ -181,6 +185,8 @@ func (c *call) placed(ctx context.Context, p *allocation.Publication, placement 
 	switch {
 	case !placement.Assigned:
 		return c.answer(p, p.Default, NotAdmitted)
+	case int(placement.Arm) >= len(p.Arms) && len(p.Factors) == 0:
+		return c.addedAnswer(ctx, p, placement)
 	case int(placement.Arm) >= len(p.Arms):
 		return c.importedAnswer(ctx, p, placement.Arm)
 	case p.Arms[placement.Arm].Retired:
@@ -191,6 +197,15 @@ func (c *call) placed(ctx context.Context, p *allocation.Publication, placement 
 		answer.PolicyVersion = placement.Period
 	}
 	return answer
+}
+
+// addedAnswer is for a unit that another allocator put in an arm of which this one has yet to hear.
+func (c *call) addedAnswer(ctx context.Context, p *allocation.Publication, placement allocation.Placement) Answer {
+	err := c.Refresh(ctx)
+	if latest := c.snapshot.Load().byID[p.ID]; latest != nil && int(placement.Arm) < len(latest.Arms) {
+		return c.placed(ctx, latest, placement)
+	}
+	return c.degradedAnswer(p, entry{0}.with(p, placement), cmp.Or(err, storage.ErrNotFound))
 }
 
 func (c *call) importedAnswer(ctx context.Context, p *allocation.Publication, index int32) Answer {

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"slices"
 	"time"
 
 	"temper/internal/allocation"
@@ -35,6 +36,19 @@ type Input struct {
 func (in Input) CutShort(cell counting.Cell) bool {
 	_, retired := in.Experiment.RetiredAt[cell.Arm]
 	return retired && in.Experiment.Arms[cell.Arm].Retired && cell.Period > counting.DatedImport
+}
+
+// Widened gives each version of the split a share of 0 for the arms that were added after it.
+func (in Input) Widened() Input {
+	if len(in.Experiment.AddedAt) > 0 {
+		in.Policies = slices.Clone(in.Policies)
+		for i, policy := range in.Policies {
+			if lacking := len(in.Experiment.Arms) - len(policy.Split); lacking > 0 {
+				in.Policies[i].Split = slices.Concat(policy.Split, make([]float64, lacking))
+			}
+		}
+	}
+	return in
 }
 
 // Policy gives the policy in force, or the zero one at creation.

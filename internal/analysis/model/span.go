@@ -2,6 +2,7 @@ package model
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"temper/internal/counting"
@@ -19,14 +20,24 @@ type Span struct {
 	EndsAt time.Time
 	// Undated says that most units came from files without times, which waives min_duration.
 	Undated bool
+	// Units counts those that have entered.
+	Units int64
 }
 
 // Span measures the run so far.
-func (in Input) Span() Span {
+func (in Input) Span() Span { return in.spanOf(in.Tallies, in.Experiment.StartedAt) }
+
+// SpanOf measures the run of an arm that was added after the start.
+func (in Input) SpanOf(arm int) Span {
+	own := slices.DeleteFunc(slices.Clone(in.Tallies), func(tally counting.Tally) bool { return int(tally.Arm) != arm })
+	return in.spanOf(own, new(in.Experiment.AddedAt[int32(arm)]))
+}
+
+func (in Input) spanOf(tallies []counting.Tally, startedAt *time.Time) Span {
 	var undated, dated int64
 	firstLive, firstImported, lastImported := int32(math.MaxInt32), int32(math.MaxInt32), int32(math.MinInt32)
-	for i := range in.Tallies {
-		switch tally := &in.Tallies[i]; {
+	for i := range tallies {
+		switch tally := &tallies[i]; {
 		case tally.Entered == 0:
 		case tally.Period < counting.DatedImport:
 			undated += tally.Entered
@@ -43,7 +54,7 @@ func (in Input) Span() Span {
 	if undated > dated {
 		wanted = 0
 	}
-	span := Span{Left: wanted, Undated: undated > dated}
+	span := Span{Left: wanted, Undated: undated > dated, Units: undated + dated}
 	if firstImported <= lastImported {
 		span.Left -= time.Duration(min(lastImported-firstImported+1, experiment.MaxDurationDays)) * experiment.OneDay
 	}
@@ -51,8 +62,8 @@ func (in Input) Span() Span {
 	if firstLive != math.MaxInt32 {
 		// The clock starts with the first unit, since wiring a page may take days.
 		start := time.Unix(int64(firstLive)*int64(experiment.OneDay/time.Second), 0).UTC()
-		if at := in.Experiment.StartedAt; at != nil && counting.DayOf(*at) == firstLive {
-			start = *at
+		if startedAt != nil && counting.DayOf(*startedAt) == firstLive {
+			start = *startedAt
 		}
 		end := experiment.SettingOr(in.Experiment.StoppedAt, in.Now)
 		span.Live = in.Experiment.RanBetween(start, end)

@@ -167,12 +167,14 @@ func checkChange(ctx context.Context, q *queries.Queries, r Record, next experim
 
 func update(ctx context.Context, tx storage.Tx, e experiment.Experiment) (Record, error) {
 	definition, definitionErr := storage.AsJSON(e.Definition)
+	addedAt, addedErr := storage.AsJSON(e.AddedAt)
 	retiredAt, err := storage.AsJSON(e.RetiredAt)
-	if err := cmp.Or(definitionErr, err, checkGroup(ctx, tx, e)); err != nil {
+	if err := cmp.Or(definitionErr, addedErr, err, checkGroup(ctx, tx, e)); err != nil {
 		return Record{}, err
 	}
 	params := queries.UpdateExperimentParams{
 		ID: e.ID, Definition: definition, Format: currentFormat, StartedAt: e.StartedAt, StoppedAt: e.StoppedAt, Pauses: e.Pauses, RetiredAt: retiredAt,
+		Halts: e.Halts, AddedAt: addedAt,
 	}
 	if e.Group != nil {
 		params.GroupKey = &e.Group.Key

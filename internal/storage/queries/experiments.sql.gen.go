@@ -96,7 +96,7 @@ func (q *Queries) EditionsHash(ctx context.Context) (int64, error) {
 }
 
 const ExperimentByID = `-- name: ExperimentByID :one
-SELECT id, key, definition, created_as, edits, salt, group_key, created_at, started_at, stopped_at, pauses, first_batch, last_batch, format, created_batch, links_batch, retired_at, imports, recounts_wanted FROM experiments WHERE id = $1
+SELECT id, key, definition, created_as, edits, salt, group_key, created_at, started_at, stopped_at, pauses, first_batch, last_batch, format, created_batch, links_batch, retired_at, added_at, halts, imports, recounts_wanted FROM experiments WHERE id = $1
 `
 
 func (q *Queries) ExperimentByID(ctx context.Context, id int32) (Experiment, error) {
@@ -120,6 +120,8 @@ func (q *Queries) ExperimentByID(ctx context.Context, id int32) (Experiment, err
 		&i.CreatedBatch,
 		&i.LinksBatch,
 		&i.RetiredAt,
+		&i.AddedAt,
+		&i.Halts,
 		&i.Imports,
 		&i.RecountsWanted,
 	)
@@ -127,7 +129,7 @@ func (q *Queries) ExperimentByID(ctx context.Context, id int32) (Experiment, err
 }
 
 const ExperimentByKey = `-- name: ExperimentByKey :one
-SELECT id, key, definition, created_as, edits, salt, group_key, created_at, started_at, stopped_at, pauses, first_batch, last_batch, format, created_batch, links_batch, retired_at, imports, recounts_wanted FROM experiments WHERE key = $1
+SELECT id, key, definition, created_as, edits, salt, group_key, created_at, started_at, stopped_at, pauses, first_batch, last_batch, format, created_batch, links_batch, retired_at, added_at, halts, imports, recounts_wanted FROM experiments WHERE key = $1
 `
 
 func (q *Queries) ExperimentByKey(ctx context.Context, key string) (Experiment, error) {
@@ -151,6 +153,8 @@ func (q *Queries) ExperimentByKey(ctx context.Context, key string) (Experiment, 
 		&i.CreatedBatch,
 		&i.LinksBatch,
 		&i.RetiredAt,
+		&i.AddedAt,
+		&i.Halts,
 		&i.Imports,
 		&i.RecountsWanted,
 	)
@@ -158,7 +162,7 @@ func (q *Queries) ExperimentByKey(ctx context.Context, key string) (Experiment, 
 }
 
 const ExperimentsAfter = `-- name: ExperimentsAfter :many
-SELECT id, key, definition, created_as, edits, salt, group_key, created_at, started_at, stopped_at, pauses, first_batch, last_batch, format, created_batch, links_batch, retired_at, imports, recounts_wanted FROM experiments WHERE key > $1 ORDER BY key LIMIT $2::bigint
+SELECT id, key, definition, created_as, edits, salt, group_key, created_at, started_at, stopped_at, pauses, first_batch, last_batch, format, created_batch, links_batch, retired_at, added_at, halts, imports, recounts_wanted FROM experiments WHERE key > $1 ORDER BY key LIMIT $2::bigint
 `
 
 func (q *Queries) ExperimentsAfter(ctx context.Context, after string, most int64) ([]Experiment, error) {
@@ -188,6 +192,8 @@ func (q *Queries) ExperimentsAfter(ctx context.Context, after string, most int64
 			&i.CreatedBatch,
 			&i.LinksBatch,
 			&i.RetiredAt,
+			&i.AddedAt,
+			&i.Halts,
 			&i.Imports,
 			&i.RecountsWanted,
 		); err != nil {
@@ -202,7 +208,7 @@ func (q *Queries) ExperimentsAfter(ctx context.Context, after string, most int64
 }
 
 const ExperimentsInGroup = `-- name: ExperimentsInGroup :many
-SELECT id, key, definition, created_as, edits, salt, group_key, created_at, started_at, stopped_at, pauses, first_batch, last_batch, format, created_batch, links_batch, retired_at, imports, recounts_wanted FROM experiments WHERE group_key = $1::text AND id <> $2 AND stopped_at IS NULL
+SELECT id, key, definition, created_as, edits, salt, group_key, created_at, started_at, stopped_at, pauses, first_batch, last_batch, format, created_batch, links_batch, retired_at, added_at, halts, imports, recounts_wanted FROM experiments WHERE group_key = $1::text AND id <> $2 AND stopped_at IS NULL
 `
 
 func (q *Queries) ExperimentsInGroup(ctx context.Context, groupKey string, ownID int32) ([]Experiment, error) {
@@ -232,6 +238,8 @@ func (q *Queries) ExperimentsInGroup(ctx context.Context, groupKey string, ownID
 			&i.CreatedBatch,
 			&i.LinksBatch,
 			&i.RetiredAt,
+			&i.AddedAt,
+			&i.Halts,
 			&i.Imports,
 			&i.RecountsWanted,
 		); err != nil {
@@ -283,7 +291,7 @@ func (q *Queries) HasUnits(ctx context.Context, experimentID int32) (bool, error
 
 const InsertExperiment = `-- name: InsertExperiment :one
 INSERT INTO experiments (key, definition, created_as, format, salt, created_at, created_batch)
-VALUES ($1, $2, $2, $3, $4, $5, nextval('batches')) RETURNING id, key, definition, created_as, edits, salt, group_key, created_at, started_at, stopped_at, pauses, first_batch, last_batch, format, created_batch, links_batch, retired_at, imports, recounts_wanted
+VALUES ($1, $2, $2, $3, $4, $5, nextval('batches')) RETURNING id, key, definition, created_as, edits, salt, group_key, created_at, started_at, stopped_at, pauses, first_batch, last_batch, format, created_batch, links_batch, retired_at, added_at, halts, imports, recounts_wanted
 `
 
 type InsertExperimentParams struct {
@@ -321,6 +329,8 @@ func (q *Queries) InsertExperiment(ctx context.Context, arg InsertExperimentPara
 		&i.CreatedBatch,
 		&i.LinksBatch,
 		&i.RetiredAt,
+		&i.AddedAt,
+		&i.Halts,
 		&i.Imports,
 		&i.RecountsWanted,
 	)
@@ -391,7 +401,7 @@ func (q *Queries) NextRevision(ctx context.Context) (int64, error) {
 }
 
 const NoteImport = `-- name: NoteImport :one
-UPDATE experiments SET edits = edits + 1, imports = imports + 1 WHERE id = $1 RETURNING id, key, definition, created_as, edits, salt, group_key, created_at, started_at, stopped_at, pauses, first_batch, last_batch, format, created_batch, links_batch, retired_at, imports, recounts_wanted
+UPDATE experiments SET edits = edits + 1, imports = imports + 1 WHERE id = $1 RETURNING id, key, definition, created_as, edits, salt, group_key, created_at, started_at, stopped_at, pauses, first_batch, last_batch, format, created_batch, links_batch, retired_at, added_at, halts, imports, recounts_wanted
 `
 
 func (q *Queries) NoteImport(ctx context.Context, id int32) (Experiment, error) {
@@ -415,6 +425,8 @@ func (q *Queries) NoteImport(ctx context.Context, id int32) (Experiment, error) 
 		&i.CreatedBatch,
 		&i.LinksBatch,
 		&i.RetiredAt,
+		&i.AddedAt,
+		&i.Halts,
 		&i.Imports,
 		&i.RecountsWanted,
 	)
@@ -563,10 +575,11 @@ const UpdateExperiment = `-- name: UpdateExperiment :one
 UPDATE experiments SET
     definition = $1, format = $2, group_key = $3, edits = edits + 1,
     started_at = $4, stopped_at = $5, pauses = coalesce($6::timestamptz[], '{}'), retired_at = $7,
+    halts = coalesce($8::timestamptz[], '{}'), added_at = $9,
     first_batch = coalesce(first_batch, CASE WHEN $4::timestamptz IS NOT NULL THEN nextval('batches') END),
     last_batch = coalesce(last_batch, CASE WHEN $5::timestamptz IS NOT NULL THEN nextval('batches') END),
     links_batch = coalesce(links_batch, CASE WHEN $5::timestamptz IS NOT NULL THEN nextval('batches') END)
-WHERE id = $8 RETURNING id, key, definition, created_as, edits, salt, group_key, created_at, started_at, stopped_at, pauses, first_batch, last_batch, format, created_batch, links_batch, retired_at, imports, recounts_wanted
+WHERE id = $10 RETURNING id, key, definition, created_as, edits, salt, group_key, created_at, started_at, stopped_at, pauses, first_batch, last_batch, format, created_batch, links_batch, retired_at, added_at, halts, imports, recounts_wanted
 `
 
 type UpdateExperimentParams struct {
@@ -577,6 +590,8 @@ type UpdateExperimentParams struct {
 	StoppedAt  *time.Time
 	Pauses     []time.Time
 	RetiredAt  []byte
+	Halts      []time.Time
+	AddedAt    []byte
 	ID         int32
 }
 
@@ -589,6 +604,8 @@ func (q *Queries) UpdateExperiment(ctx context.Context, arg UpdateExperimentPara
 		arg.StoppedAt,
 		arg.Pauses,
 		arg.RetiredAt,
+		arg.Halts,
+		arg.AddedAt,
 		arg.ID,
 	)
 	var i Experiment
@@ -610,6 +627,8 @@ func (q *Queries) UpdateExperiment(ctx context.Context, arg UpdateExperimentPara
 		&i.CreatedBatch,
 		&i.LinksBatch,
 		&i.RetiredAt,
+		&i.AddedAt,
+		&i.Halts,
 		&i.Imports,
 		&i.RecountsWanted,
 	)

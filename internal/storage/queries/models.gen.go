@@ -93,6 +93,8 @@ type Experiment struct {
 	CreatedBatch   int64
 	LinksBatch     *int64
 	RetiredAt      []byte
+	AddedAt        []byte
+	Halts          []time.Time
 	Imports        int32
 	RecountsWanted int64
 }
