@@ -42,6 +42,7 @@ services:
     environment:
       <<: *stores
       TEMPER_INTERVAL: ${TEMPER_INTERVAL:-500ms}
+      TEMPER_RETENTION: ${TEMPER_RETENTION:-0s}
 
   postgres:
     image: postgres:17

@@ -387,12 +387,19 @@ paths:
   /v1/erasures:
     post:
       operationId: erase
-      summary: Erase a unit and its events, under all of its ids (admin)
+      summary: Erase units and their events, under all of their ids (admin)
       requestBody:
         required: true
         content:
           application/json:
-            schema: {type: object, additionalProperties: false, required: [unit], properties: {unit: {$ref: "#/components/schemas/ID"}}}
+            schema:
+              type: object
+              additionalProperties: false
+              minProperties: 1
+              maxProperties: 1
+              properties:
+                unit: {$ref: "#/components/schemas/ID"}
+                units: {type: array, minItems: 1, maxItems: 1000, items: {$ref: "#/components/schemas/ID"}}
       responses:
         "200":
           description: What was erased.
@@ -928,6 +935,7 @@ components:
         created_at: {type: string, format: date-time, readOnly: true}
         started_at: {type: string, format: date-time, nullable: true, readOnly: true}
         stopped_at: {type: string, format: date-time, nullable: true, readOnly: true}
+        expired_at: {type: string, format: date-time, readOnly: true, description: When its units passed TEMPER_RETENTION. Its report is then final.}
     Experiment:
       allOf:
         - $ref: "#/components/schemas/Definition"

@@ -26,6 +26,8 @@ ALTER TABLE experiments
     ADD added_at json NOT NULL DEFAULT '{}',
     -- The times at which it was halted and resumed, in turn.
     ADD halts timestamptz[] NOT NULL DEFAULT '{}',
+    -- When its tallies became final, and its assignments and outcomes began to be removed.
+    ADD expired_at timestamptz,
     ADD imports integer NOT NULL DEFAULT 0,
     -- Rises with each change to how the experiment counts.
     ADD recounts_wanted bigint NOT NULL DEFAULT 0;
@@ -101,6 +103,19 @@ CREATE TABLE arrivals (
     events      bigint NOT NULL,
     PRIMARY KEY (name, after_batch)
 ) WITH (fillfactor = 50);
+
+-- How far the sweep for expired rows has come.
+CREATE TABLE sweep (
+    only_row       boolean PRIMARY KEY DEFAULT true CONSTRAINT sweep_has_one_row CHECK (only_row),
+    stage          integer NOT NULL DEFAULT 0,
+    after_unit     text NOT NULL DEFAULT '',
+    after_name     text NOT NULL DEFAULT '',
+    after_id       text NOT NULL DEFAULT '',
+    began_at       timestamptz NOT NULL DEFAULT 'epoch',
+    -- Events from before this may be gone.
+    expired_before timestamptz NOT NULL DEFAULT 'epoch'
+);
+INSERT INTO sweep DEFAULT VALUES;
 
 -- Requests for an arm that made no unit, such as a crawler's.
 CREATE TABLE turned_away (
@@ -192,6 +207,10 @@ DO $$ BEGIN IF EXISTS (SELECT FROM experiments) THEN RAISE NOTICE 'step 5 of 5: 
 
 CREATE FUNCTION shard_of(unit text) RETURNS integer LANGUAGE sql IMMUTABLE PARALLEL SAFE
 AS $$ SELECT (hashtextextended(unit, 0) & 15)::integer $$;
+
+-- Returns once all that was committed before the call can be read. On one server that is at once.
+-- Across a cluster a commit shows on the coordinator first, so `allocator distribute` replaces this.
+CREATE FUNCTION await_commits() RETURNS boolean LANGUAGE sql AS $$ SELECT true $$;
 
 -- Only the worker that holds a shard's row lock writes the outcomes of its units.
 -- Shard -1 has no units: its marks wait to be sorted into the others.

@@ -27,7 +27,7 @@ func (c *migrateCmd) Run(ctx context.Context) error {
 				return nil
 			} else if left == 0 {
 				fmt.Println("Every unit is counted.")
-				return backend.Worker(time.Second).Decide(ctx)
+				return backend.Worker(daemon.Pace{}).Decide(ctx)
 			} else if time.Since(reported) > 5*time.Second {
 				fmt.Printf("Counting the stored units again: %d are left. Allocators and workers may start now.\n", left)
 				reported = time.Now()

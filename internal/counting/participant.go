@@ -32,7 +32,7 @@ type Participant struct {
 func (s *RuleSet) Participants(unit string, links *identity.Links, assignments map[string]allocation.Assignments) (all []Participant) {
 	var seen []int32
 	for _, a := range allocation.Gather(append(links.IDsEverOf(unit), unit), assignments) {
-		rules := s.byID[a.Experiment]
+		rules := s.Of(a.Experiment)
 		if rules == nil || slices.Contains(seen, rules.ID) || links.UserOf(unit, rules.Links) != unit {
 			continue
 		}

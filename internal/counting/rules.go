@@ -29,7 +29,8 @@ type Batches struct {
 type Rules struct {
 	ID int32
 	spec
-	names []string
+	expired bool
+	names   []string
 	// filters holds each where, compiled.
 	filters map[string]*expression.Expression
 }
@@ -58,7 +59,7 @@ type metricRule struct {
 
 // NewRules prepares an experiment for counting.
 func NewRules(e experiment.Experiment, batches Batches) *Rules {
-	r := &Rules{ID: e.ID, spec: spec{
+	r := &Rules{ID: e.ID, expired: e.ExpiredAt != nil, spec: spec{
 		Batches: batches, Membership: allocation.MembershipOf(e.Group, e.StoppedAt), metrics: metricRules(e.Definition), window: time.Duration(e.Window),
 		triggered: e.Trigger != "", startEvent: e.StartEvent(), forcedEvent: experiment.ForcedEvent(e.Key), attributes: e.Attributes(),
 	}}
@@ -115,15 +116,20 @@ func NewRuleSet(all ...*Rules) *RuleSet {
 		s.byID[rules.ID], s.primary[rules.names[0]] = rules, true
 		s.boundaries = append(s.boundaries, rules.Started, rules.Stopped)
 		for _, name := range rules.names {
-			s.names[name] = true
+			s.names[name] = s.names[name] || !rules.expired
 		}
 	}
 	slices.Sort(s.boundaries)
 	return s
 }
 
-// Of gives an experiment's rules, or nil if it is gone or cannot be read.
-func (s *RuleSet) Of(id int32) *Rules { return s.byID[id] }
+// Of gives an experiment's rules, or nil if it is gone, has expired or cannot be read.
+func (s *RuleSet) Of(id int32) *Rules {
+	if rules := s.byID[id]; rules != nil && !rules.expired {
+		return rules
+	}
+	return nil
+}
 
 // Reads says whether events of a name can change any outcome.
 func (s *RuleSet) Reads(name string) bool { return s.names[name] }

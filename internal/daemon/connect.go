@@ -84,8 +84,8 @@ func (b *Backend) Close() {
 }
 
 // Worker gives a worker on these connections.
-func (b *Backend) Worker(interval time.Duration) *worker.Worker {
-	return &worker.Worker{Tally: b.Tally, Webhooks: b.Webhooks, PolicyCache: b.PolicyCache, Clock: b.Clock, Interval: interval, Log: b.Log}
+func (b *Backend) Worker(pace Pace) *worker.Worker {
+	return &worker.Worker{Tally: b.Tally, Webhooks: b.Webhooks, PolicyCache: b.PolicyCache, Clock: b.Clock, Interval: pace.Interval, Retention: time.Duration(pace.Retention), Log: b.Log}
 }
 
 // Work is the worker as a process of its own.
@@ -107,7 +107,7 @@ func (w Work) Run(ctx context.Context) error {
 	return w.With(ctx, func(backend *Backend) error {
 		backend.Log.Info("the worker is running", "interval", w.Interval.String(), "redis", backend.PolicyCache != nil)
 		backend.Webhooks.Guard = guard
-		backend.Worker(w.Interval).Run(ctx)
+		backend.Worker(w.Pace).Run(ctx)
 		return nil
 	})
 }

@@ -68,7 +68,7 @@ func (s Serve) Run(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	if s.Worker || s.DatabaseURL == "" {
-		background.Go(func() { backend.Worker(s.Interval).Run(ctx) })
+		background.Go(func() { backend.Worker(s.Pace).Run(ctx) })
 	}
 	return s.ServeOn(ctx, listener, backend, func() { fmt.Printf("Temper is serving on http://%s\n", listener.Addr()) })
 }

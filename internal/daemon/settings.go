@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"time"
 
+	"temper/internal/experiment"
 	"temper/internal/webhook"
 
 	"github.com/alecthomas/kong"
@@ -25,9 +26,10 @@ type Databases struct {
 	DataDir     string `env:"TEMPER_DATA_DIR" placeholder:"DIR" help:"Folder of the private Postgres. The default is in your user data folder."`
 }
 
-// Pace says how often a worker runs.
+// Pace says how often a worker runs, and what it keeps.
 type Pace struct {
-	Interval time.Duration `env:"TEMPER_INTERVAL" default:"500ms" help:"Time between the worker's passes."`
+	Interval  time.Duration       `env:"TEMPER_INTERVAL" default:"500ms" help:"Time between the worker's passes."`
+	Retention experiment.Duration `env:"TEMPER_RETENTION" placeholder:"DURATION" help:"How long raw events, links and stopped experiments' units are kept, such as 90d. For ever unless set."`
 }
 
 func (p Pace) check() error {

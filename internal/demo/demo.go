@@ -55,7 +55,7 @@ func Run(ctx context.Context, front daemon.Front, listener net.Listener, out io.
 	defer background.Wait()
 	running, cancel := context.WithCancel(ctx)
 	defer cancel()
-	background.Go(func() { backend.Worker(workerInterval).Run(running) })
+	background.Go(func() { backend.Worker(daemon.Pace{Interval: workerInterval}).Run(running) })
 	background.Go(func() { keepVisiting(running, backend.Service, audiences) })
 	return front.ServeOn(running, listener, backend, func() { fmt.Fprint(out, welcome) })
 }

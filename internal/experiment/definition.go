@@ -256,6 +256,8 @@ type Experiment struct {
 	CreatedAt time.Time  `json:"created_at"`
 	StartedAt *time.Time `json:"started_at"`
 	StoppedAt *time.Time `json:"stopped_at"`
+	// ExpiredAt is when its per-unit rows passed the time for which they are kept.
+	ExpiredAt *time.Time `json:"expired_at,omitzero"`
 	// Unreadable says why the stored definition cannot be read, if so. Only its key is then known.
 	Unreadable string `json:"-"`
 	// Pauses holds the times at which it was paused or halted, and ran again, in turn. Halts holds those of halts alone.

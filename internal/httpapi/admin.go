@@ -75,11 +75,21 @@ func (s *server) readAudit(c echo.Context, _ *access.Key) error {
 
 func (s *server) erase(c echo.Context, key *access.Key) error {
 	var request struct {
-		Unit experiment.ID `json:"unit"`
+		Unit  *experiment.ID  `json:"unit"`
+		Units []experiment.ID `json:"units"`
 	}
-	if err := readJSON(c, maxSmallBody, &request); err != nil {
+	if err := readJSON(c, maxBody, &request); err != nil {
 		return err
 	}
-	erased, err := s.Service.Erase(c.Request().Context(), key.Actor(), string(request.Unit))
+	if (request.Unit == nil) == (request.Units == nil) {
+		return experiment.Invalid("unit", "give either unit, or a list of them as units")
+	} else if request.Unit != nil {
+		request.Units = append(request.Units, *request.Unit)
+	}
+	units := make([]string, len(request.Units))
+	for i, unit := range request.Units {
+		units[i] = string(unit)
+	}
+	erased, err := s.Service.Erase(c.Request().Context(), key.Actor(), units...)
 	return answer(c, erased, err)
 }

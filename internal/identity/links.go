@@ -113,3 +113,15 @@ func (s *Links) IDsEverOf(user string) (ids []string) {
 
 // IsOrWasUser says whether any link names the id as its user.
 func (s *Links) IsOrWasUser(id string) bool { return len(s.byUser[id]) > 0 }
+
+// EverOf lists an id's links, ended ones too.
+func (s *Links) EverOf(id string) []*Link { return s.byID[id] }
+
+// WithAllEverLinked lists the ids, and those that are or were linked to one of them.
+func (s *Links) WithAllEverLinked(ids []string) []string {
+	all := slices.Clone(ids)
+	for _, id := range ids {
+		all = append(append(all, s.UsersEverOf(id)...), s.IDsEverOf(id)...)
+	}
+	return all
+}

@@ -4,6 +4,7 @@ package service
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"time"
 
@@ -94,14 +95,32 @@ func (s *Service) Delete(ctx context.Context, actor, key string) error {
 	return err
 }
 
-// Erase removes a unit and its events.
-func (s *Service) Erase(ctx context.Context, actor, unit string) (ingest.Erasure, error) {
-	if err := experiment.CheckID("unit", unit); err != nil {
-		return ingest.Erasure{}, err
+const maxErasedUnits = 1000
+
+// Erase removes all that is stored of some units, under all of their ids.
+func (s *Service) Erase(ctx context.Context, actor string, units ...string) (erased ingest.Erasure, err error) {
+	if len(units) == 0 || len(units) > maxErasedUnits {
+		return erased, experiment.Invalid("units", "must list 1 to %d ids, not %d", maxErasedUnits, len(units))
 	}
-	erased, err := s.Ingest.Erase(ctx, s.act(actor), unit)
-	s.spread(ctx, err)
-	return erased, err
+	for i, unit := range units {
+		field := "unit"
+		if len(units) > 1 {
+			field = fmt.Sprintf("units[%d]", i)
+		}
+		if err := experiment.CheckID(field, unit); err != nil {
+			return erased, err
+		}
+	}
+	ids, err := s.Ingest.IDsOf(ctx, units)
+	if err != nil {
+		return erased, err
+	}
+	// Testers come first, while the links still name all of the ids for a repeat of a request that fails here.
+	defer s.spread(ctx, nil)
+	if err := s.Experiments.ForgetTesters(ctx, s.act(actor), ids); err != nil {
+		return erased, err
+	}
+	return s.Ingest.Erase(ctx, s.act(actor), ids)
 }
 
 // Unlink undoes an id's link, or all links of a user.

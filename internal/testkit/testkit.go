@@ -4,7 +4,6 @@ package testkit
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/url"
 	"os"
@@ -46,12 +45,15 @@ func Main(m *testing.M) {
 func Database(t testing.TB) string {
 	t.Helper()
 	require.True(t, shared.inMain, "testkit.Database needs: func TestMain(m *testing.M) { testkit.Main(m) }")
+	if OnCitus() {
+		return clusterDatabase(t)
+	}
 	shared.start.Do(func() { shared.server, shared.err = startServer(postgres(localdb.Throwaway)) })
 	require.NoError(t, shared.err)
 
 	name := fmt.Sprintf("test_%d", shared.databases.Add(1))
-	require.NoError(t, administer("CREATE DATABASE "+name))
-	t.Cleanup(func() { require.NoError(t, administer("DROP DATABASE "+name+" WITH (FORCE)")) })
+	require.NoError(t, execute(shared.server.URL, "CREATE DATABASE "+name))
+	t.Cleanup(func() { require.NoError(t, execute(shared.server.URL, "DROP DATABASE "+name+" WITH (FORCE)")) })
 
 	address, err := url.Parse(shared.server.URL)
 	require.NoError(t, err)
@@ -72,15 +74,4 @@ func Connect(t testing.TB, url string) *pgx.Conn {
 func Redis(t testing.TB) string {
 	t.Helper()
 	return OwnRedis(t).URL
-}
-
-func administer(statement string) error {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
-	defer cancel()
-	conn, err := pgx.Connect(ctx, shared.server.URL)
-	if err != nil {
-		return err
-	}
-	_, err = conn.Exec(ctx, statement)
-	return errors.Join(err, conn.Close(ctx))
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"temper/internal/storage/policycache"
+	"temper/internal/storage/retention"
 	"temper/internal/storage/tally"
 	"temper/internal/storage/webhooks"
 )
@@ -31,7 +32,9 @@ type Worker struct {
 	PolicyCache *policycache.Cache
 	Clock       func() time.Time
 	Interval    time.Duration
-	Log         *slog.Logger
+	// Retention is how long raw rows are kept, or 0 for ever.
+	Retention time.Duration
+	Log       *slog.Logger
 
 	lastBeat time.Time
 }
@@ -43,15 +46,17 @@ func (w *Worker) Run(ctx context.Context) {
 	loops.Go(func() { w.notify(ctx) })
 	loops.Go(func() { w.repeat(ctx, cleanEvery, nil, w.clean) })
 	loops.Go(func() { w.repeat(ctx, w.Interval, nil, w.startRecounts) })
+	if w.Retention > 0 {
+		loops.Go(func() {
+			w.repeat(ctx, min(max(w.Retention/retention.SweepsPerPeriod, w.Interval), cleanEvery), nil, w.Expire)
+		})
+	}
 	loops.Go(func() {
 		w.repeat(ctx, 2*w.Interval, counted, func(ctx context.Context) error {
 			started := time.Now()
 			err := w.Decide(ctx)
 			// Under steady traffic a decision is always due. Resting leaves most of the time to counting.
-			select {
-			case <-ctx.Done():
-			case <-time.After(min(2*time.Since(started), 10*time.Second)):
-			}
+			rest(ctx, 2*time.Since(started))
 			return err
 		})
 	})
@@ -141,6 +146,30 @@ func (w *Worker) startRecounts(ctx context.Context) error {
 
 func (w *Worker) clean(ctx context.Context) error {
 	return errors.Join(within(ctx, callTimeout, w.Tally.DB.ForgetCacheVoids), within(ctx, bulkTimeout, w.Tally.Experiments.SweepDeleted))
+}
+
+// Expire sweeps for rows that are past their time, if a sweep is due.
+func (w *Worker) Expire(ctx context.Context) error {
+	store := retention.Store{DB: w.Tally.DB, Experiments: w.Tally.Experiments, Keep: w.Retention}
+	for more := true; more; {
+		started := time.Now()
+		if err := within(ctx, callTimeout, func(ctx context.Context) (err error) {
+			more, err = store.Step(ctx, w.Clock())
+			return err
+		}); err != nil {
+			return fmt.Errorf("expire old rows: %w", err)
+		}
+		rest(ctx, time.Since(started))
+	}
+	return nil
+}
+
+// rest leaves Postgres to others for a while.
+func rest(ctx context.Context, length time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(min(length, 10*time.Second)):
+	}
 }
 
 func within(ctx context.Context, timeout time.Duration, work func(context.Context) error) error {

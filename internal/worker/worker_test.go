@@ -179,7 +179,8 @@ func TestAWorkerPassesOverAShardThatAnotherHolds(t *testing.T) {
 	_, err := other.Exec(t.Context(), `BEGIN; SELECT FROM shards WHERE id BETWEEN 0 AND 7 FOR UPDATE`)
 	require.NoError(t, errors.Join(err, other.QueryRow(t.Context(), `SELECT count(*) FROM assignments WHERE shard_of(unit) < 8`).Scan(&held)))
 	s.Patch("e", `{"state": "paused"}`)
-	assert.Equal(t, 500-held, s.FreshReport("e").Units)
+	s.Work()
+	assert.Equal(t, 500-held, s.Report("e").Units)
 	require.NoError(t, other.Close(t.Context()))
 	require.Eventually(t, func() bool { return s.FreshReport("e").Units == 500 }, time.Minute, 10*time.Millisecond)
 }

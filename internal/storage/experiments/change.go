@@ -152,7 +152,7 @@ func lockUnedited(ctx context.Context, tx storage.Tx, read Record) (revision int
 		return 0, err
 	}
 	row, err := tx.ExperimentByID(ctx, read.ID)
-	if storage.NoRows(err) || err == nil && row.Edits != read.row.Edits {
+	if storage.NoRows(err) || err == nil && (row.Edits != read.row.Edits || (row.ExpiredAt == nil) != (read.ExpiredAt == nil)) {
 		err = errOvertaken
 	}
 	return revision, err
@@ -162,7 +162,11 @@ func checkChange(ctx context.Context, q *queries.Queries, r Record, next experim
 	if hasUnits, err = q.HasUnits(ctx, r.ID); err != nil {
 		return false, err
 	}
-	return hasUnits, r.CheckChange(next, hasUnits)
+	hasUnits = hasUnits || r.ExpiredAt != nil
+	if err := r.CheckChange(next, hasUnits); err != nil || !hasUnits {
+		return hasUnits, err
+	}
+	return true, checkRecountable(ctx, q, r, next)
 }
 
 func update(ctx context.Context, tx storage.Tx, e experiment.Experiment) (Record, error) {

@@ -56,7 +56,7 @@ func recordOf(row queries.Experiment) Record {
 		Created: row.CreatedBatch, Started: orNow(row.FirstBatch), Stopped: orNow(row.LastBatch), Links: orNow(row.LinksBatch),
 	}}
 	r.ID, r.CreatedAt, r.StartedAt, r.StoppedAt, r.Pauses = row.ID, row.CreatedAt.UTC(), inUTC(row.StartedAt), inUTC(row.StoppedAt), row.Pauses
-	r.Halts = row.Halts
+	r.Halts, r.ExpiredAt = row.Halts, inUTC(row.ExpiredAt)
 	err := errors.Join(json.Unmarshal(row.AddedAt, &r.AddedAt), json.Unmarshal(row.Definition, &r.Definition, json.RejectUnknownMembers(true)), json.Unmarshal(row.RetiredAt, &r.RetiredAt))
 	switch {
 	case row.Format > currentFormat:

@@ -17,33 +17,40 @@ type Erasure struct {
 	Events      int `json:"events"`
 }
 
-// Erase removes a unit's raw rows under all of its ids. The worker then takes it out of the outcomes
+// IDsOf lists all ids of the units, in order.
+func (s Store) IDsOf(ctx context.Context, units []string) ([]string, error) {
+	var people storage.People
+	err := people.LoadLinks(ctx, s.DB.Queries, units)
+	return distinctIDs(&people, units), err
+}
+
+func distinctIDs(people *storage.People, units []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(people.AllIDs(units...))))
+}
+
+// Erase removes the units' raw rows under all of their ids, which IDsOf has listed. The worker then takes them out of the outcomes
 // and the tallies. What arrives while it runs is new data, and stays.
-func (s Store) Erase(ctx context.Context, act storage.Act, unit string) (erased Erasure, err error) {
+func (s Store) Erase(ctx context.Context, act storage.Act, ids []string) (erased Erasure, err error) {
 	err = s.DB.Transact(ctx, func(tx storage.Tx) error {
-		var before, people storage.People
 		rules, err := s.Experiments.Rules(ctx, tx.Queries)
-		if err := cmp.Or(err, before.LoadLinks(ctx, tx.Queries, []string{unit})); err != nil {
+		if err != nil {
 			return err
 		}
 		// A robot's events take long to delete, so that comes before the links' lock.
-		ids := before.AllIDs(unit)
+		var people storage.People
 		events, eventsErr := tx.EraseEvents(ctx, rules.Boundaries(), ids)
 		_, lockErr := tx.LockLinks(ctx)
-		if err := cmp.Or(eventsErr, lockErr, people.LoadLinks(ctx, tx.Queries, append([]string{unit}, ids...))); err != nil {
+		if err := cmp.Or(eventsErr, lockErr, people.LoadLinks(ctx, tx.Queries, ids)); err != nil {
 			return err
 		}
-		if !slices.Equal(ids, people.AllIDs(unit)) {
+		if !slices.Equal(ids, distinctIDs(&people, ids)) {
 			return experiment.Conflict("unit", "is being linked to another id; try again")
 		}
 		// A stopped experiment may count these ids together with others that they were linked to at the time.
-		touched := slices.Clone(ids)
-		for _, id := range ids {
-			touched = slices.Concat(touched, people.UsersEverOf(id), people.IDsEverOf(id))
-		}
+		touched := people.WithAllEverLinked(ids)
 		links, linksErr := tx.EraseLinks(ctx, ids)
 		assignedIn, err := tx.EraseAssignments(ctx, ids)
-		if err := cmp.Or(linksErr, err, tx.ReopenFinalReports(ctx, assignedIn), markAndVoid(ctx, tx, touched)); err != nil {
+		if err := cmp.Or(linksErr, err, tx.ReopenFinalReports(ctx, assignedIn), tx.MarkAndVoid(ctx, touched)); err != nil {
 			return err
 		}
 		arrivals := counting.Arrivals{}

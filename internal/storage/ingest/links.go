@@ -111,7 +111,7 @@ func (s Store) editLinks(ctx context.Context, ids, disputed []string, now time.T
 		if err := yieldUnseenArms(ctx, tx, &people, editor.Joined); err != nil {
 			return err
 		}
-		return markAndVoid(ctx, tx, touched)
+		return tx.MarkAndVoid(ctx, touched)
 	})
 	return touched, err
 }
@@ -138,19 +138,6 @@ func saveLinks(ctx context.Context, tx storage.Tx, links []identity.Link, now ti
 		rows.FromClients, rows.Unproven, rows.Shared = append(rows.FromClients, l.FromClient), append(rows.Unproven, l.Unproven), append(rows.Shared, l.Shared)
 	}
 	return tx.SaveLinks(ctx, rows)
-}
-
-// markAndVoid has the worker rebuild the ids' outcomes, and every allocator forget their arms. It needs the links' lock.
-func markAndVoid(ctx context.Context, tx storage.Tx, ids []string) error {
-	hashes := make([]byte, 0, len(ids)*len(allocation.UnitHash{}))
-	for _, id := range ids {
-		hash := allocation.HashUnit(id)
-		hashes = append(hashes, hash[:]...)
-	}
-	if err := tx.Mark(ctx, 0, false, nil, ids); err != nil {
-		return err
-	}
-	return tx.VoidCaches(ctx, hashes)
 }
 
 // Voided lists the units that caches must drop between two identity revisions. whole is false if some are no longer known.

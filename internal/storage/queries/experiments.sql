@@ -16,10 +16,10 @@ ORDER BY stopped_at IS NOT NULL, id DESC OFFSET @skip::bigint LIMIT @most::bigin
 
 -- name: Editions :many
 -- The salt tells an experiment from one that had the same id before a restore.
-SELECT id, (salt # edits)::bigint AS edition FROM experiments;
+SELECT id, (salt # edits)::bigint AS edition, (expired_at IS NOT NULL)::boolean AS expired FROM experiments;
 
 -- name: EditionsHash :one
-SELECT coalesce(sum(hashint8extended(salt # edits, id) >> 20), 0)::bigint FROM experiments;
+SELECT (coalesce(sum(hashint8extended(salt # edits, id) >> 20), 0) + count(expired_at))::bigint FROM experiments;
 
 -- name: InsertExperiment :one
 INSERT INTO experiments (key, definition, created_as, format, salt, created_at, created_batch)
@@ -47,8 +47,20 @@ UPDATE experiments SET recounts_wanted = recounts_wanted + 1 WHERE id = @id;
 -- name: WantRecountOfGroup :exec
 UPDATE experiments SET recounts_wanted = recounts_wanted + 1 WHERE group_key = @group_key::text AND stopped_at IS NULL AND started_at IS NOT NULL;
 
+-- name: ExperimentsWithTesters :many
+SELECT * FROM experiments WHERE strpos(definition::text || created_as::text, '"testers"') > 0;
+
+-- name: SetCreatedAs :exec
+UPDATE experiments SET created_as = @created_as WHERE id = @id;
+
+-- name: AuditWithTesters :many
+SELECT id, detail FROM audit WHERE strpos(detail::text, '"testers"') > 0;
+
+-- name: SetAuditDetail :exec
+UPDATE audit SET detail = @detail WHERE id = @id;
+
 -- name: HasUnits :one
-SELECT EXISTS (SELECT FROM assignments WHERE experiment_id = @experiment_id);
+SELECT EXISTS (SELECT 1 FROM assignments WHERE experiment_id = @experiment_id);
 
 -- name: DeleteProgress :exec
 DELETE FROM progress WHERE experiment_id = @experiment_id;

@@ -8,6 +8,35 @@ import (
 	"time"
 )
 
+const AuditWithTesters = `-- name: AuditWithTesters :many
+SELECT id, detail FROM audit WHERE strpos(detail::text, '"testers"') > 0
+`
+
+type AuditWithTestersRow struct {
+	ID     int64
+	Detail []byte
+}
+
+func (q *Queries) AuditWithTesters(ctx context.Context) ([]AuditWithTestersRow, error) {
+	rows, err := q.db.Query(ctx, AuditWithTesters)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []AuditWithTestersRow
+	for rows.Next() {
+		var i AuditWithTestersRow
+		if err := rows.Scan(&i.ID, &i.Detail); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const DeleteAssignmentsOfExperiment = `-- name: DeleteAssignmentsOfExperiment :exec
 DELETE FROM assignments WHERE experiment_id = $1
 `
@@ -55,12 +84,13 @@ func (q *Queries) DeleteProgress(ctx context.Context, experimentID int32) error 
 }
 
 const Editions = `-- name: Editions :many
-SELECT id, (salt # edits)::bigint AS edition FROM experiments
+SELECT id, (salt # edits)::bigint AS edition, (expired_at IS NOT NULL)::boolean AS expired FROM experiments
 `
 
 type EditionsRow struct {
 	ID      int32
 	Edition int64
+	Expired bool
 }
 
 // The salt tells an experiment from one that had the same id before a restore.
@@ -73,7 +103,7 @@ func (q *Queries) Editions(ctx context.Context) ([]EditionsRow, error) {
 	var items []EditionsRow
 	for rows.Next() {
 		var i EditionsRow
-		if err := rows.Scan(&i.ID, &i.Edition); err != nil {
+		if err := rows.Scan(&i.ID, &i.Edition, &i.Expired); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
@@ -85,7 +115,7 @@ func (q *Queries) Editions(ctx context.Context) ([]EditionsRow, error) {
 }
 
 const EditionsHash = `-- name: EditionsHash :one
-SELECT coalesce(sum(hashint8extended(salt # edits, id) >> 20), 0)::bigint FROM experiments
+SELECT (coalesce(sum(hashint8extended(salt # edits, id) >> 20), 0) + count(expired_at))::bigint FROM experiments
 `
 
 func (q *Queries) EditionsHash(ctx context.Context) (int64, error) {
@@ -96,7 +126,7 @@ func (q *Queries) EditionsHash(ctx context.Context) (int64, error) {
 }
 
 const ExperimentByID = `-- name: ExperimentByID :one
-SELECT id, key, definition, created_as, edits, salt, group_key, created_at, started_at, stopped_at, pauses, first_batch, last_batch, format, created_batch, links_batch, retired_at, added_at, halts, imports, recounts_wanted FROM experiments WHERE id = $1
+SELECT id, key, definition, created_as, edits, salt, group_key, created_at, started_at, stopped_at, pauses, first_batch, last_batch, format, created_batch, links_batch, retired_at, added_at, halts, expired_at, imports, recounts_wanted FROM experiments WHERE id = $1
 `
 
 func (q *Queries) ExperimentByID(ctx context.Context, id int32) (Experiment, error) {
@@ -122,6 +152,7 @@ func (q *Queries) ExperimentByID(ctx context.Context, id int32) (Experiment, err
 		&i.RetiredAt,
 		&i.AddedAt,
 		&i.Halts,
+		&i.ExpiredAt,
 		&i.Imports,
 		&i.RecountsWanted,
 	)
@@ -129,7 +160,7 @@ func (q *Queries) ExperimentByID(ctx context.Context, id int32) (Experiment, err
 }
 
 const ExperimentByKey = `-- name: ExperimentByKey :one
-SELECT id, key, definition, created_as, edits, salt, group_key, created_at, started_at, stopped_at, pauses, first_batch, last_batch, format, created_batch, links_batch, retired_at, added_at, halts, imports, recounts_wanted FROM experiments WHERE key = $1
+SELECT id, key, definition, created_as, edits, salt, group_key, created_at, started_at, stopped_at, pauses, first_batch, last_batch, format, created_batch, links_batch, retired_at, added_at, halts, expired_at, imports, recounts_wanted FROM experiments WHERE key = $1
 `
 
 func (q *Queries) ExperimentByKey(ctx context.Context, key string) (Experiment, error) {
@@ -155,6 +186,7 @@ func (q *Queries) ExperimentByKey(ctx context.Context, key string) (Experiment, 
 		&i.RetiredAt,
 		&i.AddedAt,
 		&i.Halts,
+		&i.ExpiredAt,
 		&i.Imports,
 		&i.RecountsWanted,
 	)
@@ -162,7 +194,7 @@ func (q *Queries) ExperimentByKey(ctx context.Context, key string) (Experiment, 
 }
 
 const ExperimentsAfter = `-- name: ExperimentsAfter :many
-SELECT id, key, definition, created_as, edits, salt, group_key, created_at, started_at, stopped_at, pauses, first_batch, last_batch, format, created_batch, links_batch, retired_at, added_at, halts, imports, recounts_wanted FROM experiments WHERE key > $1 ORDER BY key LIMIT $2::bigint
+SELECT id, key, definition, created_as, edits, salt, group_key, created_at, started_at, stopped_at, pauses, first_batch, last_batch, format, created_batch, links_batch, retired_at, added_at, halts, expired_at, imports, recounts_wanted FROM experiments WHERE key > $1 ORDER BY key LIMIT $2::bigint
 `
 
 func (q *Queries) ExperimentsAfter(ctx context.Context, after string, most int64) ([]Experiment, error) {
@@ -194,6 +226,7 @@ func (q *Queries) ExperimentsAfter(ctx context.Context, after string, most int64
 			&i.RetiredAt,
 			&i.AddedAt,
 			&i.Halts,
+			&i.ExpiredAt,
 			&i.Imports,
 			&i.RecountsWanted,
 		); err != nil {
@@ -208,7 +241,7 @@ func (q *Queries) ExperimentsAfter(ctx context.Context, after string, most int64
 }
 
 const ExperimentsInGroup = `-- name: ExperimentsInGroup :many
-SELECT id, key, definition, created_as, edits, salt, group_key, created_at, started_at, stopped_at, pauses, first_batch, last_batch, format, created_batch, links_batch, retired_at, added_at, halts, imports, recounts_wanted FROM experiments WHERE group_key = $1::text AND id <> $2 AND stopped_at IS NULL
+SELECT id, key, definition, created_as, edits, salt, group_key, created_at, started_at, stopped_at, pauses, first_batch, last_batch, format, created_batch, links_batch, retired_at, added_at, halts, expired_at, imports, recounts_wanted FROM experiments WHERE group_key = $1::text AND id <> $2 AND stopped_at IS NULL
 `
 
 func (q *Queries) ExperimentsInGroup(ctx context.Context, groupKey string, ownID int32) ([]Experiment, error) {
@@ -240,6 +273,54 @@ func (q *Queries) ExperimentsInGroup(ctx context.Context, groupKey string, ownID
 			&i.RetiredAt,
 			&i.AddedAt,
 			&i.Halts,
+			&i.ExpiredAt,
+			&i.Imports,
+			&i.RecountsWanted,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const ExperimentsWithTesters = `-- name: ExperimentsWithTesters :many
+SELECT id, key, definition, created_as, edits, salt, group_key, created_at, started_at, stopped_at, pauses, first_batch, last_batch, format, created_batch, links_batch, retired_at, added_at, halts, expired_at, imports, recounts_wanted FROM experiments WHERE strpos(definition::text || created_as::text, '"testers"') > 0
+`
+
+func (q *Queries) ExperimentsWithTesters(ctx context.Context) ([]Experiment, error) {
+	rows, err := q.db.Query(ctx, ExperimentsWithTesters)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Experiment
+	for rows.Next() {
+		var i Experiment
+		if err := rows.Scan(
+			&i.ID,
+			&i.Key,
+			&i.Definition,
+			&i.CreatedAs,
+			&i.Edits,
+			&i.Salt,
+			&i.GroupKey,
+			&i.CreatedAt,
+			&i.StartedAt,
+			&i.StoppedAt,
+			&i.Pauses,
+			&i.FirstBatch,
+			&i.LastBatch,
+			&i.Format,
+			&i.CreatedBatch,
+			&i.LinksBatch,
+			&i.RetiredAt,
+			&i.AddedAt,
+			&i.Halts,
+			&i.ExpiredAt,
 			&i.Imports,
 			&i.RecountsWanted,
 		); err != nil {
@@ -279,7 +360,7 @@ func (q *Queries) FindExperiments(ctx context.Context, text string, skip int64, 
 }
 
 const HasUnits = `-- name: HasUnits :one
-SELECT EXISTS (SELECT FROM assignments WHERE experiment_id = $1)
+SELECT EXISTS (SELECT 1 FROM assignments WHERE experiment_id = $1)
 `
 
 func (q *Queries) HasUnits(ctx context.Context, experimentID int32) (bool, error) {
@@ -291,7 +372,7 @@ func (q *Queries) HasUnits(ctx context.Context, experimentID int32) (bool, error
 
 const InsertExperiment = `-- name: InsertExperiment :one
 INSERT INTO experiments (key, definition, created_as, format, salt, created_at, created_batch)
-VALUES ($1, $2, $2, $3, $4, $5, nextval('batches')) RETURNING id, key, definition, created_as, edits, salt, group_key, created_at, started_at, stopped_at, pauses, first_batch, last_batch, format, created_batch, links_batch, retired_at, added_at, halts, imports, recounts_wanted
+VALUES ($1, $2, $2, $3, $4, $5, nextval('batches')) RETURNING id, key, definition, created_as, edits, salt, group_key, created_at, started_at, stopped_at, pauses, first_batch, last_batch, format, created_batch, links_batch, retired_at, added_at, halts, expired_at, imports, recounts_wanted
 `
 
 type InsertExperimentParams struct {
@@ -331,6 +412,7 @@ func (q *Queries) InsertExperiment(ctx context.Context, arg InsertExperimentPara
 		&i.RetiredAt,
 		&i.AddedAt,
 		&i.Halts,
+		&i.ExpiredAt,
 		&i.Imports,
 		&i.RecountsWanted,
 	)
@@ -401,7 +483,7 @@ func (q *Queries) NextRevision(ctx context.Context) (int64, error) {
 }
 
 const NoteImport = `-- name: NoteImport :one
-UPDATE experiments SET edits = edits + 1, imports = imports + 1 WHERE id = $1 RETURNING id, key, definition, created_as, edits, salt, group_key, created_at, started_at, stopped_at, pauses, first_batch, last_batch, format, created_batch, links_batch, retired_at, added_at, halts, imports, recounts_wanted
+UPDATE experiments SET edits = edits + 1, imports = imports + 1 WHERE id = $1 RETURNING id, key, definition, created_as, edits, salt, group_key, created_at, started_at, stopped_at, pauses, first_batch, last_batch, format, created_batch, links_batch, retired_at, added_at, halts, expired_at, imports, recounts_wanted
 `
 
 func (q *Queries) NoteImport(ctx context.Context, id int32) (Experiment, error) {
@@ -427,6 +509,7 @@ func (q *Queries) NoteImport(ctx context.Context, id int32) (Experiment, error) 
 		&i.RetiredAt,
 		&i.AddedAt,
 		&i.Halts,
+		&i.ExpiredAt,
 		&i.Imports,
 		&i.RecountsWanted,
 	)
@@ -560,6 +643,24 @@ func (q *Queries) Revisions(ctx context.Context) (RevisionsRow, error) {
 	return i, err
 }
 
+const SetAuditDetail = `-- name: SetAuditDetail :exec
+UPDATE audit SET detail = $1 WHERE id = $2
+`
+
+func (q *Queries) SetAuditDetail(ctx context.Context, detail []byte, iD int64) error {
+	_, err := q.db.Exec(ctx, SetAuditDetail, detail, iD)
+	return err
+}
+
+const SetCreatedAs = `-- name: SetCreatedAs :exec
+UPDATE experiments SET created_as = $1 WHERE id = $2
+`
+
+func (q *Queries) SetCreatedAs(ctx context.Context, createdAs []byte, iD int32) error {
+	_, err := q.db.Exec(ctx, SetCreatedAs, createdAs, iD)
+	return err
+}
+
 const TakeDeletedExperiment = `-- name: TakeDeletedExperiment :one
 DELETE FROM deleted_experiments WHERE id = (SELECT id FROM deleted_experiments LIMIT 1 FOR UPDATE SKIP LOCKED) RETURNING id, key, batch
 `
@@ -579,7 +680,7 @@ UPDATE experiments SET
     first_batch = coalesce(first_batch, CASE WHEN $4::timestamptz IS NOT NULL THEN nextval('batches') END),
     last_batch = coalesce(last_batch, CASE WHEN $5::timestamptz IS NOT NULL THEN nextval('batches') END),
     links_batch = coalesce(links_batch, CASE WHEN $5::timestamptz IS NOT NULL THEN nextval('batches') END)
-WHERE id = $10 RETURNING id, key, definition, created_as, edits, salt, group_key, created_at, started_at, stopped_at, pauses, first_batch, last_batch, format, created_batch, links_batch, retired_at, added_at, halts, imports, recounts_wanted
+WHERE id = $10 RETURNING id, key, definition, created_as, edits, salt, group_key, created_at, started_at, stopped_at, pauses, first_batch, last_batch, format, created_batch, links_batch, retired_at, added_at, halts, expired_at, imports, recounts_wanted
 `
 
 type UpdateExperimentParams struct {
@@ -629,6 +730,7 @@ func (q *Queries) UpdateExperiment(ctx context.Context, arg UpdateExperimentPara
 		&i.RetiredAt,
 		&i.AddedAt,
 		&i.Halts,
+		&i.ExpiredAt,
 		&i.Imports,
 		&i.RecountsWanted,
 	)

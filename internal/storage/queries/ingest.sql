@@ -51,7 +51,7 @@ ORDER BY unit, batch;
 
 -- name: LockLinks :one
 -- A process that freezes here must not keep everyone from logging in.
-SELECT nextval('batches')::bigint AS batch, set_config('idle_in_transaction_session_timeout', '3s', true)::text AS timeout
+SELECT nextval('batches')::bigint AS batch, set_config('idle_in_transaction_session_timeout', '3s', true)::text AS timeout, await_commits() AS visible
 FROM (SELECT revision FROM identity_revision FOR UPDATE) locked;
 
 -- name: SaveLinks :exec

@@ -336,20 +336,21 @@ func (q *Queries) LinksToUsers(ctx context.Context, users []string) ([]Link, err
 }
 
 const LockLinks = `-- name: LockLinks :one
-SELECT nextval('batches')::bigint AS batch, set_config('idle_in_transaction_session_timeout', '3s', true)::text AS timeout
+SELECT nextval('batches')::bigint AS batch, set_config('idle_in_transaction_session_timeout', '3s', true)::text AS timeout, await_commits() AS visible
 FROM (SELECT revision FROM identity_revision FOR UPDATE) locked
 `
 
 type LockLinksRow struct {
 	Batch   int64
 	Timeout string
+	Visible bool
 }
 
 // A process that freezes here must not keep everyone from logging in.
 func (q *Queries) LockLinks(ctx context.Context) (LockLinksRow, error) {
 	row := q.db.QueryRow(ctx, LockLinks)
 	var i LockLinksRow
-	err := row.Scan(&i.Batch, &i.Timeout)
+	err := row.Scan(&i.Batch, &i.Timeout, &i.Visible)
 	return i, err
 }
 

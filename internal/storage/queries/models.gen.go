@@ -95,6 +95,7 @@ type Experiment struct {
 	RetiredAt      []byte
 	AddedAt        []byte
 	Halts          []time.Time
+	ExpiredAt      *time.Time
 	Imports        int32
 	RecountsWanted int64
 }
@@ -151,6 +152,16 @@ type Share struct {
 	Token        string
 	CreatedAt    time.Time
 	CreatedBy    string
+}
+
+type Sweep struct {
+	OnlyRow       bool
+	Stage         int32
+	AfterUnit     string
+	AfterName     string
+	AfterID       string
+	BeganAt       time.Time
+	ExpiredBefore time.Time
 }
 
 type Webhook struct {

@@ -216,7 +216,8 @@ func (q *Queries) ProgressOf(ctx context.Context, experimentID int32) (ProgressO
 }
 
 const ReopenFinalReports = `-- name: ReopenFinalReports :exec
-UPDATE reports SET final_totals = NULL WHERE experiment_id = ANY ($1::int[]) AND final_totals IS NOT NULL
+UPDATE reports SET final_totals = NULL FROM experiments
+WHERE experiment_id = ANY ($1::int[]) AND final_totals IS NOT NULL AND experiments.id = experiment_id AND expired_at IS NULL
 `
 
 func (q *Queries) ReopenFinalReports(ctx context.Context, experiments []int32) error {

@@ -9,6 +9,16 @@ ORDER BY counted_at;
 SELECT counted_at, closes_at, (set_config('idle_in_transaction_session_timeout', '20s', true) || set_config('synchronous_commit', 'off', true))::text AS settings
 FROM shards WHERE id = @id FOR UPDATE SKIP LOCKED;
 
+-- name: LockAllShards :exec
+SELECT set_config('idle_in_transaction_session_timeout', '20s', true) FROM (SELECT id FROM shards ORDER BY id FOR UPDATE) locked;
+
+-- name: AwaitCommits :exec
+SELECT await_commits();
+
+-- name: ReachEveryNode :exec
+-- It reads no row. Across a cluster, each node takes its snapshot when it is first asked.
+SELECT count(*) FROM outcomes WHERE experiment_id = 0;
+
 -- name: SaveShard :exec
 UPDATE shards SET counted_at = @counted_at, closes_at = sqlc.narg(closes_at) WHERE id = @id;
 

@@ -87,6 +87,15 @@ func (q *Queries) AssignedUnits(ctx context.Context, experimentID int32) ([]stri
 	return items, nil
 }
 
+const AwaitCommits = `-- name: AwaitCommits :exec
+SELECT await_commits()
+`
+
+func (q *Queries) AwaitCommits(ctx context.Context) error {
+	_, err := q.db.Exec(ctx, AwaitCommits)
+	return err
+}
+
 const BusyShards = `-- name: BusyShards :many
 SELECT id FROM shards
 WHERE closes_at <= $1::timestamptz OR counted_at > $1::timestamptz + interval '1 minute' OR (SELECT true FROM marks WHERE shard = shards.id ORDER BY recount, marks.id LIMIT 1)
@@ -203,6 +212,15 @@ SELECT pg_advisory_xact_lock($1::int, $2::int)
 
 func (q *Queries) Lock(ctx context.Context, kind int32, iD int32) error {
 	_, err := q.db.Exec(ctx, Lock, kind, iD)
+	return err
+}
+
+const LockAllShards = `-- name: LockAllShards :exec
+SELECT set_config('idle_in_transaction_session_timeout', '20s', true) FROM (SELECT id FROM shards ORDER BY id FOR UPDATE) locked
+`
+
+func (q *Queries) LockAllShards(ctx context.Context) error {
+	_, err := q.db.Exec(ctx, LockAllShards)
 	return err
 }
 
@@ -444,6 +462,16 @@ func (q *Queries) OutcomesOfExperiment(ctx context.Context, experimentID int32) 
 		return nil, err
 	}
 	return items, nil
+}
+
+const ReachEveryNode = `-- name: ReachEveryNode :exec
+SELECT count(*) FROM outcomes WHERE experiment_id = 0
+`
+
+// It reads no row. Across a cluster, each node takes its snapshot when it is first asked.
+func (q *Queries) ReachEveryNode(ctx context.Context) error {
+	_, err := q.db.Exec(ctx, ReachEveryNode)
+	return err
 }
 
 const ReadOnly = `-- name: ReadOnly :one

@@ -24,17 +24,17 @@ type Difference struct {
 }
 
 // Check counts an experiment's raw rows afresh, from one snapshot, and lists where the tallies differ.
-// A unit that waits for the worker is taken as it is stored, and so is all of a sealed experiment.
+// A unit that waits for the worker is taken as it is stored, and so is all of a sealed experiment. An expired one has no rows to count.
 func (s Store) Check(ctx context.Context, id int32, now time.Time) (differences []Difference, err error) {
-	err = s.DB.Snapshot(ctx, func(tx storage.Tx) error {
+	err = s.betweenSteps(ctx, true, func(tx storage.Tx, marked []string) error {
 		rules, err := s.Experiments.Rules(ctx, tx.Queries)
 		if err != nil {
 			return err
 		}
-		if _, err := experiments.ByID(ctx, tx.Queries, id); err != nil {
+		if r, err := experiments.ByID(ctx, tx.Queries, id); err != nil || r.ExpiredAt != nil {
 			return err
 		}
-		waiting, err := waitingUnits(ctx, tx)
+		waiting, err := waitingUnits(ctx, tx, marked)
 		if err != nil {
 			return err
 		}
@@ -64,12 +64,28 @@ func (s Store) Check(ctx context.Context, id int32, now time.Time) (differences 
 	return differences, err
 }
 
+// betweenSteps runs work on a snapshot from a moment at which no step was under way, with the ids that were marked then if it asks for them.
+// Across a cluster each node takes its own snapshot, and those would otherwise hold different steps.
+func (s Store) betweenSteps(ctx context.Context, withMarks bool, work func(snapshot storage.Tx, marked []string) error) error {
+	return s.DB.Snapshot(ctx, func(snapshot storage.Tx) error {
+		var marked []string
+		if err := s.DB.Transact(ctx, func(tx storage.Tx) (err error) {
+			if err := tx.PauseCounting(ctx); err != nil {
+				return err
+			}
+			if err = snapshot.ReachEveryNode(ctx); err == nil && withMarks {
+				marked, err = tx.MarkedUnits(ctx)
+			}
+			return err
+		}); err != nil {
+			return err
+		}
+		return work(snapshot, marked)
+	})
+}
+
 // waitingUnits holds the marked ids, and the users that their marks will move to.
-func waitingUnits(ctx context.Context, tx storage.Tx) (map[string]bool, error) {
-	marked, err := tx.MarkedUnits(ctx)
-	if err != nil {
-		return nil, err
-	}
+func waitingUnits(ctx context.Context, tx storage.Tx, marked []string) (map[string]bool, error) {
 	var people storage.People
 	waiting, err := map[string]bool{}, people.LoadLinks(ctx, tx.Queries, marked)
 	for _, id := range marked {
@@ -127,9 +143,9 @@ func (s Store) Repair(ctx context.Context, id int32, now time.Time) error {
 			return err
 		}
 		w := writes{tallies: counting.Tallies{}}
-		if err := s.DB.Snapshot(ctx, func(snapshot storage.Tx) error {
+		if err := s.betweenSteps(ctx, false, func(snapshot storage.Tx, _ []string) error {
 			r, err := experiments.ByID(ctx, snapshot.Queries, id)
-			if err != nil {
+			if err != nil || r.ExpiredAt != nil {
 				return err
 			} else if !r.Rules().Sealed(now) {
 				w.stale = []int32{id}

@@ -45,9 +45,9 @@ func (s Store) Export(ctx context.Context, key string, clock func() time.Time, b
 }
 
 func (s Store) export(ctx context.Context, id int32, begin func(experiment.Experiment, [][]float64) error, visit func(ExportedUnit) error) error {
-	return s.DB.Snapshot(ctx, func(tx storage.Tx) error {
+	return s.betweenSteps(ctx, false, func(tx storage.Tx, _ []string) error {
 		r, err := experiments.ByID(ctx, tx.Queries, id)
-		if err != nil {
+		if err := cmp.Or(err, r.HasRows()); err != nil {
 			return err
 		}
 		progress, progressErr := tx.ProgressOf(ctx, r.ID)

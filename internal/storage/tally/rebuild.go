@@ -73,7 +73,7 @@ func (r *rebuilder) rebuild(ctx context.Context, units []string, w *writes) (lef
 			return nil, err
 		}
 		for key, row := range stored {
-			// The rows of an experiment that cannot be read stay as they are. A deleted one's are swept.
+			// The rows of an experiment that cannot be read stay as they are. A deleted or expired one's are swept.
 			if key.unit <= page[done-1] && r.rules.Of(key.experiment) != nil {
 				if err := w.replace(row, nil); err != nil {
 					return nil, err

@@ -75,6 +75,9 @@ func (s Store) step(ctx context.Context, shard int32, now time.Time) (Progress, 
 		if err != nil {
 			return err
 		}
+		if err := tx.AwaitCommits(ctx); err != nil {
+			return err
+		}
 		// The rules are read after the marks. A change that comes later marks every unit again, and so misses nothing.
 		rules, err := s.Experiments.Rules(ctx, tx.Queries)
 		if err != nil {

@@ -22,6 +22,7 @@ import (
 	"temper/internal/serving"
 	"temper/internal/storage"
 	"temper/internal/storage/access"
+	"temper/internal/storage/cluster"
 	"temper/internal/storage/policycache"
 	"temper/internal/testkit"
 	"temper/internal/testkit/program"
@@ -82,6 +83,12 @@ func start(t testing.TB, options Options, ahead *atomic.Int64) *Stack {
 	s := &Stack{Options: options, ahead: ahead, log: new(program.Transcript)}
 	log := slog.New(slog.NewJSONHandler(s.log, &slog.HandlerOptions{Level: slog.LevelDebug}))
 	db, err := storage.Open(t.Context(), options.DatabaseURL)
+	if err == nil && testkit.OnCitus() {
+		_, err = cluster.Distribute(t.Context(), db)
+		db.Close()
+		require.NoError(t, err)
+		db, err = storage.Open(t.Context(), options.DatabaseURL)
+	}
 	require.NoError(t, err)
 	t.Cleanup(db.Close)
 	var policyCache *policycache.Cache

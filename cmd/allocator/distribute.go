@@ -1,0 +1,25 @@
+package main
+
+import (
+	"context"
+	"fmt"
+
+	"temper/internal/daemon"
+	"temper/internal/storage/cluster"
+)
+
+type distributeCmd struct{ daemon.Databases }
+
+func (c *distributeCmd) Run(ctx context.Context) error {
+	return c.With(ctx, func(backend *daemon.Backend) error {
+		nodes, err := cluster.Distribute(ctx, backend.DB)
+		if err != nil {
+			return err
+		}
+		fmt.Println("Assignments, events, links and outcomes are spread by unit. Start or restart the allocators and workers.")
+		for _, node := range nodes {
+			fmt.Printf("  %s holds %d shards of each\n", node.Address, node.Shards)
+		}
+		return nil
+	})
+}

@@ -1,0 +1,46 @@
+-- name: LockSweep :one
+SELECT * FROM sweep FOR UPDATE SKIP LOCKED;
+
+-- name: SaveSweep :exec
+UPDATE sweep SET stage = @stage, after_unit = @after_unit, after_name = @after_name, after_id = @after_id, began_at = @began_at, expired_before = @expired_before;
+
+-- name: ExpiredBefore :one
+SELECT expired_before FROM sweep;
+
+-- name: DueToExpire :many
+SELECT id FROM experiments WHERE stopped_at < @before::timestamptz AND expired_at IS NULL ORDER BY id;
+
+-- name: ExpireExperiment :exec
+UPDATE experiments SET expired_at = @at::timestamptz WHERE id = @id;
+
+-- name: ExpiredExperiments :many
+-- An assignment bars its unit from the rest of the group, and so counts for those that ran at the same time.
+SELECT id, EXISTS (
+    SELECT FROM experiments rival WHERE rival.group_key = experiments.group_key AND rival.expired_at IS NULL AND rival.started_at < experiments.stopped_at) AS has_rivals
+FROM experiments WHERE expired_at IS NOT NULL ORDER BY id;
+
+-- name: SomeOutcomeUnits :many
+SELECT unit FROM outcomes WHERE experiment_id = @experiment_id LIMIT @most::bigint;
+
+-- name: SomeAssignedUnits :many
+SELECT unit FROM assignments WHERE experiment_id = @experiment_id LIMIT @most::bigint;
+
+-- name: DeleteAssignments :exec
+DELETE FROM assignments WHERE unit = ANY (@units::text[]) AND experiment_id = @experiment_id;
+
+-- name: EventsAfter :many
+SELECT unit, name, id, happened_at FROM events
+WHERE (unit, name, id) > (@unit::text, @name::text, @id::text) ORDER BY unit, name, id LIMIT @most::bigint;
+
+-- name: ExpireEvents :exec
+DELETE FROM events USING (SELECT unnest(@units::text[]) AS unit, unnest(@names::text[]) AS name, unnest(@ids::text[]) AS id) old
+WHERE events.unit = old.unit AND events.name = old.name AND events.id = old.id AND happened_at < @before::timestamptz;
+
+-- name: LinksAfter :many
+SELECT unit, linked_at FROM links WHERE unit > @unit ORDER BY unit LIMIT @most::bigint;
+
+-- name: Senders :many
+SELECT DISTINCT unit FROM events WHERE unit = ANY (@ids::text[]);
+
+-- name: ExpireLinks :exec
+DELETE FROM links WHERE unit = ANY (@ids::text[]);

@@ -1,0 +1,162 @@
+package worker_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"temper/internal/analysis"
+	"temper/internal/experiment"
+	"temper/internal/testkit"
+	"temper/internal/testkit/stack"
+)
+
+const kept = 10 * experiment.OneDay
+
+var largeTables = []string{"assignments", "events", "links", "outcomes"}
+
+func rowsIn(t *testing.T, s *stack.Stack) map[string]int {
+	db, counts := testkit.Connect(t, s.Options.DatabaseURL), map[string]int{}
+	defer db.Close(t.Context())
+	for _, table := range largeTables {
+		var count int
+		require.NoError(t, db.QueryRow(t.Context(), `SELECT count(*) FROM `+table).Scan(&count))
+		counts[table] = count
+	}
+	return counts
+}
+
+// expire sweeps, and requires that neither that nor a recount changes a report.
+func expire(t *testing.T, s *stack.Stack, keys ...string) {
+	t.Helper()
+	figures := func(key string) []any {
+		report := s.FreshReport(key)
+		return []any{report.Units, report.Arms, report.LeftOut, report.Crossovers, report.Verdict}
+	}
+	before := map[string][]any{}
+	for _, key := range keys {
+		before[key] = figures(key)
+	}
+	s.Worker.Retention = kept
+	require.NoError(t, s.Worker.Expire(t.Context()))
+	for _, key := range keys {
+		e, err := s.Service.Experiments.Experiment(t.Context(), key)
+		require.NoError(t, err)
+		require.NoError(t, s.Service.Tally.Repair(t.Context(), e.ID, s.Now()))
+		require.Equal(t, before[key], figures(key), key)
+	}
+}
+
+func TestUnderSteadyTrafficTheTablesStopGrowingAndNoReportChanges(t *testing.T) {
+	t.Parallel()
+	s, random := stack.New(t), rand.New(rand.NewPCG(1, 19))
+	var keys []string
+	var sizes []map[string]int
+	for week := range 7 {
+		key := fmt.Sprint("week-", week)
+		s.Create(fmt.Sprintf(`{"key": %q, "metric": "buy", "type": "value", "arms": [{"key": "a"}, {"key": "b"}]}`, key))
+		var events []stack.Event
+		for person := range 20 {
+			visitor, user := fmt.Sprint("visitor-", week, "-", person), fmt.Sprint("user-", week, "-", person)
+			if person < 4 {
+				user = fmt.Sprint("regular-", person)
+			}
+			s.Assign(key, visitor)
+			link(s, visitor, user)
+			events = append(events, stack.Event{ID: key, Unit: user, Name: "buy", Value: new(float64(1 + random.IntN(50)))},
+				stack.Event{ID: key, Unit: "stranger-" + visitor, Name: "buy"})
+			for view := range 60 {
+				events = append(events, stack.Event{ID: fmt.Sprint(view), Unit: visitor, Name: "view"})
+			}
+		}
+		s.Send(events...)
+		s.Advance(7 * experiment.OneDay)
+		s.Patch(key, `{"state": "stopped"}`)
+		keys = append(keys, key)
+		expire(t, s, keys[max(0, week-3):]...)
+		sizes = append(sizes, rowsIn(t, s))
+	}
+	for _, table := range largeTables {
+		// The regulars are always in an experiment, which keeps their purchases and links.
+		assert.LessOrEqual(t, sizes[6][table], sizes[4][table]+2*4, "%s: %v", table, sizes)
+	}
+
+	for range 2 {
+		s.Advance(2 * kept)
+		expire(t, s, keys[5:]...)
+	}
+	assert.Equal(t, map[string]int{"assignments": 0, "events": 0, "links": 0, "outcomes": 0}, rowsIn(t, s))
+	assert.EqualValues(t, 20, s.Report(keys[0]).Units)
+	assert.Contains(t, s.Do(http.MethodGet, "/v1/experiments/week-0/export", nil).Refused(http.StatusConflict).Detail, "expired")
+	s.Do(http.MethodPatch, "/v1/experiments/week-0", `{"cap": 5}`).Refused(http.StatusConflict)
+	s.Patch("week-0", `{"description": "kept"}`)
+	assert.EqualValues(t, 20, s.FreshReport(keys[0]).Units)
+}
+
+func TestARunningExperimentKeepsWhatItReads(t *testing.T) {
+	t.Parallel()
+	s := stack.New(t)
+	s.Send(stack.Event{ID: "history", Unit: "ann", Name: "buy"})
+	link(s, "phone", "ann")
+	link(s, "gone", "bob")
+	s.Advance(time.Hour)
+	create(s, "e", "")
+	s.Assign("e", "phone")
+	s.Send(stack.Event{ID: "1", Unit: "ann", Name: "buy"}, stack.Event{ID: "1", Unit: "ann", Name: "view"}, stack.Event{ID: "1", Unit: "bob", Name: "buy"})
+	s.Patch("e", `{"secondary_metrics": [{"metric": "cart"}]}`)
+	for range 2 {
+		s.Advance(2 * kept)
+		expire(t, s, "e")
+	}
+	assert.Equal(t, map[string]int{"assignments": 1, "events": 2, "links": 2, "outcomes": 1}, rowsIn(t, s))
+	assert.Contains(t, s.Do(http.MethodPatch, "/v1/experiments/e", `{"secondary_metrics": [{"metric": "view"}]}`).Refused(http.StatusConflict).Detail, "have expired")
+	s.Patch("e", `{"secondary_metrics": [{"metric": "buy", "name": "orders", "type": "count"}]}`)
+}
+
+func TestAnExpiredExperimentGoesOnBarringItsUnitsFromItsRivals(t *testing.T) {
+	t.Parallel()
+	s := stack.New(t)
+	for i, key := range []string{"first", "second"} {
+		create(s, key, fmt.Sprintf(`"group": {"key": "g", "from": %d, "to": %d},`, 50*i, 50*i+50))
+		visitor := 0
+		for !s.Assign(key, fmt.Sprint(key, visitor)).Counted {
+			visitor++
+		}
+		link(s, fmt.Sprint(key, visitor), "ann")
+	}
+	s.Patch("first", `{"state": "stopped"}`)
+	s.Advance(2 * kept)
+	expire(t, s, "first", "second")
+	assert.Equal(t, analysis.LeftOut{Events: map[string]int64{"unassigned": 0}, Units: map[string]int64{"in_other_experiment": 1}}, s.Report("second").LeftOut)
+}
+
+func TestErasingAListLeavesNoIDBehind(t *testing.T) {
+	t.Parallel()
+	s := stack.New(t)
+	create(s, "e", `"testers": {"secret-laptop": "a", "stays": "b"},`)
+	create(s, "other", "")
+	s.Patch("e", `{"testers": {"secret-laptop": "b", "secret-bob": "a", "stays": "b"}}`)
+	for _, unit := range []string{"secret-laptop", "secret-bob", "stays"} {
+		s.Assign("e", unit)
+		s.Assign("other", unit)
+		s.Send(stack.Event{ID: "1", Unit: unit, Name: "buy"})
+	}
+	link(s, "secret-laptop", "secret-ann")
+	s.Work()
+	s.Do(http.MethodPost, "/v1/erasures", `{"units": ["secret-ann", ""]}`).Refused(http.StatusBadRequest)
+	s.Do(http.MethodPost, "/v1/erasures", `{"units": ["secret-ann", "secret-bob"]}`).Want(http.StatusOK)
+	assert.EqualValues(t, 1, s.FreshReport("other").Units)
+	assert.Equal(t, "tester", string(s.Assign("e", "stays").Reason))
+
+	var everything string
+	require.NoError(t, testkit.Connect(t, s.Options.DatabaseURL).QueryRow(t.Context(), `
+		SELECT string_agg(query_to_xml('SELECT * FROM ' || oid::regclass, false, false, '')::text, '') FROM pg_class
+		WHERE relkind = 'r' AND relnamespace = (SELECT relnamespace FROM pg_class WHERE oid = 'events'::regclass)`).Scan(&everything))
+	assert.Contains(t, everything, "stays")
+	assert.NotContains(t, everything, "secret-")
+}
