@@ -59,21 +59,26 @@ func lastingLift(c model.Contest, direction experiment.Direction) *Estimate {
 }
 
 // liftOf gives the gap of some days as a fraction of the control's mean on those days.
-func liftOf(gap robustbed.Gap, c model.Contest, direction experiment.Direction) Estimate {
-	difference := direction.Sign() * gap.Estimate * c.Lasting.Level
+func liftOf(gap robustbed.Gap, c model.Contest, metric experiment.Metric) Estimate {
+	difference := metric.Direction.Sign() * gap.Estimate * c.Lasting.Level
 	// The floor keeps a day on which the control happened to have nothing from an endless lift.
 	control := math.Abs(c.Means[1]) * max(controlAt(difference, c.Lasting.Shares[0], c)/c.Means[1], 0.5)
 	lift, radius := difference/control, robustbed.Z95*c.Lasting.Level/control/math.Sqrt(gap.Precision)
-	return Estimate{lift, Interval{lift - radius, lift + radius}}
+	least := math.Inf(-1)
+	if metric.Type == experiment.Conversion || metric.Type == experiment.Count {
+		least = -1 // a rate or a count cannot fall below zero
+	}
+	lift = max(lift, least)
+	return Estimate{lift, Interval{max(lift-radius, least), lift + radius}}
 }
 
-func dailyLift(c model.Contest, direction experiment.Direction) (lifts []DailyLift) {
+func dailyLift(c model.Contest, metric experiment.Metric) (lifts []DailyLift) {
 	days := c.Lasting.Gaps.Days
 	for group := range slices.Chunk(days, max((len(days)+mostDailyLifts-1)/mostDailyLifts, 1)) {
 		first := time.Unix(int64(group[0].Day)*int64(experiment.OneDay/time.Second), 0).UTC()
 		lifts = append(lifts, DailyLift{
 			Day: first.Format(time.DateOnly), Days: group[len(group)-1].Day - group[0].Day + 1,
-			Estimate: liftOf(robustbed.Gaps{Days: group}.Average(), c, direction),
+			Estimate: liftOf(robustbed.Gaps{Days: group}.Average(), c, metric),
 		})
 	}
 	return lifts
@@ -132,7 +137,7 @@ func (a *analysis) patternSentence(arms []ArmReport) string {
 			return prose.Sprintf(" The lift of %s wanders from day to day by more than chance explains, so more days say more than more units.", arm.Key)
 		default:
 			c, _ := a.againstControl(a.primary, k)
-			early := liftOf(c.Lasting.Gaps.Early(earlyDays), c, a.primary.Direction)
+			early := liftOf(c.Lasting.Gaps.Early(earlyDays), c, a.primary.Metric)
 			return prose.Sprintf(" The lift of %s is %s: it was %+.0f%% in the first days, and is heading for %s.",
 				arm.Key, *arm.LiftPattern, 100*early.Estimate, arm.LastingLift.text())
 		}

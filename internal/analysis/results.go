@@ -34,7 +34,7 @@ func (a *analysis) report(section model.Section, proposed, inForce []float64) Re
 		r.Arms = append(r.Arms, ArmReport{Key: a.key(k), Retired: a.arms[k].Retired, Share: inForce[k], Result: result, Ranking: section.Rankings[k]})
 		if result.LastingLift != nil {
 			c, _ := a.againstControl(a.primary, k)
-			r.Arms[k].LiftPattern, r.Arms[k].DailyLift = liftPattern(c.Lasting), dailyLift(c, a.primary.Direction)
+			r.Arms[k].LiftPattern, r.Arms[k].DailyLift = liftPattern(c.Lasting), dailyLift(c, a.primary.Metric)
 		}
 	}
 	for _, tally := range a.Tallies {

@@ -58,7 +58,7 @@ func TestTheLiftByDayIsDrawnWithItsBand(t *testing.T) {
 	require.Len(t, plots, mostDailyPlots)
 	leader := plots[mostDailyPlots-1]
 	assert.Equal(t, "G", leader.Arm.Key)
-	assert.Equal(t, []string{"2 Mar", "5 Mar"}, []string{leader.Plot.X.Ticks[0].Label, leader.Plot.X.Ticks[3].Label})
+	assert.Equal(t, []string{"2 Mar", "4 Mar"}, []string{leader.Plot.X.Ticks[0].Label, leader.Plot.X.Ticks[2].Label})
 	assert.Less(t, leader.Plot.Y.low, 0.7, "the wide band of a day with 140 units does not set the scale")
-	assert.Equal(t, 7, strings.Count(leader.Plot.Shapes[0].Path, "L"), "the band has two edges for each day")
+	assert.Equal(t, 5, strings.Count(leader.Plot.Shapes[0].Path, "L"), "the band has two edges for each full day")
 }

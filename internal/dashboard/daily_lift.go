@@ -16,32 +16,28 @@ const mostDailyPlots = 4
 type dailyPlot struct {
 	Arm     armLabel
 	Lasting *analysis.Estimate
-	Pattern *analysis.LiftPattern
+	Pattern analysis.LiftPattern
 	Plot    chart
 }
 
 // plotDailyLifts draws the most promising arms that have two days or more, on shared axes.
 func plotDailyLifts(report analysis.Report, labels []armLabel) (plots []dailyPlot) {
-	shown := slices.DeleteFunc(foremost(report, mostDailyPlots+1), func(k int) bool {
-		return len(report.Arms[k].DailyLift) < 2 || report.Arms[k].LastingLift == nil
-	})
+	var shown []int
+	daily := map[int][]analysis.DailyLift{}
+	for _, k := range foremost(report, mostDailyPlots+1) {
+		if daily[k] = withoutThinDays(report.Arms[k].DailyLift); len(daily[k]) > 1 && report.Arms[k].LastingLift != nil {
+			shown = append(shown, k)
+		}
+	}
 	if len(shown) == 0 {
 		return nil
 	}
 	var days, lifts extent
 	lifts.add(0)
 	for _, k := range shown {
-		daily := slices.Clone(report.Arms[k].DailyLift)
-		for _, day := range daily {
+		for _, day := range daily[k] {
 			days.add(middleOf(day))
-		}
-		// The days with the fewest units may leave the plot, or they would flatten the rest.
-		width := func(day analysis.DailyLift) float64 { return day.Interval[1] - day.Interval[0] }
-		slices.SortFunc(daily, func(a, b analysis.DailyLift) int { return cmp.Compare(width(a), width(b)) })
-		for _, day := range daily {
-			if width(day) <= 2*width(daily[(len(daily)-1)/2]) {
-				lifts.add(day.Interval[:]...)
-			}
+			lifts.add(day.Interval[:]...)
 		}
 		lifts.add(report.Arms[k].LastingLift.Estimate)
 	}
@@ -50,7 +46,7 @@ func plotDailyLifts(report analysis.Report, labels []armLabel) (plots []dailyPlo
 	for _, k := range shown {
 		arm, label := report.Arms[k], labels[k]
 		var middle, low, high []point
-		for _, day := range arm.DailyLift {
+		for _, day := range daily[k] {
 			at := middleOf(day)
 			middle, low, high = append(middle, point{at, day.Estimate.Estimate}), append(low, point{at, day.Interval[0]}), append(high, point{at, day.Interval[1]})
 		}
@@ -58,9 +54,17 @@ func plotDailyLifts(report analysis.Report, labels []armLabel) (plots []dailyPlo
 		plot.area("robust "+label.Colour, "", high, low)
 		plot.line("nominal", "Lasting lift", point{days.low, arm.LastingLift.Estimate}, point{days.high, arm.LastingLift.Estimate})
 		plot.line(label.Colour, arm.Key, middle...)
-		plots = append(plots, dailyPlot{label, arm.LastingLift, arm.LiftPattern, plot})
+		plots = append(plots, dailyPlot{label, arm.LastingLift, experiment.SettingOr(arm.LiftPattern, ""), plot})
 	}
 	return plots
+}
+
+// withoutThinDays leaves out the days with far fewer units than most, such as one that has just begun. Their bands would flatten the rest.
+func withoutThinDays(days []analysis.DailyLift) []analysis.DailyLift {
+	const widest = 2.5
+	width := func(day analysis.DailyLift) float64 { return day.Interval[1] - day.Interval[0] }
+	sorted := slices.SortedFunc(slices.Values(days), func(a, b analysis.DailyLift) int { return cmp.Compare(width(a), width(b)) })
+	return slices.DeleteFunc(slices.Clone(days), func(day analysis.DailyLift) bool { return width(day) > widest*width(sorted[(len(days)-1)/2]) })
 }
 
 // middleOf places a run of days, in seconds. One day stands at its own start, where its tick is.

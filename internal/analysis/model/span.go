@@ -18,8 +18,6 @@ type Span struct {
 	Live, Left time.Duration
 	// EndsAt is when Left runs out, or zero if waiting alone will not do that.
 	EndsAt time.Time
-	// Undated says that most units came from files without times, which waives min_duration.
-	Undated bool
 	// Units counts those that have entered.
 	Units int64
 }
@@ -54,7 +52,7 @@ func (in Input) spanOf(tallies []counting.Tally, startedAt *time.Time) Span {
 	if undated > dated {
 		wanted = 0
 	}
-	span := Span{Left: wanted, Undated: undated > dated, Units: undated + dated}
+	span := Span{Left: wanted, Units: undated + dated}
 	if firstImported <= lastImported {
 		span.Left -= time.Duration(min(lastImported-firstImported+1, experiment.MaxDurationDays)) * experiment.OneDay
 	}
