@@ -37,7 +37,7 @@ servers:
 
 # One call, so that everything missing is announced and installed together.
 test-tools:
-	@scripts/deps.sh postgres redis pgrep chromium $(if $(wildcard package.json),node)
+	@scripts/deps.sh postgres pgbouncer redis pgrep chromium $(if $(wildcard package.json),node)
 	@$(MAKE) --no-print-directory node-packages
 
 lint-tools:

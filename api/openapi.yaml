@@ -816,6 +816,7 @@ components:
             properties:
               ready: {type: boolean}
               postgres: {type: string, enum: [up, down]}
+              cause: {type: string, description: Why Postgres takes no writes., example: The database's disk is full.}
               redis: {type: string, enum: [up, down, not_configured]}
     Experiment:
       description: The experiment.

@@ -148,6 +148,9 @@ CREATE TABLE identity_revision (
 );
 INSERT INTO identity_revision DEFAULT VALUES;
 
+-- Rows that are written only so that a commit waits for the synchronous standby.
+CREATE TABLE barriers (slot integer PRIMARY KEY) WITH (fillfactor = 20);
+
 -- Hashes of the ids that allocators must drop from their caches, after a change of links or an erasure.
 CREATE TABLE cache_voids (
     revision  bigint PRIMARY KEY,

@@ -1,7 +1,7 @@
 #!/bin/sh
 # Installs whichever of the named programs are missing, by apt or Homebrew, and says so first.
 # Usage: deps.sh NEED... [--optional NEED...]
-# A need is postgres, redis, chromium, node or pgrep. Failing to install an optional one is no error.
+# A need is postgres, pgbouncer, redis, chromium, node or pgrep. Failing to install an optional one is no error.
 set -eu
 
 on_path() { command -v "$1" >/dev/null 2>&1; }
@@ -27,6 +27,7 @@ installed() {
 			/Applications/Chromium.app/Contents/MacOS/Chromium \
 			"/Applications/Google Chrome.app/Contents/MacOS/Google Chrome"
 		;;
+	pgbouncer) any_program pgbouncer /usr/sbin/pgbouncer ;;
 	redis) on_path redis-server ;;
 	node) on_path node && on_path npm ;;
 	pgrep) on_path pgrep ;;
@@ -69,7 +70,7 @@ install_by_apt() {
 	as_root env DEBIAN_FRONTEND=noninteractive \
 		apt-get install -y -qq --no-install-recommends -o DPkg::Lock::Timeout=300 "$@" || return
 	for name; do
-		case $name in postgresql | redis-server) retire_service "$name" ;; esac
+		case $name in postgresql | pgbouncer | redis-server) retire_service "$name" ;; esac
 	done
 }
 

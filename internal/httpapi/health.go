@@ -8,6 +8,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"temper/api"
+	"temper/internal/storage"
 	"temper/internal/storage/access"
 )
 
@@ -29,11 +30,14 @@ func (s *server) readiness(c echo.Context, _ *access.Key) error {
 			redis <- upOrDown(s.Service.PolicyCache.Ping(ctx))
 		}
 	}()
-	status, err := http.StatusOK, s.Service.DB.Writable(ctx)
-	if err != nil {
-		status = http.StatusServiceUnavailable
+	err := s.Service.DB.Writable()
+	state := map[string]any{"ready": err == nil, "postgres": upOrDown(err), "redis": <-redis}
+	if err == nil {
+		return writeJSON(c, http.StatusOK, state)
 	}
-	return writeJSON(c, status, map[string]any{"ready": err == nil, "postgres": upOrDown(err), "redis": <-redis})
+	s.Service.DB.LogOutage(s.Log, err)
+	state["cause"] = storage.Cause(err)
+	return writeJSON(c, http.StatusServiceUnavailable, state)
 }
 
 func upOrDown(err error) string {

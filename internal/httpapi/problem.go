@@ -60,16 +60,18 @@ func problemOf(err error) *problem {
 	case errors.Is(err, serving.ErrOverloaded):
 		return errBusy
 	case storage.Unavailable(err):
-		return refuse(http.StatusServiceUnavailable, "The database did not answer in time. Send the request again; a repeat is safe.")
+		return refuse(http.StatusServiceUnavailable, "%s Send the request again; a repeat is safe.", storage.Cause(err))
 	}
 	return refuse(http.StatusInternalServerError, "Something went wrong in Temper. Its log has the cause.")
 }
 
-// problemFor is problemOf, and logs a fault of Temper's own.
+// problemFor is problemOf, and logs a fault of Temper's own or of Postgres.
 func (s *server) problemFor(err error, c echo.Context) *problem {
 	p := problemOf(err)
 	if p.Status == http.StatusInternalServerError {
 		s.Log.Error("request failed", "method", c.Request().Method, "route", c.Path(), "error", err)
+	} else if storage.Unavailable(err) && !c.Response().Committed {
+		s.Service.DB.LogOutage(s.Log, err)
 	}
 	return p
 }

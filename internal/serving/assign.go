@@ -222,7 +222,9 @@ func (c *call) importedAnswer(ctx context.Context, p *allocation.Publication, in
 
 func (c *call) degradedAnswer(p *allocation.Publication, cached entry, cause error) Answer {
 	c.degraded.Add(1)
-	if !storage.Unavailable(cause) {
+	if storage.Unavailable(cause) {
+		c.Ingest.DB.LogOutage(c.Log, cause)
+	} else {
 		c.Log.Error("cannot store an assignment", "experiment", p.Key, "error", cause)
 	}
 	switch placement, _ := cached.find(p); {

@@ -8,81 +8,95 @@ import (
 	"io/fs"
 	"log/slog"
 	"strings"
-	"time"
 
 	"github.com/golang-migrate/migrate/v4"
 	"github.com/golang-migrate/migrate/v4/database"
-	migratepgx "github.com/golang-migrate/migrate/v4/database/pgx/v5"
 	"github.com/golang-migrate/migrate/v4/source/iofs"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/stdlib"
 
 	"temper/migrations"
 )
 
-// migrateUp is safe to run from several processes at once: golang-migrate holds a lock.
-func migrateUp(ctx context.Context, config *pgx.ConnConfig) error {
-	config = config.Copy()
-	config.OnNotice = func(_ *pgconn.PgConn, notice *pgconn.Notice) {
-		if notice.Code == "00000" && strings.HasPrefix(notice.Message, "step ") {
-			slog.Info("migrating the database", "progress", notice.Message)
-		}
-	}
-	db := stdlib.OpenDB(*config)
-	defer db.Close()
+// migrateUp brings the schema up to date in one transaction, so an interruption leaves nothing behind and
+// a pooler cannot part the work from its lock. Several processes may run it at once. It writes only if there is work.
+func migrateUp(ctx context.Context, conn *pgx.Conn, schema string) error {
 	var encoding string
-	if err := db.QueryRowContext(ctx, `SHOW server_encoding`).Scan(&encoding); err != nil {
-		return fmt.Errorf("connect to Postgres: %w", err)
+	if err := conn.QueryRow(ctx, `SHOW server_encoding`).Scan(&encoding); err != nil {
+		return err
 	}
 	if encoding != "UTF8" && encoding != "SQL_ASCII" {
 		return fmt.Errorf("the database's encoding is %s, which cannot hold every id; create it with ENCODING 'UTF8'", encoding)
 	}
-	driver, err := migratepgx.WithInstance(db, &migratepgx.Config{})
-	if err != nil {
-		return fmt.Errorf("migrate: %w", err)
-	}
-	defer driver.Close()
+	return pgx.BeginTxFunc(ctx, conn, pgx.TxOptions{IsoLevel: pgx.ReadCommitted}, func(tx pgx.Tx) error {
+		// A timeout that suits the database's other users would end a long migration, or the wait for one.
+		if _, err := tx.Exec(ctx, fmt.Sprintf(`SET LOCAL statement_timeout = 0; SET LOCAL lock_timeout = 0; SELECT pg_advisory_xact_lock(%d, 0)`, migrationLock)); err != nil {
+			return err
+		}
+		return inOwnSchema(ctx, tx, schema, func() error { return runMigrations(ctx, tx) })
+	})
+}
+
+func runMigrations(ctx context.Context, tx pgx.Tx) error {
 	source, err := iofs.New(migrations.Files, ".")
 	if err != nil {
 		return err
 	}
-	migrator, err := migrate.NewWithInstance("iofs", source, "pgx5", resumable{driver})
+	migrator, err := migrate.NewWithInstance("iofs", source, "pgx5", txDriver{ctx, tx})
 	if err != nil {
 		return err
 	}
-	migrator.LockTimeout = 10 * time.Minute
 	switch err = migrator.Up(); {
-	case err == nil || errors.Is(err, migrate.ErrNoChange):
+	case errors.Is(err, migrate.ErrNoChange):
 		return nil
 	case errors.Is(err, fs.ErrNotExist):
 		return errors.New("the database was migrated by a newer Temper; upgrade this program")
 	}
-	return fmt.Errorf("migrate: %w", err)
+	return err
 }
 
-// resumable lets the next start finish a migration that was interrupted. A file
-// runs as one transaction, which here also clears the version's dirty mark. So a
-// mark that is still set means that none of the file was applied.
-// Files must be numbered 1, 2, 3 and so on, and hold no COMMIT.
-type resumable struct{ database.Driver }
-
-func (r resumable) Run(migration io.Reader) error {
-	return r.Driver.Run(io.MultiReader(migration, strings.NewReader("\n;UPDATE schema_migrations SET dirty = false")))
-}
-
-func (r resumable) Version() (version int, dirty bool, err error) {
-	switch version, dirty, err = r.Driver.Version(); {
-	case !dirty:
-		return version, false, err
-	case version == 1:
-		return database.NilVersion, false, err
+func logMigrationStep(_ *pgconn.PgConn, notice *pgconn.Notice) {
+	if notice.Code == "00000" && strings.HasPrefix(notice.Message, "step ") {
+		slog.Info("migrating the database", "progress", notice.Message)
 	}
-	return version - 1, false, err
+}
+
+const selectVersion = `SELECT version FROM temper_migrations`
+
+// txDriver lets golang-migrate work inside a transaction that holds the lock already. Files must hold no COMMIT.
+type txDriver struct {
+	ctx context.Context
+	tx  pgx.Tx
+}
+
+func (txDriver) Open(string) (database.Driver, error) { return nil, errors.ErrUnsupported }
+func (txDriver) Drop() error                          { return errors.ErrUnsupported }
+func (txDriver) Close() error                         { return nil }
+func (txDriver) Lock() error                          { return nil }
+func (txDriver) Unlock() error                        { return nil }
+
+func (d txDriver) Run(migration io.Reader) error {
+	sql, err := io.ReadAll(migration)
+	if err != nil {
+		return err
+	}
+	// A file's own lock_timeout must not reach the next.
+	_, err = d.tx.Exec(d.ctx, string(sql)+"\n;SET LOCAL lock_timeout = 0")
+	return err
+}
+
+func (d txDriver) SetVersion(version int, _ bool) error {
+	_, err := d.tx.Exec(d.ctx, `UPDATE temper_migrations SET version = $1`, version)
+	return err
+}
+
+func (d txDriver) Version() (version int, dirty bool, err error) {
+	err = d.tx.QueryRow(d.ctx, selectVersion).Scan(&version)
+	return version, false, err
 }
 
 // SchemaVersion gives the number of the last migration.
 func (db *DB) SchemaVersion(ctx context.Context) (version int64, err error) {
-	err = db.pool.QueryRow(ctx, `SELECT version FROM schema_migrations`).Scan(&version)
+	err = db.Snapshot(ctx, func(tx Tx) error { return tx.Conn.QueryRow(ctx, selectVersion).Scan(&version) })
 	return version, err
 }

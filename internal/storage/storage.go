@@ -9,28 +9,20 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"net"
-	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/pgxpool"
+	"golang.org/x/sync/singleflight"
 
 	"temper/internal/storage/queries"
 )
 
 // AssignConnections is how many commits of assignments may overlap.
 const AssignConnections = 4
-
-const (
-	defaultConnections = 12
-	// leastConnections leaves room for the decisions and imports that hold one connection while they use another.
-	leastConnections = 6
-	connectTimeout   = 5 * time.Second
-)
 
 // The first halves of this program's advisory locks. The second is an experiment's id.
 const (
@@ -40,6 +32,9 @@ const (
 	MarkingLock
 	ReviewLock
 )
+
+// migrationLock is the first half of the lock under which one process at a time migrates.
+const migrationLock int32 = 0x54656d6f
 
 // ErrNotFound says that nothing has the given name.
 var ErrNotFound = errors.New("not found")
@@ -51,36 +46,41 @@ type DB struct {
 	Assigning    *queries.Queries
 	Installation string
 
-	pool, assignPool *pgxpool.Pool
+	pool, assignPool pool
+
+	replication atomic.Pointer[replication]
+	diskFull    atomic.Pointer[timedRefusal]
+	probes      singleflight.Group
+	// logged maps each cause of an outage to its *rate.Sometimes.
+	logged sync.Map
 }
 
 // Open connects to Postgres and brings the schema up to date.
 func Open(ctx context.Context, url string) (*DB, error) {
-	config, err := pgxpool.ParseConfig(url)
+	config, err := parseURL(url)
 	if err != nil {
 		return nil, fmt.Errorf("DATABASE_URL: %w", err)
 	}
-	if config.ConnConfig.ConnectTimeout == 0 {
-		config.ConnConfig.ConnectTimeout = connectTimeout
-	}
-	if !strings.Contains(url, "pool_max_conns") {
-		config.MaxConns = defaultConnections
-	}
-	config.MaxConns = max(config.MaxConns, leastConnections)
-	if err := migrateUp(ctx, config.ConnConfig); err != nil {
+	schema := takeSchema(config.ConnConfig)
+	behindPooler, err := prepareDatabase(ctx, config.ConnConfig.Copy(), schema)
+	if err != nil {
 		return nil, err
 	}
-	db, assignConfig := new(DB), config.Copy()
-	config.AfterConnect = prepareConnection("")
-	if db.pool, err = pgxpool.NewWithConfig(ctx, config); err != nil {
+	db, keepsConnection := new(DB), config.ConnConfig.OnPgError
+	config.ConnConfig.OnNotice = failUnconfirmedCommit
+	config.ConnConfig.OnPgError = func(conn *pgconn.PgConn, refusal *pgconn.PgError) bool {
+		db.noteRefusal(conn, refusal)
+		return keepsConnection(conn, refusal)
+	}
+	if db.pool, err = newPool(ctx, config, newSettings(schema), behindPooler); err != nil {
 		return nil, err
 	}
-	assignConfig.MaxConns, assignConfig.MinConns, assignConfig.AfterConnect = AssignConnections, 1, prepareConnection(`SET lock_timeout = '25ms'`)
-	if db.assignPool, err = pgxpool.NewWithConfig(context.WithoutCancel(ctx), assignConfig); err != nil {
+	config.MaxConns, config.MinConns = AssignConnections, 1
+	if db.assignPool, err = newPool(ctx, config, newSettings(schema).with("lock_timeout", "25ms"), behindPooler); err != nil {
 		db.pool.Close()
 		return nil, err
 	}
-	db.Queries, db.Assigning = queries.New(db.pool), queries.New(db.assignPool)
+	db.Queries, db.Assigning = queries.New(db.pool.statements), queries.New(db.assignPool.statements)
 	revisions, err := db.Revisions(ctx)
 	if db.Installation = revisions.Installation; err != nil {
 		db.Close()
@@ -89,33 +89,24 @@ func Open(ctx context.Context, url string) (*DB, error) {
 	return db, nil
 }
 
-// prepareConnection keeps plans on the indexes, since one that was cached while
-// a table was empty would go on scanning all of it. It also makes a commit wait
-// for the disk even where the server's default does not.
-func prepareConnection(further string) func(context.Context, *pgx.Conn) error {
-	return func(ctx context.Context, conn *pgx.Conn) error {
-		ctx, cancel := context.WithTimeout(ctx, connectTimeout)
-		defer cancel()
-		_, err := conn.Exec(ctx, `
-			SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off;
-			SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';`+further)
-		return err
+// prepareDatabase migrates, on a connection that asks nothing of its session.
+func prepareDatabase(ctx context.Context, config *pgx.ConnConfig, schema string) (behindPooler bool, err error) {
+	config.OnNotice, config.DefaultQueryExecMode = logMigrationStep, pgx.QueryExecModeExec
+	conn, err := pgx.ConnectConfig(ctx, config)
+	if err != nil {
+		return false, fmt.Errorf("connect to Postgres: %w", err)
 	}
+	defer conn.Close(ctx)
+	if err := migrateUp(ctx, conn, schema); err != nil {
+		return false, fmt.Errorf("migrate: %w", err)
+	}
+	return isPooler(ctx, conn)
 }
 
 // Close ends the connections.
 func (db *DB) Close() {
 	db.assignPool.Close()
 	db.pool.Close()
-}
-
-// Writable says whether Postgres answers and takes writes.
-func (db *DB) Writable(ctx context.Context) error {
-	readOnly, err := db.ReadOnly(ctx)
-	if readOnly {
-		return errors.New("the database is read-only")
-	}
-	return err
 }
 
 // Tx is a transaction.
@@ -127,40 +118,20 @@ type Tx struct {
 
 // Transact runs work in a transaction. Work under a lock sees what the lock's last holder committed, whatever the server's default.
 func (db *DB) Transact(ctx context.Context, work func(Tx) error) error {
-	return db.run(ctx, pgx.TxOptions{IsoLevel: pgx.ReadCommitted}, work)
+	return db.run(ctx, "ISOLATION LEVEL READ COMMITTED", work)
 }
 
 // Snapshot runs work that only reads, and sees the database as of one moment.
 func (db *DB) Snapshot(ctx context.Context, work func(Tx) error) error {
-	return db.run(ctx, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}, work)
+	return db.run(ctx, "ISOLATION LEVEL REPEATABLE READ READ ONLY", work)
 }
 
-func (db *DB) run(ctx context.Context, options pgx.TxOptions, work func(Tx) error) error {
-	return pgx.BeginTxFunc(ctx, db.pool, options, func(tx pgx.Tx) error { return work(Tx{queries.New(tx), tx}) })
-}
-
-// Unavailable says whether an error means that Postgres is down, slow or busy, so that a retry may work.
-func Unavailable(err error) bool {
-	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
-		switch refusal.Code[:2] {
-		case "08", "25", "40", "53", "55", "57", "58":
-			return true
-		}
-	}
-	if _, ourOwn := errors.AsType[*json.SemanticError](err); ourOwn {
-		return false
-	}
-	_, network := errors.AsType[net.Error](err)
-	_, connect := errors.AsType[*pgconn.ConnectError](err)
-	return network || connect || pgconn.SafeToRetry(err) || errors.Is(err, context.Canceled) ||
-		errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, pgconn.ErrConnClosed)
+func (db *DB) run(ctx context.Context, modes string, work func(Tx) error) error {
+	return db.pool.transact(ctx, modes, func(tx pgx.Tx) error { return work(Tx{queries.New(tx), tx}) })
 }
 
 // Contended says whether a query gave up waiting for a lock, as when an import holds one of its units.
-func Contended(err error) bool {
-	refusal, ok := errors.AsType[*pgconn.PgError](err)
-	return ok && refusal.Code == "55P03"
-}
+func Contended(err error) bool { return codeOf(err) == "55P03" }
 
 // NoRows says whether a query of one row found none.
 func NoRows(err error) bool { return errors.Is(err, pgx.ErrNoRows) }

@@ -190,26 +190,19 @@ func TestFaultDumpAndRestore(t *testing.T) {
 
 func TestFaultMigrationInterrupted(t *testing.T) {
 	inParallel(t)
-	for _, rolledBack := range []bool{true, false} {
-		s := &site{t: t, layout: layout{databaseURL: testkit.Database(t)}}
-		s.db = connect(t, s.databaseURL)
-		env := []string{"DATABASE_URL=" + s.databaseURL}
-		// A rival table stops the first migration part of the way through.
-		release := hold(t, s.db, `CREATE TABLE tallies ()`)
-		first := start(t, programs(t).Allocator, env, "migrate")
-		var backend int
-		await(t, "the migration waits", func() bool {
-			backend = query[int](s, `SELECT coalesce(min(pid), 0) FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'transactionid'`)
-			return backend != 0
-		})
-		first.Kill()
-		// Left alone, Postgres finishes the statement of a client that has died.
-		if rolledBack {
-			require.True(t, query[bool](s, `SELECT pg_terminate_backend($1, $2)`, backend, longestWait.Milliseconds()))
-		}
-		require.True(t, query[bool](s, `SELECT dirty FROM schema_migrations`))
-		release()
-		assert.Contains(t, command(t, env, "migrate"), "up to date")
-		assert.Equal(t, 1, query[int](s, `SELECT count(*) FROM catalog`))
-	}
+	s := &site{t: t, layout: layout{databaseURL: testkit.Database(t)}}
+	s.db = connect(t, s.databaseURL)
+	env := []string{"DATABASE_URL=" + s.databaseURL}
+	// A rival table stops the last migration part of the way through.
+	s.exec(`CREATE SCHEMA temper`)
+	release := hold(t, s.db, `CREATE TABLE temper.outcomes ()`)
+	first := start(t, programs(t).Allocator, env, "migrate")
+	await(t, "the migration waits", func() bool {
+		return query[bool](s, `SELECT EXISTS (SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'transactionid')`)
+	})
+	first.Kill()
+	assert.Zero(t, query[int](s, `SELECT count(*) FROM pg_tables WHERE schemaname = 'temper'`))
+	release()
+	assert.Contains(t, command(t, env, "migrate"), "up to date")
+	assert.Equal(t, 1, query[int](s, `SELECT count(*) FROM catalog`))
 }

@@ -181,7 +181,7 @@ func TestMigrateAndKeys(t *testing.T) {
 	})
 	assert.NotContains(t, s.nodes[0].Output(), key)
 
-	s.exec(`UPDATE schema_migrations SET version = version + 1`)
+	s.exec(`UPDATE temper_migrations SET version = version + 1`)
 	assert.Contains(t, failedCommand(t, env, "migrate"), "migrated by a newer Temper")
 }
 

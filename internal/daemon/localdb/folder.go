@@ -49,6 +49,9 @@ func OpenFolder(dir string) (*Folder, error) {
 	return folder, nil
 }
 
+// Dirs gives the folders of the data and of the sockets.
+func (f *Folder) Dirs() (data, sockets string) { return f.dir, f.socketDir }
+
 // Close removes the sockets and leaves the data.
 func (f *Folder) Close() error { return os.RemoveAll(f.socketDir) }
 

@@ -15,14 +15,8 @@ func NewRedis(folder *Folder) (*Server, error) {
 		return nil, fmt.Errorf("find Redis: %w", err)
 	}
 	socket := filepath.Join(folder.socketDir, "redis.sock")
-	return &Server{
-		URL:    "unix://" + socket,
-		name:   "redis",
-		folder: folder,
-		command: []string{
-			program, "--port", "0", "--unixsocket", socket, "--unixsocketperm", "700",
-			"--dir", folder.socketDir, "--save", "", "--appendonly", "no",
-		},
-		ready: func(int) bool { return answers(socket) },
-	}, nil
+	server := NewServer(folder, "unix://"+socket, socket,
+		program, "--port", "0", "--unixsocket", socket, "--unixsocketperm", "700", "--dir", folder.socketDir, "--save", "", "--appendonly", "no")
+	server.name = "redis"
+	return server, nil
 }

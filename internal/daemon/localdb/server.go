@@ -43,6 +43,11 @@ type Server struct {
 	process *process
 }
 
+// NewServer returns a program that serves on a socket, as the folder's account. It is not yet started, and ends on SIGINT.
+func NewServer(folder *Folder, url, socket string, command ...string) *Server {
+	return &Server{URL: url, name: filepath.Base(command[0]), folder: folder, command: command, ready: func(int) bool { return answers(socket) }}
+}
+
 type process struct {
 	*os.Process
 	exited   chan struct{}

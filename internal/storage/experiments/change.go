@@ -32,7 +32,9 @@ func (s *Store) Create(ctx context.Context, act storage.Act, d experiment.Defini
 		}
 		return experiment.Conflict("key", "%q already has another definition; choose another key, or change that one with PATCH", d.Key)
 	}
-	if err := repeat(s.DB.Queries); !errors.Is(err, storage.ErrNotFound) {
+	if err := repeat(s.DB.Queries); err == nil {
+		return e, false, s.DB.AwaitStandby(ctx, s.DB.Queries)
+	} else if !errors.Is(err, storage.ErrNotFound) {
 		return e, false, err
 	}
 	if d.State != experiment.Running && d.State != experiment.Draft {
@@ -95,7 +97,7 @@ func (s *Store) tryChange(ctx context.Context, act storage.Act, key string, edit
 	}
 	changes, next := before.ChangesTo(definition), before.Redefined(definition, act.At)
 	if len(changes) == 0 {
-		return before.Experiment, nil
+		return before.Experiment, s.DB.AwaitStandby(ctx, s.DB.Queries)
 	}
 	if _, err := checkChange(ctx, s.DB.Queries, before, definition); err != nil {
 		return before.Experiment, err

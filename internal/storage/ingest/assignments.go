@@ -63,12 +63,25 @@ func (s Store) assign(ctx context.Context, q *queries.Queries, requests []*Assig
 			}
 			continue
 		}
+		if len(fresh) == 0 {
+			return s.awaitStandbyIfAssigned(ctx, q, requests)
+		}
 		// If another allocator was first with a row, its arm is read in the next round.
 		if stored, err := insertAssignments(ctx, q, fresh, now); err != nil || int(stored) == len(fresh) {
 			return err
 		}
 	}
 	return ctx.Err()
+}
+
+// awaitStandbyIfAssigned keeps an arm that others stored from being promised before it is safe.
+func (s Store) awaitStandbyIfAssigned(ctx context.Context, q *queries.Queries, requests []*AssignmentRequest) error {
+	for _, r := range requests {
+		if slices.ContainsFunc(r.Placements, func(p allocation.Placement) bool { return p.Assigned }) {
+			return s.DB.AwaitStandby(ctx, q)
+		}
+	}
+	return nil
 }
 
 // place also lists the ids that a client linked and a server now assigns. That shows them to be the server's own.
@@ -94,9 +107,6 @@ func place(people *storage.People, requests []*AssignmentRequest, memberships Me
 }
 
 func insertAssignments(ctx context.Context, q *queries.Queries, fresh allocation.Assignments, now time.Time) (stored int64, err error) {
-	if len(fresh) == 0 {
-		return 0, nil
-	}
 	slices.SortFunc(fresh, func(a, b allocation.Assignment) int {
 		return cmp.Or(cmp.Compare(a.Unit, b.Unit), cmp.Compare(a.Experiment, b.Experiment))
 	})

@@ -59,6 +59,9 @@ func (s Store) AddEvents(ctx context.Context, batches []*EventBatch, now time.Ti
 		return err
 	}
 	result, err := s.DB.InsertEvents(ctx, rows)
+	if err == nil && result.Stored == 0 {
+		return s.DB.AwaitStandby(ctx, s.DB.Queries)
+	}
 	unclaimed := make(map[eventKey]bool, len(result.Keys))
 	for _, key := range result.Keys {
 		unclaimed[eventKey(key)] = true

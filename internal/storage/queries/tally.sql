@@ -130,6 +130,3 @@ SELECT set_config('idle_in_transaction_session_timeout', @timeout::text, true);
 
 -- name: AllowScans :exec
 SELECT set_config('enable_seqscan', 'on', true), set_config('enable_bitmapscan', 'on', true), set_config('work_mem', '64MB', true);
-
--- name: ReadOnly :one
-SELECT current_setting('transaction_read_only')::boolean;

@@ -474,17 +474,6 @@ func (q *Queries) ReachEveryNode(ctx context.Context) error {
 	return err
 }
 
-const ReadOnly = `-- name: ReadOnly :one
-SELECT current_setting('transaction_read_only')::boolean
-`
-
-func (q *Queries) ReadOnly(ctx context.Context) (bool, error) {
-	row := q.db.QueryRow(ctx, ReadOnly)
-	var column_1 bool
-	err := row.Scan(&column_1)
-	return column_1, err
-}
-
 const SaveOutcomes = `-- name: SaveOutcomes :exec
 INSERT INTO outcomes (unit, experiment_id, arm, period, status, assigned_at, started_at, closes_at, detail)
 SELECT unnest($1::text[]), unnest($2::int[]), unnest($3::int[]), unnest($4::int[]), unnest($5::text[]),

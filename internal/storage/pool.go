@@ -1,0 +1,116 @@
+package storage
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"temper/internal/storage/queries"
+)
+
+const (
+	defaultConnections = 12
+	// leastConnections leaves room beside the imports, exports and deletions, and for work that holds one connection while it uses another.
+	leastConnections = 8
+	connectTimeout   = 5 * time.Second
+	// hostTimeout is how long a silent host keeps a connection from the URL's next one.
+	hostTimeout = 2 * time.Second
+	pingTimeout = time.Second
+	// readOnlyLifetime is short, since a session stays read-only after its database takes writes again, or has moved.
+	readOnlyLifetime = time.Second
+)
+
+func parseURL(url string) (*pgxpool.Config, error) {
+	config, err := pgxpool.ParseConfig(url)
+	if err != nil {
+		return nil, err
+	}
+	c, timeout := config.ConnConfig, connectTimeout
+	if slices.ContainsFunc(c.Fallbacks, func(f *pgconn.FallbackConfig) bool { return f.Host != c.Host || f.Port != c.Port }) {
+		if timeout = hostTimeout; c.ValidateConnect == nil {
+			c.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsReadWrite
+		}
+	}
+	if c.ConnectTimeout == 0 {
+		c.ConnectTimeout = timeout
+	}
+	if !strings.Contains(url, "pool_max_conns") {
+		config.MaxConns = defaultConnections
+	}
+	config.MaxConns, config.PingTimeout = max(config.MaxConns, leastConnections), pingTimeout
+	return config, nil
+}
+
+// settings are what every statement runs under, as calls of set_config in which %s stands for "is local".
+type settings string
+
+// newSettings keeps plans on the indexes, since one that was cached while a table was empty would go on scanning
+// all of it. It also makes a commit wait for the disk even where the server's default does not.
+func newSettings(schema string) settings {
+	s := settings(`SELECT set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), %s)`)
+	return s.with("search_path", quote(schema)).with("enable_seqscan", "off").with("enable_bitmapscan", "off").with("jit", "off")
+}
+
+func (s settings) with(name, value string) settings {
+	return s + settings(`, set_config('`+name+`', '`+strings.ReplaceAll(value, "'", "''")+`', %s)`)
+}
+
+func (s settings) forSession() string     { return strings.ReplaceAll(string(s), "%s)", "false)") }
+func (s settings) forTransaction() string { return strings.ReplaceAll(string(s), "%s)", "true)") }
+
+// pool is connections whose statements all run under the same settings.
+type pool struct {
+	*pgxpool.Pool
+	// statements runs each statement as a transaction of its own.
+	statements queries.DBTX
+	// afterBegin is what a transaction must run first.
+	afterBegin string
+}
+
+// newPool gives each session the settings. Behind a pooler, which lends sessions to other programs too, it gives them to each transaction.
+func newPool(ctx context.Context, config *pgxpool.Config, s settings, behindPooler bool) (p pool, err error) {
+	if config = config.Copy(); behindPooler {
+		config.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
+	}
+	config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
+		session := conn.PgConn()
+		session.CustomData()[openedKey] = time.Now()
+		if session.ParameterStatus("default_transaction_read_only") == "on" || session.ParameterStatus("in_hot_standby") == "on" {
+			markReadOnly(session)
+		}
+		if behindPooler {
+			return nil
+		}
+		ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+		defer cancel()
+		_, err := conn.Exec(ctx, s.forSession())
+		return err
+	}
+	config.PrepareConn = func(_ context.Context, conn *pgx.Conn) (usable bool, _ error) {
+		data := conn.PgConn().CustomData()
+		return data[readOnlyKey] == nil || time.Since(data[openedKey].(time.Time)) < readOnlyLifetime, nil
+	}
+	if p.Pool, err = pgxpool.NewWithConfig(context.WithoutCancel(ctx), config); err != nil {
+		return p, err
+	}
+	if p.statements = p.Pool; behindPooler {
+		p.afterBegin = s.forTransaction()
+		p.statements = &pooledStatements{pool: p}
+	}
+	return p, nil
+}
+
+// The keys of what a connection knows of itself.
+const openedKey, readOnlyKey = "opened", "read-only"
+
+func markReadOnly(conn *pgconn.PgConn) { conn.CustomData()[readOnlyKey] = true }
+
+// transact runs work in a transaction of the given modes.
+func (p pool) transact(ctx context.Context, modes string, work func(pgx.Tx) error) error {
+	return pgx.BeginTxFunc(ctx, p.Pool, pgx.TxOptions{BeginQuery: "BEGIN " + modes + ";" + p.afterBegin}, work)
+}

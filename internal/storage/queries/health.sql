@@ -1,0 +1,9 @@
+-- name: ReadOnly :one
+SELECT current_setting('transaction_read_only')::boolean;
+
+-- name: ReplicatesSynchronously :one
+SELECT (current_setting('synchronous_standby_names') <> '')::boolean;
+
+-- name: CommitBarrier :exec
+-- Only a commit that has written something waits for the standby.
+INSERT INTO barriers (slot) VALUES (pg_backend_pid() % 1024) ON CONFLICT (slot) DO UPDATE SET slot = excluded.slot;

@@ -1,0 +1,171 @@
+package storage
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/golang-migrate/migrate/v4/database"
+	"github.com/jackc/pgx/v5"
+)
+
+// defaultSchema keeps Temper's tables apart from other programs', and from what is granted on new tables in public.
+const defaultSchema = "temper"
+
+// What versions 1, 2 and 3 each added. They kept it in the role's default schema.
+var (
+	earlyRelations = [][]string{{
+		"catalog", "experiments", "progress", "policies", "publications", "reports", "history", "batches", "assignments", "events",
+		"links", "imported_points", "inbox", "open_windows", "maturity", "heartbeat", "tallies", "api_keys", "sessions", "audit",
+	}, {"digests", "deleted_experiments"}, {}}
+	earlyFunctions = [][]string{{"add_new_events"}, {"note_deletion", "void_digests", "count_as_edit", "refuse_tally"}, {"seat_new_units"}}
+)
+
+// takeSchema gives the schema that the URL's search_path chooses, and takes that parameter out, since poolers refuse it.
+func takeSchema(config *pgx.ConnConfig) string {
+	first, _, _ := strings.Cut(config.RuntimeParams["search_path"], ",")
+	delete(config.RuntimeParams, "search_path")
+	if first = strings.TrimSpace(first); !strings.HasPrefix(first, `"`) {
+		first = strings.ToLower(first)
+	}
+	if first = strings.Trim(first, `"`); first == "" || first == "public" || first == "$user" {
+		return defaultSchema
+	}
+	return first
+}
+
+func quote(name ...string) string { return pgx.Identifier(name).Sanitize() }
+
+// layout is what a database holds before it is migrated.
+type layout struct {
+	schema string
+	// exists says that the schema does, and settled that it holds Temper's table of migrations.
+	exists, settled bool
+	// early is the schema of an installation of earlyVersion, which is from 1 to 3; or empty.
+	early        string
+	earlyVersion int
+}
+
+// An early installation is known by its own objects, since its schema_migrations may have been another program's too.
+const selectLayout = `
+	SELECT EXISTS (SELECT FROM pg_namespace WHERE nspname = $1), EXISTS (SELECT FROM pg_tables WHERE schemaname = $1 AND tablename = 'temper_migrations'),
+		coalesce(early.nspname, ''), (SELECT count(*) FROM pg_proc WHERE pronamespace = early.oid AND proname IN ('add_new_events', 'void_digests', 'seat_new_units'))
+	FROM (SELECT) always LEFT JOIN (
+		SELECT n.oid, nspname FROM pg_namespace n JOIN pg_constraint ON connamespace = n.oid AND conname = 'catalog_has_one_row'
+		WHERE (nspname = $1 OR $2 AND nspname = ANY (current_schemas(false)))
+			AND NOT EXISTS (SELECT FROM pg_tables WHERE schemaname = nspname AND tablename = 'temper_migrations')
+		ORDER BY array_position(current_schemas(false), nspname) LIMIT 1) early ON true`
+
+// inOwnSchema runs migrate in Temper's schema. The first time, it makes the schema and moves an early installation into it.
+func inOwnSchema(ctx context.Context, tx pgx.Tx, schema string, migrate func() error) error {
+	l := layout{schema: schema}
+	if err := tx.QueryRow(ctx, selectLayout, schema, schema == defaultSchema).Scan(&l.exists, &l.settled, &l.early, &l.earlyVersion); err != nil {
+		return err
+	}
+	if l.settled && l.early != "" {
+		return fmt.Errorf("the schemas %s and %s each hold an installation of Temper; to use the one in %[2]s, give it a name other than public, and name that with search_path= in DATABASE_URL", schema, l.early)
+	}
+	if !l.settled {
+		if err := l.settle(ctx, tx); err != nil {
+			return err
+		}
+	}
+	if _, err := tx.Exec(ctx, `SET LOCAL search_path = `+quote(schema)); err != nil {
+		return err
+	}
+	if err := migrate(); err != nil || l.settled {
+		return err
+	}
+	return l.revokeGrants(ctx, tx)
+}
+
+func (l layout) settle(ctx context.Context, tx pgx.Tx) error {
+	if !l.exists {
+		if _, err := tx.Exec(ctx, `CREATE SCHEMA `+quote(l.schema)); codeOf(err) == "42501" {
+			return fmt.Errorf("%w; have the database's owner run: CREATE SCHEMA %s AUTHORIZATION %s", err, quote(l.schema), quote(tx.Conn().Config().User))
+		} else if err != nil {
+			return err
+		}
+	}
+	statements := []string{fmt.Sprintf(`CREATE TABLE %s AS SELECT %d::bigint AS version`, quote(l.schema, "temper_migrations"), cmp.Or(l.earlyVersion, database.NilVersion))}
+	if l.early != "" && l.early != l.schema {
+		// Early programs hold this lock while they count.
+		statements = append(statements, `SELECT pg_advisory_xact_lock(x'54656d70'::integer, 0)`)
+		for _, name := range slices.Concat(earlyRelations[:l.earlyVersion]...) {
+			statements = append(statements, `ALTER TABLE `+quote(l.early, name)+` SET SCHEMA `+quote(l.schema))
+		}
+		for _, name := range slices.Concat(earlyFunctions[:l.earlyVersion]...) {
+			statements = append(statements, `ALTER FUNCTION `+quote(l.early, name)+` SET SCHEMA `+quote(l.schema))
+		}
+	}
+	// A table needs a key to be updated in a database that publishes all its changes.
+	statements = append(statements, `ALTER TABLE `+quote(l.schema, "temper_migrations")+` ADD PRIMARY KEY (version)`)
+	if _, err := tx.Exec(ctx, strings.Join(statements, ";")); err != nil {
+		return err
+	}
+	return l.barEarlyPrograms(ctx, tx)
+}
+
+// barEarlyPrograms keeps a program of version 1 to 3 from starting afresh beside the schema, where it would take events that nothing reads.
+func (l layout) barEarlyPrograms(ctx context.Context, tx pgx.Tx) error {
+	var home string // where such a program would now look
+	var mayCreate, hasVersions bool
+	if err := tx.QueryRow(ctx, `
+		SELECT coalesce(current_schema(), ''), coalesce(has_schema_privilege(current_schema(), 'CREATE'), false),
+			EXISTS (SELECT FROM pg_tables WHERE schemaname = $1 AND tablename = 'schema_migrations' AND pg_has_role(tableowner, 'USAGE'))`,
+		l.early).Scan(&home, &mayCreate, &hasVersions); err != nil {
+		return err
+	}
+	if hasVersions {
+		// It says that the database is newer than itself. A number that is not Temper's is another program's, and stays.
+		versions := quote(l.early, "schema_migrations")
+		raised, err := tx.Exec(ctx, `UPDATE `+versions+` SET version = 4, dirty = false WHERE version - dirty::int = $1`, l.earlyVersion)
+		if err == nil && raised.RowsAffected() > 0 && home == l.schema && home != l.early {
+			_, err = tx.Exec(ctx, `ALTER TABLE `+versions+` SET SCHEMA `+quote(home))
+		} else if err == nil && raised.RowsAffected() > 0 {
+			err = revoke(ctx, tx, grantsOnRelations+` AND relname = 'schema_migrations'`, l.early)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if l.schema != defaultSchema || home == l.schema || !mayCreate {
+		return nil
+	}
+	// With no such table, its first migration fails on this function, whose name and arguments no other program would choose.
+	_, err := tx.Exec(ctx, fmt.Sprintf(`
+		CREATE OR REPLACE FUNCTION %s(text[], text[], text[], float8[], timestamptz[], boolean[]) RETURNS void LANGUAGE sql AS '';
+		COMMENT ON FUNCTION %[1]s(text[], text[], text[], float8[], timestamptz[], boolean[]) IS 'Keeps an old Temper from starting afresh beside the schema temper.'`,
+		quote(home, "add_new_events")))
+	return err
+}
+
+// Each gives an object, in the words of REVOKE, and a role other than its owner that has a right to it.
+const (
+	grantsOnRelations = `
+		SELECT DISTINCT format('TABLE %I.%I', nspname, relname), grantee FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace, aclexplode(relacl)
+		WHERE nspname = $1 AND grantee <> relowner`
+	grantsOnSchema = `SELECT DISTINCT format('SCHEMA %I', nspname), grantee FROM pg_namespace, aclexplode(nspacl) WHERE nspname = $1 AND grantee <> nspowner`
+)
+
+// revokeGrants takes back what default privileges have given to other roles, on what this transaction made or moved.
+func (l layout) revokeGrants(ctx context.Context, tx pgx.Tx) error {
+	err := revoke(ctx, tx, grantsOnRelations+` AND (c.xmin = pg_current_xact_id()::xid OR relname = ANY ($2))`, l.schema, slices.Concat(earlyRelations[:l.earlyVersion]...))
+	if err != nil || l.exists {
+		return err
+	}
+	return revoke(ctx, tx, grantsOnSchema, l.schema)
+}
+
+func revoke(ctx context.Context, tx pgx.Tx, grants string, args ...any) error {
+	var statements string
+	if err := tx.QueryRow(ctx, `
+		SELECT coalesce(string_agg(format('REVOKE ALL ON %s FROM %s CASCADE', object, CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END), ';'), '')
+		FROM (`+grants+`) grants (object, grantee)`, args...).Scan(&statements); err != nil {
+		return err
+	}
+	_, err := tx.Exec(ctx, statements)
+	return err
+}
