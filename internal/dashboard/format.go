@@ -34,7 +34,7 @@ var formats = template.FuncMap{
 	"words":       words,
 	"place":       place,
 	"describe":    describeChange,
-	"counted":     func(n any, noun string) string { return counted(reflect.ValueOf(n).Int(), noun) },
+	"counted":     func(n any, noun string) string { return counted(reflect.Indirect(reflect.ValueOf(n)).Int(), noun) },
 	"sentence":    sentence,
 	"nth":         func(index int) int { return index + 1 },
 	"join":        strings.Join,

@@ -27,7 +27,7 @@ func TestThePageSaysWhatTheCapAndHistoryDid(t *testing.T) {
 	report := s.FreshReport("basket")
 	require.True(t, report.Adjusted())
 	page := signedIn(t, s, s.Key).get("/experiments/basket").text
-	for _, want := range []string{report.VarianceReason, "counts up to 300.", "In <bdi>b</bdi> that caps 1 unit, and the uncapped mean is 999."} {
+	for _, want := range []string{report.VarianceReason, "capped at 300.", "In <bdi>b</bdi> that touches 1 unit, and the uncapped mean is 999."} {
 		assert.Contains(t, page, want)
 	}
 }

@@ -27,7 +27,7 @@ func TestOneGiantOrderOverturnsNothing(t *testing.T) {
 	assert.Equal(t, []float64{500, 1, 3.09, 22.99}, []float64{*report.Cap, float64(*green.CappedUnits), *green.ObservedMean, *green.UncappedMean})
 	e, _, err := s.Service.Report(t.Context(), "button")
 	require.NoError(t, err)
-	assert.Regexp(t, `counts up to 500\.\n.*\ngreen +1 +22\.99\n`, textreport.Render(e, report))
+	assert.Regexp(t, `capped at 500\.\n.*\ngreen +1 +22\.99\n`, textreport.Render(e, report))
 }
 
 func TestHistoryNarrowsTheReportUntilItIsTurnedOff(t *testing.T) {

@@ -131,7 +131,7 @@ func writeLinear(w *tabwriter.Writer, r analysis.Report) {
 
 func writePreparation(w *tabwriter.Writer, p analysis.Preparation, arms []analysis.ArmResult) {
 	if p.Cap != nil {
-		fmt.Fprintf(w, "\nA unit's sum counts up to %s.\n", strconv.FormatFloat(*p.Cap, 'f', -1, 64))
+		fmt.Fprintf(w, "\nOutliers are capped at %s.\n", strconv.FormatFloat(*p.Cap, 'f', -1, 64))
 	}
 	if slices.ContainsFunc(arms, analysis.ArmResult.WasCapped) {
 		fmt.Fprintln(w, "arm\tcapped units\tuncapped mean")
