@@ -139,6 +139,7 @@ func (u upgraded) checkReports(t *testing.T) {
 			report := u.get(t, "/v1/experiments/"+key+"/report")
 			report["health"] = slices.DeleteFunc(report["health"].([]any), func(check any) bool { return check.(map[string]any)["check"] == "identity" })
 			assertHolds(t, key, e.FinalReport, report)
+			assert.Equal(t, false, u.get(t, "/v1/experiments/"+key)["adjust"], "%s stays as it was if a late event has it decided again", key)
 		} else if e.Totals != nil {
 			report := u.get(t, "/v1/experiments/"+key+"/report")
 			assertHolds(t, key, e.Totals, report)
