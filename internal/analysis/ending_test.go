@@ -45,6 +45,7 @@ func TestARetiredArmStandsAsAtItsRetirement(t *testing.T) {
 
 	report.KeepRetired(before)
 	assert.Equal(t, before.Arms[1].Result, report.Arms[1].Result)
+	assert.Len(t, report.Arms[1].DailyLift, 7)
 	assert.Equal(t, before.Secondary[0].Arms[1], report.Secondary[0].Arms[1])
 	assert.NotEqual(t, before.Arms[2].Posterior, report.Arms[2].Posterior)
 }

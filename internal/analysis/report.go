@@ -172,13 +172,16 @@ func (r *Report) KeepRetired(before Report) {
 	keep := func(now *Result, then Result) {
 		if now.Units > 0 && now.EffectiveUnits == nil {
 			then.Units, then.Conversions, then.ObservedRate, then.ObservedMean = now.Units, now.Conversions, now.ObservedRate, now.ObservedMean
-			then.UncappedMean, then.CappedUnits = now.UncappedMean, now.CappedUnits
+			then.UncappedMean, then.CappedUnits, then.PerEvents = now.UncappedMean, now.CappedUnits, now.PerEvents
 			*now = then
 		}
 	}
 	for k := range min(len(r.Arms), len(before.Arms)) {
 		if !r.Arms[k].Retired {
 			continue
+		}
+		if arm := &r.Arms[k]; arm.EffectiveUnits == nil {
+			arm.LiftPattern, arm.DailyLift = before.Arms[k].LiftPattern, before.Arms[k].DailyLift
 		}
 		keep(&r.Arms[k].Result, before.Arms[k].Result)
 		for _, now := range r.Secondary {
