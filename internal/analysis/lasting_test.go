@@ -91,6 +91,23 @@ func TestALastingLiftKeepsItsSignWhereLowerIsBetter(t *testing.T) {
 	}
 }
 
+func TestAnArmThatCameLaterIsSuspectedOfNovelty(t *testing.T) {
+	// C has eight days, over which its lead on B may or may not be fading. Both are far ahead of the control.
+	stateAfter := func(earlierDays int32) analysis.VerdictState {
+		trial := NewTrial(t, 3, nil)
+		for day := -earlierDays; day < 8; day++ {
+			for arm, rate := range []float64{0.02, 0.05, 0.05 * (1.06 + novelty(float64(day))/3)} {
+				if day >= 0 || arm < 2 {
+					trial.Add(counting.Cell{Period: counting.DatedImport, Day: 20_000 + day, Arm: int32(arm)}, OutOf(int64(7000*rate), 7000))
+				}
+			}
+		}
+		return trial.Decide().Report.Verdict.State
+	}
+	assert.Equal(t, analysis.Winner, stateAfter(0))
+	assert.Equal(t, analysis.Continue, stateAfter(10))
+}
+
 func TestTooFewUnitsHaveNoLastingLift(t *testing.T) {
 	b := NewTrial(t, 2, nil).RunDays(3, 40, []float64{0.1, 0.2}).Report.Arms[1]
 	assert.NotNil(t, b.Lift)

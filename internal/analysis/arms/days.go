@@ -15,6 +15,8 @@ type calendar struct {
 	cells []robustbed.Period
 	place []int
 	days  []int32
+	// starts has the first place at which each arm has units.
+	starts []int
 	// seasons has each place's level over the metric's overall level.
 	seasons []float64
 	// wander is the evidence of wandering among all arms. It is nil with under three.
@@ -30,9 +32,15 @@ func (f *fit) newCalendar(cells []robustbed.Period) calendar {
 	}
 	slices.Sort(c.days)
 	c.days = slices.Compact(c.days)
+	c.starts = slices.Repeat([]int{len(c.days)}, len(f.totals))
 	for i, cell := range cells {
 		if c.place[i] = len(c.days); cell.Day != noDay {
 			c.place[i], _ = slices.BinarySearch(c.days, cell.Day)
+		}
+		for arm, units := range cell.Units {
+			if units > 0 {
+				c.starts[arm] = min(c.starts[arm], c.place[i])
+			}
 		}
 	}
 	if c.seasons = f.dailySeasons(c); len(f.totals) > 2 {
@@ -172,6 +180,7 @@ func (f *fit) pair(arm, rival int) model.Pair {
 	}
 
 	pair := model.Pair{Level: f.pairLevel(arm, rival), HasControl: min(arm, rival) == 0}
+	pair.Staggered = max(c.starts[arm], c.starts[rival])-min(c.starts[arm], c.starts[rival]) > 1
 	for j, k := range arms {
 		pair.Shares[j] = float64(f.totals[k].Units) / float64(f.all.Units)
 	}

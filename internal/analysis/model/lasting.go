@@ -28,7 +28,7 @@ const ClearPattern = 0.8
 var shapeOdds = robustbed.Odds{Daily: 0.08, Persistent: 0.18, Fading: 0.16}
 
 const (
-	// newArmsFading takes the place of Fading between two arms of which neither is the control. Both are new, so novelty favours neither.
+	// newArmsFading takes the place of Fading between two arms that began together, beside the control. Both are new, so novelty favours neither.
 	newArmsFading = 0.02
 	// weekEvidence is the bar for the Bayes factor after a week. It grows with the root of the days, since more days are more looks.
 	weekEvidence = 6.0
@@ -59,8 +59,8 @@ type Pair struct {
 	Level float64
 	// Shares is each arm's part in the level of a day, where a day's gap is measured against that.
 	Shares [2]float64
-	// HasControl says that one of the two is the control.
-	HasControl bool
+	// HasControl says that one of the two is the control, and Staggered that one began days after the other.
+	HasControl, Staggered bool
 	// Elsewhere is the evidence of wandering in the rest of the experiment.
 	Elsewhere robustbed.WanderEvidence
 }
@@ -74,7 +74,7 @@ func FitLasting(d *experiment.Definition, pair Pair, alpha float64) *Lasting {
 
 func (l Lasting) fitted() *Lasting {
 	days, odds := l.Gaps.Days, shapeOdds
-	if odds.Elsewhere = l.Elsewhere; !l.HasControl {
+	if odds.Elsewhere = l.Elsewhere; !l.HasControl && !l.Staggered {
 		odds.Fading = newArmsFading
 	}
 	switch {
