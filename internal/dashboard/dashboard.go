@@ -26,13 +26,13 @@ type Handler = func(c echo.Context, key *access.Key) error
 // Options gives the dashboard its service, and the limits that it shares with the API.
 type Options struct {
 	Service *service.Service
-	// Brief bounds an ordinary request, Bulk one that reads or writes all of an
-	// experiment's rows, and Planning one that runs the planner.
-	Brief, Bulk, Planning func(Handler) Handler
+	// Brief bounds an ordinary request, Bulk one that may remove all of an experiment's
+	// rows, Importing one that uploads a file, and Planning one that runs the planner.
+	Brief, Bulk, Importing, Planning func(Handler) Handler
 	// ReadForm reads a small body, and Upload opens a large one.
 	ReadForm func(echo.Context) ([]byte, error)
 	Upload   func(echo.Context) (io.Reader, error)
-	// ExportReport and ExportUnits send the CSV files of the experiment in the path's key.
+	// ExportReport and ExportUnits send the CSV files of the experiment in the path's key. ExportUnits bounds itself.
 	ExportReport, ExportUnits Handler
 	// Explain gives an error's status, and words that are safe to show.
 	Explain func(error) (status int, detail string)
@@ -82,7 +82,7 @@ func Mount(e *echo.Echo, options Options) {
 	get("/experiments/:key", readers, d.Brief(d.experimentPage))
 	get("/experiments/:key/moves", readers, d.Brief(d.movesPage))
 	get("/experiments/:key/report.csv", readers, d.Brief(d.ExportReport))
-	get("/experiments/:key/units.csv", readers, d.Bulk(d.ExportUnits))
+	get("/experiments/:key/units.csv", readers, d.ExportUnits)
 	post("/experiments/:key/state", admins, d.Brief(d.setState))
 	post("/experiments/:key/traffic", admins, d.Brief(d.setTraffic))
 	post("/experiments/:key/goal", admins, d.Brief(d.setChoice("goal")))
@@ -94,7 +94,7 @@ func Mount(e *echo.Echo, options Options) {
 	get("/experiments/:key/delete", admins, d.Brief(d.deletePage))
 	post("/experiments/:key/delete", admins, d.Bulk(d.delete))
 	get("/experiments/:key/import", admins, d.Brief(d.importPage))
-	post("/experiments/:key/import", admins, d.Bulk(d.importFile))
+	post("/experiments/:key/import", admins, d.Importing(d.importFile))
 	get("/experiments/:key/shares", admins, d.Brief(d.sharesPage))
 	post("/experiments/:key/shares", admins, d.Brief(d.createShare))
 	post("/experiments/:key/shares/:id/revoke", admins, d.Brief(d.revokeShare))

@@ -4,6 +4,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"temper/internal/dashboard"
+	"temper/internal/storage"
 )
 
 // mountDashboard puts the dashboard under the API's own limits, so that the two cannot add up to more.
@@ -12,13 +13,26 @@ func (s *server) mountDashboard() {
 		Service:      s.Service,
 		Brief:        func(serve dashboard.Handler) dashboard.Handler { return brief(serve) },
 		Bulk:         func(serve dashboard.Handler) dashboard.Handler { return s.bulk(serve) },
+		Importing:    func(serve dashboard.Handler) dashboard.Handler { return s.importing(serve) },
 		Planning:     func(serve dashboard.Handler) dashboard.Handler { return s.designs.admit(within(designTimeout, serve)) },
-		ReadForm:     func(c echo.Context) ([]byte, error) { return readBody(c, maxSmallBody) },
+		ReadForm:     s.readForm,
 		Upload:       openUpload,
-		ExportReport: s.exportReport, ExportUnits: s.exportUnits,
+		ExportReport: s.exportReport, ExportUnits: s.exporting(s.exportUnits),
 		Explain: func(err error) (int, string) {
 			p := problemOf(err)
+			if storage.Unavailable(err) {
+				s.Service.DB.LogOutage(s.Log, err)
+			}
 			return p.Status, p.Detail
 		},
 	})
+}
+
+// readForm counts a form as a stranger's while it arrives, since anyone may send the one that signs in.
+func (s *server) readForm(c echo.Context) (form []byte, err error) {
+	err = s.bodies.keyless.withBody(c, maxSmallBody, func(body []byte) error {
+		form = body
+		return nil
+	})
+	return form, err
 }

@@ -1,10 +1,8 @@
 package httpapi
 
 import (
-	"bytes"
 	"context"
 	"hash/maphash"
-	"io"
 	"net/http"
 	"net/netip"
 	"time"
@@ -19,8 +17,6 @@ const (
 	maxSmallBody  = 64 << 10
 	maxBody       = 2 << 20
 	maxImportBody = 2 << 30
-	// bodyBudget bounds the bytes of the bodies past maxSmallBody that are held at once.
-	bodyBudget = 16 << 20
 
 	maxBatchEvents = 10_000
 
@@ -70,45 +66,27 @@ type bodyHandler func(c echo.Context, key *access.Key, body []byte) error
 // writing is for a sender's request that commits. A slow upload holds no place at the gate, and uses none of the timeout.
 func (s *server) writing(serve bodyHandler) handler {
 	return func(c echo.Context, key *access.Key) error {
-		return s.withBody(c, key, func(body []byte) error {
-			return s.writes.admit(within(writeTimeout, func(c echo.Context, key *access.Key) error { return serve(c, key, body) }))(c, key)
+		return s.bodies.of(key).withBody(c, maxBody, func(body []byte) error {
+			return s.commit(c, key, func(c echo.Context, key *access.Key) error {
+				return s.bodies.of(key).withItems(c.Request().Context(), body, func() error { return serve(c, key, body) })
+			})
 		})
 	}
 }
 
-// withBody reads a body of up to maxBody, and counts a large one against the budget until use returns.
-func (s *server) withBody(c echo.Context, key *access.Key, use func([]byte) error) error {
-	size := c.Request().ContentLength
-	if size < 0 {
-		// A body of unknown length is large only once it proves to be.
-		start, err := io.ReadAll(io.LimitReader(c.Request().Body, maxSmallBody))
-		if err != nil {
-			return unreadable(err)
-		} else if len(start) < maxSmallBody {
-			return use(start)
-		}
-		size, c.Request().Body = maxBody, io.NopCloser(io.MultiReader(bytes.NewReader(start), c.Request().Body))
-	}
-	if size > maxSmallBody && size <= maxBody {
-		budget := s.otherBodies
-		if key == nil || key.Role == access.Client {
-			budget = s.clientBodies
-		}
-		if !budget.TryAcquire(size) {
-			return errBusy
-		}
-		defer budget.Release(size)
-	}
-	body, err := readBody(c, maxBody)
-	if err != nil {
-		return err
-	}
-	return use(body)
+func (s *server) commit(c echo.Context, key *access.Key, serve handler) error {
+	return s.writes.admit(within(writeTimeout, serve))(c, key)
 }
 
-// bulk is for a request that may read or write all of an experiment's rows.
-func (s *server) bulk(serve handler) handler {
-	return s.bulkJobs.admit(within(bulkTimeout, func(c echo.Context, key *access.Key) error {
+// bulk is for a request that may remove all of an experiment's rows.
+func (s *server) bulk(serve handler) handler { return lengthy(s.bulkJobs, serve) }
+
+// Imports and exports go at their callers' pace, so each has places of its own.
+func (s *server) importing(serve handler) handler { return lengthy(s.imports, serve) }
+func (s *server) exporting(serve handler) handler { return lengthy(s.exports, serve) }
+
+func lengthy(places gate, serve handler) handler {
+	return places.admit(within(bulkTimeout, func(c echo.Context, key *access.Key) error {
 		if err := http.NewResponseController(c.Response()).SetReadDeadline(time.Time{}); err != nil {
 			return err
 		}

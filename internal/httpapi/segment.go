@@ -6,11 +6,11 @@ import (
 	"compress/gzip"
 	"context"
 	"errors"
-	"io"
 	"net/http"
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/labstack/echo/v4"
 
@@ -24,8 +24,6 @@ import (
 
 // maxClientLinks bounds the work under the links' lock that one request from a page can cause.
 const maxClientLinks = 100
-
-var errSegmentTooLarge = unreadable(&http.MaxBytesError{Limit: segment.MaxBatchBytes})
 
 // segmentReceipt counts events as a receipt does, and the messages that held none.
 type segmentReceipt struct {
@@ -45,40 +43,75 @@ func (s *server) segmentCall(call string) handler {
 				return err
 			}
 		}
-		if c.Request().ContentLength > segment.MaxBatchBytes {
-			return errSegmentTooLarge
-		}
-		return s.writing(func(c echo.Context, key *access.Key, body []byte) error {
-			request, err := parseSegment(call, c.Request().Header.Get(echo.HeaderContentEncoding), body)
-			if err == nil && key == nil {
-				key, err = s.authorize(c, senders, request.WriteKey)
+		return s.bodies.of(key).withBody(c, segment.MaxBatchBytes, func(body []byte) error {
+			if key == nil {
+				writeKey, err := s.findWriteKey(c, call, body)
+				if err != nil {
+					return err
+				}
+				if key, err = s.authorize(c, senders, writeKey); err != nil {
+					return err
+				}
 			}
-			if err != nil {
-				return err
-			}
-			result, refusals, err := s.storeSegment(c.Request().Context(), request, key.Role == access.Client)
-			if err == nil && call != segment.Batch {
-				err = refusals[0]
-			}
-			return answer(c, result, err)
-		})(c, key)
+			return s.commit(c, key, func(c echo.Context, key *access.Key) error { return s.serveSegment(c, key, call, body) })
+		})
 	}
 }
 
-func parseSegment(call, encoding string, body []byte) (segment.Request, error) {
-	if strings.EqualFold(encoding, "gzip") {
-		unpacked, err := gzip.NewReader(bytes.NewReader(body))
-		if err == nil {
-			body, err = io.ReadAll(io.LimitReader(unpacked, segment.MaxBatchBytes+1))
-		}
+func (s *server) serveSegment(c echo.Context, key *access.Key, call string, body []byte) error {
+	ctx, unpacked := c.Request().Context(), &claim{budget: s.bodies.of(key)}
+	defer unpacked.release()
+	body, err := unpack(c, body, unpacked)
+	if err != nil {
+		return err
+	}
+	return unpacked.budget.withItems(ctx, body, func() error {
+		request, err := segment.Parse(call, body)
 		if err != nil {
-			return segment.Request{}, experiment.Invalid("", "the body is not the gzip that Content-Encoding says it is")
+			return err
+		}
+		result, refusals, err := s.storeSegment(ctx, request, key.Role == access.Client)
+		if err == nil && call != segment.Batch {
+			err = refusals[0]
+		}
+		return answer(c, result, err)
+	})
+}
+
+func gzipped(c echo.Context) bool {
+	return strings.EqualFold(c.Request().Header.Get(echo.HeaderContentEncoding), "gzip")
+}
+
+// findWriteKey unpacks strangers' bodies one at a time and keeps only the key, since two kilobytes may unpack to two megabytes.
+func (s *server) findWriteKey(c echo.Context, call string, body []byte) (string, error) {
+	if gzipped(c) {
+		select {
+		case s.unpacking <- struct{}{}:
+			defer func() { <-s.unpacking }()
+		case <-time.After(writeTimeout):
+			return "", errBusy
 		}
 	}
-	if len(body) > segment.MaxBatchBytes {
-		return segment.Request{}, errSegmentTooLarge
+	body, err := unpack(c, body, &claim{budget: new(budget)})
+	if err != nil {
+		return "", err
 	}
-	return segment.Parse(call, body)
+	request, err := segment.Parse(call, body)
+	return request.WriteKey, err
+}
+
+func unpack(c echo.Context, body []byte, unpacked *claim) ([]byte, error) {
+	if !gzipped(c) {
+		return body, nil
+	}
+	source, err := gzip.NewReader(bytes.NewReader(body))
+	if err == nil {
+		body, err = unpacked.read(source, segment.MaxBatchBytes)
+	}
+	if _, refused := errors.AsType[*problem](err); err != nil && !refused {
+		return nil, experiment.Invalid("", "the body is not the gzip that Content-Encoding says it is")
+	}
+	return body, err
 }
 
 // storeSegment stores links and then events, and says why each message was refused, if it was.

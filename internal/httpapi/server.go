@@ -7,7 +7,6 @@ import (
 	"net/http"
 
 	"github.com/labstack/echo/v4"
-	"golang.org/x/sync/semaphore"
 
 	"temper/internal/service"
 	"temper/internal/serving"
@@ -30,25 +29,21 @@ type server struct {
 	metrics *metrics
 	clients *addressLimiter
 	pacer   *pacer
-	// Large bodies are budgeted by who sends them, so that visitors cannot crowd out servers.
-	clientBodies, otherBodies *semaphore.Weighted
+	bodies  budgets
 	// Each of these holds one token for each request of its kind that is under way.
-	writes, bulkJobs, designs gate
+	writes, bulkJobs, imports, exports, designs, unpacking gate
 }
 
 // New builds the handler.
 func New(options Options) http.Handler {
 	s := &server{
 		Options: options, echo: echo.New(), clients: newAddressLimiter(options.ClientRate),
-		clientBodies: semaphore.NewWeighted(bodyBudget), otherBodies: semaphore.NewWeighted(bodyBudget),
-		writes: make(gate, maxWrites), bulkJobs: make(gate, maxBulkJobs), designs: make(gate, maxDesigns),
+		bodies: budgets{keyless: newBudget(firstBuffer), clients: newBudget(maxSmallBody), others: newBudget(maxSmallBody)},
+		writes: make(gate, maxWrites), designs: make(gate, maxDesigns), unpacking: make(gate, 1),
+		bulkJobs: make(gate, maxBulkJobs), imports: make(gate, maxBulkJobs), exports: make(gate, maxBulkJobs),
 	}
 	s.metrics, s.pacer = newMetrics(s), newPacer(options.Service.Experiments.Backlog)
-	trust := []echo.TrustOption{echo.TrustLoopback(false), echo.TrustLinkLocal(false), echo.TrustPrivateNet(false)}
-	for _, network := range options.TrustedProxies {
-		trust = append(trust, echo.TrustIPRange(network))
-	}
-	s.echo.IPExtractor = echo.ExtractIPFromXFFHeader(trust...)
+	s.echo.IPExtractor = visitorAddress(options.TrustedProxies)
 	s.echo.HTTPErrorHandler = s.writeProblem
 	s.addRoutes()
 	s.mountDashboard()
