@@ -41,9 +41,11 @@ type traffic struct {
 	// numbers makes ids unique, and cutOff counts requests that were sent and got no answer.
 	numbers, cutOff atomic.Int64
 	// slowest is the longest that an assignment has taken, in nanoseconds.
-	slowest  atomic.Int64
-	stop     context.CancelFunc
-	visitors sync.WaitGroup
+	slowest atomic.Int64
+	// lastFailed is when the latest request was sent that Postgres failed, in Unix nanoseconds.
+	lastFailed atomic.Int64
+	stop       context.CancelFunc
+	visitors   sync.WaitGroup
 }
 
 // underLoad gives a site on which traffic is flowing.
@@ -133,17 +135,26 @@ func (tr *traffic) assign(n *node, asked place) (answer serving.Answer) {
 	if tr.post(n, assignmentPath(asked.experimentKey), map[string]string{"unit": asked.unit}, &answer) {
 		tr.record.answered(asked, answer)
 	}
-	for took, known := int64(time.Since(started)), tr.slowest.Load(); took > known && !tr.slowest.CompareAndSwap(known, took); {
-		known = tr.slowest.Load()
+	raise(&tr.slowest, int64(time.Since(started)))
+	// A busy machine may answer from the hash at any time.
+	if *long && !answer.Counted {
+		raise(&tr.lastFailed, started.UnixNano())
 	}
 	return answer
+}
+
+func raise(most *atomic.Int64, value int64) {
+	for known := most.Load(); value > known && !most.CompareAndSwap(known, value); {
+		known = most.Load()
+	}
 }
 
 // send says whether the batch was acknowledged.
 func (tr *traffic) send(n *node, batch []stack.Event) bool {
 	least, most := tr.record.sending(batch)
 	var receipt stack.Receipt
-	if !tr.post(n, "/v1/events", map[string]any{"events": batch}, &receipt) {
+	if started := time.Now(); !tr.post(n, "/v1/events", map[string]any{"events": batch}, &receipt) {
+		raise(&tr.lastFailed, started.UnixNano())
 		return false
 	}
 	if receipt.Accepted < least || receipt.Accepted > most || receipt.Accepted+receipt.Duplicates != len(batch) {
