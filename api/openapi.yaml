@@ -837,7 +837,7 @@ components:
     ID:
       description: At most 256 bytes. 42 and "42" are the same.
       oneOf: [{type: string, minLength: 1}, {type: integer}]
-    Type: {type: string, enum: [conversion, value, count, linear]}
+    Type: {type: string, enum: [conversion, value, count, linear, logistic]}
     Direction: {type: string, enum: [higher, lower]}
     Terms: {type: string, enum: [linear, interactions, quadratic]}
     Missing: {type: string, enum: [zero, exclude], description: What becomes of a unit with no value.}
@@ -911,6 +911,9 @@ components:
         terms: {$ref: "#/components/schemas/Terms"}
         prior: {$ref: "#/components/schemas/GaussianPrior"}
         noise_sd: {$ref: "#/components/schemas/MaybeNumber"}
+        payoff: {$ref: "#/components/schemas/PayoffFormula"}
+        control: {$ref: "#/components/schemas/ControlPoint"}
+        retired_points: {type: array, nullable: true, items: {type: string}, description: "The keys of a curve's points that get no more units. A patch may also retire them under `arms`."}
         goal: {type: string, enum: [learn, pick_winner, earn, fixed]}
         alpha: {type: number, format: double, nullable: true, minimum: 0.001, maximum: 1, description: "Without alpha or rho, α comes from the data."}
         rho: {$ref: "#/components/schemas/MaybeNumber"}
@@ -968,12 +971,20 @@ components:
       items:
         type: object
         additionalProperties: false
-        required: [name, min, max]
+        description: A factor has either a range or a list of values. From a list, the range is filled in.
+        required: [name]
         properties:
           name: {type: string}
           min: {$ref: "#/components/schemas/Number"}
           max: {$ref: "#/components/schemas/Number"}
           levels: {type: integer}
+          values: {type: array, minItems: 2, maxItems: 101, items: {$ref: "#/components/schemas/Number"}}
+    PayoffFormula: {type: string, nullable: true, example: price - 18, description: "For a logistic experiment: what one conversion is worth, as an expression of the factors."}
+    ControlPoint:
+      type: object
+      nullable: true
+      description: A level of each factor. Units outside the experiment get this point, and lifts are measured against it.
+      additionalProperties: {$ref: "#/components/schemas/Number"}
     GaussianPrior:
       type: object
       nullable: true
@@ -1195,7 +1206,7 @@ components:
         crossovers: {$ref: "#/components/schemas/Count"}
         coefficients:
           type: array
-          description: This and the fields below are in a linear experiment's report only.
+          description: This and the fields below are in a linear or logistic experiment's report only.
           items:
             type: object
             additionalProperties: false
@@ -1210,6 +1221,22 @@ components:
               nominal_interval: {$ref: "#/components/schemas/MaybeInterval"}
         residual_sd: {$ref: "#/components/schemas/MaybeNumber"}
         curve: {type: array, items: {$ref: "#/components/schemas/FactorCurve"}}
+        payoff_curve: {type: array, items: {$ref: "#/components/schemas/FactorCurve"}, description: "The same curves times the payoff. It is empty without a payoff, and until there is a fit."}
+        control: {type: string, nullable: true, description: The key of the control point.}
+        imported_points:
+          type: array
+          description: Up to 100 points that files brought and that are not the experiment's own, those with the most units.
+          items:
+            type: object
+            additionalProperties: false
+            required: [key, value, units, observed_mean, posterior]
+            properties:
+              key: {type: string}
+              value: {type: object, additionalProperties: {$ref: "#/components/schemas/Number"}}
+              units: {$ref: "#/components/schemas/Count"}
+              observed_mean: {$ref: "#/components/schemas/Number"}
+              posterior: {$ref: "#/components/schemas/Posterior"}
+              payoff: {$ref: "#/components/schemas/Payoff"}
         best_point: {$ref: "#/components/schemas/BestPoint"}
         lack_of_fit:
           type: object
@@ -1242,6 +1269,7 @@ components:
         adjusted_mean: {$ref: "#/components/schemas/MaybeNumber"}
         effective_units: {$ref: "#/components/schemas/MaybeNumber"}
         posterior: {$ref: "#/components/schemas/Posterior"}
+        payoff: {$ref: "#/components/schemas/Payoff"}
         nominal: {$ref: "#/components/schemas/Posterior"}
         lift: {$ref: "#/components/schemas/Estimate"}
         lasting_lift:
@@ -1286,7 +1314,18 @@ components:
       properties:
         estimate: {$ref: "#/components/schemas/Number"}
         interval: {$ref: "#/components/schemas/Interval"}
+    Payoff:
+      type: object
+      description: What a unit earns at a point of a logistic experiment with a payoff. Lifts, differences and expected losses are then of this.
+      additionalProperties: false
+      required: [per_conversion, observed_mean, mean, interval]
+      properties:
+        per_conversion: {$ref: "#/components/schemas/Number"}
+        observed_mean: {$ref: "#/components/schemas/MaybeNumber"}
+        mean: {$ref: "#/components/schemas/Number"}
+        interval: {$ref: "#/components/schemas/Interval"}
     FactorCurve:
+      description: The outcome along one factor, with the others at their best.
       type: object
       additionalProperties: false
       required: [factor, fitted, levels]
@@ -1331,6 +1370,7 @@ components:
               value: {$ref: "#/components/schemas/Number"}
               interval: {$ref: "#/components/schemas/Interval"}
               at_edge: {type: boolean}
+        payoff: {$ref: "#/components/schemas/Payoff"}
         arm: {type: string, description: The best of the experiment's own points.}
         probability_best: {$ref: "#/components/schemas/Number"}
         expected_loss: {$ref: "#/components/schemas/Number"}
@@ -1371,12 +1411,14 @@ components:
         terms: {$ref: "#/components/schemas/Terms"}
         prior: {$ref: "#/components/schemas/GaussianPrior"}
         noise_sd: {$ref: "#/components/schemas/MaybeNumber"}
+        payoff: {$ref: "#/components/schemas/PayoffFormula"}
+        control: {$ref: "#/components/schemas/ControlPoint"}
         alpha: {$ref: "#/components/schemas/MaybeNumber"}
         rho: {$ref: "#/components/schemas/MaybeNumber"}
         lambda: {$ref: "#/components/schemas/MaybeNumber"}
         min_share: {$ref: "#/components/schemas/MaybeNumber"}
         units: {$ref: "#/components/schemas/Count"}
-        estimator: {type: string, enum: [exact, nested_mc], default: exact}
+        estimator: {type: string, enum: [exact, nested_mc], description: "By default `exact`. A logistic model takes only `nested_mc`."}
         outer: {$ref: "#/components/schemas/Count"}
         inner: {$ref: "#/components/schemas/Count"}
         estimates: {$ref: "#/components/schemas/Count"}

@@ -59,7 +59,7 @@ type ArmShare struct {
 func Publish(e experiment.Experiment, policy Policy, salt uint64, edits int64) Publication {
 	p := Publication{
 		Key: e.Key, ID: e.ID, Salt: salt, Edits: edits, StoppedAt: e.StoppedAt, State: e.State, Version: policy.Version,
-		TrafficPercent: 100, Group: e.Group, Factors: e.Factors, Testers: map[string]int32{},
+		TrafficPercent: 100, Default: int32(e.DefaultArm()), Group: e.Group, Factors: e.Factors, Testers: map[string]int32{},
 		Audience: experiment.Condition(e.Audience), Attributes: e.Attributes(),
 	}
 	arms := e.ServedArms()

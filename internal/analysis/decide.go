@@ -20,6 +20,7 @@ var models = map[experiment.Type]model.Model{
 	experiment.Count:      arms.Fit,
 	experiment.Value:      arms.Fit,
 	experiment.Linear:     curve.Fit,
+	experiment.Logistic:   curve.Fit,
 }
 
 // Input is all that a decision may depend on.
@@ -87,7 +88,7 @@ func analyse(in Input) (*analysis, error) {
 	}
 	served := in.Experiment.ServedArms()
 	a := &analysis{
-		Input: in, arms: served, active: experiment.ActiveArms(served), control: in.Experiment.Type.Control(), span: in.Span(),
+		Input: in, arms: served, active: experiment.ActiveArms(served), control: in.Experiment.ControlArm(), span: in.Span(),
 		primary: fits[0], secondary: fits[1:], status: fits[0].Status(),
 	}
 	a.status.Leader = a.lastingLeader()

@@ -103,7 +103,7 @@ func (a *analysis) liftSentence(leader ArmReport) string {
 	if leader.LastingLift == nil {
 		return ""
 	}
-	return prose.Sprintf(" Against %s, its lasting lift in %s is %s.", a.key(a.control), a.primary.Title(), leader.LastingLift.text())
+	return prose.Sprintf(" Against %s, its lasting lift in %s is %s.", a.key(a.control), a.subject(), leader.LastingLift.text())
 }
 
 func (e Estimate) text() string {

@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"temper/internal/analysis/model"
@@ -10,15 +11,16 @@ import (
 
 // The parts of a report that a model fills in.
 type (
-	Check        = model.Check
-	Information  = model.Information
-	Interval     = model.Interval
-	Posterior    = model.Posterior
-	LinearReport = model.LinearReport
-	Coefficient  = model.Coefficient
-	FactorCurve  = model.FactorCurve
-	CurveLevel   = model.CurveLevel
-	BestFactor   = model.BestFactor
+	Check       = model.Check
+	Information = model.Information
+	Interval    = model.Interval
+	Posterior   = model.Posterior
+	CurveReport = model.CurveReport
+	Coefficient = model.Coefficient
+	FactorCurve = model.FactorCurve
+	CurveLevel  = model.CurveLevel
+	Payoff      = model.Payoff
+	BestFactor  = model.BestFactor
 )
 
 // Report is what the data say about an experiment. What is undefined is nil.
@@ -40,7 +42,7 @@ type Report struct {
 
 	Verdict Verdict `json:"verdict"`
 	Health  []Check `json:"health"`
-	// Arms follows the definition's arms, or a linear experiment's own points.
+	// Arms follows the definition's arms, or a curve's own points.
 	Arms      []ArmReport    `json:"arms"`
 	Secondary []MetricReport `json:"secondary_metrics"`
 
@@ -48,7 +50,20 @@ type Report struct {
 	Crossovers int64      `json:"crossovers"`
 	FirstSteps FirstSteps `json:"-"`
 
-	*LinearReport
+	*CurveReport
+}
+
+// ControlArm is the index of the control in Arms, or −1 for a curve that names none.
+func (r Report) ControlArm() int {
+	if r.CurveReport == nil {
+		return 0
+	}
+	return slices.IndexFunc(r.Arms, func(arm ArmReport) bool { return r.Control != nil && arm.Key == *r.Control })
+}
+
+// OnlyImported says whether a curve has units, and all of them at points that are not its own.
+func (r Report) OnlyImported() bool {
+	return r.CurveReport != nil && len(r.ImportedPoints) > 0 && !slices.ContainsFunc(r.Arms, func(arm ArmReport) bool { return arm.Units+arm.Pending > 0 })
 }
 
 // VerdictState says what to do about an experiment.
@@ -116,6 +131,8 @@ type Result struct {
 	// Posterior is tempered by α, and Nominal is the same at α = 1.
 	Posterior *Posterior `json:"posterior"`
 	Nominal   *Posterior `json:"nominal"`
+	// Payoff is what a unit earns. Where there is one, lifts, differences and rankings are of it.
+	Payoff *model.Payoff `json:"payoff,omitzero"`
 
 	// Lift and VersusControl are nil for the control, and for an arm that cannot be compared with it.
 	Lift *Estimate `json:"lift"`
@@ -205,7 +222,7 @@ type HistoryEntry struct {
 	Arms   []HistoryArm `json:"arms"`
 }
 
-// HistoryArm is one arm at one time. A linear experiment's point has only a key, a share and units.
+// HistoryArm is one arm at one time. A curve's point has only a key, a share and units.
 type HistoryArm struct {
 	Key          string     `json:"key"`
 	Share        float64    `json:"share"`

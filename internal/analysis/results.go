@@ -14,7 +14,7 @@ import (
 func (a *analysis) report(section model.Section, proposed, inForce []float64) Report {
 	r := Report{
 		Experiment: a.Experiment.Key, Type: a.Experiment.Type, AsOf: a.Now,
-		Alpha: a.primary.Alpha(), AlphaReason: section.AlphaReason, Rho: section.Rho, Information: section.Information, LinearReport: section.Curve,
+		Alpha: a.primary.Alpha(), AlphaReason: section.AlphaReason, Rho: section.Rho, Information: section.Information, CurveReport: section.Curve,
 		Preparation: a.preparation(a.primary),
 	}
 	state, ratio := a.state(), a.sampleRatio()
@@ -78,6 +78,7 @@ func (a *analysis) results(f metricFit) []Result {
 	for arm, estimate := range f.Estimates() {
 		r, total := &results[arm], totals[arm]
 		r.Units, r.EffectiveUnits, r.Posterior, r.Nominal = total.Units, estimate.EffectiveUnits, estimate.Posterior, estimate.Nominal
+		r.Payoff = estimate.Payoff
 		var observed *float64
 		if total.Sample(f.Metric) > 0 {
 			observed = new(total.Sum / float64(total.Units))
@@ -146,7 +147,7 @@ func estimates(c model.Contest, metric experiment.Type) (difference, lift *Estim
 	difference = &Estimate{gap, Interval{gap - radius, gap + radius}}
 
 	ratio, slack := mean/control, controlMargin/(control*control)
-	if metric == experiment.Conversion {
+	if metric == experiment.Conversion && !c.Paid {
 		// The log of a ratio of rates is close to normal.
 		spread := math.Exp(math.Sqrt(margin/(mean*mean) + slack))
 		if spread > 1e100 {

@@ -25,7 +25,7 @@ func (a *analysis) verdict(state VerdictState, split []float64, r Report) Verdic
 	case state.Ships():
 		v.Summary = a.shipSummary(state, r)
 	case a.primaryState().Ships():
-		v.Summary = a.opening("Keep running: ", "Stopped with no verdict: ") + *v.Leader + " leads on " + a.primary.Title() + ", but a guardrail holds it back." + a.guardrailSentences()
+		v.Summary = a.opening("Keep running: ", "Stopped with no verdict: ") + *v.Leader + " leads on " + a.subject() + ", but a guardrail holds it back." + a.guardrailSentences()
 	default:
 		v.Summary, v.UnitsNeeded = a.continueSummary(split, r)
 	}
@@ -33,20 +33,18 @@ func (a *analysis) verdict(state VerdictState, split []float64, r Report) Verdic
 		v.Summary += a.patternSentence(r.Arms)
 	}
 	if a.Experiment.State == experiment.Stopped {
-		v.Summary += " Everyone now gets " + cmp.Or(a.Experiment.ShippedArm, a.key(0)) + "."
+		v.Summary += " Everyone now gets " + cmp.Or(a.Experiment.ShippedArm, a.key(a.Experiment.DefaultArm())) + "."
 	}
 	return v
 }
 
 func (a *analysis) unhealthySummary() string {
 	leader, harmed := a.key(a.status.Leader), a.harmedBy(a.status.Leader)
-	if len(harmed) == 0 && a.uncappedBetter() >= 0 {
+	if len(harmed) == 0 {
 		return "Do not act on the capped figures. " + a.capFault()
-	} else if len(harmed) == 0 {
-		return a.status.Fault
 	}
 	return a.opening("Do not ship "+leader+": it", "Stopped with a harmed guardrail: "+leader) +
-		prose.Sprintf(" leads on %s, but does worse than %s on the guardrail %s.", a.primary.Title(), a.key(a.control), strings.Join(harmed, " and "))
+		prose.Sprintf(" leads on %s, but does worse than %s on the guardrail %s.", a.subject(), a.key(a.control), strings.Join(harmed, " and "))
 }
 
 func (a *analysis) shipSummary(state VerdictState, r Report) (summary string) {
@@ -62,13 +60,16 @@ func (a *analysis) shipSummary(state VerdictState, r Report) (summary string) {
 	case len(a.active) == 1:
 		return a.opening(action+": ", "Stopped with no contest: ") + "every other arm is retired."
 	case state == Winner:
-		summary = a.opening(action+": "+status.Premise+"it", "Stopped with a winner: "+status.Premise+leader.Key) + " beats every " + others + " on " + a.primary.Title() + "."
+		summary = a.opening(action+": it", "Stopped with a winner: "+leader.Key) + " beats every " + others + " on " + a.subject() + "."
 	default:
 		summary = a.opening(action+" if you like: it", "Stopped with a safe choice: "+leader.Key) +
-			fmt.Sprintf(" is not proven the best, but %sno %s is better on %s by more than %s.", status.Premise, others, a.primary.Title(), a.gapRuledOut())
+			fmt.Sprintf(" is not proven the best, but no %s is better on %s by more than %s.", others, a.subject(), a.gapRuledOut())
 	}
 	return summary + a.liftSentence(leader) + a.basisSentence() + a.guardrailSentences() + status.Caveat
 }
+
+// subject names what the arms are ranked by.
+func (a *analysis) subject() string { return cmp.Or(a.status.Subject, a.primary.Title()) }
 
 // gapRuledOut is in a value metric's own units, since its level may be well above its mean.
 func (a *analysis) gapRuledOut() string {

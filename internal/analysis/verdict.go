@@ -44,16 +44,13 @@ func (a *analysis) primaryState() VerdictState {
 	switch {
 	case a.status.Leader < 0:
 		return TooEarly
-	// In the first days, one day's luck cannot be told from a fault of the model.
-	case a.margin() < 0 && a.span.Left == 0:
-		return Unhealthy
 	case a.span.Left > 0 || a.status.Lacking != "":
 		return TooEarly
 	case a.uncappedBetter() >= 0:
 		return Unhealthy
-	case len(a.active) > 1 && a.status.Bias == 0 && a.provenAgainstAll(0):
+	case len(a.active) > 1 && a.provenAgainstAll(0):
 		return Winner
-	case a.provenAgainstAll(a.margin()):
+	case a.provenAgainstAll(a.minEffect()):
 		return SafeToShip
 	}
 	return Continue
@@ -62,9 +59,6 @@ func (a *analysis) primaryState() VerdictState {
 func (a *analysis) minEffect() float64 {
 	return experiment.SettingOr(a.Experiment.MinEffect, DefaultMinEffect)
 }
-
-// margin is the gap that does not matter, less what a fault of the model may have used up.
-func (a *analysis) margin() float64 { return a.minEffect() - a.status.Bias }
 
 // proves says whether the first arm of a contest is shown to be ahead, once it is given a start of
 // margin times the level. It reads the lasting lead where the model gives one. strictness multiplies the bar.
@@ -118,7 +112,7 @@ func (a *analysis) unitsNeeded(split []float64) (units float64, slowest int) {
 			if later.Variance *= shrinkage; now.Lasting != nil {
 				later.Lasting = now.Lasting.After(more/pace, shrinkage)
 			}
-			return proves(later, a.margin(), 1)
+			return proves(later, a.minEffect(), 1)
 		}
 		if !ok || !enough(most) {
 			return math.Inf(1), rival

@@ -18,7 +18,7 @@ const mostPlannedRows = 12
 
 var (
 	armRows       = rowList{"arms", []string{"key", "value", "weight", "prior.a", "prior.b"}, 2, experiment.MaxArms}
-	factorRows    = rowList{"factors", []string{"name", "min", "max", "levels"}, 1, experiment.MaxFactors}
+	factorRows    = rowList{"factors", []string{"name", "values", "min", "max", "levels", "control"}, 1, experiment.MaxFactors}
 	secondaryRows = rowList{"secondary_metrics", []string{"metric", "type", "direction", "cap", "guardrail", "max_harm"}, 1, experiment.MaxSecondaryMetrics}
 )
 
@@ -127,7 +127,7 @@ func planOf(f *form) (*planView, error) {
 func readGuess(f *form, model experiment.Type) (guess planner.Guess, complete bool) {
 	var baseline *float64
 	lift, daily, sd := f.number("lift"), f.number("daily_units"), new(0.0)
-	if model == experiment.Value || model.OnPoints() {
+	if model == experiment.Value || model == experiment.Linear {
 		baseline, sd = f.number("mean"), f.number("sd")
 	} else if baseline = f.number("rate"); baseline != nil {
 		*baseline /= 100
@@ -154,14 +154,14 @@ func readDefinition(f *form) experiment.Definition {
 	if window := f.duration("window"); window != nil {
 		d.Window = *window
 	}
-	if d.Type == experiment.Value || d.Type.OnPoints() {
+	if d.Type == experiment.Value || d.Type == experiment.Linear {
 		d.Cap, d.Currencies, d.Missing = f.cap("cap"), f.rates("currencies"), experiment.Missing(f.text("missing"))
 	}
-	if d.Type.OnPoints() {
-		d.Goal, d.Terms, d.Factors = experiment.Goal(f.text("linear_goal")), experiment.Terms(f.text("terms")), readFactors(f)
-		return d
+	if d.Goal = experiment.Goal(f.text("goal")); d.Type.OnPoints() {
+		readCurve(f, &d.Model)
+	} else {
+		d.Arms = readArms(f, d.Type)
 	}
-	d.Goal, d.Arms = experiment.Goal(f.text("goal")), readArms(f, d.Type)
 	for _, at := range secondaryRows.compact(f) {
 		d.Secondary = append(d.Secondary, experiment.Metric{
 			Name: f.text(at + "metric"), Type: experiment.Type(f.text(at + "type")), Direction: experiment.Direction(f.text(at + "direction")),
@@ -192,18 +192,4 @@ func readArms(f *form, model experiment.Type) (arms []experiment.Arm) {
 		f.refuse("arms[1].key", "name an arm to compare with the control")
 	}
 	return arms
-}
-
-func readFactors(f *form) (factors []experiment.Factor) {
-	for _, at := range factorRows.compact(f) {
-		factor := experiment.Factor{Name: f.text(at + "name"), Min: f.requiredNumber(at + "min"), Max: f.requiredNumber(at + "max")}
-		if levels := f.wholeNumber(at + "levels"); levels != nil {
-			factor.Levels = int(*levels)
-		}
-		factors = append(factors, factor)
-	}
-	if len(factors) == 0 {
-		f.refuse("factors[0].name", "name the number to vary")
-	}
-	return factors
 }

@@ -38,7 +38,7 @@ type experimentView struct {
 	Secondary []metricView
 	// Each of these is nil where it has nothing to show.
 	Posteriors *posteriorPlots
-	Linear     *linearView
+	Curve      *curveView
 	History    *historyPlots
 	DailyLifts []dailyPlot
 
@@ -134,8 +134,8 @@ func (v *experimentView) draw(sample []experiments.HistoryEntry, listed []int) {
 		}
 	}
 	entries = append(entries, report.HistoryEntry())
-	if report.LinearReport != nil {
-		v.Linear, v.History = viewLinear(metric.Name, report.LinearReport, v.Primary.Notation), plotHistory(entries, labels, nil)
+	if report.CurveReport != nil {
+		v.Curve, v.History = viewCurve(report, v.Primary), plotHistory(entries, labels, nil)
 	} else {
 		v.Posteriors, v.History = plotPosteriors(v.Primary), plotHistory(entries, labels, &v.Primary.Notation)
 	}

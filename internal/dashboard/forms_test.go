@@ -26,17 +26,19 @@ func TestTheFormMakesEachType(t *testing.T) {
 	admin := signedIn(t, s, s.Key)
 	// The fields of every type are sent, as a browser sends hidden ones.
 	typed := []string{
-		"metric", "order", "state", "draft", "goal", "earn", "linear_goal", "fixed", "window", "36h", "cap", "500", "terms", "quadratic",
+		"metric", "order", "state", "draft", "goal", "earn", "payoff", "price - 2", "window", "36h", "cap", "500", "terms", "quadratic",
 		"arms[0].key", "old", "arms[2].key", "new", "arms[2].value", `{"colour": "green"}`, "arms[2].prior.a", "2", "arms[2].prior.b", "30",
 		"secondary_metrics[0].metric", "refund", "secondary_metrics[0].direction", "lower", "secondary_metrics[0].guardrail", "on",
-		"factors[0].name", "price", "factors[0].min", "5", "factors[0].max", "15",
+		"factors[0].name", "price", "factors[0].min", "5", "factors[0].max", "15", "factors[0].control", "10",
 		"rate", "4", "mean", "20", "sd", "50", "lift", "10", "daily_units", "1000",
 	}
 	const guardrail = `"goal": "earn", "secondary_metrics": [{"metric": "refund", "type": "conversion", "direction": "lower", "guardrail": true}]`
+	const curve = `, "terms": "quadratic", "control": {"price": 10}, "factors": [{"name": "price", "min": 5, "max": 15, "levels": 5}]`
 	for kind, own := range map[string]string{
 		"conversion": guardrail + `, "arms": [{"key": "old"}, {"key": "new", "value": {"colour": "green"}, "prior": {"a": 2, "b": 30}}]`,
 		"value":      guardrail + `, "cap": 500, "missing": "zero", "arms": [{"key": "old"}, {"key": "new", "value": {"colour": "green"}}]`,
-		"linear":     `"goal": "fixed", "cap": 500, "missing": "zero", "terms": "quadratic", "factors": [{"name": "price", "min": 5, "max": 15, "levels": 5}]`,
+		"linear":     guardrail + curve + `, "cap": 500, "missing": "zero"`,
+		"logistic":   guardrail + curve + `, "payoff": "price - 2"`,
 	} {
 		form := slices.Concat(typed, []string{"key", kind, "type", kind})
 		assert.Contains(t, admin.post("/plan", form...).text, "A verdict takes about", kind)
@@ -57,7 +59,10 @@ func TestErrorsStandBesideTheirFieldAndKeepWhatWasTyped(t *testing.T) {
 	for _, wrong := range [][]string{
 		{"key", "has spaces"}, {"key", "button"}, {"metric", ""}, {"alpha", "2"}, {"alpha", "NaN"}, {"window", "a week"}, {"horizon", "1.5"},
 		{"arms[1].key", "OLD"}, {"arms[1].key", ""}, {"arms[1].value", "green"}, {"arms[1].weight", "2"}, {"secondary_metrics[0].cap", "5", "secondary_metrics[0].metric", "refund"},
-		{"factors[0].max", "1", "factors[0].min", "5", "factors[0].name", "price", "type", "linear"},
+		{"factors[0].control", "", "factors[0].values", "5, 6", "factors[0].name", "price", "type", "logistic"},
+		{"factors[0].values", "5,50 6,50", "factors[0].control", "5", "factors[0].name", "price", "type", "logistic"},
+		{"payoff", "price - cost", "factors[0].values", "5, 6", "factors[0].control", "5", "factors[0].name", "price", "type", "logistic"},
+		{"factors[0].max", "1", "factors[0].control", "5", "factors[0].min", "5", "factors[0].name", "price", "type", "linear"},
 	} {
 		page := admin.post("/new", slices.Concat(sound, wrong)...)
 		assert.Equal(t, http.StatusUnprocessableEntity, page.status, wrong)
@@ -108,7 +113,7 @@ func TestTheGoalAndTheTermsCanChange(t *testing.T) {
 	s.Import("price", "outcome=revenue", "price,revenue\n"+strings.Repeat("5,1\n5,2\n10,8\n10,9\n15,2\n15,3\n", 50)).Want(http.StatusOK)
 	const advice, squared = `Set "terms": "quadratic"`, `<th scope="row">price^2</th>`
 	require.Contains(t, admin.get("/experiments/price").text, advice)
-	assert.Contains(t, admin.post("/experiments/price/goal", "goal", "earn").text, errorBeside("goal"))
+	assert.Contains(t, admin.post("/experiments/price/goal", "goal", "earn").text, `value="earn" selected`)
 	page := admin.post("/experiments/price/terms", "terms", "quadratic")
 	assert.Contains(t, page.text, squared)
 	assert.NotContains(t, page.text, advice)

@@ -3,6 +3,7 @@ package dashboard
 import (
 	"cmp"
 	"net/url"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/labstack/echo/v4"
@@ -75,7 +76,7 @@ func (d *dashboard) readChoices(c echo.Context) (choiceView, error) {
 	view := choiceView{Experiment: e, Verdict: report.Verdict}
 	for k, arm := range report.Arms {
 		label := arm.Key
-		if k == e.Type.Control() && arm.Key != "control" {
+		if k == report.ControlArm() && arm.Key != "control" {
 			label += " (control)"
 		}
 		if leader := report.Verdict.Leader; leader != nil && *leader == arm.Key {
@@ -121,11 +122,14 @@ func (d *dashboard) showRetire(c echo.Context, key *access.Key, f *form) error {
 	if err != nil {
 		return err
 	}
-	if view.Type.OnPoints() {
-		return errNoPage
-	}
 	// The control cannot be retired, so an empty choice takes its place.
-	view.Choices[0], view.Choices[1] = "", "Choose an arm"
+	choices, control := []string{"", "Choose an arm"}, view.ServedArms()[view.DefaultArm()].Key
+	for choice := range slices.Chunk(view.Choices, 2) {
+		if choice[0] != control {
+			choices = append(choices, choice...)
+		}
+	}
+	view.Choices = choices
 	return page{Template: "retire", Title: "Retire an arm of " + view.Key, Section: "experiments", Form: f, Body: view}.show(c, key)
 }
 

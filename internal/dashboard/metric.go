@@ -36,7 +36,7 @@ func labelArms(report analysis.Report) []armLabel {
 }
 
 func isControl(report analysis.Report, k int) bool {
-	return k == report.Type.Control()
+	return k == report.ControlArm()
 }
 
 func isLeader(report analysis.Report, k int) bool {
@@ -62,7 +62,12 @@ func foremost(report analysis.Report, most int) []int {
 type metricView struct {
 	analysis.MetricReport
 	Notation notation
-	Rows     []resultRow
+	// Ranked writes what the arms are ranked by, which is their payoff if Paid.
+	Ranked notation
+	Paid   bool
+	Rows   []resultRow
+	// Control is nil for a curve that names none.
+	Control *resultRow
 	// Gaps writes the rows' Gap, on GapAxis. It is a lift unless Absolute, since a control near zero has none.
 	Gaps       notation
 	GapAxis    axis
@@ -80,7 +85,7 @@ type resultRow struct {
 
 func viewMetric(metric analysis.MetricReport, labels []armLabel, listed []int) metricView {
 	v := metricView{MetricReport: metric, Gaps: liftNotation}
-	var intervals [][2]float64
+	var intervals, payoffs [][2]float64
 	for _, k := range listed {
 		arm := metric.Arms[k]
 		v.Rows = append(v.Rows, resultRow{Arm: labels[k], Result: arm.Result, Observed: cmp.Or(arm.ObservedRate, arm.ObservedMean), Gap: arm.Lift})
@@ -88,10 +93,19 @@ func viewMetric(metric analysis.MetricReport, labels []armLabel, listed []int) m
 		if arm.Posterior != nil {
 			intervals = append(intervals, arm.Posterior.Interval)
 		}
+		if arm.Payoff != nil {
+			payoffs = append(payoffs, arm.Payoff.Interval)
+		}
 	}
 	v.Notation = notationFor(narrowest(intervals...), metric.Type == experiment.Conversion)
+	if v.Ranked, v.Paid = v.Notation, payoffs != nil; v.Paid {
+		v.Ranked = notationFor(narrowest(payoffs...), false)
+	}
+	if at := slices.IndexFunc(v.Rows, func(row resultRow) bool { return row.Arm.Control }); at >= 0 {
+		v.Control = &v.Rows[at]
+	}
 	if v.Absolute {
-		v.Gaps = v.Notation
+		v.Gaps = v.Ranked
 		v.Gaps.signed = true
 		for k := range v.Rows {
 			v.Rows[k].Gap = v.Rows[k].Difference

@@ -59,6 +59,7 @@ func TestAwkwardDataStillDraws(t *testing.T) {
 		"one-point":      {line, "x,y\n0.5,1\n"},
 		"exact-line":     {line, "x,y\n" + strings.Repeat("0,0\n0.3,3\n1,10\n", 9)},
 		"prior-alone":    {line + `, "noise_sd": 1, "prior": {"mean": [0, 0], "covariance": [[1, 0], [0, 1]]}`, "x,y\n0,1\n"},
+		"off-grid":       {`"type": "logistic", "payoff": "x - 1", "control": {"x": 4}, "factors": [{"name": "x", "values": [2, 4, 6]}]`, "x,y\n" + strings.Repeat("1.99,yes\n1.99,yes\n1.99,no\n5.99,yes\n5.99,no\n5.99,no\n", 30)},
 		"wide-grid":      {`"type": "linear", "factors": [{"name": "x", "min": 0, "max": 1, "levels": 9}, {"name": "z", "min": 0, "max": 1, "levels": 9}]`, "x,z,y\n" + strings.Repeat("0,0,1\n0,1,2\n1,0,4\n1,1,3\n", 9)},
 	} {
 		draws := func() {

@@ -29,11 +29,11 @@ func wire(e experiment.Experiment, origin string) wiring {
 
 func pageSnippet(e experiment.Experiment, origin string) string {
 	fallback := ""
-	if control := e.ServedArms()[0].Value.Clone(); control.Format(jsontext.EscapeForHTML(true), jsontext.SpaceAfterColon(true), jsontext.SpaceAfterComma(true)) == nil {
+	if control := e.ServedArms()[e.DefaultArm()].Value.Clone(); control.Format(jsontext.EscapeForHTML(true), jsontext.SpaceAfterColon(true), jsontext.SpaceAfterComma(true)) == nil {
 		fallback = ", " + string(control)
 	}
 	details := ""
-	if e.Type != experiment.Conversion {
+	if !e.Type.Converts() {
 		details = ", { value: 19.99 }"
 	}
 	lines := []string{
@@ -42,7 +42,7 @@ func pageSnippet(e experiment.Experiment, origin string) string {
 		`// Send this when it happens; a click on #goal is an example. It stands before any await, so that no click is missed.`,
 		`document.querySelector("#goal")?.addEventListener("click", () => temper.track(` + quoted(e.Metric) + details + `));`,
 	}
-	if primary := e.Metrics()[0].Measurement(); primary.Source == experiment.FromServer || e.Type != experiment.Conversion && primary.Cap.None {
+	if primary := e.Metrics()[0].Measurement(); primary.Source == experiment.FromServer || !e.Type.Converts() && primary.Cap.None {
 		lines = append(lines[:2], `// This metric counts only what your server sends. Give the server this unit once assign has answered.`,
 			`const unit = () => temper.client()?.unit();`)
 	}
@@ -64,7 +64,7 @@ func curlSnippet(e experiment.Experiment, origin string) string {
 		events = append(events, fmt.Sprintf(`{"id": "seen-1", "unit": "user-42", "name": %s}`, quoted(e.Trigger)))
 	}
 	value := ""
-	if e.Type != experiment.Conversion {
+	if !e.Type.Converts() {
 		value = `, "value": 19.99`
 	}
 	events = append(events, fmt.Sprintf(`{"id": "event-1", "unit": "user-42", "name": %s%s}`, quoted(e.Metric), value))

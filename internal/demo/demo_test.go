@@ -81,7 +81,8 @@ func TestTheDemoTellsItsStoriesAndLeavesNothing(t *testing.T) {
 	assert.Contains(t, banner.Verdict.Summary, "The lift of animated-banner is fading")
 
 	price := api.Report("monthly-price")
-	assert.InDelta(t, 10.5, price.BestPoint.Factors[0].Value, 0.6)
+	assert.InDelta(t, 15.5, price.BestPoint.Factors[0].Value, 1)
+	assert.Contains(t, price.Verdict.Summary, "Ship price=15.99")
 	for _, report := range []analysis.Report{button, headline, twins, banner, price} {
 		for _, check := range report.Health {
 			assert.True(t, check.OK, "%s: %s", report.Experiment, check.Detail)

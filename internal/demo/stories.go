@@ -109,20 +109,20 @@ func fadingBanner() story {
 }
 
 func priceCurve() story {
-	model := experiment.Model{
-		Type: experiment.Linear, Terms: experiment.QuadraticTerms,
-		Factors: []experiment.Factor{{Name: "price", Min: 6, Max: 18, Levels: 7}},
-	}
-	points := model.Points()
+	prices := []float64{9.99, 12.99, 15.99, 19.99, 24.99}
 	return story{
 		Definition: experiment.Definition{
-			Key: "monthly-price", Metric: "revenue", Model: model,
-			Description: "A price curve. Demand falls in a straight line as the price rises, so revenue per visitor truly peaks at a price of 10.50.",
+			Key: "monthly-price", Metric: "subscribe", Goal: experiment.PickWinner,
+			Description: "A price test. Each subscription costs 8 to serve, and demand falls as the price rises, so profit truly peaks at 15.5. " +
+				"Of the five prices 15.99 earns most, and a fifth more than today's 19.99.",
+			Model: experiment.Model{
+				Type: experiment.Logistic, Factors: []experiment.Factor{{Name: "price", Values: prices}},
+				Payoff: "price - 8", Control: map[string]float64{"price": 19.99},
+			},
 		},
 		dailyUnits: 700,
 		act: func(random *rand.Rand, _ int, arm int32) []counting.Event {
-			price := points[arm][0]
-			return maybe(random, 0.4*(1-price/21), "revenue", &price)
+			return maybe(random, 1/(1+math.Exp((prices[arm]-12)/5)), "subscribe", nil)
 		},
 	}
 }

@@ -34,7 +34,11 @@ func (d Definition) Patched(patch []byte) (Definition, error) {
 	if err := DecodeJSON(patch, &fields); err != nil {
 		return d, err
 	}
-	if arms, ok := fields["arms"]; ok && d.State != Draft {
+	if arms, ok := fields["arms"]; ok && d.State != Draft && d.Type.OnPoints() {
+		if err := d.retireByArms(fields); err != nil {
+			return d, err
+		}
+	} else if ok && d.State != Draft {
 		var err error
 		if fields["arms"], err = patchArms(d.Arms, arms); err != nil {
 			return d, err
@@ -175,8 +179,8 @@ func (d Definition) CheckChange(next Definition, hasUnits bool) error {
 			return Conflict("arms", "an arm can be added to a draft with no units, or between the start and the stop")
 		}
 	}
-	if !hasUnits {
-		return nil
+	if err := d.checkPointChange(next, hasUnits); err != nil || !hasUnits {
+		return err
 	}
 	const frozen = "is frozen now that the experiment has units; create another experiment"
 	if field := changes.firstOf("metric", "where", "per", "missing", "window", "delay", "trigger", "prior"); field != "" {

@@ -17,18 +17,14 @@ const (
 	Value      Type = "value"      // the sum of the unit's values, on named arms
 	Count      Type = "count"      // how many events the unit sent, on named arms
 	Linear     Type = "linear"     // the sum of the unit's values, on points
+	Logistic   Type = "logistic"   // did the unit convert, on points
 )
 
 // OnPoints says whether the arms are points of numeric factors, and not named.
-func (t Type) OnPoints() bool { return t == Linear }
+func (t Type) OnPoints() bool { return t == Linear || t == Logistic }
 
-// Control is the index of the arm that the others are measured against, or −1 where there is none.
-func (t Type) Control() int {
-	if t.OnPoints() {
-		return -1
-	}
-	return 0
-}
+// Converts says whether a unit's outcome is yes or no.
+func (t Type) Converts() bool { return t == Conversion || t == Logistic }
 
 // Goal says what the split is for.
 type Goal string
@@ -58,7 +54,7 @@ func (d Direction) Sign() float64 {
 	return 1
 }
 
-// Terms says which terms a linear model has beside the intercept.
+// Terms says which terms a curve has beside the intercept.
 type Terms string
 
 // Each set of terms includes the one before it.
@@ -100,6 +96,12 @@ type Model struct {
 	Terms   Terms          `json:"terms,omitzero"`
 	Prior   *GaussianPrior `json:"prior,omitzero"`
 	NoiseSD *float64       `json:"noise_sd,omitzero"`
+	// Payoff is an expression of the factors: what one conversion is worth at a point of a logistic experiment.
+	Payoff string `json:"payoff,omitzero"`
+	// Control gives, by factor, the point that units outside the experiment get.
+	Control map[string]float64 `json:"control,omitempty"`
+	// RetiredPoints holds the keys of the points that get no more units.
+	RetiredPoints []string `json:"retired_points,omitempty"`
 
 	Alpha    *float64 `json:"alpha,omitzero"`
 	Rho      *float64 `json:"rho,omitzero"`
@@ -180,15 +182,17 @@ type BetaPrior struct {
 // FlatPrior holds all rates equally likely.
 var FlatPrior = BetaPrior{A: 1, B: 1}
 
-// Factor is one numeric input of a linear experiment, tried at evenly spaced levels.
+// Factor is one numeric input of a curve, tried at evenly spaced levels or at a list of values.
 type Factor struct {
 	Name   string  `json:"name"`
 	Min    float64 `json:"min"`
 	Max    float64 `json:"max"`
 	Levels int     `json:"levels,omitzero"`
+	// Values is in rising order. Where it is given, the three fields above follow from it.
+	Values []float64 `json:"values,omitempty"`
 }
 
-// GaussianPrior is the belief about a linear model's coefficients, in the
+// GaussianPrior is the belief about a curve's coefficients, in the
 // user's units and in the order of the report's terms.
 type GaussianPrior struct {
 	Mean       []float64   `json:"mean"`
@@ -230,8 +234,10 @@ type Group struct {
 func (d Definition) Metrics() []Metric {
 	primary := Metric{Name: d.Metric, Type: Value, Direction: d.Direction, Cap: d.Cap, Currencies: d.Currencies, Source: d.Source, Missing: d.Missing}
 	primary.Where, primary.Per, primary.Delay = d.Where, d.Per, d.Delay
-	if d.Type == Conversion || d.Type == Count {
-		primary.Type = d.Type
+	if d.Type.Converts() {
+		primary.Type = Conversion
+	} else if d.Type == Count {
+		primary.Type = Count
 	}
 	return append([]Metric{primary}, d.Secondary...)
 }

@@ -24,13 +24,13 @@ const (
 // gridPoint holds the index of each factor's level.
 type gridPoint [MaxFactors]uint8
 
-// Points lists the arms of a normalized linear model, in the user's units and in
+// Points lists the arms of a normalized curve, in the user's units and in
 // rising order. They are the full grid of levels or, where that has more than
 // 1,024 points, a balanced set of corners and an even sample of the rest.
 func (m Model) Points() [][]float64 {
 	levels := make([][]float64, len(m.Factors))
 	for i, factor := range m.Factors {
-		levels[i] = factor.levelValues()
+		levels[i] = factor.LevelValues()
 	}
 	chosen := m.gridPoints()
 	points := make([][]float64, len(chosen))
@@ -58,8 +58,11 @@ func (m Model) PointArm(point []float64) Arm {
 	return Arm{Key: strings.Join(pairs, ","), Value: jsontext.Value("{" + strings.Join(members, ",") + "}")}
 }
 
-// levelValues works in decimals, which are tidy and the same on every platform.
-func (f Factor) levelValues() []float64 {
+// LevelValues lists a normalized factor's levels. It works in decimals, which are tidy and the same on every platform.
+func (f Factor) LevelValues() []float64 {
+	if len(f.Values) > 0 {
+		return f.Values
+	}
 	low, high := decimal.NewFromFloat(f.Min), decimal.NewFromFloat(f.Max)
 	width, steps := high.Sub(low), decimal.NewFromInt(int64(f.Levels-1))
 	const allPlaces = 40

@@ -21,7 +21,7 @@ func boxModel(terms Terms, levels ...int) Model {
 }
 
 func TestLevelsAreTidyDecimals(t *testing.T) {
-	for factor, want := range map[Factor][]float64{
+	for factor, want := range map[*Factor][]float64{
 		{Min: 0.1, Max: 0.5, Levels: 5}:            {0.1, 0.2, 0.3, 0.4, 0.5},
 		{Min: 5, Max: 15, Levels: 7}:               {5, 6.66667, 8.33333, 10, 11.66667, 13.33333, 15},
 		{Min: 4.99, Max: 7.99, Levels: 4}:          {4.99, 5.99, 6.99, 7.99},
@@ -30,7 +30,7 @@ func TestLevelsAreTidyDecimals(t *testing.T) {
 		{Min: 0.123456789, Max: 1, Levels: 2}:      {0.123456789, 1},
 		{Min: 1e6, Max: 1e6 + 0.015625, Levels: 3}: {1e6, 1000000.0078125, 1000000.015625},
 	} {
-		assert.Equal(t, want, factor.levelValues())
+		assert.Equal(t, want, factor.LevelValues())
 	}
 }
 
@@ -79,7 +79,7 @@ func TestPointArmNamesItsFactors(t *testing.T) {
 
 func TestLinearModelDefaultsAndTermNames(t *testing.T) {
 	m := Model{Factors: []Factor{{Name: "price", Max: 1}, {Name: "size", Max: 1}}}
-	require.NoError(t, m.normalizeLinear())
+	require.NoError(t, m.normalizeCurve())
 	assert.Len(t, m.Points(), 25)
 	assert.Equal(t, []string{"intercept", "price", "size"}, m.TermNames())
 	m.Terms = QuadraticTerms

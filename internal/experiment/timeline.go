@@ -57,7 +57,7 @@ func (e Experiment) Redefined(d Definition, now time.Time) Experiment {
 	}
 	earlier := e.RetiredAt
 	e.RetiredAt = map[int32]time.Time{}
-	for i, arm := range d.Arms {
+	for i, arm := range d.ServedArms() {
 		if at, known := earlier[int32(i)]; arm.Retired && known {
 			e.RetiredAt[int32(i)] = at
 		} else if arm.Retired && d.State != Stopped {

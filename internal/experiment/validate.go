@@ -33,8 +33,8 @@ func CheckKey(field, key string) error {
 
 // Normalize fills in a definition's defaults, and refuses it if it is not valid.
 func (d *Definition) Normalize() error {
-	if d.Type = impliedType(d.Type, d.Metric, d.Per, d.Where); d.Per != "" && d.Type.OnPoints() {
-		return Invalid("per", "needs named arms")
+	if d.Type = impliedType(d.Type, d.Metric, d.Per, d.Where); d.Per != "" && d.Type == Logistic {
+		return Invalid("per", `makes a ratio, which is no yes or no; remove it or set "type": "linear"`)
 	}
 	if err := cmp.Or(CheckKey("key", d.Key), d.Model.Normalize()); err != nil {
 		return err
@@ -56,7 +56,6 @@ func (d *Definition) Normalize() error {
 		Within("traffic_percent", d.TrafficPercent, 0, 100),
 		d.checkTexts(),
 		checkCondition("audience", d.Audience),
-		d.checkGoal(),
 		d.normalizeSecondary(),
 		d.checkNamedArms(),
 		d.Group.check(),
@@ -69,7 +68,7 @@ func (m *Model) Normalize() error {
 		return Invalid("rho", "give alpha or rho, not both")
 	}
 	err := cmp.Or(
-		OneOf("type", &m.Type, Conversion, Value, Count, Linear),
+		OneOf("type", &m.Type, Conversion, Value, Count, Linear, Logistic),
 		Within("alpha", m.Alpha, 0.001, 1),
 		Within("rho", m.Rho, 0, 1e9),
 		Within("lambda", m.Lambda, 0, 1e6),
@@ -82,9 +81,9 @@ func (m *Model) Normalize() error {
 	case !m.Type.OnPoints():
 		err = m.normalizeArms()
 	case len(m.Arms) > 0:
-		err = Invalid("arms", "a linear experiment has factors in place of arms")
+		err = Invalid("arms", "a %s experiment has factors in place of arms", m.Type)
 	default:
-		err = m.normalizeLinear()
+		err = m.normalizeCurve()
 	}
 	if err != nil || m.MinShare == nil {
 		return err
@@ -92,27 +91,35 @@ func (m *Model) Normalize() error {
 	return Within("min_share", m.MinShare, 0, 1/float64(len(m.ServedArms())))
 }
 
-// ServedArms lists the named arms, or a linear experiment's points as arms.
+// ServedArms lists the named arms, or a curve's points as arms.
 func (m Model) ServedArms() []Arm {
 	if !m.Type.OnPoints() {
 		return m.Arms
 	}
 	var arms []Arm
 	for _, point := range m.Points() {
-		arms = append(arms, m.PointArm(point))
+		arm := m.PointArm(point)
+		arm.Retired = slices.Contains(m.RetiredPoints, arm.Key)
+		arms = append(arms, arm)
 	}
 	return arms
 }
 
 func (m *Model) normalizeArms() error {
-	const linearOnly = `belongs to a linear experiment; remove it or set "type": "linear"`
+	const curveOnly = `belongs to a curve; remove it, or set "type" to "linear" or "logistic"`
 	switch {
 	case len(m.Factors) > 0:
-		return Invalid("factors", linearOnly)
+		return Invalid("factors", curveOnly)
 	case m.Terms != "":
-		return Invalid("terms", linearOnly)
+		return Invalid("terms", curveOnly)
 	case m.NoiseSD != nil:
-		return Invalid("noise_sd", linearOnly)
+		return Invalid("noise_sd", curveOnly)
+	case m.Payoff != "":
+		return Invalid("payoff", logisticOnly)
+	case len(m.Control) > 0:
+		return Invalid("control", "belongs to a curve; of named arms, the first is the control")
+	case len(m.RetiredPoints) > 0:
+		return Invalid("retired_points", `belongs to a curve; give a named arm "retired": true`)
 	case m.Prior != nil:
 		return Invalid("prior", "belongs on each arm")
 	case len(m.Arms) < 2 || len(m.Arms) > MaxArms:
@@ -202,8 +209,8 @@ func (d *Definition) normalizeSecondary() error {
 	switch {
 	case len(d.Secondary) > MaxSecondaryMetrics:
 		return Invalid("secondary_metrics", "give at most %d, not %d", MaxSecondaryMetrics, len(d.Secondary))
-	case len(d.Secondary) > 0 && d.Type.OnPoints():
-		return Invalid("secondary_metrics", "need named arms; a linear experiment has one metric")
+	case slices.ContainsFunc(d.Secondary, func(m Metric) bool { return m.Guardrail }) && d.ControlArm() < 0:
+		return d.needsControl("a guardrail compares each point with the control")
 	}
 	for i := range d.Secondary {
 		metric, at := &d.Secondary[i], fmt.Sprintf("secondary_metrics[%d].", i)
@@ -241,17 +248,10 @@ func (d *Definition) checkTexts() error {
 		return Invalid("description", "must be text of at most %d characters", maxDescriptionRunes)
 	case d.Trigger == "":
 		return nil
-	case d.Trigger == d.Metric && d.Type == Conversion && d.Delay == 0 && d.Where == "":
+	case d.Trigger == d.Metric && d.Type.Converts() && d.Delay == 0 && d.Where == "":
 		return Invalid("trigger", "is the metric too, so every counted unit would convert; name the event of seeing the change")
 	}
 	return checkEventName("trigger", d.Trigger)
-}
-
-func (d *Definition) checkGoal() error {
-	if d.Type.OnPoints() && d.Goal != Learn && d.Goal != Fixed {
-		return Invalid("goal", "a linear experiment's goal is learn or fixed")
-	}
-	return nil
 }
 
 // checkNamedArms checks the fields that refer to an arm by its key.

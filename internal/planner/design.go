@@ -47,7 +47,7 @@ type Design struct {
 	// Rho is for an even split of the units.
 	Rho    float64 `json:"rho"`
 	Lambda float64 `json:"lambda"`
-	// Arms holds the keys of the arms, or of a linear model's points.
+	// Arms holds the keys of the arms, or of a curve's points.
 	Arms   []string     `json:"arms"`
 	Best   BestDesign   `json:"best"`
 	Policy DesignPolicy `json:"policy"`
@@ -59,11 +59,11 @@ type Design struct {
 
 // BestDesign is the one design that teaches most.
 type BestDesign struct {
-	// Units follows Design.Arms, or for a linear model Points.
+	// Units follows Design.Arms, or for a curve Points.
 	Units []int64 `json:"units"`
 	// Points is in the user's units. NestedMC may place them between levels.
 	Points [][]float64 `json:"points,omitempty"`
-	// Information comes from the chosen estimator, and ExactInformation from the closed form.
+	// Information comes from the chosen estimator, and ExactInformation from the closed form, which a logistic model lacks.
 	Information      *float64 `json:"information"`
 	ExactInformation *float64 `json:"exact_information"`
 }
@@ -111,6 +111,12 @@ func Plan(ctx context.Context, r DesignRequest) (Design, error) {
 }
 
 func (r *DesignRequest) normalize() error {
+	if r.Type == experiment.Logistic && r.Estimator == Exact {
+		return experiment.Invalid("estimator", `a logistic model's information has no closed form; leave this out, or set it to "nested_mc"`)
+	}
+	if r.Type == experiment.Logistic && r.Estimator == "" {
+		r.Estimator = NestedMC
+	}
 	if err := cmp.Or(
 		r.Normalize(),
 		experiment.Within("units", &r.Units, 1, maxDesignUnits),
@@ -119,7 +125,10 @@ func (r *DesignRequest) normalize() error {
 		return err
 	}
 	if r.Type == experiment.Value || r.Type == experiment.Count {
-		return experiment.Invalid("type", "the planner needs a prior, which a value experiment lacks; plan a conversion or linear one")
+		return experiment.Invalid("type", "the planner needs a prior, which a value experiment lacks; plan a conversion, linear or logistic one")
+	}
+	if len(r.RetiredPoints) > 0 {
+		return experiment.Invalid("retired_points", "the planner places units anywhere within the factors; remove this, and narrow them")
 	}
 	return r.checkSearch()
 }

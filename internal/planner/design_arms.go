@@ -4,7 +4,6 @@ import (
 	"context"
 	"math"
 
-	"temper/internal/analysis/arms"
 	"temper/internal/analysis/model"
 	"temper/internal/experiment"
 	"temper/internal/robustbed"
@@ -38,7 +37,7 @@ func planArms(ctx context.Context, r DesignRequest) (Design, error) {
 	if p.budget, err = r.budget(len(p.open)); err != nil {
 		return Design{}, err
 	}
-	design := Design{Lambda: experiment.SettingOr(r.Lambda, arms.DefaultLambda)}
+	design := Design{Lambda: experiment.SettingOr(r.Lambda, model.DefaultLambda)}
 	if design.Alpha, err = model.PlannedAlpha(r.Model, p.rho); err != nil {
 		return Design{}, err
 	}

@@ -7,19 +7,27 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"temper/internal/analysis/arms"
 	"temper/internal/analysis/curve"
 	"temper/internal/analysis/model"
 	"temper/internal/experiment"
 	"temper/internal/robustbed"
 )
 
-// mostSearchedCoordinates bounds the points × factors that a search of the box places.
-const mostSearchedCoordinates = 120
+const (
+	// mostSearchedCoordinates bounds the points × factors that a search of the box places.
+	mostSearchedCoordinates = 120
+	// vagueLogitSD is the prior of a logistic model that gives none: the sd of each coefficient, with the
+	// factors scaled to run from −1 to 1. The rate in the middle is then about equally likely to be anything.
+	vagueLogitSD = 1.5
+)
 
 func planPoints(ctx context.Context, r DesignRequest) (Design, error) {
 	linear, points := r.LinearModel(), r.Points()
+	logistic := r.Type == experiment.Logistic
 	switch {
+	case logistic && r.MinShare != nil:
+		return Design{}, experiment.Invalid("min_share", "does not apply to a search of the whole box; remove it")
+	case logistic:
 	case r.Prior != nil && r.NoiseSD == nil:
 		return Design{}, experiment.Invalid("noise_sd", "is needed to plan with a prior, since there is no data to estimate it from")
 	case r.Prior == nil && r.Estimator == NestedMC:
@@ -39,6 +47,9 @@ func planPoints(ctx context.Context, r DesignRequest) (Design, error) {
 	}
 	d.Rho = rhoAt(d.Alpha)
 	prior := linear.Fit(nil).Posterior(d.Alpha)
+	if logistic && r.Prior == nil {
+		prior = linear.RoundPrior(vagueLogitSD, d.Alpha)
+	}
 	if r.Estimator == NestedMC {
 		err = searchBox(ctx, r, &d, prior, points)
 	} else {
@@ -58,7 +69,7 @@ func solvePoints(ctx context.Context, r DesignRequest, d *Design, prior *robustb
 	if prior == nil {
 		designs = r.LinearModel().FlatDesigns(points)
 	} else {
-		designs = prior.Designs(points, units)
+		designs = prior.Designs(points, nil, units)
 	}
 	floor := float64(b.floor) / units
 	d.Lambda = curve.Lambda(r.Model)
@@ -70,9 +81,9 @@ func solvePoints(ctx context.Context, r DesignRequest, d *Design, prior *robustb
 		for j, count := range d.Best.Units {
 			best[j] = float64(count)
 		}
-		d.Best.Information = curve.Information(prior, d.Alpha, points, best)
+		d.Best.Information = curve.Information(r.Type, prior, d.Alpha, points, best)
 		d.Best.ExactInformation = d.Best.Information
-		d.Policy.ExpectedInformation = curve.Information(prior, d.Alpha, points, floats.ScaleTo(best, units, policy.Split))
+		d.Policy.ExpectedInformation = curve.Information(r.Type, prior, d.Alpha, points, floats.ScaleTo(best, units, policy.Split))
 	}
 	return nil
 }
@@ -82,17 +93,24 @@ func searchBox(ctx context.Context, r DesignRequest, d *Design, prior *robustbed
 	terms := int64(len(r.Basis()))
 	placed := min(r.Units, 2*terms, int64(mostSearchedCoordinates/len(r.Factors)))
 	d.Best.Units = budget{free: r.Units, steps: int(placed)}.deal(slices.Repeat([]int{1}, int(placed)))
-	space := robustbed.BoxSpace{Belief: prior}
+	space := robustbed.BoxSpace{Belief: prior, Logistic: r.Type == experiment.Logistic}
 	for _, units := range d.Best.Units {
 		space.Units = append(space.Units, float64(units))
 	}
-	d.Lambda = experiment.SettingOr(r.Lambda, arms.DefaultLambda)
-	found, err := r.searchSpace(ctx, d, space, 1+terms*(placed+8)/100+placed/10)
+	d.Lambda = experiment.SettingOr(r.Lambda, model.DefaultLambda)
+	work := 1 + terms*(placed+8)/100 + placed/10
+	if space.Logistic {
+		// Each point's likelihood takes a logarithm and an exponential.
+		work += placed / 3
+	}
+	found, err := r.searchSpace(ctx, d, space, work)
 	if err != nil {
 		return err
 	}
 	d.Best.Points = space.Points(nil, found.Best)
-	d.Best.ExactInformation = curve.Information(prior, d.Alpha, d.Best.Points, space.Units)
+	if !space.Logistic {
+		d.Best.ExactInformation = curve.Information(r.Type, prior, d.Alpha, d.Best.Points, space.Units)
+	}
 
 	const draws = 1000
 	random := r.random()

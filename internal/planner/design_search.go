@@ -53,8 +53,8 @@ func (r DesignRequest) searchSpace(ctx context.Context, d *Design, space robustb
 	estimates := experiment.SettingOr(r.Estimates, min(max(usualSearchWork/workEach, leastEstimates), usualEstimates))
 	switch allowed := maxSearchWork / workEach; {
 	case allowed < leastEstimates:
-		return robustbed.SearchResult{}, experiment.Invalid("outer", "outer × inner is %d, and the planner's budget allows %d for this model; lower them, or use the exact estimator",
-			outer*inner, maxSearchWork/leastEstimates/drawWork-estimateOverhead)
+		return robustbed.SearchResult{}, experiment.Invalid("outer", "outer × inner is %d, and the planner's budget allows %d for this model; lower them%s",
+			outer*inner, maxSearchWork/leastEstimates/drawWork-estimateOverhead, r.otherWay())
 	case allowed < estimates:
 		return robustbed.SearchResult{}, experiment.Invalid("estimates", "the planner's budget allows %d for this model at this outer and inner; lower one of the three", allowed)
 	}
@@ -85,7 +85,15 @@ func (r DesignRequest) saturationWarning(estimate float64) *string {
 		return nil
 	}
 	return new(fmt.Sprintf("No estimate can exceed log(inner) = %.3g nats, and this one is near that. It understates the information, "+
-		"and the search may miss the best design. Raise inner, or use the exact estimator.", ceiling))
+		"and the search may miss the best design. Raise inner%s.", ceiling, r.otherWay()))
+}
+
+// otherWay ends a piece of advice about nested Monte Carlo.
+func (r DesignRequest) otherWay() string {
+	if r.Type == experiment.Logistic {
+		return ", or plan for fewer units or terms"
+	}
+	return ", or use the exact estimator"
 }
 
 func describeBound(b robustbed.Bound, delta float64) string {

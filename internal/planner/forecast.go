@@ -15,12 +15,8 @@ import (
 	"temper/internal/experiment"
 )
 
-const (
-	// cleanAlpha is about the α that traffic earns when its days differ only by chance.
-	cleanAlpha = 0.9
-	// A made-up experiment has up to mostDays, and fewer where that would take more than mostTallies. Each then stands for several.
-	mostDays, mostTallies = 365, 8000
-)
+// A made-up experiment has up to mostDays, and fewer where that would take more than mostTallies. Each then stands for several.
+const mostDays, mostTallies = 365, 8000
 
 // Guess is what a person expects of an experiment.
 type Guess struct {
@@ -84,6 +80,8 @@ func (g Guess) unitsUntil(reached func(analysis.VerdictState) bool, d experiment
 	split, means := g.world(d, gain)
 	// A stopped experiment proposes no split, which saves most of the work.
 	d.Secondary, d.State = nil, experiment.Stopped
+	// The guess is of the lift in what is ranked, so it already takes in any payoff.
+	d.Payoff = ""
 	const most = 1e13
 	// No verdict comes before min_duration. From there the search climbs, since a longer wait costs more to try.
 	least := min(max(g.DailyUnits*daysIn(experiment.SettingOr(d.MinDuration, model.DefaultMinDuration)), 1), most)
@@ -143,14 +141,14 @@ func (g Guess) check(metric experiment.Type, bestMean float64) error {
 
 // input holds the expected outcomes of some units, as a file with times.
 func (g Guess) input(d experiment.Definition, units float64, split, means []float64) analysis.Input {
-	s := analysis.Input{Experiment: experiment.Experiment{Definition: d}, Policies: []allocation.Policy{{Version: 1, Split: split}}, AssumedAlpha: new(cleanAlpha)}
+	s := analysis.Input{Experiment: experiment.Experiment{Definition: d}, Policies: []allocation.Policy{{Version: 1, Split: split}}, Noiseless: true}
 	days := min(math.Ceil(units/g.DailyUnits), experiment.MaxDurationDays)
 	steps := min(days, mostDays, float64(mostTallies/len(split)))
 	for step := 0.0; step < steps; step++ {
 		day := int32(step * (days - 1) / max(steps-1, 1))
 		for k, mean := range means {
 			n, variance := math.Round(units*split[k]*(step+1)/steps)-math.Round(units*split[k]*step/steps), g.SD*g.SD
-			if d.Type == experiment.Conversion {
+			if d.Type.Converts() {
 				variance = mean * (1 - mean)
 			}
 			s.Tallies = append(s.Tallies, counting.Tally{

@@ -62,13 +62,13 @@ func TestTheForecastOfACurveIsNearTheSimulatedMedian(t *testing.T) {
 				sums[j] = sums[j].Plus(counting.Moments{Units: batch, Sum: batch * mean, Spread: (batch - 1) * sd * sd})
 				s.Tallies[j] = counting.Tally{Cell: counting.Cell{Period: -1, Arm: int32(j)}, Entered: sums[j].Units, Metrics: sums[j : j+1]}
 			}
-			decision, err := analysis.Decide(s)
+			decision, err := analysis.DecideQuickly(s)
 			require.NoError(t, err)
-			state, needed[run] = decision.Report.Verdict.State, decision.Report.Units
+			state, needed[run] = decision.State, 5*sums[0].Units
 		}
 	}
 	slices.Sort(needed)
-	assert.InEpsilon(t, needed[len(needed)/2], forecast.Units, 0.3)
+	assert.InEpsilon(t, needed[len(needed)/2], forecast.Units, 0.3, "forecast %d, runs %v", forecast.Units, needed)
 }
 
 func TestTheForecastFollowsTheDefinition(t *testing.T) {

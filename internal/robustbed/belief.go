@@ -113,7 +113,7 @@ func (d *logitBeta) fall(u float64) float64 {
 }
 
 func (d *logitBeta) slope(u float64) float64 {
-	p, q := logistic(u)
+	p, q := Logistic(u)
 	return d.A*q - d.B*p
 }
 
@@ -136,7 +136,7 @@ func (d *logitBeta) support() (low, high float64) {
 }
 
 func (d *logitBeta) panelWidth(u float64) float64 {
-	p, q := logistic(u)
+	p, q := Logistic(u)
 	byCurvature := panelSDs / math.Sqrt((d.A+d.B)*p*q)
 	bySlope := panelSDs * supportSDs / math.Abs(d.A*q-d.B*p)
 	// Beyond log(a+b) the tails are plain exponentials, and panels may grow.
@@ -148,6 +148,6 @@ func (d *logitBeta) panelWidth(u float64) float64 {
 }
 
 func (*logitBeta) outcome(u float64) float64 {
-	p, _ := logistic(u)
+	p, _ := Logistic(u)
 	return p
 }

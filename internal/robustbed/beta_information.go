@@ -118,7 +118,7 @@ func (t tempering) logSibsonSum() float64 {
 	var reachedLow, reachedHigh bool
 	for side, direction := range [2]float64{-1, 1} {
 		for j := float64(side); ; j++ {
-			p, q := logistic(start + direction*j*step)
+			p, q := Logistic(start + direction*j*step)
 			k, rest := t.n*p, t.n*q
 			if min(k, rest) < 3 {
 				break

@@ -24,9 +24,10 @@ type LinearModel struct {
 
 // PointTally sums up the outcomes of one or more units at one point in one period.
 type PointTally struct {
-	Period      int
-	Point       []float64
-	Units, Mean float64
+	// Index numbers the point for the caller.
+	Period, Index int
+	Point         []float64
+	Units, Mean   float64
 	// Spread is the sum of squared distances from Mean.
 	Spread float64
 	// Days splits the units by day, and is empty where they have no dates.
@@ -56,10 +57,9 @@ type LinearFit struct {
 	period      []int
 	periodUnits []float64
 	// features and outcomes have a row for each tally, with the periods' effects taken out.
-	features     *mat.Dense
-	outcomes     []float64
-	meanFeatures []float64
-	data, prior  root
+	features    *mat.Dense
+	outcomes    []float64
+	data, prior root
 	// rounding is the size of noise that cannot be told from arithmetic error.
 	rounding float64
 	// whitened (features·R⁻¹), residuals, squaredError and daily are set when no term is aliased.
@@ -75,7 +75,6 @@ func (m LinearModel) Fit(tallies []PointTally) *LinearFit {
 	f.chooseCoding()
 	f.prior = m.priorRoot(f.coding)
 	if len(tallies) == 0 {
-		f.meanFeatures = m.Basis.Features(make([]float64, len(m.Low)))
 		return f
 	}
 	f.measureOutcomes()
@@ -149,7 +148,6 @@ func (f *LinearFit) reduce(periodOf func(PointTally) int) {
 	size, numbers := len(f.model.Basis), map[int]int{}
 	f.period, f.periodUnits = make([]int, len(f.tallies)), nil
 	f.features, f.outcomes = mat.NewDense(len(f.tallies), size, nil), make([]float64, len(f.tallies))
-	f.meanFeatures = make([]float64, size)
 	for i, t := range f.tallies {
 		if _, seen := numbers[periodOf(t)]; !seen {
 			numbers[periodOf(t)], f.periodUnits = len(numbers), append(f.periodUnits, 0)
@@ -158,7 +156,6 @@ func (f *LinearFit) reduce(periodOf func(PointTally) int) {
 		f.periodUnits[f.period[i]] += t.Units
 		f.features.SetRow(i, f.model.Basis.Features(f.coding.code(t.Point)))
 		f.outcomes[i] = t.Mean
-		floats.AddScaled(f.meanFeatures, t.Units/f.Units, f.features.RawRowView(i))
 	}
 	f.Periods = len(numbers)
 	f.levelPeriods(f.features)
@@ -235,6 +232,21 @@ func (f *LinearFit) Alpha() (float64, bool) {
 		return 0, false
 	}
 	return min(1, 1/math.Sqrt(squares[0])), true
+}
+
+// Basis lists the model's terms.
+func (f *LinearFit) Basis() Basis { return f.model.Basis }
+
+// Code maps a point to the units of the fit, in which the data lie within [-1, 1].
+func (f *LinearFit) Code(point []float64) []float64 { return f.coding.code(point) }
+
+// PriorEquations gives the prior of the coded coefficients θ as rows (r, z), each of which says that r·θ − z
+// is a standard normal. It is nil for a flat prior.
+func (f *LinearFit) PriorEquations() [][]float64 {
+	if f.model.PriorMean == nil {
+		return nil
+	}
+	return f.prior
 }
 
 // featuresOf gives a row of coded features for each point.

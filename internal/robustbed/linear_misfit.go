@@ -25,6 +25,12 @@ type Probe struct {
 	Miss float64
 }
 
+// NewProbe weighs a term whose estimate is z standard errors from zero, and has a known precision.
+func NewProbe(term Term, z, precision float64) Probe {
+	const normalFreedom = 1e9
+	return Probe{Term: term, LogEvidence: logStudentEvidence(z, normalFreedom, precision)}
+}
+
 // Probes tries adding each of the next terms to the fit, simplest first. It needs
 // no replicates, and gives none where the data cannot show any other shape.
 func (f *LinearFit) Probes() []Probe {
@@ -40,9 +46,9 @@ func (f *LinearFit) Probes() []Probe {
 	}
 	var probes []Probe
 	column := make([]float64, len(f.tallies))
-	for _, term := range f.nextTerms() {
+	for _, term := range f.NextTerms() {
 		for i, point := range coded {
-			column[i] = chebyshevProduct(term, point)
+			column[i] = term.Chebyshev(point)
 		}
 		if probe, ok := f.probe(column, leverage); ok {
 			probe.Term = term
@@ -65,12 +71,10 @@ func MisfitEvidence(probes []Probe) float64 {
 	return sum.log() - math.Log(total)
 }
 
-// nextTerms lists the products and powers that the model lacks and the data has the levels for.
-func (f *LinearFit) nextTerms() []Term {
-	factors := len(f.model.Low)
-	levels := make([]int, factors)
-	var terms []Term
-	for i := range factors {
+// NextTerms lists the products and powers that the model lacks and the data has the levels for.
+func (f *LinearFit) NextTerms() []Term {
+	levels := make([]int, len(f.model.Low))
+	for i := range levels {
 		var seen []float64
 		for _, t := range f.tallies {
 			if len(seen) <= highestProbedPower && !slices.Contains(seen, t.Point[i]) {
@@ -78,7 +82,16 @@ func (f *LinearFit) nextTerms() []Term {
 			}
 		}
 		levels[i] = len(seen)
-		for power := 2; power < levels[i]; power++ {
+	}
+	return f.model.Basis.Lacking(levels)
+}
+
+// Lacking lists, simplest first, the next products and powers that factors with these numbers of levels can show.
+func (b Basis) Lacking(levels []int) []Term {
+	factors := len(levels)
+	var terms []Term
+	for i := range factors {
+		for power := 2; power < min(levels[i], highestProbedPower+1); power++ {
 			terms = append(terms, slices.Repeat(Term{i}, power))
 		}
 	}
@@ -99,19 +112,19 @@ func (f *LinearFit) nextTerms() []Term {
 			}
 		}
 	}
-	terms = slices.DeleteFunc(terms, func(term Term) bool { return f.model.Basis.index(term) >= 0 })
-	slices.SortStableFunc(terms, func(a, b Term) int { return cmp.Compare(len(a), len(b)) })
+	terms = slices.DeleteFunc(terms, func(term Term) bool { return b.index(term) >= 0 })
+	slices.SortStableFunc(terms, func(s, t Term) int { return cmp.Compare(len(s), len(t)) })
 	return terms
 }
 
-// chebyshevProduct is the term with each power of a factor replaced by the Chebyshev
+// Chebyshev is the term with each power of a factor replaced by the Chebyshev
 // polynomial of that degree, since plain powers all look alike on [-1, 1].
-func chebyshevProduct(term Term, point []float64) float64 {
+func (t Term) Chebyshev(point []float64) float64 {
 	product := 1.0
-	for i := 0; i < len(term); {
-		factor := term[i]
+	for i := 0; i < len(t); {
+		factor := t[i]
 		before, now := 1.0, point[factor]
-		for i++; i < len(term) && term[i] == factor; i++ {
+		for i++; i < len(t) && t[i] == factor; i++ {
 			before, now = now, 2*point[factor]*now-before
 		}
 		product *= now

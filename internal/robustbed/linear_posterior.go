@@ -2,7 +2,6 @@ package robustbed
 
 import (
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -52,6 +51,16 @@ func (f *LinearFit) Posterior(alpha float64) *LinearPosterior {
 	return p
 }
 
+// RoundPrior is a belief before any data: with the box coded onto [-1, 1], the coefficients are independent, around 0.
+func (m LinearModel) RoundPrior(sd, alpha float64) *LinearPosterior {
+	f := m.Fit(nil)
+	for i, row := range f.prior {
+		clear(row)
+		row[i] = 1 / sd
+	}
+	return &LinearPosterior{NoiseSD: m.NoiseSD, fit: f, alpha: alpha, freedom: math.Inf(1), root: f.prior, mean: f.prior.solve()}
+}
+
 // Reach gives how many scales an interval that holds the given mass reaches to each side.
 func (p *LinearPosterior) Reach(mass float64) float64 {
 	// Past this the two agree to six digits, and gonum's t quantile loses its own.
@@ -97,56 +106,10 @@ func (p Predictions) Estimates() []LinearEstimate {
 	return estimates
 }
 
-// Difference gives the belief about function i minus function j.
-func (p Predictions) Difference(i, j int) LinearEstimate {
-	return LinearEstimate{p.Means[i] - p.Means[j], floats.Distance(p.loadings.RawRowView(i), p.loadings.RawRowView(j), 2)}
-}
-
 // Coefficients gives the belief about each term's coefficient, in the user's units.
 func (p *LinearPosterior) Coefficients() []LinearEstimate {
 	return p.predict(p.fit.coding.decoder(p.fit.model.Basis)).Estimates()
 }
 
-// Along gives the mean outcome at each value of one factor, averaged over the
-// values that the other factors had in the data.
-func (p *LinearPosterior) Along(factor int, values []float64) []LinearEstimate {
-	powers := p.fit.featuresByPower(factor)
-	rows := mat.NewDense(len(values), len(p.mean), nil)
-	for i, value := range values {
-		x := (value - p.fit.coding.centre[factor]) / p.fit.coding.radius[factor]
-		floats.AddScaledTo(rows.RawRowView(i), powers[0], x, powers[1])
-		floats.AddScaled(rows.RawRowView(i), x*x, powers[2])
-	}
-	return p.predict(rows).Estimates()
-}
-
-// featuresByPower splits the mean features, with one factor set to x, into the parts that go with 1, x and x².
-func (f *LinearFit) featuresByPower(factor int) [3][]float64 {
-	basis := f.model.Basis
-	var powers [3][]float64
-	for power := range powers {
-		powers[power] = make([]float64, len(basis))
-	}
-	for j, term := range basis {
-		others := slices.DeleteFunc(slices.Clone(term), func(i int) bool { return i == factor })
-		powers[len(term)-len(others)][j] = f.meanFeatures[basis.index(others)]
-	}
-	return powers
-}
-
-// PartialOutcomes gives, for each factor and tally, the tally's mean outcome without
-// the fitted effects of its period and of the other factors: Along plus the residual.
-func (p *LinearPosterior) PartialOutcomes() [][]float64 {
-	f := p.fit
-	residuals := f.residualsOf(p.mean)
-	partial := make([][]float64, len(f.model.Low))
-	for factor := range partial {
-		powers := f.featuresByPower(factor)
-		level, slope, bend := floats.Dot(powers[0], p.mean), floats.Dot(powers[1], p.mean), floats.Dot(powers[2], p.mean)
-		for i, t := range f.tallies {
-			x := (t.Point[factor] - f.coding.centre[factor]) / f.coding.radius[factor]
-			partial[factor] = append(partial[factor], level+x*(slope+x*bend)+residuals[i])
-		}
-	}
-	return partial
-}
+// Coded gives the posterior's mean for points as LinearFit.Code gives them.
+func (p *LinearPosterior) Coded() []float64 { return p.mean }

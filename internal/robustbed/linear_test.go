@@ -23,20 +23,6 @@ func evenLevels(count int) [][]float64 {
 	return slices.Collect(slices.Chunk(floats.Span(make([]float64, count), -1, 1), 1))
 }
 
-// drawTallies gives each point a tally of that many drawn outcomes.
-func drawTallies(points [][]float64, units int, outcome func(point []float64) float64) []PointTally {
-	var tallies []PointTally
-	for _, point := range points {
-		outcomes := make([]float64, units)
-		for i := range outcomes {
-			outcomes[i] = outcome(point)
-		}
-		mean, variance := stat.PopMeanVariance(outcomes, nil)
-		tallies = append(tallies, PointTally{Point: point, Units: float64(units), Mean: mean, Spread: variance * float64(units)})
-	}
-	return tallies
-}
-
 func TestGaussianPosteriorAndInformationMatchTheVectors(t *testing.T) {
 	for _, c := range readCases[struct {
 		Design, PriorCovariance, PosteriorCovariance [][]float64
@@ -57,7 +43,7 @@ func TestGaussianPosteriorAndInformationMatchTheVectors(t *testing.T) {
 			assert.InDelta(t, c.PosteriorCovariance[i][i], coefficient.Scale*coefficient.Scale, 1e-12)
 		}
 		s := c.PosteriorCovariance
-		assert.InDelta(t, math.Sqrt(s[0][0]+2*s[0][1]+s[1][1]), posterior.Along(0, []float64{1})[0].Scale, 1e-12)
+		assert.InDelta(t, math.Sqrt(s[0][0]+2*s[0][1]+s[1][1]), posterior.Predict([][]float64{{1}}).Estimates()[0].Scale, 1e-12)
 
 		gains := m.Fit(nil).Posterior(c.Alpha).Gains(points, slices.Repeat([]float64{1}, len(points)))
 		assert.InDelta(t, c.Information, gains.Information(c.Alpha), 1e-12)
@@ -123,40 +109,6 @@ func TestAShiftBetweenPeriodsDoesNotBendTheLine(t *testing.T) {
 	assert.Negative(t, MisfitEvidence(fit.Probes()))
 }
 
-func TestOptimumFindsPeaksEdgesAndSaddles(t *testing.T) {
-	m := LinearModel{Basis: NewBasis(2, true, true), Low: []float64{0, 10}, High: []float64{4, 20}}
-	var points [][]float64
-	for i := range 9 {
-		points = append(points, []float64{float64(i / 3 * 2), float64(10 + i%3*5)})
-	}
-	bowl := func(p []float64) float64 {
-		return (p[0]-1.3)*(p[0]-1.3) + (p[0]-1.3)*(p[1]-17)/4 + (p[1]-17)*(p[1]-17)/9
-	}
-	saddle := func(p []float64) float64 { return (p[0]-1.9)*(p[0]-1.9) - (p[1]-12)*(p[1]-12) }
-	for _, c := range []struct {
-		surface func([]float64) float64
-		sign    float64
-		want    []float64
-	}{{bowl, -1, []float64{1.3, 17}}, {bowl, 1, []float64{4, 20}}, {saddle, 1, []float64{4, 12}}} {
-		got := m.Fit(drawTallies(points, 2, c.surface)).Posterior(1).Optimum(points, c.sign)
-		assert.InDeltaSlice(t, c.want, got.Point, 1e-8)
-		assert.InDelta(t, 1, got.ProbabilityBest[got.Leader], 1e-12)
-	}
-}
-
-func TestThePeaksIntervalCovers(t *testing.T) {
-	rng, points, covered := rand.New(rand.NewPCG(3, 4)), evenLevels(5), 0
-	const runs = 150
-	for range runs {
-		tallies := drawTallies(points, 40, func(p []float64) float64 { return rng.NormFloat64() - (p[0]-0.3)*(p[0]-0.3) })
-		interval := polynomial(2).Fit(tallies).Posterior(1).Optimum(points, 1).Intervals[0]
-		if interval[0] <= 0.3 && 0.3 <= interval[1] {
-			covered++
-		}
-	}
-	assert.InDelta(t, 0.95, float64(covered)/runs, 0.04)
-}
-
 func TestPointPolicyMatchesTheVectors(t *testing.T) {
 	for _, c := range readCases[struct {
 		Levels, Degree                         int
@@ -170,7 +122,7 @@ func TestPointPolicyMatchesTheVectors(t *testing.T) {
 			for _, point := range points {
 				tallies = append(tallies, PointTally{Point: point, Units: c.UnitsSoFarSplitEvenly / float64(c.Levels), Spread: 77})
 			}
-			designs = m.Fit(tallies).Posterior(0.4).Designs(points, c.Horizon)
+			designs = m.Fit(tallies).Posterior(0.4).Designs(points, nil, c.Horizon)
 		}
 		assert.InDeltaSlice(t, c.Split, designs.Policy(t.Context(), c.Lambda, 0).Split, 1e-7)
 	}
@@ -204,7 +156,7 @@ func TestBestPointDesignMatchesBruteForce(t *testing.T) {
 			most = max(most, prior.Gains(points, units).Information(0.5))
 		}
 		var units []float64
-		for _, steps := range prior.Designs(points, 4).Best(t.Context(), 4, 0) {
+		for _, steps := range prior.Designs(points, nil, 4).Best(t.Context(), 4, 0) {
 			units = append(units, float64(steps))
 		}
 		assert.InDelta(t, most, prior.Gains(points, units).Information(0.5), 1e-9)

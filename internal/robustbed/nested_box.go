@@ -50,16 +50,51 @@ func (l linearSampler) LogLikelihood(parameters, data []float64) float64 {
 	return total
 }
 
+// logisticSampler is the logistic model under one design, with the same parameters. Its data are each point's conversions.
+type logisticSampler struct {
+	linearSampler
+	logits, units []float64
+}
+
+// LogisticSampler is Sampler for a belief about logits, and whole numbers of units.
+func (p *LinearPosterior) LogisticSampler(points [][]float64, units []float64) Sampler {
+	logits := p.Predict(points)
+	return logisticSampler{linearSampler{logits.loadings}, logits.Means, units}
+}
+
+func (l logisticSampler) logit(parameters []float64, point int) float64 {
+	return l.logits[point] + floats.Dot(l.loadings.RawRowView(point), parameters)
+}
+
+func (l logisticSampler) DrawData(rng *rand.Rand, parameters, data []float64) {
+	for j, units := range l.units {
+		rate, _ := Logistic(l.logit(parameters, j))
+		// gonum's draw needs a rate strictly between 0 and 1.
+		data[j] = distuv.Binomial{N: units, P: min(max(rate, 1e-15), 1-1e-15), Src: rng}.Rand()
+	}
+}
+
+func (l logisticSampler) LogLikelihood(parameters, data []float64) float64 {
+	total := 0.0
+	for j, conversions := range data {
+		logit := l.logit(parameters, j)
+		total += conversions*logit - l.units[j]*(max(logit, 0)+math.Log1p(math.Exp(-math.Abs(logit))))
+	}
+	return total
+}
+
 // boxCells is how many ranges a factor is cut into. A policy's density is level within each.
 const boxCells = 128
 
-// BoxSpace is every way to place len(Units) points anywhere in a linear model's
+// BoxSpace is every way to place len(Units) points anywhere in a model's
 // box, with Units[j] units at each. π₀ is uniform. The coordinates are the first
 // point's factors, then the second's, and so on.
 type BoxSpace struct {
 	// Belief must be Gaussian.
 	Belief *LinearPosterior
 	Units  []float64
+	// Logistic says that the belief is about the logit of a rate.
+	Logistic bool
 }
 
 // cellEdge gives a place among the cells as a part of the factor's range.
@@ -125,6 +160,9 @@ func (b BoxSpace) Points(rng *rand.Rand, design []int) [][]float64 {
 
 // Sampler takes each coordinate's cell.
 func (b BoxSpace) Sampler(rng *rand.Rand, design []int) Sampler {
+	if b.Logistic {
+		return b.Belief.LogisticSampler(b.Points(rng, design), b.Units)
+	}
 	return b.Belief.Sampler(b.Points(rng, design), b.Units)
 }
 

@@ -19,9 +19,14 @@ type PointDesigns struct {
 	features *mat.Dense
 }
 
-// Designs sets out the choice for the next units, given this belief.
-func (p *LinearPosterior) Designs(points [][]float64, units float64) PointDesigns {
-	return newPointDesigns(p.root, p.fit.featuresOf(points), math.Sqrt(p.alpha*units)/p.NoiseSD)
+// Designs sets out the choice for the next units, given this belief. weights, if
+// not nil, says how much a unit at each point counts, as a rate's variance does on the logit scale.
+func (p *LinearPosterior) Designs(points [][]float64, weights []float64, units float64) PointDesigns {
+	features := p.fit.featuresOf(points)
+	for j, weight := range weights {
+		floats.Scale(math.Sqrt(weight), features.RawRowView(j))
+	}
+	return newPointDesigns(p.root, features, math.Sqrt(p.alpha*units)/p.NoiseSD)
 }
 
 // FlatDesigns sets out the choice when nothing is known, where α, σ and the number of units do not matter.

@@ -21,7 +21,7 @@ func Rho(alpha float64, information func(alpha float64) float64) float64 {
 func AlphaForRho(rho float64, rhoAt func(alpha float64) float64) (alpha float64, ok bool) {
 	// log ρ is nearly straight in logit α, so false position (Illinois) needs few steps.
 	excess := func(logit float64) float64 {
-		alpha, _ := logistic(logit)
+		alpha, _ := Logistic(logit)
 		return math.Log(max(rhoAt(alpha), 1e-300) / rho)
 	}
 	if rho == 0 {
@@ -49,6 +49,6 @@ func AlphaForRho(rho float64, rhoAt func(alpha float64) float64) (alpha float64,
 			break
 		}
 	}
-	alpha, _ = logistic(near)
+	alpha, _ = Logistic(near)
 	return alpha, true
 }

@@ -51,8 +51,8 @@ func LogNormalCDF(z float64) float64 {
 	return -0.5*z*z - math.Log(-z) - halfLogTwoPi + math.Log1p(-r*(1-3*r*(1-5*r)))
 }
 
-// logistic gives 1/(1 + e^−u) and its complement, each to full precision.
-func logistic(u float64) (p, q float64) {
+// Logistic gives 1/(1 + e^−u) and its complement, each to full precision.
+func Logistic(u float64) (p, q float64) {
 	e := math.Exp(-math.Abs(u))
 	if u < 0 {
 		return e / (1 + e), 1 / (1 + e)

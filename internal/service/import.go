@@ -55,7 +55,7 @@ type importRows struct {
 	attributes []string
 	// arms is keyed by a named arm's key in lower case, or by a point's bits.
 	arms map[string]int32
-	// points lists a linear experiment's own points, then earlier imports', then this file's from firstNew.
+	// points lists a curve's own points, then earlier imports', then this file's from firstNew.
 	points        [][]float64
 	own, firstNew int
 	// content tells a repeat of a file without units from a new file.
@@ -75,7 +75,7 @@ func openImport(e experiment.Experiment, earlier [][]float64, file io.Reader, op
 	case e.Per != "":
 		return nil, experiment.Conflict("per", "a file of outcomes does not give the events that a ratio is divided by; send the events")
 	case e.Type.OnPoints() && options.Arm != "":
-		return nil, experiment.Invalid("arm", "a linear experiment reads the columns that bear its factors' names; leave arm out")
+		return nil, experiment.Invalid("arm", "a curve reads the columns that bear its factors' names; leave arm out")
 	case e.Type.OnPoints():
 		for _, factor := range e.Factors {
 			columns.Factors = append(columns.Factors, factor.Name)
@@ -98,7 +98,7 @@ func openImport(e experiment.Experiment, earlier [][]float64, file io.Reader, op
 	}
 	columns.Attributes = r.attributes
 	r.reader, err = csvimport.NewReader(file, csvimport.Options{
-		Columns: columns, Numeric: e.Type != experiment.Conversion, DateOrder: options.DateOrder, Decimal: options.Decimal,
+		Columns: columns, Numeric: !e.Type.Converts(), DateOrder: options.DateOrder, Decimal: options.Decimal,
 	})
 	return r, err
 }

@@ -96,6 +96,11 @@ func HostileInput(t *testing.T, rng *rand.Rand) analysis.Input {
 	s := LinearInput(t, m)
 	s.Experiment.Horizon = []*int64{nil, new(int64(1)), new(int64(1e12))}[rng.IntN(3)]
 	s.Experiment.MinEffect = sometimes(0, 1)
+	s.Experiment.Goal = []experiment.Goal{experiment.Learn, experiment.PickWinner, experiment.Earn}[rng.IntN(3)]
+	s.Experiment.Control = map[string]float64{}
+	for _, factor := range m.Factors[:rng.IntN(2)*len(m.Factors)] {
+		s.Experiment.Control[factor.Name] = factor.Max
+	}
 
 	points, reach := s.Experiment.Points(), pick(0, 1e-300, 1, 1e15)
 	for range int(pick(0, 1, 40)) {

@@ -9,9 +9,6 @@ import (
 	"temper/internal/experiment"
 )
 
-// leastConversions is how many a normal approximation of a rate needs before it may decide anything.
-const leastConversions = 25
-
 // sample is how many observations an arm has.
 func (f *fit) sample(arm int) int64 { return f.totals[arm].Sample(f.metric) }
 
@@ -43,7 +40,7 @@ func (f *fit) Compare(arm, rival int) (c model.Contest, ok bool) {
 	}
 	if f.metric.Type != experiment.Conversion {
 		c.Level = max(c.Level, math.Sqrt((f.unitVariance[arm]+f.unitVariance[rival])/2)/10)
-	} else if max(f.totals[arm].Sum, f.totals[rival].Sum) < leastConversions {
+	} else if max(f.totals[arm].Sum, f.totals[rival].Sum) < model.LeastConversions {
 		c.Thin = true
 	}
 	return c, true
@@ -92,9 +89,9 @@ func (f *fit) lacking(leader int) string {
 	case !f.scarceConversions(leader):
 		return ""
 	case f.metric.Direction == experiment.Lower:
-		return prose.Sprintf("no arm has %d conversions.", leastConversions)
+		return prose.Sprintf("no arm has %d conversions.", model.LeastConversions)
 	}
-	return prose.Sprintf("the leader needs %d conversions, and %s has %.0f.", leastConversions, f.key(leader), f.totals[leader].Sum)
+	return prose.Sprintf("the leader needs %d conversions, and %s has %.0f.", model.LeastConversions, f.key(leader), f.totals[leader].Sum)
 }
 
 func (f *fit) key(arm int) string { return f.Experiment.Arms[arm].Key }
@@ -114,6 +111,6 @@ func (f *fit) scarceArm() int {
 // fewer are better it may rightly have none, so any arm's will do.
 func (f *fit) scarceConversions(leader int) bool {
 	return f.metric.Type == experiment.Conversion && !slices.ContainsFunc(f.active, func(arm int) bool {
-		return (arm == leader || f.metric.Direction == experiment.Lower) && f.totals[arm].Sum >= leastConversions
+		return (arm == leader || f.metric.Direction == experiment.Lower) && f.totals[arm].Sum >= model.LeastConversions
 	})
 }

@@ -153,13 +153,7 @@ func seasonFactors(periods []robustbed.Period, periodTotals []counting.Moments, 
 
 // unitVariances estimates the variance of a unit's value on each arm, or gives
 // nil while all values are equal.
-//
-// With skewed values, an arm that has missed the rare large ones looks both
-// worse and surer than it is, and would be starved. So its variance is raised
-// toward that of all arms, by as many units as hold borrowedOrders orders.
 func unitVariances(totals []counting.Moments, all counting.Moments) []float64 {
-	// A variance takes far more data to estimate than a mean. With 25 orders, 95% intervals of arms with little traffic covered 88%.
-	const borrowedOrders = 400
 	var within, freedom float64
 	for _, arm := range totals {
 		within += arm.Spread
@@ -179,13 +173,10 @@ func unitVariances(totals []counting.Moments, all counting.Moments) []float64 {
 		return nil
 	}
 
-	ordersPerUnit := mean * mean / (mean*mean + pooled)
 	widening := robustbed.StudentWidening(max(freedom, 1))
 	variances := make([]float64, len(totals))
 	for k, arm := range totals {
-		own := arm.Spread / float64(max(arm.Units-1, 1))
-		borrowed := borrowedOrders / (borrowedOrders + ordersPerUnit*float64(arm.Units))
-		variances[k] = widening * max(own, own+borrowed*(pooled-own))
+		variances[k] = widening * model.UnitVariance(arm.Spread/float64(max(arm.Units-1, 1)), arm.Units, mean, pooled)
 	}
 	return variances
 }

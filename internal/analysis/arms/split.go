@@ -13,21 +13,15 @@ import (
 )
 
 const (
-	// policySteps is how finely a design shares out traffic.
-	policySteps = 100
-	// DefaultLambda follows the information closely, yet keeps the split smooth.
-	DefaultLambda = 200.0
 	// DefaultMinShare keeps every arm in every period, so that it can recover from bad luck.
 	DefaultMinShare = 0.01
-	// doubtPower sharpens doubt into the goal pick_winner's relevance. In simulation, lower powers named a winner later.
-	doubtPower = 1.5
 )
 
 func (f *fit) Propose(harmful []int) model.Proposal {
 	e := f.Experiment
 	p := model.Proposal{
 		Split: make([]float64, len(e.Arms)), Horizon: model.Horizon(e.Definition, f.all.Units), Harmful: harmful,
-		Lambda: experiment.SettingOr(e.Lambda, DefaultLambda), MinShare: experiment.SettingOr(e.MinShare, DefaultMinShare),
+		Lambda: experiment.SettingOr(e.Lambda, model.DefaultLambda), MinShare: experiment.SettingOr(e.MinShare, DefaultMinShare),
 	}
 	if e.Goal == experiment.Fixed {
 		p.Split = e.FixedSplit()
@@ -50,7 +44,7 @@ func (f *fit) Propose(harmful []int) model.Proposal {
 		p.Relevance = make([]float64, len(e.Arms))
 	}
 	for i, arm := range open {
-		information[i] = f.informationCurve(arm, p.MinShare*p.Horizon, (p.MinShare+free)*p.Horizon, policySteps)
+		information[i] = f.informationCurve(arm, p.MinShare*p.Horizon, (p.MinShare+free)*p.Horizon, model.PolicySteps)
 		if relevance != nil {
 			p.Relevance[arm] = relevance[i]
 			floats.Scale(relevance[i], information[i])
@@ -124,7 +118,7 @@ func (f *fit) relevance(open []int) []float64 {
 		}
 	}
 	if f.Experiment.Goal == experiment.PickWinner {
-		if relevance := f.openContests(open); relevance != nil {
+		if relevance := model.OpenContests(f.leader(open), open, f.lasting); relevance != nil {
 			return relevance
 		}
 	}
@@ -139,30 +133,6 @@ func (f *fit) relevance(open []int) []float64 {
 		arm, rival := open[i], open[j]
 		return (f.merit(arm) - f.merit(rival)) / math.Sqrt(f.beliefs[arm].Variance()+f.beliefs[rival].Variance())
 	})
-}
-
-// openContests weighs each rival by the doubt that the leader stays ahead of it, which is what holds up a winner. An arm
-// that fell behind in its first days so keeps enough traffic to show that it is still behind. The leader's weight is the root
-// of the sum of their squares, as in the best design for comparing one arm with many. It is nil when no contest is open.
-func (f *fit) openContests(open []int) []float64 {
-	leader := f.leader(open)
-	relevance := make([]float64, len(open))
-	for i, arm := range open {
-		if arm == leader {
-			continue
-		}
-		if leader < 0 || f.lasting(leader, arm) == nil {
-			return nil
-		}
-		relevance[i] = math.Pow(f.lasting(leader, arm).Doubt(), doubtPower)
-	}
-	own := floats.Norm(relevance, 2)
-	if own < 1e-100 {
-		return nil
-	}
-	relevance[slices.Index(open, leader)] = own
-	floats.Scale(float64(len(relevance))/floats.Sum(relevance), relevance)
-	return relevance
 }
 
 // reason says in words why the split in force gives way to the proposal.

@@ -1,63 +1,115 @@
 package curve
 
 import (
-	"fmt"
 	"math"
+	"math/rand/v2"
+	"slices"
 	"strings"
 
 	"github.com/shopspring/decimal"
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
 
 	"temper/internal/analysis/model"
 	"temper/internal/analysis/prose"
 	"temper/internal/experiment"
+	"temper/internal/robustbed"
+	"temper/internal/robustbed/departure"
 )
 
 const (
-	// leastUnitsATerm is how many units a verdict needs for each term.
-	leastUnitsATerm = 10
-	// missReach turns a miss's root mean square into about the most that it changes the gap between two points.
-	missReach = 4
+	// A ranking takes as many draws as its work allows, within these bounds.
+	leastDraws, mostDraws, drawWork = 400, 2000, 250_000
+	// peakDraws is how many surfaces are climbed for the best value's interval.
+	peakDraws = 200
 )
 
-func (f *fit) Status() model.Status {
-	status := model.Status{Leader: -1, Noun: "point", Premise: "on the fitted curve "}
-	if f.optimum == nil {
-		status.Lacking = f.whyNoFit()
-		return status
+// seeded makes a report repeatable.
+func seeded() *rand.Rand { return rand.New(rand.NewPCG(1, 2)) }
+
+// merits gives how good each of some points is on a surface, signed so that more is better.
+func (f *fit) merits(into []float64, v *view, surface departure.Surface, points []int, rng *rand.Rand) []float64 {
+	for i, j := range points {
+		into[i] = f.metric.Direction.Sign() * f.payoffs[j] * surface.Draw(v.Rows[j], rng)
 	}
-	status.Leader, status.Lacking = f.optimum.Leader, f.lacking()
-	if f.miss > 0 {
-		status.Bias, status.Fault = f.miss*missReach/f.level, "Do not rely on the fitted curve. "+f.lackOfFit.Detail
-	}
-	if f.solved.Pooled {
-		status.Caveat = " This compares points across periods or files, so it holds only if nothing else differed between them."
-	}
-	return status
+	return into
 }
 
-func (f *fit) Compare(point, rival int) (c model.Contest, ok bool) {
-	if f.optimum == nil {
-		return c, false
+// ranking gives the probability best and expected loss of some points, among themselves.
+func (f *fit) ranking(v *view, points []int, draws int) (probability, expectedLoss []float64) {
+	probability, expectedLoss = make([]float64, len(points)), make([]float64, len(points))
+	rng, merits := seeded(), make([]float64, len(points))
+	for _, surface := range v.Draws(rng, draws) {
+		best := floats.MaxIdx(f.merits(merits, v, surface, points, rng))
+		probability[best]++
+		for i, merit := range merits {
+			expectedLoss[i] += (merits[best] - merit) / float64(draws)
+		}
 	}
-	gap := f.predictions.Difference(point, rival)
-	return model.Contest{Lead: f.metric.Direction.Sign() * gap.Mean, Variance: f.widening * f.widening * gap.Scale * gap.Scale, Level: f.level}, true
+	for i := range probability {
+		probability[i] /= float64(draws)
+	}
+	return probability, expectedLoss
 }
 
-// Shrinkage takes further units to be spread over the points as those so far were.
-func (f *fit) Shrinkage(_, _ int, more float64, _ []float64) float64 {
-	return float64(f.units) / (float64(f.units) + more)
+func (f *fit) rankings() []model.Ranking {
+	rankings := make([]model.Ranking, f.own)
+	if f.tempered != nil {
+		probability, expectedLoss := f.ranking(f.tempered, f.active, min(max(drawWork/len(f.active), leastDraws), mostDraws))
+		for i, j := range f.active {
+			rankings[j] = model.Ranking{ProbabilityBest: &probability[i], ExpectedLoss: &expectedLoss[i]}
+		}
+	}
+	return rankings
 }
 
-func (f *fit) bestPoint() *model.BestPoint {
-	optimum := f.optimum
-	outcome := pointPosteriors(f.posterior, f.posterior.Predict([][]float64{optimum.Point}))[0]
+// peak climbs a surface from the best of the points on it, to a tolerance that is a part of each factor's range.
+func (f *fit) peak(surface departure.Surface, tolerance float64) []float64 {
+	start := f.active[floats.MaxIdx(f.merits(make([]float64, len(f.active)), f.tempered, surface, f.active, nil))]
+	low, high := f.box()
+	return departure.Climb(func(point []float64) float64 {
+		return f.metric.Direction.Sign() * f.payoff(point) * surface.Draw(f.tempered.Row(point), nil)
+	}, f.points[start], low, high, tolerance)
+}
+
+// bestValue is the peak of the terms alone, unless the data lean toward another shape or another leader.
+func (f *fit) bestValue(plain *robustbed.LinearPosterior, shapeHolds bool) []float64 {
+	surface := f.tempered.Centre()
+	if plain != nil && shapeHolds && f.tempered.PlainSupport >= 0.5 {
+		terms := f.tempered.TermsAlone(plain.Coded())
+		if merits := f.merits(make([]float64, len(f.active)), f.tempered, terms, f.active, nil); f.active[floats.MaxIdx(merits)] == f.leader(f.active) {
+			surface = terms
+		}
+	}
+	return f.peak(surface, 1e-7)
+}
+
+// peakIntervals gives, for each factor, the middle 95% of the best values of posterior draws, widened to hold a point.
+func (f *fit) peakIntervals(point []float64) (intervals [][2]float64) {
+	peaks := make([][]float64, len(point))
+	for _, surface := range f.tempered.Draws(seeded(), peakDraws) {
+		for i, x := range f.peak(surface, 1e-3) {
+			peaks[i] = append(peaks[i], x)
+		}
+	}
+	for i, values := range peaks {
+		slices.Sort(values)
+		least, most := stat.Quantile(0.025, stat.Empirical, values, nil), stat.Quantile(0.975, stat.Empirical, values, nil)
+		intervals = append(intervals, [2]float64{min(least, point[i]), max(most, point[i])})
+	}
+	return intervals
+}
+
+func (f *fit) bestPoint(point []float64, rankings []model.Ranking) *model.BestPoint {
+	leader, outcome := f.leader(f.active), f.posteriorAt(point)
 	best := &model.BestPoint{
-		Value: f.Experiment.PointArm(optimum.Point).Value, Mean: outcome.Mean, Interval: outcome.Interval,
-		Arm: f.key(optimum.Leader), ProbabilityBest: optimum.ProbabilityBest[optimum.Leader], ExpectedLoss: optimum.ExpectedLoss[optimum.Leader],
+		Value: f.settings.PointArm(point).Value, Mean: outcome.Mean, Interval: outcome.Interval, Payoff: f.payoffOf(point, outcome, nil),
+		Arm: f.key(leader), ProbabilityBest: *rankings[leader].ProbabilityBest, ExpectedLoss: *rankings[leader].ExpectedLoss,
 	}
 	var places, edges []string
-	for i, factor := range f.Experiment.Factors {
-		x, interval := optimum.Point[i], optimum.Intervals[i]
+	intervals := f.peakIntervals(point)
+	for i, factor := range f.settings.Factors {
+		x, interval := point[i], intervals[i]
 		best.Factors = append(best.Factors, model.BestFactor{Name: factor.Name, Value: x, Interval: interval, AtEdge: x == factor.Min || x == factor.Max})
 		place := factor.Name + " " + factorText(factor, x)
 		if low, high := factorText(factor, interval[0]), factorText(factor, interval[1]); low != high {
@@ -69,59 +121,15 @@ func (f *fit) bestPoint() *model.BestPoint {
 		}
 	}
 	extreme := map[bool]string{true: "lowest", false: "highest"}[f.metric.Direction == experiment.Lower]
-	best.Summary = prose.Sprintf("The fitted %s is %s at %s. Of the experiment's own points, %s is %s likely to be the best.",
-		f.metric.Name, extreme, strings.Join(places, ", "), best.Arm, prose.Likelihood(best.ProbabilityBest))
+	best.Summary = prose.Sprintf("On the curve, %s is %s at %s. Of the experiment's own points, %s is %s likely to be the best.",
+		f.subject(), extreme, strings.Join(places, ", "), best.Arm, prose.Likelihood(best.ProbabilityBest))
 	if len(edges) > 0 {
 		best.Summary += " A better value of " + strings.Join(edges, " or ") + " may lie beyond the range."
 	}
 	if unreached := f.unreached(); unreached != "" {
 		best.Summary += " " + prose.Sentence(unreached)
 	}
-	if f.miss > 0 {
-		best.Summary += " The terms miss the shape of the data, so this may be wrong."
-	}
 	return best
-}
-
-// whyNoFit ends a sentence that says why there is no posterior from data.
-func (f *fit) whyNoFit() string {
-	e, terms := f.Experiment, f.Experiment.TermNames()
-	switch {
-	case f.units <= int64(len(terms)):
-		return prose.Sprintf("there is too little data to fit %d terms, with %s.", len(terms), prose.Count(f.units, "unit"))
-	case len(f.solved.Unvaried) > 0:
-		i := f.solved.Unvaried[0]
-		return prose.Sprintf("%s never varied from %s, so its effect cannot be measured.", e.Factors[i].Name, factorText(e.Factors[i], f.seen[i][0]))
-	case f.solved.Aliased >= 0:
-		return prose.Sprintf("the points with data cannot tell %s from the other terms. It takes units at more points, or fewer terms.", terms[f.solved.Aliased])
-	case f.solved.Constant:
-		return model.AllEqual(f.metric.Name)
-	}
-	return fmt.Sprintf("there is too little data to fit %d terms, since at α = %.2g the %s count as %.1f.",
-		len(terms), f.alpha, prose.Count(f.units, "unit"), f.alpha*float64(f.units))
-}
-
-// lacking ends a sentence that says why a fit is not yet enough for a verdict, or is empty.
-func (f *fit) lacking() string {
-	least := int64(max(model.LeastUnits, leastUnitsATerm*len(f.Experiment.Basis())))
-	switch {
-	case f.units < least:
-		return prose.Sprintf("a verdict needs %d units, and the count is %d.", least, f.units)
-	case f.solved.Constant:
-		// With a known noise sd there is a fit even so.
-		return model.AllEqual(f.metric.Name)
-	}
-	return f.unreached()
-}
-
-// unreached names a factor whose data stops well short of an end of its range, or is empty.
-func (f *fit) unreached() string {
-	for i, factor := range f.Experiment.Factors {
-		if slack, seen := (factor.Max-factor.Min)/10, f.seen[i]; seen[0] > factor.Min+slack || seen[1] < factor.Max-slack {
-			return prose.Sprintf("the data has %s only from %s to %s, so over the rest of its range the curve is a guess.", factor.Name, factorText(factor, seen[0]), factorText(factor, seen[1]))
-		}
-	}
-	return ""
 }
 
 // factorText writes a value of the factor to four digits of its range.

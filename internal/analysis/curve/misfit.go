@@ -7,6 +7,7 @@ import (
 
 	"temper/internal/analysis/model"
 	"temper/internal/analysis/prose"
+	"temper/internal/counting"
 	"temper/internal/experiment"
 	"temper/internal/robustbed"
 )
@@ -14,14 +15,13 @@ import (
 // The e-values at which the terms are said to miss the shape, and at which the data is said to hint so.
 const misfitEvidence, hintEvidence = 20.0, 3.0
 
-// checkShape gives the check and, when it fails, the typical size of the miss.
-func (f *fit) checkShape() (model.LackOfFit, float64) {
-	probes := f.solved.Probes()
+func (f *fit) checkShape() model.LackOfFit {
+	probes := f.probes()
 	if len(probes) == 0 {
 		if _, fitted := f.solved.ResidualSD(); fitted && !f.solved.Constant {
-			return model.LackOfFit{Detail: "The data has too few different points to show any shape but that of the terms, so the fit cannot be checked."}, 0
+			return model.LackOfFit{Detail: "The data has too few different points to show any shape but that of the terms, so the fit cannot be checked."}
 		}
-		return model.LackOfFit{Detail: "There is too little data to check whether the terms fit."}, 0
+		return model.LackOfFit{Detail: "There is too little data to check whether the terms fit."}
 	}
 	logEvidence := robustbed.MisfitEvidence(probes)
 	check := model.LackOfFit{OK: new(logEvidence < math.Log(misfitEvidence)), PValue: new(min(math.Exp(-logEvidence), 1))}
@@ -31,7 +31,7 @@ func (f *fit) checkShape() (model.LackOfFit, float64) {
 		if logEvidence > math.Log(hintEvidence) {
 			check.Detail = prose.Sprintf("The data hints at %s, which the %s terms lack, but that may still be chance.", f.Experiment.TermName(strongest.Term), f.Experiment.Terms)
 		}
-		return check, 0
+		return check
 	}
 
 	// Where the data calls for several terms, name the largest of the simplest.
@@ -42,26 +42,42 @@ func (f *fit) checkShape() (model.LackOfFit, float64) {
 	})
 	miss := slices.MaxFunc(probes, func(p, q robustbed.Probe) int { return cmp.Compare(p.Miss, q.Miss) }).Miss
 	check.MissingTerm = new(f.Experiment.TermName(named.Term))
-	check.Detail = prose.Sprintf("The %s terms miss the shape of the data, typically by %s of %s a unit: it calls for %s. %s",
-		f.Experiment.Terms, prose.Figure(miss), f.metric.Name, *check.MissingTerm, mendFor(named.Term))
-	return check, miss
+	size := prose.Figure(miss) + " of " + f.metric.Name + " a unit"
+	if f.settings.Type == experiment.Logistic {
+		size = prose.Figure(miss) + " in the log odds of " + f.metric.Name
+	}
+	check.Detail = prose.Sprintf("The %s terms miss the shape of the data, typically by %s: it calls for %s. "+
+		"The verdict and the curve allow for that, but the coefficients do not. %s", f.Experiment.Terms, size, *check.MissingTerm, mendFor(named.Term))
+	return check
 }
 
 func mendFor(missing robustbed.Term) string {
 	switch {
 	case len(missing) > 2:
-		return "No choice of terms has that; go by the observed means, or try narrower ranges."
+		return "No choice of terms has that shape."
 	case missing[0] == missing[1]:
 		return `Set "terms": "quadratic".`
 	}
 	return `Set "terms": "interactions".`
 }
 
-func (f *fit) checks() []model.Check {
-	checks := []model.Check{{Check: "lack_of_fit", OK: experiment.SettingOr(f.lackOfFit.OK, true), Detail: f.lackOfFit.Detail}}
+func (f *fit) checks(shape model.LackOfFit) []model.Check {
+	checks := []model.Check{{Check: "lack_of_fit", OK: experiment.SettingOr(shape.OK, true), Detail: shape.Detail}}
 	if f.solved.Pooled {
 		checks = append(checks, model.Check{Check: "periods", Detail: "No period or imported file holds enough different points to fit the terms, " +
 			"so the fit compares points across them. Anything else that differed between them would pass for an effect of the factors."})
 	}
+	if f.settings.Type == experiment.Linear && f.yesOrNo() {
+		checks = append(checks, model.Check{Check: "outcome_type", Detail: "Every value of " + f.metric.Name + " is 0 or 1, and a linear curve can leave that range " +
+			`or peak where a rate only levels off. Use "type": "logistic" for such an outcome.`})
+	}
 	return checks
+}
+
+// yesOrNo says whether some outcomes are 0, some are 1 and none is anything else, as far as their sums and squares tell.
+func (f *fit) yesOrNo() bool {
+	return f.all.Sum > 0 && f.all.Sum < float64(f.all.Units) && !slices.ContainsFunc(f.observed, func(point counting.Moments) bool {
+		spread := point.Sum * (1 - point.Sum/float64(max(point.Units, 1)))
+		return math.Abs(point.Sum-math.Round(point.Sum)) > 1e-6 || math.Abs(point.Spread-spread) > 1e-9*max(spread, 1)
+	})
 }

@@ -1,72 +1,137 @@
 package curve
 
 import (
-	"cmp"
-	"maps"
+	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
 	"temper/internal/analysis/model"
 	"temper/internal/robustbed"
+	"temper/internal/robustbed/departure"
 )
 
 const (
 	intervalMass = 0.95
-	curvePoints  = 61
-	// mostImportedLevels is how many entries a factor's imported values may add to its own levels.
-	mostImportedLevels = 30
+	// mostImportedPoints bounds the list of them in a report.
+	mostImportedPoints = 100
 )
 
 func (f *fit) Estimates() []model.ArmEstimate {
-	estimates := make([]model.ArmEstimate, len(f.points))
-	if f.optimum == nil {
+	estimates := make([]model.ArmEstimate, f.own)
+	if f.tempered == nil {
 		return estimates
 	}
-	for j, posterior := range pointPosteriors(f.posterior, f.predictions) {
-		estimates[j].Posterior = &posterior
-	}
-	if f.nominal != nil {
-		for j, posterior := range pointPosteriors(f.nominal, f.nominal.Predict(f.points)) {
-			estimates[j].Nominal = &posterior
-		}
+	nominal := f.plainPosteriors(f.plain(1), f.points[:f.own])
+	for _, j := range f.active {
+		posterior := f.posteriorOf(f.tempered.estimates[j], robustbed.Z95)
+		estimates[j] = model.ArmEstimate{Posterior: posterior, Nominal: nominal[j], Payoff: f.payoffOf(f.points[j], posterior, f.observedMean(j))}
 	}
 	return estimates
 }
 
-func (f *fit) Describe(p model.Proposal, inForce []float64) model.Section {
-	curve := &model.LinearReport{Coefficients: f.coefficients(), Curve: f.curves(inForce), LackOfFit: f.lackOfFit}
-	if sd, ok := f.solved.ResidualSD(); ok {
-		curve.ResidualSD = &sd
+func (f *fit) observedMean(point int) *float64 {
+	if f.observed[point].Units == 0 {
+		return nil
 	}
-	rankings := make([]model.Ranking, len(f.points))
-	if f.optimum != nil {
-		curve.BestPoint = f.bestPoint()
-		for j := range rankings {
-			rankings[j] = model.Ranking{ProbabilityBest: &f.optimum.ProbabilityBest[j], ExpectedLoss: &f.optimum.ExpectedLoss[j]}
+	return new(f.observed[point].Sum / float64(f.observed[point].Units))
+}
+
+// posteriorOf takes the ends of its interval from the model's scale, so a rate's lie within 0 and 1.
+func (f *fit) posteriorOf(e departure.Estimate, reach float64) *model.Posterior {
+	ends := e.Link.Interval(reach)
+	return &model.Posterior{Mean: e.Mean, SD: e.SD, Interval: model.Interval{min(f.tempered.Mean(ends[0]), e.Mean), max(f.tempered.Mean(ends[1]), e.Mean)}}
+}
+
+func (f *fit) posteriorAt(point []float64) *model.Posterior {
+	return f.posteriorOf(f.tempered.Estimate(f.tempered.Row(point)), robustbed.Z95)
+}
+
+// plainPosteriors gives what the terms alone say about each point. All are nil if plain is.
+func (f *fit) plainPosteriors(plain *robustbed.LinearPosterior, points [][]float64) []*model.Posterior {
+	posteriors := make([]*model.Posterior, len(points))
+	if plain != nil {
+		reach := plain.Reach(intervalMass)
+		for j, link := range plain.Predict(points).Estimates() {
+			posteriors[j] = f.posteriorOf(f.tempered.FromLink(link), reach)
 		}
 	}
+	return posteriors
+}
+
+// payoffOf is nil without a payoff, and at a point between or beyond the levels at which it is undefined.
+func (f *fit) payoffOf(point []float64, rate *model.Posterior, observed *float64) *model.Payoff {
+	each := f.payoff(point)
+	if f.settings.Payoff == "" || rate == nil || math.IsNaN(each) {
+		return nil
+	}
+	return &model.Payoff{PerConversion: each, ObservedMean: times(each, observed), Mean: each * rate.Mean, Interval: *timesInterval(each, (*[2]float64)(&rate.Interval))}
+}
+
+func times(factor float64, x *float64) *float64 {
+	if x == nil {
+		return nil
+	}
+	return new(factor * *x)
+}
+
+func timesInterval(factor float64, ends *[2]float64) *[2]float64 {
+	if ends == nil {
+		return nil
+	}
+	return &[2]float64{min(factor*ends[0], factor*ends[1]), max(factor*ends[0], factor*ends[1])}
+}
+
+func (f *fit) Describe(p model.Proposal, inForce []float64) model.Section {
+	plain, nominal, rankings := f.plain(f.alpha), f.plain(1), f.rankings()
+	report := &model.CurveReport{Coefficients: f.coefficients(plain, nominal), LackOfFit: f.checkShape(), ImportedPoints: f.importedPoints()}
+	if f.control >= 0 {
+		report.Control = new(f.key(f.control))
+	}
+	if sd, ok := f.solved.ResidualSD(); ok && !f.settings.Type.Converts() {
+		report.ResidualSD = &sd
+	}
+	var best []float64
+	if f.tempered != nil {
+		best = f.bestValue(plain, report.LackOfFit.MissingTerm == nil)
+		report.BestPoint = f.bestPoint(best, rankings)
+	}
+	report.Curve, report.PayoffCurve = f.curves(best, nominal, inForce)
 	return model.Section{
-		AlphaReason: f.alphaReason, Rho: f.rho, Information: f.information(p.Split, p.Horizon), Checks: f.checks(), Rankings: rankings, Curve: curve,
-		Reason: f.reason(p.Split), Inputs: splitInputs{f.Experiment.Goal, f.alpha, p.Lambda, p.Horizon, p.MinShare, f.units, p.Gap, curve.Coefficients},
+		AlphaReason: f.alphaReason, Rho: f.rho(nominal), Information: f.information(plain, nominal, p), Checks: f.checks(report.LackOfFit), Rankings: rankings,
+		Curve: report, Reason: f.reason(p), Inputs: splitInputs{
+			f.Experiment.Goal, f.alpha, p.Lambda, p.Horizon, p.MinShare, f.all.Units, p.Gap, f.doubt(), p.Relevance, p.Harmful, report.Coefficients,
+		},
 	}
 }
 
-func (f *fit) coefficients() []model.Coefficient {
+// information is undefined under a flat prior, against which any data teaches infinitely much.
+func (f *fit) information(plain, nominal *robustbed.LinearPosterior, p model.Proposal) (information model.Information) {
+	if f.settings.Prior == nil || plain == nil || nominal == nil {
+		return information
+	}
+	information.Expected = Information(f.settings.Type, plain, f.alpha, f.points[:f.own], floats.ScaleTo(make([]float64, f.own), p.Horizon, p.Split))
+	if realized, ok := nominal.RealizedInformation(f.alpha); ok {
+		information.Realized = &realized
+	}
+	return information
+}
+
+func (f *fit) coefficients(plain, nominal *robustbed.LinearPosterior) []model.Coefficient {
 	var coefficients []model.Coefficient
-	for _, name := range f.Experiment.TermNames() {
+	for _, name := range f.settings.TermNames() {
 		coefficients = append(coefficients, model.Coefficient{Term: name})
 	}
-	if f.posterior != nil {
-		reach := f.posterior.Reach(intervalMass)
-		for i, estimate := range f.posterior.Coefficients() {
+	if plain != nil {
+		reach := plain.Reach(intervalMass)
+		for i, estimate := range plain.Coefficients() {
 			c := &coefficients[i]
 			c.Mean, c.StandardError, c.Interval = &estimate.Mean, &estimate.Scale, new(estimate.Interval(reach))
 		}
 	}
-	if f.nominal != nil {
-		reach := f.nominal.Reach(intervalMass)
-		for i, estimate := range f.nominal.Coefficients() {
+	if nominal != nil {
+		reach := nominal.Reach(intervalMass)
+		for i, estimate := range nominal.Coefficients() {
 			c := &coefficients[i]
 			c.NominalMean, c.NominalStandardError, c.NominalInterval = &estimate.Mean, &estimate.Scale, new(estimate.Interval(reach))
 		}
@@ -74,103 +139,24 @@ func (f *fit) coefficients() []model.Coefficient {
 	return coefficients
 }
 
-// pointPosteriors gives the belief about each point's mean outcome.
-func pointPosteriors(belief *robustbed.LinearPosterior, predictions robustbed.Predictions) []model.Posterior {
-	var posteriors []model.Posterior
-	reach := belief.Reach(intervalMass)
-	for _, estimate := range predictions.Estimates() {
-		posteriors = append(posteriors, model.Posterior{Mean: estimate.Mean, SD: estimate.Scale, Interval: estimate.Interval(reach)})
-	}
-	return posteriors
-}
-
-func (f *fit) curves(split []float64) []model.FactorCurve {
-	observed := make([]float64, len(f.tallies))
-	for t, tally := range f.tallies {
-		observed[t] = tally.Mean
-	}
-	adjusted := slices.Repeat([][]float64{observed}, len(f.Experiment.Factors))
-	if f.posterior != nil {
-		adjusted = f.posterior.PartialOutcomes()
-	}
-	var curves []model.FactorCurve
-	for i, factor := range f.Experiment.Factors {
-		curves = append(curves, model.FactorCurve{Factor: factor.Name, Fitted: f.fitted(i), Levels: f.levels(i, split, adjusted[i])})
-	}
-	return curves
-}
-
-func (f *fit) fitted(factor int) []model.CurvePoint {
-	if f.posterior == nil {
-		return nil
-	}
-	span, seen := f.Experiment.Factors[factor], f.seen[factor]
-	xs := floats.Span(make([]float64, curvePoints), min(span.Min, seen[0]), max(span.Max, seen[1]))
-	curve := make([]model.CurvePoint, len(xs))
-	reach := f.posterior.Reach(intervalMass)
-	for k, estimate := range f.posterior.Along(factor, xs) {
-		curve[k] = model.CurvePoint{X: xs[k], Mean: estimate.Mean, Interval: new(estimate.Interval(reach))}
-	}
-	if f.nominal != nil {
-		reach := f.nominal.Reach(intervalMass)
-		for k, estimate := range f.nominal.Along(factor, xs) {
-			curve[k].NominalInterval = new(estimate.Interval(reach))
+// importedPoints lists those with the most units, in the order of their factors.
+func (f *fit) importedPoints() (listed []model.ImportedPoint) {
+	var filled []int
+	for j := f.own; j < len(f.points); j++ {
+		if f.observed[j].Units > 0 {
+			filled = append(filled, j)
 		}
 	}
-	return curve
-}
-
-// levelSums adds up the units at one value of a factor, or at neighbouring values.
-type levelSums struct {
-	own                       bool
-	x, share                  float64
-	units, observed, adjusted float64
-}
-
-func (l *levelSums) absorb(other levelSums) {
-	l.units, l.observed, l.adjusted = l.units+other.units, l.observed+other.observed, l.adjusted+other.adjusted
-	l.x += (other.x - l.x) * other.units / l.units
-}
-
-// levels sums the tallies by one factor's value. adjusted holds each tally's mean without the other factors' effects.
-func (f *fit) levels(factor int, split, adjusted []float64) []model.CurveLevel {
-	sums := map[float64]levelSums{}
-	for j, point := range f.points {
-		x := point[factor]
-		sums[x] = levelSums{own: true, x: x, share: sums[x].share + split[j]}
-	}
-	ownLevels := len(sums)
-	for t, tally := range f.observed {
-		x := tally.Point[factor]
-		level := sums[x]
-		level.x = x
-		level.absorb(levelSums{x: x, units: tally.Units, observed: tally.Units * tally.Mean, adjusted: tally.Units * adjusted[t]})
-		sums[x] = level
-	}
-
-	var own, imported []levelSums
-	perEntry, taken := (len(sums)-ownLevels+mostImportedLevels-1)/mostImportedLevels, 0
-	for _, x := range slices.Sorted(maps.Keys(sums)) {
-		switch {
-		case sums[x].own:
-			own = append(own, sums[x])
-			continue
-		case taken%perEntry == 0:
-			imported = append(imported, sums[x])
-		default:
-			imported[len(imported)-1].absorb(sums[x])
+	filled = foremost(filled, mostImportedPoints, func(j int) float64 { return float64(f.observed[j].Units) })
+	slices.SortFunc(filled, func(i, j int) int { return slices.Compare(f.points[i], f.points[j]) })
+	for _, j := range filled {
+		arm := f.settings.PointArm(f.points[j])
+		point := model.ImportedPoint{Key: arm.Key, Value: arm.Value, Units: f.observed[j].Units, ObservedMean: *f.observedMean(j)}
+		if f.tempered != nil {
+			point.Posterior = f.posteriorAt(f.points[j])
+			point.Payoff = f.payoffOf(f.points[j], point.Posterior, &point.ObservedMean)
 		}
-		taken++
+		listed = append(listed, point)
 	}
-
-	var levels []model.CurveLevel
-	for _, l := range slices.Concat(own, imported) {
-		level := model.CurveLevel{X: l.x, Units: int64(l.units), Share: l.share}
-		if l.units > 0 {
-			level.ObservedMean, level.AdjustedMean = new(l.observed/l.units), new(l.adjusted/l.units)
-		}
-		levels = append(levels, level)
-	}
-	slices.SortStableFunc(levels, func(a, b model.CurveLevel) int { return cmp.Compare(a.X, b.X) })
-	return levels
+	return listed
 }

@@ -3,6 +3,8 @@ package curve
 import (
 	"context"
 	"fmt"
+	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -11,15 +13,110 @@ import (
 	"temper/internal/robustbed"
 )
 
-// Propose gets no harmful points, since a curve has no control to do worse than.
-func (f *fit) Propose([]int) model.Proposal {
+const (
+	// floorTraffic is what all points together get at least under pick_winner and earn, so that each can recover from bad luck.
+	floorTraffic = 0.025
+	// steeringDraws is enough for probabilities that only weigh the points.
+	steeringDraws = 400
+)
+
+func (f *fit) Propose(harmful []int) model.Proposal {
 	e := f.Experiment
-	p := model.Proposal{Split: model.EvenParts(1, len(f.points)), Horizon: model.Horizon(e.Definition, f.units), Lambda: Lambda(e.Model), MinShare: experiment.SettingOr(e.MinShare, 0)}
-	if e.Goal != experiment.Fixed && f.posterior != nil {
-		policy := f.posterior.Designs(f.points, p.Horizon).Policy(context.Background(), p.Lambda, p.MinShare)
-		p.Split, p.Gap = policy.Split, &policy.Gap
+	p := model.Proposal{Horizon: model.Horizon(e.Definition, f.all.Units), Harmful: harmful, Lambda: Lambda(e.Model), MinShare: experiment.SettingOr(e.MinShare, 0)}
+	seeks := e.Goal == experiment.PickWinner || e.Goal == experiment.Earn
+	if seeks {
+		p.Lambda, p.MinShare = experiment.SettingOr(e.Lambda, model.DefaultLambda), experiment.SettingOr(e.MinShare, floorTraffic/float64(len(f.active)))
+	}
+	open := slices.DeleteFunc(slices.Clone(f.active), func(j int) bool { return slices.Contains(harmful, j) })
+	switch p.Split = f.deal(p, open, model.EvenParts(1, len(open))); {
+	case e.Goal == experiment.Learn:
+		f.learn(&p)
+	case seeks && f.judged != nil && f.scarce() == "" && len(open) > 1:
+		p.Split, p.Relevance = f.seek(p, e.Goal, open)
 	}
 	return p
+}
+
+// deal gives each point that is not retired its least share, and some of them shares of the rest.
+func (f *fit) deal(p model.Proposal, points []int, shares []float64) []float64 {
+	split := make([]float64, f.own)
+	for _, j := range f.active {
+		split[j] = p.MinShare
+	}
+	for i, j := range points {
+		split[j] += f.freeTraffic(p) * shares[i]
+	}
+	return split
+}
+
+func (f *fit) freeTraffic(p model.Proposal) float64 {
+	return max(1-float64(len(f.active))*p.MinShare, 0)
+}
+
+// learn favours the points that teach most about the coefficients. As far as the shape is in doubt,
+// the coefficients settle nothing, so that part of the traffic goes half to all points and half to the contenders.
+func (f *fit) learn(p *model.Proposal) {
+	plain := f.plain(f.alpha)
+	if plain == nil {
+		return
+	}
+	var points [][]float64
+	for _, j := range f.active {
+		points = append(points, f.points[j])
+	}
+	even := slices.Clone(p.Split)
+	policy := plain.Designs(points, unitWeights(f.settings.Type, plain, points), p.Horizon).Policy(context.Background(), p.Lambda, p.MinShare)
+	for i, j := range f.active {
+		p.Split[j] = policy.Split[i]
+	}
+	if p.Gap = &policy.Gap; f.doubt() > 0 {
+		settling := model.Proposal{Horizon: p.Horizon, Lambda: model.DefaultLambda, MinShare: p.MinShare}
+		contenders, _ := f.seek(settling, experiment.PickWinner, f.active)
+		for j := range p.Split {
+			p.Split[j] += f.doubt() * ((even[j]+contenders[j])/2 - p.Split[j])
+		}
+	}
+}
+
+// doubt is the chance that the terms miss the shape by enough to matter. It is 0 where the points
+// are so few that the terms fit any outcomes, since every point then teaches about the coefficients.
+func (f *fit) doubt() float64 {
+	if f.judged == nil || f.scarce() != "" || len(f.active) <= len(f.solved.Basis()) {
+		return 0
+	}
+	return f.judged.Doubt
+}
+
+// seek shares traffic as named arms do, by what more units would teach about each point, weighed for the goal.
+// Of more points than named arms can be, it takes those that matter most.
+func (f *fit) seek(p model.Proposal, goal experiment.Goal, open []int) (split, relevance []float64) {
+	relevance = make([]float64, f.own)
+	for i, weight := range f.relevance(goal, open) {
+		relevance[open[i]] = weight
+	}
+	chosen := foremost(open, experiment.MaxArms, func(j int) float64 { return relevance[j] })
+	information := make([][]float64, len(chosen))
+	for i, j := range chosen {
+		gain := p.Horizon * f.unitPrecision(j) * math.Pow(f.judged.estimates[j].Link.Scale, 2)
+		information[i] = floats.Span(make([]float64, model.PolicySteps+1), p.MinShare, p.MinShare+f.freeTraffic(p))
+		for s, share := range information[i] {
+			information[i][s] = relevance[j] * math.Log1p(gain*share) / 2
+		}
+	}
+	return f.deal(p, chosen, robustbed.NewGibbs(information, nil, p.Lambda).MeanShare), relevance
+}
+
+func (f *fit) relevance(goal experiment.Goal, open []int) []float64 {
+	if goal == experiment.PickWinner {
+		if relevance := model.OpenContests(f.leader(open), open, f.lasting); relevance != nil {
+			return relevance
+		}
+	}
+	probability, _ := f.ranking(f.judged, open, steeringDraws)
+	return model.Relevance(goal, probability, func(i, j int) float64 {
+		gap := f.contrast(f.judged, open[i], open[j], f.level(open[i], open[j]))
+		return gap.Mean / math.Sqrt(gap.Variance)
+	})
 }
 
 // splitInputs is what a split was computed from.
@@ -30,53 +127,44 @@ type splitInputs struct {
 	Horizon  float64         `json:"horizon"`
 	MinShare float64         `json:"min_share"`
 	Units    int64           `json:"units"`
-	// Gap bounds, in nats, how far the split's objective is from the best.
+	// Gap bounds, in nats, how far the objective of the split for the coefficients is from the best.
 	Gap          *float64            `json:"gap"`
+	Doubt        float64             `json:"shape_doubt"`
+	Relevance    []float64           `json:"relevance,omitempty"`
+	Harmful      []int               `json:"harmful,omitempty"`
 	Coefficients []model.Coefficient `json:"coefficients"`
 }
 
 // reason says in words why the split in force gives way to the proposal.
-func (f *fit) reason(split []float64) string {
-	before := f.Policy().Split
+func (f *fit) reason(p model.Proposal) string {
+	goal, before := f.Experiment.Goal, f.Policy().Split
 	switch {
-	case f.Experiment.Goal == experiment.Fixed:
+	case goal == experiment.Fixed:
 		return "The goal is fixed, so the points share traffic evenly."
-	case f.posterior == nil:
+	case p.Gap == nil && p.Relevance == nil && len(p.Harmful) == 0:
 		return "The points share traffic evenly until there is a fit."
-	case len(before) != len(split):
+	case len(before) != len(p.Split):
 		return "The split starts from the prior, and favours the points that teach most about the coefficients."
 	}
-	change := floats.SubTo(make([]float64, len(split)), split, before)
-	moved := floats.Norm(change, 1) / 2
-	if moved < 0.001 {
+	change := floats.SubTo(make([]float64, len(before)), p.Split, before)
+	moved, up, down := floats.Norm(change, 1)/2, floats.MaxIdx(change), floats.MinIdx(change)
+	where := "toward the points that now teach most about the curve"
+	switch {
+	case moved < 0.001:
 		return "The split stays as it was."
+	case !slices.Contains(f.active, down):
+		where = "away from " + f.key(down) + ", which is retired"
+	case slices.Contains(p.Harmful, down):
+		where = "away from " + f.key(down) + ", which harms a guardrail"
+	case goal == experiment.PickWinner:
+		where = "toward the points that now do most to show which is best"
+	case goal == experiment.Earn:
+		where = "toward the points that are likely to be best"
 	}
-	up := floats.MaxIdx(change)
-	return fmt.Sprintf("%.1f%% of traffic moved toward the points that now teach most about the coefficients; the share of %s rose most, from %.3g%% to %.3g%%.",
-		100*moved, f.key(up), 100*before[up], 100*split[up])
-}
-
-// information is undefined under a flat prior, against which any data teaches infinitely much.
-func (f *fit) information(split []float64, horizon float64) (information model.Information) {
-	if f.Experiment.Prior == nil || f.posterior == nil || f.nominal == nil {
-		return information
-	}
-	information.Expected = Information(f.posterior, f.alpha, f.points, floats.ScaleTo(make([]float64, len(split)), horizon, split))
-	if realized, ok := f.nominal.RealizedInformation(f.alpha); ok {
-		information.Realized = &realized
-	}
-	return information
+	return fmt.Sprintf("%.1f%% of traffic moved %s; the share of %s rose most, from %.3g%% to %.3g%%.", 100*moved, where, f.key(up), 100*before[up], 100*p.Split[up])
 }
 
 // Lambda defaults to 10/p. The information grows with the p terms, so that gives much the same split for any p.
 func Lambda(m experiment.Model) float64 {
 	return experiment.SettingOr(m.Lambda, 10/float64(len(m.Basis())))
-}
-
-// Information gives what that many units at each point teach, or nil where that overflows.
-func Information(belief *robustbed.LinearPosterior, alpha float64, points [][]float64, units []float64) *float64 {
-	if gains := belief.Gains(points, units); gains != nil {
-		return new(gains.Information(alpha))
-	}
-	return nil
 }

@@ -23,8 +23,8 @@ func exactCurve(t *testing.T, m experiment.Model, units int64, sd float64, curve
 }
 
 func TestLinearSafeToShipGivesTheGapThatWasRuledOut(t *testing.T) {
-	// The means are 2, 2, 127, 377 and 752. So 2% of their mean is 5, which is far from 2% of the best.
-	s := exactCurve(t, priceModel, 300, 10, func(price float64) float64 { return 2 + 10*(price-5)*(price-7.5) })
+	// The points all but tie at 250, and 2% of that is 5.
+	s := exactCurve(t, priceModel, 300, 10, func(price float64) float64 { return 250 + (price-5)*(price-7.5)/100 })
 	s.Experiment.Direction = experiment.Lower
 	verdict := LinearReportOf(t, s).Verdict
 	assert.Equal(t, analysis.SafeToShip, verdict.State)
@@ -49,10 +49,11 @@ func TestAVerdictAcrossFilesSaysSo(t *testing.T) {
 	assert.Contains(t, verdict.Summary, "across periods or files")
 }
 
-func TestASmallMissOfTheShapeQualifiesTheBestPoint(t *testing.T) {
-	report := LinearReportOf(t, exactCurve(t, experiment.Model{Factors: priceModel.Factors}, 5000, 1, func(price float64) float64 { return 1000 + price*price/100 }))
-	assert.Equal(t, analysis.SafeToShip, report.Verdict.State)
-	assert.Contains(t, report.BestPoint.Summary, "this may be wrong")
+func TestAMissOfTheShapeFailsTheCheckAndLeavesTheVerdict(t *testing.T) {
+	report := LinearReportOf(t, exactCurve(t, experiment.Model{Factors: priceModel.Factors}, 5000, 1, func(price float64) float64 { return 1000 - (price-12)*(price-12) }))
+	assert.False(t, report.Health[0].OK)
+	assert.Contains(t, report.Verdict.Summary, "Ship price=12.5", "the best line rises all the way to 15")
+	assert.InDelta(t, 12, report.BestPoint.Factors[0].Value, 0.5)
 }
 
 func TestAFigureJustUnderAHundredHasNoExponent(t *testing.T) {

@@ -2,18 +2,41 @@ package model
 
 import "github.com/go-json-experiment/json/jsontext"
 
-// LinearReport is the part of a report that only a linear experiment has.
-// Numbers are in the user's units. Intervals hold 95%, and come from the
-// tempered posterior unless they are called nominal.
-type LinearReport struct {
-	// Coefficients lists every term, with null numbers until there is a fit.
+// CurveReport is the part of a report that only a linear or logistic experiment has. Numbers are in the user's units.
+// Intervals hold 95%. They are tempered and allow for the terms missing the shape, unless they are called nominal.
+type CurveReport struct {
+	// Control is the key of the control, if the definition names one.
+	Control *string `json:"control"`
+	// Coefficients lists every term, with null numbers until there is a fit. They take the terms for granted.
 	Coefficients []Coefficient `json:"coefficients"`
-	// ResidualSD is the spread of outcomes around the least squares fit.
+	// ResidualSD is the spread of outcomes around the least squares fit. A logistic model has none.
 	ResidualSD *float64 `json:"residual_sd"`
-	// Curve has one entry for each factor.
-	Curve     []FactorCurve `json:"curve"`
-	BestPoint *BestPoint    `json:"best_point"`
-	LackOfFit LackOfFit     `json:"lack_of_fit"`
+	// Curve has one entry for each factor. PayoffCurve is the same times the payoff, where there is one and a fit.
+	Curve       []FactorCurve `json:"curve"`
+	PayoffCurve []FactorCurve `json:"payoff_curve"`
+	BestPoint   *BestPoint    `json:"best_point"`
+	LackOfFit   LackOfFit     `json:"lack_of_fit"`
+	// ImportedPoints lists the fullest of those that are not the experiment's own.
+	ImportedPoints []ImportedPoint `json:"imported_points"`
+}
+
+// ImportedPoint is how the units of a file did at a point off the experiment's grid.
+type ImportedPoint struct {
+	Key   string         `json:"key"`
+	Value jsontext.Value `json:"value"`
+	Units int64          `json:"units"`
+	// ObservedMean is a rate in a logistic experiment.
+	ObservedMean float64    `json:"observed_mean"`
+	Posterior    *Posterior `json:"posterior"`
+	Payoff       *Payoff    `json:"payoff,omitzero"`
+}
+
+// Payoff is what a unit earns at a point: the chance of a conversion, times what one is worth there.
+type Payoff struct {
+	PerConversion float64  `json:"per_conversion"`
+	ObservedMean  *float64 `json:"observed_mean"`
+	Mean          float64  `json:"mean"`
+	Interval      Interval `json:"interval"`
 }
 
 // Coefficient is the belief about one term, such as price, price^2 or price*size.
@@ -28,8 +51,7 @@ type Coefficient struct {
 	NominalInterval      *[2]float64 `json:"nominal_interval"`
 }
 
-// FactorCurve shows the outcome along one factor, averaged over the values
-// that the other factors had in the data.
+// FactorCurve shows the outcome along one factor, with the others at their best values.
 type FactorCurve struct {
 	Factor string `json:"factor"`
 	// Fitted runs over the factor's range and any data beyond it. It is empty until there is a fit.
@@ -53,9 +75,8 @@ type CurveLevel struct {
 	// Share is the level's share of new units.
 	Share        float64  `json:"share"`
 	ObservedMean *float64 `json:"observed_mean"`
-	// AdjustedMean is ObservedMean without the fitted effects of the other factors
-	// and of periods, and so the number to plot beside the curve. With one factor
-	// and one period, or with no fit, the two are equal.
+	// AdjustedMean is ObservedMean with the other factors moved to their best, and without the effects
+	// of periods and covariates, and so the number to plot beside the curve. With no fit, the two are equal.
 	AdjustedMean *float64 `json:"adjusted_mean"`
 }
 
@@ -66,12 +87,13 @@ type BestPoint struct {
 	// Mean and Interval are of the outcome there.
 	Mean     float64      `json:"mean"`
 	Interval [2]float64   `json:"interval"`
+	Payoff   *Payoff      `json:"payoff,omitzero"`
 	Factors  []BestFactor `json:"factors"`
 	// Arm is the key of the best of the experiment's own points, which can be shipped.
 	Arm string `json:"arm"`
-	// ProbabilityBest is the probability that Arm is the best of those points, if the terms fit.
+	// ProbabilityBest is the probability that Arm is the best of those points.
 	ProbabilityBest float64 `json:"probability_best"`
-	// ExpectedLoss is the outcome per unit that shipping Arm gives up against the best of them.
+	// ExpectedLoss is the outcome or payoff per unit that shipping Arm gives up against the best of them.
 	ExpectedLoss float64 `json:"expected_loss"`
 	Summary      string  `json:"summary"`
 }

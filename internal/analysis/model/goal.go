@@ -12,10 +12,16 @@ import (
 )
 
 const (
+	// PolicySteps is how finely a design shares out traffic.
+	PolicySteps = 100
+	// DefaultLambda follows the information closely, yet keeps the split smooth.
+	DefaultLambda = 200.0
 	// LeastHorizon is the fewest units that a policy plans for by default.
 	LeastHorizon = 1000
 	// StartingAlpha holds until data can say how much tempering they need.
 	StartingAlpha = 0.5
+	// doubtPower sharpens doubt into the goal pick_winner's relevance. In simulation, lower powers named a winner later.
+	doubtPower = 1.5
 	// earnPower sharpens probability best into the goal earn's relevance.
 	// In simulation, higher powers locked onto a wrong arm too often.
 	earnPower = 1.5
@@ -69,6 +75,29 @@ func Relevance(goal experiment.Goal, probability []float64, z func(arm, rival in
 		}
 		relevance[best] = 1
 	}
+	floats.Scale(float64(len(relevance))/floats.Sum(relevance), relevance)
+	return relevance
+}
+
+// OpenContests weighs each rival by the doubt that the leader stays ahead of it, which is what holds up a winner. An arm
+// that fell behind in its first days so keeps enough traffic to show that it is still behind. The leader's weight is the root
+// of the sum of their squares, as in the best design for comparing one arm with many. It is nil when no contest is open.
+func OpenContests(leader int, open []int, lasting func(arm, rival int) *Lasting) []float64 {
+	relevance := make([]float64, len(open))
+	for i, arm := range open {
+		if arm == leader {
+			continue
+		}
+		if leader < 0 || lasting(leader, arm) == nil {
+			return nil
+		}
+		relevance[i] = math.Pow(lasting(leader, arm).Doubt(), doubtPower)
+	}
+	own := floats.Norm(relevance, 2)
+	if own < 1e-100 {
+		return nil
+	}
+	relevance[slices.Index(open, leader)] = own
 	floats.Scale(float64(len(relevance))/floats.Sum(relevance), relevance)
 	return relevance
 }

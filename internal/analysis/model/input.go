@@ -23,8 +23,8 @@ type Input struct {
 	Now      time.Time
 	// Change says in words what a person just did, if anything. A change publishes at once.
 	Change string
-	// AssumedAlpha stands in for the α that the tallies would give. A forecast sets it, as its tallies are made up.
-	AssumedAlpha *float64
+	// Noiseless says that the tallies hold expected outcomes, as a forecast's do, and so fit a shape better than real ones would.
+	Noiseless bool
 
 	// Once Adjusted has changed a metric, adjustments follows Definition.Metrics, and observed holds the tallies as they were.
 	adjustments []*Adjustment
@@ -35,7 +35,7 @@ type Input struct {
 // arms' units went on converting, so no fit may compare the two.
 func (in Input) CutShort(cell counting.Cell) bool {
 	_, retired := in.Experiment.RetiredAt[cell.Arm]
-	return retired && in.Experiment.Arms[cell.Arm].Retired && cell.Period > counting.DatedImport
+	return retired && cell.Period > counting.DatedImport
 }
 
 // Widened gives each version of the split a share of 0 for the arms that were added after it.

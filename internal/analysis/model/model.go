@@ -8,8 +8,11 @@ import (
 	"temper/internal/robustbed"
 )
 
-// LeastUnits is how many units a normal approximation needs before it may decide anything.
-const LeastUnits = 100
+// A normal approximation needs this many units before it may decide anything, and that of a rate this many conversions.
+const (
+	LeastUnits       = 100
+	LeastConversions = 25
+)
 
 // Model fits the tallies of the metric at an index of Definition.Metrics.
 // It is given Input.Adjusted. Its only error is a FieldError, for a setting that it cannot meet.
@@ -39,12 +42,10 @@ type Status struct {
 	Leader int
 	// Lacking ends a sentence that says why the data are too few for a verdict. It is empty once they are enough.
 	Lacking string
-	// Bias is the most that a proven fault of the model changes a contest's lead, as a share of its level.
-	// Fault says what that fault is.
-	Bias  float64
-	Fault string
-	// Noun is the model's word for an arm. Premise opens a claim about arms, and Caveat follows the advice to ship one.
-	Noun, Premise, Caveat string
+	// Noun is the model's word for an arm, and Caveat follows the advice to ship one.
+	Noun, Caveat string
+	// Subject names what the arms are ranked by, where that is not the metric itself.
+	Subject string
 }
 
 // Contest is how one arm stands against another.
@@ -53,8 +54,10 @@ type Contest struct {
 	Lead, Variance float64
 	// Level is the size of the outcome, of which effects are fractions.
 	Level float64
-	// Means and Variances are of the two arms on their own. They are set only by a model that has a control.
+	// Means and Variances are of the two arms on their own.
 	Means, Variances [2]float64
+	// Paid says that the means are payoffs, and so amounts even where the metric is a conversion.
+	Paid bool
 	// Thin says that the two arms have too little data for the contest to prove anything.
 	Thin bool
 	// Lasting is the lead that will remain. It is nil where the model does not compare arms day by day.

@@ -10,7 +10,7 @@ type Section struct {
 	// Rankings follows the arms.
 	Rankings []Ranking
 	// Curve is nil for named arms.
-	Curve *LinearReport
+	Curve *CurveReport
 
 	// Reason says in words why the split in force gives way to the proposal.
 	Reason string
@@ -31,6 +31,8 @@ type ArmEstimate struct {
 	Adjusted, EffectiveUnits *float64
 	// Posterior is tempered by α, and Nominal is the same at α = 1.
 	Posterior, Nominal *Posterior
+	// Payoff is set where arms are ranked by it, and not by the metric itself.
+	Payoff *Payoff
 }
 
 // Information is in nats: what the next horizon of units is expected to teach, and what the data have taught.

@@ -13,13 +13,14 @@ import (
 var reportColumns = strings.Fields(`experiment kind metric arm term retired share units pending conversions observed adjusted effective_units
 	mean sd low high nominal_mean nominal_sd nominal_low nominal_high lift lift_low lift_high difference difference_low difference_high
 	versus_control probability_best expected_loss alpha verdict leader failed_checks policy_version as_of
-	uncapped capped_units cap variance_left lasting_lift lasting_lift_low lasting_lift_high`)
+	uncapped capped_units cap variance_left lasting_lift lasting_lift_low lasting_lift_high
+	payoff_per_conversion payoff_observed payoff payoff_low payoff_high`)
 
 // row maps a column to its cell.
 type row map[string]string
 
-// Report writes one table: a row for each arm and metric and, for a linear
-// experiment, one for each coefficient and for each factor's best value.
+// Report writes one table: a row for each arm and metric and, for a curve,
+// one for each imported point, each coefficient and each factor's best value.
 func Report(report analysis.Report, w io.Writer) error {
 	var failed []string
 	for _, check := range report.Health {
@@ -33,7 +34,7 @@ func Report(report analysis.Report, w io.Writer) error {
 		"policy_version": count(int64(report.PolicyVersion)), "as_of": instant(report.AsOf),
 	}
 	table := [][]string{reportColumns}
-	for _, own := range append(armRows(report), linearRows(report.LinearReport)...) {
+	for _, own := range append(armRows(report), curveRows(report.CurveReport)...) {
 		merged := maps.Clone(whole)
 		maps.Copy(merged, own)
 		cells := make([]string, len(reportColumns))
@@ -79,6 +80,10 @@ func resultRow(kind, arm string, result analysis.Result, prepared analysis.Prepa
 		"variance_left":   optional(prepared.VarianceLeft, number),
 		"versus_control":  optional(result.VersusControl, func(s analysis.Standing) string { return string(s) }),
 	}
+	if p := result.Payoff; p != nil {
+		r["payoff_per_conversion"], r["payoff_observed"] = number(p.PerConversion), optional(p.ObservedMean, number)
+		r["payoff"], r["payoff_low"], r["payoff_high"] = number(p.Mean), number(p.Interval[0]), number(p.Interval[1])
+	}
 	for prefix, posterior := range map[string]*analysis.Posterior{"": result.Posterior, "nominal_": result.Nominal} {
 		if posterior != nil {
 			r.setBelief(prefix, &posterior.Mean, &posterior.SD, (*[2]float64)(&posterior.Interval))
@@ -92,18 +97,22 @@ func resultRow(kind, arm string, result analysis.Result, prepared analysis.Prepa
 	return r
 }
 
-func linearRows(linear *analysis.LinearReport) (rows []row) {
-	if linear == nil {
+func curveRows(curve *analysis.CurveReport) (rows []row) {
+	if curve == nil {
 		return nil
 	}
-	for _, c := range linear.Coefficients {
+	for _, point := range curve.ImportedPoints {
+		r := resultRow("imported_point", point.Key, analysis.Result{Units: point.Units, ObservedMean: &point.ObservedMean, Posterior: point.Posterior, Payoff: point.Payoff}, analysis.Preparation{})
+		rows = append(rows, r)
+	}
+	for _, c := range curve.Coefficients {
 		r := row{"kind": "coefficient", "term": text(c.Term)}
 		r.setBelief("", c.Mean, c.StandardError, c.Interval)
 		r.setBelief("nominal_", c.NominalMean, c.NominalStandardError, c.NominalInterval)
 		rows = append(rows, r)
 	}
-	if linear.BestPoint != nil {
-		for _, factor := range linear.BestPoint.Factors {
+	if curve.BestPoint != nil {
+		for _, factor := range curve.BestPoint.Factors {
 			r := row{"kind": "best_point", "term": text(factor.Name)}
 			r.setBelief("", &factor.Value, nil, &factor.Interval)
 			rows = append(rows, r)

@@ -29,8 +29,8 @@ func Render(e experiment.Experiment, r analysis.Report) string {
 		fmt.Fprintf(w, " and %d pending", r.Pending)
 	}
 	fmt.Fprintf(w, " as of %s UTC\n\n%s: %s\n\n", r.AsOf.Format(time.DateTime), r.Verdict.State, r.Verdict.Summary)
-	if r.LinearReport != nil {
-		writeLinear(w, r)
+	if r.CurveReport != nil {
+		writeCurve(w, r)
 	} else {
 		writeArms(w, r)
 	}
@@ -69,12 +69,9 @@ func Render(e experiment.Experiment, r analysis.Report) string {
 const resultHeader = "units\tobserved\trobust (95%)\tlift so far (95%)\tlasting lift (95%)\tvs control"
 
 func resultCells(r analysis.Result) string {
-	observed, estimate, standing := number("%.5g", r.ObservedMean, 1), undefined, undefined
+	observed, estimate, standing := number("%.5g", r.ObservedMean, 1), belief(r.Posterior, r.Conversions != nil), undefined
 	if r.Conversions != nil {
 		observed = fmt.Sprintf("%s (%d)", number("%.2f%%", r.ObservedRate, 100), *r.Conversions)
-	}
-	if r.Posterior != nil {
-		estimate = belief(r.Posterior)
 	}
 	if r.VersusControl != nil {
 		standing = string(*r.VersusControl)
@@ -96,31 +93,35 @@ func writeArms(w *tabwriter.Writer, r analysis.Report) {
 	}
 	fmt.Fprintln(w, "\narm\tshare\tP(best)\texpected loss\trobust posterior\tnominal (95%)")
 	for _, arm := range r.Arms {
-		share, posterior, nominal := fmt.Sprintf("%.1f%%", 100*arm.Share), undefined, undefined
-		if arm.Retired {
-			share = "retired"
-		}
+		share, posterior, nominal := shareOf(arm), undefined, belief(arm.Nominal, arm.Conversions != nil)
 		if p := arm.Posterior; p != nil && p.A != nil {
 			posterior = fmt.Sprintf("Beta(%.8g, %.8g)", *p.A, *p.B)
 		} else if p != nil {
 			posterior = fmt.Sprintf("Normal(%.5g, sd %.3g)", p.Mean, p.SD)
 		}
-		if arm.Nominal != nil {
-			nominal = belief(arm.Nominal)
-		}
 		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%s\n", arm.Key, share, number("%.1f%%", arm.ProbabilityBest, 100), number("%.3g", arm.ExpectedLoss, 1), posterior, nominal)
 	}
 }
 
-func writeLinear(w *tabwriter.Writer, r analysis.Report) {
+func writeCurve(w *tabwriter.Writer, r analysis.Report) {
 	fmt.Fprintln(w, "term\tmean\tstandard error\trobust 95%\tnominal 95%")
 	for _, c := range r.Coefficients {
 		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\n", c.Term, number("%.9g", c.Mean, 1), number("%.9g", c.StandardError, 1), span(c.Interval), span(c.NominalInterval))
 	}
-	if len(r.Arms) <= mostPoints {
-		fmt.Fprintln(w, "\npoint\tshare\tunits\tobserved mean")
+	if len(r.Arms) <= mostPoints && !r.OnlyImported() {
+		fmt.Fprintf(w, "\npoint\tshare\t%s%s\n", resultHeader, payoffHeader(r))
 		for _, arm := range r.Arms {
-			fmt.Fprintf(w, "%s\t%.1f%%\t%d\t%s\n", arm.Key, 100*arm.Share, arm.Units, number("%.5g", arm.ObservedMean, 1))
+			fmt.Fprintf(w, "%s\t%s\t%s%s\n", arm.Key, shareOf(arm), resultCells(arm.Result), payoffCell(r, arm.Payoff))
+		}
+	}
+	if len(r.ImportedPoints) > 0 {
+		fmt.Fprintf(w, "\nimported point\tunits\tobserved\trobust (95%%)%s\n", payoffHeader(r))
+		for _, point := range r.ImportedPoints {
+			observed := fmt.Sprintf("%.5g", point.ObservedMean)
+			if r.Type.Converts() {
+				observed = fmt.Sprintf("%.2f%%", 100*point.ObservedMean)
+			}
+			fmt.Fprintf(w, "%s\t%d\t%s\t%s%s\n", point.Key, point.Units, observed, belief(point.Posterior, r.Type.Converts()), payoffCell(r, point.Payoff))
 		}
 	}
 	if r.BestPoint != nil && !strings.Contains(r.Verdict.Summary, r.BestPoint.Summary) {
@@ -146,6 +147,31 @@ func writePreparation(w *tabwriter.Writer, p analysis.Preparation, arms []analys
 	}
 }
 
+// payoffHeader and payoffCell add a column to a report that has payoffs.
+func payoffHeader(r analysis.Report) string {
+	if len(r.PayoffCurve) == 0 {
+		return ""
+	}
+	return "\tpayoff per unit (95%)"
+}
+
+func payoffCell(r analysis.Report, payoff *analysis.Payoff) string {
+	switch {
+	case len(r.PayoffCurve) == 0:
+		return ""
+	case payoff == nil:
+		return "\t" + undefined
+	}
+	return "\t" + spanned("%.4g", 1, payoff.Mean, payoff.Interval)
+}
+
+func shareOf(arm analysis.ArmReport) string {
+	if arm.Retired {
+		return "retired"
+	}
+	return fmt.Sprintf("%.1f%%", 100*arm.Share)
+}
+
 func writeLeftOut(w *tabwriter.Writer, what string, counts map[string]int64) {
 	var parts []string
 	for _, reason := range slices.Sorted(maps.Keys(counts)) {
@@ -158,8 +184,11 @@ func writeLeftOut(w *tabwriter.Writer, what string, counts map[string]int64) {
 	}
 }
 
-func belief(p *analysis.Posterior) string {
-	if p.A != nil {
+func belief(p *analysis.Posterior, ofRate bool) string {
+	if p == nil {
+		return undefined
+	}
+	if ofRate {
 		return spanned("%.2f%%", 100, p.Mean, p.Interval)
 	}
 	return spanned("%.5g", 1, p.Mean, p.Interval)

@@ -40,6 +40,9 @@ func (s *Store) Create(ctx context.Context, act storage.Act, d experiment.Defini
 	if d.State != experiment.Running && d.State != experiment.Draft {
 		return e, false, experiment.Invalid("state", "a new experiment is running or a draft")
 	}
+	if err := d.CheckOutsiders(); err != nil {
+		return e, false, err
+	}
 	next := experiment.Experiment{CreatedAt: act.At}.Redefined(d, act.At)
 	first := decision{input: analysis.Input{Experiment: next, Now: act.At.UTC(), Change: "created the experiment"}}
 	definition, err := storage.AsJSON(d)

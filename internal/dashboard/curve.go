@@ -1,6 +1,7 @@
 package dashboard
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -12,18 +13,20 @@ import (
 // mostTickedLevels is how many levels can each have a label on a phone.
 const mostTickedLevels = 7
 
-type linearView struct {
-	*analysis.LinearReport
+type curveView struct {
+	*analysis.CurveReport
 	Factors []factorView
 	Terms   []termRow
+	// OnlyImported says that all units are at imported points, so that a table of the experiment's own would be empty.
+	OnlyImported bool
 }
 
 // factorView is one factor's curve, over the traffic at its levels.
 type factorView struct {
 	Name string
-	// Curve is nil until a level has an outcome.
-	Curve   *chart
-	Traffic chart
+	// Curve is nil until a level has an outcome, and Payoff also where the experiment has none.
+	Curve, Payoff *chart
+	Traffic       chart
 }
 
 type termRow struct {
@@ -31,8 +34,8 @@ type termRow struct {
 	Notation notation
 }
 
-func viewLinear(metric string, report *analysis.LinearReport, outcome notation) *linearView {
-	v := &linearView{LinearReport: report}
+func viewCurve(report analysis.Report, primary metricView) *curveView {
+	v := &curveView{CurveReport: report.CurveReport, OnlyImported: report.OnlyImported()}
 	for _, c := range report.Coefficients {
 		row := termRow{Coefficient: c}
 		if c.Interval != nil {
@@ -51,9 +54,12 @@ func viewLinear(metric string, report *analysis.LinearReport, outcome notation) 
 			reach.add(fitted.X)
 		}
 		along := tickLevels(numberAxis(reach.padded(0.05), notation{}), curve.Levels)
-		factor := factorView{Name: curve.Factor, Curve: plotCurve(metric, curve, along, outcome), Traffic: plotTraffic(curve, along)}
-		if factor.Curve != nil && report.BestPoint != nil {
-			markBest(factor.Curve, report.BestPoint.Factors[i])
+		factor := factorView{Name: curve.Factor, Curve: plotCurve(primary.Metric, curve, along, primary.Notation), Traffic: plotTraffic(curve, along)}
+		if i < len(report.PayoffCurve) {
+			factor.Payoff = plotCurve("payoff", report.PayoffCurve[i], along, primary.Ranked)
+		}
+		if ranked := cmp.Or(factor.Payoff, factor.Curve); ranked != nil && report.BestPoint != nil {
+			markBest(ranked, report.BestPoint.Factors[i])
 		}
 		v.Factors = append(v.Factors, factor)
 	}
@@ -95,7 +101,10 @@ func plotCurve(metric string, curve analysis.FactorCurve, along axis, outcome no
 	if !reach.any {
 		return nil
 	}
-	plot := &chart{Label: "The fitted " + metric + " along " + curve.Factor + ", over the observed means", X: along, Y: numberAxis(reach.padded(0.1), outcome).flipped()}
+	if reach = reach.padded(0.1); outcome.percent {
+		reach.low, reach.high = max(reach.low, 0), min(reach.high, 1)
+	}
+	plot := &chart{Label: "The fitted " + metric + " along " + curve.Factor + ", over the observed means", X: along, Y: numberAxis(reach, outcome).flipped()}
 	plot.area("robust colour1", "", high, low)
 	plot.line("nominal", "", nominalLow...)
 	plot.line("nominal", "", nominalHigh...)

@@ -1,6 +1,7 @@
 package experiment
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"regexp"
@@ -12,7 +13,7 @@ import (
 	"temper/internal/robustbed"
 )
 
-// MaxFactors bounds the factors of a linear experiment.
+// MaxFactors bounds the factors of a curve.
 const MaxFactors = 10
 
 // SmallestSetting bounds a linear model's numbers from below, so that no product of them underflows.
@@ -31,31 +32,42 @@ const (
 // factorName leaves out what separates CSV columns, terms and the parts of a point's key.
 var factorName = regexp.MustCompile(`^[\pL_](?:[\pL\pM\pN_. -]{0,38}[\pL\pM\pN_])?$`)
 
-// normalizeLinear fills in the defaults of a linear model and validates its own fields.
-func (m *Model) normalizeLinear() error {
+// normalizeCurve fills in the defaults of a linear or logistic model and validates its own fields.
+func (m *Model) normalizeCurve() error {
 	if err := OneOf("terms", &m.Terms, LinearTerms, InteractionTerms, QuadraticTerms); err != nil {
 		return err
 	}
 	if len(m.Factors) == 0 || len(m.Factors) > MaxFactors {
-		return Invalid("factors", "a linear experiment needs 1 to %d factors, not %d", MaxFactors, len(m.Factors))
+		return Invalid("factors", "a %s experiment needs 1 to %d factors, not %d", m.Type, MaxFactors, len(m.Factors))
 	}
 	for i := range m.Factors {
 		if err := m.normalizeFactor(i); err != nil {
 			return err
 		}
 	}
+	if m.Type == Logistic && m.NoiseSD != nil {
+		return Invalid("noise_sd", "does not apply to a logistic experiment, whose noise follows from its rate; remove it")
+	}
 	if sd := m.NoiseSD; sd != nil && !(*sd >= SmallestSetting && *sd <= largestSetting) {
 		return Invalid("noise_sd", "must be from %g to %g; leave it out to estimate it from the data", SmallestSetting, largestSetting)
 	}
 	if m.Prior != nil {
-		return m.Prior.validate(m.TermNames())
+		if err := m.Prior.validate(m.TermNames()); err != nil {
+			return err
+		}
 	}
-	return nil
+	if err := cmp.Or(m.checkPayoff(), m.checkControl()); err != nil {
+		return err
+	}
+	return m.normalizeRetired()
 }
 
 func (m *Model) normalizeFactor(i int) error {
 	f := &m.Factors[i]
 	field := fmt.Sprintf("factors[%d].", i)
+	if err := f.normalizeValues(field); err != nil {
+		return err
+	}
 	if f.Levels == 0 {
 		f.Levels = defaultLevels
 	}
@@ -77,9 +89,36 @@ func (m *Model) normalizeFactor(i int) error {
 		return Invalid(field+"max", "is too close to min to tell levels apart; widen the range, or measure the factor from another origin")
 	case f.Levels < 2 || f.Levels > maxLevels:
 		return Invalid(field+"levels", "must be from 2 to %d, not %d", maxLevels, f.Levels)
+	case len(f.Values) == 2 && m.Terms == QuadraticTerms:
+		return Invalid(field+"values", "quadratic terms need at least 3 values")
 	case f.Levels < 3 && m.Terms == QuadraticTerms:
 		return Invalid(field+"levels", "quadratic terms need at least 3 levels")
 	}
+	return nil
+}
+
+// normalizeValues sorts a list of levels, and fills in the range from it.
+func (f *Factor) normalizeValues(field string) error {
+	if f.Values == nil {
+		return nil
+	}
+	if len(f.Values) < 2 || len(f.Values) > maxLevels {
+		return Invalid(field+"values", "give 2 to %d, not %d", maxLevels, len(f.Values))
+	}
+	values := slices.Sorted(slices.Values(f.Values))
+	low, high := values[0], values[len(values)-1]
+	if !withinLargest(low) || !withinLargest(high) {
+		return Invalid(field+"values", "must be numbers within ±%g", largestSetting)
+	}
+	for i, x := range values[1:] {
+		if x-values[i] < max(SmallestSetting, narrowestRange*max(math.Abs(x), high-low)) {
+			return Invalid(field+"values", "%v and %v are too close to tell apart; give each level once", values[i], x)
+		}
+	}
+	if (f.Min != 0 || f.Max != 0) && (f.Min != low || f.Max != high) || f.Levels != 0 && f.Levels != len(values) {
+		return Invalid(field+"values", "take the place of min, max and levels; remove those three")
+	}
+	f.Values, f.Min, f.Max, f.Levels = values, low, high, len(values)
 	return nil
 }
 
@@ -133,6 +172,10 @@ func (m Model) LinearModel() robustbed.LinearModel {
 	}
 	if m.NoiseSD != nil {
 		model.NoiseSD = *m.NoiseSD
+	}
+	if m.Type == Logistic {
+		// On the logit scale, a unit's noise is all in its weight.
+		model.NoiseSD = 1
 	}
 	return model
 }

@@ -1,0 +1,196 @@
+package curve
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"temper/internal/analysis/model"
+	"temper/internal/analysis/prose"
+	"temper/internal/experiment"
+	"temper/internal/robustbed/departure"
+)
+
+// leastUnitsATerm is how many units a verdict needs for each term.
+const leastUnitsATerm = 10
+
+// pair is how one point stands against another, as a part of level.
+type pair struct {
+	level    float64
+	contrast departure.Contrast
+	lasting  *model.Lasting
+	// gain is what one more unit adds under split, which is the last one that was asked about.
+	split []float64
+	gain  float64
+}
+
+// worth is a point's mean outcome times its payoff.
+func (f *fit) worth(v *view, point int) float64 { return f.payoffs[point] * v.estimates[point].Mean }
+
+// leader is the one of some points that is expected to do best.
+func (f *fit) leader(points []int) int {
+	return foremost(points, 1, func(j int) float64 { return f.metric.Direction.Sign() * f.worth(f.judged, j) })[0]
+}
+
+// level is the size of two points' outcomes. As for named arms, it is at least a tenth of the noise in a value.
+func (f *fit) level(point, rival int) float64 {
+	level := (math.Abs(f.worth(f.judged, point)) + math.Abs(f.worth(f.judged, rival))) / 2
+	if f.settings.Type == experiment.Logistic {
+		return max(level, floats.Norm(f.payoffs, math.Inf(1))/float64(f.all.Units))
+	}
+	return max(level, math.Sqrt((1/f.unitPrecision(point)+1/f.unitPrecision(rival))/2)/10)
+}
+
+func (f *fit) contrast(v *view, point, rival int, level float64) departure.Contrast {
+	scale := f.metric.Direction.Sign() / level
+	return v.Contrast(v.estimates[point], v.estimates[rival], scale*f.payoffs[point], -scale*f.payoffs[rival])
+}
+
+func (f *fit) pair(point, rival int) *pair {
+	p := f.pairs[[2]int{point, rival}]
+	if p == nil {
+		p = &pair{level: f.level(point, rival)}
+		p.contrast = f.contrast(f.judged, point, rival, p.level)
+		measured := model.Pair{Gaps: f.calendar.Gaps(p.contrast), Level: p.level, HasControl: point == f.control || rival == f.control}
+		p.lasting = model.FitLasting(&f.Experiment.Definition, measured, f.alpha)
+		f.pairs[[2]int{point, rival}] = p
+	}
+	return p
+}
+
+func (f *fit) lasting(point, rival int) *model.Lasting { return f.pair(point, rival).lasting }
+
+// measured is false for a retired point, whose units stopped counting when it was retired.
+func (f *fit) measured(point int) bool {
+	_, active := slices.BinarySearch(f.active, point)
+	return active && f.judged != nil
+}
+
+func (f *fit) Compare(point, rival int) (c model.Contest, ok bool) {
+	if !f.measured(point) || !f.measured(rival) {
+		return c, false
+	}
+	p := f.pair(point, rival)
+	gap := f.contrast(f.tempered, point, rival, p.level)
+	c = model.Contest{
+		Lead: gap.Mean * p.level, Variance: gap.Variance * p.level * p.level, Level: p.level, Lasting: p.lasting, Paid: f.settings.Payoff != "",
+		Means: [2]float64{f.worth(f.tempered, point), f.worth(f.tempered, rival)}, Thin: f.scarce() != "",
+	}
+	// A contest takes its arms to be independent, and points on one curve are not. With twice their covariance
+	// shared out in this way, both their difference and their ratio get the right variance.
+	own, other := math.Pow(f.payoffs[point]*f.tempered.estimates[point].SD, 2), math.Pow(f.payoffs[rival]*f.tempered.estimates[rival].SD, 2)
+	share := 0.5
+	if c.Means[0]*c.Means[1] > 0 {
+		share = c.Means[1] / (c.Means[0] + c.Means[1])
+	}
+	c.Variances[1] = min(max(other-share*(own+other-c.Variance), 0.001*c.Variance), 0.999*c.Variance)
+	c.Variances[0] = c.Variance - c.Variances[1]
+	return c, true
+}
+
+func (f *fit) Shrinkage(point, rival int, more float64, split []float64) float64 {
+	p := f.pair(point, rival)
+	if !slices.Equal(p.split, split) {
+		precisions := make([]float64, f.own)
+		for j, share := range split {
+			precisions[j] = share * f.unitPrecision(j) * f.adjustment.Worth(j)
+		}
+		p.split, p.gain = split, p.contrast.Gain(precisions)
+	}
+	return 1 / (1 + more*p.gain)
+}
+
+func (f *fit) Status() model.Status {
+	status := model.Status{Leader: -1, Noun: "point"}
+	if f.judged == nil {
+		status.Lacking = f.whyNoFit()
+		return status
+	}
+	status.Leader, status.Lacking = f.leader(f.active), f.lacking()
+	if f.settings.Payoff != "" {
+		status.Subject = f.subject()
+	}
+	if f.solved.Pooled {
+		status.Caveat = " This compares points across periods or files, so it holds only if nothing else differed between them."
+	}
+	return status
+}
+
+// subject names what the points are ranked by.
+func (f *fit) subject() string {
+	if f.settings.Payoff != "" {
+		return "expected payoff"
+	}
+	return f.metric.Title()
+}
+
+// whyNoFit ends a sentence that says why there is no posterior from data.
+func (f *fit) whyNoFit() string {
+	factors, terms := f.settings.Factors, f.settings.TermNames()
+	switch {
+	case f.all.Units <= int64(len(terms)):
+		return prose.Sprintf("there is too little data to fit %d terms, with %s.", len(terms), prose.Count(f.all.Units, "unit"))
+	case len(f.solved.Unvaried) > 0:
+		i := f.solved.Unvaried[0]
+		return prose.Sprintf("%s never varied from %s, so its effect cannot be measured.", factors[i].Name, factorText(factors[i], f.seen[i][0]))
+	case f.solved.Aliased >= 0:
+		return prose.Sprintf("the points with data cannot tell %s from the other terms. It takes units at more points, or fewer terms.", terms[f.solved.Aliased])
+	case f.solved.Constant && f.settings.Type == experiment.Linear:
+		return model.AllEqual(f.metric.Name)
+	case f.solved.Constant && f.all.Sum == 0:
+		return prose.Sprintf("no unit has sent %s.", f.metric.Name)
+	case f.solved.Constant:
+		return prose.Sprintf("every unit has sent %s.", f.metric.Name)
+	}
+	return fmt.Sprintf("there is too little data to fit %d terms, since at α = %.2g the %s count as %.1f.",
+		len(terms), f.alpha, prose.Count(f.all.Units, "unit"), f.alpha*float64(f.all.Units))
+}
+
+// lacking ends a sentence that says why a fit is not yet enough for a verdict, or is empty.
+func (f *fit) lacking() string {
+	if scarce := f.scarce(); scarce != "" {
+		return scarce
+	}
+	return f.unreached()
+}
+
+// scarce says what the data lack for a normal approximation to decide anything, or is empty.
+func (f *fit) scarce() string {
+	least := int64(max(model.LeastUnits, leastUnitsATerm*len(f.solved.Basis())))
+	switch {
+	case f.all.Units < least:
+		return prose.Sprintf("a verdict needs %d units, and the count is %d.", least, f.all.Units)
+	case f.all.Sample(f.metric) < least:
+		return prose.Sprintf("a verdict needs %d %q events, and the count is %d.", least, f.metric.Per, f.all.Per)
+	case f.solved.Constant:
+		// With a known noise sd there is a fit even so.
+		return model.AllEqual(f.metric.Name)
+	case f.settings.Type == experiment.Logistic && f.all.Sum < model.LeastConversions:
+		return prose.Sprintf("a verdict needs %d conversions, and the count is %.0f.", model.LeastConversions, f.all.Sum)
+	}
+	return ""
+}
+
+// box gives the corners of the smallest one that holds every point that is not retired.
+func (f *fit) box() (low, high []float64) {
+	low, high = slices.Clone(f.points[f.active[0]]), slices.Clone(f.points[f.active[0]])
+	for _, j := range f.active {
+		for i, x := range f.points[j] {
+			low[i], high[i] = min(low[i], x), max(high[i], x)
+		}
+	}
+	return low, high
+}
+
+// unreached names a factor whose data stops well short of an end of its range, or is empty.
+func (f *fit) unreached() string {
+	low, high := f.box()
+	for i, factor := range f.settings.Factors {
+		if slack, seen := (high[i]-low[i])/10, f.seen[i]; seen[0] > low[i]+slack || seen[1] < high[i]-slack {
+			return prose.Sprintf("the data has %s only from %s to %s, so over the rest of its range the curve is a guess.", factor.Name, factorText(factor, seen[0]), factorText(factor, seen[1]))
+		}
+	}
+	return ""
+}

@@ -1,0 +1,92 @@
+package curve
+
+import (
+	"fmt"
+	"math"
+
+	"temper/internal/analysis/model"
+	"temper/internal/analysis/prose"
+	"temper/internal/robustbed"
+	"temper/internal/robustbed/departure"
+)
+
+// linear is the family for values, whose mean is a polynomial in the factors.
+type linear struct {
+	*fit
+	// variances holds that of one unit's outcome at each point.
+	variances []float64
+}
+
+func (l *linear) likelihood(shape *departure.Shape, data departure.Data) *departure.Likelihood {
+	plain := l.plain(1)
+	if plain == nil {
+		return nil
+	}
+	spreads, freedoms := make([]float64, len(l.points)), make([]float64, len(l.points))
+	for _, tally := range l.tallies {
+		spreads[tally.Index] += tally.Spread
+		freedoms[tally.Index] += tally.Units - 1
+	}
+	widening := math.Pow(plain.Reach(intervalMass)/robustbed.Z95, 2)
+	mean, pooled := l.all.Sum/float64(l.all.Units), plain.NoiseSD*plain.NoiseSD
+	worst := pooled
+	if uneven, ok := l.solved.Alpha(); ok {
+		worst /= max(uneven, robustbed.MinAlpha)
+	}
+	for j, point := range l.observed {
+		variance := model.UnitVariance(spreads[j]/max(freedoms[j], 1), point.Units, mean, pooled)
+		if sample := float64(point.Sample(l.metric)); min(freedoms[j], sample) < model.LeastUnits {
+			// So few cannot show their own noise, which may be as large as it is anywhere. A ratio's grows as its events get rarer.
+			rarity := float64(l.all.Sample(l.metric)) / float64(l.all.Units) * float64(point.Units) / max(sample, 1)
+			variance = max(variance, worst*max(rarity, 1))
+		}
+		l.variances = append(l.variances, widening*variance)
+	}
+	// Departures are parts of the outcome's level, or of its noise where that is smaller, as it is in a laboratory.
+	scale := min(max(math.Abs(mean), plain.NoiseSD/10), plain.NoiseSD)
+	miss, _ := l.solved.ResidualSD()
+	return shape.Linear(data, plain, l.variances, scale, miss)
+}
+
+func (l *linear) plain(alpha float64) *robustbed.LinearPosterior { return l.solved.Posterior(alpha) }
+
+func (l *linear) probes() []robustbed.Probe { return l.solved.Probes() }
+
+func (l *linear) unitPrecision(point int) float64 { return 1 / l.variances[point] }
+
+func (l *linear) measureAlpha() (alpha, discount float64, reason string) {
+	uneven, ok := l.solved.Alpha()
+	noise := l.solved.Noise
+	alpha = max(uneven*noise.Discount(), robustbed.MinAlpha)
+	switch {
+	case !ok:
+		return model.StartingAlpha, model.StartingAlpha, "α is 0.5, the cautious start: it takes a fit to measure how uneven the noise around it is."
+	case noise.Freedom > 0:
+		reason = dailyAlphaReason(alpha, uneven, noise)
+	case uneven > 0.985:
+		reason = fmt.Sprintf("α is %.2g: the noise is nowhere larger than the model assumes, so the data count in full.", alpha)
+	default:
+		reason = fmt.Sprintf("α is %.2g: where the model understates the noise most, its sd is %.2f times what is assumed, so the data count for less.",
+			alpha, 1/math.Sqrt(uneven))
+	}
+	return alpha, noise.Discount(), reason
+}
+
+// dailyAlphaReason explains an α that is the product of the one for uneven noise and the days' discount.
+func dailyAlphaReason(alpha, uneven float64, noise robustbed.Noise) string {
+	finding := "no more from day to day than chance explains"
+	switch {
+	case noise.Dispersion >= 1.15:
+		finding = prose.Sprintf("%.1f times as much from day to day as chance explains", math.Sqrt(noise.Dispersion))
+	case noise.Discount() <= 0.985:
+		finding += ", though it takes more days to confirm that"
+	}
+	if uneven <= 0.985 {
+		finding += prose.Sprintf(". Where the model understates the noise between units most, its sd is %.2f times what is assumed", 1/math.Sqrt(uneven))
+	}
+	effect := "The data count in full"
+	if alpha <= 0.985 {
+		effect = "So the data count for less"
+	}
+	return fmt.Sprintf("α is %.2g: over %d days the shape of the curve has moved %s. %s.", alpha, noise.Days, finding, effect)
+}

@@ -1,0 +1,64 @@
+package curve
+
+import (
+	"slices"
+
+	"temper/internal/analysis/model"
+	"temper/internal/robustbed"
+	"temper/internal/robustbed/departure"
+)
+
+// mostAlphaPairs is how many of the leader's rivals are enough to measure the noise between days.
+const mostAlphaPairs = 8
+
+// logistic is the family for conversions, the logit of whose rate is a polynomial in the factors.
+type logistic struct{ *fit }
+
+func (l *logistic) likelihood(shape *departure.Shape, data departure.Data) *departure.Likelihood {
+	if l.solved.Constant || l.solved.Aliased >= 0 && l.settings.Prior == nil {
+		return nil
+	}
+	return shape.Logistic(data)
+}
+
+func (l *logistic) plain(alpha float64) *robustbed.LinearPosterior {
+	if len(l.tallies) == 0 {
+		return l.solved.Posterior(alpha)
+	}
+	if l.judged == nil {
+		return nil
+	}
+	return l.judged.PlainLogistic(l.settings.LinearModel(), alpha)
+}
+
+// probes allows for the noise between days even where the definition sets α, as a linear curve's do.
+func (l *logistic) probes() []robustbed.Probe {
+	if l.judged == nil {
+		return nil
+	}
+	alpha, _, _ := l.measureAlpha()
+	return l.judged.Probes(l.solved.NextTerms(), alpha)
+}
+
+func (l *logistic) unitPrecision(point int) float64 {
+	rate := l.judged.estimates[point].Mean
+	return max(rate*(1-rate), 1e-15)
+}
+
+func (l *logistic) measureAlpha() (alpha, discount float64, reason string) {
+	var pairs []*model.Lasting
+	switch {
+	case l.judged == nil:
+		return model.StartingAlpha, model.StartingAlpha, "α is 0.5, the cautious start: it takes a fit to measure how much its shape moves from day to day."
+	case l.solved.Pooled && l.solved.Noise.Freedom > 0:
+		alpha = l.solved.Noise.Discount()
+		return alpha, alpha, dailyAlphaReason(alpha, 1, l.solved.Noise)
+	}
+	leader := l.leader(l.active)
+	rivals := slices.DeleteFunc(slices.Clone(l.active), func(j int) bool { return j == leader })
+	for i := range min(len(rivals), mostAlphaPairs) {
+		pairs = append(pairs, l.lasting(leader, rivals[max(i, i*len(rivals)/mostAlphaPairs)]))
+	}
+	alpha = model.AlphaOf(pairs)
+	return alpha, alpha, model.AlphaReason(pairs)
+}

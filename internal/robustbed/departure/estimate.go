@@ -1,0 +1,199 @@
+package departure
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/blas/blas64"
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/integrate/quad"
+
+	"temper/internal/robustbed"
+)
+
+// Estimate is the belief about the mean outcome at one point.
+type Estimate struct {
+	Mean, SD float64
+	// Link is the same belief on the model's scale.
+	Link robustbed.LinearEstimate
+
+	row Row
+	// loading is the covariance of the coefficients with Link.
+	loading []float64
+}
+
+// Estimate takes a point's row.
+func (b *Belief) Estimate(row Row) Estimate {
+	n := len(b.mean)
+	loading := make([]float64, n)
+	blas64.Symv(1, b.covariance, blas64.Vector{N: n, Inc: 1, Data: row.values}, 0, blas64.Vector{N: n, Inc: 1, Data: loading})
+	variance := max(floats.Dot(loading, row.values), 0) + row.bare*row.bare*b.bumpVariance
+	e := b.FromLink(robustbed.LinearEstimate{Mean: b.Centre().value(row), Scale: math.Sqrt(variance)})
+	e.row, e.loading = row, loading
+	return e
+}
+
+// normalNodes and normalWeights average a function over a standard normal, by Gauss and Hermite's rule.
+var normalNodes, normalWeights = func() (nodes, weights []float64) {
+	nodes, weights = make([]float64, 9), make([]float64, 9)
+	quad.Hermite{}.FixedLocations(nodes, weights, math.Inf(-1), math.Inf(1))
+	floats.Scale(math.Sqrt2, nodes)
+	floats.Scale(1/floats.Sum(weights), weights)
+	return nodes, weights
+}()
+
+// FromLink turns a normal belief on the model's scale into one about the mean outcome. A rate that few
+// conversions stand behind may be many times its best guess, which a tangent at that guess would miss.
+func (l *Likelihood) FromLink(link robustbed.LinearEstimate) Estimate {
+	e := Estimate{Mean: link.Mean, SD: link.Scale, Link: link}
+	if !l.logit {
+		return e
+	}
+	centre := l.Mean(link.Mean)
+	var shift, squares float64
+	for i, node := range normalNodes {
+		distance := l.Mean(link.Mean+node*link.Scale) - centre
+		shift, squares = shift+normalWeights[i]*distance, squares+normalWeights[i]*distance*distance
+	}
+	e.Mean, e.SD = centre+shift, math.Sqrt(max(squares-shift*shift, 0))
+	return e
+}
+
+// slope is how fast the mean outcome moves with the model's scale, over the likely range.
+func (e Estimate) slope() float64 {
+	if e.Link.Scale == 0 {
+		return 0
+	}
+	return e.SD / e.Link.Scale
+}
+
+// Contrast is the belief about a weighted sum of two points' mean outcomes.
+type Contrast struct {
+	Mean, Variance float64
+
+	likelihood *Likelihood
+	// direction is the covariance of the coefficients with the contrast.
+	direction []float64
+}
+
+// Contrast gives the belief about weight·own + rivalWeight·rival. Its variance is never quite 0.
+func (b *Belief) Contrast(own, rival Estimate, weight, rivalWeight float64) Contrast {
+	c := Contrast{Mean: weight*own.Mean + rivalWeight*rival.Mean}
+	direction, row := make([]float64, len(b.mean)), make([]float64, len(b.mean))
+	for i, e := range [...]Estimate{own, rival} {
+		slope := [...]float64{weight, rivalWeight}[i] * e.slope()
+		floats.AddScaled(direction, slope, e.loading)
+		floats.AddScaled(row, slope, e.row.values)
+		c.Variance += slope * slope * e.row.bare * e.row.bare * b.bumpVariance
+	}
+	c.Variance = max(c.Variance+floats.Dot(direction, row), 1e-20)
+	c.likelihood, c.direction = b.Likelihood, direction
+	return c
+}
+
+// Gain is the precision that data would add to the contrast, as a multiple of what it has,
+// if they had these precisions at the first points. It grows in proportion to them.
+func (c Contrast) Gain(precisions []float64) (gain float64) {
+	leverages := make([]float64, len(precisions))
+	for j := range leverages {
+		leverages[j] = floats.Dot(c.likelihood.Rows[j].values, c.direction)
+	}
+	mean := floats.Dot(precisions, leverages) / floats.Sum(precisions)
+	for j, precision := range precisions {
+		gain += precision * (leverages[j] - mean) * (leverages[j] - mean)
+	}
+	return gain / c.Variance
+}
+
+// Calendar holds what a belief leaves unexplained, day by day.
+type Calendar struct {
+	// strata holds the cells of each period and day, ordered by day. Those without times come first.
+	strata [][]dayCell
+}
+
+type dayCell struct {
+	day              int64
+	period, point    int
+	weight, residual float64
+}
+
+// noDay is the day of units without times.
+const noDay = math.MinInt64
+
+// Calendar splits the tallies by their days.
+func (b *Belief) Calendar() (calendar Calendar) {
+	fitted, cells := b.along(b.mean), make([]dayCell, 0, len(b.Tallies))
+	for t, tally := range b.Tallies {
+		whole := dayCell{noDay, tally.Period, tally.Index, b.weights[t], b.outcomes[t] - fitted[tally.Index]}
+		if len(tally.Days) == 0 {
+			cells = append(cells, whole)
+		}
+		for _, day := range tally.Days {
+			cells = append(cells, dayCell{int64(day.Day), tally.Period, tally.Index, whole.weight * day.Units / tally.Units, whole.residual + (day.Mean-tally.Mean)/b.slopes[t]})
+		}
+	}
+	order := func(a, b dayCell) int { return cmp.Or(cmp.Compare(a.day, b.day), cmp.Compare(a.period, b.period)) }
+	if slices.SortFunc(cells, order); cells[len(cells)-1].day == noDay {
+		return calendar
+	}
+	for len(cells) > 0 {
+		end := 1
+		for end < len(cells) && order(cells[0], cells[end]) == 0 {
+			end++
+		}
+		calendar.strata, cells = append(calendar.strata, cells[:end]), cells[end:]
+	}
+	return calendar
+}
+
+// Gaps splits a contrast into what each day says of it. A day's share of the precision is its share of the
+// sampling variance, and its distance from the whole is how hard its residuals pull. So the days
+// average to the contrast's mean and variance, and differ by chance as much as their precisions say.
+func (calendar Calendar) Gaps(c Contrast) (gaps robustbed.Gaps) {
+	type sums struct {
+		day            int64
+		pull, variance float64
+	}
+	var days []sums
+	var all sums
+	// A point's leverage is how far its units move the contrast.
+	var leverages []float64
+	if len(calendar.strata) > 0 {
+		leverages = c.likelihood.along(c.direction)
+	}
+	for _, cells := range calendar.strata {
+		var weight, mean float64
+		for _, cell := range cells {
+			weight, mean = weight+cell.weight, mean+cell.weight*leverages[cell.point]
+		}
+		if mean /= weight; len(days) == 0 || days[len(days)-1].day != cells[0].day {
+			days = append(days, sums{day: cells[0].day})
+		}
+		day := &days[len(days)-1]
+		for _, cell := range cells {
+			leverage := leverages[cell.point] - mean
+			pull, variance := cell.weight*leverage*cell.residual, cell.weight*leverage*leverage
+			day.pull, day.variance = day.pull+pull, day.variance+variance
+			all.pull, all.variance = all.pull+pull, all.variance+variance
+		}
+	}
+	if !(all.variance > 1e-12*c.Variance) {
+		return robustbed.Gaps{Undated: robustbed.Gap{Estimate: c.Mean, Precision: 1 / c.Variance}}
+	}
+	stretch := math.Sqrt(c.Variance / all.variance)
+	for _, day := range days {
+		share := day.variance / all.variance
+		if share < 1e-12 {
+			continue
+		}
+		gap := robustbed.Gap{Estimate: c.Mean + stretch*(day.pull/share-all.pull), Precision: share / c.Variance}
+		if day.day == noDay {
+			gaps.Undated = gap
+		} else {
+			gap.Day = int32(day.day)
+			gaps.Days = append(gaps.Days, gap)
+		}
+	}
+	return gaps
+}

@@ -1,0 +1,159 @@
+package departure
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"temper/internal/robustbed"
+)
+
+// Data is what the units did. Tallies number their periods from 0, in order, and their points by Index.
+type Data struct {
+	Tallies []robustbed.PointTally
+	// Rows follows the points. One that no tally has may be empty.
+	Rows []Row
+	// Noiseless says that the means are made up. Each size is then credited with the noise that it would have fitted.
+	Noiseless bool
+}
+
+// Likelihood is the data's log likelihood as a quadratic in the coefficients, with the periods' effects
+// taken out. That is exact for a linear model, and Laplace's approximation for a logistic one.
+type Likelihood struct {
+	*Shape
+	Data
+	logit bool
+	// origin holds coefficients of the terms, from which the fit measures its own so as to keep their digits.
+	origin []float64
+	// sizes lists those that a departure may have.
+	sizes []size
+	// Each tally says that its mean on the model's scale, less the origin's, is outcome, with the precision weight.
+	// slope is how fast the mean outcome moves with that scale there.
+	weights, outcomes, slopes []float64
+	// periodPrecision is that of the prior on each period's effect.
+	periodPrecision float64
+	periods         int
+	// The log likelihood of coefficients b is score·b − b·gram·b/2. gram holds its upper triangle, by rows.
+	gram, score []float64
+}
+
+// size is how large departures may be, and the prior chance of that.
+type size struct{ sd, chance float64 }
+
+// plainChance is the prior chance that the terms are exactly right. It is small, since a shape must
+// earn its trust: at one half, a price that sold a third better than its neighbours implied lost 18% of simulated tests.
+const plainChance = 0.1
+
+// sizesFor gives sizes as parts of a scale, and one that covers a miss. The chances are calibrated by simulation.
+func sizesFor(scale, miss float64) []size {
+	return []size{{0, plainChance}, {0.03 * scale, 0.05}, {0.1 * scale, 0.15}, {0.3 * scale, 0.5}, {scale, 0.17}, {max(3*scale, miss), 0.03}}
+}
+
+// Linear takes the posterior of the terms alone, and the variance of one unit's outcome at each
+// point. Departures are parts of a scale, and the largest covers a miss that has been seen.
+func (s *Shape) Linear(data Data, plain *robustbed.LinearPosterior, variances []float64, scale, miss float64) *Likelihood {
+	l := s.newLikelihood(data, plain.Coded())
+	for t, tally := range data.Tallies {
+		l.weights[t], l.outcomes[t], l.slopes[t] = tally.Units/variances[tally.Index], tally.Mean-l.atOrigin(tally.Index), 1
+	}
+	l.sizes = sizesFor(scale, miss)
+	l.reduce()
+	return l
+}
+
+func (s *Shape) newLikelihood(data Data, origin []float64) *Likelihood {
+	count := len(data.Tallies)
+	return &Likelihood{
+		Shape: s, Data: data, origin: origin, periods: data.Tallies[count-1].Period + 1,
+		weights: make([]float64, count), outcomes: make([]float64, count), slopes: make([]float64, count),
+	}
+}
+
+func (l *Likelihood) atOrigin(point int) float64 {
+	return floats.Dot(l.Rows[point].values[:len(l.origin)], l.origin)
+}
+
+// reduce sums the tallies into gram and score. With g_t the sum of period t's weighted rows and k_t that of
+// its weights plus periodPrecision, period effects that average zero take away Σ g_t·g_tᵀ/k_t and give back g·gᵀ/k.
+func (l *Likelihood) reduce() {
+	n := l.columns()
+	l.gram, l.score = make([]float64, n*n), make([]float64, n)
+	add := func(row []float64, weight, outcome float64) {
+		for i, x := range row {
+			if x != 0 {
+				floats.AddScaled(l.gram[i*n+i:(i+1)*n], weight*x, row[i:])
+			}
+		}
+		floats.AddScaled(l.score, outcome, row)
+	}
+	type sums struct{ weight, outcome float64 }
+	points, all, period := make([]sums, len(l.Rows)), sums{}, sums{}
+	allRows, periodRows := make([]float64, n), make([]float64, n)
+	for t, tally := range l.Tallies {
+		weight, point := l.weights[t], &points[tally.Index]
+		point.weight, point.outcome = point.weight+weight, point.outcome+weight*l.outcomes[t]
+		if l.periods == 1 {
+			continue
+		}
+		period.weight, period.outcome = period.weight+weight, period.outcome+weight*l.outcomes[t]
+		floats.AddScaled(periodRows, weight, l.Rows[tally.Index].values)
+		if t+1 == len(l.Tallies) || l.Tallies[t+1].Period != tally.Period {
+			period.weight += l.periodPrecision
+			add(periodRows, -1/period.weight, -period.outcome/period.weight)
+			all, period = sums{all.weight + period.weight, all.outcome + period.outcome}, sums{}
+			floats.Add(allRows, periodRows)
+			clear(periodRows)
+		}
+	}
+	if l.periods > 1 {
+		add(allRows, 1/all.weight, all.outcome/all.weight)
+	}
+	for j, point := range points {
+		if point.weight > 0 {
+			add(l.Rows[j].values, point.weight, point.outcome)
+		}
+	}
+}
+
+// along gives each point's row times some coefficients, or 0 for a point without a row.
+func (l *Likelihood) along(coefficients []float64) []float64 {
+	values := make([]float64, len(l.Rows))
+	for j, row := range l.Rows {
+		if row.values != nil {
+			values[j] = floats.Dot(row.values, coefficients)
+		}
+	}
+	return values
+}
+
+// periodEffects gives the effects that go with each point's fitted distance from the origin.
+func (l *Likelihood) periodEffects(fitted []float64) []float64 {
+	effects, weights := make([]float64, l.periods), slices.Repeat([]float64{l.periodPrecision}, l.periods)
+	for t, tally := range l.Tallies {
+		effects[tally.Period] += l.weights[t] * (l.outcomes[t] - fitted[tally.Index])
+		weights[tally.Period] += l.weights[t]
+	}
+	mean := floats.Sum(effects) / floats.Sum(weights)
+	for t := range effects {
+		effects[t] = effects[t]/weights[t] - mean
+	}
+	return effects
+}
+
+// Mean turns a value on the model's scale into a mean outcome.
+func (l *Likelihood) Mean(value float64) float64 {
+	if l.logit {
+		value, _ = robustbed.Logistic(value)
+	}
+	return value
+}
+
+// Link is the inverse of Mean.
+func (l *Likelihood) Link(mean float64) float64 {
+	if !l.logit {
+		return mean
+	}
+	mean = min(max(mean, 0), 1)
+	return math.Log(mean) - math.Log1p(-mean)
+}
