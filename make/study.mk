@@ -1,10 +1,13 @@
-.PHONY: study study-varied bench-decide
+.PHONY: study study-prices study-varied bench-decide
 
-study: build ## Simulate goals and rivals against the targets, in about 10 minutes of CPU; UPWORTHY=file adds real headline tests
+study: build study-prices ## Simulate goals and rivals against the targets, in about 10 minutes of CPU; UPWORTHY=file adds real headline tests
 	bin/allocator simulate --suite standard --runs $(or $(RUNS),1000) $(if $(UPWORTHY),--upworthy '$(UPWORTHY)')
 
 study-varied: build ## The same with 2 and 10 arms, rates of 0.5% and 50%, and 5,000 units
 	bin/allocator simulate --suite varied --runs $(or $(RUNS),400)
+
+study-prices: build ## Simulate price tests, as curves and as named arms; study runs this too
+	bin/allocator simulate --suite prices --runs $(or $(RUNS),300)
 
 bench-decide: ## Measure the policy and the report for 5 and 50 arms, and for 50 after a year
 	go test ./internal/analysis -run '^$$' -bench 'Decide(AfterAYear)?$$'

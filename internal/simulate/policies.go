@@ -100,11 +100,15 @@ func newTemper(goal experiment.Goal, w World) (*temper, error) {
 	for arm := range w.Rates {
 		definition.Arms = append(definition.Arms, experiment.Arm{Key: strconv.Itoa(arm)})
 	}
+	return temperFor(definition, w.Recomputes)
+}
+
+func temperFor(definition experiment.Definition, recomputes int) (*temper, error) {
 	if err := definition.Normalize(); err != nil {
 		return nil, err
 	}
 	experiment := experiment.Experiment{Definition: definition, StartedAt: new(firstMidnight)}
-	return &temper{analysis.Input{Experiment: experiment, Now: firstMidnight}, w.Recomputes}, nil
+	return &temper{analysis.Input{Experiment: experiment, Now: firstMidnight}, recomputes}, nil
 }
 
 func (t *temper) start() (analysis.QuickDecision, error) { return t.decide() }
@@ -190,11 +194,16 @@ func (r *rival) observe(look int, arms []counting.Moments) (analysis.QuickDecisi
 		outlook.State = analysis.Winner
 	}
 	if r.policy != Equal {
-		for arm, p := range probability {
-			outlook.Split[arm] = rivalMinShare + (1-rivalMinShare*float64(len(arms)))*p
-		}
+		outlook.Split = thompsonSplit(probability)
 	}
 	return outlook, nil
+}
+
+func thompsonSplit(probabilityBest []float64) (split []float64) {
+	for _, p := range probabilityBest {
+		split = append(split, rivalMinShare+(1-rivalMinShare*float64(len(probabilityBest)))*p)
+	}
+	return split
 }
 
 func (r *rival) beliefs() []robustbed.Belief {

@@ -40,6 +40,8 @@ type target struct {
 	figures func(results) []float64
 }
 
+var targetHeadings = []string{"Scenario", "Figure", "Target", "Measured", "Met"}
+
 // TotalRuns is how often Run calls Progress, at a number of runs a cell.
 func (s Suite) TotalRuns(runs int) (total int) {
 	for _, scenario := range s {
@@ -52,7 +54,7 @@ func (s Suite) TotalRuns(runs int) (total int) {
 
 // Run writes each scenario's results as a Markdown table as soon as it has them, and then names the targets that were missed.
 func (s Suite) Run(ctx context.Context, options Options, out io.Writer) (missed []string, err error) {
-	targetRows := [][]string{{"Scenario", "Figure", "Target", "Measured", "Met"}}
+	targetRows := [][]string{targetHeadings}
 	for _, scenario := range s {
 		found, err := scenario.run(ctx, options)
 		if err != nil {
