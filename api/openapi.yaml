@@ -193,6 +193,16 @@ paths:
                 properties:
                   version: {type: integer, minimum: 1}
                   split: {type: object, additionalProperties: {$ref: "#/components/schemas/Share"}}
+                  segments:
+                    type: array
+                    description: Under `personalize` or `ship_by_segment`. A unit gets the split of the entry with the most attributes that it matches, or else the one above.
+                    items:
+                      type: object
+                      additionalProperties: false
+                      required: [attributes, split]
+                      properties:
+                        attributes: {type: object, additionalProperties: {type: string}}
+                        split: {type: object, additionalProperties: {$ref: "#/components/schemas/Share"}}
         default: {$ref: "#/components/responses/Problem"}
   /v1/experiments/{key}/report:
     parameters:
@@ -923,6 +933,10 @@ components:
         min_duration: {$ref: "#/components/schemas/Duration"}
         min_effect: {$ref: "#/components/schemas/MaybeNumber"}
         audience: {type: string, nullable: true, example: 'country in ["DE", "FR"] and staff != true', description: "Who may enter, by attributes. A unit that has an arm keeps it."}
+        segments: {type: array, nullable: true, maxItems: 5, items: {type: string}, description: The attributes by which to report.}
+        covariates: {type: array, nullable: true, maxItems: 5, items: {type: string}, description: Further attributes that predict the outcome.}
+        personalize: {type: boolean, nullable: true, description: "With the goal `earn`, each segment gets its own split."}
+        ship_by_segment: {type: boolean, nullable: true, description: "After the stop, each segment gets its own leader."}
         traffic_percent: {type: number, format: double, nullable: true, minimum: 0, maximum: 100}
         group:
           type: object
@@ -1195,6 +1209,28 @@ components:
               variance_left: {$ref: "#/components/schemas/VarianceLeft"}
               variance_reason: {type: string}
               arms: {type: array, items: {$ref: "#/components/schemas/ArmResult"}}
+        segments:
+          type: array
+          description: The primary metric by each of the definition's segments, if it has any.
+          items:
+            type: object
+            additionalProperties: false
+            required: [attribute, differs, summary, values]
+            properties:
+              attribute: {type: string}
+              differs: {type: boolean, description: "The arms really differ by this attribute. It holds however many are looked at, and however often."}
+              summary: {type: string}
+              values:
+                type: array
+                items:
+                  type: object
+                  additionalProperties: false
+                  required: [value, units, leader, arms]
+                  properties:
+                    value: {type: string, description: "One of the 20 commonest, `other` or `unknown`."}
+                    units: {$ref: "#/components/schemas/Count"}
+                    leader: {type: string, nullable: true}
+                    arms: {type: array, items: {$ref: "#/components/schemas/ArmResult"}, description: Posteriors and lifts borrow from the other values.}
         left_out:
           type: object
           description: Counts by reason. The events are the primary metric's.

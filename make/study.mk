@@ -1,7 +1,10 @@
-.PHONY: study study-prices study-varied bench-decide
+.PHONY: study study-prices study-segments study-varied bench-decide
 
-study: build study-prices ## Simulate goals and rivals against the targets, in about 10 minutes of CPU; UPWORTHY=file adds real headline tests
+study: build study-prices study-segments ## Simulate goals and rivals against the targets, in about 10 minutes of CPU; UPWORTHY=file adds real headline tests
 	bin/allocator simulate --suite standard --runs $(or $(RUNS),1000) $(if $(UPWORTHY),--upworthy '$(UPWORTHY)')
+
+study-segments: build ## The part of the study on segments and personalize
+	bin/allocator simulate --suite segments --runs $(or $(RUNS),1000)
 
 study-varied: build ## The same with 2 and 10 arms, rates of 0.5% and 50%, and 5,000 units
 	bin/allocator simulate --suite varied --runs $(or $(RUNS),400)
@@ -9,5 +12,6 @@ study-varied: build ## The same with 2 and 10 arms, rates of 0.5% and 50%, and 5
 study-prices: build ## Simulate price tests, as curves and as named arms; study runs this too
 	bin/allocator simulate --suite prices --runs $(or $(RUNS),300)
 
-bench-decide: ## Measure the policy and the report for 5 and 50 arms, and for 50 after a year
+bench-decide: ## Measure the policy and the report for 5 and 50 arms, for 50 after a year, and for 5 attributes of 20 values
 	go test ./internal/analysis -run '^$$' -bench 'Decide(AfterAYear)?$$'
+	go test ./internal/worker -run '^$$' -bench DecideBySegment

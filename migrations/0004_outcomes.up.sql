@@ -89,12 +89,25 @@ CREATE TABLE tallies (
     measure       text COLLATE "C" NOT NULL,
     period        integer   NOT NULL,
     day           integer   NOT NULL,
+    stratum       integer   NOT NULL,
     arm           integer   NOT NULL,
     band          float8    NOT NULL,
     count         bigint    NOT NULL,
     terms         numeric[] NOT NULL,
-    PRIMARY KEY (experiment_id, measure, period, day, arm, band)
+    PRIMARY KEY (experiment_id, measure, period, day, stratum, arm, band)
 ) WITH (fillfactor = 70);
+
+ALTER TABLE policies ADD strata json NOT NULL DEFAULT '[]';
+
+-- The values of an attribute that have tallies of their own. Outcomes name one by its place, so an erased one leaves ''.
+CREATE TABLE segment_labels (
+    experiment_id integer NOT NULL REFERENCES experiments ON DELETE CASCADE,
+    attribute     text    NOT NULL,
+    labels        text[]  NOT NULL,
+    -- Once so many units have found no room here, a worker checks that these are still the commonest values.
+    review_at     bigint  NOT NULL DEFAULT 20,
+    PRIMARY KEY (experiment_id, attribute)
+);
 
 -- How many events of a primary metric arrived between one start or stop, of any experiment, and the next.
 CREATE TABLE arrivals (
@@ -174,6 +187,8 @@ WHERE (assignments.unit, assignments.experiment_id) = (copies.unit, copies.exper
 
 ALTER TABLE assignments
     ADD yielded boolean NOT NULL DEFAULT false,
+    -- Which of the policy's strata the arm was picked in, from 1, or 0.
+    ADD stratum integer NOT NULL DEFAULT 0,
     -- A JSON object, or empty for none.
     ADD attributes text NOT NULL DEFAULT '';
 CREATE INDEX assignments_by_experiment ON assignments (experiment_id);

@@ -32,7 +32,7 @@ type simulateCmd struct {
 	Seed        uint64    `default:"1" help:"Seed of the random numbers."`
 	JSON        bool      `xor:"format" help:"Print JSON."`
 
-	Suite    *string `xor:"what,format" enum:"standard,varied,prices" help:"In place of --rates, run the standard, the varied or the price scenarios against their targets."`
+	Suite    *string `xor:"what,format" enum:"standard,varied,prices,segments" help:"In place of --rates, run a suite of scenarios against its targets: ${enum}."`
 	Upworthy string  `type:"existingfile" placeholder:"FILE" help:"Add to the standard suite the headline tests in a CSV file of test,impressions,clicks."`
 }
 
@@ -75,7 +75,7 @@ func (c *simulateCmd) runSuite(ctx context.Context) error {
 	suite := map[string]interface {
 		TotalRuns(runs int) int
 		Run(context.Context, simulate.Options, io.Writer) (missed []string, err error)
-	}{"standard": simulate.Standard(upworthy), "varied": simulate.Varied(), "prices": simulate.Prices{}}[*c.Suite]
+	}{"standard": simulate.Standard(upworthy), "varied": simulate.Varied(), "prices": simulate.Prices{}, "segments": simulate.SegmentSuite{}}[*c.Suite]
 	missed, err := suite.Run(ctx, c.options(suite.TotalRuns(c.Runs)), os.Stdout)
 	if err != nil {
 		return err

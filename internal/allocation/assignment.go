@@ -15,7 +15,9 @@ type Assignment struct {
 	Arm        int32
 	// Period is the policy version under which the arm was picked. An import's is 0 or less.
 	Period int32
-	At     time.Time
+	// Stratum says which of that version's splits applied.
+	Stratum int32
+	At      time.Time
 	// AwaitsExposure marks an id that got its arm without being shown it.
 	AwaitsExposure bool
 	FromClient     bool

@@ -48,13 +48,15 @@ func (p *Publication) Place(person Person, r Request, now time.Time, membershipO
 	case !imported && person.Assignments.BarredFrom(p.ID, since, membershipOf):
 		return Placement{Barred: true}, nil
 	case len(held) > 0:
-		fresh.Arm, fresh.Period = held.Standing().Arm, held.Standing().Period
+		standing := held.Standing()
+		fresh.Arm, fresh.Period, fresh.Stratum = standing.Arm, standing.Period, standing.Stratum
 	case !p.Admits(person.User):
 		return Placement{}, nil
 	case !p.Audience.Holds(r.Attributes):
 		return Placement{Outside: true}, nil
 	default:
-		fresh.Arm, fresh.Period = p.Pick(person.User), p.Version
+		fresh.Stratum = p.Strata.Of(r.Attributes)
+		fresh.Arm, fresh.Period = p.PickIn(fresh.Stratum, person.User), p.Version
 	}
 	placement := Placement{Assigned: true, AwaitsExposure: held.AwaitExposure(), Arm: fresh.Arm, Period: fresh.Period}
 	if imported || slices.ContainsFunc(held, func(a Assignment) bool { return a.Unit == r.Unit }) {

@@ -2,6 +2,7 @@ package allocation
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -16,6 +17,8 @@ type Policy struct {
 	Version int32
 	// Split holds each arm's or point's share of new units.
 	Split []float64
+	// Strata has the segments with splits of their own. Once an experiment has stopped and ships by segment, each gives all to one arm.
+	Strata Strata
 }
 
 // Publication is all that an allocator needs to serve one experiment.
@@ -45,6 +48,8 @@ type Publication struct {
 	// Audience is nil for everyone. Attributes lists those to store.
 	Audience   *expression.Expression `json:"audience,omitzero"`
 	Attributes []string               `json:"attributes,omitempty"`
+	// Strata is the policy's while the experiment runs, and after the stop only if it ships by segment.
+	Strata Strata `json:"strata,omitempty"`
 }
 
 // ArmShare is an arm as it is served.
@@ -69,6 +74,9 @@ func Publish(e experiment.Experiment, policy Policy, salt uint64, edits int64) P
 	if e.State == experiment.Stopped && e.ShippedArm != "" {
 		p.Default = int32(experiment.ArmIndex(arms, e.ShippedArm))
 	}
+	if e.State != experiment.Stopped || e.ShipBySegment {
+		p.Strata = policy.Strata
+	}
 	if e.TrafficPercent != nil {
 		p.TrafficPercent = *e.TrafficPercent
 	}
@@ -81,17 +89,32 @@ func Publish(e experiment.Experiment, policy Policy, salt uint64, edits int64) P
 // Pick gives a new unit's arm by weighted rendezvous hashing: each arm draws an
 // exponential time at the rate of its share, and the earliest wins. So when the
 // split moves, the fewest possible units would pick differently.
-func (p *Publication) Pick(unit string) int32 {
+func (p *Publication) Pick(unit string) int32 { return p.PickIn(0, unit) }
+
+// PickIn is Pick under a stratum's split.
+func (p *Publication) PickIn(stratum int32, unit string) int32 {
 	hash := xxh3.HashStringSeed(unit, p.Salt)
 	winner, earliest := 0, math.Inf(1)
 	for i := range p.Arms {
-		if share := p.Arms[i].Share; share > 0 {
+		share := p.Arms[i].Share
+		if stratum > 0 {
+			share = p.Strata[stratum-1].Split[i]
+		}
+		if share > 0 {
 			if wait := -math.Log(uniformDraw(hash, uint64(i)+1)) / share; wait < earliest {
 				winner, earliest = i, wait
 			}
 		}
 	}
 	return int32(winner)
+}
+
+// Shipped gives a unit's arm after the stop.
+func (p *Publication) Shipped(attributes expression.Fields) int32 {
+	if stratum := p.Strata.Of(attributes); stratum > 0 {
+		return int32(slices.Index(p.Strata[stratum-1].Split, 1))
+	}
+	return p.Default
 }
 
 // Admits says whether a unit that has no arm may get one, if it is in the audience. Raising the

@@ -4,13 +4,16 @@ package analysis
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"time"
 
+	"temper/internal/allocation"
 	"temper/internal/analysis/arms"
 	"temper/internal/analysis/curve"
 	"temper/internal/analysis/model"
 	"temper/internal/analysis/prose"
+	"temper/internal/analysis/segments"
 	"temper/internal/experiment"
 )
 
@@ -32,6 +35,8 @@ type Decision struct {
 	Publish bool
 	// Split is the split in force after this decision.
 	Split []float64
+	// Strata has the segments with splits of their own.
+	Strata allocation.Strata
 	// Reason says in words why the split moved.
 	Reason string
 	// Inputs is what the split was computed from, and is stored with it as JSON.
@@ -58,6 +63,8 @@ type analysis struct {
 	secondary []metricFit
 	// status is the primary metric's.
 	status model.Status
+	// studies follows the definition's segments.
+	studies []*segments.Study
 }
 
 type metricFit struct {
@@ -74,7 +81,7 @@ type metricFit struct {
 func analyse(in Input) (*analysis, error) {
 	in = in.Widened()
 	var fits []metricFit
-	adjusted := in.Adjusted()
+	adjusted := in.Adjusted().Pooled()
 	for i, metric := range in.Experiment.Metrics() {
 		fit, err := models[in.Experiment.Type](adjusted, i)
 		if err != nil {
@@ -89,7 +96,7 @@ func analyse(in Input) (*analysis, error) {
 	served := in.Experiment.ServedArms()
 	a := &analysis{
 		Input: in, arms: served, active: experiment.ActiveArms(served), control: in.Experiment.ControlArm(), span: in.Span(),
-		primary: fits[0], secondary: fits[1:], status: fits[0].Status(),
+		primary: fits[0], secondary: fits[1:], status: fits[0].Status(), studies: segments.Studies(in, fits[0].Alpha()),
 	}
 	a.status.Leader = a.lastingLeader()
 	a.findNewcomers()
@@ -105,18 +112,18 @@ func Decide(in Input) (Decision, error) {
 	if err != nil {
 		return Decision{}, err
 	}
-	proposal, ownReason := a.propose()
-	version := a.Policy().Version
-	d := Decision{Split: a.Policy().Split, ReviewAt: a.reviewAt()}
-	if d.Publish = a.mayPublish() && a.worthPublishing(proposal.Split); d.Publish {
-		d.Split, version = proposal.Split, version+1
+	proposal, plan, ownReason := a.propose()
+	d, version := Decision{Split: a.Policy().Split, Strata: a.Policy().Strata, ReviewAt: a.reviewAt()}, a.Policy().Version
+	if d.Publish = a.mayPublish() && a.worthPublishing(proposal, plan.Move); d.Publish {
+		d.Split, d.Strata, version = plan.Split, plan.Strata, version+1
 	}
-	section := a.primary.Describe(proposal, d.Split)
+	section := a.describePlan(a.primary.Describe(proposal, d.Split), plan)
 	if d.Inputs = section.Inputs; d.Publish {
 		d.Reason = strings.TrimSpace(prose.Sentence(in.Change) + " " + cmp.Or(ownReason, section.Reason))
 	}
 	d.Report = a.report(section, proposal.Split, d.Split)
 	d.Report.PolicyVersion = version
+	a.addSegments(&d.Report, allocation.Policy{Split: d.Split, Strata: d.Strata})
 	return d, nil
 }
 
@@ -124,7 +131,10 @@ func Decide(in Input) (Decision, error) {
 type QuickDecision struct {
 	Publish bool
 	Split   []float64
+	Strata  allocation.Strata
 	State   VerdictState
+	// Differs says that the arms differ by some attribute.
+	Differs bool
 	// Leader is an index into the arms, or −1 while no arm has units.
 	Leader int
 }
@@ -136,10 +146,11 @@ func DecideQuickly(in Input) (QuickDecision, error) {
 	if err != nil {
 		return QuickDecision{}, err
 	}
-	d := QuickDecision{Split: a.Policy().Split, State: a.state(), Leader: a.status.Leader}
+	d := QuickDecision{Split: a.Policy().Split, Strata: a.Policy().Strata, State: a.state(), Leader: a.status.Leader}
+	d.Differs = slices.ContainsFunc(a.studies, func(s *segments.Study) bool { return s.Differs })
 	if a.mayPublish() {
-		if proposal, _ := a.propose(); a.worthPublishing(proposal.Split) {
-			d.Publish, d.Split = true, proposal.Split
+		if proposal, plan, _ := a.propose(); a.worthPublishing(proposal, plan.Move) {
+			d.Publish, d.Split, d.Strata = true, plan.Split, plan.Strata
 		}
 	}
 	if a.sampleRatio().mismatched() {

@@ -81,6 +81,13 @@ func (r *Report) withhold(state VerdictState, summary string) {
 	for arm := range r.Arms {
 		undecide(&r.Arms[arm].Result)
 	}
+	for _, attribute := range r.Segments {
+		for _, segment := range attribute.Values {
+			for arm := range segment.Arms {
+				undecide(&segment.Arms[arm].Result)
+			}
+		}
+	}
 	for _, metric := range r.Secondary {
 		for arm := range metric.Arms {
 			undecide(&metric.Arms[arm].Result)

@@ -7,6 +7,7 @@ import (
 
 	"temper/internal/analysis/model"
 	"temper/internal/analysis/prose"
+	"temper/internal/analysis/segments"
 	"temper/internal/experiment"
 )
 
@@ -51,7 +52,7 @@ func (a *analysis) reviewAt() time.Time {
 
 // propose gives each newcomer an even share, and leaves the rest to the goal. Left to the goal, a newcomer could
 // be starved for an unlucky first hour, or take nearly all traffic and so have no arm beside it to be compared with.
-func (a *analysis) propose() (p model.Proposal, reason string) {
+func (a *analysis) propose() (p model.Proposal, plan segments.Plan, reason string) {
 	harmful, starting := a.harmfulArms(), []int(nil)
 	for _, n := range a.newcomers {
 		if a.Experiment.Goal != experiment.Fixed && !slices.Contains(harmful, n.arm) {
@@ -59,20 +60,25 @@ func (a *analysis) propose() (p model.Proposal, reason string) {
 		}
 	}
 	p = a.primary.Propose(slices.Concat(harmful, starting))
-	if p.Harmful = harmful; len(starting) == 0 {
-		return p, ""
-	}
 	even := 1 / float64(len(a.active))
 	kept := 1 - float64(len(starting))*even
 	// Only what lies above min_share shrinks.
 	elders := float64(len(a.active) - len(starting))
 	scale := (kept - elders*p.MinShare) / cmp.Or(1-float64(len(a.active))*p.MinShare, 1)
-	for _, arm := range a.active {
-		if p.Split[arm] = p.MinShare + (p.Split[arm]-p.MinShare)*scale; slices.Contains(starting, arm) {
-			p.Split[arm] = even
+	makeRoom := func(split []float64) {
+		for i := 0; i < len(a.active) && len(starting) > 0; i++ {
+			arm := a.active[i]
+			if split[arm] = p.MinShare + (split[arm]-p.MinShare)*scale; slices.Contains(starting, arm) {
+				split[arm] = even
+			}
 		}
 	}
-	return p, prose.Sprintf("The new arm %s has an even share, %.1f%%, until it has had its min_duration and %d units. The goal divides the rest.",
+	makeRoom(p.Split)
+	plan = a.plan(p, makeRoom)
+	if p.Split, p.Harmful = plan.Split, harmful; len(starting) == 0 {
+		return p, plan, ""
+	}
+	return p, plan, prose.Sprintf("The new arm %s has an even share, %.1f%%, until it has had its min_duration and %d units. The goal divides the rest.",
 		a.key(starting[0]), 100*even, model.LeastUnits)
 }
 

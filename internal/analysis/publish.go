@@ -3,8 +3,7 @@ package analysis
 import (
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
-
+	"temper/internal/analysis/model"
 	"temper/internal/experiment"
 )
 
@@ -15,6 +14,10 @@ const (
 	periodUnitsAnArm = 50
 	mostPeriodUnits  = 5000
 )
+
+// Each period has tallies for every segment. To keep them few, only a large
+// move then ends a period before it has this share of all live units.
+const largeMove, periodShare = 0.25, 0.1
 
 func (a *analysis) mustPublish() bool { return len(a.Policies) == 0 || a.Change != "" }
 
@@ -27,17 +30,24 @@ func (a *analysis) mayPublish() bool {
 	if a.Experiment.State == experiment.Stopped {
 		return false
 	}
-	current := a.Policy()
-	var units int64
+	units := a.unitsSince(a.Policy().Version)
+	return units == 0 || units >= min(periodUnitsAnArm*int64(len(a.Policy().Split)), mostPeriodUnits)
+}
+
+func (a *analysis) unitsSince(version int32) (units int64) {
 	for _, tally := range slices.Backward(a.Tallies) {
-		if tally.Period < current.Version {
+		if tally.Period < version {
 			break
 		}
 		units += tally.Entered
 	}
-	return units == 0 || units >= min(periodUnitsAnArm*int64(len(current.Split)), mostPeriodUnits)
+	return units
 }
 
-func (a *analysis) worthPublishing(split []float64) bool {
-	return a.mustPublish() || floats.Distance(split, a.Policy().Split, 1)/2 >= smallestMove
+func (a *analysis) worthPublishing(p model.Proposal, move float64) bool {
+	if a.mustPublish() || move < smallestMove || len(a.Attributes) == 0 {
+		return a.mustPublish() || move >= smallestMove
+	}
+	units, harming := a.unitsSince(a.Policy().Version), func(arm int) bool { return a.Policy().Split[arm] > p.MinShare+smallestMove }
+	return units == 0 || move >= largeMove || float64(units) >= periodShare*float64(a.unitsSince(1)) || slices.ContainsFunc(p.Harmful, harming)
 }

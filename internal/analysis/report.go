@@ -45,6 +45,8 @@ type Report struct {
 	// Arms follows the definition's arms, or a curve's own points.
 	Arms      []ArmReport    `json:"arms"`
 	Secondary []MetricReport `json:"secondary_metrics"`
+	// Segments follows the definition's.
+	Segments []AttributeReport `json:"segments,omitempty"`
 
 	LeftOut    LeftOut    `json:"left_out"`
 	Crossovers int64      `json:"crossovers"`

@@ -67,22 +67,16 @@ func (a *analysis) results(f metricFit) []Result {
 	capped := make([]counting.Capping, len(a.arms))
 	for _, tally := range a.Tallies {
 		if int(tally.Arm) < len(totals) && f.index < len(tally.Metrics) {
-			totals[tally.Arm].Units += tally.Metrics[f.index].Units
-			totals[tally.Arm].Sum += tally.Metrics[f.index].Sum
-			totals[tally.Arm].Per += tally.Metrics[f.index].Per
-			capping := tally.Capping(f.index)
-			capped[tally.Arm].Units += capping.Units
-			capped[tally.Arm].Uncapped.Sum += capping.Uncapped.Sum
+			moments, capping, own := tally.Metrics[f.index], tally.Capping(f.index), &capped[tally.Arm]
+			moments.Covariates, capping.Uncapped.Covariates = nil, nil
+			totals[tally.Arm], own.Units, own.Uncapped = totals[tally.Arm].Plus(moments), own.Units+capping.Units, own.Uncapped.Plus(capping.Uncapped)
 		}
 	}
 	for arm, estimate := range f.Estimates() {
 		r, total := &results[arm], totals[arm]
 		r.Units, r.EffectiveUnits, r.Posterior, r.Nominal = total.Units, estimate.EffectiveUnits, estimate.Posterior, estimate.Nominal
 		r.Payoff = estimate.Payoff
-		var observed *float64
-		if total.Sample(f.Metric) > 0 {
-			observed = new(total.Sum / float64(total.Units))
-		}
+		observed := total.Observed(f.Metric)
 		if f.Per != "" {
 			r.PerEvents = &total.Per
 		}
@@ -90,9 +84,7 @@ func (a *analysis) results(f metricFit) []Result {
 			r.Conversions, r.ObservedRate, r.AdjustedRate = new(int64(math.Round(total.Sum))), observed, estimate.Adjusted
 		} else {
 			r.ObservedMean, r.AdjustedMean, r.CappedUnits = observed, estimate.Adjusted, &capped[arm].Units
-			if observed != nil {
-				r.UncappedMean = new(capped[arm].Uncapped.Sum / float64(total.Units))
-			}
+			r.UncappedMean = capped[arm].Uncapped.Observed(f.Metric)
 		}
 
 		c, ok := a.againstControl(f, arm)

@@ -3,7 +3,6 @@ package analysis
 import (
 	"cmp"
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -19,20 +18,47 @@ import (
 const mismatchEvidence = 200
 
 // sampleRatio compares the arms' units with the splits that they should follow. Each part is nil without such units.
-type sampleRatio struct{ live, imported *robustbed.Imbalance }
+type sampleRatio struct {
+	live, imported *robustbed.Imbalance
+	// among names the segment that the parts are of, or is empty for the whole.
+	among string
+}
 
+// sampleRatio gives the segment with the plainest mismatch, if that is plainer than the whole's. All segments together have the whole's rate of false alarms.
 func (a *analysis) sampleRatio() sampleRatio {
-	return sampleRatio{a.liveImbalance(), a.importedImbalance()}
+	worst, segments := sampleRatio{live: a.liveImbalance(a.Tallies), imported: a.importedImbalance(a.Tallies)}, 0
+	for _, study := range a.studies {
+		segments += len(study.Segments)
+	}
+	for _, study := range a.studies {
+		for _, segment := range study.Segments {
+			own := sampleRatio{live: a.liveImbalance(segment.Cells), imported: a.importedImbalance(segment.Cells)}
+			for _, part := range [...]*robustbed.Imbalance{own.live, own.imported} {
+				if part != nil {
+					part.LogEvidence -= math.Log(float64(segments))
+				}
+			}
+			if own.mismatched() && own.logEvidence() > worst.logEvidence() {
+				worst = sampleRatio{own.live, own.imported, " whose " + allocation.Segment{study.Name: segment.Value}.String() + ","}
+			}
+		}
+	}
+	return worst
+}
+
+func (r sampleRatio) logEvidence() float64 {
+	none := &robustbed.Imbalance{}
+	return max(cmp.Or(r.live, none).LogEvidence, cmp.Or(r.imported, none).LogEvidence)
 }
 
 // importedImbalance is nil unless the goal is fixed, since only then does the definition say what split a file had.
 // A curve's file brings points of its own.
-func (a *analysis) importedImbalance() *robustbed.Imbalance {
+func (a *analysis) importedImbalance(tallies []counting.Tally) *robustbed.Imbalance {
 	if a.Experiment.Goal != experiment.Fixed || a.Experiment.Type.OnPoints() {
 		return nil
 	}
 	units := make([]float64, len(a.arms))
-	for _, tally := range a.Tallies {
+	for _, tally := range tallies {
 		if tally.Period <= counting.DatedImport && !a.arms[tally.Arm].Retired {
 			units[tally.Arm] += float64(tally.Entered)
 		}
@@ -43,28 +69,26 @@ func (a *analysis) importedImbalance() *robustbed.Imbalance {
 	return new(robustbed.MeasureImbalance([]robustbed.Intake{{Units: units, Shares: a.Experiment.FixedSplit()}}, len(units)))
 }
 
-// liveImbalance holds each period's units against the split under which they were assigned.
-func (a *analysis) liveImbalance() *robustbed.Imbalance {
+// liveImbalance holds each period's and stratum's units against the split under which they were assigned.
+func (a *analysis) liveImbalance(tallies []counting.Tally) *robustbed.Imbalance {
 	arms := len(a.Policy().Split)
-	intakes := make([]robustbed.Intake, 0, len(a.Policies))
-	units := make([]float64, len(a.Policies)*arms)
-	period, covered := counting.DatedImport, false
-	for i := range a.Tallies {
-		tally := &a.Tallies[i]
+	var intakes []robustbed.Intake
+	var last counting.Cell
+	var units []float64
+	for i := range tallies {
+		tally := &tallies[i]
 		if tally.Period <= counting.DatedImport || tally.Entered == 0 {
 			continue
 		}
-		if tally.Period != period {
-			period = tally.Period
-			at, found := slices.BinarySearchFunc(a.Policies, period, func(p allocation.Policy, version int32) int {
-				return cmp.Compare(p.Version, version)
-			})
-			if covered = found && len(a.Policies[at].Split) == arms; covered {
-				intakes = append(intakes, robustbed.Intake{Units: units[at*arms : (at+1)*arms], Shares: a.Policies[at].Split})
+		if tally.Period != last.Period || tally.Stratum != last.Stratum {
+			last, units = tally.Cell, nil
+			if split := a.Policies.Of(tally.Period).SplitOf(tally.Stratum); len(split) == arms && arms > 0 {
+				units = make([]float64, arms)
+				intakes = append(intakes, robustbed.Intake{Units: units, Shares: split})
 			}
 		}
-		if covered && int(tally.Arm) < arms {
-			intakes[len(intakes)-1].Units[tally.Arm] += float64(tally.Entered)
+		if int(tally.Arm) < len(units) {
+			units[tally.Arm] += float64(tally.Entered)
 		}
 	}
 	if len(intakes) == 0 {
@@ -87,11 +111,11 @@ func (r sampleRatio) check(arms []ArmReport) Check {
 	case check.OK:
 		check.Detail = "Each arm got its share of the units."
 	case mismatch(r.live):
-		check.Detail = prose.Sprintf("The arm %s has %.0f live units where the split should have given it about %.0f. "+
-			"Look for a page, redirect or trigger that fails or fires differently for one arm.", arms[r.live.Arm].Key, r.live.Units, r.live.Expected)
+		check.Detail = prose.Sprintf("The arm %s has %.0f live units%s where the split should have given it about %.0f. "+
+			"Look for a page, redirect or trigger that fails or fires differently for one arm.", arms[r.live.Arm].Key, r.live.Units, r.among, r.live.Expected)
 	default:
-		check.Detail = prose.Sprintf("The arm %s has %.0f imported units where the fixed split should have given it about %.0f. "+
-			"Look for rows that were lost on the way, or set the weights that the test really had.", arms[r.imported.Arm].Key, r.imported.Units, r.imported.Expected)
+		check.Detail = prose.Sprintf("The arm %s has %.0f imported units%s where the fixed split should have given it about %.0f. "+
+			"Look for rows that were lost on the way, or set the weights that the test really had.", arms[r.imported.Arm].Key, r.imported.Units, r.among, r.imported.Expected)
 	}
 	return check
 }

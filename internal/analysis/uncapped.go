@@ -23,7 +23,7 @@ func fitUncapped(in Input, metric int) (model.Fit, error) {
 			tally.Metrics[metric] = tally.Capped[metric].Uncapped
 		}
 	}
-	return models[in.Experiment.Type](in, metric)
+	return models[in.Experiment.Type](in.Pooled(), metric)
 }
 
 // compareUncapped is Compare without the cap. ok is false too where the cap changes nothing.

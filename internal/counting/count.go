@@ -24,7 +24,7 @@ func (p *Participant) Outcome(eventsByID map[string][]Event, now time.Time) Outc
 	o := Outcome{
 		Unit: p.IDs[0], Experiment: p.Rules.ID, Arm: standing.Arm, Period: standing.Period, AssignedAt: s.first.At, Start: s.start(),
 		Detail: Detail{
-			Imported: standing.Imported, Attributes: p.Rules.named(s.first.Attributes),
+			Imported: standing.Imported, Stratum: standing.Stratum, Attributes: p.Rules.named(s.first.Attributes),
 			Crossover: slices.ContainsFunc(p.assignments, func(a allocation.Assignment) bool { return a.Arm != standing.Arm }),
 		},
 	}
@@ -45,8 +45,8 @@ func (p *Participant) Outcome(eventsByID map[string][]Event, now time.Time) Outc
 		// A file gives no secondary metric, and unknown is not zero.
 		known := (sum.Valid || metric.Missing != experiment.MissingExclude) && (metric.primary || !o.Imported)
 		if own.status == Counted && known {
-			value := Value{Metric: metric.id, Sum: sum.Decimal, Per: p.per(metric, events, &own), Covariates: p.history(metric, eventsByID, s.first)}
-			value.Band = metric.band(&value)
+			value := Value{Metric: metric.id, Sum: sum.Decimal, Per: p.per(metric, events, &own)}
+			value.Band, value.Covariates = metric.band(&value), p.Rules.covariates(o.Attributes, p.history(metric, eventsByID, s.first))
 			o.Values = append(o.Values, value)
 		}
 	}

@@ -18,8 +18,21 @@ type Cell struct {
 	// Day is the UTC day on which the units began to count, in days since 1970.
 	// It is 0 for files without times.
 	Day int32
+	// Stratum says which of the period's splits applied.
+	Stratum int32
 	// Arm is an index into the arms, or into the points and then the imported points.
 	Arm int32
+}
+
+// Compare gives the order in which cells are listed.
+func (c Cell) Compare(other Cell) int {
+	return cmp.Or(cmp.Compare(c.Period, other.Period), cmp.Compare(c.Day, other.Day), cmp.Compare(c.Stratum, other.Stratum), cmp.Compare(c.Arm, other.Arm))
+}
+
+// Group is the cell without its arm. Arms are compared only within one.
+func (c Cell) Group() Cell {
+	c.Arm = 0
+	return c
 }
 
 // DatedImport is the Period of units imported with times.
@@ -34,8 +47,9 @@ type Moments struct {
 	Sum   float64
 	// Spread is the sum of squared distances from the mean.
 	Spread float64
-	// Per counts the events by which a ratio is divided. Its units' outcomes are as ratio.moments says.
-	Per int64
+	// A ratio is Total over Per. Its units' outcomes are as ratio.moments says.
+	Total float64
+	Per   int64
 	// Covariates is nil while all of the units' covariates are zero.
 	Covariates *Covariates
 }
@@ -53,6 +67,11 @@ type Covariates struct {
 func (c *Covariates) Product(i, j int) float64 {
 	i, j = max(i, j), min(i, j)
 	return c.Products[i*(i+1)/2+j]
+}
+
+// Padded gives a copy with so many covariates, of which the further ones are zero. c may be nil.
+func (c *Covariates) Padded(count int) *Covariates {
+	return (&Covariates{make([]float64, count), make([]float64, count), make([]float64, count*(count+1)/2)}).plus(cmp.Or(c, new(Covariates)))
 }
 
 func (c *Covariates) plus(other *Covariates) *Covariates {
@@ -100,6 +119,17 @@ func (t *Tally) Capping(metric int) Capping {
 	return Capping{Uncapped: uncapped}
 }
 
+// Observed is the plain mean, or the plain ratio. It is nil without a sample.
+func (m Moments) Observed(metric experiment.Metric) *float64 {
+	switch {
+	case m.Sample(metric) == 0:
+		return nil
+	case metric.Per != "":
+		return new(m.Total / float64(m.Per))
+	}
+	return new(m.Sum / float64(m.Units))
+}
+
 // Sample is how many observations a metric has. A ratio has no more than the events that it is divided by.
 func (m Moments) Sample(metric experiment.Metric) int64 {
 	if metric.Per != "" {
@@ -110,7 +140,8 @@ func (m Moments) Sample(metric experiment.Metric) int64 {
 
 // Plus gives the moments of two sets of units together.
 func (m Moments) Plus(other Moments) Moments {
-	both := Moments{Units: m.Units + other.Units, Sum: m.Sum + other.Sum, Spread: m.Spread + other.Spread, Per: m.Per + other.Per, Covariates: m.Covariates.plus(other.Covariates)}
+	both := Moments{Units: m.Units + other.Units, Sum: m.Sum + other.Sum, Spread: m.Spread + other.Spread, Total: m.Total + other.Total, Per: m.Per + other.Per,
+		Covariates: m.Covariates.plus(other.Covariates)}
 	if m.Units > 0 && other.Units > 0 {
 		n, otherN := float64(m.Units), float64(other.Units)
 		gap := m.Sum*otherN - other.Sum*n

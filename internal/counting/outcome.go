@@ -51,6 +51,9 @@ func (s Status) Entered() bool {
 	return s == Counted || s == Pending || s == OpenAtStop || s == ArmRetired
 }
 
+// waits says whether a unit that has entered is reported as pending.
+func (s Status) waits() bool { return s == Pending || s == OpenAtStop }
+
 // Outcome is what one unit did in one experiment. It is stored, and says all that it adds to the
 // tallies, so it can be taken out of them again whatever has become of the rules and the raw rows.
 type Outcome struct {
@@ -66,11 +69,13 @@ type Outcome struct {
 
 // Detail is the part of an outcome that is stored as JSON. Its names are short, since every unit has them.
 type Detail struct {
-	Imported bool `json:"imported,omitzero"`
+	Imported bool  `json:"imported,omitzero"`
+	Stratum  int32 `json:"stratum,omitzero"`
 	// Crossover marks a unit whose ids were given different arms before they were linked.
 	Crossover bool `json:"crossover,omitzero"`
 	// Attributes holds those that the definition names, as they were at the first assignment.
 	Attributes expression.Fields `json:"with,omitempty"`
+	Grouping   *Grouping         `json:"in,omitzero"`
 	// Values holds the unit's value for each metric for which it is known.
 	Values []Value `json:"values,omitempty"`
 	// Events counts the unit's events by the total that they add to.
@@ -117,7 +122,7 @@ func (d *Detail) countEvent(total Measure) {
 
 // Cell gives the cell of a unit that has entered.
 func (o *Outcome) Cell() Cell {
-	cell := Cell{Period: o.Period, Arm: o.Arm}
+	cell := Cell{Period: o.Period, Stratum: o.Stratum, Arm: o.Arm}
 	if o.Period >= DatedImport {
 		cell.Day = DayOf(o.Start)
 	}

@@ -42,8 +42,8 @@ func (p *Participant) per(metric *metricRule, events []Event, s *span) *int64 {
 // ratio holds an arm's totals of a ratio metric.
 type ratio struct{ units, sum, per float64 }
 
-func (r *ratio) add(s *Sums) {
-	r.units, r.sum, r.per = r.units+float64(s.Count), r.sum+s.Term(0).InexactFloat64(), r.per+s.Term(termsBefore(perVariable)).InexactFloat64()
+func (r *ratio) add(s *Sums, weight float64) {
+	r.units, r.sum, r.per = r.units+weight*float64(s.Count), r.sum+weight*asFloat(s.Term(0)), r.per+weight*asFloat(s.Term(termsBefore(perVariable)))
 }
 
 // moments gives each unit the outcome R + (y − R·d)/d̄, where y is its sum, d its number of events, R the arm's ratio and
@@ -55,7 +55,7 @@ func (r ratio) moments(s *Sums) Moments {
 		overall, scale = r.sum/r.per, r.units/r.per
 	}
 	m := s.withOutcome(overall, scale, -overall*scale).without(ratioVariables).moments()
-	m.Per = s.Term(termsBefore(perVariable)).IntPart()
+	m.Per, m.Total = s.Term(termsBefore(perVariable)).IntPart(), asFloat(s.Term(0))
 	return m
 }
 

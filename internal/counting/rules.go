@@ -46,7 +46,9 @@ type spec struct {
 	startEvent, forcedEvent string
 	retiredAt               map[int32]time.Time
 	halts                   []time.Time
-	attributes              []string
+	// attributes lists all that are named, groupings those that are tallied by value, and numbers those that are covariates as they stand.
+	attributes, groupings, numbers []string
+	groupingID                     Measure
 }
 
 // metricRule is a metric without what only its report reads.
@@ -65,6 +67,9 @@ func NewRules(e experiment.Experiment, batches Batches) *Rules {
 	}}
 	if len(e.Halts) > 0 {
 		r.halts = e.Halts
+	}
+	if groupings := e.Groupings(); len(groupings) > 0 {
+		r.groupings, r.numbers, r.groupingID = groupings, append([]string(nil), e.Covariates...), groupingID(groupings, r.metrics[0].id)
 	}
 	if len(e.RetiredAt) > 0 {
 		r.retiredAt = e.RetiredAt

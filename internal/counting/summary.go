@@ -2,27 +2,34 @@ package counting
 
 import (
 	"math"
-	"math/big"
 	"slices"
 	"strings"
 
 	"github.com/shopspring/decimal"
 
+	"temper/internal/allocation"
 	"temper/internal/experiment"
 )
 
 // Summary is what a decision reads of one experiment's tallies.
 type Summary struct {
-	// Cells is ordered by period, day and arm.
+	// Cells is ordered by period, day, stratum and arm.
 	Cells []Tally
 	// Caps follows Definition.Metrics, and has the cap in force or 0.
 	Caps []float64
+	// Attributes follows Definition.Groupings.
+	Attributes []Attribute
 
 	metrics []metricRule
+	// policies is nil unless some units were in strata.
+	policies allocation.Policies
 }
 
 // Summarize applies each metric's cap to one experiment's tallies, and turns their exact sums into moments.
-func (t Tallies) Summarize(d experiment.Definition) Summary {
+func (t Tallies) Summarize(d experiment.Definition) Summary { return t.SummarizeBy(d, nil, nil) }
+
+// SummarizeBy also gives the tallies by attribute, unless labels is nil. It holds the values in each attribute's slots.
+func (t Tallies) SummarizeBy(d experiment.Definition, labels map[string][]string, policies allocation.Policies) Summary {
 	s := Summary{metrics: metricRules(d)}
 	for i := range s.metrics {
 		units := map[float64]int64{}
@@ -34,12 +41,20 @@ func (t Tallies) Summarize(d experiment.Definition) Summary {
 		s.Caps = append(s.Caps, s.metrics[i].limit(units))
 	}
 	var rows []row
+	byAttribute := map[Measure][]row{}
 	for _, entry := range t.Entries() {
-		if !entry.Measure.IsTotal() {
+		if strings.HasPrefix(string(entry.Measure), string(segmentPrefix)) {
+			byAttribute[entry.Measure] = append(byAttribute[entry.Measure], row{entry, t[entry]})
+		} else if !entry.Measure.IsTotal() {
 			rows = append(rows, row{entry, t[entry]})
 		}
 	}
-	s.Cells = summarize(rows, s.metrics, s.Caps)
+	if slices.ContainsFunc(rows, func(r row) bool { return r.Stratum > 0 }) {
+		s.policies = policies
+	}
+	if s.Cells = s.summarize(rows, s.metrics); labels != nil {
+		s.Attributes = s.attributes(d, byAttribute, labels)
+	}
 	return s
 }
 
@@ -50,16 +65,16 @@ type row struct {
 }
 
 // summarize takes rows in the order of their cells.
-func summarize(rows []row, metrics []metricRule, caps []float64) (cells []Tally) {
+func (s *Summary) summarize(rows []row, metrics []metricRule) (cells []Tally) {
 	var rowsOf [][]row
 	for len(rows) > 0 {
 		cell, end := Tally{Cell: rows[0].Cell, Metrics: make([]Moments, len(metrics))}, 0
 		for ; end < len(rows) && rows[end].Cell == cell.Cell; end++ {
 			switch rows[end].Measure {
 			case enteredMeasure:
-				cell.Entered = rows[end].Count
+				cell.Entered += rows[end].Count
 			case pendingMeasure:
-				cell.Pending = rows[end].Count
+				cell.Pending += rows[end].Count
 			}
 		}
 		cells, rowsOf, rows = append(cells, cell), append(rowsOf, rows[:end]), rows[end:]
@@ -69,17 +84,19 @@ func summarize(rows []row, metrics []metricRule, caps []float64) (cells []Tally)
 		within, uncapped, capped := make([]Sums, len(cells)), make([]Sums, len(cells)), make([]int64, len(cells))
 		for c := range cells {
 			for _, r := range rowsOf[c] {
-				if r.Measure == metric.id {
-					capped[c] += metric.addCapped(&within[c], r, caps[i])
+				if r.Measure != metric.id {
+					continue
+				}
+				if capped[c] += metric.addCapped(&within[c], r, s.Caps[i]); s.Caps[i] > 0 {
 					uncapped[c].Add(&Sums{Count: r.Count, Terms: r.Terms[:min(len(r.Terms), termsBefore(metric.ownVariables()))]}, 1)
 				}
 			}
 		}
-		for c, moments := range metric.moments(cells, within) {
+		for c, moments := range s.moments(metric, cells, within) {
 			cells[c].Metrics[i] = moments
 		}
 		if slices.ContainsFunc(capped, func(units int64) bool { return units > 0 }) {
-			noteCapping(cells, i, capped, metric.moments(cells, uncapped))
+			noteCapping(cells, i, capped, s.moments(metric, cells, uncapped))
 		}
 	}
 	for _, cell := range cells {
@@ -132,7 +149,7 @@ func (m *metricRule) addCapped(to *Sums, r row, limit float64) (capped int64) {
 }
 
 // moments turns each cell's sums into moments.
-func (m *metricRule) moments(cells []Tally, sums []Sums) []Moments {
+func (s *Summary) moments(m *metricRule, cells []Tally, sums []Sums) []Moments {
 	all := make([]Moments, len(cells))
 	if m.Per == "" {
 		for c := range cells {
@@ -141,8 +158,13 @@ func (m *metricRule) moments(cells []Tally, sums []Sums) []Moments {
 		return all
 	}
 	arms := make([]ratio, experiment.MaxArms)
-	for c := range cells {
-		arms[cells[c].Arm].add(&sums[c])
+	for c, cell := range cells {
+		// An arm that went mostly to some segments is still to be judged on all of them.
+		weight := 1.0
+		if share := s.policies.Share(cell.Period, cell.Stratum, cell.Arm); share > 0 {
+			weight /= share
+		}
+		arms[cell.Arm].add(&sums[c], weight)
 	}
 	for c := range cells {
 		all[c] = arms[cells[c].Arm].moments(&sums[c])
@@ -155,15 +177,16 @@ func (s *Sums) moments() Moments {
 		return Moments{}
 	}
 	// n·Σy² − (Σy)² is exact here, so the spread loses no digits to cancellation.
-	scaled := s.Term(1).Mul(decimal.NewFromInt(s.Count)).Sub(s.Term(0).Mul(s.Term(0))).Rat()
-	spread, _ := scaled.Quo(scaled, big.NewRat(s.Count, 1)).Float64()
-	m := Moments{Units: s.Count, Sum: s.Term(0).InexactFloat64(), Spread: max(spread, 0)}
+	m := Moments{Units: s.Count, Sum: asFloat(s.Term(0))}
+	if !s.Term(1).IsZero() {
+		m.Spread = max(asFloat(s.Term(1).Mul(decimal.NewFromInt(s.Count)).Sub(s.Term(0).Mul(s.Term(0))))/float64(s.Count), 0)
+	}
 	var c Covariates
 	for variable := 1; termsBefore(variable) < len(s.Terms); variable++ {
 		at := termsBefore(variable)
-		c.Sums, c.WithOutcome = append(c.Sums, s.Term(at).InexactFloat64()), append(c.WithOutcome, s.Term(at+1).InexactFloat64())
+		c.Sums, c.WithOutcome = append(c.Sums, asFloat(s.Term(at))), append(c.WithOutcome, asFloat(s.Term(at+1)))
 		for other := range variable {
-			c.Products = append(c.Products, s.Term(at+2+other).InexactFloat64())
+			c.Products = append(c.Products, asFloat(s.Term(at+2+other)))
 		}
 	}
 	if slices.ContainsFunc(c.Products, func(product float64) bool { return product != 0 }) {

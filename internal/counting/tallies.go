@@ -3,6 +3,7 @@ package counting
 import (
 	"cmp"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -63,6 +64,16 @@ func (s *Sums) Term(i int) decimal.Decimal {
 	return decimal.Decimal{}
 }
 
+// asFloat is quick for a number of up to 15 digits, which one division gives as exactly as it can be given.
+func asFloat(d decimal.Decimal) float64 {
+	if d.IsZero() {
+		return 0
+	} else if exponent := int(d.Exponent()); exponent <= 0 && exponent >= -22 && d.NumDigits() <= 15 {
+		return float64(d.CoefficientInt64()) / math.Pow10(-exponent)
+	}
+	return d.InexactFloat64()
+}
+
 // termsBefore is where the terms of a variable begin. The outcome is variable 0.
 func termsBefore(variable int) int { return variable * (variable + 3) / 2 }
 
@@ -83,10 +94,15 @@ func (s *Sums) addTerm(i int, term decimal.Decimal, sign int64) {
 	for len(s.Terms) <= i {
 		s.Terms = append(s.Terms, decimal.Decimal{})
 	}
-	if sign < 0 {
-		term = term.Neg()
+	switch {
+	case term.IsZero():
+	case sign < 0:
+		s.Terms[i] = s.Terms[i].Sub(term)
+	case s.Terms[i].IsZero():
+		s.Terms[i] = term
+	default:
+		s.Terms[i] = s.Terms[i].Add(term)
 	}
-	s.Terms[i] = s.Terms[i].Add(term)
 }
 
 func (s *Sums) addValue(value *Value, sign int64) {
@@ -143,11 +159,14 @@ func (t Tallies) Add(o *Outcome, sign int64) {
 	}
 	cell := o.Cell()
 	t.At(Entry{o.Experiment, enteredMeasure, cell, 0}).Count += sign
-	if o.Status == Pending || o.Status == OpenAtStop {
+	if o.Status.waits() {
 		t.At(Entry{o.Experiment, pendingMeasure, cell, 0}).Count += sign
 	}
 	for i := range o.Values {
 		t.At(Entry{o.Experiment, o.Values[i].Metric, cell, o.Values[i].Band}).addValue(&o.Values[i], sign)
+	}
+	if o.Grouping != nil {
+		t.addGrouped(o, sign)
 	}
 }
 
@@ -162,8 +181,7 @@ func (t Tallies) Subtract(other Tallies) {
 func (t Tallies) Entries() []Entry {
 	entries := slices.DeleteFunc(slices.Collect(maps.Keys(t)), func(entry Entry) bool { return t[entry].IsZero() })
 	slices.SortFunc(entries, func(a, b Entry) int {
-		return cmp.Or(cmp.Compare(a.Experiment, b.Experiment), cmp.Compare(a.Period, b.Period), cmp.Compare(a.Day, b.Day),
-			cmp.Compare(a.Arm, b.Arm), cmp.Compare(a.Measure, b.Measure), cmp.Compare(a.Band, b.Band))
+		return cmp.Or(cmp.Compare(a.Experiment, b.Experiment), a.Compare(b.Cell), cmp.Compare(a.Measure, b.Measure), cmp.Compare(a.Band, b.Band))
 	})
 	return entries
 }

@@ -149,10 +149,16 @@ func (c Changes) firstOf(fields ...string) string {
 // SplitsLike says whether the split in force may stay under the next definition, so that no model need be fitted.
 // A field that is not cleared here counts as one that may move it.
 func (d Definition) SplitsLike(next Definition) bool {
+	if next.ShipBySegment && next.State == Stopped && (d.State != Stopped || d.ShippedArm != next.ShippedArm) {
+		return false
+	}
 	for _, either := range []*Definition{&d, &next} {
 		either.Description, either.State, either.ShippedArm, either.TrafficPercent, either.Testers = "", "", "", nil, nil
 		either.Cap, either.Currencies, either.Source, either.Secondary, either.MinDuration, either.MinEffect = nil, nil, "", nil, nil, nil
-		either.Adjust, either.Audience = nil, ""
+		either.Adjust, either.Audience, either.Covariates = nil, "", nil
+		if !either.Personalize && !either.ShipBySegment {
+			either.Segments = nil
+		}
 	}
 	return len(d.ChangesTo(next)) == 0
 }

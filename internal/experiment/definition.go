@@ -126,6 +126,8 @@ type Definition struct {
 	Description string `json:"description,omitzero"`
 	State       State  `json:"state,omitzero"`
 	ShippedArm  string `json:"shipped_arm,omitzero"`
+	// ShipBySegment gives each segment its own leader after the stop.
+	ShipBySegment bool `json:"ship_by_segment,omitzero"`
 
 	Metric     string             `json:"metric"`
 	Where      string             `json:"where,omitzero"`
@@ -141,6 +143,9 @@ type Definition struct {
 	Secondary  []Metric           `json:"secondary_metrics,omitempty"`
 	// Adjust is false to compare arms without regard to what was known of the units before.
 	Adjust *bool `json:"adjust,omitzero"`
+	// Segments lists the attributes by which to report, and Covariates further ones that predict the outcome.
+	Segments   []string `json:"segments,omitempty"`
+	Covariates []string `json:"covariates,omitempty"`
 
 	Model
 
@@ -148,6 +153,8 @@ type Definition struct {
 	Horizon     *int64    `json:"horizon,omitzero"`
 	MinDuration *Duration `json:"min_duration,omitzero"`
 	MinEffect   *float64  `json:"min_effect,omitzero"`
+	// Personalize gives each segment its own split.
+	Personalize bool `json:"personalize,omitzero"`
 
 	// Audience is a condition on the attributes of a unit that has no arm yet.
 	Audience string `json:"audience,omitzero"`

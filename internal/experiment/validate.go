@@ -55,7 +55,7 @@ func (d *Definition) Normalize() error {
 		Within("horizon", d.Horizon, 1, 1e12),
 		Within("traffic_percent", d.TrafficPercent, 0, 100),
 		d.checkTexts(),
-		checkCondition("audience", d.Audience),
+		d.checkAttributes(),
 		d.normalizeSecondary(),
 		d.checkNamedArms(),
 		d.Group.check(),

@@ -76,11 +76,24 @@ func (s *server) deleteExperiment(c echo.Context, key *access.Key) error {
 
 func (s *server) readPolicy(c echo.Context, _ *access.Key) error {
 	policy, err := s.Service.Experiments.Publication(c.Request().Context(), c.Param("key"))
-	split := map[string]float64{}
-	for _, arm := range policy.Arms {
-		split[arm.Key] = arm.Share
+	byKey := func(shareOf func(arm int) float64) map[string]float64 {
+		split := map[string]float64{}
+		for i, arm := range policy.Arms {
+			split[arm.Key] = shareOf(i)
+		}
+		return split
 	}
-	return answer(c, map[string]any{"version": policy.Version, "split": split}, err)
+	var segments []map[string]any
+	for _, stratum := range policy.Strata {
+		for _, segment := range stratum.Segments {
+			segments = append(segments, map[string]any{"attributes": segment, "split": byKey(func(arm int) float64 { return stratum.Split[arm] })})
+		}
+	}
+	shown := map[string]any{"version": policy.Version, "split": byKey(func(arm int) float64 { return policy.Arms[arm].Share })}
+	if segments != nil {
+		shown["segments"] = segments
+	}
+	return answer(c, shown, err)
 }
 
 func (s *server) readReport(c echo.Context, key *access.Key) error {

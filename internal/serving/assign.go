@@ -76,7 +76,9 @@ func (a *Allocator) AssignAll(ctx context.Context, policies []*allocation.Public
 	for i, p := range policies {
 		forcedArm, tester := p.Testers[request.Unit]
 		switch placement, found := cached.find(p); {
-		case p.State == experiment.Stopped, p.State == experiment.Draft && !tester:
+		case p.State == experiment.Stopped:
+			answers[i] = c.answer(p, p.Shipped(request.Attributes), NotRunning)
+		case p.State == experiment.Draft && !tester:
 			answers[i] = c.answer(p, p.Default, NotRunning)
 		case p.State == experiment.Halted:
 			answers[i] = c.answer(p, p.Default, Halted)
@@ -234,7 +236,7 @@ func (c *call) degradedAnswer(p *allocation.Publication, cached entry, cause err
 	case placement.Assigned || !p.Admits(c.Unit) || !p.Audience.Holds(c.Attributes):
 		return c.answer(p, p.Default, Unavailable)
 	}
-	return c.answer(p, p.Pick(c.Unit), Unavailable)
+	return c.answer(p, p.PickIn(p.Strata.Of(c.Attributes), c.Unit), Unavailable)
 }
 
 func (c *call) answer(p *allocation.Publication, arm int32, reason Reason) Answer {

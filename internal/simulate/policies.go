@@ -116,7 +116,7 @@ func (t *temper) start() (analysis.QuickDecision, error) { return t.decide() }
 func (t *temper) decide() (analysis.QuickDecision, error) {
 	outlook, err := analysis.DecideQuickly(t.Input)
 	if outlook.Publish {
-		t.Policies = append(t.Policies, allocation.Policy{Version: int32(len(t.Policies) + 1), Split: outlook.Split})
+		t.Policies = append(t.Policies, allocation.Policy{Version: int32(len(t.Policies) + 1), Split: outlook.Split, Strata: outlook.Strata})
 	}
 	return outlook, err
 }

@@ -46,7 +46,7 @@ func (p *People) LoadAssignments(ctx context.Context, q *queries.Queries, ids []
 		p.Assignments[row.Unit] = append(p.Assignments[row.Unit], allocation.Assignment{
 			Unit: row.Unit, Experiment: row.ExperimentID, Arm: row.Arm, Period: row.Period, At: row.AssignedAt, AwaitsExposure: row.AwaitsExposure,
 			FromClient: row.FromClient, Yielded: row.Yielded, Imported: row.Imported, ImportedOutcome: row.ImportedOutcome, Batch: row.Batch,
-			Attributes: expression.Stored(row.Attributes),
+			Stratum: row.Stratum, Attributes: expression.Stored(row.Attributes),
 		})
 	}
 	return err

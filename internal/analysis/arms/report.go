@@ -1,19 +1,17 @@
 package arms
 
 import (
-	"math"
 	"slices"
 
 	"temper/internal/analysis/model"
 	"temper/internal/experiment"
-	"temper/internal/robustbed"
 )
 
 func (f *fit) Estimates() []model.ArmEstimate {
 	nominal, estimates := f.beliefsAt(1), make([]model.ArmEstimate, len(f.totals))
 	for arm, units := range f.adjusted.Units {
 		if f.measured(arm) {
-			estimates[arm].Posterior, estimates[arm].Nominal = posteriorOf(f.beliefs[arm]), posteriorOf(nominal[arm])
+			estimates[arm].Posterior, estimates[arm].Nominal = model.PosteriorOf(f.beliefs[arm]), model.PosteriorOf(nominal[arm])
 		}
 		if f.sample(arm) > 0 {
 			estimates[arm].EffectiveUnits, estimates[arm].Adjusted = &units, new(f.adjusted.Sums[arm]/units)
@@ -54,12 +52,4 @@ func (f *fit) informationReport(p model.Proposal) model.Information {
 		realized += prior.RealizedInformation(f.adjusted.Sums[arm], f.adjusted.Units[arm], f.alpha)
 	}
 	return model.Information{Expected: &expected, Realized: &realized}
-}
-
-func posteriorOf(belief robustbed.Belief) *model.Posterior {
-	posterior := &model.Posterior{Mean: belief.Mean(), SD: math.Sqrt(belief.Variance()), Interval: belief.Interval(0.95)}
-	if beta, ok := belief.(robustbed.Beta); ok {
-		posterior.A, posterior.B = &beta.A, &beta.B
-	}
-	return posterior
 }

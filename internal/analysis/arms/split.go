@@ -20,40 +20,14 @@ const (
 func (f *fit) Propose(harmful []int) model.Proposal {
 	e := f.Experiment
 	p := model.Proposal{
-		Split: make([]float64, len(e.Arms)), Horizon: model.Horizon(e.Definition, f.all.Units), Harmful: harmful,
+		Horizon: model.Horizon(e.Definition, f.all.Units), Harmful: harmful,
 		Lambda: experiment.SettingOr(e.Lambda, model.DefaultLambda), MinShare: experiment.SettingOr(e.MinShare, DefaultMinShare),
 	}
 	if e.Goal == experiment.Fixed {
 		p.Split = e.FixedSplit()
 		return p
 	}
-	var open []int
-	var weights []float64
-	for _, arm := range f.active {
-		if p.Split[arm] = p.MinShare; !slices.Contains(harmful, arm) {
-			open, weights = append(open, arm), append(weights, experiment.SettingOr(e.Arms[arm].Weight, 0))
-		}
-	}
-	if floats.Sum(weights) == 0 {
-		weights = nil
-	}
-
-	free := max(1-float64(len(f.active))*p.MinShare, 0)
-	relevance, information := f.relevance(open), make([][]float64, len(open))
-	if relevance != nil {
-		p.Relevance = make([]float64, len(e.Arms))
-	}
-	for i, arm := range open {
-		information[i] = f.informationCurve(arm, p.MinShare*p.Horizon, (p.MinShare+free)*p.Horizon, model.PolicySteps)
-		if relevance != nil {
-			p.Relevance[arm] = relevance[i]
-			floats.Scale(relevance[i], information[i])
-		}
-	}
-	for i, share := range robustbed.NewGibbs(information, weights, p.Lambda).MeanShare {
-		p.Split[open[i]] += free * share
-	}
-	return p
+	return p.Solved(e.Arms, f.active, f.relevance(p.Open(f.active)), f.informationCurve)
 }
 
 // informationCurve gives what evenly spaced numbers of further units would teach about an arm.
@@ -197,7 +171,7 @@ func (f *fit) inputs(p model.Proposal) splitInputs {
 	for _, arm := range f.active {
 		input := armInput{f.key(arm), f.adjusted.Units[arm], nil, 1, f.Experiment.Arms[arm].Weight, slices.Contains(p.Harmful, arm)}
 		if f.beliefs[arm] != nil {
-			input.Posterior = posteriorOf(f.beliefs[arm])
+			input.Posterior = model.PosteriorOf(f.beliefs[arm])
 		}
 		if p.Relevance != nil {
 			input.Relevance = p.Relevance[arm]

@@ -90,10 +90,22 @@ type metricCell struct {
 }
 
 func (in Input) adjust(metric int, kind experiment.Type) ([]metricCell, *Adjustment) {
-	var covariates int
+	var scored []counting.Moments
+	var covariates, spent int
+	if metric == 0 {
+		scored, spent = in.scored()
+	}
+	momentsAt := func(tally int) counting.Moments {
+		if scored != nil {
+			return scored[tally]
+		} else if all := in.Tallies[tally].Metrics; metric < len(all) {
+			return all[metric]
+		}
+		return counting.Moments{}
+	}
 	for t := range in.Tallies {
-		if all := in.Tallies[t].Metrics; metric < len(all) && all[metric].Covariates != nil {
-			covariates = max(covariates, len(all[metric].Covariates.Sums))
+		if c := momentsAt(t).Covariates; c != nil {
+			covariates = max(covariates, len(c.Sums))
 		}
 	}
 	if covariates == 0 {
@@ -101,11 +113,11 @@ func (in Input) adjust(metric int, kind experiment.Type) ([]metricCell, *Adjustm
 	}
 	var cells []metricCell
 	for t, tally := range in.Tallies {
-		if metric < len(tally.Metrics) && tally.Metrics[metric].Units > 0 && !in.CutShort(tally.Cell) {
-			cells = append(cells, metricCell{tally.Cell, tally.Metrics[metric], t})
+		if moments := momentsAt(t); moments.Units > 0 && !in.CutShort(tally.Cell) {
+			cells = append(cells, metricCell{tally.Cell, moments, t})
 		}
 	}
-	slopes, inflation := regress(cells, covariates)
+	slopes, inflation := regress(cells, covariates, max(spent-1, 0))
 	if slopes == nil {
 		return nil, nil
 	}
@@ -123,8 +135,8 @@ func (in Input) adjust(metric int, kind experiment.Type) ([]metricCell, *Adjustm
 
 // regress fits the slopes within cells, where neither the arm nor the day can pass for a covariate's effect.
 // It gives none if the units are too few. Slopes that are fitted to the same units flatter the residuals, and
-// carry errors of their own into every comparison. inflation makes up for both.
-func regress(cells []metricCell, covariates int) (slopes []float64, inflation float64) {
+// carry errors of their own into every comparison. inflation makes up for both, also for the slopes spent on a score.
+func regress(cells []metricCell, covariates, spent int) (slopes []float64, inflation float64) {
 	products, withOutcome, sizes := mat.NewSymDense(covariates, nil), make([]float64, covariates), make([]float64, covariates)
 	var freedom float64
 	for _, cell := range cells {
@@ -147,7 +159,7 @@ func regress(cells []metricCell, covariates int) (slopes []float64, inflation fl
 	if used == 0 {
 		return nil, 0
 	}
-	left := freedom - float64(used)
+	left := max(freedom-float64(used+spent), freedom/2)
 	return slopes, freedom / left * (freedom - 1) / (left - 1)
 }
 

@@ -12,14 +12,16 @@ import (
 // Input is all that a decision may depend on.
 type Input struct {
 	Experiment experiment.Experiment
-	// Tallies is ordered by period, day and arm.
+	// Tallies is ordered by period, day, stratum and arm.
 	Tallies []counting.Tally
+	// Attributes has the primary metric's tallies by segment, as they were observed.
+	Attributes []counting.Attribute
 	// Caps follows Definition.Metrics, and has the cap in force or 0. It may be nil.
 	Caps []float64
 	// ImportedPoints holds, in the user's units, imported points that are not the experiment's own.
 	ImportedPoints [][]float64
 	// Policies holds every version so far, oldest first. It is empty at creation.
-	Policies []allocation.Policy
+	Policies allocation.Policies
 	Now      time.Time
 	// Change says in words what a person just did, if anything. A change publishes at once.
 	Change string
@@ -45,6 +47,10 @@ func (in Input) Widened() Input {
 		for i, policy := range in.Policies {
 			if lacking := len(in.Experiment.Arms) - len(policy.Split); lacking > 0 {
 				in.Policies[i].Split = slices.Concat(policy.Split, make([]float64, lacking))
+				in.Policies[i].Strata = slices.Clone(policy.Strata)
+				for s, stratum := range policy.Strata {
+					in.Policies[i].Strata[s].Split = slices.Concat(stratum.Split, make([]float64, lacking))
+				}
 			}
 		}
 	}

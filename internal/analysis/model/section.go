@@ -1,5 +1,11 @@
 package model
 
+import (
+	"math"
+
+	"temper/internal/robustbed"
+)
+
 // Section is a fit's own part of the report and of the published policy.
 type Section struct {
 	// AlphaReason says in a sentence why α is what it is.
@@ -58,4 +64,13 @@ type Posterior struct {
 	Mean     float64  `json:"mean"`
 	SD       float64  `json:"sd"`
 	Interval Interval `json:"interval"`
+}
+
+// PosteriorOf puts a belief in a report.
+func PosteriorOf(belief robustbed.Belief) *Posterior {
+	posterior := &Posterior{Mean: belief.Mean(), SD: math.Sqrt(belief.Variance()), Interval: belief.Interval(0.95)}
+	if beta, ok := belief.(robustbed.Beta); ok {
+		posterior.A, posterior.B = &beta.A, &beta.B
+	}
+	return posterior
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/csv"
 	"io"
 	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -14,12 +15,12 @@ var reportColumns = strings.Fields(`experiment kind metric arm term retired shar
 	mean sd low high nominal_mean nominal_sd nominal_low nominal_high lift lift_low lift_high difference difference_low difference_high
 	versus_control probability_best expected_loss alpha verdict leader failed_checks policy_version as_of
 	uncapped capped_units cap variance_left lasting_lift lasting_lift_low lasting_lift_high
-	payoff_per_conversion payoff_observed payoff payoff_low payoff_high`)
+	payoff_per_conversion payoff_observed payoff payoff_low payoff_high attribute segment differs`)
 
 // row maps a column to its cell.
 type row map[string]string
 
-// Report writes one table: a row for each arm and metric and, for a curve,
+// Report writes one table: a row for each arm and metric, for each arm and segment and, for a curve,
 // one for each imported point, each coefficient and each factor's best value.
 func Report(report analysis.Report, w io.Writer) error {
 	var failed []string
@@ -34,7 +35,7 @@ func Report(report analysis.Report, w io.Writer) error {
 		"policy_version": count(int64(report.PolicyVersion)), "as_of": instant(report.AsOf),
 	}
 	table := [][]string{reportColumns}
-	for _, own := range append(armRows(report), curveRows(report.CurveReport)...) {
+	for _, own := range slices.Concat(armRows(report), curveRows(report.CurveReport), segmentRows(report)) {
 		merged := maps.Clone(whole)
 		maps.Copy(merged, own)
 		cells := make([]string, len(reportColumns))
@@ -48,10 +49,7 @@ func Report(report analysis.Report, w io.Writer) error {
 
 func armRows(report analysis.Report) (rows []row) {
 	for _, arm := range report.Arms {
-		r := resultRow("primary", arm.Key, arm.Result, report.Preparation)
-		r["retired"], r["share"], r["pending"] = strconv.FormatBool(arm.Retired), number(arm.Share), count(arm.Pending)
-		r["probability_best"], r["expected_loss"] = optional(arm.ProbabilityBest, number), optional(arm.ExpectedLoss, number)
-		rows = append(rows, r)
+		rows = append(rows, armRow("primary", arm, report.Preparation))
 	}
 	for _, metric := range report.Secondary {
 		kind := "secondary"
@@ -62,6 +60,26 @@ func armRows(report analysis.Report) (rows []row) {
 			r := resultRow(kind, arm.Key, arm.Result, metric.Preparation)
 			r["metric"], r["alpha"] = text(metric.Title()), number(metric.Alpha)
 			rows = append(rows, r)
+		}
+	}
+	return rows
+}
+
+func armRow(kind string, arm analysis.ArmReport, preparation analysis.Preparation) row {
+	r := resultRow(kind, arm.Key, arm.Result, preparation)
+	r["retired"], r["share"], r["pending"] = strconv.FormatBool(arm.Retired), number(arm.Share), count(arm.Pending)
+	r["probability_best"], r["expected_loss"] = optional(arm.ProbabilityBest, number), optional(arm.ExpectedLoss, number)
+	return r
+}
+
+func segmentRows(report analysis.Report) (rows []row) {
+	for _, attribute := range report.Segments {
+		for _, segment := range attribute.Values {
+			for _, arm := range segment.Arms {
+				r := armRow("segment", arm, analysis.Preparation{Cap: report.Cap})
+				r["attribute"], r["segment"], r["differs"] = text(attribute.Attribute), text(segment.Value), strconv.FormatBool(attribute.Differs)
+				r["leader"], rows = optional(segment.Leader, text), append(rows, r)
+			}
 		}
 	}
 	return rows

@@ -50,6 +50,14 @@ func Render(e experiment.Experiment, r analysis.Report) string {
 		}
 		writePreparation(w, metric.Preparation, metric.Arms)
 	}
+	for _, attribute := range r.Segments {
+		fmt.Fprintf(w, "\n%s\n%s\tarm\t%s\n", attribute.Summary, attribute.Attribute, resultHeader)
+		for _, segment := range attribute.Values {
+			for _, arm := range segment.Arms {
+				fmt.Fprintf(w, "%q\t%s\t%s\n", segment.Value, arm.Key, resultCells(arm.Result))
+			}
+		}
+	}
 	fmt.Fprintf(w, "\n%s\n", r.AlphaReason)
 	writeLeftOut(w, "Events", r.LeftOut.Events)
 	writeLeftOut(w, "Units", r.LeftOut.Units)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 
@@ -110,6 +111,9 @@ func (s *Store) tryChange(ctx context.Context, act storage.Act, key string, edit
 	if refit {
 		if d, err = s.readDecision(ctx, before.ID, act.At); err != nil {
 			return before.Experiment, err
+		}
+		if definition.ShipBySegment && definition.State == experiment.Stopped && (d.progress.Recounting || !slices.Equal(before.Groupings(), definition.Groupings())) {
+			return before.Experiment, experiment.Conflict("ship_by_segment", "the segments' leaders are not known until the experiment has been counted again; stop without it, and set it in a moment")
 		}
 		d.input.Experiment, d.input.Change = next, changes.String()
 		if err := d.fit(); err != nil {

@@ -10,7 +10,6 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/shopspring/decimal"
 
-	"temper/internal/allocation"
 	"temper/internal/analysis"
 	"temper/internal/counting"
 	"temper/internal/experiment"
@@ -72,26 +71,35 @@ func (s *Store) Decide(ctx context.Context, id int32, now time.Time) error {
 
 func (s *Store) readDecision(ctx context.Context, id int32, now time.Time) (d decision, err error) {
 	var tallies counting.Tallies
-	var policies []queries.PoliciesRow
+	var labels map[string][]string
 	if err := s.DB.Snapshot(ctx, func(tx storage.Tx) error {
 		if d.record, err = ByID(ctx, tx.Queries, id); err != nil {
 			return err
 		}
-		var failures [4]error
+		var failures [5]error
 		d.progress, failures[0] = tx.ProgressOf(ctx, id)
 		tallies, failures[1] = Tallies(ctx, tx.Queries, id, "")
-		policies, failures[2] = tx.Policies(ctx, id)
+		d.input.Policies, failures[2] = Policies(ctx, tx.Queries, id)
+		labels, failures[4] = Labels(ctx, tx.Queries, id)
 		d.input.ImportedPoints, failures[3] = tx.ImportedPoints(ctx, id)
 		return cmp.Or(failures[:]...)
 	}); err != nil {
 		return d, err
 	}
-	summary := tallies.Summarize(d.record.Definition)
+	summary := tallies.SummarizeBy(d.record.Definition, labels, d.input.Policies)
 	d.input.Experiment, d.input.Tallies, d.input.Caps, d.input.Now = d.record.Experiment, summary.Cells, summary.Caps, now.UTC()
-	for _, policy := range policies {
-		d.input.Policies = append(d.input.Policies, allocation.Policy(policy))
-	}
+	d.input.Attributes = summary.Attributes
 	return d, nil
+}
+
+// Labels reads, for each of an experiment's attributes, the values that have tallies of their own.
+func Labels(ctx context.Context, q *queries.Queries, id int32) (map[string][]string, error) {
+	rows, err := q.SegmentLabels(ctx, id)
+	labels := map[string][]string{}
+	for _, row := range rows {
+		labels[row.Attribute] = row.Labels
+	}
+	return labels, err
 }
 
 // Tallies reads those of an experiment's tallies whose measure starts with the prefix.
@@ -101,11 +109,14 @@ func Tallies(ctx context.Context, q *queries.Queries, id int32, prefix counting.
 	for _, row := range rows {
 		sums := &counting.Sums{Count: row.Count, Terms: make([]decimal.Decimal, len(row.Terms))}
 		for i, term := range row.Terms {
+			if term == "0" {
+				continue // as most of an attribute's terms are
+			}
 			if sums.Terms[i], err = decimal.NewFromString(term); err != nil {
 				return nil, err
 			}
 		}
-		cell := counting.Cell{Period: row.Period, Day: row.Day, Arm: row.Arm}
+		cell := counting.Cell{Period: row.Period, Day: row.Day, Stratum: row.Stratum, Arm: row.Arm}
 		tallies[counting.Entry{Experiment: id, Measure: counting.Measure(row.Measure), Cell: cell, Band: row.Band}] = sums
 	}
 	return tallies, err
@@ -152,13 +163,14 @@ func (d *decision) save(ctx context.Context, tx storage.Tx, revision int64) erro
 		} else if int(latest.Version) != len(d.input.Policies) {
 			return errOvertaken
 		}
+		strata, strataErr := storage.AsJSON(d.Strata)
 		inputs, err := storage.AsJSON(d.Inputs)
-		if err != nil {
+		if err := cmp.Or(strataErr, err); err != nil {
 			return err
 		}
 		entry.Reason = d.Reason
 		if err := addVersion(ctx, tx, d.record, revision, queries.InsertPolicyParams{
-			Version: latest.Version + 1, Split: d.Split, Reason: d.Reason, Inputs: inputs, CreatedAt: d.input.Now,
+			Version: latest.Version + 1, Split: d.Split, Strata: strata, Reason: d.Reason, Inputs: inputs, CreatedAt: d.input.Now,
 		}); err != nil {
 			return err
 		}

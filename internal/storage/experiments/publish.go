@@ -38,6 +38,19 @@ func (s *Store) Publication(ctx context.Context, key string) (p allocation.Publi
 	return p, json.Unmarshal(body, &p)
 }
 
+// Policies reads every version of an experiment's policy.
+func Policies(ctx context.Context, q *queries.Queries, id int32) (allocation.Policies, error) {
+	rows, err := q.Policies(ctx, id)
+	policies := make(allocation.Policies, len(rows))
+	for i, row := range rows {
+		policies[i] = allocation.Policy{Version: row.Version, Split: row.Split}
+		if err := json.Unmarshal(row.Strata, &policies[i].Strata); err != nil {
+			return nil, err
+		}
+	}
+	return policies, err
+}
+
 // Move is one version of an experiment's split, and the reason for it.
 type Move = queries.RecentMovesRow
 
@@ -55,8 +68,12 @@ func publish(ctx context.Context, tx storage.Tx, p allocation.Publication, revis
 	return tx.Publish(ctx, p.Key, revision, body)
 }
 
-func (r Record) publish(ctx context.Context, tx storage.Tx, version int32, split []float64, revision int64) (err error) {
-	p := allocation.Publish(r.Experiment, allocation.Policy{Version: version, Split: split}, uint64(r.row.Salt), r.row.Edits)
+func (r Record) publish(ctx context.Context, tx storage.Tx, version int32, split []float64, strata []byte, revision int64) (err error) {
+	policy := allocation.Policy{Version: version, Split: split}
+	if err := json.Unmarshal(strata, &policy.Strata); err != nil {
+		return err
+	}
+	p := allocation.Publish(r.Experiment, policy, uint64(r.row.Salt), r.row.Edits)
 	if p.OnlyImports, err = r.onlyImports(ctx, tx.Queries); err != nil {
 		return err
 	}
@@ -68,7 +85,7 @@ func (r Record) republish(ctx context.Context, tx storage.Tx, revision int64) er
 	if err != nil {
 		return err
 	}
-	return r.publish(ctx, tx, latest.Version, latest.Split, revision)
+	return r.publish(ctx, tx, latest.Version, latest.Split, latest.Strata, revision)
 }
 
 func (r Record) onlyImports(ctx context.Context, q *queries.Queries) (bool, error) {
@@ -105,7 +122,7 @@ func addVersion(ctx context.Context, tx storage.Tx, r Record, revision int64, po
 	if err := tx.InsertPolicy(ctx, policy); err != nil {
 		return err
 	}
-	return r.publish(ctx, tx, policy.Version, policy.Split, revision)
+	return r.publish(ctx, tx, policy.Version, policy.Split, policy.Strata, revision)
 }
 
 // keepSplit publishes a change that leaves the split as it is. A worker brings the report up to date.
@@ -114,7 +131,7 @@ func keepSplit(ctx context.Context, tx storage.Tx, r Record, revision int64, cha
 	if err != nil {
 		return err
 	}
-	next := queries.InsertPolicyParams{Version: latest.Version + 1, Split: latest.Split, Reason: analysis.KeptSplitReason(change), Inputs: latest.Inputs, CreatedAt: now}
+	next := queries.InsertPolicyParams{Version: latest.Version + 1, Split: latest.Split, Strata: latest.Strata, Reason: analysis.KeptSplitReason(change), Inputs: latest.Inputs, CreatedAt: now}
 	if err := addVersion(ctx, tx, r, revision, next); err != nil {
 		return err
 	}

@@ -115,7 +115,7 @@ func insertAssignments(ctx context.Context, q *queries.Queries, fresh allocation
 		rows.Units, rows.Experiments = append(rows.Units, a.Unit), append(rows.Experiments, a.Experiment)
 		rows.Arms, rows.Periods = append(rows.Arms, a.Arm), append(rows.Periods, a.Period)
 		rows.Awaiting, rows.FromClients = append(rows.Awaiting, a.AwaitsExposure), append(rows.FromClients, a.FromClient)
-		rows.Attributes = append(rows.Attributes, string(a.Attributes))
+		rows.Strata, rows.Attributes = append(rows.Strata, a.Stratum), append(rows.Attributes, string(a.Attributes))
 	}
 	return q.InsertAssignments(ctx, rows)
 }

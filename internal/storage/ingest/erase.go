@@ -7,7 +7,9 @@ import (
 
 	"temper/internal/counting"
 	"temper/internal/experiment"
+	"temper/internal/expression"
 	"temper/internal/storage"
+	"temper/internal/storage/experiments"
 )
 
 // Erasure counts what was erased.
@@ -34,6 +36,9 @@ func (s Store) Erase(ctx context.Context, act storage.Act, ids []string) (erased
 	err = s.DB.Transact(ctx, func(tx storage.Tx) error {
 		rules, err := s.Experiments.Rules(ctx, tx.Queries)
 		if err != nil {
+			return err
+		}
+		if err := eraseLabels(ctx, tx, ids); err != nil {
 			return err
 		}
 		// A robot's events take long to delete, so that comes before the links' lock.
@@ -64,4 +69,30 @@ func (s Store) Erase(ctx context.Context, act storage.Act, ids []string) (erased
 		return cmp.Or(tx.SaveArrivals(ctx, arrivals), tx.Audit(ctx, act, "unit.erase", "", erased))
 	})
 	return erased, err
+}
+
+// eraseLabels removes the names of segments in which the ids are the only units, since a value may be as personal as an address.
+func eraseLabels(ctx context.Context, tx storage.Tx, ids []string) error {
+	assignments, err := tx.AssignmentsOf(ctx, ids)
+	for _, a := range assignments {
+		if a.Attributes == "" {
+			continue
+		}
+		labels, err := experiments.Labels(ctx, tx.Queries, a.ExperimentID)
+		if err != nil {
+			return err
+		}
+		for name, value := range expression.Stored(a.Attributes).Fields() {
+			if label := experiment.SegmentOf(value); slices.Contains(labels[name], label) {
+				shared, err := tx.OthersHaveAttribute(ctx, a.ExperimentID, ids, name, label)
+				if err == nil && !shared {
+					err = tx.EraseSegmentLabel(ctx, label, a.ExperimentID, name)
+				}
+				if err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return err
 }

@@ -98,10 +98,10 @@ SELECT body FROM publications WHERE key = @key;
 SELECT * FROM publications WHERE revision > @after ORDER BY revision;
 
 -- name: InsertPolicy :exec
-INSERT INTO policies (experiment_id, version, split, reason, inputs, created_at) VALUES (@experiment_id, @version, @split, @reason, @inputs, @created_at);
+INSERT INTO policies (experiment_id, version, split, strata, reason, inputs, created_at) VALUES (@experiment_id, @version, @split, @strata, @reason, @inputs, @created_at);
 
 -- name: Policies :many
-SELECT version, split FROM policies WHERE experiment_id = @experiment_id ORDER BY version;
+SELECT version, split, strata FROM policies WHERE experiment_id = @experiment_id ORDER BY version;
 
 -- name: LatestPolicy :one
 SELECT * FROM policies WHERE experiment_id = @experiment_id ORDER BY version DESC LIMIT 1;

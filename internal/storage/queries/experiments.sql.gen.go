@@ -420,13 +420,14 @@ func (q *Queries) InsertExperiment(ctx context.Context, arg InsertExperimentPara
 }
 
 const InsertPolicy = `-- name: InsertPolicy :exec
-INSERT INTO policies (experiment_id, version, split, reason, inputs, created_at) VALUES ($1, $2, $3, $4, $5, $6)
+INSERT INTO policies (experiment_id, version, split, strata, reason, inputs, created_at) VALUES ($1, $2, $3, $4, $5, $6, $7)
 `
 
 type InsertPolicyParams struct {
 	ExperimentID int32
 	Version      int32
 	Split        []float64
+	Strata       []byte
 	Reason       string
 	Inputs       []byte
 	CreatedAt    time.Time
@@ -437,6 +438,7 @@ func (q *Queries) InsertPolicy(ctx context.Context, arg InsertPolicyParams) erro
 		arg.ExperimentID,
 		arg.Version,
 		arg.Split,
+		arg.Strata,
 		arg.Reason,
 		arg.Inputs,
 		arg.CreatedAt,
@@ -454,7 +456,7 @@ func (q *Queries) InsertProgress(ctx context.Context, experimentID int32) error 
 }
 
 const LatestPolicy = `-- name: LatestPolicy :one
-SELECT experiment_id, version, split, reason, inputs, created_at FROM policies WHERE experiment_id = $1 ORDER BY version DESC LIMIT 1
+SELECT experiment_id, version, split, reason, inputs, created_at, strata FROM policies WHERE experiment_id = $1 ORDER BY version DESC LIMIT 1
 `
 
 func (q *Queries) LatestPolicy(ctx context.Context, experimentID int32) (Policy, error) {
@@ -467,6 +469,7 @@ func (q *Queries) LatestPolicy(ctx context.Context, experimentID int32) (Policy,
 		&i.Reason,
 		&i.Inputs,
 		&i.CreatedAt,
+		&i.Strata,
 	)
 	return i, err
 }
@@ -517,12 +520,13 @@ func (q *Queries) NoteImport(ctx context.Context, id int32) (Experiment, error) 
 }
 
 const Policies = `-- name: Policies :many
-SELECT version, split FROM policies WHERE experiment_id = $1 ORDER BY version
+SELECT version, split, strata FROM policies WHERE experiment_id = $1 ORDER BY version
 `
 
 type PoliciesRow struct {
 	Version int32
 	Split   []float64
+	Strata  []byte
 }
 
 func (q *Queries) Policies(ctx context.Context, experimentID int32) ([]PoliciesRow, error) {
@@ -534,7 +538,7 @@ func (q *Queries) Policies(ctx context.Context, experimentID int32) ([]PoliciesR
 	var items []PoliciesRow
 	for rows.Next() {
 		var i PoliciesRow
-		if err := rows.Scan(&i.Version, &i.Split); err != nil {
+		if err := rows.Scan(&i.Version, &i.Split, &i.Strata); err != nil {
 			return nil, err
 		}
 		items = append(items, i)

@@ -5,8 +5,8 @@ SELECT * FROM assignments WHERE unit = ANY (@units::text[]);
 -- The rows come ordered by unit and experiment, so that overlapping commits cannot deadlock.
 -- A mark for each shard would double the cost of a small commit, so it writes one that is unsorted.
 WITH stored AS (
-    INSERT INTO assignments (unit, experiment_id, arm, period, awaits_exposure, from_client, attributes, assigned_at, batch)
-    SELECT unnest(@units::text[]), unnest(@experiments::int[]), unnest(@arms::int[]), unnest(@periods::int[]),
+    INSERT INTO assignments (unit, experiment_id, arm, period, stratum, awaits_exposure, from_client, attributes, assigned_at, batch)
+    SELECT unnest(@units::text[]), unnest(@experiments::int[]), unnest(@arms::int[]), unnest(@periods::int[]), unnest(@strata::int[]),
         unnest(@awaiting::boolean[]), unnest(@from_clients::boolean[]), unnest(@attributes::text[]), @at::timestamptz, (SELECT nextval('batches'))
     ON CONFLICT DO NOTHING RETURNING unit),
 marked AS (

@@ -9,7 +9,7 @@ import (
 )
 
 const AssignmentsOf = `-- name: AssignmentsOf :many
-SELECT assigned_at, batch, experiment_id, arm, period, awaits_exposure, from_client, imported, unit, imported_outcome, yielded, attributes FROM assignments WHERE unit = ANY ($1::text[])
+SELECT assigned_at, batch, experiment_id, arm, period, awaits_exposure, from_client, imported, unit, imported_outcome, yielded, stratum, attributes FROM assignments WHERE unit = ANY ($1::text[])
 `
 
 func (q *Queries) AssignmentsOf(ctx context.Context, units []string) ([]Assignment, error) {
@@ -33,6 +33,7 @@ func (q *Queries) AssignmentsOf(ctx context.Context, units []string) ([]Assignme
 			&i.Unit,
 			&i.ImportedOutcome,
 			&i.Yielded,
+			&i.Stratum,
 			&i.Attributes,
 		); err != nil {
 			return nil, err
@@ -182,9 +183,9 @@ func (q *Queries) ForgetCacheVoids(ctx context.Context) error {
 
 const InsertAssignments = `-- name: InsertAssignments :one
 WITH stored AS (
-    INSERT INTO assignments (unit, experiment_id, arm, period, awaits_exposure, from_client, attributes, assigned_at, batch)
-    SELECT unnest($1::text[]), unnest($2::int[]), unnest($3::int[]), unnest($4::int[]),
-        unnest($5::boolean[]), unnest($6::boolean[]), unnest($7::text[]), $8::timestamptz, (SELECT nextval('batches'))
+    INSERT INTO assignments (unit, experiment_id, arm, period, stratum, awaits_exposure, from_client, attributes, assigned_at, batch)
+    SELECT unnest($1::text[]), unnest($2::int[]), unnest($3::int[]), unnest($4::int[]), unnest($5::int[]),
+        unnest($6::boolean[]), unnest($7::boolean[]), unnest($8::text[]), $9::timestamptz, (SELECT nextval('batches'))
     ON CONFLICT DO NOTHING RETURNING unit),
 marked AS (
     INSERT INTO marks (shard, size, units) SELECT -1, count(*), array_agg(unit) FROM stored HAVING count(*) > 0)
@@ -196,6 +197,7 @@ type InsertAssignmentsParams struct {
 	Experiments []int32
 	Arms        []int32
 	Periods     []int32
+	Strata      []int32
 	Awaiting    []bool
 	FromClients []bool
 	Attributes  []string
@@ -210,6 +212,7 @@ func (q *Queries) InsertAssignments(ctx context.Context, arg InsertAssignmentsPa
 		arg.Experiments,
 		arg.Arms,
 		arg.Periods,
+		arg.Strata,
 		arg.Awaiting,
 		arg.FromClients,
 		arg.Attributes,

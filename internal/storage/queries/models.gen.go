@@ -29,6 +29,7 @@ type Assignment struct {
 	Unit            string
 	ImportedOutcome *float64
 	Yielded         bool
+	Stratum         int32
 	Attributes      string
 }
 
@@ -130,6 +131,7 @@ type Policy struct {
 	Reason       string
 	Inputs       []byte
 	CreatedAt    time.Time
+	Strata       []byte
 }
 
 type Publication struct {

@@ -73,7 +73,7 @@ ON CONFLICT (unit, experiment_id) DO UPDATE SET arm = excluded.arm, period = exc
 DELETE FROM outcomes WHERE unit = ANY (@units::text[]) AND experiment_id = @experiment_id;
 
 -- name: Tallies :many
-SELECT measure, period, day, arm, band, count, terms::text[] AS terms FROM tallies
+SELECT measure, period, day, stratum, arm, band, count, terms::text[] AS terms FROM tallies
 WHERE experiment_id = @experiment_id AND measure BETWEEN @prefix::text AND @prefix::text || '~';
 
 -- name: NoteProgress :execrows
@@ -88,10 +88,10 @@ UPDATE progress SET
 FROM locked WHERE progress.experiment_id = locked.experiment_id;
 
 -- name: AddTallies :exec
-INSERT INTO tallies (experiment_id, measure, period, day, arm, band, count, terms)
-SELECT unnest(@experiments::int[]), unnest(@measures::text[]), unnest(@periods::int[]), unnest(@days::int[]), unnest(@arms::int[]), unnest(@bands::float8[]),
+INSERT INTO tallies (experiment_id, measure, period, day, stratum, arm, band, count, terms)
+SELECT unnest(@experiments::int[]), unnest(@measures::text[]), unnest(@periods::int[]), unnest(@days::int[]), unnest(@strata::int[]), unnest(@arms::int[]), unnest(@bands::float8[]),
     unnest(@counts::bigint[]), string_to_array(unnest(@terms::text[]), ',')::numeric[]
-ON CONFLICT (experiment_id, measure, period, day, arm, band) DO UPDATE SET count = tallies.count + excluded.count, terms = ARRAY(
+ON CONFLICT (experiment_id, measure, period, day, stratum, arm, band) DO UPDATE SET count = tallies.count + excluded.count, terms = ARRAY(
     SELECT coalesce(tallies.terms[i], 0) + coalesce(excluded.terms[i], 0)
     FROM generate_series(1, greatest(cardinality(tallies.terms), cardinality(excluded.terms))) AS i ORDER BY i);
 

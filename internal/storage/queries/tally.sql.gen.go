@@ -21,10 +21,10 @@ func (q *Queries) AddArrivals(ctx context.Context, names []string, afterBatches 
 }
 
 const AddTallies = `-- name: AddTallies :exec
-INSERT INTO tallies (experiment_id, measure, period, day, arm, band, count, terms)
-SELECT unnest($1::int[]), unnest($2::text[]), unnest($3::int[]), unnest($4::int[]), unnest($5::int[]), unnest($6::float8[]),
-    unnest($7::bigint[]), string_to_array(unnest($8::text[]), ',')::numeric[]
-ON CONFLICT (experiment_id, measure, period, day, arm, band) DO UPDATE SET count = tallies.count + excluded.count, terms = ARRAY(
+INSERT INTO tallies (experiment_id, measure, period, day, stratum, arm, band, count, terms)
+SELECT unnest($1::int[]), unnest($2::text[]), unnest($3::int[]), unnest($4::int[]), unnest($5::int[]), unnest($6::int[]), unnest($7::float8[]),
+    unnest($8::bigint[]), string_to_array(unnest($9::text[]), ',')::numeric[]
+ON CONFLICT (experiment_id, measure, period, day, stratum, arm, band) DO UPDATE SET count = tallies.count + excluded.count, terms = ARRAY(
     SELECT coalesce(tallies.terms[i], 0) + coalesce(excluded.terms[i], 0)
     FROM generate_series(1, greatest(cardinality(tallies.terms), cardinality(excluded.terms))) AS i ORDER BY i)
 `
@@ -34,6 +34,7 @@ type AddTalliesParams struct {
 	Measures    []string
 	Periods     []int32
 	Days        []int32
+	Strata      []int32
 	Arms        []int32
 	Bands       []float64
 	Counts      []int64
@@ -46,6 +47,7 @@ func (q *Queries) AddTallies(ctx context.Context, arg AddTalliesParams) error {
 		arg.Measures,
 		arg.Periods,
 		arg.Days,
+		arg.Strata,
 		arg.Arms,
 		arg.Bands,
 		arg.Counts,
@@ -568,7 +570,7 @@ func (q *Queries) TakeMarks(ctx context.Context, shard int32, liveUnits int64, r
 }
 
 const Tallies = `-- name: Tallies :many
-SELECT measure, period, day, arm, band, count, terms::text[] AS terms FROM tallies
+SELECT measure, period, day, stratum, arm, band, count, terms::text[] AS terms FROM tallies
 WHERE experiment_id = $1 AND measure BETWEEN $2::text AND $2::text || '~'
 `
 
@@ -576,6 +578,7 @@ type TalliesRow struct {
 	Measure string
 	Period  int32
 	Day     int32
+	Stratum int32
 	Arm     int32
 	Band    float64
 	Count   int64
@@ -595,6 +598,7 @@ func (q *Queries) Tallies(ctx context.Context, experimentID int32, prefix string
 			&i.Measure,
 			&i.Period,
 			&i.Day,
+			&i.Stratum,
 			&i.Arm,
 			&i.Band,
 			&i.Count,

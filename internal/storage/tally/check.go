@@ -49,7 +49,7 @@ func (s Store) Check(ctx context.Context, id int32, now time.Time) (differences 
 			return err
 		}
 		if !sealed {
-			if err := (&rebuilder{tx: tx, rules: rules, now: now}).addAfresh(ctx, id, waiting, fresh); err != nil {
+			if err := new(s.newRebuilder(tx, rules, now)).addAfresh(ctx, id, waiting, fresh); err != nil {
 				return err
 			}
 		}

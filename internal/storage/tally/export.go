@@ -52,7 +52,7 @@ func (s Store) export(ctx context.Context, id int32, begin func(experiment.Exper
 		}
 		progress, progressErr := tx.ProgressOf(ctx, r.ID)
 		points, pointsErr := tx.ImportedPoints(ctx, r.ID)
-		policies, policiesErr := tx.Policies(ctx, r.ID)
+		policies, policiesErr := experiments.Policies(ctx, tx.Queries, r.ID)
 		tallies, err := experiments.Tallies(ctx, tx.Queries, r.ID, "")
 		if err := cmp.Or(progressErr, pointsErr, policiesErr, err); err != nil {
 			return err
@@ -66,7 +66,7 @@ func (s Store) export(ctx context.Context, id int32, begin func(experiment.Exper
 		return eachStored(ctx, tx, r.ID, func(o *counting.Outcome) error {
 			unit := ExportedUnit{Outcome: o, Capped: summary.Capped(o)}
 			if o.Period > counting.DatedImport {
-				unit.Probability = &policies[o.Period-1].Split[o.Arm]
+				unit.Probability = new(policies.Share(o.Period, o.Stratum, o.Arm))
 			}
 			return visit(unit)
 		})

@@ -28,6 +28,7 @@ var firstOwnName, lastOwnName = experiment.ExposureEvent(""), experiment.ForcedE
 
 // rebuilder works out outcomes from the raw rows.
 type rebuilder struct {
+	db    *storage.DB
 	tx    storage.Tx
 	rules experiments.Rules
 	now   time.Time
@@ -37,6 +38,12 @@ type rebuilder struct {
 	// links holds those of all units so far.
 	links      identity.Links
 	eventsRead int
+	// labels holds each experiment's segment labels, once they are needed.
+	labels map[int32]map[string][]string
+}
+
+func (s Store) newRebuilder(tx storage.Tx, rules experiments.Rules, now time.Time) rebuilder {
+	return rebuilder{db: s.DB, tx: tx, rules: rules, now: now, recounts: map[int32]bool{}, labels: map[int32]map[string][]string{}}
 }
 
 // rebuild stores the units' outcomes where they have changed, and returns the units that it had no room for.
@@ -129,7 +136,11 @@ func (r *rebuilder) eachOutcome(ctx context.Context, people [][]counting.Partici
 						return done, err
 					}
 				}
-				if err := visit(new(person[i].Outcome(events, r.now))); err != nil {
+				o := person[i].Outcome(events, r.now)
+				if err := r.group(ctx, person[i].Rules, &o); err != nil {
+					return done, err
+				}
+				if err := visit(&o); err != nil {
 					return done, err
 				}
 			}

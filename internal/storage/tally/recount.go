@@ -12,6 +12,7 @@ import (
 
 // StartRecounts marks every unit of each experiment whose rules have changed, unless another process is at it.
 func (s Store) StartRecounts(ctx context.Context) (failures error) {
+	failures = s.reviewLabels(ctx)
 	wanted, err := s.DB.WantedRecounts(ctx)
 	for _, ref := range wanted {
 		if err := s.startRecount(ctx, ref.ID); err != nil && !errors.Is(err, storage.ErrNotFound) {
@@ -42,6 +43,12 @@ func (s Store) startRecount(ctx context.Context, id int32) error {
 func (s Store) FinishRecount(ctx context.Context, id int32, clock func() time.Time, counted func(marks int)) error {
 	for {
 		progress, err := s.DB.ProgressOf(ctx, id)
+		// What was just counted may call for another recount.
+		if err == nil && !progress.Recounting {
+			if err = s.reviewLabels(ctx); err == nil {
+				progress, err = s.DB.ProgressOf(ctx, id)
+			}
+		}
 		if err != nil || !progress.Recounting {
 			return storage.Missing(err, "the experiment")
 		}

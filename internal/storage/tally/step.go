@@ -83,7 +83,7 @@ func (s Store) step(ctx context.Context, shard int32, now time.Time) (Progress, 
 		if err != nil {
 			return err
 		}
-		st.rebuilder, st.stale = rebuilder{tx: tx, rules: rules, now: now, recounts: map[int32]bool{}}, slices.Clone(rules.Unreadable)
+		st.rebuilder, st.stale = s.newRebuilder(tx, rules, now), slices.Clone(rules.Unreadable)
 		st.take(marks)
 		// Under a clock that was ahead, windows may have closed early.
 		if locked.CountedAt.After(now.Add(clockTolerance)) {

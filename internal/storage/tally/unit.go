@@ -85,7 +85,7 @@ func (s Store) Unit(ctx context.Context, id, after string, limit int, now time.T
 		return unit, err
 	}
 	err = s.DB.Snapshot(ctx, func(tx storage.Tx) error {
-		r := unitReader{rebuilder: rebuilder{tx: tx, rules: rules, now: now}, Unit: &unit}
+		r := unitReader{rebuilder: s.newRebuilder(tx, rules, now), Unit: &unit}
 		var person storage.People
 		if err := person.LoadLinks(ctx, tx.Queries, []string{id}); err != nil {
 			return err

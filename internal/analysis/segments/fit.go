@@ -1,0 +1,95 @@
+package segments
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"temper/internal/analysis/model"
+	"temper/internal/experiment"
+	"temper/internal/robustbed"
+)
+
+// Fit is the whole experiment's fit, with one segment's estimates and contests in place of its own.
+type Fit struct {
+	model.Fit
+	study *Study
+	at    int
+}
+
+// Fit gives that of the segment at an index.
+func (s *Study) Fit(whole model.Fit, segment int) Fit { return Fit{whole, s, segment} }
+
+// belief is in the metric's own units. ok is false for an arm that has no units in the segment, or nothing to be compared with.
+func (f Fit) belief(arm int) (mean, variance float64, ok bool) {
+	g, b := &f.study.segments[f.at], f.study.beliefs[f.at*f.study.arms+arm]
+	if g.level == 0 || g.totals[arm].Units == 0 || math.IsInf(b.Variance, 1) {
+		return 0, 0, false
+	}
+	if mean = b.Mean * g.level; f.study.metric.Type == experiment.Conversion {
+		edge := 0.5 / float64(g.units())
+		mean = min(max(mean, edge), 1-edge)
+	}
+	return mean, b.Variance * g.level * g.level, true
+}
+
+// Estimates gives posteriors that borrow from the other segments, beside adjusted figures that do not.
+func (f Fit) Estimates() []model.ArmEstimate {
+	g, estimates := &f.study.segments[f.at], make([]model.ArmEstimate, f.study.arms)
+	for arm, units := range g.adjusted.Units {
+		if units > 0 {
+			estimates[arm].EffectiveUnits, estimates[arm].Adjusted = &units, new(g.adjusted.Sums[arm]/units)
+		}
+		mean, variance, ok := f.belief(arm)
+		if !ok {
+			continue
+		}
+		// The segment's own level is uncertain too, though it cancels between its arms.
+		variance += g.variance / float64(g.units())
+		var belief robustbed.Belief = robustbed.Normal{Centre: mean, SD: math.Sqrt(variance)}
+		if f.study.metric.Type == experiment.Conversion {
+			size := max(mean*(1-mean)/variance-1, 0.5/min(mean, 1-mean))
+			belief = robustbed.Beta{A: mean * size, B: (1 - mean) * size}
+		}
+		estimates[arm].Posterior = model.PosteriorOf(belief)
+	}
+	return estimates
+}
+
+// Compare sets two arms against each other within the segment.
+func (f Fit) Compare(arm, rival int) (c model.Contest, ok bool) {
+	g := &f.study.segments[f.at]
+	for i, k := range [...]int{arm, rival} {
+		if c.Means[i], c.Variances[i], ok = f.belief(k); !ok {
+			return c, false
+		}
+		c.Thin = c.Thin || g.totals[k].Sample(f.study.metric) < model.LeastUnits
+	}
+	c.Lead, c.Variance, c.Level = f.study.metric.Direction.Sign()*(c.Means[0]-c.Means[1]), c.Variances[0]+c.Variances[1], g.level
+	return c, true
+}
+
+// Rank ranks those of the active arms that have a belief. leader is −1 if under two do.
+func (f Fit) Rank(active []int) (rankings []model.Ranking, leader int) {
+	var beliefs []robustbed.Belief
+	var merits []float64
+	rankings = make([]model.Ranking, f.study.arms)
+	measured := slices.DeleteFunc(slices.Clone(active), func(arm int) bool {
+		mean, variance, ok := f.belief(arm)
+		if merit := f.study.metric.Direction.Sign() * mean; ok {
+			beliefs, merits = append(beliefs, robustbed.Normal{Centre: merit, SD: math.Sqrt(variance)}), append(merits, merit)
+		}
+		return !ok
+	})
+	if len(measured) < 2 {
+		return rankings, -1
+	}
+	if len(measured) == len(active) {
+		probability, expectedLoss := robustbed.ProbabilityBest(beliefs)
+		for i, arm := range measured {
+			rankings[arm] = model.Ranking{ProbabilityBest: &probability[i], ExpectedLoss: &expectedLoss[i]}
+		}
+	}
+	return rankings, measured[floats.MaxIdx(merits)]
+}

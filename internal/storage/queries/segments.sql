@@ -1,0 +1,32 @@
+-- name: SegmentLabels :many
+SELECT attribute, labels FROM segment_labels WHERE experiment_id = @experiment_id;
+
+-- name: AddSegmentLabel :one
+INSERT INTO segment_labels (experiment_id, attribute, labels) SELECT id, @attribute::text, ARRAY[@label::text] FROM experiments WHERE id = @experiment_id
+ON CONFLICT (experiment_id, attribute) DO UPDATE SET labels = CASE
+    WHEN segment_labels.labels @> excluded.labels OR cardinality(segment_labels.labels) >= @most::int THEN segment_labels.labels
+    ELSE segment_labels.labels || excluded.labels END
+RETURNING labels;
+
+-- name: CrowdedAttributes :many
+SELECT id, attribute, labels, count AS overflow FROM segment_labels
+JOIN experiments ON experiments.id = segment_labels.experiment_id
+JOIN tallies ON tallies.experiment_id = segment_labels.experiment_id AND measure = @prefix::text || attribute
+WHERE count >= review_at AND stopped_at IS NULL;
+
+-- name: ClaimLabelReview :execrows
+UPDATE segment_labels SET review_at = 2 * @overflow::bigint WHERE experiment_id = @experiment_id AND attribute = @attribute AND review_at <= @overflow::bigint;
+
+-- name: CommonestLabels :many
+SELECT coalesce(detail -> 'with' ->> @attribute::text, '')::text AS label, count(*) AS units FROM outcomes
+WHERE experiment_id = @experiment_id AND detail -> 'in' IS NOT NULL GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT @most::bigint;
+
+-- name: ReplaceSegmentLabels :exec
+UPDATE segment_labels SET labels = @labels WHERE experiment_id = @experiment_id AND attribute = @attribute;
+
+-- name: OthersHaveAttribute :one
+SELECT EXISTS (
+    SELECT FROM assignments WHERE experiment_id = @experiment_id AND unit <> ALL (@ids::text[]) AND nullif(attributes, '')::json ->> @attribute::text = @label::text);
+
+-- name: EraseSegmentLabel :exec
+UPDATE segment_labels SET labels = array_replace(labels, @label::text, '') WHERE experiment_id = @experiment_id AND attribute = @attribute;
