@@ -28,6 +28,7 @@ type simulateCmd struct {
 	Persistence float64   `help:"Correlation of that noise from one day to the next, such as 0.5."`
 	Novelty     float64   `help:"Extra lift of the last arm on its first day, such as 0.3, which halves every three days."`
 	OrderSpread float64   `help:"Make the metric revenue, with lognormal order values of this log-sd."`
+	AddedAfter  int       `placeholder:"DAYS" help:"Add the last arm only after so many days."`
 	Runs        int       `default:"400" help:"Simulated tests."`
 	Seed        uint64    `default:"1" help:"Seed of the random numbers."`
 	JSON        bool      `xor:"format" help:"Print JSON."`
@@ -47,7 +48,7 @@ func (c *simulateCmd) Run(ctx context.Context) error {
 	}
 	world := simulate.World{
 		Rates: c.Rates, Units: c.Units, Days: c.Days, Recomputes: c.Recomputes,
-		Drift: c.Drift, Noise: c.Noise, Persistence: c.Persistence, Novelty: c.Novelty, OrderSpread: c.OrderSpread,
+		Drift: c.Drift, Noise: c.Noise, Persistence: c.Persistence, Novelty: c.Novelty, OrderSpread: c.OrderSpread, AddedAfter: c.AddedAfter,
 	}
 	summary, err := simulate.Run(ctx, simulate.Policy(c.Policy), world, c.options(c.Runs))
 	if err != nil {

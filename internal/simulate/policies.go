@@ -78,6 +78,8 @@ func newExperimenter(policy Policy, w World) (experimenter, error) {
 		return nil, fmt.Errorf("policy: %q is not one of %q", policy, slices.Concat(goals, rivals))
 	case policy == Sequential:
 		return &sequential{world: w, arms: make([]counting.Moments, len(w.Rates))}, nil
+	case w.AddedAfter > 0:
+		return nil, fmt.Errorf("policy: %s cannot add an arm; with added-after use one of %q", policy, goals)
 	case w.OrderSpread > 0:
 		return nil, fmt.Errorf("policy: %s knows only conversions; with order-spread use sequential or one of %q", policy, goals)
 	}
@@ -88,6 +90,8 @@ func newExperimenter(policy Policy, w World) (experimenter, error) {
 type temper struct {
 	analysis.Input
 	recomputes int
+	// addAfter is the number of looks after which an arm is added, or 0.
+	addAfter int
 }
 
 var firstMidnight = time.Date(2025, 1, 6, 0, 0, 0, 0, time.UTC)
@@ -97,10 +101,14 @@ func newTemper(goal experiment.Goal, w World) (*temper, error) {
 	if w.OrderSpread > 0 {
 		definition.Type = experiment.Value
 	}
-	for arm := range w.Rates {
+	for arm := range w.armsAt(0) {
 		definition.Arms = append(definition.Arms, experiment.Arm{Key: strconv.Itoa(arm)})
 	}
-	return temperFor(definition, w.Recomputes)
+	t, err := temperFor(definition, w.Recomputes)
+	if err == nil {
+		t.addAfter = w.AddedAfter * w.Recomputes
+	}
+	return t, err
 }
 
 func temperFor(definition experiment.Definition, recomputes int) (*temper, error) {
@@ -108,7 +116,7 @@ func temperFor(definition experiment.Definition, recomputes int) (*temper, error
 		return nil, err
 	}
 	experiment := experiment.Experiment{Definition: definition, StartedAt: new(firstMidnight)}
-	return &temper{analysis.Input{Experiment: experiment, Now: firstMidnight}, recomputes}, nil
+	return &temper{Input: analysis.Input{Experiment: experiment, Now: firstMidnight}, recomputes: recomputes}, nil
 }
 
 func (t *temper) start() (analysis.QuickDecision, error) { return t.decide() }
@@ -123,7 +131,7 @@ func (t *temper) decide() (analysis.QuickDecision, error) {
 
 func (t *temper) observe(look int, arms []counting.Moments) (analysis.QuickDecision, error) {
 	first := counting.Cell{Period: int32(len(t.Policies)), Day: counting.DayOf(t.Now)}
-	if len(t.Tallies) == 0 || t.Tallies[len(t.Tallies)-len(arms)].Cell != first {
+	if len(t.Tallies) < len(arms) || t.Tallies[len(t.Tallies)-len(arms)].Cell != first {
 		metrics := make([]counting.Moments, len(arms))
 		for cell := first; int(cell.Arm) < len(arms); cell.Arm++ {
 			t.Tallies = append(t.Tallies, counting.Tally{Cell: cell, Metrics: metrics[cell.Arm : cell.Arm+1]})
@@ -135,6 +143,11 @@ func (t *temper) observe(look int, arms []counting.Moments) (analysis.QuickDecis
 		current[arm].Metrics[0] = current[arm].Metrics[0].Plus(moments)
 	}
 	t.Now = firstMidnight.Add(time.Duration(86400*(look+1)/t.recomputes) * time.Second)
+	if t.Change = ""; look+1 == t.addAfter {
+		next := t.Experiment.Definition
+		next.Arms = append(slices.Clone(next.Arms), experiment.Arm{Key: strconv.Itoa(len(arms))})
+		t.Experiment, t.Change = t.Experiment.Redefined(next, t.Now), "added an arm"
+	}
 	return t.decide()
 }
 

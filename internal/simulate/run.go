@@ -114,17 +114,17 @@ func runOnce(ctx context.Context, policy Policy, t *traffic) (outcome, error) {
 		return outcome{}, err
 	}
 	result := outcome{verdictUnits: math.Inf(1), verdictDays: math.Inf(1), winnerUnits: math.Inf(1)}
-	best, meanSeason := slices.Max(t.Rates), 0.0
-	tied := slices.Contains(t.Rates[slices.Index(t.Rates, best)+1:], best)
 	for look := range t.looks() {
 		if err := ctx.Err(); err != nil {
 			return outcome{}, err
 		}
+		rates := t.Rates[:t.armsAt(look)]
+		best := slices.Max(rates)
+		tied := slices.Contains(rates[slices.Index(rates, best)+1:], best)
 		arms := t.draw(look, outlook.Split)
 		for arm, moments := range arms {
 			result.regret += float64(moments.Units) * (best - t.Rates[arm]) * t.season(look)
 		}
-		meanSeason += t.season(look) / float64(t.looks())
 		if outlook, err = player.observe(look, arms); err != nil {
 			return outcome{}, err
 		}
@@ -146,10 +146,10 @@ func runOnce(ctx context.Context, policy Policy, t *traffic) (outcome, error) {
 		result.falseAlarm = result.falseAlarm || outlook.State == analysis.Unhealthy
 	}
 
-	result.pickedBest = outlook.Leader >= 0 && t.Rates[outlook.Leader] == best
+	result.pickedBest = outlook.Leader >= 0 && t.Rates[outlook.Leader] == slices.Max(t.Rates)
 	all, err := player.intervals()
 	for i, arm := range all {
-		result.coverage += covers(arm.difference, (t.Rates[i+1]-t.Rates[0])*meanSeason) / float64(len(all))
+		result.coverage += covers(arm.difference, (t.Rates[i+1]-t.Rates[0])*t.meanSeason(i+1)) / float64(len(all))
 	}
 	return result, err
 }

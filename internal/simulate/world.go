@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"temper/internal/counting"
@@ -42,6 +43,8 @@ type World struct {
 	// OrderSpread, if above 0, makes the metric revenue: each conversion has a
 	// lognormal value with mean 1 and this log-sd.
 	OrderSpread float64
+	// AddedAfter, if above 0, is the number of days after which the last arm is added.
+	AddedAfter int
 }
 
 func (w World) validate() error {
@@ -65,6 +68,8 @@ func (w World) validate() error {
 		return errors.New("persistence: needs noise, which is what persists")
 	case !between(w.Novelty, -1, 10):
 		return errors.New("novelty: must be from -1 to 10; write 30% as 0.3")
+	case w.AddedAfter < 0 || w.AddedAfter >= w.Days || w.AddedAfter > 0 && len(w.Rates) < 3:
+		return errors.New("added-after: needs at least three rates, and must be fewer days than the test has")
 	case !between(w.OrderSpread, 0, 3):
 		return errors.New("order-spread: must be from 0 to 3")
 	case w.OrderSpread > 0 && w.Units > maxRevenueUnits:
@@ -74,6 +79,25 @@ func (w World) validate() error {
 }
 
 func (w World) looks() int { return w.Days * w.Recomputes }
+
+// armsAt is how many arms there are in the stretch that ends with a look.
+func (w World) armsAt(look int) int {
+	if look < w.AddedAfter*w.Recomputes {
+		return len(w.Rates) - 1
+	}
+	return len(w.Rates)
+}
+
+// meanSeason is over the days on which an arm runs.
+func (w World) meanSeason(arm int) float64 {
+	var seasons []float64
+	for look := range w.looks() {
+		if arm < w.armsAt(look) {
+			seasons = append(seasons, w.season(look))
+		}
+	}
+	return stat.Mean(seasons, nil)
+}
 
 // unitsBefore is how many units have come when a number of looks have been taken.
 func (w World) unitsBefore(looks int) int64 { return w.Units * int64(looks) / int64(w.looks()) }
