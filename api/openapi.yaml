@@ -102,6 +102,8 @@ paths:
     patch:
       operationId: changeExperiment
       summary: Change an experiment (admin)
+      parameters:
+        - $ref: "#/components/parameters/IfMatch"
       description: |
         Each field that is given replaces the stored one, and null clears it. After the draft, arms are
         matched by key and changed in the same way, and a new key adds an arm. A change that would invalidate the data answers 409.
@@ -114,6 +116,8 @@ paths:
     delete:
       operationId: deleteExperiment
       summary: Delete a stopped or draft experiment with its assignments (admin)
+      parameters:
+        - $ref: "#/components/parameters/IfMatch"
       responses:
         "204": {description: It is gone.}
         default: {$ref: "#/components/responses/Problem"}
@@ -746,6 +750,7 @@ components:
     writeKey: {type: http, scheme: basic, description: "The key as the user name, with no password."}
   parameters:
     ExperimentKey: {name: key, in: path, required: true, schema: {type: string}}
+    IfMatch: {name: If-Match, in: header, schema: {type: string}, description: "The ETag of a read or a change. If the experiment has changed since, the answer is 412."}
     After: {name: after, in: query, schema: {type: string}, description: The `next` of the page before.}
     Limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
   requestBodies:
@@ -879,7 +884,9 @@ components:
         key: {type: string, pattern: "^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$"}
         description: {type: string, nullable: true, maxLength: 2000}
         state: {type: string, enum: [draft, running, paused, halted, stopped], description: "While it is halted everyone gets the control, and nothing that happens counts."}
-        shipped_arm: {type: string, nullable: true, description: The arm that everyone gets once the experiment is stopped.}
+        shipped_arm: {type: string, nullable: true, description: The arm that is served once the experiment is stopped.}
+        rollout_percent: {type: number, format: double, nullable: true, minimum: 0, maximum: 100, description: "For a stopped experiment: the share of units that get what was shipped, 100 unless given. The rest get the control."}
+        decision: {type: string, nullable: true, maxLength: 2000, description: "For a stopped experiment: why it was decided so."}
         type: {$ref: "#/components/schemas/Type"}
         metric: {type: string, description: The name of the events that count.}
         direction: {$ref: "#/components/schemas/Direction"}
@@ -1126,6 +1133,32 @@ components:
               properties: {type: object}
               from_client: {type: boolean}
               counted: {type: object, additionalProperties: {type: string}, description: "By experiment: `counted`, or why the event is left out."}
+    Rollout:
+      type: object
+      description: Given while rollout_percent is under 100. It sets the units that get what was shipped against those held back.
+      additionalProperties: false
+      required: [percent, summary, stages]
+      properties:
+        percent: {$ref: "#/components/schemas/Number"}
+        summary: {type: string}
+        stages:
+          type: array
+          description: One for each percentage between 0 and 100, latest first. Only the latest has arms, secondary_metrics and health.
+          maxItems: 6
+          items:
+            type: object
+            additionalProperties: false
+            required: [percent, started_at, ended_at, units, state, summary]
+            properties:
+              percent: {$ref: "#/components/schemas/Number"}
+              started_at: {type: string, format: date-time}
+              ended_at: {type: string, format: date-time, nullable: true}
+              units: {$ref: "#/components/schemas/Count"}
+              state: {type: string, enum: [harmful, unhealthy, too_early, confirmed, no_lift, undecided]}
+              summary: {type: string}
+              arms: {type: array, description: held_back and then shipped., items: {$ref: "#/components/schemas/ArmResult"}}
+              secondary_metrics: {$ref: "#/components/schemas/Report/properties/secondary_metrics"}
+              health: {$ref: "#/components/schemas/Report/properties/health"}
     Topics: {type: array, minItems: 1, items: {type: string, enum: [verdict, guardrail, health, change]}, description: All four unless given.}
     Webhook:
       type: object
@@ -1231,6 +1264,7 @@ components:
                     units: {$ref: "#/components/schemas/Count"}
                     leader: {type: string, nullable: true}
                     arms: {type: array, items: {$ref: "#/components/schemas/ArmResult"}, description: Posteriors and lifts borrow from the other values.}
+        rollout: {$ref: "#/components/schemas/Rollout"}
         left_out:
           type: object
           description: Counts by reason. The events are the primary metric's.

@@ -28,9 +28,13 @@ ALTER TABLE experiments
     ADD halts timestamptz[] NOT NULL DEFAULT '{}',
     -- When its tallies became final, and its assignments and outcomes began to be removed.
     ADD expired_at timestamptz,
+    -- Set on a stage of another experiment's rollout, which is counted like any experiment and listed nowhere.
+    ADD rollout_of integer REFERENCES experiments,
     ADD imports integer NOT NULL DEFAULT 0,
     -- Rises with each change to how the experiment counts.
     ADD recounts_wanted bigint NOT NULL DEFAULT 0;
+
+CREATE INDEX stages_of_rollouts ON experiments (rollout_of) WHERE rollout_of IS NOT NULL;
 
 UPDATE experiments SET
     imports = (SELECT imports FROM progress WHERE experiment_id = id),
@@ -289,6 +293,8 @@ FROM (SELECT unit, row_number() OVER (ORDER BY unit) / 16000 AS part FROM assign
 
 -- Whether the report, as it was last reviewed, waits for a person.
 ALTER TABLE reports ADD needs_decision boolean NOT NULL DEFAULT false;
+-- The history that the units imported with times would have had.
+ALTER TABLE reports ADD imported_days json NOT NULL DEFAULT '[]';
 
 CREATE TABLE webhooks (
     id            integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY,

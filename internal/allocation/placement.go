@@ -54,6 +54,8 @@ func (p *Publication) Place(person Person, r Request, now time.Time, membershipO
 		return Placement{}, nil
 	case !p.Audience.Holds(r.Attributes):
 		return Placement{Outside: true}, nil
+	case len(p.Stages) > 0:
+		fresh.Arm, fresh.Period = p.pickGroup(person, r.Unit), p.Version
 	default:
 		fresh.Stratum = p.Strata.Of(r.Attributes)
 		fresh.Arm, fresh.Period = p.PickIn(fresh.Stratum, person.User), p.Version

@@ -38,7 +38,9 @@ type Publication struct {
 	Version   int32            `json:"version"`
 	Arms      []ArmShare       `json:"arms"`
 	// Default is the arm of a unit that is not in the experiment.
-	Default        int32               `json:"default"`
+	Default int32 `json:"default"`
+	// Control is what Default is until an arm is shipped.
+	Control        int32               `json:"control,omitzero"`
 	TrafficPercent float64             `json:"traffic_percent"`
 	Group          *experiment.Group   `json:"group,omitzero"`
 	Testers        map[string]int32    `json:"testers,omitempty"`
@@ -50,6 +52,11 @@ type Publication struct {
 	Attributes []string               `json:"attributes,omitempty"`
 	// Strata is the policy's while the experiment runs, and after the stop only if it ships by segment.
 	Strata Strata `json:"strata,omitempty"`
+
+	// Rollout is the stage in which a stopped experiment's units are shipped to or held back, or nil.
+	Rollout *Publication `json:"rollout,omitzero"`
+	// Stages is set only on such a stage. It lists all so far, oldest first, and so ends with that one.
+	Stages []Stage `json:"stages,omitempty"`
 }
 
 // ArmShare is an arm as it is served.
@@ -71,10 +78,10 @@ func Publish(e experiment.Experiment, policy Policy, salt uint64, edits int64) P
 	for i, arm := range arms {
 		p.Arms = append(p.Arms, ArmShare{Key: arm.Key, Value: arm.Value, Share: policy.Split[i], Retired: arm.Retired})
 	}
-	if e.State == experiment.Stopped && e.ShippedArm != "" {
+	if p.Control = p.Default; e.State == experiment.Stopped && e.ShippedArm != "" && e.Rollout() > 0 {
 		p.Default = int32(experiment.ArmIndex(arms, e.ShippedArm))
 	}
-	if e.State != experiment.Stopped || e.ShipBySegment {
+	if e.State != experiment.Stopped || e.ShipBySegment && e.Rollout() > 0 {
 		p.Strata = policy.Strata
 	}
 	if e.TrafficPercent != nil {
@@ -93,6 +100,9 @@ func (p *Publication) Pick(unit string) int32 { return p.PickIn(0, unit) }
 
 // PickIn is Pick under a stratum's split.
 func (p *Publication) PickIn(stratum int32, unit string) int32 {
+	if len(p.Stages) > 0 {
+		return p.groupOf(unit, p.Stages[len(p.Stages)-1].Percent)
+	}
 	hash := xxh3.HashStringSeed(unit, p.Salt)
 	winner, earliest := 0, math.Inf(1)
 	for i := range p.Arms {

@@ -20,7 +20,7 @@ func (r Report) Harms() (all []Harm) {
 			}
 			summary := prose.Sprintf("The arm %s harms the guardrail %s.", arm.Key, metric.Metric)
 			if arm.Lift != nil {
-				summary += " It changes it by " + arm.Lift.asLift() + "."
+				summary += " It changes it by " + arm.Lift.text() + "."
 			}
 			all = append(all, Harm{arm.Key, metric.Metric, summary})
 		}
@@ -28,21 +28,23 @@ func (r Report) Harms() (all []Harm) {
 	return all
 }
 
-func (e Estimate) asLift() string {
-	return prose.Sprintf("%+.1f%% (95%% interval %+.1f%% to %+.1f%%)", 100*e.Estimate, 100*e.Interval[0], 100*e.Interval[1])
-}
-
 // Failing lists the checks of health that fail.
 func (r Report) Failing() []Check {
 	return slices.DeleteFunc(slices.Clone(r.Health), func(check Check) bool { return check.OK })
 }
 
-// NeedsDecision says whether the experiment waits for a person: to ship an arm, or to look into a fault.
+// NeedsDecision says whether the experiment waits for a person: to ship an arm, to end a halt, or to look into a fault.
 func (r Report) NeedsDecision(e experiment.Experiment) bool {
+	if stage := r.Rollout.Current(); stage != nil {
+		return stage.Decided() || stage.Report().faulty()
+	}
 	if e.State == experiment.Draft || e.State == experiment.Stopped {
 		return false
 	}
-	// The worker's trouble is every experiment's, and no reason to put one before another.
-	faulty := slices.ContainsFunc(r.Failing(), func(check Check) bool { return check.Check != "worker" })
-	return faulty || r.Verdict.State.Ships() || r.Verdict.State == Unhealthy
+	return r.faulty() || e.State == experiment.Halted || r.Verdict.State.Ships() || r.Verdict.State == Unhealthy
+}
+
+// faulty leaves out the worker's trouble, which is every experiment's and no reason to put one before another.
+func (r Report) faulty() bool {
+	return slices.ContainsFunc(r.Failing(), func(check Check) bool { return check.Check != "worker" })
 }

@@ -48,6 +48,9 @@ type Report struct {
 	// Segments follows the definition's.
 	Segments []AttributeReport `json:"segments,omitempty"`
 
+	// Rollout is added when the report is read.
+	Rollout *Rollout `json:"rollout,omitzero"`
+
 	LeftOut    LeftOut    `json:"left_out"`
 	Crossovers int64      `json:"crossovers"`
 	FirstSteps FirstSteps `json:"-"`

@@ -32,10 +32,8 @@ func (a *analysis) verdict(state VerdictState, split []float64, r Report) Verdic
 	if state != TooEarly && state != Unhealthy {
 		v.Summary += a.patternSentence(r.Arms)
 	}
-	if a.Experiment.State == experiment.Stopped && a.Experiment.ShipBySegment {
-		v.Summary += " Each segment now gets its own leader."
-	} else if a.Experiment.State == experiment.Stopped {
-		v.Summary += " Everyone now gets " + cmp.Or(a.Experiment.ShippedArm, a.key(a.Experiment.DefaultArm())) + "."
+	if a.Experiment.State == experiment.Stopped {
+		v.Summary += " " + servedSentence(a.Experiment.Definition)
 	}
 	return v
 }

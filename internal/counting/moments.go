@@ -138,6 +138,15 @@ func (m Moments) Sample(metric experiment.Metric) int64 {
 	return m.Units
 }
 
+// Times gives the moments of the same units, with each outcome multiplied by a factor.
+func (m Moments) Times(factor float64) Moments {
+	m.Sum, m.Spread = factor*m.Sum, factor*factor*m.Spread
+	if c := m.Covariates; c != nil {
+		m.Covariates = &Covariates{c.Sums, floats.ScaleTo(make([]float64, len(c.WithOutcome)), factor, c.WithOutcome), c.Products}
+	}
+	return m
+}
+
 // Plus gives the moments of two sets of units together.
 func (m Moments) Plus(other Moments) Moments {
 	both := Moments{Units: m.Units + other.Units, Sum: m.Sum + other.Sum, Spread: m.Spread + other.Spread, Total: m.Total + other.Total, Per: m.Per + other.Per,

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"net/url"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/labstack/echo/v4"
@@ -23,8 +25,10 @@ var (
 )
 
 type createView struct {
-	Arms, Factors, Secondary rows
-	Plan                     *planView
+	Arms, Factors, Secondary, Testers rows
+	// Edit is nil for a new experiment.
+	Edit *editView
+	Plan *planView
 }
 
 // planView is the first split and the forecast of a definition that is not stored.
@@ -49,8 +53,13 @@ func (d *dashboard) createPage(c echo.Context, key *access.Key) error {
 }
 
 func showCreate(c echo.Context, key *access.Key, f *form, plan *planView) error {
-	view := createView{armRows.shown(f), factorRows.shown(f), secondaryRows.shown(f), plan}
-	return page{Template: "create", Title: "New experiment", Section: "experiments", Form: f, Body: view}.show(c, key)
+	view := newCreateView(f)
+	view.Plan = plan
+	return page{Template: "create", Title: "New experiment", Section: "experiments", Form: f, Body: view, Revisited: true}.show(c, key)
+}
+
+func newCreateView(f *form) createView {
+	return createView{Arms: armRows.shown(f), Factors: factorRows.shown(f), Secondary: secondaryRows.shown(f), Testers: testerRows.shown(f)}
 }
 
 func (d *dashboard) create(c echo.Context, key *access.Key) error {
@@ -58,7 +67,7 @@ func (d *dashboard) create(c echo.Context, key *access.Key) error {
 	if err != nil {
 		return err
 	}
-	if f.Adding() != "" {
+	if f.reshaping() {
 		return showCreate(c, key, f, nil)
 	}
 	// The service stops at its first refusal, and these two are the usual ones.
@@ -66,7 +75,13 @@ func (d *dashboard) create(c echo.Context, key *access.Key) error {
 	_ = f.absorb(experiment.CheckName("metric", f.text("metric")))
 	definition := readDefinition(f)
 	if !f.failed() {
-		_, _, err = d.Service.Create(c.Request().Context(), key.Actor(), definition)
+		var e experiment.Experiment
+		var created bool
+		e, created, err = d.Service.Create(c.Request().Context(), key.Actor(), definition)
+		// A double click sends the form twice. Any later repeat means a new experiment, and would silently get the old one.
+		if err == nil && !created && (e.State == experiment.Stopped || d.Service.Clock().Sub(e.CreatedAt) > time.Minute) {
+			f.refuse("key", "is taken by an experiment that is "+strings.Replace(string(e.State), "draft", "a draft", 1)+"; choose another key")
+		}
 	}
 	if err := f.absorb(err); err != nil {
 		return err
@@ -151,6 +166,8 @@ func readDefinition(f *form) experiment.Definition {
 	if f.text("adjust") == "false" {
 		d.Adjust = new(false)
 	}
+	d.Decision = f.text("decision")
+	readParticipants(f, &d)
 	if window := f.duration("window"); window != nil {
 		d.Window = *window
 	}
@@ -163,6 +180,9 @@ func readDefinition(f *form) experiment.Definition {
 		d.Arms = readArms(f, d.Type)
 	}
 	for _, at := range secondaryRows.compact(f) {
+		if f.text(at+"guardrail") != "" && f.text(at+"direction") == "" {
+			f.refuse(at+"direction", "say which way is better, or the guardrail may guard the wrong way; for refunds or errors it is lower")
+		}
 		d.Secondary = append(d.Secondary, experiment.Metric{
 			Name: f.text(at + "metric"), Type: experiment.Type(f.text(at + "type")), Direction: experiment.Direction(f.text(at + "direction")),
 			Cap: f.cap(at + "cap"), Guardrail: f.text(at+"guardrail") != "", MaxHarm: f.number(at + "max_harm"),

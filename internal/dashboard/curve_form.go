@@ -26,8 +26,10 @@ func readCurve(f *form, m *experiment.Model) {
 		}
 		if f.text(at+"control") == "" {
 			f.refuse(at+"control", "is required: it is what everyone outside the experiment gets")
+		} else {
+			m.Control[factor.Name] = f.requiredNumber(at + "control")
 		}
-		m.Factors, m.Control[factor.Name] = append(m.Factors, factor), f.requiredNumber(at+"control")
+		m.Factors = append(m.Factors, factor)
 	}
 	if len(m.Factors) == 0 {
 		f.refuse("factors[0].name", "name the number to vary")

@@ -7,6 +7,8 @@ package dashboard
 import (
 	"io"
 	"net/http"
+	"slices"
+	"strings"
 
 	"github.com/labstack/echo/v4"
 
@@ -29,8 +31,8 @@ type Options struct {
 	// Brief bounds an ordinary request, Bulk one that may remove all of an experiment's
 	// rows, Importing one that uploads a file, and Planning one that runs the planner.
 	Brief, Bulk, Importing, Planning func(Handler) Handler
-	// ReadForm reads a small body, and Upload opens a large one.
-	ReadForm func(echo.Context) ([]byte, error)
+	// ReadForm reads a form's body, and Upload opens a file's.
+	ReadForm func(c echo.Context, signedIn bool) ([]byte, error)
 	Upload   func(echo.Context) (io.Reader, error)
 	// ExportReport and ExportUnits send the CSV files of the experiment in the path's key. ExportUnits bounds itself.
 	ExportReport, ExportUnits Handler
@@ -55,10 +57,15 @@ const (
 // Mount adds the dashboard's pages to a server, and leads / to them.
 func Mount(e *echo.Echo, options Options) {
 	d := &dashboard{Options: options}
+	var pages, actions []string
 	get := func(path string, to audience, serve Handler) {
+		pages = append(pages, path)
 		e.Match([]string{http.MethodGet, http.MethodHead}, root+path, d.guard(to, serve))
 	}
-	post := func(path string, to audience, serve Handler) { e.POST(root+path, d.guard(to, serve)) }
+	post := func(path string, to audience, serve Handler) {
+		actions = append(actions, path)
+		e.POST(root+path, d.guard(to, serve))
+	}
 
 	e.Match([]string{http.MethodGet, http.MethodHead}, "/", func(c echo.Context) error { return seeOther(c, "") })
 	e.RouteNotFound(root+"/*", d.guard(anyone, func(echo.Context, *access.Key) error { return errNoPage }))
@@ -78,13 +85,17 @@ func Mount(e *echo.Echo, options Options) {
 	get("/new", admins, d.createPage)
 	post("/new", admins, d.Brief(d.create))
 	post("/plan", admins, d.Planning(d.preview))
+	get("/plan", anyone, func(c echo.Context, _ *access.Key) error { return seeOther(c, "/new") })
 
 	get("/experiments/:key", readers, d.Brief(d.experimentPage))
 	get("/experiments/:key/moves", readers, d.Brief(d.movesPage))
 	get("/experiments/:key/report.csv", readers, d.Brief(d.ExportReport))
 	get("/experiments/:key/units.csv", readers, d.ExportUnits)
+	get("/experiments/:key/edit", admins, d.Brief(d.editPage))
+	post("/experiments/:key/edit", admins, d.Brief(d.edit))
 	post("/experiments/:key/state", admins, d.Brief(d.setState))
 	post("/experiments/:key/traffic", admins, d.Brief(d.setTraffic))
+	post("/experiments/:key/rollout", admins, d.Brief(d.setRollout))
 	post("/experiments/:key/goal", admins, d.Brief(d.setChoice("goal")))
 	post("/experiments/:key/terms", admins, d.Brief(d.setChoice("terms")))
 	get("/experiments/:key/stop", admins, d.Brief(d.stopPage))
@@ -109,6 +120,26 @@ func Mount(e *echo.Echo, options Options) {
 	post("/keys", admins, d.Brief(d.createKey))
 	get("/keys/:id/revoke", admins, d.Brief(d.revokePage))
 	post("/keys/:id/revoke", admins, d.Brief(d.revoke))
+	get("/keys/:id/origins", admins, d.Brief(d.originsPage))
+	post("/keys/:id/origins", admins, d.Brief(d.setOrigins))
+
+	// A refused form leaves its action in the address bar. Opening that leads to the page above it.
+	for _, action := range actions {
+		if !slices.Contains(pages, action) {
+			get(action, anyone, toPageAbove(action, pages))
+		}
+	}
+}
+
+func toPageAbove(action string, pages []string) Handler {
+	parent := func(path string) string { return path[:strings.LastIndexByte(path, '/')] }
+	return func(c echo.Context, _ *access.Key) error {
+		pattern, path := parent(action), parent(strings.TrimPrefix(c.Request().URL.EscapedPath(), root))
+		for !slices.Contains(pages, pattern) {
+			pattern, path = parent(pattern), parent(path)
+		}
+		return seeOther(c, path)
+	}
 }
 
 // refusal is an error that the dashboard itself gives.
@@ -140,12 +171,10 @@ func (d *dashboard) guard(to audience, serve Handler) echo.HandlerFunc {
 		var key *access.Key
 		var err error
 		if to != anyone {
-			key, err = d.sessionKey(c)
+			key, err = d.signedInKey(c)
 		}
 		switch {
-		case err != nil:
-		case to != anyone && key == nil:
-			err = askToSignIn(c)
+		case err != nil, to != anyone && key == nil:
 		case to == admins && key.Role != access.Admin:
 			err = errReadOnly
 		default:

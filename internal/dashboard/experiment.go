@@ -39,6 +39,7 @@ type experimentView struct {
 	// Each of these is nil where it has nothing to show.
 	Posteriors *posteriorPlots
 	Curve      *curveView
+	Stage      *stageView
 	History    *historyPlots
 	DailyLifts []dailyPlot
 
@@ -72,6 +73,7 @@ func (d *dashboard) showExperiment(c echo.Context, key *access.Key, f *form) err
 	view.Wiring = wire(view.Experiment, Origin(c))
 	for name, stored := range map[string]string{
 		"traffic_percent": strconv.FormatFloat(*cmp.Or(view.TrafficPercent, new(100.0)), 'f', -1, 64),
+		"rollout_percent": exact(view.Rollout()),
 		"goal":            string(view.Goal),
 		"terms":           string(view.Terms),
 	} {
@@ -92,6 +94,7 @@ func (d *dashboard) readExperiment(ctx context.Context, key string, v *experimen
 	if v.Changes, err = d.Service.Access.RecentAudit(ctx, key, 0, recentRows); err != nil {
 		return err
 	}
+	v.Changes = slices.DeleteFunc(v.Changes, func(entry access.AuditEntry) bool { return entry.Deleted })
 	definition, err := json.Marshal(v.Experiment.Definition, json.Deterministic(true), jsontext.WithIndent("  "))
 	v.Definition = string(definition)
 	return err
@@ -103,19 +106,18 @@ func (d *dashboard) drawResults(c echo.Context, v *experimentView) (refresh stri
 	if c.QueryParam("arms") == "all" {
 		listed, refresh = math.MaxInt, v.Path+"?arms=all"
 	}
+	imported, importedErr := d.Service.Experiments.ImportedDays(c.Request().Context(), v.ID)
 	sample, err := d.Service.Experiments.HistorySample(c.Request().Context(), v.Key, min(mostSamples, mostSampledArms/len(v.Report.Arms)))
-	if err == nil {
-		v.draw(sample, foremost(v.Report, listed))
+	if err = cmp.Or(importedErr, err); err == nil {
+		v.draw(course(imported, sample, v.Report), foremost(v.Report, listed))
 	}
 	return refresh, err
 }
 
-func (v *experimentView) draw(sample []experiments.HistoryEntry, listed []int) {
+func (v *experimentView) draw(entries []analysis.HistoryEntry, listed []int) {
 	report, metric, labels := v.Report, v.Metrics()[0], labelArms(v.Report)
-	primary := analysis.MetricReport{Metric: metric.Name, Type: metric.Type, Direction: metric.Direction, Preparation: report.Preparation}
-	for _, arm := range report.Arms {
-		primary.Arms = append(primary.Arms, analysis.ArmResult{Key: arm.Key, Result: arm.Result})
-	}
+	primary := primaryOf(metric, report.Arms)
+	primary.Preparation, v.Stage = report.Preparation, viewStage(v.Experiment, report.Rollout)
 	v.Primary = viewMetric(primary, labels, listed)
 	for row, k := range listed {
 		arm := report.Arms[k]
@@ -127,13 +129,6 @@ func (v *experimentView) draw(sample []experiments.HistoryEntry, listed []int) {
 	}
 	v.LeftOut = slices.Concat(listLeftOut("event", report.LeftOut.Events), listLeftOut("unit", report.LeftOut.Units), listLeftOut("request", report.LeftOut.Requests))
 
-	var entries []analysis.HistoryEntry
-	for _, entry := range sample {
-		if entry.AsOf.Before(report.AsOf) {
-			entries = append(entries, entry.HistoryEntry)
-		}
-	}
-	entries = append(entries, report.HistoryEntry())
 	if report.CurveReport != nil {
 		v.Curve, v.History = viewCurve(report, v.Primary), plotHistory(entries, labels, nil)
 	} else {

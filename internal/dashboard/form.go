@@ -2,10 +2,10 @@ package dashboard
 
 import (
 	"errors"
-	"fmt"
 	"math"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -23,6 +23,8 @@ type form struct {
 	Errors []experiment.FieldError
 	// focus names the field to start in, when none is wrong.
 	focus string
+	// frozen lists the fields that cannot change, as experiment.Definition.Frozen does.
+	frozen []string
 }
 
 func newForm(values url.Values) *form { return &form{values: values} }
@@ -30,7 +32,10 @@ func newForm(values url.Values) *form { return &form{values: values} }
 var errBadForm = refusal{http.StatusBadRequest, "The form could not be read. Reload the page and send it again."}
 
 func (d *dashboard) readForm(c echo.Context) (*form, error) {
-	body, err := d.ReadForm(c)
+	if f, read := c.Get(formMark).(*form); read {
+		return f, nil
+	}
+	body, err := d.ReadForm(c, c.Get(signedInMark) != nil)
 	if err != nil {
 		return nil, err
 	}
@@ -42,8 +47,12 @@ func (d *dashboard) readForm(c echo.Context) (*form, error) {
 		if !utf8.ValidString(values.Get(name)) {
 			return nil, errBadForm
 		}
+		// Browsers send every line break so.
+		values.Set(name, strings.ReplaceAll(values.Get(name), "\r\n", "\n"))
 	}
-	return newForm(values), nil
+	f := newForm(values)
+	c.Set(formMark, f)
+	return f, nil
 }
 
 func (f *form) failed() bool { return len(f.Errors) > 0 }
@@ -77,13 +86,28 @@ func (f *form) number(field string) *float64 {
 	if f.text(field) == "" {
 		return nil
 	}
-	x, err := strconv.ParseFloat(f.text(field), 64)
-	if err != nil || math.IsNaN(x) || math.IsInf(x, 0) {
+	text, percent := strings.CutSuffix(f.text(field), "%")
+	if text = strings.TrimSpace(text); groupedDigits.MatchString(text) {
+		text = strings.NewReplacer(",", "", " ", "").Replace(text)
+	}
+	name := field[strings.LastIndexByte(field, '.')+1:]
+	if percent && slices.Contains(fractionFields, name) {
+		text, percent = text+"e-2", false
+	}
+	x, err := strconv.ParseFloat(text, 64)
+	if err != nil || math.IsNaN(x) || math.IsInf(x, 0) || percent && !slices.Contains(percentFields, name) {
 		f.refuse(field, "must be a number, such as 12 or 0.5")
 		return nil
 	}
 	return &x
 }
+
+var (
+	groupedDigits = regexp.MustCompile(`^-?[1-9]\d{0,2}([, ]\d{3})+(\.\d+)?$`)
+	// Both kinds of field take a percent sign. In the first it changes nothing, and in the second 5% is 0.05.
+	percentFields  = []string{"traffic_percent", "rollout_percent", "rate", "lift", "from", "to"}
+	fractionFields = []string{"min_effect", "min_share", "max_harm", "weight"}
+)
 
 func (f *form) requiredNumber(field string) float64 {
 	if x := f.number(field); x != nil {
@@ -94,15 +118,13 @@ func (f *form) requiredNumber(field string) float64 {
 }
 
 func (f *form) wholeNumber(field string) *int64 {
-	if f.text(field) == "" {
-		return nil
-	}
-	n, err := strconv.ParseInt(f.text(field), 10, 64)
-	if err != nil {
+	x := f.number(field)
+	if x != nil && (*x != math.Trunc(*x) || math.Abs(*x) > 1e15) {
 		f.refuse(field, "must be a whole number")
-		return nil
+	} else if x != nil {
+		return new(int64(*x))
 	}
-	return &n
+	return nil
 }
 
 func (f *form) duration(field string) *experiment.Duration {
@@ -121,7 +143,11 @@ func (f *form) cap(field string) *experiment.Cap {
 	if f.text(field) == "" {
 		return nil
 	}
-	limit, err := experiment.ParseCap(strings.ToLower(f.text(field)))
+	text := strings.ToLower(f.text(field))
+	if groupedDigits.MatchString(text) {
+		text = exact(*f.number(field))
+	}
+	limit, err := experiment.ParseCap(text)
 	if err != nil {
 		f.refuse(field, err.Error())
 	}
@@ -145,7 +171,7 @@ func (f *form) rates(field string) map[string]float64 {
 type field struct {
 	Name, Label, Value, Error string
 	Hint, Example, Kind       string
-	Focus                     bool
+	Focus, Frozen             bool
 	Options                   []option
 }
 
@@ -160,7 +186,15 @@ func (f *form) Field(name, label string) field {
 	if f.failed() {
 		focus = f.Errors[0].Field
 	}
-	return field{Name: name, Label: label, Value: f.values.Get(name), Error: f.errorOf(name), Kind: "text", Focus: name == focus}
+	return field{Name: name, Label: label, Value: f.values.Get(name), Error: f.errorOf(name), Kind: "text", Focus: name == focus, Frozen: f.Frozen(name)}
+}
+
+// Frozen says whether a field cannot change. A factor's row also holds its part of the control, which can.
+func (f *form) Frozen(name string) bool {
+	return !strings.HasSuffix(name, ".control") && slices.ContainsFunc(f.frozen, func(frozen string) bool {
+		rest, within := strings.CutPrefix(name, frozen)
+		return within && (rest == "" || rest[0] == '.' || rest[0] == '[')
+	})
 }
 
 // Touches says whether any field whose name ends in one of the given ways is filled in or wrong.
@@ -199,55 +233,16 @@ func (f field) Of(pairs ...string) field {
 	for pair := range slices.Chunk(pairs, 2) {
 		f.Options = append(f.Options, option{pair[0], pair[1], pair[0] == f.Value})
 	}
+	// A stored value that is not offered must not quietly become the first that is.
+	if !slices.ContainsFunc(f.Options, func(o option) bool { return o.Chosen }) && f.Value != "" {
+		f.Options = append(f.Options, option{f.Value, words(f.Value), true})
+	}
+	if f.Frozen {
+		chosen := max(0, slices.IndexFunc(f.Options, func(o option) bool { return o.Chosen }))
+		f.Options = f.Options[chosen : chosen+1]
+	}
 	return f
 }
 
 // Among is Of for pairs that the page was given.
 func (f field) Among(pairs []string) field { return f.Of(pairs...) }
-
-// rowList is a list of objects in a form, whose fields are named like arms[0].key.
-type rowList struct {
-	name        string
-	columns     []string
-	least, most int
-}
-
-func (l rowList) prefix(row int) string { return fmt.Sprintf("%s[%d].", l.name, row) }
-
-// compact drops the rows that were left empty, so that a row's place is the one
-// that an error names. It gives the prefixes of the rest.
-func (l rowList) compact(f *form) (prefixes []string) {
-	for row := range l.most {
-		from, to := l.prefix(row), l.prefix(len(prefixes))
-		if !slices.ContainsFunc(l.columns, func(column string) bool { return f.text(from+column) != "" }) {
-			continue
-		}
-		prefixes = append(prefixes, to)
-		for _, column := range l.columns {
-			value := f.values.Get(from + column)
-			f.values.Del(from + column)
-			f.values.Set(to+column, value)
-		}
-	}
-	return prefixes
-}
-
-// rows is how a rowList is shown.
-type rows struct {
-	Prefixes []string
-	Full     bool
-}
-
-// shown gives the filled rows and then empty ones, and puts the focus in one that was asked for.
-func (l rowList) shown(f *form) (r rows) {
-	filled := len(l.compact(f))
-	wanted := max(l.least, filled)
-	if f.Adding() == l.name && filled < l.most {
-		wanted, f.focus = min(wanted+1, l.most), l.prefix(filled)+l.columns[0]
-	}
-	for row := range wanted {
-		r.Prefixes = append(r.Prefixes, l.prefix(row))
-	}
-	r.Full = wanted == l.most
-	return r
-}

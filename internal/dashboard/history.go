@@ -6,6 +6,7 @@ import (
 
 	"temper/internal/analysis"
 	"temper/internal/experiment"
+	"temper/internal/storage/experiments"
 )
 
 // historyPlots shows an experiment over time. A plot is nil where it would say nothing.
@@ -17,6 +18,21 @@ type historyPlots struct {
 	Uncoloured int
 }
 
+// course lists, oldest first, the days of imported units, then the stored history, and then the report.
+func course(imported []analysis.HistoryEntry, sample []experiments.HistoryEntry, report analysis.Report) (entries []analysis.HistoryEntry) {
+	// With nothing but a file, the time since it ended would squeeze its days into a corner.
+	if n := len(imported); n > 1 && imported[n-1].Units == report.Units && len(imported[n-1].Arms) == len(report.Arms) {
+		return imported
+	}
+	for _, entry := range sample {
+		if entry.AsOf.Before(report.AsOf) && (entry.Units > 0 || len(imported) == 0) {
+			entries = append(entries, entry.HistoryEntry)
+		}
+	}
+	entries = append(entries, report.HistoryEntry())
+	return append(slices.DeleteFunc(imported, func(day analysis.HistoryEntry) bool { return !day.AsOf.Before(entries[0].AsOf) }), entries...)
+}
+
 // plotHistory takes entries oldest first, and is nil until they span some time.
 func plotHistory(entries []analysis.HistoryEntry, labels []armLabel, estimates *notation) *historyPlots {
 	// A draft's arms may have been others. An arm that was added later had no share and no units.
@@ -25,6 +41,9 @@ func plotHistory(entries []analysis.HistoryEntry, labels []armLabel, estimates *
 	})
 	for i, entry := range entries {
 		entries[i].Arms = slices.Concat(entry.Arms, make([]analysis.HistoryArm, len(labels)-len(entry.Arms)))
+	}
+	if len(entries) == 0 {
+		return nil
 	}
 	first, last := entries[0], entries[len(entries)-1]
 	if last.Units == 0 || last.AsOf.Sub(first.AsOf).Seconds() < 1 {

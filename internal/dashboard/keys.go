@@ -1,10 +1,13 @@
 package dashboard
 
 import (
+	"cmp"
+	"crypto/rand"
 	"net/url"
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/labstack/echo/v4"
 
@@ -16,6 +19,8 @@ type keysView struct {
 	Keys []access.Key
 	// Created is the key that was just made, whose secret is shown this once.
 	Created *service.NewKey
+	// Once tells this form from all others.
+	Once string
 }
 
 func (d *dashboard) keysPage(c echo.Context, key *access.Key) error {
@@ -28,7 +33,7 @@ func (d *dashboard) showKeys(c echo.Context, key *access.Key, f *form, created *
 		return err
 	}
 	slices.Reverse(keys)
-	return page{Template: "keys", Title: "Keys", Section: "keys", Form: f, Body: keysView{keys, created}}.show(c, key)
+	return page{Template: "keys", Title: "Keys", Section: "keys", Form: f, Body: keysView{keys, created, rand.Text()}}.show(c, key)
 }
 
 func (d *dashboard) createKey(c echo.Context, key *access.Key) error {
@@ -36,7 +41,10 @@ func (d *dashboard) createKey(c echo.Context, key *access.Key) error {
 	if err != nil {
 		return err
 	}
-	request := service.KeyRequest{Name: f.text("name"), Role: access.Role(f.text("role")), Origins: strings.Fields(f.text("origins"))}
+	request := service.KeyRequest{Name: f.text("name"), Role: access.Role(f.text("role")), Origins: readOrigins(f)}
+	if once := f.text("once"); once != "" {
+		request.Once = sessionToken(c) + once
+	}
 	created, err := d.Service.CreateKey(c.Request().Context(), key.Actor(), request)
 	if err == nil {
 		return d.showKeys(c, key, newForm(url.Values{}), &created)
@@ -44,9 +52,43 @@ func (d *dashboard) createKey(c echo.Context, key *access.Key) error {
 	if err := f.absorb(err); err != nil {
 		return err
 	}
-	// All the origins share one field.
+	return d.showKeys(c, key, withOriginsJoined(f), nil)
+}
+
+func readOrigins(f *form) []string {
+	return strings.FieldsFunc(f.text("origins"), func(r rune) bool { return r == ',' || r == ';' || unicode.IsSpace(r) })
+}
+
+// withOriginsJoined moves the refusal of one origin to the field that they all share.
+func withOriginsJoined(f *form) *form {
 	f.Errors[0].Field, _, _ = strings.Cut(f.Errors[0].Field, "[")
-	return d.showKeys(c, key, f, nil)
+	return f
+}
+
+func (d *dashboard) originsPage(c echo.Context, key *access.Key) error {
+	named, err := d.namedKey(c)
+	if err != nil {
+		return err
+	}
+	return showOrigins(c, key, named, newForm(url.Values{"origins": {strings.Join(named.Origins, "\n")}}))
+}
+
+func showOrigins(c echo.Context, key *access.Key, named access.Key, f *form) error {
+	return page{Template: "origins", Title: "The sites of " + named.Name, Section: "keys", Form: f, Body: named}.show(c, key)
+}
+
+func (d *dashboard) setOrigins(c echo.Context, key *access.Key) error {
+	named, namedErr := d.namedKey(c)
+	f, err := d.readForm(c)
+	if err := cmp.Or(namedErr, err); err != nil {
+		return err
+	}
+	if _, err = d.Service.SetKeyOrigins(c.Request().Context(), key.Actor(), named.ID, readOrigins(f)); err == nil {
+		return seeOther(c, "/keys")
+	} else if err := f.absorb(err); err != nil {
+		return err
+	}
+	return showOrigins(c, key, named, withOriginsJoined(f))
 }
 
 func (d *dashboard) namedKey(c echo.Context) (access.Key, error) {

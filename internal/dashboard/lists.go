@@ -1,6 +1,7 @@
 package dashboard
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -40,7 +41,7 @@ func (d *dashboard) listPage(c echo.Context, key *access.Key) (err error) {
 	ctx, view := c.Request().Context(), listView{Search: strings.TrimSpace(c.QueryParam("q"))}
 	view.Pages, err = readPage(c, func(skip, limit int) ([]string, error) {
 		if view.Search != "" && experiment.CheckName("q", view.Search) != nil {
-			return nil, nil // no key contains it
+			return nil, nil // Postgres might refuse it
 		}
 		return d.Service.Experiments.Find(ctx, view.Search, skip, limit)
 	})
@@ -104,6 +105,9 @@ func describeChange(entry access.AuditEntry) (string, error) {
 	case subject == "key":
 		var key access.Key
 		err := json.Unmarshal(entry.Detail, &key)
+		if verb == "change" {
+			return "set the origins of the key " + key.Name + " to " + cmp.Or(strings.Join(key.Origins, ", "), "any"), err
+		}
 		return pastTense(verb) + " the " + string(key.Role) + " key " + key.Name, err
 	}
 	return pastTense(verb) + " a " + subject, nil

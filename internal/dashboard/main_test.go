@@ -41,9 +41,9 @@ type reader struct {
 
 // shown is the answer after any redirects. Its text has entities decoded.
 type shown struct {
-	status     int
-	path, text string
-	header     http.Header
+	status             int
+	path, text, markup string
+	header             http.Header
 }
 
 func newReader(t *testing.T, s *stack.Stack) reader {
@@ -80,7 +80,7 @@ func (r reader) send(method, path, contentType string, body io.Reader) shown {
 	defer response.Body.Close()
 	text, err := io.ReadAll(response.Body)
 	require.NoError(r.t, err)
-	return shown{response.StatusCode, response.Request.URL.Path, html.UnescapeString(string(text)), response.Header}
+	return shown{response.StatusCode, response.Request.URL.Path, html.UnescapeString(string(text)), string(text), response.Header}
 }
 
 // errorBeside is how a field's error starts.

@@ -2,6 +2,7 @@ package dashboard
 
 import (
 	"cmp"
+	"errors"
 	"net/url"
 	"slices"
 
@@ -22,9 +23,17 @@ func (d *dashboard) change(c echo.Context, key *access.Key, read func(*form) fie
 	if err != nil {
 		return err
 	}
-	patch, err := json.Marshal(read(f))
+	changes, service := read(f), d.Service
+	// Taking an arm away cannot wait, and is right whatever has happened meanwhile.
+	if urgent := changes["state"] == experiment.Halted || f.text("roll_back") != ""; !urgent && f.values.Has("edition") {
+		service = service.IfUnchanged(f.text("edition"))
+	}
+	patch, err := json.Marshal(changes)
 	if err == nil && !f.failed() {
-		_, err = d.Service.Patch(c.Request().Context(), key.Actor(), c.Param("key"), patch)
+		_, err = service.Patch(c.Request().Context(), key.Actor(), c.Param("key"), patch)
+	}
+	if errors.Is(err, experiment.ErrStale) {
+		err = d.refuseStale(c, f, "If you still mean it, send it again.")
 	}
 	if err := f.absorb(err); err != nil {
 		return err
@@ -104,12 +113,20 @@ func (d *dashboard) showStop(c echo.Context, key *access.Key, f *form) error {
 		proven = *view.Verdict.Leader
 	}
 	f.values.Set("shipped_arm", cmp.Or(f.values.Get("shipped_arm"), view.ShippedArm, proven))
+	if !f.values.Has("rollout_percent") {
+		f.values.Set("rollout_percent", exact(view.Rollout()))
+		f.values.Set("decision", view.Decision)
+	}
 	return page{Template: "stop", Title: "Stop " + view.Key, Section: "experiments", Form: f, Body: view}.show(c, key)
 }
 
 func (d *dashboard) stop(c echo.Context, key *access.Key) error {
 	return d.change(c, key, func(f *form) fields {
-		return fields{"state": experiment.Stopped, "shipped_arm": f.values.Get("shipped_arm")}
+		changes := fields{"state": experiment.Stopped, "shipped_arm": f.values.Get("shipped_arm"), "decision": f.text("decision"), "rollout_percent": nil}
+		if percent := f.number("rollout_percent"); experiment.SettingOr(percent, 100) != 100 {
+			changes["rollout_percent"] = percent
+		}
+		return changes
 	}, d.showStop)
 }
 

@@ -43,13 +43,16 @@ func isLeader(report analysis.Report, k int) bool {
 	return report.Verdict.Leader != nil && *report.Verdict.Leader == report.Arms[k].Key
 }
 
-// foremost picks the control, the leader and then the arms with the least expected loss, and lists them in their own order.
+// foremost picks the control, the leader, those that harm a guardrail and then the arms with the least expected loss, and lists them in their own order.
 func foremost(report analysis.Report, most int) []int {
+	harms := report.Harms()
 	ranked, losses := make([]int, len(report.Arms)), make([]float64, len(report.Arms))
 	for k, arm := range report.Arms {
 		ranked[k], losses[k] = k, math.Inf(1)
 		if isControl(report, k) || isLeader(report, k) {
 			losses[k] = math.Inf(-1)
+		} else if slices.ContainsFunc(harms, func(harm analysis.Harm) bool { return harm.Arm == arm.Key }) {
+			losses[k] = -math.MaxFloat64
 		} else if arm.ExpectedLoss != nil && report.Units > 0 {
 			losses[k] = *arm.ExpectedLoss
 		}
@@ -197,4 +200,13 @@ func density(p *analysis.Posterior, within extent) (curve []point) {
 		}
 	}
 	return curve
+}
+
+// primaryOf puts the arms' results on the primary metric in the shape of any other metric's.
+func primaryOf(metric experiment.Metric, arms []analysis.ArmReport) analysis.MetricReport {
+	primary := analysis.MetricReport{Metric: metric.Name, Type: metric.Type, Direction: metric.Direction}
+	for _, arm := range arms {
+		primary.Arms = append(primary.Arms, analysis.ArmResult{Key: arm.Key, Result: arm.Result})
+	}
+	return primary
 }

@@ -63,8 +63,10 @@ type page struct {
 	Status int
 	// Refresh is the address from which the page keeps itself up to date, if it does.
 	Refresh string
-	Form    *form
-	Body    any
+	// Revisited lets Back show the page as it was left, where a browser would otherwise ask to send a form again.
+	Revisited bool
+	Form      *form
+	Body      any
 
 	// Key and Admin are set by show.
 	Key   *access.Key
@@ -73,7 +75,10 @@ type page struct {
 
 func (p page) show(c echo.Context, key *access.Key) error {
 	p.Key, p.Admin = key, key != nil && key.Role == access.Admin
-	if p.Form != nil && p.Form.failed() {
+	if p.Revisited {
+		c.Response().Header().Set(echo.HeaderCacheControl, "private, no-cache")
+	}
+	if p.Form != nil && p.Form.failed() && p.Status == 0 {
 		p.Status = http.StatusUnprocessableEntity
 	}
 	var html bytes.Buffer

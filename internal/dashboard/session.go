@@ -25,10 +25,13 @@ const (
 	cookieKind, linkKind = "cookie:", "link:"
 
 	signInTimeout = 10 * time.Second
+
+	// These name what is kept in a request's context.
+	signedInMark, newTokenMark, formMark = "signed in", "new token", "form"
 )
 
 // ownPath matches what may follow root in the address that signing in returns to.
-var ownPath = regexp.MustCompile(`^(/[A-Za-z0-9][A-Za-z0-9._-]*)*$`)
+var ownPath = regexp.MustCompile(`^(/[A-Za-z0-9][A-Za-z0-9._-]*)*(\?[\w=&%+.~-]*)?$`)
 
 // SignInLink gives a path that signs in whoever opens it within a day, as the holder of a key.
 func SignInLink(ctx context.Context, s *service.Service, keyID int32) (string, error) {
@@ -36,29 +39,80 @@ func SignInLink(ctx context.Context, s *service.Service, keyID int32) (string, e
 	return root + "/enter?token=" + token, s.Access.OpenSession(ctx, keyID, linkKind+token, now, now.Add(linkLife))
 }
 
-// sessionKey is nil for a request with no session, or one that has ended.
-func (d *dashboard) sessionKey(c echo.Context) (*access.Key, error) {
-	cookies := c.Request().CookiesNamed(sessionCookie)
-	if len(cookies) == 0 {
-		return nil, nil
+// sessionToken is empty for a request that has no cookie and has opened no session.
+func sessionToken(c echo.Context) string {
+	if token, ok := c.Get(newTokenMark).(string); ok {
+		return token
 	}
-	ctx, cancel := context.WithTimeout(c.Request().Context(), signInTimeout)
-	defer cancel()
-	key, err := d.Service.Access.SessionKey(ctx, cookieKind+cookies[0].Value, d.Service.Clock())
-	if errors.Is(err, storage.ErrNotFound) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
+	if cookies := c.Request().CookiesNamed(sessionCookie); len(cookies) > 0 {
+		return cookies[0].Value
 	}
-	return &key, nil
+	return ""
 }
 
-func askToSignIn(c echo.Context) error {
-	wanted := strings.TrimPrefix(c.Request().URL.Path, root)
-	if wanted == "" || c.Request().Method != http.MethodGet {
-		return seeOther(c, "/sign-in")
+// signedInKey gives the key of the request's session. Where there is none it asks for one, and gives nil.
+func (d *dashboard) signedInKey(c echo.Context) (*access.Key, error) {
+	ctx, cancel := context.WithTimeout(c.Request().Context(), signInTimeout)
+	defer cancel()
+	if token := sessionToken(c); token != "" {
+		if key, err := d.Service.Access.SessionKey(ctx, cookieKind+token, d.Service.Clock()); err == nil {
+			c.Set(signedInMark, true)
+			return &key, nil
+		} else if !errors.Is(err, storage.ErrNotFound) {
+			return nil, err
+		}
 	}
-	return seeOther(c, "/sign-in?next="+url.QueryEscape(wanted))
+	request, wanted := c.Request(), strings.TrimPrefix(c.Request().URL.RequestURI(), root)
+	switch {
+	case request.Method != http.MethodPost && wanted != "":
+		return nil, seeOther(c, "/sign-in?next="+url.QueryEscape(wanted))
+	case request.Header.Get(echo.HeaderContentType) != echo.MIMEApplicationForm || wanted == "/sign-out":
+		return nil, seeOther(c, "/sign-in")
+	}
+	return d.signInMidForm(ctx, c)
+}
+
+// signInMidForm shows the sign-in page with all that was typed hidden in it, and goes on with that once it comes back with a key.
+func (d *dashboard) signInMidForm(ctx context.Context, c echo.Context) (*access.Key, error) {
+	const field = "sign_in_key"
+	typed, err := d.readForm(c)
+	if err != nil {
+		return nil, err
+	}
+	f := newForm(url.Values{})
+	if secret := typed.text(field); secret != "" {
+		typed.values.Del(field)
+		if key, err := d.keyOf(ctx, f, field, secret); err != nil {
+			return nil, err
+		} else if key != nil {
+			return key, d.openSession(c, *key)
+		}
+	}
+	typed.values.Del(field)
+	f.focus = field
+	return nil, page{Template: "sign-in", Title: "Sign in", Status: http.StatusUnauthorized, Form: f, Body: interrupted{c.Request().URL.EscapedPath(), typed.values}}.show(c, nil)
+}
+
+// interrupted is a form that was sent after its session had ended.
+type interrupted struct {
+	Action string
+	Typed  url.Values
+}
+
+// keyOf gives the key of a secret if it may sign in, and otherwise refuses the field.
+func (d *dashboard) keyOf(ctx context.Context, f *form, field, secret string) (*access.Key, error) {
+	key, err := d.Service.Access.ActiveKey(ctx, secret)
+	switch {
+	case errors.Is(err, storage.ErrNotFound):
+		f.refuse(field, "This key is unknown or revoked.")
+	case err != nil:
+		return nil, err
+	case key.Role != access.Admin && key.Role != access.Analyst:
+		f.refuse(field, "This is a "+string(key.Role)+" key. Sign in with an admin or analyst key.")
+	default:
+		return &key, nil
+	}
+	return nil, nil
 }
 
 func (d *dashboard) signInPage(c echo.Context, _ *access.Key) error {
@@ -75,16 +129,10 @@ func (d *dashboard) signIn(c echo.Context, _ *access.Key) error {
 	if err != nil {
 		return err
 	}
-	key, err := d.Service.Access.ActiveKey(c.Request().Context(), f.text("key"))
-	switch {
-	case errors.Is(err, storage.ErrNotFound):
-		f.refuse("key", "This key is unknown or revoked.")
-	case err != nil:
+	if key, err := d.keyOf(c.Request().Context(), f, "key", f.text("key")); err != nil {
 		return err
-	case key.Role != access.Admin && key.Role != access.Analyst:
-		f.refuse("key", "This is a "+string(key.Role)+" key. Sign in with an admin or analyst key.")
-	default:
-		return d.openSession(c, key, f.text("next"))
+	} else if key != nil {
+		return d.enter(c, *key, f.text("next"))
 	}
 	// A secret is the one thing typed that is not sent back.
 	f.values.Del("key")
@@ -100,15 +148,23 @@ func (d *dashboard) enterByLink(c echo.Context, _ *access.Key) error {
 	} else if err != nil {
 		return err
 	}
-	return d.openSession(c, key, "")
+	return d.enter(c, key, "")
 }
 
-func (d *dashboard) openSession(c echo.Context, key access.Key, next string) error {
+func (d *dashboard) openSession(c echo.Context, key access.Key) error {
 	token, now := rand.Text(), d.Service.Clock()
 	if err := d.Service.Access.OpenSession(c.Request().Context(), key.ID, cookieKind+token, now, now.Add(sessionLife)); err != nil {
 		return err
 	}
 	setSessionCookie(c, token, int(sessionLife.Seconds()))
+	c.Set(newTokenMark, token)
+	return nil
+}
+
+func (d *dashboard) enter(c echo.Context, key access.Key, next string) error {
+	if err := d.openSession(c, key); err != nil {
+		return err
+	}
 	if !ownPath.MatchString(next) {
 		next = ""
 	}
@@ -116,8 +172,7 @@ func (d *dashboard) openSession(c echo.Context, key access.Key, next string) err
 }
 
 func (d *dashboard) signOut(c echo.Context, _ *access.Key) error {
-	token := c.Request().CookiesNamed(sessionCookie)[0].Value
-	if err := d.Service.Access.CloseSession(c.Request().Context(), cookieKind+token); err != nil {
+	if err := d.Service.Access.CloseSession(c.Request().Context(), cookieKind+sessionToken(c)); err != nil {
 		return err
 	}
 	setSessionCookie(c, "", -1)

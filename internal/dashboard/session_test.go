@@ -15,14 +15,21 @@ import (
 )
 
 var (
-	readerPages = []string{"", "/changes", "/experiments/button", "/experiments/button/moves", "/experiments/button/report.csv", "/experiments/button/units.csv"}
-	adminPages  = []string{"/new", "/keys", "/keys/1/revoke", "/experiments/button/stop", "/experiments/button/retire", "/experiments/button/import", "/experiments/button/delete"}
-	adminPosts  = append([]string{"/plan", "/experiments/button/state", "/experiments/button/traffic", "/experiments/button/goal", "/experiments/button/terms"}, adminPages...)
+	readerPages = []string{"", "/changes", "/experiments/button", "/experiments/button/moves", "/experiments/button/report.csv", "/experiments/button/units.csv", "/events", "/units?id=ann"}
+	adminPages  = []string{
+		"/webhooks", "/keys/1/origins", "/experiments/button/edit", "/experiments/button/shares",
+		"/new", "/keys", "/keys/1/revoke", "/experiments/button/stop", "/experiments/button/retire", "/experiments/button/import", "/experiments/button/delete",
+	}
+	adminPosts = append([]string{
+		"/units/erase", "/units/unlink", "/webhooks/1/test", "/webhooks/1/delete", "/experiments/button/shares/1/revoke", "/experiments/button/rollout",
+		"/plan", "/experiments/button/state", "/experiments/button/traffic", "/experiments/button/goal", "/experiments/button/terms",
+	}, adminPages...)
 )
 
 func TestEachPageIsForItsAudience(t *testing.T) {
 	s := stack.New(t)
 	s.Create(button)
+	s.Assign("button", "ann")
 	stranger, analyst, admin := newReader(t, s), signedIn(t, s, s.As(access.Analyst).Key), signedIn(t, s, s.Key)
 	for _, path := range readerPages {
 		assert.Equal(t, "/dashboard/sign-in", stranger.get(path).path, path)
@@ -39,7 +46,7 @@ func TestEachPageIsForItsAudience(t *testing.T) {
 	}
 	admin.header.Set("Origin", "http://elsewhere.example")
 	for _, path := range adminPosts {
-		assert.Equal(t, "/dashboard/sign-in", stranger.post(path).path, path)
+		assert.Equal(t, http.StatusUnauthorized, stranger.post(path).status, path)
 		assert.Equal(t, http.StatusForbidden, analyst.post(path).status, path)
 		assert.Contains(t, admin.post(path).text, "sent from another site", path)
 	}

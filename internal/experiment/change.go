@@ -2,6 +2,7 @@ package experiment
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"maps"
 	"reflect"
@@ -154,6 +155,7 @@ func (d Definition) SplitsLike(next Definition) bool {
 	}
 	for _, either := range []*Definition{&d, &next} {
 		either.Description, either.State, either.ShippedArm, either.TrafficPercent, either.Testers = "", "", "", nil, nil
+		either.RolloutPercent, either.Decision = nil, ""
 		either.Cap, either.Currencies, either.Source, either.Secondary, either.MinDuration, either.MinEffect = nil, nil, "", nil, nil, nil
 		either.Adjust, either.Audience, either.Covariates = nil, "", nil
 		if !either.Personalize && !either.ShipBySegment {
@@ -163,18 +165,23 @@ func (d Definition) SplitsLike(next Definition) bool {
 	return len(d.ChangesTo(next)) == 0
 }
 
+var (
+	frozenAtStart   = []string{"type", "factors", "group"}
+	frozenWithUnits = []string{"metric", "where", "per", "missing", "window", "delay", "trigger", "prior"}
+)
+
 // CheckChange refuses a change that the experiment's state or data forbids.
 func (d Definition) CheckChange(next Definition, hasUnits bool) error {
 	changes := d.ChangesTo(next)
 	if field := changes.firstOf("key", "simulated"); field != "" {
 		return Conflict(field, "cannot be changed; create another experiment")
 	}
-	if err := checkTransition(d.State, next.State); err != nil {
+	if err := cmp.Or(checkTransition(d.State, next.State), d.checkRolloutChange(next, changes)); err != nil {
 		return err
 	}
 	// Allocators may already be assigning by these, before any unit shows.
 	if hasUnits || d.State != Draft {
-		if field := changes.firstOf("type", "factors", "group"); field != "" {
+		if field := changes.firstOf(frozenAtStart...); field != "" {
 			return Conflict(field, "is frozen once the experiment has started or has units; create another experiment")
 		}
 		arms, nextArms := d.ServedArms(), next.ServedArms()
@@ -189,7 +196,7 @@ func (d Definition) CheckChange(next Definition, hasUnits bool) error {
 		return err
 	}
 	const frozen = "is frozen now that the experiment has units; create another experiment"
-	if field := changes.firstOf("metric", "where", "per", "missing", "window", "delay", "trigger", "prior"); field != "" {
+	if field := changes.firstOf(frozenWithUnits...); field != "" {
 		return Conflict(field, frozen)
 	}
 	for i, arm := range d.Arms {

@@ -128,6 +128,9 @@ type Definition struct {
 	ShippedArm  string `json:"shipped_arm,omitzero"`
 	// ShipBySegment gives each segment its own leader after the stop.
 	ShipBySegment bool `json:"ship_by_segment,omitzero"`
+	// RolloutPercent is how many of each hundred units get what was shipped. Decision says why it was.
+	RolloutPercent *float64 `json:"rollout_percent,omitzero"`
+	Decision       string   `json:"decision,omitzero"`
 
 	Metric     string             `json:"metric"`
 	Where      string             `json:"where,omitzero"`
@@ -271,6 +274,8 @@ type Experiment struct {
 	StoppedAt *time.Time `json:"stopped_at"`
 	// ExpiredAt is when its per-unit rows passed the time for which they are kept.
 	ExpiredAt *time.Time `json:"expired_at,omitzero"`
+	// Edition is new after each change or import.
+	Edition string `json:"-"`
 	// Unreadable says why the stored definition cannot be read, if so. Only its key is then known.
 	Unreadable string `json:"-"`
 	// Pauses holds the times at which it was paused or halted, and ran again, in turn. Halts holds those of halts alone.

@@ -18,7 +18,7 @@ const (
 	MaxSecondaryMetrics = 10
 	maxArmValueBytes    = 16 << 10
 	maxDescriptionRunes = 2000
-	maxTesters          = 100
+	MaxTesters          = 100
 )
 
 var keyPattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$`)
@@ -56,6 +56,7 @@ func (d *Definition) Normalize() error {
 		Within("traffic_percent", d.TrafficPercent, 0, 100),
 		d.checkTexts(),
 		d.checkAttributes(),
+		d.checkRollout(),
 		d.normalizeSecondary(),
 		d.checkNamedArms(),
 		d.Group.check(),
@@ -256,8 +257,8 @@ func (d *Definition) checkTexts() error {
 
 // checkNamedArms checks the fields that refer to an arm by its key.
 func (d *Definition) checkNamedArms() error {
-	if len(d.Testers) > maxTesters {
-		return Invalid("testers", "give at most %d, not %d", maxTesters, len(d.Testers))
+	if len(d.Testers) > MaxTesters {
+		return Invalid("testers", "give at most %d, not %d", MaxTesters, len(d.Testers))
 	}
 	if d.ShippedArm == "" && len(d.Testers) == 0 {
 		return nil

@@ -29,7 +29,11 @@ func (s *server) mountDashboard() {
 }
 
 // readForm counts a form as a stranger's while it arrives, since anyone may send the one that signs in.
-func (s *server) readForm(c echo.Context) (form []byte, err error) {
+// Someone who has signed in gets room for all of a definition's arms and their values.
+func (s *server) readForm(c echo.Context, signedIn bool) (form []byte, err error) {
+	if signedIn {
+		return readBody(c, 2*maxBody)
+	}
 	err = s.bodies.keyless.withBody(c, maxSmallBody, func(body []byte) error {
 		form = body
 		return nil

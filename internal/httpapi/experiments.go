@@ -10,6 +10,7 @@ import (
 
 	"temper/internal/experiment"
 	"temper/internal/planner"
+	"temper/internal/service"
 	"temper/internal/storage"
 	"temper/internal/storage/access"
 	"temper/internal/storage/experiments"
@@ -55,7 +56,28 @@ func (s *server) listExperiments(c echo.Context, _ *access.Key) error {
 
 func (s *server) readExperiment(c echo.Context, _ *access.Key) error {
 	e, err := s.Service.Experiments.Experiment(c.Request().Context(), c.Param("key"))
+	return answerTagged(c, e, err)
+}
+
+func answerTagged(c echo.Context, e experiment.Experiment, err error) error {
+	if err == nil {
+		c.Response().Header().Set("ETag", `"`+e.Edition+`"`)
+	}
 	return answer(c, e, err)
+}
+
+// ifMatch gives the service that heeds the request's If-Match. A proxy that compresses may have weakened the tag.
+func (s *server) ifMatch(c echo.Context) *service.Service {
+	var editions []string
+	for _, header := range c.Request().Header.Values("If-Match") {
+		for tag := range strings.SplitSeq(header, ",") {
+			if tag = strings.TrimSpace(tag); tag == "*" {
+				return s.Service
+			}
+			editions = append(editions, strings.Trim(strings.TrimPrefix(tag, "W/"), `"`))
+		}
+	}
+	return s.Service.IfUnchanged(editions...)
 }
 
 func (s *server) patchExperiment(c echo.Context, key *access.Key) error {
@@ -63,12 +85,12 @@ func (s *server) patchExperiment(c echo.Context, key *access.Key) error {
 	if err != nil {
 		return err
 	}
-	e, err := s.Service.Patch(c.Request().Context(), key.Actor(), c.Param("key"), patch)
-	return answer(c, e, err)
+	e, err := s.ifMatch(c).Patch(c.Request().Context(), key.Actor(), c.Param("key"), patch)
+	return answerTagged(c, e, err)
 }
 
 func (s *server) deleteExperiment(c echo.Context, key *access.Key) error {
-	if err := s.Service.Delete(c.Request().Context(), key.Actor(), c.Param("key")); err != nil {
+	if err := s.ifMatch(c).Delete(c.Request().Context(), key.Actor(), c.Param("key")); err != nil {
 		return err
 	}
 	return c.NoContent(http.StatusNoContent)

@@ -39,7 +39,9 @@ func problemOf(err error) *problem {
 	}
 	if field, ok := errors.AsType[*experiment.FieldError](err); ok {
 		status := http.StatusBadRequest
-		if field.Conflict {
+		if errors.Is(err, experiment.ErrStale) {
+			status = http.StatusPreconditionFailed
+		} else if field.Conflict {
 			status = http.StatusConflict
 		}
 		p := refuse(status, "%v", field)

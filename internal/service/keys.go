@@ -3,12 +3,14 @@ package service
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"net/url"
 	"slices"
 	"strings"
 
 	"temper/internal/experiment"
+	"temper/internal/storage"
 	"temper/internal/storage/access"
 )
 
@@ -19,6 +21,8 @@ type KeyRequest struct {
 	Name    string      `json:"name"`
 	Role    access.Role `json:"role"`
 	Origins []string    `json:"origins"`
+	// Once, if it is given, is a secret that makes a repeat of this request give the same key.
+	Once string `json:"-"`
 }
 
 // NewKey is a key with its secret, which is shown only this once.
@@ -50,7 +54,14 @@ func (s *Service) CreateKey(ctx context.Context, actor string, request KeyReques
 		return NewKey{}, experiment.Invalid("origins", "only a client key has origins")
 	}
 	secret := newSecret(request.Role)
+	if request.Once != "" {
+		hash := access.HashSecret(fmt.Sprintf("%q", request))
+		secret = fmt.Sprintf("temper_%s_%x", request.Role, hash[:16])
+	}
 	key, err := s.Access.CreateKey(ctx, s.act(actor), access.Key{Name: request.Name, Role: request.Role, Origins: origins}, secret)
+	if request.Once != "" && errors.Is(err, storage.ErrNotFound) {
+		key, err = s.Access.ActiveKey(ctx, secret)
+	}
 	s.spread(ctx, err)
 	return NewKey{key, secret}, err
 }
@@ -95,7 +106,7 @@ func normalizeOrigins(origins []string) ([]string, error) {
 	normalized := make([]string, len(origins))
 	for i, origin := range origins {
 		u, err := url.Parse(strings.TrimSuffix(strings.ToLower(strings.TrimSpace(origin)), "/"))
-		if err != nil || u.Scheme == "" || u.Host == "" || u.String() != u.Scheme+"://"+u.Host || strings.Contains(u.Host, "*") {
+		if err != nil || u.Scheme == "" || u.Host == "" || u.String() != u.Scheme+"://"+u.Host || strings.ContainsAny(u.Host, "*,;") {
 			return nil, experiment.Invalid(fmt.Sprintf("origins[%d]", i), "%.100q is not an origin; write it like https://shop.example.com", origin)
 		}
 		defaultPort := map[string]string{"http": ":80", "https": ":443"}[u.Scheme]

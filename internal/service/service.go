@@ -37,6 +37,8 @@ type Service struct {
 	Log         *slog.Logger
 	// Refresh, if set, brings this process's allocator up to date.
 	Refresh func(context.Context) error
+
+	editions []string
 }
 
 // New puts the stores on a database.
@@ -48,7 +50,16 @@ func New(db *storage.DB, policyCache *policycache.Cache, clock func() time.Time,
 	}
 }
 
-func (s *Service) act(actor string) storage.Act { return storage.Act{Actor: actor, At: s.Clock()} }
+func (s *Service) act(actor string) storage.Act {
+	return storage.Act{Actor: actor, At: s.Clock(), Editions: s.editions}
+}
+
+// IfUnchanged gives a service whose changes and deletions fail with experiment.ErrStale, unless the experiment has one of the editions.
+func (s *Service) IfUnchanged(editions ...string) *Service {
+	conditional := *s
+	conditional.editions = editions
+	return &conditional
+}
 
 // spread hastens a committed change to the allocators. If it fails, their polls and the worker do the same.
 func (s *Service) spread(ctx context.Context, changeErr error) {
@@ -86,6 +97,15 @@ func (s *Service) Patch(ctx context.Context, actor, key string, patch []byte) (e
 	})
 	s.spread(ctx, err)
 	return e, err
+}
+
+// Edit changes an experiment by what was typed into a form, as experiment.Definition.Edited describes.
+func (s *Service) Edit(ctx context.Context, actor, key string, shown, typed experiment.Definition, origins map[string][]int) error {
+	_, err := s.Experiments.Change(ctx, s.act(actor), key, func(d experiment.Definition) (experiment.Definition, error) {
+		return d.Edited(shown, typed, origins)
+	})
+	s.spread(ctx, err)
+	return err
 }
 
 // Delete removes a stopped or draft experiment.
@@ -145,8 +165,10 @@ func (s *Service) CatchUp(ctx context.Context, id int32, counted func(units int)
 		return err
 	}
 	err := s.Experiments.Decide(ctx, id, s.Clock())
-	s.spread(ctx, err)
-	return err
+	if s.spread(ctx, err); err != nil {
+		return err
+	}
+	return s.Experiments.RetraceImports(ctx, id, s.Clock())
 }
 
 // Recount lists where an experiment's tallies differ from what its raw rows give, and with repair corrects them.

@@ -60,9 +60,7 @@ func (a *Allocator) Assign(ctx context.Context, p *allocation.Publication, reque
 	return answers[0], nil
 }
 
-// AssignAll gives a unit's arm in each experiment, with one commit for all that are new.
-// Without Postgres it answers from the cache or the hash. Its only error is ErrOverloaded.
-func (a *Allocator) AssignAll(ctx context.Context, policies []*allocation.Publication, request Request) ([]Answer, error) {
+func (a *Allocator) assignEach(ctx context.Context, policies []*allocation.Publication, request Request) ([]Answer, error) {
 	c := call{Allocator: a, Request: request, started: time.Now(), hash: allocation.HashUnit(request.Unit)}
 	var buffer [1 + 16*recordBytes]byte
 	cached, voids := a.cache.get(c.hash, buffer[:0])

@@ -184,6 +184,9 @@ func (a *Allocator) update(publications []*allocation.Publication, prepare func(
 		if !p.Deleted && p.State != experiment.Draft {
 			next.byID[p.ID], next.listed = p, append(next.listed, p)
 		}
+		if p.Rollout != nil {
+			next.byID[p.Rollout.ID] = p.Rollout
+		}
 	}
 	slices.SortFunc(next.listed, func(a, b *allocation.Publication) int { return strings.Compare(a.Key, b.Key) })
 }

@@ -148,6 +148,8 @@ func Missing(err error, what string) error {
 type Act struct {
 	Actor string
 	At    time.Time
+	// Editions, if it is not nil, lists those of the experiment to which the change may be made.
+	Editions []string
 }
 
 // Audit notes a change in its own transaction, so that neither exists without the other. It also queues the message for webhooks.

@@ -19,11 +19,18 @@ type Condition struct {
 
 // Conditions lists what a completed report has to tell.
 func Conditions(e experiment.Experiment, r analysis.Report, now time.Time) (all []Condition) {
+	var during string
 	add := func(topic Topic, name string, data Data) {
 		data.Experiment = e.Key
-		all = append(all, Condition{Name: fmt.Sprint(topic, ":", name), Message: Message{topic, now.UTC(), data}})
+		all = append(all, Condition{Name: fmt.Sprint(topic, ":", during, name), Message: Message{topic, now.UTC(), data}})
 	}
-	if e.State == experiment.Stopped || e.State == experiment.Draft {
+	if stage := r.Rollout.Current(); stage != nil {
+		r, during = stage.Report(), stage.StartedAt.Format(time.RFC3339Nano)
+		// Harm to a guardrail has its own topic.
+		if stage.Decided() && len(r.Harms()) == 0 {
+			add(Verdict, string(stage.State), Data{Summary: stage.Summary, State: string(stage.State)})
+		}
+	} else if e.State == experiment.Stopped || e.State == experiment.Draft {
 		return nil
 	}
 	if v := r.Verdict; v.State.Ships() {

@@ -67,20 +67,22 @@ function morph(shown, fresh, whole = false) {
   while (next) dropNext();
 }
 
+class SignedOut extends Error {}
+
 /**
- * Fetches a page. When the session has ended it goes to the sign-in page instead.
+ * Fetches a page, and throws SignedOut once the session has ended.
  * @param {string} url
  * @param {RequestInit} request
  * @returns {Promise<{page: Document, status: number}>}
  */
 async function fetchPage(url, request) {
   const response = await fetch(url, request);
-  if (response.redirected) {
-    location.assign(response.url);
-    throw new Error("signed out");
-  }
+  if (response.redirected || response.status === 401) throw new SignedOut();
   return { page: new DOMParser().parseFromString(await response.text(), "text/html"), status: response.status };
 }
+
+let typed = false;
+document.addEventListener("input", () => (typed = true));
 
 /** @param {string} url */
 async function refresh(url) {
@@ -90,8 +92,10 @@ async function refresh(url) {
       if (status >= 500) throw new Error(`status ${status}`);
       morph(main, part(page, "main"));
       connection.textContent = "";
-    } catch {
-      connection.textContent = "Temper is not answering, so this page may be out of date.";
+    } catch (error) {
+      if (!(error instanceof SignedOut)) connection.textContent = "Temper is not answering, so this page may be out of date.";
+      else if (typed) connection.textContent = "You were signed out. Send the form, and you can sign in without losing it.";
+      else location.assign(url);
     }
   }
   setTimeout(refresh, refreshEvery, url);
@@ -117,12 +121,15 @@ async function postInPlace(form) {
     // A page of its own for the failure would take the form away.
     connection.textContent = page.getElementById("failure")?.textContent ?? "";
     if (!connection.textContent) {
+      const created = page.getElementById("created");
       morph(main, part(page, "main"), true);
-      if (page.getElementById("created")) form.reset();
+      if (created) form.reset();
       /** @type {HTMLElement | null} */ (main.querySelector("[autofocus]"))?.focus();
     }
-  } catch {
-    connection.textContent = "The form did not get through. Send it again; if its file has changed, choose it again first.";
+  } catch (error) {
+    if (!(error instanceof SignedOut)) connection.textContent = "The form did not get through. Send it again; if its file has changed, choose it again first.";
+    else if (form.enctype === "multipart/form-data") connection.textContent = "You were signed out. Sign in from another tab, and then send this again.";
+    else form.submit();
   }
   form.ariaBusy = null;
 }
@@ -145,6 +152,10 @@ function previewWhileTyping(form) {
   form.addEventListener("input", () => {
     clearTimeout(timer);
     timer = window.setTimeout(preview, previewDelay);
+  });
+  part(document, "on-enter").addEventListener("click", (event) => {
+    event.preventDefault();
+    preview();
   });
   if (form.querySelector("[autofocus]")) preview();
 }
@@ -169,6 +180,11 @@ document.addEventListener("click", ({ target }) => {
   if (source) copy(source);
 });
 
+// The second half of a double click would send a form again, or press what the next page has in that place.
+document.addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target instanceof HTMLButtonElement && event.target.name !== "add") event.preventDefault();
+});
+
 document.addEventListener("submit", (event) => {
   if (event.target instanceof HTMLFormElement && event.target.hasAttribute("data-in-place")) {
     event.preventDefault();
@@ -177,5 +193,5 @@ document.addEventListener("submit", (event) => {
 });
 
 const createForm = document.getElementById("create");
-if (createForm instanceof HTMLFormElement) previewWhileTyping(createForm);
+if (createForm instanceof HTMLFormElement && document.getElementById("plan")) previewWhileTyping(createForm);
 if (main.dataset.refresh) setTimeout(refresh, refreshEvery, main.dataset.refresh);

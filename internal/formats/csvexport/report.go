@@ -35,7 +35,7 @@ func Report(report analysis.Report, w io.Writer) error {
 		"policy_version": count(int64(report.PolicyVersion)), "as_of": instant(report.AsOf),
 	}
 	table := [][]string{reportColumns}
-	for _, own := range slices.Concat(armRows(report), curveRows(report.CurveReport), segmentRows(report)) {
+	for _, own := range slices.Concat(armRows(report), curveRows(report.CurveReport), segmentRows(report), rolloutRows(report.Rollout)) {
 		merged := maps.Clone(whole)
 		maps.Copy(merged, own)
 		cells := make([]string, len(reportColumns))
@@ -81,6 +81,18 @@ func segmentRows(report analysis.Report) (rows []row) {
 				r["leader"], rows = optional(segment.Leader, text), append(rows, r)
 			}
 		}
+	}
+	return rows
+}
+
+// rolloutRows has those of the latest stage, whose kinds start with "rollout_".
+func rolloutRows(rollout *analysis.Rollout) []row {
+	if rollout == nil || len(rollout.Stages) == 0 {
+		return nil
+	}
+	rows := armRows(rollout.Stages[0].Report())
+	for _, r := range rows {
+		r["kind"], r["verdict"], r["leader"], r["alpha"] = "rollout_"+r["kind"], string(rollout.Stages[0].State), "", ""
 	}
 	return rows
 }

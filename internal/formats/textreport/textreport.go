@@ -29,6 +29,9 @@ func Render(e experiment.Experiment, r analysis.Report) string {
 		fmt.Fprintf(w, " and %d pending", r.Pending)
 	}
 	fmt.Fprintf(w, " as of %s UTC\n\n%s: %s\n\n", r.AsOf.Format(time.DateTime), r.Verdict.State, r.Verdict.Summary)
+	if stage := r.Rollout.Current(); stage != nil {
+		fmt.Fprintf(w, "Rollout at %v%%, with %d units: %s\n\n", stage.Percent, stage.Units, stage.Summary)
+	}
 	if r.CurveReport != nil {
 		writeCurve(w, r)
 	} else {

@@ -19,10 +19,12 @@ type AuditEntry struct {
 	// Subject is an experiment's key, "key:" and a key's id, or empty.
 	Subject string         `json:"subject"`
 	Detail  jsontext.Value `json:"detail"`
+	// Deleted says that the subject is an experiment that is gone. Only RecentAudit sets it.
+	Deleted bool `json:"-"`
 }
 
 func entryOf(row queries.Audit) AuditEntry {
-	return AuditEntry{row.ID, row.At.UTC(), row.Actor, row.Action, row.Subject, row.Detail}
+	return AuditEntry{ID: row.ID, At: row.At.UTC(), Actor: row.Actor, Action: row.Action, Subject: row.Subject, Detail: row.Detail}
 }
 
 // Audit lists, oldest first, up to limit entries after the given id. An empty subject means all.
@@ -34,5 +36,9 @@ func (s Store) Audit(ctx context.Context, subject string, after int64, limit int
 // RecentAudit lists the newest first.
 func (s Store) RecentAudit(ctx context.Context, subject string, skip, limit int) ([]AuditEntry, error) {
 	rows, err := s.DB.RecentAudit(ctx, subject, int64(skip), int64(limit))
-	return storage.Each(rows, err, entryOf)
+	return storage.Each(rows, err, func(row queries.RecentAuditRow) AuditEntry {
+		entry := entryOf(row.Audit)
+		entry.Deleted = row.Deleted
+		return entry
+	})
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"math/rand/v2"
 	"slices"
+	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -44,10 +45,8 @@ func (s *Store) Create(ctx context.Context, act storage.Act, d experiment.Defini
 	if err := d.CheckOutsiders(); err != nil {
 		return e, false, err
 	}
-	next := experiment.Experiment{CreatedAt: act.At}.Redefined(d, act.At)
-	first := decision{input: analysis.Input{Experiment: next, Now: act.At.UTC(), Change: "created the experiment"}}
-	definition, err := storage.AsJSON(d)
-	if err := cmp.Or(err, first.fit()); err != nil {
+	first, err := firstDecision(d, act.At, "created the experiment")
+	if err != nil {
 		return e, false, err
 	}
 	err = s.DB.Transact(ctx, func(tx storage.Tx) error {
@@ -58,24 +57,40 @@ func (s *Store) Create(ctx context.Context, act storage.Act, d experiment.Defini
 		if err := repeat(tx.Queries); !errors.Is(err, storage.ErrNotFound) {
 			return err
 		}
-		row, err := tx.InsertExperiment(ctx, queries.InsertExperimentParams{Key: d.Key, Definition: definition, Format: currentFormat, Salt: rand.Int64(), CreatedAt: act.At})
-		if err != nil {
-			return err
-		}
-		next.ID = row.ID
-		if err := tx.InsertProgress(ctx, row.ID); err != nil {
-			return err
-		}
-		if first.record, err = update(ctx, tx, next); err != nil {
-			return err
-		}
-		if err := first.save(ctx, tx, revision); err != nil {
+		if err := first.insert(ctx, tx, queries.InsertExperimentParams{Key: d.Key, Salt: rand.Int64()}, revision); err != nil {
 			return err
 		}
 		e, created = first.record.Experiment, true
 		return tx.Audit(ctx, act, "experiment.create", d.Key, d)
 	})
 	return e, created, err
+}
+
+// firstDecision gives a new experiment its first policy and report.
+func firstDecision(d experiment.Definition, now time.Time, change string) (*decision, error) {
+	first := &decision{input: analysis.Input{Experiment: experiment.Experiment{CreatedAt: now}.Redefined(d, now), Now: now.UTC(), Change: change}}
+	return first, first.fit()
+}
+
+// insert stores the experiment of a first decision, in a row with the given key and salt. It needs the catalog's lock.
+func (d *decision) insert(ctx context.Context, tx storage.Tx, params queries.InsertExperimentParams, revision int64) (err error) {
+	e := d.input.Experiment
+	params.Format, params.CreatedAt = currentFormat, e.CreatedAt
+	if params.Definition, err = storage.AsJSON(e.Definition); err != nil {
+		return err
+	}
+	row, err := tx.InsertExperiment(ctx, params)
+	if err != nil {
+		return err
+	}
+	e.ID = row.ID
+	if err := tx.InsertProgress(ctx, row.ID); err != nil {
+		return err
+	}
+	if d.record, err = update(ctx, tx, e); err != nil {
+		return err
+	}
+	return d.save(ctx, tx, revision)
 }
 
 // Change stores the definition that edit returns, and publishes it at once. It waits for no
@@ -97,11 +112,14 @@ func (s *Store) tryChange(ctx context.Context, act storage.Act, key string, edit
 	}
 	definition, err := edit(before.Definition)
 	if err != nil {
-		return before.Experiment, err
+		return before.Experiment, cmp.Or(before.checkEdition(act), err)
 	}
 	changes, next := before.ChangesTo(definition), before.Redefined(definition, act.At)
 	if len(changes) == 0 {
 		return before.Experiment, s.DB.AwaitStandby(ctx, s.DB.Queries)
+	}
+	if err := before.checkEdition(act); err != nil {
+		return before.Experiment, err
 	}
 	if _, err := checkChange(ctx, s.DB.Queries, before, definition); err != nil {
 		return before.Experiment, err
@@ -137,6 +155,9 @@ func (s *Store) tryChange(ctx context.Context, act storage.Act, key string, edit
 			if err := tx.WantRecount(ctx, before.ID); err != nil {
 				return err
 			}
+		}
+		if err := updateStages(ctx, tx, d.record, act.At); err != nil {
+			return err
 		}
 		if refit {
 			err = d.save(ctx, tx, revision)

@@ -89,6 +89,9 @@ func (s *Store) readDecision(ctx context.Context, id int32, now time.Time) (d de
 	summary := tallies.SummarizeBy(d.record.Definition, labels, d.input.Policies)
 	d.input.Experiment, d.input.Tallies, d.input.Caps, d.input.Now = d.record.Experiment, summary.Cells, summary.Caps, now.UTC()
 	d.input.Attributes = summary.Attributes
+	if d.record.row.RolloutOf != nil {
+		d.input = analysis.ByPayoff(d.input)
+	}
 	return d, nil
 }
 

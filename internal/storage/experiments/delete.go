@@ -1,11 +1,14 @@
 package experiments
 
 import (
+	"cmp"
 	"context"
+	"slices"
 
 	"temper/internal/allocation"
 	"temper/internal/experiment"
 	"temper/internal/storage"
+	"temper/internal/storage/queries"
 )
 
 // Delete removes a stopped, draft or unreadable experiment with its assignments.
@@ -13,7 +16,7 @@ import (
 func (s *Store) Delete(ctx context.Context, act storage.Act, key string) error {
 	err := s.DB.Transact(ctx, func(tx storage.Tx) error {
 		r, err := anyByKey(ctx, tx.Queries, key)
-		if err != nil {
+		if err := cmp.Or(err, r.checkEdition(act)); err != nil {
 			return err
 		}
 		if r.Unreadable == "" && r.State != experiment.Stopped && r.State != experiment.Draft {
@@ -22,16 +25,25 @@ func (s *Store) Delete(ctx context.Context, act storage.Act, key string) error {
 		if err := tx.Lock(ctx, storage.ImportLock, r.ID); err != nil {
 			return err
 		}
-		// From here on no worker can commit an outcome of this experiment.
-		if err := tx.DeleteProgress(ctx, r.ID); err != nil {
+		stages, err := tx.StagesOf(ctx, r.ID)
+		if err != nil {
 			return err
+		}
+		// From here on no worker can commit an outcome of this experiment. Workers lock these rows in the same order.
+		rows := append([]queries.Experiment{r.row}, stages...)
+		for _, row := range rows {
+			if err := tx.DeleteProgress(ctx, row.ID); err != nil {
+				return err
+			}
 		}
 		revision, err := lockUnedited(ctx, tx, r)
 		if err != nil {
 			return err
 		}
-		if err := tx.DeleteExperiment(ctx, r.ID, key); err != nil {
-			return err
+		for _, row := range slices.Backward(rows) {
+			if err := tx.DeleteExperiment(ctx, row.ID, key); err != nil {
+				return err
+			}
 		}
 		// Its units were barred from the others of its group.
 		if r.row.GroupKey != nil && r.StartedAt != nil {

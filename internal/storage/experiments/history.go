@@ -36,6 +36,28 @@ func (s *Store) HistorySample(ctx context.Context, key string, limit int) ([]His
 	return historyOf(s.DB.HistorySample(ctx, r.ID, int64(limit)))
 }
 
+// RetraceImports works out how the report would have stood on the days of the imported units, for plots over time.
+func (s *Store) RetraceImports(ctx context.Context, id int32, now time.Time) error {
+	const mostDays = 40
+	d, err := s.readDecision(ctx, id, now)
+	if err != nil || d.progress.Recounting || d.record.Imports() == 0 {
+		return err
+	}
+	entries, retraceErr := analysis.Retrace(d.input, mostDays)
+	text, err := storage.AsJSON(entries)
+	if err := cmp.Or(retraceErr, err); err != nil {
+		return err
+	}
+	return s.DB.SaveImportedDays(ctx, text, id)
+}
+
+// ImportedDays gives what RetraceImports found, oldest first.
+func (s *Store) ImportedDays(ctx context.Context, id int32) (entries []analysis.HistoryEntry, err error) {
+	text, err := s.DB.ImportedDays(ctx, id)
+	err = cmp.Or(storage.Missing(err, "the experiment"), json.Unmarshal(text, &entries))
+	return entries, err
+}
+
 func historyOf[Row queries.HistoryAfterRow | queries.HistorySampleRow](rows []Row, err error) ([]HistoryEntry, error) {
 	entries := make([]HistoryEntry, len(rows))
 	for i := range rows {

@@ -69,11 +69,18 @@ func publish(ctx context.Context, tx storage.Tx, p allocation.Publication, revis
 }
 
 func (r Record) publish(ctx context.Context, tx storage.Tx, version int32, split []float64, strata []byte, revision int64) (err error) {
+	// A stage is served as part of its experiment.
+	if r.row.RolloutOf != nil {
+		return nil
+	}
 	policy := allocation.Policy{Version: version, Split: split}
 	if err := json.Unmarshal(strata, &policy.Strata); err != nil {
 		return err
 	}
 	p := allocation.Publish(r.Experiment, policy, uint64(r.row.Salt), r.row.Edits)
+	if p.Rollout, err = rolloutOf(ctx, tx, r); err != nil {
+		return err
+	}
 	if p.OnlyImports, err = r.onlyImports(ctx, tx.Queries); err != nil {
 		return err
 	}

@@ -6,6 +6,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -57,6 +59,7 @@ func recordOf(row queries.Experiment) Record {
 	}}
 	r.ID, r.CreatedAt, r.StartedAt, r.StoppedAt, r.Pauses = row.ID, row.CreatedAt.UTC(), inUTC(row.StartedAt), inUTC(row.StoppedAt), row.Pauses
 	r.Halts, r.ExpiredAt = row.Halts, inUTC(row.ExpiredAt)
+	r.Edition = fmt.Sprintf("%d.%d", row.ID, row.Edits)
 	err := errors.Join(json.Unmarshal(row.AddedAt, &r.AddedAt), json.Unmarshal(row.Definition, &r.Definition, json.RejectUnknownMembers(true)), json.Unmarshal(row.RetiredAt, &r.RetiredAt))
 	switch {
 	case row.Format > currentFormat:
@@ -74,6 +77,14 @@ func (r Record) readable() error {
 		return nil
 	}
 	return experiment.Conflict("key", "the stored definition of %q cannot be read, so it can only be deleted: %s", r.Key, r.Unreadable)
+}
+
+// checkEdition refuses an act that was meant for another edition.
+func (r Record) checkEdition(act storage.Act) error {
+	if act.Editions != nil && !slices.Contains(act.Editions, r.Edition) {
+		return experiment.ErrStale
+	}
+	return nil
 }
 
 // Rules says how the experiment counts.
@@ -119,7 +130,8 @@ func (s *Store) List(ctx context.Context, after string, limit int) ([]experiment
 	return storage.Each(rows, err, func(row queries.Experiment) experiment.Experiment { return recordOf(row).Experiment })
 }
 
-// Find lists the keys that contain text in any letter case, newest first and stopped experiments last.
+// Find lists the experiments that have each word of the text in their key, description, metric or decision, in any letter case.
+// Those that need a decision come first and the finished ones last, each newest first.
 func (s *Store) Find(ctx context.Context, text string, skip, limit int) ([]string, error) {
-	return s.DB.FindExperiments(ctx, text, int64(skip), int64(limit))
+	return s.DB.FindExperiments(ctx, strings.Fields(text), int64(skip), int64(limit))
 }

@@ -33,10 +33,14 @@ func completeReport(ctx context.Context, tx storage.Tx, r Record, now time.Time,
 	if err := cmp.Or(storage.Missing(err, "the experiment"), json.Unmarshal(stored.Report, &report)); err != nil {
 		return report, live, err
 	}
-	if live, err = liveness(ctx, tx, r, stored, now); err == nil {
-		live.ForOutsiders = forOutsiders
-		live.Complete(r.Experiment, &report)
+	if live, err = liveness(ctx, tx, r, stored, now); err != nil {
+		return report, live, err
 	}
+	live.ForOutsiders = forOutsiders
+	live.Complete(r.Experiment, &report)
+	var stageRecounting bool
+	report.Rollout, stageRecounting, err = readRollout(ctx, tx, r, now, forOutsiders)
+	live.Recounting = live.Recounting || stageRecounting
 	return report, live, err
 }
 

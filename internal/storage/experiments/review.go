@@ -23,7 +23,13 @@ type review struct {
 	settled bool
 }
 
-func readReview(ctx context.Context, tx storage.Tx, r Record, now time.Time) (review, error) {
+func readReview(ctx context.Context, tx storage.Tx, r Record, now time.Time) (_ review, err error) {
+	// A stage is read as part of its experiment's report.
+	if r.row.RolloutOf != nil {
+		if r, err = ByID(ctx, tx.Queries, *r.row.RolloutOf); err != nil {
+			return review{}, err
+		}
+	}
 	report, live, err := completeReport(ctx, tx, r, now, true)
 	return review{r, report, !live.Recounting}, err
 }

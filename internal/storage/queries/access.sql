@@ -40,4 +40,5 @@ INSERT INTO audit (at, actor, action, subject, detail) VALUES (@at, @actor, @act
 SELECT * FROM audit WHERE id > @after AND (subject = @subject OR @subject = '') ORDER BY id LIMIT @most::bigint;
 
 -- name: RecentAudit :many
-SELECT * FROM audit WHERE subject = @subject OR @subject = '' ORDER BY id DESC OFFSET @skip::bigint LIMIT @most::bigint;
+SELECT sqlc.embed(audit), EXISTS (SELECT FROM audit later WHERE later.subject = audit.subject AND later.id >= audit.id AND later.action = 'experiment.delete') AS deleted
+FROM audit WHERE audit.subject = @subject OR @subject = '' ORDER BY audit.id DESC OFFSET @skip::bigint LIMIT @most::bigint;

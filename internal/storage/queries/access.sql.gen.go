@@ -211,25 +211,32 @@ func (q *Queries) OpenSession(ctx context.Context, hash []byte, keyID int32, exp
 }
 
 const RecentAudit = `-- name: RecentAudit :many
-SELECT id, at, actor, action, subject, detail FROM audit WHERE subject = $1 OR $1 = '' ORDER BY id DESC OFFSET $2::bigint LIMIT $3::bigint
+SELECT audit.id, audit.at, audit.actor, audit.action, audit.subject, audit.detail, EXISTS (SELECT FROM audit later WHERE later.subject = audit.subject AND later.id >= audit.id AND later.action = 'experiment.delete') AS deleted
+FROM audit WHERE audit.subject = $1 OR $1 = '' ORDER BY audit.id DESC OFFSET $2::bigint LIMIT $3::bigint
 `
 
-func (q *Queries) RecentAudit(ctx context.Context, subject string, skip int64, most int64) ([]Audit, error) {
+type RecentAuditRow struct {
+	Audit   Audit
+	Deleted bool
+}
+
+func (q *Queries) RecentAudit(ctx context.Context, subject string, skip int64, most int64) ([]RecentAuditRow, error) {
 	rows, err := q.db.Query(ctx, RecentAudit, subject, skip, most)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []Audit
+	var items []RecentAuditRow
 	for rows.Next() {
-		var i Audit
+		var i RecentAuditRow
 		if err := rows.Scan(
-			&i.ID,
-			&i.At,
-			&i.Actor,
-			&i.Action,
-			&i.Subject,
-			&i.Detail,
+			&i.Audit.ID,
+			&i.Audit.At,
+			&i.Audit.Actor,
+			&i.Audit.Action,
+			&i.Audit.Subject,
+			&i.Audit.Detail,
+			&i.Deleted,
 		); err != nil {
 			return nil, err
 		}

@@ -5,14 +5,23 @@ SELECT * FROM experiments WHERE key = @key;
 SELECT * FROM experiments WHERE id = @id;
 
 -- name: ExperimentsAfter :many
-SELECT * FROM experiments WHERE key > @after ORDER BY key LIMIT @most::bigint;
+SELECT * FROM experiments WHERE key > @after AND rollout_of IS NULL ORDER BY key LIMIT @most::bigint;
+
+-- name: StagesOf :many
+SELECT * FROM experiments WHERE rollout_of = @id::int ORDER BY id;
 
 -- name: ExperimentsInGroup :many
 SELECT * FROM experiments WHERE group_key = @group_key::text AND id <> @own_id AND stopped_at IS NULL;
 
 -- name: FindExperiments :many
-SELECT key FROM experiments WHERE strpos(lower(key), lower(@text)) > 0
-ORDER BY stopped_at IS NOT NULL, id DESC OFFSET @skip::bigint LIMIT @most::bigint;
+-- JSON operators refuse a document with a NUL anywhere, as in an arm's value.
+SELECT key FROM experiments LEFT JOIN reports ON experiment_id = id
+WHERE rollout_of IS NULL AND NOT EXISTS (
+    SELECT FROM unnest(@words::text[]) AS word, (SELECT replace(definition::text, '\u0000', '\u0001')::json AS fields) decoded
+    WHERE strpos(lower(concat_ws(' ', key COLLATE "default", fields ->> 'description', fields ->> 'metric', fields ->> 'decision')), lower(word)) = 0)
+ORDER BY needs_decision IS TRUE DESC,
+    stopped_at IS NOT NULL AND id NOT IN (SELECT rollout_of FROM experiments stages WHERE stages.rollout_of IS NOT NULL AND stages.stopped_at IS NULL), id DESC
+OFFSET @skip::bigint LIMIT @most::bigint;
 
 -- name: Editions :many
 -- The salt tells an experiment from one that had the same id before a restore.
@@ -22,8 +31,8 @@ SELECT id, (salt # edits)::bigint AS edition, (expired_at IS NOT NULL)::boolean 
 SELECT (coalesce(sum(hashint8extended(salt # edits, id) >> 20), 0) + count(expired_at))::bigint FROM experiments;
 
 -- name: InsertExperiment :one
-INSERT INTO experiments (key, definition, created_as, format, salt, created_at, created_batch)
-VALUES (@key, @definition, @definition, @format, @salt, @created_at, nextval('batches')) RETURNING *;
+INSERT INTO experiments (key, definition, created_as, format, salt, created_at, rollout_of, created_batch)
+VALUES (@key, @definition, @definition, @format, @salt, @created_at, sqlc.narg(rollout_of), nextval('batches')) RETURNING *;
 
 -- name: InsertProgress :exec
 INSERT INTO progress (experiment_id) VALUES (@experiment_id);

@@ -126,7 +126,7 @@ func (q *Queries) EditionsHash(ctx context.Context) (int64, error) {
 }
 
 const ExperimentByID = `-- name: ExperimentByID :one
-SELECT id, key, definition, created_as, edits, salt, group_key, created_at, started_at, stopped_at, pauses, first_batch, last_batch, format, created_batch, links_batch, retired_at, added_at, halts, expired_at, imports, recounts_wanted FROM experiments WHERE id = $1
+SELECT id, key, definition, created_as, edits, salt, group_key, created_at, started_at, stopped_at, pauses, first_batch, last_batch, format, created_batch, links_batch, retired_at, added_at, halts, expired_at, rollout_of, imports, recounts_wanted FROM experiments WHERE id = $1
 `
 
 func (q *Queries) ExperimentByID(ctx context.Context, id int32) (Experiment, error) {
@@ -153,6 +153,7 @@ func (q *Queries) ExperimentByID(ctx context.Context, id int32) (Experiment, err
 		&i.AddedAt,
 		&i.Halts,
 		&i.ExpiredAt,
+		&i.RolloutOf,
 		&i.Imports,
 		&i.RecountsWanted,
 	)
@@ -160,7 +161,7 @@ func (q *Queries) ExperimentByID(ctx context.Context, id int32) (Experiment, err
 }
 
 const ExperimentByKey = `-- name: ExperimentByKey :one
-SELECT id, key, definition, created_as, edits, salt, group_key, created_at, started_at, stopped_at, pauses, first_batch, last_batch, format, created_batch, links_batch, retired_at, added_at, halts, expired_at, imports, recounts_wanted FROM experiments WHERE key = $1
+SELECT id, key, definition, created_as, edits, salt, group_key, created_at, started_at, stopped_at, pauses, first_batch, last_batch, format, created_batch, links_batch, retired_at, added_at, halts, expired_at, rollout_of, imports, recounts_wanted FROM experiments WHERE key = $1
 `
 
 func (q *Queries) ExperimentByKey(ctx context.Context, key string) (Experiment, error) {
@@ -187,6 +188,7 @@ func (q *Queries) ExperimentByKey(ctx context.Context, key string) (Experiment, 
 		&i.AddedAt,
 		&i.Halts,
 		&i.ExpiredAt,
+		&i.RolloutOf,
 		&i.Imports,
 		&i.RecountsWanted,
 	)
@@ -194,7 +196,7 @@ func (q *Queries) ExperimentByKey(ctx context.Context, key string) (Experiment, 
 }
 
 const ExperimentsAfter = `-- name: ExperimentsAfter :many
-SELECT id, key, definition, created_as, edits, salt, group_key, created_at, started_at, stopped_at, pauses, first_batch, last_batch, format, created_batch, links_batch, retired_at, added_at, halts, expired_at, imports, recounts_wanted FROM experiments WHERE key > $1 ORDER BY key LIMIT $2::bigint
+SELECT id, key, definition, created_as, edits, salt, group_key, created_at, started_at, stopped_at, pauses, first_batch, last_batch, format, created_batch, links_batch, retired_at, added_at, halts, expired_at, rollout_of, imports, recounts_wanted FROM experiments WHERE key > $1 AND rollout_of IS NULL ORDER BY key LIMIT $2::bigint
 `
 
 func (q *Queries) ExperimentsAfter(ctx context.Context, after string, most int64) ([]Experiment, error) {
@@ -227,6 +229,7 @@ func (q *Queries) ExperimentsAfter(ctx context.Context, after string, most int64
 			&i.AddedAt,
 			&i.Halts,
 			&i.ExpiredAt,
+			&i.RolloutOf,
 			&i.Imports,
 			&i.RecountsWanted,
 		); err != nil {
@@ -241,7 +244,7 @@ func (q *Queries) ExperimentsAfter(ctx context.Context, after string, most int64
 }
 
 const ExperimentsInGroup = `-- name: ExperimentsInGroup :many
-SELECT id, key, definition, created_as, edits, salt, group_key, created_at, started_at, stopped_at, pauses, first_batch, last_batch, format, created_batch, links_batch, retired_at, added_at, halts, expired_at, imports, recounts_wanted FROM experiments WHERE group_key = $1::text AND id <> $2 AND stopped_at IS NULL
+SELECT id, key, definition, created_as, edits, salt, group_key, created_at, started_at, stopped_at, pauses, first_batch, last_batch, format, created_batch, links_batch, retired_at, added_at, halts, expired_at, rollout_of, imports, recounts_wanted FROM experiments WHERE group_key = $1::text AND id <> $2 AND stopped_at IS NULL
 `
 
 func (q *Queries) ExperimentsInGroup(ctx context.Context, groupKey string, ownID int32) ([]Experiment, error) {
@@ -274,6 +277,7 @@ func (q *Queries) ExperimentsInGroup(ctx context.Context, groupKey string, ownID
 			&i.AddedAt,
 			&i.Halts,
 			&i.ExpiredAt,
+			&i.RolloutOf,
 			&i.Imports,
 			&i.RecountsWanted,
 		); err != nil {
@@ -288,7 +292,7 @@ func (q *Queries) ExperimentsInGroup(ctx context.Context, groupKey string, ownID
 }
 
 const ExperimentsWithTesters = `-- name: ExperimentsWithTesters :many
-SELECT id, key, definition, created_as, edits, salt, group_key, created_at, started_at, stopped_at, pauses, first_batch, last_batch, format, created_batch, links_batch, retired_at, added_at, halts, expired_at, imports, recounts_wanted FROM experiments WHERE strpos(definition::text || created_as::text, '"testers"') > 0
+SELECT id, key, definition, created_as, edits, salt, group_key, created_at, started_at, stopped_at, pauses, first_batch, last_batch, format, created_batch, links_batch, retired_at, added_at, halts, expired_at, rollout_of, imports, recounts_wanted FROM experiments WHERE strpos(definition::text || created_as::text, '"testers"') > 0
 `
 
 func (q *Queries) ExperimentsWithTesters(ctx context.Context) ([]Experiment, error) {
@@ -321,6 +325,7 @@ func (q *Queries) ExperimentsWithTesters(ctx context.Context) ([]Experiment, err
 			&i.AddedAt,
 			&i.Halts,
 			&i.ExpiredAt,
+			&i.RolloutOf,
 			&i.Imports,
 			&i.RecountsWanted,
 		); err != nil {
@@ -335,12 +340,18 @@ func (q *Queries) ExperimentsWithTesters(ctx context.Context) ([]Experiment, err
 }
 
 const FindExperiments = `-- name: FindExperiments :many
-SELECT key FROM experiments WHERE strpos(lower(key), lower($1)) > 0
-ORDER BY stopped_at IS NOT NULL, id DESC OFFSET $2::bigint LIMIT $3::bigint
+SELECT key FROM experiments LEFT JOIN reports ON experiment_id = id
+WHERE rollout_of IS NULL AND NOT EXISTS (
+    SELECT FROM unnest($1::text[]) AS word, (SELECT replace(definition::text, '\u0000', '\u0001')::json AS fields) decoded
+    WHERE strpos(lower(concat_ws(' ', key COLLATE "default", fields ->> 'description', fields ->> 'metric', fields ->> 'decision')), lower(word)) = 0)
+ORDER BY needs_decision IS TRUE DESC,
+    stopped_at IS NOT NULL AND id NOT IN (SELECT rollout_of FROM experiments stages WHERE stages.rollout_of IS NOT NULL AND stages.stopped_at IS NULL), id DESC
+OFFSET $2::bigint LIMIT $3::bigint
 `
 
-func (q *Queries) FindExperiments(ctx context.Context, text string, skip int64, most int64) ([]string, error) {
-	rows, err := q.db.Query(ctx, FindExperiments, text, skip, most)
+// JSON operators refuse a document with a NUL anywhere, as in an arm's value.
+func (q *Queries) FindExperiments(ctx context.Context, words []string, skip int64, most int64) ([]string, error) {
+	rows, err := q.db.Query(ctx, FindExperiments, words, skip, most)
 	if err != nil {
 		return nil, err
 	}
@@ -371,8 +382,8 @@ func (q *Queries) HasUnits(ctx context.Context, experimentID int32) (bool, error
 }
 
 const InsertExperiment = `-- name: InsertExperiment :one
-INSERT INTO experiments (key, definition, created_as, format, salt, created_at, created_batch)
-VALUES ($1, $2, $2, $3, $4, $5, nextval('batches')) RETURNING id, key, definition, created_as, edits, salt, group_key, created_at, started_at, stopped_at, pauses, first_batch, last_batch, format, created_batch, links_batch, retired_at, added_at, halts, expired_at, imports, recounts_wanted
+INSERT INTO experiments (key, definition, created_as, format, salt, created_at, rollout_of, created_batch)
+VALUES ($1, $2, $2, $3, $4, $5, $6, nextval('batches')) RETURNING id, key, definition, created_as, edits, salt, group_key, created_at, started_at, stopped_at, pauses, first_batch, last_batch, format, created_batch, links_batch, retired_at, added_at, halts, expired_at, rollout_of, imports, recounts_wanted
 `
 
 type InsertExperimentParams struct {
@@ -381,6 +392,7 @@ type InsertExperimentParams struct {
 	Format     int32
 	Salt       int64
 	CreatedAt  time.Time
+	RolloutOf  *int32
 }
 
 func (q *Queries) InsertExperiment(ctx context.Context, arg InsertExperimentParams) (Experiment, error) {
@@ -390,6 +402,7 @@ func (q *Queries) InsertExperiment(ctx context.Context, arg InsertExperimentPara
 		arg.Format,
 		arg.Salt,
 		arg.CreatedAt,
+		arg.RolloutOf,
 	)
 	var i Experiment
 	err := row.Scan(
@@ -413,6 +426,7 @@ func (q *Queries) InsertExperiment(ctx context.Context, arg InsertExperimentPara
 		&i.AddedAt,
 		&i.Halts,
 		&i.ExpiredAt,
+		&i.RolloutOf,
 		&i.Imports,
 		&i.RecountsWanted,
 	)
@@ -486,7 +500,7 @@ func (q *Queries) NextRevision(ctx context.Context) (int64, error) {
 }
 
 const NoteImport = `-- name: NoteImport :one
-UPDATE experiments SET edits = edits + 1, imports = imports + 1 WHERE id = $1 RETURNING id, key, definition, created_as, edits, salt, group_key, created_at, started_at, stopped_at, pauses, first_batch, last_batch, format, created_batch, links_batch, retired_at, added_at, halts, expired_at, imports, recounts_wanted
+UPDATE experiments SET edits = edits + 1, imports = imports + 1 WHERE id = $1 RETURNING id, key, definition, created_as, edits, salt, group_key, created_at, started_at, stopped_at, pauses, first_batch, last_batch, format, created_batch, links_batch, retired_at, added_at, halts, expired_at, rollout_of, imports, recounts_wanted
 `
 
 func (q *Queries) NoteImport(ctx context.Context, id int32) (Experiment, error) {
@@ -513,6 +527,7 @@ func (q *Queries) NoteImport(ctx context.Context, id int32) (Experiment, error) 
 		&i.AddedAt,
 		&i.Halts,
 		&i.ExpiredAt,
+		&i.RolloutOf,
 		&i.Imports,
 		&i.RecountsWanted,
 	)
@@ -665,6 +680,54 @@ func (q *Queries) SetCreatedAs(ctx context.Context, createdAs []byte, iD int32) 
 	return err
 }
 
+const StagesOf = `-- name: StagesOf :many
+SELECT id, key, definition, created_as, edits, salt, group_key, created_at, started_at, stopped_at, pauses, first_batch, last_batch, format, created_batch, links_batch, retired_at, added_at, halts, expired_at, rollout_of, imports, recounts_wanted FROM experiments WHERE rollout_of = $1::int ORDER BY id
+`
+
+func (q *Queries) StagesOf(ctx context.Context, id int32) ([]Experiment, error) {
+	rows, err := q.db.Query(ctx, StagesOf, id)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Experiment
+	for rows.Next() {
+		var i Experiment
+		if err := rows.Scan(
+			&i.ID,
+			&i.Key,
+			&i.Definition,
+			&i.CreatedAs,
+			&i.Edits,
+			&i.Salt,
+			&i.GroupKey,
+			&i.CreatedAt,
+			&i.StartedAt,
+			&i.StoppedAt,
+			&i.Pauses,
+			&i.FirstBatch,
+			&i.LastBatch,
+			&i.Format,
+			&i.CreatedBatch,
+			&i.LinksBatch,
+			&i.RetiredAt,
+			&i.AddedAt,
+			&i.Halts,
+			&i.ExpiredAt,
+			&i.RolloutOf,
+			&i.Imports,
+			&i.RecountsWanted,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const TakeDeletedExperiment = `-- name: TakeDeletedExperiment :one
 DELETE FROM deleted_experiments WHERE id = (SELECT id FROM deleted_experiments LIMIT 1 FOR UPDATE SKIP LOCKED) RETURNING id, key, batch
 `
@@ -684,7 +747,7 @@ UPDATE experiments SET
     first_batch = coalesce(first_batch, CASE WHEN $4::timestamptz IS NOT NULL THEN nextval('batches') END),
     last_batch = coalesce(last_batch, CASE WHEN $5::timestamptz IS NOT NULL THEN nextval('batches') END),
     links_batch = coalesce(links_batch, CASE WHEN $5::timestamptz IS NOT NULL THEN nextval('batches') END)
-WHERE id = $10 RETURNING id, key, definition, created_as, edits, salt, group_key, created_at, started_at, stopped_at, pauses, first_batch, last_batch, format, created_batch, links_batch, retired_at, added_at, halts, expired_at, imports, recounts_wanted
+WHERE id = $10 RETURNING id, key, definition, created_as, edits, salt, group_key, created_at, started_at, stopped_at, pauses, first_batch, last_batch, format, created_batch, links_batch, retired_at, added_at, halts, expired_at, rollout_of, imports, recounts_wanted
 `
 
 type UpdateExperimentParams struct {
@@ -735,6 +798,7 @@ func (q *Queries) UpdateExperiment(ctx context.Context, arg UpdateExperimentPara
 		&i.AddedAt,
 		&i.Halts,
 		&i.ExpiredAt,
+		&i.RolloutOf,
 		&i.Imports,
 		&i.RecountsWanted,
 	)

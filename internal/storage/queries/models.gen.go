@@ -97,6 +97,7 @@ type Experiment struct {
 	AddedAt        []byte
 	Halts          []time.Time
 	ExpiredAt      *time.Time
+	RolloutOf      *int32
 	Imports        int32
 	RecountsWanted int64
 }

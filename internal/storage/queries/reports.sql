@@ -78,3 +78,9 @@ SELECT coalesce(sum(size), 0)::bigint AS waiting, coalesce(sum(size) FILTER (WHE
     coalesce((SELECT extract(epoch FROM now() - min(changed_at)) FROM progress JOIN reports USING (experiment_id)
         WHERE reports.changes <> progress.changes AND final_totals IS NULL), 0)::float8 AS policy_age
 FROM marks;
+
+-- name: SaveImportedDays :exec
+UPDATE reports SET imported_days = @imported_days WHERE experiment_id = @experiment_id;
+
+-- name: ImportedDays :one
+SELECT imported_days FROM reports WHERE experiment_id = @experiment_id;

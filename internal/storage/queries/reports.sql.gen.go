@@ -187,6 +187,17 @@ func (q *Queries) HistorySample(ctx context.Context, experimentID int32, most in
 	return items, nil
 }
 
+const ImportedDays = `-- name: ImportedDays :one
+SELECT imported_days FROM reports WHERE experiment_id = $1
+`
+
+func (q *Queries) ImportedDays(ctx context.Context, experimentID int32) ([]byte, error) {
+	row := q.db.QueryRow(ctx, ImportedDays, experimentID)
+	var imported_days []byte
+	err := row.Scan(&imported_days)
+	return imported_days, err
+}
+
 const NoteFailure = `-- name: NoteFailure :exec
 UPDATE reports SET failure = $1 WHERE experiment_id = $2 AND failure <> $1
 `
@@ -222,6 +233,15 @@ WHERE experiment_id = ANY ($1::int[]) AND final_totals IS NOT NULL AND experimen
 
 func (q *Queries) ReopenFinalReports(ctx context.Context, experiments []int32) error {
 	_, err := q.db.Exec(ctx, ReopenFinalReports, experiments)
+	return err
+}
+
+const SaveImportedDays = `-- name: SaveImportedDays :exec
+UPDATE reports SET imported_days = $1 WHERE experiment_id = $2
+`
+
+func (q *Queries) SaveImportedDays(ctx context.Context, importedDays []byte, experimentID int32) error {
+	_, err := q.db.Exec(ctx, SaveImportedDays, importedDays, experimentID)
 	return err
 }
 

@@ -1,0 +1,108 @@
+package dashboard
+
+import (
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"temper/internal/experiment"
+)
+
+// blankChoices holds the defaults that the form offers as an empty choice.
+var blankChoices = map[string]string{"source": "any", "missing": "zero", "adjust": "true"}
+
+// formOf fills the form from a definition. Fields bear the API's names, so most need no line here.
+func formOf(d experiment.Definition) url.Values {
+	values, testers, control := url.Values{}, d.Testers, d.Control
+	d.Testers, d.Control, d.State = nil, nil, ""
+	text, _ := json.Marshal(d) // it was decoded from JSON
+	flatten(values, "", text)
+	if d.Direction == experiment.Higher {
+		values.Del("direction")
+	}
+	for i, unit := range slices.Sorted(maps.Keys(testers)) {
+		at := testerRows.prefix(i)
+		values[at+"unit"], values[at+"arm"], values[at+wasColumn] = []string{unit}, []string{testers[unit]}, []string{strconv.Itoa(i)}
+	}
+	for i, metric := range d.Secondary {
+		if metric.Type == experiment.Conversion {
+			values.Del(secondaryRows.prefix(i) + "type")
+		}
+	}
+	for i, factor := range d.Factors {
+		at := factorRows.prefix(i)
+		if x, named := control[factor.Name]; named {
+			values.Set(at+"control", exact(x))
+		}
+		for _, derived := range []string{"min", "max", "levels"} {
+			if len(factor.Values) > 0 {
+				values.Del(at + derived)
+			}
+		}
+	}
+	return values
+}
+
+// flatten names each part of a JSON value as the form does: arms[1].prior.a.
+func flatten(values url.Values, name string, value jsontext.Value) {
+	var object map[string]jsontext.Value
+	var list []jsontext.Value
+	var parts []string
+	switch field := name[strings.LastIndexByte(name, '.')+1:]; {
+	case field == "value":
+		values.Set(name, string(value))
+	case json.Unmarshal(value, &object) == nil:
+		for _, key := range slices.Sorted(maps.Keys(object)) {
+			if field == "currencies" {
+				parts = append(parts, key+" "+string(object[key]))
+			} else {
+				flatten(values, strings.TrimPrefix(name+"."+key, "."), object[key])
+			}
+		}
+	case json.Unmarshal(value, &list) == nil:
+		for i, item := range list {
+			if row := fmt.Sprintf("%s[%d]", name, i); item.Kind() == jsontext.KindBeginObject {
+				flatten(values, row, item)
+				values.Set(row+"."+wasColumn, strconv.Itoa(i))
+			} else {
+				parts = append(parts, scalar(item))
+			}
+		}
+	case scalar(value) != blankChoices[field]:
+		values.Set(name, scalar(value))
+	}
+	if parts != nil {
+		values.Set(name, strings.Join(parts, ", "))
+	}
+}
+
+func scalar(value jsontext.Value) (text string) {
+	if json.Unmarshal(value, &text) != nil {
+		return string(value)
+	}
+	return text
+}
+
+var testerRows = rowList{"testers", []string{"unit", "arm"}, 1, experiment.MaxTesters}
+
+// readParticipants reads the group and the testers.
+func readParticipants(f *form, d *experiment.Definition) {
+	if f.text("group.key")+f.text("group.from")+f.text("group.to") != "" {
+		d.Group = &experiment.Group{Key: f.text("group.key"), From: f.requiredNumber("group.from"), To: f.requiredNumber("group.to")}
+	}
+	d.Testers = map[string]string{}
+	for _, at := range testerRows.compact(f) {
+		for _, column := range testerRows.columns {
+			if f.text(at+column) == "" {
+				f.refuse(at+column, "is required")
+			}
+		}
+		d.Testers[f.text(at+"unit")] = f.text(at + "arm")
+	}
+}

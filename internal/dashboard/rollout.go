@@ -1,0 +1,45 @@
+package dashboard
+
+import (
+	"github.com/labstack/echo/v4"
+
+	"temper/internal/analysis"
+	"temper/internal/experiment"
+	"temper/internal/storage/access"
+)
+
+// stageView has the figures of a rollout's latest stage.
+type stageView struct {
+	analysis.Stage
+	// Metrics starts with the primary one.
+	Metrics []metricView
+}
+
+// viewStage is nil where there is no stage.
+func viewStage(e experiment.Experiment, rollout *analysis.Rollout) *stageView {
+	if rollout == nil || len(rollout.Stages) == 0 {
+		return nil
+	}
+	v := &stageView{Stage: rollout.Stages[0]}
+	labels := []armLabel{
+		experiment.HeldBack: {Key: "Held back", Number: 1, Colour: "colour0", Control: true},
+		experiment.Shipped:  {Key: "Shipped", Number: 2, Colour: "colour1"},
+	}
+	primary := primaryOf(e.Metrics()[0], v.Arms)
+	if e.Payoff != "" {
+		primary.Metric, primary.Type = "Payoff of "+primary.Metric, experiment.Value
+	}
+	for _, metric := range append([]analysis.MetricReport{primary}, v.Secondary...) {
+		v.Metrics = append(v.Metrics, viewMetric(metric, labels, []int{0, 1}))
+	}
+	return v
+}
+
+func (d *dashboard) setRollout(c echo.Context, key *access.Key) error {
+	return d.change(c, key, func(f *form) fields {
+		if f.text("roll_back") != "" {
+			return fields{"rollout_percent": 0}
+		}
+		return fields{"rollout_percent": f.requiredNumber("rollout_percent")}
+	}, d.showExperiment)
+}

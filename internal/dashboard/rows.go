@@ -1,0 +1,81 @@
+package dashboard
+
+import (
+	"fmt"
+	"slices"
+)
+
+// wasColumn is a hidden column with the place that a row had when the form opened. A new row has none.
+const wasColumn = "was"
+
+// rowList is a list of objects in a form, whose fields are named like arms[0].key.
+type rowList struct {
+	name        string
+	columns     []string
+	least, most int
+}
+
+func (l rowList) prefix(row int) string { return fmt.Sprintf("%s[%d].", l.name, row) }
+
+// compact drops the rows that were left empty, so that a row's place is the one
+// that an error names. It gives the prefixes of the rest.
+func (l rowList) compact(f *form) (prefixes []string) {
+	for row := range l.most {
+		from, to := l.prefix(row), l.prefix(len(prefixes))
+		if !slices.ContainsFunc(l.columns, func(column string) bool { return f.text(from+column) != "" }) {
+			f.values.Del(from + wasColumn)
+			continue
+		}
+		prefixes = append(prefixes, to)
+		for _, column := range slices.Concat(l.columns, []string{wasColumn}) {
+			value := f.values.Get(from + column)
+			f.values.Del(from + column)
+			f.values.Set(to+column, value)
+		}
+	}
+	return prefixes
+}
+
+// rows is how a rowList is shown.
+type rows struct {
+	Prefixes []string
+	Full     bool
+}
+
+// shown gives the filled rows and then empty ones. It drops a row or adds one, if that was asked for.
+func (l rowList) shown(f *form) (r rows) {
+	var sent int
+	for row := range l.most {
+		if at := l.prefix(row); at == f.text("remove") {
+			for _, column := range l.columns {
+				f.values.Del(at + column)
+			}
+		} else if f.values.Has(at + l.columns[0]) {
+			sent++
+		}
+	}
+	filled := len(l.compact(f))
+	wanted := max(l.least, filled, sent)
+	if f.Adding() == l.name && filled < l.most {
+		wanted, f.focus = min(wanted+1, l.most), l.prefix(filled)+l.columns[0]
+	}
+	for row := range wanted {
+		r.Prefixes = append(r.Prefixes, l.prefix(row))
+	}
+	r.Full = wanted == l.most || f.Frozen(l.prefix(filled)+l.columns[0])
+	return r
+}
+
+// reshaping says whether the form was sent only to add or remove a row.
+func (f *form) reshaping() bool { return f.Adding() != "" || f.text("remove") != "" }
+
+// rowEnd is what closes a row.
+type rowEnd struct {
+	Prefix, Was string
+	Removable   bool
+}
+
+// RowEnd describes the end of a row for the templates. A row can be removed unless its first field is frozen or it is the control.
+func (f *form) RowEnd(prefix, first string) rowEnd {
+	return rowEnd{prefix, f.text(prefix + wasColumn), !f.Frozen(prefix+first) && prefix != armRows.prefix(0)}
+}

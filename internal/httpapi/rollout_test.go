@@ -1,0 +1,126 @@
+package httpapi_test
+
+import (
+	"fmt"
+	"net/http"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"temper/internal/analysis"
+	"temper/internal/testkit/stack"
+)
+
+func rollOut(s *stack.Stack, percent int) {
+	s.Patch("button", fmt.Sprintf(`{"state": "stopped", "shipped_arm": "green", "rollout_percent": %d}`, percent))
+}
+
+func unitsWith(arm string, arms map[string]string) (units []string) {
+	for unit, own := range arms {
+		if own == arm {
+			units = append(units, unit)
+		}
+	}
+	return units
+}
+
+func sendToAll(s *stack.Stack, name string, units []string) {
+	var events []stack.Event
+	for _, unit := range units {
+		events = append(events, stack.Event{ID: "rollout", Unit: unit, Name: name})
+	}
+	s.Send(events...)
+}
+
+func TestRaisingARolloutTakesTheArmFromNoOneAcrossLogins(t *testing.T) {
+	s := stack.New(t)
+	s.Create(twoArms(""))
+	rollOut(s, 20)
+	first := unitsWith("green", assignUnits(s.Caller, "button", "visitor", 150))
+	assert.InDelta(t, 30, len(first), 22)
+	for i := range 150 {
+		s.Do(http.MethodPost, "/v1/links", map[string]string{"anonymous_id": fmt.Sprint("visitor", i), "user": fmt.Sprint("user-visitor", i)}).Want(http.StatusNoContent)
+	}
+	had := []string{}
+	for _, visitor := range first {
+		had = append(had, "user-"+visitor)
+	}
+	for _, percent := range []int{21, 50, 100} {
+		rollOut(s, percent)
+		now := unitsWith("green", assignUnits(s.Caller, "button", "user-visitor", 150))
+		assert.Subset(t, now, had, percent)
+		assert.InDelta(t, 1.5*float64(percent), len(now), 28)
+		had = now
+	}
+	assert.Nil(t, s.FreshReport("button").Rollout)
+	rollOut(s, 0)
+	assert.Empty(t, unitsWith("green", assignUnits(s.Another().Caller, "button", "user-visitor", 30)))
+	rollOut(s, 20)
+	assert.ElementsMatch(t, first, unitsWith("green", assignUnits(s.Caller, "button", "visitor", 150)), "everyone has kept their place")
+}
+
+func TestARolloutIsComparedAndLeavesTheFinalFigures(t *testing.T) {
+	s := stack.New(t)
+	s.Create(twoArms(`"secondary_metrics": [{"metric": "refund", "direction": "lower", "guardrail": true}]`))
+	greenWinsClearly(s)
+	s.Advance(day)
+	rollOut(s, 50)
+	final, r := s.FreshReport("button"), listen(t, s, "verdict", "guardrail")
+	assert.Contains(t, final.Verdict.Summary, "50% of units now get green, and the rest control.")
+
+	answer := s.Assign("button", "u0")
+	assert.True(t, answer.Counted)
+	shipped := unitsWith("green", assignUnits(s.Caller, "button", "u", 300))
+	sendToAll(s, "purchase", shipped)
+	s.Advance(8 * day)
+	report := s.FreshReport("button")
+	assert.Equal(t, final.Arms, report.Arms)
+	stage := report.Rollout.Current()
+	require.Equal(t, analysis.RolloutConfirmed, stage.State, stage.Summary)
+	assert.EqualValues(t, []int64{300, 0, int64(len(shipped))}, []int64{stage.Units, *stage.Arms[0].Conversions, *stage.Arms[1].Conversions})
+	assert.Equal(t, []string{report.Rollout.Summary}, r.news())
+	assert.Equal(t, "button/rollout-1", readUnit(s, "u0", "").Assignments[0].Experiment)
+
+	sendToAll(s, "refund", shipped)
+	assert.Contains(t, s.FreshReport("button").Rollout.Summary, "Roll back: units that get green do worse on the guardrail refund")
+	assert.Len(t, r.news(), 1)
+	s.Patch("button", `{"secondary_metrics": null, "decision": "Refunds were a glitch."}`)
+	assert.Equal(t, analysis.RolloutConfirmed, s.FreshReport("button").Rollout.Current().State, "an edit reaches the stage, and does not end it")
+
+	rollOut(s, 0)
+	rollout := s.FreshReport("button").Rollout
+	assert.Equal(t, "The rollout is at 0%, so everyone gets control.", rollout.Summary)
+	assert.EqualValues(t, 300, rollout.Stages[0].Units, "the figures that led to it stay")
+	assert.NotContains(t, string(s.Do(http.MethodGet, "/v1/experiments", nil).Body), "held_back")
+
+	s.Do(http.MethodDelete, "/v1/experiments/button", nil).Want(http.StatusNoContent)
+	assert.Empty(t, readUnit(s, shipped[0], "").Assignments)
+	s.Create(twoArms(""))
+	rollOut(s, 50)
+	assert.Zero(t, s.FreshReport("button").Rollout.Current().Units)
+}
+
+func TestARolloutCountsAPageFromItsExposure(t *testing.T) {
+	s := stack.New(t)
+	s.Create(twoArms(""))
+	rollOut(s, 50)
+	s.Do(http.MethodPost, "/v1/assignments", `{"unit": "ann", "experiments": ["button"]}`).Want(http.StatusOK)
+	assert.Zero(t, s.FreshReport("button").Rollout.Current().Units)
+	sendToAll(s, "$exposure:button", []string{"ann"})
+	assert.EqualValues(t, 1, s.FreshReport("button").Rollout.Current().Units)
+}
+
+func TestWhatOnlyLooksLikeARolloutIsRefused(t *testing.T) {
+	s := stack.New(t)
+	s.Create(twoArms(""))
+	refused := func(patch string, status int) string {
+		return s.Do(http.MethodPatch, "/v1/experiments/button", patch).Refused(status).Detail
+	}
+	assert.Contains(t, refused(`{"rollout_percent": 10}`, http.StatusBadRequest), "traffic_percent")
+	assert.Contains(t, refused(`{"state": "stopped", "shipped_arm": "green", "traffic_percent": 10}`, http.StatusConflict), "rollout_percent")
+	s.Patch("button", `{"state": "stopped"}`)
+	assert.Contains(t, refused(`{"traffic_percent": 10}`, http.StatusConflict), "rollout_percent")
+	assert.Contains(t, refused(`{"rollout_percent": 10}`, http.StatusConflict), "shipped_arm")
+	assert.Contains(t, refused(`{"shipped_arm": "green", "rollout_percent": -1}`, http.StatusBadRequest), "from 0 to 100")
+}

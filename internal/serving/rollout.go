@@ -1,0 +1,46 @@
+package serving
+
+import (
+	"context"
+	"slices"
+
+	"temper/internal/allocation"
+	"temper/internal/experiment"
+)
+
+// AssignAll gives a unit's arm in each experiment, with one commit for all that are new.
+// Without Postgres it answers from the cache or the hash. Its only error is ErrOverloaded.
+func (a *Allocator) AssignAll(ctx context.Context, policies []*allocation.Publication, request Request) ([]Answer, error) {
+	// A stage of a rollout is assigned like any experiment, and its arm says whether the unit gets what was shipped.
+	withStages := slices.Clip(policies)
+	for _, p := range policies {
+		if p.Rollout != nil {
+			withStages = append(withStages, p.Rollout)
+		}
+	}
+	answers, err := a.assignEach(ctx, withStages, request)
+	if err != nil {
+		return nil, err
+	}
+	groups := answers[len(policies):]
+	for i, p := range policies {
+		if p.Rollout != nil {
+			answers[i], groups = rolledOut(p, answers[i], groups[0]), groups[1:]
+		}
+	}
+	return answers[:len(policies)], nil
+}
+
+// rolledOut joins the answer that a full rollout would give with the unit's answer in the stage.
+func rolledOut(p *allocation.Publication, full, group Answer) Answer {
+	shipped := group.Arm == p.Rollout.Arms[experiment.Shipped].Key
+	if group.Reason == NotAdmitted {
+		// A unit outside the audience is not compared, and still has its place.
+		shipped = p.Rollout.Pick(group.Unit) == experiment.Shipped
+	}
+	if !shipped {
+		full.Arm, full.Value = p.Arms[p.Control].Key, p.Arms[p.Control].Value
+	}
+	full.Counted, full.Reason = group.Counted, group.Reason
+	return full
+}
