@@ -151,33 +151,106 @@ paths:
       - $ref: "#/components/parameters/ExperimentKey"
     post:
       operationId: importFile
-      summary: Import units from a CSV file, all or nothing (admin)
+      summary: Import units, counts or exposures from a CSV file, all or nothing (admin)
+      description: Any number of parameters of the form `metric.NAME=COLUMN` name the columns of secondary metrics.
       parameters:
-        - {name: outcome, in: query, required: true, schema: {type: string}, description: The column of the outcomes.}
+        - {name: outcome, in: query, schema: {type: string}, description: "The column of the primary metric. Without it, `unit` and `time` are required, and the outcomes come from events."}
         - {name: unit, in: query, schema: {type: string}, description: The column of the units. Without it each row is a unit.}
         - {name: arm, in: query, schema: {type: string, default: arm}, description: The column of the arms. Factors' columns bear their names.}
         - {name: time, in: query, schema: {type: string}, description: The column of the dates or times of assignment.}
+        - {name: units, in: query, schema: {type: string}, description: The column of how many units a row stands for. Outcomes are then the conversions among them.}
         - {name: attributes, in: query, schema: {type: string}, description: "Columns of attributes, with commas between. Those that the definition names are stored."}
-        - {name: date_order, in: query, schema: {type: string, enum: [dmy, mdy]}}
-        - {name: decimal, in: query, schema: {type: string, enum: [point, comma]}}
+        - {name: converted, in: query, schema: {type: string}, description: "The outcome that means yes, where all others mean no."}
+        - {name: conflicts, in: query, schema: {type: string, enum: [refuse, drop], default: refuse}, description: "What to do with units in two arms, and rows with no arm or outcome."}
+        - $ref: "#/components/parameters/DateOrder"
+        - $ref: "#/components/parameters/Decimal"
+        - $ref: "#/components/parameters/Repeat"
+        - $ref: "#/components/parameters/DryRun"
       requestBody:
         required: true
         content: {text/csv: {schema: {type: string, format: binary}}}
       responses:
         "200":
-          description: The file is stored, and the report includes it.
+          description: The file is stored. The report includes it, unless `counting` is true.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Import"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/experiments/{key}/imports:
+    parameters:
+      - $ref: "#/components/parameters/ExperimentKey"
+    get:
+      operationId: listImports
+      summary: List an experiment's imports, newest first (admin, analyst)
+      responses:
+        "200":
+          description: The imports.
           content:
             application/json:
               schema:
                 type: object
                 additionalProperties: false
-                required: [rows, units, added, updated, unchanged]
+                required: [imports]
                 properties:
-                  rows: {$ref: "#/components/schemas/Count"}
-                  units: {$ref: "#/components/schemas/Count"}
-                  added: {$ref: "#/components/schemas/Count"}
-                  updated: {$ref: "#/components/schemas/Count"}
-                  unchanged: {$ref: "#/components/schemas/Count"}
+                  imports: {type: array, items: {$ref: "#/components/schemas/Import"}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/experiments/{key}/imports/{id}:
+    parameters:
+      - $ref: "#/components/parameters/ExperimentKey"
+      - {name: id, in: path, required: true, schema: {type: integer}}
+    delete:
+      operationId: undoImport
+      summary: Leave the experiment as if a file had never been imported (admin)
+      responses:
+        "204": {description: The import is undone.}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/events/import:
+    post:
+      operationId: importEvents
+      summary: Import events from a CSV file, all or nothing (admin)
+      parameters:
+        - {name: unit, in: query, schema: {type: string, default: unit}, description: The column of the units.}
+        - {name: time, in: query, schema: {type: string, default: time}, description: The column of the times.}
+        - {name: name, in: query, schema: {type: string, default: name}, description: The column of the events' names.}
+        - {name: event, in: query, schema: {type: string}, description: "The name of all events, in place of `name`."}
+        - {name: id, in: query, schema: {type: string}, description: "The column of the events' ids. Without it, an id follows from the unit, time and value."}
+        - {name: value, in: query, schema: {type: string}, description: The column of the values.}
+        - {name: currency, in: query, schema: {type: string}, description: The column of the values' ISO 4217 codes.}
+        - {name: properties, in: query, schema: {type: string}, description: "Columns to keep as properties, with commas between."}
+        - $ref: "#/components/parameters/DateOrder"
+        - $ref: "#/components/parameters/Decimal"
+        - $ref: "#/components/parameters/Repeat"
+        - $ref: "#/components/parameters/DryRun"
+      requestBody:
+        required: true
+        content: {text/csv: {schema: {type: string, format: binary}}}
+      responses:
+        "200":
+          description: The file is stored. The reports include it, unless `counting` is true.
+          content: {application/json: {schema: {$ref: "#/components/schemas/EventImport"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/events/imports:
+    get:
+      operationId: listEventImports
+      summary: List the imports of events, newest first (admin, analyst)
+      responses:
+        "200":
+          description: The imports.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [imports]
+                properties:
+                  imports: {type: array, items: {$ref: "#/components/schemas/EventImport"}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/events/imports/{id}:
+    parameters:
+      - {name: id, in: path, required: true, schema: {type: integer}}
+    delete:
+      operationId: undoEventImport
+      summary: Delete the events that a file added (admin)
+      responses:
+        "204": {description: The import is undone.}
         default: {$ref: "#/components/responses/Problem"}
   /v1/experiments/{key}/policy:
     parameters:
@@ -749,6 +822,14 @@ components:
     clientKey: {type: apiKey, in: query, name: key, description: For client keys only. The body may then be sent as text/plain.}
     writeKey: {type: http, scheme: basic, description: "The key as the user name, with no password."}
   parameters:
+    DateOrder: {name: date_order, in: query, schema: {type: string, enum: [dmy, mdy]}}
+    Decimal: {name: decimal, in: query, schema: {type: string, enum: [point, comma]}}
+    Repeat:
+      name: repeat
+      in: query
+      schema: {type: string, enum: [refuse, replace, add], default: refuse}
+      description: What to do if the file seems to hold an earlier import's data. A refusal has the status 409.
+    DryRun: {name: dry_run, in: query, allowEmptyValue: true, schema: {type: boolean, default: false}, description: "Answer as an import would, and store nothing."}
     ExperimentKey: {name: key, in: path, required: true, schema: {type: string}}
     IfMatch: {name: If-Match, in: header, schema: {type: string}, description: "The ETag of a read or a change. If the experiment has changed since, the answer is 412."}
     After: {name: after, in: query, schema: {type: string}, description: The `next` of the page before.}
@@ -840,6 +921,52 @@ components:
       description: The key.
       content: {application/json: {schema: {$ref: "#/components/schemas/Key"}}}
   schemas:
+    Import:
+      type: object
+      additionalProperties: false
+      required: [kind, rows, units, added, updated, unchanged]
+      properties:
+        kind: {type: string, enum: [outcomes, counts, exposures]}
+        units: {$ref: "#/components/schemas/Count"}
+        added: {$ref: "#/components/schemas/Count"}
+        updated: {$ref: "#/components/schemas/Count"}
+        unchanged: {$ref: "#/components/schemas/Count"}
+        left_out:
+          type: object
+          additionalProperties: false
+          description: What `conflicts=drop` left out, if anything.
+          properties:
+            units_in_two_arms: {$ref: "#/components/schemas/Count"}
+            rows_without_arm: {$ref: "#/components/schemas/Count"}
+            rows_without_outcome: {$ref: "#/components/schemas/Count"}
+        id: {type: integer, description: Absent where nothing was stored.}
+        rows: {$ref: "#/components/schemas/Count"}
+        file: {type: string, description: "The file's name, from the dashboard or the command line."}
+        columns: {type: object, additionalProperties: {type: string}, description: "The columns that were named, by parameter."}
+        replaced: {type: array, items: {type: integer}, description: The imports that `repeat=replace` undid.}
+        dry_run: {type: boolean}
+        counting: {type: boolean, description: "The file has over a million rows, and the workers are still counting it. Reports give no verdict meanwhile."}
+        imported_at: {type: string, format: date-time, description: This and the next two are in a list only.}
+        imported_by: {type: string}
+        undoable: {type: boolean}
+    EventImport:
+      type: object
+      additionalProperties: false
+      required: [rows, accepted, duplicates, names]
+      properties:
+        accepted: {$ref: "#/components/schemas/Count"}
+        duplicates: {$ref: "#/components/schemas/Count"}
+        names: {type: object, additionalProperties: {$ref: "#/components/schemas/Count"}, description: The rows by their event's name.}
+        id: {type: integer, description: Absent where nothing was stored.}
+        rows: {$ref: "#/components/schemas/Count"}
+        file: {type: string, description: "The file's name, from the dashboard or the command line."}
+        columns: {type: object, additionalProperties: {type: string}, description: "The columns that were named, by parameter."}
+        replaced: {type: array, items: {type: integer}, description: The imports that `repeat=replace` undid.}
+        dry_run: {type: boolean}
+        counting: {type: boolean, description: "The file has over a million rows, and the workers are still counting it. Reports give no verdict meanwhile."}
+        imported_at: {type: string, format: date-time, description: This and the next two are in a list only.}
+        imported_by: {type: string}
+        undoable: {type: boolean}
     Count: {type: integer, format: int64, minimum: 0}
     Number: {type: number, format: double}
     MaybeNumber: {type: number, format: double, nullable: true}

@@ -18,7 +18,7 @@ import (
 )
 
 type settings struct {
-	Only     []string      `placeholder:"ROW" enum:"decide,page,unit,event,batch,fresh,lag,reads,robot,regulars,idle,disk,upgrade" help:"Rows to run, of ${enum}. The default is all but upgrade."`
+	Only     []string      `placeholder:"ROW" enum:"decide,page,unit,event,batch,fresh,lag,reads,robot,regulars,idle,disk,import,upgrade" help:"Rows to run, of ${enum}. The default is all but upgrade."`
 	Rounds   int           `default:"5" help:"Rounds of baseline and product for each ratio."`
 	Duration time.Duration `default:"2s" help:"Length of a round. The lag and idle rows take a multiple of it."`
 	Scale    float64       `default:"1" help:"Factor on the numbers of stored units and events. The targets are for 1."`
@@ -62,6 +62,7 @@ var rows = []struct {
 	{"regulars", onSite((*site).regulars)},
 	{"idle", onSite((*site).idle)},
 	{"disk", onSite((*site).disk)},
+	{"import", onSite((*site).imports)},
 	{"upgrade", onSite((*site).upgrade)},
 }
 

@@ -195,6 +195,13 @@ ALTER TABLE assignments
     ADD stratum integer NOT NULL DEFAULT 0,
     -- A JSON object, or empty for none.
     ADD attributes text NOT NULL DEFAULT '';
+ALTER TABLE assignments
+    -- The import that gave the unit, where there is one alone. It is 0 or null for one of schema 3.
+    ADD import_id integer,
+    -- allocation.FileData in JSON: what files say beside imported_outcome.
+    ADD import_detail text,
+    -- Where several imports gave the unit, what each said, in JSON, so that any can be undone.
+    ADD import_layers text;
 CREATE INDEX assignments_by_experiment ON assignments (experiment_id);
 
 -- Schema 3 counted a user for the arm that was shown first, where the user's own only awaited exposure.
@@ -288,6 +295,30 @@ DROP TABLE inbox;
 INSERT INTO marks (shard, recount, size, units)
 SELECT shard_of(unit), 2147483647, count(*), array_agg(unit)
 FROM (SELECT unit, row_number() OVER (ORDER BY unit) / 16000 AS part FROM assignments GROUP BY unit) parts GROUP BY part, 1 ORDER BY part;
+
+-- Imported files.
+
+CREATE SEQUENCE import_ids AS integer;
+CREATE TABLE imports (
+    id            integer PRIMARY KEY DEFAULT nextval('import_ids'),
+    -- Null for a file of events, which are all stored with the batch.
+    experiment_id integer REFERENCES experiments ON DELETE CASCADE,
+    batch         bigint  NOT NULL DEFAULT 0,
+    imported_at   timestamptz NOT NULL,
+    imported_by   text    NOT NULL,
+    summary       json    NOT NULL,
+    -- Tells the same data in another file. It is null for an import of schema 3.
+    fingerprint   json,
+    undoable      boolean NOT NULL DEFAULT true
+);
+CREATE INDEX imports_by_experiment ON imports (experiment_id);
+
+-- Schema 3 did not note which file gave a unit, so only an experiment's sole import can be undone.
+INSERT INTO imports (experiment_id, imported_at, imported_by, summary, undoable)
+SELECT experiments.id, at, actor, detail, experiments.imports = 1
+FROM experiments JOIN audit ON subject = key AND action = 'experiment.import'
+WHERE audit.id > coalesce((SELECT max(id) FROM audit created WHERE created.subject = key AND created.action = 'experiment.create'), 0)
+ORDER BY audit.id;
 
 -- Telling people.
 

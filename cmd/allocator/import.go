@@ -1,50 +1,170 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
-	"time"
-
-	"github.com/schollz/progressbar/v3"
+	"slices"
+	"strings"
 
 	"temper/internal/daemon"
+	"temper/internal/formats/csvimport"
+	"temper/internal/formats/textreport"
 	"temper/internal/service"
+	"temper/internal/storage/ingest"
 )
+
+// fileFlags holds what both kinds of import take.
+type fileFlags struct {
+	DateOrder string        `placeholder:"dmy|mdy" help:"How to read a date such as 01/02/2026."`
+	Decimal   string        `placeholder:"point|comma" help:"The decimal mark, for a number such as 1,234."`
+	Repeat    ingest.Repeat `placeholder:"replace|add" help:"What to do if the file seems to hold an earlier import's data, in place of refusing it."`
+	DryRun    bool          `help:"Say what the import would do, and store nothing."`
+}
+
+func (f fileFlags) options(file *os.File, unit, time string) service.FileOptions {
+	o := service.FileOptions{Unit: unit, Time: time, DateOrder: f.DateOrder, Decimal: f.Decimal, Repeat: f.Repeat, DryRun: f.DryRun}
+	if info, err := file.Stat(); err == nil && file != os.Stdin {
+		o.File = info.Name()
+	}
+	return o
+}
 
 type importCmd struct {
 	daemon.Databases
-	Key        string   `arg:"" help:"The experiment."`
-	File       *os.File `arg:"" help:"The CSV file, or - for standard input."`
-	Unit       string   `placeholder:"COLUMN" help:"Column of the units' ids. Without it each row is a unit."`
-	Arm        string   `placeholder:"COLUMN" help:"Column of the arms' keys; arm by default. Factors' columns bear their names."`
-	Outcome    string   `required:"" placeholder:"COLUMN" help:"Column of the outcomes."`
-	Time       string   `placeholder:"COLUMN" help:"Column of the dates or times of assignment."`
-	Attributes string   `placeholder:"COLUMN,…" help:"Columns of attributes that the definition names."`
-	DateOrder  string   `placeholder:"dmy|mdy" help:"How to read a date such as 01/02/2026."`
-	Decimal    string   `placeholder:"point|comma" help:"The decimal mark, for a number such as 1,234."`
+	Key        string            `arg:"" help:"The experiment."`
+	File       *os.File          `arg:"" help:"The CSV file, or - for standard input."`
+	Unit       string            `placeholder:"COLUMN" help:"Column of the units' ids. Without it each row is a unit."`
+	Arm        string            `placeholder:"COLUMN" help:"Column of the arms' keys; arm by default. Factors' columns bear their names."`
+	Outcome    string            `placeholder:"COLUMN" help:"Column of the primary metric. Without it, the outcomes come from the units' events."`
+	Time       string            `placeholder:"COLUMN" help:"Column of the dates or times of assignment."`
+	Units      string            `placeholder:"COLUMN" help:"Column of how many units a row stands for. Outcomes are then the conversions among them."`
+	Metric     map[string]string `placeholder:"NAME=COLUMN" mapsep:"none" help:"Column of a secondary metric. May be repeated."`
+	Attributes string            `placeholder:"COLUMN,…" help:"Columns of attributes that the definition names. With --create they are its segments."`
+	Converted  string            `placeholder:"WORD" help:"The outcome that means yes, where all others mean no."`
+	Conflicts  string            `placeholder:"drop" help:"Leave out units in two arms, and rows with no arm or outcome, in place of refusing the file."`
+	Flags      fileFlags         `embed:""`
+	Create     bool              `help:"Create the experiment as a draft, with the file's arms, and print its report. With no columns named, guess them."`
+	Control    string            `placeholder:"ARM" help:"With --create, the control."`
+	Covariates []string          `placeholder:"COLUMN" help:"With --create, columns that predict the outcome."`
 }
 
 func (c *importCmd) Run(ctx context.Context) error {
 	defer c.File.Close()
-	return c.With(ctx, func(backend *daemon.Backend) error { return c.importFile(ctx, backend) })
+	options := service.ImportOptions{
+		FileOptions: c.Flags.options(c.File, c.Unit, c.Time),
+		Arm:         c.Arm, Outcome: c.Outcome, Units: c.Units, Metrics: c.Metric, Attributes: c.Attributes, Converted: c.Converted, Conflicts: c.Conflicts,
+	}
+	if c.Create {
+		if err := c.describeDraft(&options); err != nil {
+			return err
+		}
+		defer c.File.Close()
+	} else if c.Control != "" || len(c.Covariates) > 0 {
+		return errors.New("--control and --covariates go with --create; an existing experiment has them in its definition")
+	}
+	return c.With(ctx, func(backend *daemon.Backend) error {
+		progress := showProgress(c.File, "storing")
+		options.Counted = progress.counted
+		result, err := backend.Import(ctx, cliActor, c.Key, progress, options)
+		if progress.end(); err != nil {
+			return err
+		}
+		fmt.Printf("Read %d rows of %d units: %d added, %d updated, %d unchanged.\n", result.Rows, result.Units, result.Added, result.Updated, result.Unchanged)
+		if leftOut := service.DescribeLeftOut(result.LeftOut); leftOut != "" {
+			fmt.Printf("Left out %s.\n", leftOut)
+		}
+		if printReceipt(result.ID, result.Receipt); !c.Create || result.DryRun || result.Counting {
+			return nil
+		}
+		e, report, err := backend.Report(ctx, c.Key)
+		if err == nil {
+			fmt.Print("\n", textreport.Render(e, report))
+		}
+		return err
+	})
 }
 
-func (c *importCmd) importFile(ctx context.Context, backend *daemon.Backend) error {
-	size := int64(-1)
-	if info, err := c.File.Stat(); err == nil && info.Mode().IsRegular() && info.Size() > 0 {
-		size = info.Size()
+// describeDraft reads the file once for its arms and its metrics' types, and leaves it at its start.
+func (c *importCmd) describeDraft(o *service.ImportOptions) error {
+	if err := c.spool(); err != nil {
+		return err
 	}
-	bar := progressbar.NewOptions64(size, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription("importing"),
-		progressbar.OptionShowBytes(true), progressbar.OptionThrottle(100*time.Millisecond))
-	result, err := backend.Import(ctx, cliActor, c.Key, io.TeeReader(c.File, bar), service.ImportOptions{
-		Unit: c.Unit, Arm: c.Arm, Outcome: c.Outcome, Time: c.Time, Attributes: c.Attributes, DateOrder: c.DateOrder, Decimal: c.Decimal,
-	})
-	fmt.Fprintln(os.Stderr)
+	progress := showProgress(c.File, "examining")
+	survey, err := csvimport.Examine(progress)
+	if progress.end(); err != nil {
+		return err
+	}
+	draft := new(service.NewExperiment)
+	if cmp.Or(c.Unit, c.Arm, c.Outcome, c.Time, c.Units, c.Attributes) == "" && len(c.Metric) == 0 {
+		guess := service.Propose(survey)
+		o.Unit, o.Arm, o.Outcome, o.Time, o.Units, o.Metrics, draft = guess.Unit, guess.Arm, guess.Outcome, guess.Time, guess.Units, guess.Metrics, guess.New
+		fmt.Printf("Guessed the columns:%s\n", asFlags(*o, draft.Segments))
+	}
+	for name := range strings.SplitSeq(c.Attributes, ",") {
+		if name = strings.TrimSpace(name); name != "" {
+			draft.Segments = append(draft.Segments, name)
+		}
+	}
+	draft.Arms, draft.Amounts, draft.Covariates, o.New = service.ArmsIn(survey, cmp.Or(o.Arm, "arm"), c.Control), service.AmountsIn(survey, *o), c.Covariates, draft
+	switch {
+	case len(draft.Arms) == 0:
+		return fmt.Errorf("the file has no column %q with arms in it; name it with --arm", cmp.Or(o.Arm, "arm"))
+	case c.Control != "" && !strings.EqualFold(draft.Arms[0], c.Control):
+		return fmt.Errorf("--control: %q is not one of the file's arms %q", c.Control, draft.Arms)
+	}
+	_, err = c.File.Seek(0, io.SeekStart)
+	return err
+}
+
+// spool copies a pipe to a file that can be read twice.
+func (c *importCmd) spool() error {
+	if _, err := c.File.Seek(0, io.SeekStart); err == nil {
+		return nil
+	}
+	copied, err := os.CreateTemp("", "temper-import-")
 	if err != nil {
 		return err
 	}
-	fmt.Printf("Read %d rows of %d units: %d added, %d updated, %d unchanged.\n", result.Rows, result.Units, result.Added, result.Updated, result.Unchanged)
-	return nil
+	_ = os.Remove(copied.Name()) // it lasts while it is open
+	_, copyErr := io.Copy(copied, c.File)
+	_, err = copied.Seek(0, io.SeekStart)
+	c.File = copied
+	return cmp.Or(copyErr, err)
+}
+
+func asFlags(o service.ImportOptions, segments []string) (flags string) {
+	add := func(flag, value string) {
+		if value != "" {
+			flags += fmt.Sprintf(" --%s %q", flag, value)
+		}
+	}
+	add("unit", o.Unit)
+	add("arm", o.Arm)
+	add("time", o.Time)
+	add("units", o.Units)
+	add("outcome", o.Outcome)
+	for _, name := range slices.Sorted(maps.Keys(o.Metrics)) {
+		add("metric", name+"="+o.Metrics[name])
+	}
+	add("attributes", strings.Join(segments, ","))
+	return flags
+}
+
+func printReceipt(id int32, r ingest.Receipt) {
+	for _, earlier := range r.Replaced {
+		fmt.Printf("It replaces import %d.\n", earlier)
+	}
+	switch {
+	case r.DryRun:
+		fmt.Println("This was a dry run, and nothing was stored.")
+	case r.Counting:
+		fmt.Printf("Stored as import %d. The workers are counting it, and reports give no verdict until they are done.\n", id)
+	case id != 0:
+		fmt.Printf("Stored as import %d.\n", id)
+	}
 }

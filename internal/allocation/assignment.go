@@ -23,15 +23,29 @@ type Assignment struct {
 	FromClient     bool
 	// Yielded marks an arm that was never shown, and gave way at a login to one that was.
 	Yielded bool
-	// Imported marks a unit that a file assigned, to which no window or trigger applies.
+	// Imported marks a unit that a file assigned, to which no trigger applies.
 	Imported bool
 	// ImportedOutcome is nil unless a file gave one, as it may for a live unit too.
 	ImportedOutcome *float64
+	File            FileData
 	// Attributes holds those that the definition named at the time.
 	Attributes expression.Stored
 	// Batch numbers the commit that stored the assignment.
 	Batch int64
 }
+
+// FileData is what files say of a unit beside its primary outcome.
+type FileData struct {
+	// Exposure marks a unit whose outcomes come from its events, as a live unit's do.
+	Exposure bool `json:"exposure,omitzero"`
+	// Units is how many units a row of counts stands for, or 0. Its outcomes are then the conversions among them.
+	Units int64 `json:"units,omitzero"`
+	// Metrics holds the secondary metrics that were given, by counting.FileKey. It is nil for an empty cell.
+	Metrics map[string]*float64 `json:"metrics,omitempty"`
+}
+
+// HasFinalOutcomes says whether a file gave the unit with its outcomes, so that it waits for no window.
+func (a *Assignment) HasFinalOutcomes() bool { return a.Imported && !a.File.Exposure }
 
 // Assignments holds one person's, in the order of their ids: the user's own, and then the others as they joined.
 // Serving and counting both read it by the methods here, so the arm that is served is the arm that counts.

@@ -26,6 +26,11 @@ type WorkerLag struct {
 	Interval      time.Duration
 }
 
+func (w WorkerLag) timeout() time.Duration { return max(leastWorkerTimeout, 3*w.Interval) }
+
+// Running says whether a worker has run of late.
+func (w WorkerLag) Running() bool { return w.SinceLastPass != nil && *w.SinceLastPass <= w.timeout() }
+
 // Liveness is what a stored report cannot know: what has happened around it since.
 type Liveness struct {
 	Now    time.Time
@@ -135,7 +140,7 @@ func (l Liveness) checkExposure(e experiment.Experiment, units int64) Check {
 }
 
 func (l Liveness) checkWorker(e experiment.Experiment) Check {
-	check, timeout := Check{Check: "worker"}, max(leastWorkerTimeout, 3*l.Interval)
+	check, timeout := Check{Check: "worker"}, l.timeout()
 	switch {
 	case l.Failure != "" && l.ForOutsiders:
 		check.Detail = "The worker cannot update this report."

@@ -28,6 +28,7 @@ func (p *Participant) Outcome(eventsByID map[string][]Event, now time.Time) Outc
 			Crossover: slices.ContainsFunc(p.assignments, func(a allocation.Assignment) bool { return a.Arm != standing.Arm }),
 		},
 	}
+	o.Units = standing.File.Units
 	for i := range p.Rules.metrics {
 		metric := &p.Rules.metrics[i]
 		// Two metrics that differ only in their reports share one tally.
@@ -41,9 +42,9 @@ func (p *Participant) Outcome(eventsByID map[string][]Event, now time.Time) Outc
 		if own.status == Pending && (o.ClosesAt.IsZero() || own.knownAt.Before(o.ClosesAt)) {
 			o.ClosesAt = own.knownAt
 		}
-		sum := p.sum(metric, events, &own, &o.Detail)
-		// A file gives no secondary metric, and unknown is not zero.
-		known := (sum.Valid || metric.Missing != experiment.MissingExclude) && (metric.primary || !o.Imported)
+		sum, given := p.withImported(metric, p.sum(metric, events, &own, &o.Detail))
+		// What a file of outcomes does not give is unknown, and unknown is not zero.
+		known := (sum.Valid || metric.Missing != experiment.MissingExclude) && (given || !standing.HasFinalOutcomes())
 		if own.status == Counted && known {
 			value := Value{Metric: metric.id, Sum: sum.Decimal, Per: p.per(metric, events, &own)}
 			value.Band, value.Covariates = metric.band(&value), p.Rules.covariates(o.Attributes, p.history(metric, eventsByID, s.first))
@@ -112,11 +113,6 @@ func (p *Participant) sum(metric *metricRule, events []Event, s *span, detail *D
 		} else if reason == "" {
 			sum = decimal.NewNullDecimal(sum.Decimal.Add(amount))
 		}
-	}
-	// A file's value may hold the same sales as the events, so it replaces them. Its lack of a conversion does not.
-	at := slices.IndexFunc(p.assignments, func(a allocation.Assignment) bool { return a.ImportedOutcome != nil })
-	if metric.primary && at >= 0 && (metric.Type != experiment.Conversion || !sum.Valid) {
-		return decimal.NewNullDecimal(decimal.NewFromFloat(*p.assignments[at].ImportedOutcome))
 	}
 	return sum
 }

@@ -71,6 +71,8 @@ type Outcome struct {
 type Detail struct {
 	Imported bool  `json:"imported,omitzero"`
 	Stratum  int32 `json:"stratum,omitzero"`
+	// Units is how many units a row of counts stands for, or 0. Each of its values is then the conversions among them.
+	Units int64 `json:"units,omitzero"`
 	// Crossover marks a unit whose ids were given different arms before they were linked.
 	Crossover bool `json:"crossover,omitzero"`
 	// Attributes holds those that the definition names, as they were at the first assignment.

@@ -57,6 +57,7 @@ type metricRule struct {
 	// id follows from the rest, so the tallies of two ways of counting never mix.
 	id      Measure
 	primary bool
+	fileKey string
 }
 
 // NewRules prepares an experiment for counting.
@@ -84,7 +85,7 @@ func NewRules(e experiment.Experiment, batches Batches) *Rules {
 
 func metricRules(d experiment.Definition) (rules []metricRule) {
 	for i, metric := range d.Metrics() {
-		rule := metricRule{Measurement: metric.Measurement(), primary: i == 0}
+		rule := metricRule{Measurement: metric.Measurement(), primary: i == 0, fileKey: FileKey(metric)}
 		text, _ := json.Marshal(rule.Measurement, json.Deterministic(true)) // it was decoded from JSON
 		rule.id = Measure(fmt.Sprintf("%010x", xxh3.HashSeed(text, uint64(min(i, 1)))>>24))
 		rules = append(rules, rule)

@@ -46,7 +46,7 @@ func (p *Participant) span(events []Event) span {
 		s.status = Robot
 	case forced:
 		s.status = Tester
-	case standing.Imported:
+	case standing.HasFinalOutcomes():
 		s.status = Counted
 	case s.stoppedBy(s.first.At):
 		s.status = AfterStop
@@ -71,7 +71,7 @@ func (s span) within(delay, window time.Duration, now time.Time) span {
 		s.knownAt = s.closesAt
 	}
 	switch {
-	case s.status != Counted || s.first.Imported:
+	case s.status != Counted || s.first.HasFinalOutcomes():
 	case s.retiredBy(s.knownAt) && !s.stoppedBy(s.retiredAt):
 		s.status = ArmRetired
 	case s.stoppedAt != nil && s.knownAt.After(*s.stoppedAt):

@@ -94,6 +94,9 @@ func (s *Sums) addTerm(i int, term decimal.Decimal, sign int64) {
 	for len(s.Terms) <= i {
 		s.Terms = append(s.Terms, decimal.Decimal{})
 	}
+	if sign > 1 || sign < -1 {
+		term = term.Mul(decimal.NewFromInt(max(sign, -sign)))
+	}
 	switch {
 	case term.IsZero():
 	case sign < 0:
@@ -134,8 +137,12 @@ func (t Tallies) At(entry Entry) *Sums {
 	return sums
 }
 
-// Add adds an outcome with sign 1, and takes it away with sign -1.
+// Add adds an outcome with sign 1, and takes it away with sign -1. A larger sign does so that many times.
 func (t Tallies) Add(o *Outcome, sign int64) {
+	if o.Units > 0 {
+		o.eachKindOfUnit(func(unit *Outcome, count int64) { t.Add(unit, sign*count) })
+		return
+	}
 	total := func(measure Measure, count int64) {
 		t.At(Entry{Experiment: o.Experiment, Measure: measure}).Count += sign * count
 	}

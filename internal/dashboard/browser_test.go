@@ -105,6 +105,29 @@ func TestInABrowser(t *testing.T) {
 		b.waitForText("#imported", "2,000 added")
 	})
 
+	step("one step from a file to its report", func(t *testing.T, b tab) {
+		file := filepath.Join(t.TempDir(), "Spring test.csv")
+		require.NoError(t, os.WriteFile(file, []byte(pastTest()), 0o600))
+		waitForArms := func(arms string) {
+			require.Eventually(t, func() bool { return b.read(`document.getElementById("arms")?.value`) == arms }, time.Minute, 50*time.Millisecond)
+		}
+		choose := func(id, value string) {
+			b.read(fmt.Sprintf(`(e => (e.value = %q, String(e.dispatchEvent(new Event("change", {bubbles: true})))))(document.getElementById(%q))`, value, id))
+		}
+		b.do(chromedp.Navigate(s.URL+"/dashboard/import"), chromedp.SetUploadFiles(chromedp.CSS("#file"), []string{file}))
+		waitForArms("original\nnew")
+		assert.Equal(t, "unit,segment,segment,arm,outcome,metric_amount", b.read(`[...document.querySelectorAll(".roles select")].map(e => e.value).join()`))
+		choose("columns[2].role", "arm")
+		waitForArms("x\ny")
+		choose("columns[3].role", "arm")
+		waitForArms("original\nnew")
+		choose("conflicts", "drop")
+		b.follow(click(".primary"))
+		assert.Contains(t, b.read("document.body.innerText"), "Ship new")
+		e := stored(t, s, "spring-test")
+		assert.Equal(t, "draft [device]", fmt.Sprint(e.State, " ", e.Segments))
+	})
+
 	step("names stay text and fit the screen", func(t *testing.T, b tab) {
 		for _, width := range []int64{360, 1280} {
 			for _, path := range append(readerPages[:4:4], adminPages...) {

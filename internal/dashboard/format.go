@@ -17,6 +17,7 @@ import (
 	"golang.org/x/text/message"
 
 	"temper/internal/analysis"
+	"temper/internal/service"
 )
 
 // undefined stands for what the report leaves null.
@@ -32,6 +33,7 @@ var formats = template.FuncMap{
 	"lift":        func() notation { return liftNotation },
 	"when":        func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04") },
 	"words":       words,
+	"leftOut":     service.DescribeLeftOut,
 	"place":       place,
 	"describe":    describeChange,
 	"counted":     func(n any, noun string) string { return counted(reflect.Indirect(reflect.ValueOf(n)).Int(), noun) },

@@ -14,6 +14,7 @@ import (
 	"temper/internal/storage"
 	"temper/internal/storage/access"
 	"temper/internal/storage/experiments"
+	"temper/internal/storage/ingest"
 )
 
 // summary is an experiment at a glance.
@@ -96,6 +97,10 @@ func describeChange(entry access.AuditEntry) (string, error) {
 	switch {
 	case subject == "experiment":
 		return experiment.DescribeAction(entry.Action, entry.Detail), nil
+	case subject == "events":
+		var file ingest.ImportedEvents
+		err := json.Unmarshal(entry.Detail, &file)
+		return map[string]string{"import": "imported ", "unimport": "undid an import of "}[verb] + counted(file.Accepted, "event"), err
 	case subject == "webhook":
 		var hook struct {
 			Host string `json:"host"`

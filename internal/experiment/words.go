@@ -149,6 +149,8 @@ func DescribeAction(action string, detail jsontext.Value) string {
 		}
 		_ = json.Unmarshal(detail, &file) // as above
 		return fmt.Sprintf("imported a file (rows: %d, new units: %d, updated units: %d)", file.Rows, file.Added, file.Updated)
+	case "unimport":
+		return "undid an import"
 	case "share":
 		return "made a link to the results"
 	case "unshare":

@@ -1,9 +1,14 @@
 package httpapi
 
 import (
+	"cmp"
 	"errors"
 	"io"
+	"maps"
 	"net/http"
+	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/labstack/echo/v4"
@@ -14,23 +19,72 @@ import (
 )
 
 func (s *server) importFile(c echo.Context, key *access.Key) error {
-	var options service.ImportOptions
-	parameters := map[string]*string{
-		"unit": &options.Unit, "arm": &options.Arm, "outcome": &options.Outcome, "time": &options.Time,
-		"date_order": &options.DateOrder, "decimal": &options.Decimal, "attributes": &options.Attributes,
-	}
-	for name, values := range c.QueryParams() {
-		if parameters[name] == nil || len(values) > 1 {
-			return experiment.Invalid(name, "the parameters are unit, arm, outcome, time, attributes, date_order and decimal, each at most once")
-		}
-		*parameters[name] = values[0]
-	}
-	file, err := openUpload(c)
+	o := service.ImportOptions{Metrics: map[string]string{}}
+	file, err := openImport(c, &o.FileOptions, o.Metrics, map[string]*string{
+		"arm": &o.Arm, "outcome": &o.Outcome, "units": &o.Units, "attributes": &o.Attributes, "converted": &o.Converted, "conflicts": &o.Conflicts,
+	})
 	if err != nil {
 		return err
 	}
-	result, err := s.Service.Import(c.Request().Context(), key.Actor(), c.Param("key"), file, options)
+	result, err := s.Service.Import(c.Request().Context(), key.Actor(), c.Param("key"), file, o)
 	return answer(c, result, err)
+}
+
+func (s *server) importEvents(c echo.Context, key *access.Key) error {
+	var o service.EventImportOptions
+	file, err := openImport(c, &o.FileOptions, nil, map[string]*string{
+		"name": &o.Name, "event": &o.Event, "id": &o.ID, "value": &o.Value, "currency": &o.Currency, "properties": &o.Properties,
+	})
+	if err != nil {
+		return err
+	}
+	result, err := s.Service.ImportEvents(c.Request().Context(), key.Actor(), file, o)
+	return answer(c, result, err)
+}
+
+// openImport reads the query into the shared options and a kind's own parameters. metrics is nil for a kind that has none.
+func openImport(c echo.Context, o *service.FileOptions, metrics map[string]string, parameters map[string]*string) (io.Reader, error) {
+	dryRun := "false"
+	maps.Copy(parameters, map[string]*string{
+		"unit": &o.Unit, "time": &o.Time, "date_order": &o.DateOrder, "decimal": &o.Decimal, "repeat": (*string)(&o.Repeat), "dry_run": &dryRun,
+	})
+	known := slices.Sorted(maps.Keys(parameters))
+	if metrics != nil {
+		known = append(known, "metric.NAME")
+	}
+	for name, values := range c.QueryParams() {
+		switch metric, isMetric := strings.CutPrefix(name, "metric."); {
+		case len(values) == 1 && isMetric && metrics != nil:
+			metrics[metric] = values[0]
+		case len(values) == 1 && parameters[name] != nil:
+			*parameters[name] = values[0]
+		default:
+			return nil, experiment.Invalid(name, "the parameters are %s, each at most once", strings.Join(known, ", "))
+		}
+	}
+	var err error
+	if o.DryRun, err = strconv.ParseBool(cmp.Or(dryRun, "true")); err != nil {
+		return nil, experiment.Invalid("dry_run", "must be true or false")
+	}
+	return openUpload(c)
+}
+
+func (s *server) listImports(c echo.Context, _ *access.Key) error {
+	imports, err := s.Service.Ingest.Imports(c.Request().Context(), c.Param("key"))
+	return answer(c, map[string]any{"imports": imports}, err)
+}
+
+func (s *server) listEventImports(c echo.Context, _ *access.Key) error {
+	imports, err := s.Service.Ingest.EventImports(c.Request().Context())
+	return answer(c, map[string]any{"imports": imports}, err)
+}
+
+func (s *server) undoImport(c echo.Context, key *access.Key) error {
+	return withID(c, http.StatusNoContent, func(id int32) error { return s.Service.UndoImport(c.Request().Context(), key.Actor(), c.Param("key"), id) })
+}
+
+func (s *server) undoEventImport(c echo.Context, key *access.Key) error {
+	return withID(c, http.StatusNoContent, func(id int32) error { return s.Service.UndoEventImport(c.Request().Context(), key.Actor(), id) })
 }
 
 // openUpload refuses a file that says it is too large before any of it is read.

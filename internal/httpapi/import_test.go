@@ -15,8 +15,11 @@ import (
 
 const byUnit = "unit=id&arm=variant&outcome=bought"
 
+// imported keeps an answer's counts.
 func imported(r stack.Response) ingest.Imported {
-	return stack.Decode[ingest.Imported](r.Want(http.StatusOK))
+	result := stack.Decode[ingest.Imported](r.Want(http.StatusOK))
+	result.ID, result.Kind, result.Receipt = 0, "", ingest.Receipt{}
+	return result
 }
 
 func TestAnImportShowsAtOnceAndARepeatChangesNothing(t *testing.T) {

@@ -1,190 +1,164 @@
 package service
 
 import (
+	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"hash"
 	"io"
-	"math"
-	"strconv"
+	"maps"
 	"strings"
-	"time"
 
+	"temper/internal/analysis/prose"
 	"temper/internal/experiment"
 	"temper/internal/formats/csvimport"
+	"temper/internal/storage"
 	"temper/internal/storage/ingest"
 )
 
-const maxImportedPoints = 100_000
+// mostAwaitedRows is the largest file whose import waits until it is counted, where a worker can do that.
+const mostAwaitedRows = 1_000_000
+
+// FileOptions holds what all kinds of import share.
+type FileOptions struct {
+	// File is the file's name, if it is known.
+	File               string
+	Unit, Time         string
+	DateOrder, Decimal string
+	Repeat             ingest.Repeat
+	DryRun             bool
+	// Counted, if it is given, is told how many units each round of counting took.
+	Counted func(units int)
+}
 
 // ImportOptions names a file's columns, and says how to read what the file leaves open.
 type ImportOptions struct {
-	Unit, Arm, Outcome, Time string
-	DateOrder, Decimal       string
+	FileOptions
+	Arm, Outcome string
+	// Units is the column that says how many units a row stands for.
+	Units string
+	// Metrics maps a secondary metric's name to its column.
+	Metrics map[string]string
 	// Attributes lists columns, with commas between.
 	Attributes string
+	// Converted is the one outcome that means yes.
+	Converted string
+	// Conflicts is "refuse" or "drop".
+	Conflicts string
+	// New, if given, describes a draft to create for the file.
+	New *NewExperiment
+}
+
+func (o *FileOptions) normalize() error {
+	const longestName = 200
+	o.File = strings.ToValidUTF8(strings.ReplaceAll(o.File[:min(len(o.File), longestName)], "\x00", ""), "")
+	return experiment.OneOf("repeat", &o.Repeat, ingest.RefuseRepeat, ingest.ReplaceRepeat, ingest.AddRepeat)
+}
+
+// receipt notes the columns that are named, by their parameters.
+func (o *FileOptions) receipt(columns map[string]string) ingest.Receipt {
+	columns["unit"], columns["time"] = o.Unit, o.Time
+	maps.DeleteFunc(columns, func(_, column string) bool { return column == "" })
+	for parameter, column := range columns {
+		columns[parameter] = strings.ToValidUTF8(strings.ReplaceAll(column, "\x00", ""), "")
+	}
+	return ingest.Receipt{File: o.File, Columns: columns, DryRun: o.DryRun}
 }
 
 // Import stores all of a CSV file or none of it, and brings the report up to date.
 // A fault in the file is a *csvimport.Error.
-func (s *Service) Import(ctx context.Context, actor, key string, file io.Reader, options ImportOptions) (ingest.Imported, error) {
-	var rows *importRows
-	result, err := s.Ingest.Import(ctx, s.act(actor), key, func(e experiment.Experiment, points [][]float64) (_ ingest.ImportSource, err error) {
-		rows, err = openImport(e, points, file, options, s.Clock())
-		return rows, err
-	})
-	if clash, ok := errors.AsType[*ingest.ArmClash](err); ok {
-		return result, &csvimport.Error{Line: clash.Line, Column: rows.armColumn, Detail: fmt.Sprintf(
-			"this unit already has the arm %q, and a unit keeps its arm; remove the row or mend it", rows.armKey(clash.Has))}
-	} else if err != nil {
+func (s *Service) Import(ctx context.Context, actor, key string, file io.Reader, options ImportOptions) (result ingest.Imported, err error) {
+	if err := cmp.Or(options.normalize(), experiment.OneOf("conflicts", &options.Conflicts, "refuse", "drop")); err != nil {
 		return result, err
 	}
-	return result, s.CatchUp(ctx, rows.experiment.ID, nil)
+	request := ingest.ImportRequest{Key: key, DropConflicts: options.Conflicts == "drop", Repeat: options.Repeat}
+	if options.New != nil {
+		if request.New, err = s.draftFor(ctx, key, &options); err != nil {
+			return result, err
+		}
+	}
+	columns := map[string]string{"arm": options.Arm, "outcome": options.Outcome, "units": options.Units, "attributes": options.Attributes}
+	for name, column := range options.Metrics {
+		columns["metric."+strings.ToValidUTF8(name, "")] = column
+	}
+	var rows *importRows
+	request.Receipt, request.Open = options.receipt(columns), func(e experiment.Experiment, points [][]float64) (_ ingest.ImportSource, err error) {
+		rows, err = openImport(e, points, file, options, s.Clock())
+		return rows, err
+	}
+	result, id, err := s.Ingest.Import(ctx, s.act(actor), request)
+	if conflicts, ok := errors.AsType[*ingest.Conflicts](err); ok {
+		return result, rows.refusal(conflicts)
+	} else if err != nil || result.DryRun {
+		return result, err
+	}
+	result.Counting, err = s.countImport(ctx, result.Rows, options.Counted, id)
+	return result, err
 }
 
-// importRows gives a file's rows their units and arms.
-type importRows struct {
-	reader     *csvimport.Reader
-	experiment experiment.Experiment
-	options    ImportOptions
-	latest     time.Time
-	armColumn  string
-	attributes []string
-	// arms is keyed by a named arm's key in lower case, or by a point's bits.
-	arms map[string]int32
-	// points lists a curve's own points, then earlier imports', then this file's from firstNew.
-	points        [][]float64
-	own, firstNew int
-	// content tells a repeat of a file without units from a new file.
-	content    hash.Hash
-	count      int
-	anyOutcome bool
-	scratch    []byte
-}
-
-func openImport(e experiment.Experiment, earlier [][]float64, file io.Reader, options ImportOptions, now time.Time) (*importRows, error) {
-	// A time without a zone may be up to a day ahead of UTC.
-	r := &importRows{experiment: e, options: options, latest: now.Add(24 * time.Hour), armColumn: options.Arm, arms: map[string]int32{}, content: sha256.New()}
-	columns := csvimport.Columns{Unit: options.Unit, Arm: options.Arm, Outcome: options.Outcome, Time: options.Time}
-	switch {
-	case options.Outcome == "":
-		return nil, experiment.Invalid("outcome", "is required; name the column that holds each unit's outcome")
-	case e.Per != "":
-		return nil, experiment.Conflict("per", "a file of outcomes does not give the events that a ratio is divided by; send the events")
-	case e.Type.OnPoints() && options.Arm != "":
-		return nil, experiment.Invalid("arm", "a curve reads the columns that bear its factors' names; leave arm out")
-	case e.Type.OnPoints():
-		for _, factor := range e.Factors {
-			columns.Factors = append(columns.Factors, factor.Name)
-		}
-		r.armColumn, r.points = strings.Join(columns.Factors, ", "), e.Points()
-		r.own, r.points = len(r.points), append(r.points, earlier...)
-		r.firstNew = len(r.points)
-		for i, point := range r.points {
-			r.arms[string(appendBits(nil, point...))] = int32(i)
-		}
-	case options.Arm == "":
-		columns.Arm, r.armColumn = "arm", "arm"
-	}
-	for i, arm := range e.Arms {
-		r.arms[strings.ToLower(strings.TrimSpace(arm.Key))] = int32(i)
-	}
-	var err error
-	if r.attributes, err = attributeColumns(e, options.Attributes); err != nil {
+// draftFor gives the definition to create. It is nil where an earlier try has created it.
+func (s *Service) draftFor(ctx context.Context, key string, options *ImportOptions) (*experiment.Definition, error) {
+	d, err := options.New.define(key, options)
+	if err != nil {
 		return nil, err
 	}
-	columns.Attributes = r.attributes
-	r.reader, err = csvimport.NewReader(file, csvimport.Options{
-		Columns: columns, Numeric: !e.Type.Converts(), DateOrder: options.DateOrder, Decimal: options.Decimal,
-	})
-	return r, err
+	switch existing, err := s.Experiments.Experiment(ctx, key); {
+	case errors.Is(err, storage.ErrNotFound):
+		return &d, nil
+	case err == nil && !existing.SameAs(d):
+		return nil, experiment.Conflict("key", "%q is another experiment's; choose a new key, or import into that one", key)
+	default:
+		return nil, err
+	}
 }
 
-func appendBits(bits []byte, values ...float64) []byte {
-	for _, value := range values {
-		bits = binary.BigEndian.AppendUint64(bits, math.Float64bits(value+0)) // adding 0 turns -0 into 0
-	}
-	return bits
-}
-
-func (r *importRows) Next() (ingest.ImportRow, error) {
-	read, err := r.reader.Next()
-	switch ended := errors.Is(err, io.EOF); {
-	case ended && r.count == 0:
-		return ingest.ImportRow{}, &csvimport.Error{Detail: "the file has a header and no rows"}
-	case ended && !r.anyOutcome:
-		return ingest.ImportRow{}, &csvimport.Error{Column: r.options.Outcome, Detail: "every row is empty here; name the column that holds the outcomes"}
-	case err != nil:
-		return ingest.ImportRow{}, err
-	}
-	r.count++
-	row := ingest.ImportRow{Line: read.Line, Unit: read.Unit}
-	if row.Arm, err = r.armOf(read); err != nil {
-		return row, err
-	}
-	if row.Attributes, err = r.attributesOf(read); err != nil {
-		return row, err
-	}
-	if !read.Missing {
-		row.Outcome, r.anyOutcome = new(read.Outcome), true
-	}
-	if r.options.Time != "" {
-		if row.At = new(read.Time); read.Time.After(r.latest) {
-			return row, &csvimport.Error{Line: read.Line, Column: r.options.Time, Detail: read.Time.Format(time.DateOnly) + " is in the future"}
+// countImport brings experiments' reports up to date, or says that it has left that to the workers.
+func (s *Service) countImport(ctx context.Context, rows int64, counted func(int), ids ...int32) (left bool, err error) {
+	s.spread(ctx, nil)
+	if rows > mostAwaitedRows && len(ids) > 0 {
+		if backlog, err := s.Experiments.Backlog(ctx); err != nil || backlog.Running() {
+			return true, err
 		}
 	}
-	if r.options.Unit == "" {
-		row.Unit = strconv.Itoa(r.count)
-		if read.Missing {
-			read.Outcome = math.Inf(1)
+	for _, id := range ids {
+		if err := s.CatchUp(ctx, id, counted); err != nil && !errors.Is(err, storage.ErrNotFound) {
+			return false, err
 		}
-		r.scratch = appendBits(r.scratch[:0], float64(row.Arm), read.Outcome, float64(read.Time.Unix()))
-		r.content.Write(appendBits(r.scratch, read.Point...))
-	} else if refusal, ok := errors.AsType[*experiment.FieldError](experiment.CheckID("", row.Unit)); ok {
-		return row, &csvimport.Error{Line: read.Line, Column: r.options.Unit, Detail: "the unit " + refusal.Detail}
 	}
-	return row, nil
+	return false, nil
 }
 
-func (r *importRows) armOf(row csvimport.Row) (int32, error) {
-	if !r.experiment.Type.OnPoints() {
-		if arm, known := r.arms[strings.ToLower(row.Arm)]; known {
-			return arm, nil
-		}
-		keys := make([]string, len(r.experiment.Arms))
-		for i, arm := range r.experiment.Arms {
-			keys[i] = arm.Key
-		}
-		return 0, &csvimport.Error{Line: row.Line, Column: r.armColumn, Detail: fmt.Sprintf("%.100q is not one of the arms %q", row.Arm, keys)}
+// UndoImport leaves an experiment as if one of its files had never been imported.
+func (s *Service) UndoImport(ctx context.Context, actor, key string, id int32) error {
+	experimentID, rows, err := s.Ingest.UndoImport(ctx, s.act(actor), key, id)
+	if err == nil {
+		_, err = s.countImport(ctx, rows, nil, experimentID)
 	}
-	bits := string(appendBits(nil, row.Point...))
-	if _, known := r.arms[bits]; !known {
-		if len(r.points)-r.own >= maxImportedPoints {
-			return 0, &csvimport.Error{Line: row.Line, Column: r.armColumn, Detail: fmt.Sprintf(
-				"an experiment takes at most %d distinct points off its grid; round the factors", maxImportedPoints)}
-		}
-		r.arms[bits], r.points = int32(len(r.points)), append(r.points, append([]float64(nil), row.Point...))
-	}
-	return r.arms[bits], nil
+	return err
 }
 
-func (r *importRows) armKey(arm int32) string {
-	if r.experiment.Type.OnPoints() {
-		return r.experiment.PointArm(r.points[arm]).Key
+// DescribeLeftOut lists in words what an import leaves out. It is empty for nothing.
+func DescribeLeftOut(l ingest.LeftOut) string {
+	var parts []string
+	add := func(count int64, one, many string) {
+		if count == 1 {
+			parts = append(parts, "1 "+one)
+		} else if count > 1 {
+			parts = append(parts, prose.Sprintf("%d %s", count, many))
+		}
 	}
-	return r.experiment.Arms[arm].Key
+	add(l.UnitsInTwoArms, "unit in more than one arm", "units in more than one arm")
+	add(l.RowsWithoutArm, "row with no arm", "rows with no arm")
+	add(l.RowsWithoutOutcome, "row with no outcome", "rows with no outcome")
+	return strings.Join(parts, " and ")
 }
 
-func (r *importRows) NamesUnits() bool { return r.options.Unit != "" }
-
-func (r *importRows) UnitPrefix() string {
-	if r.NamesUnits() {
-		return ""
+// refusal counts all that stands in the way, and points to the first.
+func (r *importRows) refusal(c *ingest.Conflicts) error {
+	first := r.firstLeftOut
+	if c.Line != 0 && (first.Line == 0 || c.Line < first.Line) {
+		first = csvimport.Error{Line: c.Line, Column: r.armColumn, Detail: fmt.Sprintf("this unit already has the arm %q, and a unit keeps its arm", r.armKey(c.Has))}
 	}
-	return fmt.Sprintf("file-%x-", r.content.Sum(nil)[:8])
+	first.Detail += "; in all, the file has " + DescribeLeftOut(c.LeftOut) + ": mend them, or set conflicts (--conflicts) to drop to leave them out"
+	return &first
 }
-
-func (r *importRows) NewPoints() [][]float64 { return r.points[r.firstNew:] }

@@ -75,7 +75,7 @@ func (c crowd) administer(turn int) {
 		c.s.Patch("plain", fmt.Sprintf(`{"testers": {%q: "b"}}`, unit))
 		c.s.Assign("plain", unit)
 	case turn%50 == 25:
-		c.s.Import("revenue", "outcome=y", fmt.Sprintf("arm,y\na,%d\nb,2\n", turn)).Want(200)
+		c.s.Import("revenue", "outcome=y&repeat=add", fmt.Sprintf("arm,y\na,%d\nb,2\n", turn)).Want(200)
 		// This file is refused if a login or an erasure has changed the unit's arm meanwhile.
 		live := c.s.Assign("revenue", c.unit())
 		answer := c.s.Import("revenue", "unit=u&outcome=y", fmt.Sprintf("u,arm,y\n%s,%s,%d\nfiled%[3]d,b,2\n", live.Unit, live.Arm, turn))

@@ -192,6 +192,20 @@ document.addEventListener("submit", (event) => {
   }
 });
 
+// A new file, or a new column of arms, needs a new proposal. The server makes one for whatever part is missing.
+document.getElementById("propose")?.addEventListener("change", ({ target, currentTarget: form }) => {
+  if (!(form instanceof HTMLFormElement)) return;
+  if (target instanceof HTMLSelectElement && target.value === "arm") {
+    for (const other of form.querySelectorAll("select")) {
+      if (other !== target && other.value === "arm") other.value = "";
+    }
+    document.getElementById("proposed-arms")?.remove();
+  } else if (target instanceof HTMLInputElement && target.type === "file") {
+    document.getElementById("proposal")?.remove();
+  } else return;
+  form.requestSubmit();
+});
+
 const createForm = document.getElementById("create");
 if (createForm instanceof HTMLFormElement && document.getElementById("plan")) previewWhileTyping(createForm);
 if (main.dataset.refresh) setTimeout(refresh, refreshEvery, main.dataset.refresh);

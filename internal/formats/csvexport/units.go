@@ -35,12 +35,13 @@ type unitTable struct {
 	factors    [][]string
 	metrics    []experiment.Metric
 	attributes []string
+	hasCounts  bool
 	row        []string
 }
 
-func (t *unitTable) begin(e experiment.Experiment, importedPoints [][]float64) error {
+func (t *unitTable) begin(e tally.Exported) error {
 	if e.Type.OnPoints() {
-		for _, point := range append(e.Points(), importedPoints...) {
+		for _, point := range append(e.Points(), e.ImportedPoints...) {
 			cells := make([]string, len(point))
 			for i, x := range point {
 				cells[i] = number(x)
@@ -65,6 +66,9 @@ func (t *unitTable) begin(e experiment.Experiment, importedPoints [][]float64) e
 	t.attributes = e.Attributes()
 	for _, name := range t.attributes {
 		header = addColumn(header, name)
+	}
+	if t.hasCounts = e.HasCounts; t.hasCounts {
+		header = addColumn(header, "units")
 	}
 	return t.out.Write(header)
 }
@@ -99,6 +103,9 @@ func (t *unitTable) add(unit tally.ExportedUnit) error {
 	}
 	for _, name := range t.attributes {
 		t.row = append(t.row, attribute(unit.Attributes[name]))
+	}
+	if t.hasCounts {
+		t.row = append(t.row, count(max(unit.Units, 1)))
 	}
 	return t.out.Write(t.row)
 }

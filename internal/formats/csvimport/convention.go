@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 )
 
 // style is one way to write dates, or one way to write numbers.
@@ -98,10 +99,16 @@ type source struct {
 	column, text string
 }
 
+const notUTF8 = "is not UTF-8 text: save the file as CSV UTF-8"
+
 func (s source) errorf(format string, args ...any) error {
 	subject := quote(s.text)
 	if s.text == "" {
 		subject = "an empty cell"
+	}
+	// Whatever else is wrong with such a cell may be the encoding's doing.
+	if !utf8.ValidString(s.text) {
+		format, args = notUTF8, nil
 	}
 	return &Error{Line: s.line, Column: s.column, Detail: subject + " " + fmt.Sprintf(format, args...)}
 }

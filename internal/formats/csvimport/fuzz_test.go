@@ -26,6 +26,9 @@ func FuzzReader(f *testing.F) {
 		for _, row := range rows {
 			require.Greater(t, row.Line, line)
 			line = row.Line
+			if row.NoArm {
+				continue
+			}
 			require.True(t, row.Unit != "" && utf8.ValidString(row.Unit))
 			require.True(t, math.Abs(row.Outcome) <= maxMagnitude && math.Abs(row.Point[0]) <= maxMagnitude)
 			require.InDelta(t, (firstYear+lastYear)/2, row.Time.Year(), (lastYear-firstYear)/2+1)

@@ -30,8 +30,9 @@ func (c column) given() bool { return c.name != "" }
 
 // layout is what the header says of the rows below it.
 type layout struct {
-	unit, arm, outcome, time column
-	factors, attributes      []column
+	unit, arm, outcome, time     column
+	count, name, id, currency    column
+	factors, metrics, attributes []column
 
 	commaSeparated bool // or of one column
 	headerCells    int
@@ -56,26 +57,35 @@ func (c *candidate) beats(other *candidate) bool {
 
 // findHeader consumes the rows up to and including the first that has all the named columns.
 func findHeader(records *recordReader, columns Columns) (layout, error) {
-	l := layout{
-		unit: column{name: trim(columns.Unit)}, arm: column{name: trim(columns.Arm)},
-		outcome: column{name: trim(columns.Outcome)}, time: column{name: trim(columns.Time)},
-		factors: make([]column, len(columns.Factors)), attributes: make([]column, len(columns.Attributes)),
+	l := layout{factors: make([]column, len(columns.Factors)), metrics: make([]column, len(columns.Metrics)), attributes: make([]column, len(columns.Attributes))}
+	var wanted []*column
+	want := func(c *column, name string) {
+		if c.name = trim(name); c.given() {
+			wanted = append(wanted, c)
+		}
 	}
-	if !l.outcome.given() {
-		return l, &Error{Detail: "no outcome column is named: set outcome (--outcome)"}
-	}
-	wanted := slices.DeleteFunc([]*column{&l.unit, &l.arm, &l.outcome, &l.time}, func(c *column) bool { return !c.given() })
+	want(&l.unit, columns.Unit)
+	want(&l.arm, columns.Arm)
+	want(&l.outcome, columns.Outcome)
+	want(&l.time, columns.Time)
+	want(&l.count, columns.Count)
+	want(&l.name, columns.Name)
+	want(&l.id, columns.ID)
+	want(&l.currency, columns.Currency)
 	for i, name := range columns.Factors {
-		l.factors[i].name = name
-		wanted = append(wanted, &l.factors[i])
+		want(&l.factors[i], name)
 	}
-	for i, name := range columns.Attributes {
-		l.attributes[i].name = name
-		wanted = append(wanted, &l.attributes[i])
+	for i, attribute := range columns.Attributes {
+		want(&l.attributes[i], attribute.Column)
+	}
+	// One column may give several metrics, such as whether a unit spent and how much.
+	ownColumns := len(wanted)
+	for i, metric := range columns.Metrics {
+		want(&l.metrics[i], metric.Column)
 	}
 	names := make([]string, len(wanted))
 	for i, c := range wanted {
-		if slices.Contains(foldAll(names[:i]), fold(c.name)) {
+		if at := slices.Index(foldAll(names[:min(i, ownColumns)]), fold(c.name)); at >= 0 && (i < ownColumns || wanted[at] != &l.outcome) {
 			return l, &Error{Detail: fmt.Sprintf("the column %s is named for two purposes: give each its own column", quote(c.name))}
 		}
 		names[i] = c.name

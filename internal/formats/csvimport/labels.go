@@ -1,6 +1,7 @@
 package csvimport
 
 import (
+	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -11,11 +12,13 @@ import (
 )
 
 // reformattedID matches an id that a spreadsheet took for an amount. 1.23457E+15
-// has lost digits and would merge units; 1,234 would not match the unit 1234.
-var reformattedID = regexp.MustCompile(`^(\d([.,]\d+)?[eE]\+\d+|[1-9]\d{0,2}([,\x{a0}\x{202f}]\d{3})+)$`)
+// has lost digits and would merge units; 1,234 would not match the unit 1234, nor would 1.234.
+// With three points it may be an IP address.
+var reformattedID = regexp.MustCompile(`^(\d([.,]\d+)?[eE]\+\d+|[1-9]\d{0,2}([,\x{a0}\x{202f}]\d{3})+|[1-9]\d{0,2}(\.\d{3}){1,2})$`)
 
-func readUnit(cell source) (string, error) {
-	if err := checkLabel(cell, "a unit"); err != nil {
+// readID reads the id of what, which is a unit or an event.
+func readID(cell source, what string) (string, error) {
+	if err := checkLabel(cell, what); err != nil {
 		return "", err
 	}
 	if !isDigit(cell.text[0]) || !strings.ContainsAny(cell.text, ".,+\u00a0\u202f") {
@@ -31,15 +34,12 @@ func readUnit(cell source) (string, error) {
 	return cell.text, nil
 }
 
-func readArm(cell source) (string, error) {
-	return norm.NFC.String(cell.text), checkLabel(cell, "an arm")
-}
-
-func readAttribute(cell source) (string, error) {
+// readLabel reads text that may be empty.
+func readLabel(cell source) (string, error) {
 	if cell.text == "" {
 		return "", nil
 	}
-	return norm.NFC.String(cell.text), checkLabel(cell, "an attribute")
+	return norm.NFC.String(cell.text), checkLabel(cell, "")
 }
 
 func checkLabel(cell source, what string) error {
@@ -48,7 +48,7 @@ func checkLabel(cell source, what string) error {
 	}
 	for _, r := range cell.text {
 		if r == utf8.RuneError {
-			return cell.errorf("is not UTF-8 text: save the file as CSV UTF-8")
+			return cell.errorf(notUTF8)
 		}
 		if unicode.IsControl(r) {
 			return cell.errorf("has a line break or control character: remove it, or look for a stray quote")
@@ -57,6 +57,7 @@ func checkLabel(cell source, what string) error {
 	return nil
 }
 
+// readConversion reads a word for yes or no, or a count.
 func readConversion(cell source) (float64, error) {
 	switch strings.ToLower(cell.text) {
 	case "1", "true", "yes", "t", "y":
@@ -67,15 +68,15 @@ func readConversion(cell source) (float64, error) {
 	// Numerical tools write 1 as 1.0 or 1.000e+00.
 	if number, _, err := readNumber(cell); err == nil {
 		value, doubted := number.resolve(&convention{possible: number.valid})
-		if doubted == nil && (value == 0 || value == 1) {
+		if doubted == nil && value >= 0 && value == math.Trunc(value) {
 			return value, nil
 		}
 	}
-	return 0, cell.errorf("is not an outcome of a conversion metric: write 1/0, true/false or yes/no")
+	return 0, cell.errorf("is not an outcome of a conversion metric: write 1/0, true/false, yes/no or a count, or set converted (--converted) to the word that means yes")
 }
 
-// isMissing knows how spreadsheets, R and SQL clients write no value.
-func isMissing(text string) bool {
+// IsMissing knows how spreadsheets, R and SQL clients write no value.
+func IsMissing(text string) bool {
 	return text == "" || strings.EqualFold(text, "NA") || strings.EqualFold(text, "N/A") || strings.EqualFold(text, "NULL")
 }
 

@@ -1,4 +1,4 @@
-// Package csvimport reads an experiment's rows from a CSV file as people save
+// Package csvimport reads units, counts or events from a CSV file as people save
 // it, in bounded memory. It never guesses: a date or number that can be read in
 // two ways is held back until another value in the file settles it, and is an
 // error if none does.
@@ -18,16 +18,35 @@ const (
 	maxHeldBytes = 16 << 20
 )
 
-// Columns names the file's columns. Only Outcome is required.
+// Columns names the file's columns. Any may be left out.
 type Columns struct {
 	Unit, Arm, Outcome, Time string
-	Factors, Attributes      []string
+	// Count holds how many units a row stands for.
+	Count string
+	// Name, ID and Currency are an event's, and Outcome is then its value.
+	Name, ID, Currency string
+	Factors            []string
+	Metrics            []Metric
+	Attributes         []Attribute
+}
+
+// Metric is a further column of outcomes.
+type Metric struct {
+	Column  string
+	Numeric bool
+}
+
+// Attribute is a column of any text. With Numbers, a cell that is a number is read as the file's other numbers are.
+type Attribute struct {
+	Column  string
+	Numbers bool
 }
 
 // Options says how to read a file.
 type Options struct {
 	Columns
 	Numeric   bool   // outcomes are numbers, not 1/0, true/false or yes/no
+	Converted string // the one outcome that means yes, if all others mean no
 	DateOrder string // "dmy", "mdy", or "" to let the file show it
 	Decimal   string // "point", "comma", or "" to let the file show it
 }
@@ -36,11 +55,17 @@ type Options struct {
 type Row struct {
 	Line      int // where the row starts, from 1
 	Unit, Arm string
-	Outcome   float64
-	Missing   bool      // a numeric outcome was empty
-	Time      time.Time // in UTC
-	Point     []float64 // in the order of Columns.Factors
-	// Attributes follows Columns.Attributes, and is empty where a cell is.
+	// NoArm says that the arm or a factor is missing. Nothing else of the row is then read.
+	NoArm bool
+	// Outcome is a number. A column of conversions gives 0, or else how many there were.
+	Outcome            float64
+	Missing            bool      // the outcome was empty
+	Time               time.Time // in UTC
+	Count              float64
+	Name, ID, Currency string
+	Point              []float64 // in the order of Columns.Factors
+	Metrics            []float64 // in the order of Columns.Metrics, and NaN where one is missing
+	// Attributes follows Columns.Attributes, and is empty where one is missing.
 	Attributes []string
 }
 
@@ -65,7 +90,9 @@ func (e *Error) Error() string {
 type Reader struct {
 	records *recordReader
 	layout  layout
-	numeric bool
+	options Options
+	sketch  Sketch
+	scratch []byte
 
 	dates    convention
 	decimals convention
@@ -82,14 +109,20 @@ type heldRow struct {
 	Row
 	time    readings[time.Time]
 	outcome readings[float64]
-	point   []readings[float64]
+	numbers []heldNumber
 	bytes   int
+}
+
+// heldNumber is a number other than the outcome, and where it belongs.
+type heldNumber struct {
+	readings[float64]
+	set func(*Row, float64)
 }
 
 // NewReader finds the header. The text is UTF-8, or UTF-16 with a byte-order
 // mark. Errors, here and from Next, are an *Error or wrap one from source.
 func NewReader(source io.Reader, opts Options) (*Reader, error) {
-	r := &Reader{records: newRecordReader(source), numeric: opts.Numeric, currency: map[int]rune{}}
+	r := &Reader{records: newRecordReader(source), options: opts, currency: map[int]rune{}}
 	var err error
 	if r.dates, err = dateOrder.convention(opts.DateOrder); err != nil {
 		return nil, err
@@ -172,74 +205,13 @@ func (r *Reader) resolve(row *heldRow) (doubted *doubt) {
 			return doubted
 		}
 	}
-	for i := range row.point {
-		if row.Point[i], doubted = row.point[i].resolve(&r.decimals); doubted != nil {
+	for i := range row.numbers {
+		value, doubted := row.numbers[i].resolve(&r.decimals)
+		if doubted != nil {
 			return doubted
 		}
+		row.numbers[i].set(&row.Row, value)
 	}
-	return nil
-}
-
-// hold reads one more row into r.held.
-func (r *Reader) hold() error {
-	cells, line, err := r.nextCells()
-	if err != nil {
-		return err
-	}
-	row := heldRow{Row: Row{Line: line}}
-	take := func(c column) source {
-		// A copy, or each held cell would keep a whole block of the file in memory.
-		text := strings.Clone(cells[c.index])
-		row.bytes += len(text)
-		return source{line: line, column: c.name, text: text}
-	}
-	if c := r.layout.unit; c.given() {
-		if row.Unit, err = readUnit(take(c)); err != nil {
-			return err
-		}
-	}
-	if c := r.layout.arm; c.given() {
-		if row.Arm, err = readArm(take(c)); err != nil {
-			return err
-		}
-	}
-	switch cell := take(r.layout.outcome); {
-	case !r.numeric:
-		row.Outcome, err = readConversion(cell)
-	case isMissing(cell.text):
-		row.Missing = true
-	default:
-		row.outcome, err = r.readNumber(cell, r.layout.outcome)
-	}
-	if err != nil {
-		return err
-	}
-	if c := r.layout.time; c.given() {
-		if row.time, err = readTime(take(c)); err != nil {
-			return err
-		}
-		if err := r.dates.observe(row.time.valid, row.time.source); err != nil {
-			return err
-		}
-	}
-	if n := len(r.layout.factors); n > 0 {
-		row.Point, row.point = make([]float64, n), make([]readings[float64], n)
-		row.bytes += n * factorBytes
-	}
-	for i, c := range r.layout.factors {
-		if row.point[i], err = r.readNumber(take(c), c); err != nil {
-			return err
-		}
-	}
-	for _, c := range r.layout.attributes {
-		text, err := readAttribute(take(c))
-		if err != nil {
-			return err
-		}
-		row.Attributes = append(row.Attributes, text)
-	}
-	r.held = append(r.held, row)
-	r.heldBytes += row.bytes
 	return nil
 }
 
@@ -253,23 +225,14 @@ func (r *Reader) nextCells() ([]string, int, error) {
 	if err != nil {
 		return nil, 0, err
 	}
+	r.scratch = r.scratch[:0]
+	for _, cell := range cells[:width(cells)] {
+		r.scratch = append(append(r.scratch, cell...), 0)
+	}
+	r.sketch.Add(r.scratch, 1)
 	r.totals = source{line: line, text: totalsLabel(cells, r.layout.arm)}
 	return cells, line, r.layout.checkWidth(cells, line)
 }
 
-// factorBytes is about what a held factor takes beside its text.
-const factorBytes = 80
-
-func (r *Reader) readNumber(cell source, c column) (readings[float64], error) {
-	number, currency, err := readNumber(cell)
-	if err != nil {
-		return number, err
-	}
-	if currency != 0 {
-		if first := r.currency[c.index]; first != 0 && first != currency {
-			return number, cell.errorf("is in another currency than the %c above it: convert the column to one currency", first)
-		}
-		r.currency[c.index] = currency
-	}
-	return number, r.decimals.observe(number.valid, cell)
-}
+// Sketch samples the rows so far by all of their cells, whichever columns were named.
+func (r *Reader) Sketch() *Sketch { return &r.sketch }

@@ -87,15 +87,16 @@ func TestFaultsNameTheirPlaceAndCause(t *testing.T) {
 		"user,arm,bought,Bought\n":             `line 1, column "bought": the header has two columns of this name`,
 		strings.Repeat("x\n", 100) + header:    "none of the first 100 lines",
 		header + "2,red,maybe,\n":              `line 3, column "bought": "maybe" is not an outcome`,
-		header + "2,red,2,\n":                  `"2" is not an outcome`,
-		header + "2,red,,\n":                   "an empty cell is not an outcome",
-		header + "Total,,1,\n":                 `line 3, column "arm": an empty cell is not an arm`,
+		header + "2,red,2.5,\n":                `"2.5" is not an outcome`,
+		header + "2,red,\"0,00 \x80\",\n":      "save the file as CSV UTF-8",
+		header + "Total,,1,\n":                 `line 3: "Total" starts the last row`,
 		header + "Total,red,1,\n\n":            `line 3: "Total" starts the last row, which looks like totals`,
 		header + "2,red,1.000,\n":              `"1.000" is not an outcome`,
 		header + "caf\xe9,red,1,\n":            `column "user": "caf\xe9" is not UTF-8`,
 		header + "a\x00,red,1,\n":              "control character",
 		header + "1.23457E+15,red,1,\n":        "export the column as text",
 		header + "\"1,234\",red,1,\n":          "export the column as text",
+		header + "1.234,red,1,\n":              "export the column as text",
 		header + "2,red\n":                     "line 3: the row that starts \"2\" has 2 of the header's 4 cells",
 		header + "2,red,1,a,b\n":               "has 5 cells and the header names 4",
 		header + "2,red,0,5,\n":                "has 5 cells and the header names 4",
@@ -118,7 +119,6 @@ func TestTotalCanNameAUnitOrAnArm(t *testing.T) {
 func TestBadOptions(t *testing.T) {
 	outcome := Columns{Outcome: "y"}
 	for want, opts := range map[string]Options{
-		"set outcome (--outcome)":                     {},
 		"set date_order (--date-order) to dmy or mdy": {Columns: outcome, DateOrder: "ymd"},
 		"set decimal (--decimal) to point or comma":   {Columns: outcome, Decimal: ","},
 		`"Y" is named for two purposes`:               {Columns: Columns{Outcome: "y", Factors: []string{"Y"}}},
@@ -137,8 +137,22 @@ func TestLinearRows(t *testing.T) {
 		{Line: 3, Outcome: 1234.5, Time: time.Date(2024, 2, 13, 0, 0, 0, 0, time.UTC), Point: []float64{7.5, 2}},
 	}, rows)
 
-	_, err = read("size,day,price,revenue\n,2024-02-01,5,1\n", opts)
-	requireFault(t, err, `line 2, column "size": an empty cell is not a number`)
+	rows, err = read("size,day,price,revenue\n,2024-02-01,5,1\n", opts)
+	require.NoError(t, err)
+	require.Equal(t, []Row{{Line: 2, NoArm: true}}, rows)
+}
+
+func TestFurtherColumnsFollowTheFilesDecimalMark(t *testing.T) {
+	opts := Options{Converted: "click", Columns: Columns{
+		Outcome: "action", Count: "n", Metrics: []Metric{{"spent", true}, {"back", false}}, Attributes: []Attribute{{"before", true}, {"version", false}},
+	}}
+	rows, err := read("action;n;spent;back;before;version\nClick;1.200;1.500;yes;2.000;1.200\nview;7;0,5;3;01234;1,5\n;1;1;0;new;\n", opts)
+	require.NoError(t, err)
+	require.Equal(t, []Row{
+		{Line: 2, Outcome: 1, Count: 1200, Metrics: []float64{1500, 1}, Attributes: []string{"2000", "1.200"}},
+		{Line: 3, Count: 7, Metrics: []float64{0.5, 3}, Attributes: []string{"01234", "1,5"}},
+		{Line: 4, Count: 1, Metrics: []float64{1, 0}, Attributes: []string{"new", ""}},
+	}, rows)
 }
 
 func TestRowsAcrossBlocks(t *testing.T) {

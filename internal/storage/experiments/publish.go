@@ -145,7 +145,7 @@ func keepSplit(ctx context.Context, tx storage.Tx, r Record, revision int64, cha
 	return addStoredReportToHistory(ctx, tx, r.ID, now)
 }
 
-// NoteImport counts a file, and has the allocators forget which units had no arm. It gives the experiment as it now is.
+// NoteImport counts a file or its undoing, and has the allocators forget which units had no arm. It gives the experiment as it now is.
 func NoteImport(ctx context.Context, tx storage.Tx, id int32) (Record, error) {
 	revision, err := tx.NextRevision(ctx)
 	if err != nil {

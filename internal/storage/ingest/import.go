@@ -4,11 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"io"
 	"time"
-
-	"github.com/jackc/pgx/v5"
 
 	"temper/internal/counting"
 	"temper/internal/experiment"
@@ -18,14 +14,28 @@ import (
 	"temper/internal/storage/queries"
 )
 
+// ImportKind says what a file's rows are.
+type ImportKind string
+
+// The kinds of file that an experiment takes.
+const (
+	Outcomes  ImportKind = "outcomes"  // units with their outcomes
+	Counts    ImportKind = "counts"    // numbers of units, and the conversions among them
+	Exposures ImportKind = "exposures" // units whose outcomes come from their events
+)
+
 // ImportRow is one row of a file.
 type ImportRow struct {
 	Line int
 	Unit string
 	Arm  int32
 	// At is nil in a file without times, and Outcome for an empty cell.
-	At         *time.Time
-	Outcome    *float64
+	At      *time.Time
+	Outcome *float64
+	// Units is 0 but in a file of counts.
+	Units int64
+	// Metrics follows ImportSource.Metrics, and is NaN for an empty cell.
+	Metrics    []float64
 	Attributes expression.Stored
 }
 
@@ -33,165 +43,234 @@ type ImportRow struct {
 type ImportSource interface {
 	// Next returns io.EOF after the last row.
 	Next() (ImportRow, error)
+	Kind() ImportKind
+	// Metrics lists the secondary metrics that the rows give.
+	Metrics() []experiment.Metric
 	// NamesUnits says whether the rows carry ids of their own, which may be linked to others.
 	NamesUnits() bool
-	// UnitPrefix goes before every unit. It is asked for after the last row.
+
+	// The rest is asked for after the last row.
+
+	// UnitPrefix goes before every unit.
 	UnitPrefix() string
 	// NewPoints lists the points that the rows' arms added to those given at opening.
 	NewPoints() [][]float64
+	// LeftOut counts the rows that Next did not give.
+	LeftOut() LeftOut
+	Fingerprint() Fingerprint
 }
 
-// ArmClash is a row that puts a unit in another arm than the one it has.
-type ArmClash struct {
+// LeftOut counts what cannot be imported as it stands.
+type LeftOut struct {
+	UnitsInTwoArms     int64 `json:"units_in_two_arms"`
+	RowsWithoutArm     int64 `json:"rows_without_arm"`
+	RowsWithoutOutcome int64 `json:"rows_without_outcome"`
+}
+
+// Conflicts refuses a file with something that would have to be left out.
+type Conflicts struct {
+	LeftOut
+	// Line is the first that puts a unit in a second arm, or 0. Has is the arm that its unit has.
 	Line int
-	// Has is the arm that the unit has.
-	Has int32
+	Has  int32
 }
 
-func (c *ArmClash) Error() string { return fmt.Sprintf("line %d contradicts its unit's arm", c.Line) }
+func (c *Conflicts) Error() string { return "some rows cannot be imported" }
 
 // Imported counts what a file held, and what it changed.
 type Imported struct {
-	Rows      int64 `json:"rows"`
-	Units     int64 `json:"units"`
-	Added     int64 `json:"added"`
-	Updated   int64 `json:"updated"`
-	Unchanged int64 `json:"unchanged"`
+	// ID is 0 where nothing was stored.
+	ID        int32      `json:"id,omitzero"`
+	Kind      ImportKind `json:"kind"`
+	Rows      int64      `json:"rows"`
+	Units     int64      `json:"units"`
+	Added     int64      `json:"added"`
+	Updated   int64      `json:"updated"`
+	Unchanged int64      `json:"unchanged"`
+	LeftOut   LeftOut    `json:"left_out,omitzero"`
+	Receipt
 }
 
-// Import stores all of a file's rows or none, and marks their units. open gets
-// the experiment, and a curve's points from earlier imports.
-func (s Store) Import(ctx context.Context, act storage.Act, key string, open func(experiment.Experiment, [][]float64) (ImportSource, error)) (result Imported, err error) {
-	err = s.DB.Transact(ctx, func(tx storage.Tx) error {
-		r, err := experiments.ByKey(ctx, tx.Queries, key)
-		if err != nil {
+// Receipt is what the answers to all kinds of import have in common.
+type Receipt struct {
+	File    string            `json:"file,omitzero"`
+	Columns map[string]string `json:"columns,omitempty"`
+	// Replaced lists the imports that were undone to make way.
+	Replaced []int32 `json:"replaced,omitempty"`
+	DryRun   bool    `json:"dry_run,omitzero"`
+	// Counting says that the reports do not include the file yet.
+	Counting bool `json:"counting,omitzero"`
+}
+
+// ImportRequest says how to import a file into an experiment.
+type ImportRequest struct {
+	Key string
+	// New, if given, is the experiment to create once the file has proved good.
+	New *experiment.Definition
+	// Open gets the experiment, and a curve's points from earlier imports.
+	Open          func(experiment.Experiment, [][]float64) (ImportSource, error)
+	DropConflicts bool
+	Repeat        Repeat
+	Receipt
+}
+
+// errRolledBack ends a transaction that is to store nothing.
+var errRolledBack = errors.New("the import was rolled back")
+
+// Import stores all of a file's rows or none, and marks their units. It gives the experiment's id too.
+func (s Store) Import(ctx context.Context, act storage.Act, request ImportRequest) (result Imported, id int32, err error) {
+	err = s.DB.Transact(ctx, func(tx storage.Tx) (err error) {
+		m := merger{tx: tx, now: act.At, drop: request.DropConflicts, dry: request.DryRun}
+		var points [][]float64
+		if request.New != nil {
+			m.record.Definition = *request.New
+		} else if m.record, points, err = lockImports(ctx, tx, request.Key); err != nil {
 			return err
 		}
-		if err := tx.Lock(ctx, storage.ImportLock, r.ID); err != nil {
+		if m.source, err = request.Open(m.record.Experiment, points); err != nil {
 			return err
 		}
-		// Another import or a deletion may have held the lock.
-		if r, err = experiments.ByID(ctx, tx.Queries, r.ID); err != nil {
+		if err := s.stage(ctx, tx, m.record.ID, m.source); err != nil {
 			return err
 		}
-		points, err := tx.ImportedPoints(ctx, r.ID)
-		if err := cmp.Or(err, checkImportable(r, r)); err != nil {
-			return err
+		if request.New != nil && !m.dry {
+			if m.record, err = s.createFor(ctx, act, m); err != nil {
+				return err
+			}
 		}
-		source, err := open(r.Experiment, points)
-		if err != nil {
-			return err
-		}
-		if result.Rows, err = s.stage(ctx, tx, r.ID, source); err != nil {
-			return err
-		}
-		if err := merge(ctx, tx, r, source.UnitPrefix(), act.At, &result); err != nil || result.Unchanged == result.Units {
-			return err
-		}
-		var added []queries.InsertImportedPointsParams
-		firstArm := len(r.ServedArms()) + len(points)
-		for i, point := range source.NewPoints() {
-			added = append(added, queries.InsertImportedPointsParams{ExperimentID: r.ID, Arm: int32(firstArm + i), Point: point})
-		}
-		if _, err := tx.InsertImportedPoints(ctx, added); err != nil {
-			return err
-		}
-		now, err := experiments.NoteImport(ctx, tx, r.ID)
-		if err := cmp.Or(err, checkImportable(r, now)); err != nil {
-			return err
-		}
-		return tx.Audit(ctx, act, "experiment.import", key, result)
+		id = m.record.ID
+		result, err = storeStaged(ctx, act, m, request, len(points))
+		return err
 	})
-	return result, err
+	if errors.Is(err, errRolledBack) {
+		err = nil
+	}
+	return result, id, err
+}
+
+// createFor creates the merger's experiment, unless the staged rows would be refused.
+func (s Store) createFor(ctx context.Context, act storage.Act, trial merger) (r experiments.Record, err error) {
+	trial.dry = true
+	if _, err := trial.merge(ctx); err != nil {
+		return r, err
+	}
+	if _, _, err := s.Experiments.Create(ctx, act, trial.record.Definition); err != nil {
+		return r, err
+	}
+	r, _, err = lockImports(ctx, trial.tx, trial.record.Key)
+	return r, err
+}
+
+func storeStaged(ctx context.Context, act storage.Act, m merger, request ImportRequest, earlierPoints int) (result Imported, err error) {
+	tx, r, fingerprint := m.tx, m.record, m.source.Fingerprint()
+	if request.Replaced, err = makeWay(ctx, m, &fingerprint, request.Repeat); err != nil {
+		return result, err
+	}
+	fresh, err := tx.NewImportID(ctx)
+	if m.id = fresh.ID; err != nil {
+		return result, err
+	}
+	result, err = m.merge(ctx)
+	if result.Rows, result.Receipt = fingerprint.Rows, request.Receipt; err != nil {
+		return result, err
+	} else if m.dry || result.Unchanged == result.Units && len(result.Replaced) == 0 {
+		return result, errRolledBack
+	}
+	result.ID = m.id
+	var added []queries.InsertImportedPointsParams
+	firstArm := len(r.ServedArms()) + earlierPoints
+	for i, point := range m.source.NewPoints() {
+		added = append(added, queries.InsertImportedPointsParams{ExperimentID: r.ID, Arm: int32(firstArm + i), Point: point})
+	}
+	if _, err := tx.InsertImportedPoints(ctx, added); err != nil {
+		return result, err
+	}
+	if err := saveImport(ctx, tx, act, queries.InsertImportParams{ID: m.id, ExperimentID: r.ID}, result, fingerprint); err != nil {
+		return result, err
+	}
+	if err := announceImport(ctx, tx, r, len(result.Replaced) > 0); err != nil {
+		return result, err
+	}
+	return result, tx.Audit(ctx, act, "experiment.import", r.Key, result)
+}
+
+// lockImports waits for any other import into an experiment, and reads it with its imported points.
+func lockImports(ctx context.Context, tx storage.Tx, key string) (r experiments.Record, points [][]float64, err error) {
+	if r, err = experiments.ByKey(ctx, tx.Queries, key); err != nil {
+		return r, nil, err
+	}
+	if err := tx.Lock(ctx, storage.ImportLock, r.ID); err != nil {
+		return r, nil, err
+	}
+	// Another import or a deletion may have held the lock.
+	if r, err = experiments.ByID(ctx, tx.Queries, r.ID); err != nil {
+		return r, nil, err
+	}
+	points, err = tx.ImportedPoints(ctx, r.ID)
+	return r, points, cmp.Or(err, checkImportable(r, r))
+}
+
+// announceImport tells the allocators that units have gained an arm, or with undone that some have lost theirs.
+// It takes locks that others wait for, so it comes last.
+func announceImport(ctx context.Context, tx storage.Tx, atStart experiments.Record, undone bool) error {
+	if undone {
+		if err := tx.VoidAllCaches(ctx); err != nil {
+			return err
+		}
+	}
+	now, err := experiments.NoteImport(ctx, tx, atStart.ID)
+	return cmp.Or(err, checkImportable(atStart, now))
 }
 
 func checkImportable(atStart, now experiments.Record) error {
 	if now.State == experiment.Stopped {
-		return experiment.Conflict("state", "a stopped experiment takes no import")
+		return experiment.Conflict("state", "a stopped experiment's results are final, so it takes no import and gives none back")
 	}
 	if err := atStart.CheckChange(now.Definition, true); err != nil {
-		return experiment.Conflict("key", "the definition changed during the import; import the file again")
+		return experiment.Conflict("key", "the definition changed meanwhile; try again")
 	}
 	return nil
 }
 
-func (s Store) stage(ctx context.Context, tx storage.Tx, id int32, source ImportSource) (int64, error) {
-	if _, err := tx.Conn.Exec(ctx, queries.CreateStaged); err != nil {
-		return 0, err
-	}
-	var page []ImportRow
-	// Postgres reports a failed COPY in its own words, so the cause is kept here.
-	var readErr error
-	rows, err := tx.Conn.CopyFrom(ctx, pgx.Identifier{"staged"}, []string{"line", "at", "outcome", "arm", "unit", "attributes"}, pgx.CopyFromFunc(func() ([]any, error) {
-		if len(page) == 0 && readErr == nil {
-			page, readErr = s.readPage(ctx, id, source)
+func (s Store) stage(ctx context.Context, tx storage.Tx, id int32, source ImportSource) error {
+	columns := []string{"line", "at", "outcome", "units", "arm", "unit", "attributes", "metrics"}
+	return copyPages(ctx, tx, "staged", columns, source.Next, func(page []ImportRow) error {
+		if !source.NamesUnits() {
+			return nil
 		}
-		if readErr != nil && !errors.Is(readErr, io.EOF) {
-			return nil, readErr
-		} else if len(page) == 0 {
-			return nil, nil
-		}
-		row := page[0]
-		page = page[1:]
-		return []any{row.Line, row.At, row.Outcome, row.Arm, row.Unit, string(row.Attributes)}, nil
-	}))
-	if readErr != nil && !errors.Is(readErr, io.EOF) {
-		return 0, readErr
-	} else if err != nil {
-		return 0, err
-	}
-	_, err = tx.Conn.Exec(ctx, `ANALYZE staged`)
-	return rows, cmp.Or(err, tx.AllowScans(ctx))
+		return s.underStandingIDs(ctx, id, page)
+	}, func(row *ImportRow, cells []any) []any {
+		return append(cells, int64(row.Line), row.At, row.Outcome, row.Units, row.Arm, row.Unit, string(row.Attributes), row.Metrics)
+	})
 }
 
-// readPage reads some rows, and puts a linked person's under the one id whose arm is theirs. It gives io.EOF with the last.
-func (s Store) readPage(ctx context.Context, id int32, source ImportSource) (page []ImportRow, readErr error) {
-	const pageRows = 5000
-	var units, linked []string
-	for len(page) < pageRows {
-		var row ImportRow
-		if row, readErr = source.Next(); readErr != nil {
-			break
-		}
-		page, units = append(page, row), append(units, row.Unit)
-	}
-	if !source.NamesUnits() {
-		return page, readErr
+// underStandingIDs puts a linked person's rows under the one id whose arm is theirs.
+func (s Store) underStandingIDs(ctx context.Context, id int32, page []ImportRow) error {
+	units := make([]string, len(page))
+	for i := range page {
+		units[i] = page[i].Unit
 	}
 	var people storage.People
 	if err := people.LoadLinks(ctx, s.DB.Queries, units); err != nil {
-		return nil, err
+		return err
 	}
-	for _, unit := range units {
+	var linked []string
+	var rows []*ImportRow
+	for i, unit := range units {
 		if ids := people.AllIDs(unit); len(ids) > 1 {
-			linked = append(linked, ids...)
+			linked, rows = append(linked, ids...), append(rows, &page[i])
 		}
 	}
 	if err := people.LoadAssignments(ctx, s.DB.Queries, linked); err != nil {
-		return nil, err
+		return err
 	}
-	for i := range page {
-		person := people.Person(page[i].Unit)
-		if page[i].Unit = person.User; len(person.Assignments.In(id)) > 0 {
-			page[i].Unit = person.Assignments.In(id).Standing().Unit
+	for _, row := range rows {
+		person := people.Person(row.Unit)
+		if row.Unit = person.User; len(person.Assignments.In(id)) > 0 {
+			row.Unit = person.Assignments.In(id).Standing().Unit
 		}
 	}
-	return page, readErr
+	return nil
 }
 
-func merge(ctx context.Context, tx storage.Tx, r experiments.Record, unitPrefix string, now time.Time, result *Imported) error {
-	merged, err := tx.MergeStaged(ctx, queries.MergeStagedParams{
-		ExperimentID: r.ID, Prefix: unitPrefix, Conversion: r.Metrics()[0].Type == experiment.Conversion, UndatedPeriod: counting.DatedImport - 1 - r.Imports(), Now: now,
-	})
-	result.Units, result.Added, result.Updated, result.Unchanged = merged.Units, merged.Added, merged.Updated, merged.Units-merged.Added-merged.Updated
-	if err != nil || result.Added == result.Rows {
-		return err
-	}
-	clash, err := tx.FirstArmClash(ctx, unitPrefix, r.ID)
-	if storage.NoRows(err) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	return &ArmClash{Line: int(clash.Line), Has: clash.Arm}
-}
+func undatedPeriod(r experiments.Record) int32 { return counting.DatedImport - 1 - r.Imports() }

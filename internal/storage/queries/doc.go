@@ -6,7 +6,7 @@ package queries
 
 import _ "embed" // for CreateStaged
 
-// CreateStaged makes the table that the statements of imports.sql read.
+// CreateStaged makes the tables that the statements of imports.sql read.
 //
 //go:embed temporary/staged.sql
 var CreateStaged string

@@ -7,26 +7,82 @@ SELECT point FROM imported_points WHERE experiment_id = @experiment_id AND arm =
 -- name: InsertImportedPoints :copyfrom
 INSERT INTO imported_points (experiment_id, arm, point) VALUES ($1, $2, $3);
 
--- name: MergeStaged :one
--- Each unit's rows become one assignment, with the arm and attributes of the first. A stored unit takes only the outcome, and an imported one the attributes too.
-WITH units AS MATERIALIZED (
-    SELECT @prefix::text || unit AS unit, (min(ARRAY[line, arm]))[2] AS arm, min(at) AS at,
-        coalesce(substr(min((lpad(line::text, 12, '0') || attributes) COLLATE "C") FILTER (WHERE attributes <> ''), 13), '') AS attributes,
-        CASE WHEN @conversion::boolean THEN max(outcome) ELSE sum(outcome::text::numeric)::float8 END AS outcome
-    FROM staged GROUP BY staged.unit ORDER BY staged.unit),
-written AS (
-    INSERT INTO assignments (unit, experiment_id, arm, period, assigned_at, batch, imported, imported_outcome, attributes)
-    SELECT unit, @experiment_id::int, arm, CASE WHEN at IS NULL THEN @undated_period::int ELSE 0 END, coalesce(at, @now::timestamptz), 0, true, outcome, attributes FROM units
-    ON CONFLICT (unit, experiment_id) DO UPDATE SET imported_outcome = excluded.imported_outcome,
-        attributes = CASE WHEN assignments.imported AND excluded.attributes <> '' THEN excluded.attributes ELSE assignments.attributes END
-    WHERE assignments.imported_outcome IS DISTINCT FROM excluded.imported_outcome OR assignments.imported AND excluded.attributes NOT IN ('', assignments.attributes)
-    RETURNING unit, xmax::text = '0' AS added),
+-- name: DeleteImportedPoints :exec
+DELETE FROM imported_points WHERE experiment_id = @experiment_id;
+
+-- name: NewImportID :one
+SELECT nextval('import_ids')::int AS id, nextval('batches')::bigint AS batch;
+
+-- name: InsertImport :exec
+INSERT INTO imports (id, experiment_id, batch, imported_at, imported_by, summary, fingerprint)
+VALUES (@id, nullif(@experiment_id::int, 0), @batch, @imported_at, @imported_by, @summary, @fingerprint);
+
+-- name: Imports :many
+-- The experiment 0 stands for files of events.
+SELECT * FROM imports WHERE experiment_id = @experiment_id::int OR @experiment_id::int = 0 AND experiment_id IS NULL ORDER BY id DESC;
+
+-- name: DeleteImport :exec
+DELETE FROM imports WHERE id = @id;
+
+-- name: HasImportedCounts :one
+SELECT EXISTS (SELECT FROM imports WHERE experiment_id = @experiment_id::int AND summary ->> 'kind' = 'counts');
+
+-- name: AllowLargeSorts :exec
+SELECT set_config('work_mem', '64MB', true);
+
+-- name: StagedRows :many
+SELECT * FROM staged ORDER BY unit, at, line;
+
+-- name: AssignmentsIn :many
+-- Adding 0 keeps the plan off the index by experiment, whose statistics know nothing of the file's rows.
+SELECT * FROM assignments WHERE unit = ANY (@units::text[]) AND experiment_id + 0 = @experiment_id::int;
+
+-- name: AssignmentsOfImport :many
+-- Ordered by the bare unit, the plan might walk every experiment's rows.
+SELECT unit FROM assignments WHERE experiment_id = @experiment_id AND (
+    import_id = @import_id::int OR import_layers IS NOT NULL OR @import_id::int = 0 AND import_id IS NULL AND (imported OR imported_outcome IS NOT NULL))
+ORDER BY unit || '';
+
+-- name: SaveImportedAssignments :execrows
+-- It leaves alone a unit that was assigned live since it was read. NaN stands for no outcome, and -1 for no import.
+INSERT INTO assignments (unit, experiment_id, arm, period, assigned_at, batch, imported, attributes, imported_outcome, import_id, import_detail, import_layers)
+SELECT unnest(@units::text[]), @experiment_id::int, unnest(@arms::int[]), unnest(@periods::int[]), unnest(@times::timestamptz[]), 0, unnest(@imported::boolean[]),
+    unnest(@attributes::text[]), nullif(unnest(@outcomes::float8[]), 'NaN'), nullif(unnest(@imports::int[]), -1), nullif(unnest(@details::text[]), ''), nullif(unnest(@layers::text[]), '')
+ON CONFLICT (unit, experiment_id) DO UPDATE SET period = excluded.period, assigned_at = excluded.assigned_at, attributes = excluded.attributes,
+    imported_outcome = excluded.imported_outcome, import_id = excluded.import_id, import_detail = excluded.import_detail, import_layers = excluded.import_layers
+WHERE assignments.imported = excluded.imported;
+
+-- name: DeleteImportedAssignments :exec
+DELETE FROM assignments WHERE unit = ANY (@units::text[]) AND experiment_id + 0 = @experiment_id::int AND imported;
+
+-- name: VoidAllCaches :exec
+-- An allocator that finds no list of ids for a revision forgets all.
+UPDATE identity_revision SET revision = revision + 1;
+
+-- name: StoreStagedEvents :many
+-- Rows with no id that are alike in all else are told apart by a number.
+WITH stored AS (
+    INSERT INTO events (unit, name, id, from_client, value, currency, properties, happened_at, batch)
+    SELECT unit, name, CASE WHEN numbered THEN id || row_number() OVER alike ELSE id END, false, value, currency, properties, at, @batch::bigint
+    FROM staged_events WINDOW alike AS (PARTITION BY unit, name, id ORDER BY line ROWS UNBOUNDED PRECEDING)
+    ON CONFLICT DO NOTHING RETURNING unit, name),
 marked AS (
     INSERT INTO marks (shard, recount, size, units)
-    SELECT shard_of(unit), @experiment_id::int, count(*), array_agg(unit)
-    FROM (SELECT unit, row_number() OVER () / 16000 AS part FROM written) parts GROUP BY part, 1 ORDER BY part)
-SELECT (SELECT count(*) FROM units) AS units, count(*) FILTER (WHERE added) AS added, count(*) FILTER (WHERE NOT added) AS updated FROM written;
+    SELECT shard_of(unit), @recount::int, count(*), array_agg(unit)
+    FROM (SELECT unit, row_number() OVER () / 16000 AS part FROM stored) parts GROUP BY part, 1 ORDER BY part)
+SELECT name, count(*) AS events FROM stored GROUP BY name;
 
--- name: FirstArmClash :one
-SELECT line, assignments.arm FROM staged JOIN assignments ON assignments.unit = @prefix::text || staged.unit AND experiment_id = @experiment_id
-WHERE assignments.arm <> staged.arm ORDER BY line LIMIT 1;
+-- name: DeleteEventsOfBatch :many
+WITH deleted AS (DELETE FROM events WHERE events.batch = @batch::bigint RETURNING unit, name),
+marked AS (
+    INSERT INTO marks (shard, recount, size, units)
+    SELECT shard_of(unit), @recount::int, count(*), array_agg(unit)
+    FROM (SELECT unit, row_number() OVER () / 16000 AS part FROM deleted) parts GROUP BY part, 1 ORDER BY part)
+SELECT name, count(*) AS events FROM deleted GROUP BY name;
+
+-- name: AwaitEarlierRecounts :exec
+-- A shard's marks are taken in the order of their recount, so these empty ones last until those with a lower one are done.
+INSERT INTO marks (shard, recount, size, units) SELECT id, unnest(@experiments::int[]), 1, '{}' FROM shards WHERE id >= 0;
+
+-- name: HasUnitsWithoutIDs :one
+SELECT EXISTS (SELECT FROM assignments WHERE unit > 'file-' AND unit < 'file.' AND experiment_id = @experiment_id AND imported AND import_id IS NULL);

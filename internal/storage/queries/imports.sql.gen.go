@@ -8,21 +8,175 @@ import (
 	"time"
 )
 
-const FirstArmClash = `-- name: FirstArmClash :one
-SELECT line, assignments.arm FROM staged JOIN assignments ON assignments.unit = $1::text || staged.unit AND experiment_id = $2
-WHERE assignments.arm <> staged.arm ORDER BY line LIMIT 1
+const AllowLargeSorts = `-- name: AllowLargeSorts :exec
+SELECT set_config('work_mem', '64MB', true)
 `
 
-type FirstArmClashRow struct {
-	Line int64
-	Arm  int32
+func (q *Queries) AllowLargeSorts(ctx context.Context) error {
+	_, err := q.db.Exec(ctx, AllowLargeSorts)
+	return err
 }
 
-func (q *Queries) FirstArmClash(ctx context.Context, prefix string, experimentID int32) (FirstArmClashRow, error) {
-	row := q.db.QueryRow(ctx, FirstArmClash, prefix, experimentID)
-	var i FirstArmClashRow
-	err := row.Scan(&i.Line, &i.Arm)
-	return i, err
+const AssignmentsIn = `-- name: AssignmentsIn :many
+SELECT assigned_at, batch, experiment_id, arm, period, awaits_exposure, from_client, imported, unit, imported_outcome, yielded, stratum, attributes, import_id, import_detail, import_layers FROM assignments WHERE unit = ANY ($1::text[]) AND experiment_id + 0 = $2::int
+`
+
+// Adding 0 keeps the plan off the index by experiment, whose statistics know nothing of the file's rows.
+func (q *Queries) AssignmentsIn(ctx context.Context, units []string, experimentID int32) ([]Assignment, error) {
+	rows, err := q.db.Query(ctx, AssignmentsIn, units, experimentID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Assignment
+	for rows.Next() {
+		var i Assignment
+		if err := rows.Scan(
+			&i.AssignedAt,
+			&i.Batch,
+			&i.ExperimentID,
+			&i.Arm,
+			&i.Period,
+			&i.AwaitsExposure,
+			&i.FromClient,
+			&i.Imported,
+			&i.Unit,
+			&i.ImportedOutcome,
+			&i.Yielded,
+			&i.Stratum,
+			&i.Attributes,
+			&i.ImportID,
+			&i.ImportDetail,
+			&i.ImportLayers,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const AssignmentsOfImport = `-- name: AssignmentsOfImport :many
+SELECT unit FROM assignments WHERE experiment_id = $1 AND (
+    import_id = $2::int OR import_layers IS NOT NULL OR $2::int = 0 AND import_id IS NULL AND (imported OR imported_outcome IS NOT NULL))
+ORDER BY unit || ''
+`
+
+// Ordered by the bare unit, the plan might walk every experiment's rows.
+func (q *Queries) AssignmentsOfImport(ctx context.Context, experimentID int32, importID int32) ([]string, error) {
+	rows, err := q.db.Query(ctx, AssignmentsOfImport, experimentID, importID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var unit string
+		if err := rows.Scan(&unit); err != nil {
+			return nil, err
+		}
+		items = append(items, unit)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const AwaitEarlierRecounts = `-- name: AwaitEarlierRecounts :exec
+INSERT INTO marks (shard, recount, size, units) SELECT id, unnest($1::int[]), 1, '{}' FROM shards WHERE id >= 0
+`
+
+// A shard's marks are taken in the order of their recount, so these empty ones last until those with a lower one are done.
+func (q *Queries) AwaitEarlierRecounts(ctx context.Context, experiments []int32) error {
+	_, err := q.db.Exec(ctx, AwaitEarlierRecounts, experiments)
+	return err
+}
+
+const DeleteEventsOfBatch = `-- name: DeleteEventsOfBatch :many
+WITH deleted AS (DELETE FROM events WHERE events.batch = $1::bigint RETURNING unit, name),
+marked AS (
+    INSERT INTO marks (shard, recount, size, units)
+    SELECT shard_of(unit), $2::int, count(*), array_agg(unit)
+    FROM (SELECT unit, row_number() OVER () / 16000 AS part FROM deleted) parts GROUP BY part, 1 ORDER BY part)
+SELECT name, count(*) AS events FROM deleted GROUP BY name
+`
+
+type DeleteEventsOfBatchRow struct {
+	Name   string
+	Events int64
+}
+
+func (q *Queries) DeleteEventsOfBatch(ctx context.Context, batch int64, recount int32) ([]DeleteEventsOfBatchRow, error) {
+	rows, err := q.db.Query(ctx, DeleteEventsOfBatch, batch, recount)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []DeleteEventsOfBatchRow
+	for rows.Next() {
+		var i DeleteEventsOfBatchRow
+		if err := rows.Scan(&i.Name, &i.Events); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const DeleteImport = `-- name: DeleteImport :exec
+DELETE FROM imports WHERE id = $1
+`
+
+func (q *Queries) DeleteImport(ctx context.Context, id int32) error {
+	_, err := q.db.Exec(ctx, DeleteImport, id)
+	return err
+}
+
+const DeleteImportedAssignments = `-- name: DeleteImportedAssignments :exec
+DELETE FROM assignments WHERE unit = ANY ($1::text[]) AND experiment_id + 0 = $2::int AND imported
+`
+
+func (q *Queries) DeleteImportedAssignments(ctx context.Context, units []string, experimentID int32) error {
+	_, err := q.db.Exec(ctx, DeleteImportedAssignments, units, experimentID)
+	return err
+}
+
+const DeleteImportedPoints = `-- name: DeleteImportedPoints :exec
+DELETE FROM imported_points WHERE experiment_id = $1
+`
+
+func (q *Queries) DeleteImportedPoints(ctx context.Context, experimentID int32) error {
+	_, err := q.db.Exec(ctx, DeleteImportedPoints, experimentID)
+	return err
+}
+
+const HasImportedCounts = `-- name: HasImportedCounts :one
+SELECT EXISTS (SELECT FROM imports WHERE experiment_id = $1::int AND summary ->> 'kind' = 'counts')
+`
+
+func (q *Queries) HasImportedCounts(ctx context.Context, experimentID int32) (bool, error) {
+	row := q.db.QueryRow(ctx, HasImportedCounts, experimentID)
+	var exists bool
+	err := row.Scan(&exists)
+	return exists, err
+}
+
+const HasUnitsWithoutIDs = `-- name: HasUnitsWithoutIDs :one
+SELECT EXISTS (SELECT FROM assignments WHERE unit > 'file-' AND unit < 'file.' AND experiment_id = $1 AND imported AND import_id IS NULL)
+`
+
+func (q *Queries) HasUnitsWithoutIDs(ctx context.Context, experimentID int32) (bool, error) {
+	row := q.db.QueryRow(ctx, HasUnitsWithoutIDs, experimentID)
+	var exists bool
+	err := row.Scan(&exists)
+	return exists, err
 }
 
 const ImportedPoint = `-- name: ImportedPoint :one
@@ -60,56 +214,212 @@ func (q *Queries) ImportedPoints(ctx context.Context, experimentID int32) ([][]f
 	return items, nil
 }
 
+const Imports = `-- name: Imports :many
+SELECT id, experiment_id, batch, imported_at, imported_by, summary, fingerprint, undoable FROM imports WHERE experiment_id = $1::int OR $1::int = 0 AND experiment_id IS NULL ORDER BY id DESC
+`
+
+// The experiment 0 stands for files of events.
+func (q *Queries) Imports(ctx context.Context, experimentID int32) ([]Import, error) {
+	rows, err := q.db.Query(ctx, Imports, experimentID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Import
+	for rows.Next() {
+		var i Import
+		if err := rows.Scan(
+			&i.ID,
+			&i.ExperimentID,
+			&i.Batch,
+			&i.ImportedAt,
+			&i.ImportedBy,
+			&i.Summary,
+			&i.Fingerprint,
+			&i.Undoable,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const InsertImport = `-- name: InsertImport :exec
+INSERT INTO imports (id, experiment_id, batch, imported_at, imported_by, summary, fingerprint)
+VALUES ($1, nullif($2::int, 0), $3, $4, $5, $6, $7)
+`
+
+type InsertImportParams struct {
+	ID           int32
+	ExperimentID int32
+	Batch        int64
+	ImportedAt   time.Time
+	ImportedBy   string
+	Summary      []byte
+	Fingerprint  []byte
+}
+
+func (q *Queries) InsertImport(ctx context.Context, arg InsertImportParams) error {
+	_, err := q.db.Exec(ctx, InsertImport,
+		arg.ID,
+		arg.ExperimentID,
+		arg.Batch,
+		arg.ImportedAt,
+		arg.ImportedBy,
+		arg.Summary,
+		arg.Fingerprint,
+	)
+	return err
+}
+
 type InsertImportedPointsParams struct {
 	ExperimentID int32
 	Arm          int32
 	Point        []float64
 }
 
-const MergeStaged = `-- name: MergeStaged :one
-WITH units AS MATERIALIZED (
-    SELECT $1::text || unit AS unit, (min(ARRAY[line, arm]))[2] AS arm, min(at) AS at,
-        coalesce(substr(min((lpad(line::text, 12, '0') || attributes) COLLATE "C") FILTER (WHERE attributes <> ''), 13), '') AS attributes,
-        CASE WHEN $2::boolean THEN max(outcome) ELSE sum(outcome::text::numeric)::float8 END AS outcome
-    FROM staged GROUP BY staged.unit ORDER BY staged.unit),
-written AS (
-    INSERT INTO assignments (unit, experiment_id, arm, period, assigned_at, batch, imported, imported_outcome, attributes)
-    SELECT unit, $3::int, arm, CASE WHEN at IS NULL THEN $4::int ELSE 0 END, coalesce(at, $5::timestamptz), 0, true, outcome, attributes FROM units
-    ON CONFLICT (unit, experiment_id) DO UPDATE SET imported_outcome = excluded.imported_outcome,
-        attributes = CASE WHEN assignments.imported AND excluded.attributes <> '' THEN excluded.attributes ELSE assignments.attributes END
-    WHERE assignments.imported_outcome IS DISTINCT FROM excluded.imported_outcome OR assignments.imported AND excluded.attributes NOT IN ('', assignments.attributes)
-    RETURNING unit, xmax::text = '0' AS added),
-marked AS (
-    INSERT INTO marks (shard, recount, size, units)
-    SELECT shard_of(unit), $3::int, count(*), array_agg(unit)
-    FROM (SELECT unit, row_number() OVER () / 16000 AS part FROM written) parts GROUP BY part, 1 ORDER BY part)
-SELECT (SELECT count(*) FROM units) AS units, count(*) FILTER (WHERE added) AS added, count(*) FILTER (WHERE NOT added) AS updated FROM written
+const NewImportID = `-- name: NewImportID :one
+SELECT nextval('import_ids')::int AS id, nextval('batches')::bigint AS batch
 `
 
-type MergeStagedParams struct {
-	Prefix        string
-	Conversion    bool
-	ExperimentID  int32
-	UndatedPeriod int32
-	Now           time.Time
+type NewImportIDRow struct {
+	ID    int32
+	Batch int64
 }
 
-type MergeStagedRow struct {
-	Units   int64
-	Added   int64
-	Updated int64
-}
-
-// Each unit's rows become one assignment, with the arm and attributes of the first. A stored unit takes only the outcome, and an imported one the attributes too.
-func (q *Queries) MergeStaged(ctx context.Context, arg MergeStagedParams) (MergeStagedRow, error) {
-	row := q.db.QueryRow(ctx, MergeStaged,
-		arg.Prefix,
-		arg.Conversion,
-		arg.ExperimentID,
-		arg.UndatedPeriod,
-		arg.Now,
-	)
-	var i MergeStagedRow
-	err := row.Scan(&i.Units, &i.Added, &i.Updated)
+func (q *Queries) NewImportID(ctx context.Context) (NewImportIDRow, error) {
+	row := q.db.QueryRow(ctx, NewImportID)
+	var i NewImportIDRow
+	err := row.Scan(&i.ID, &i.Batch)
 	return i, err
+}
+
+const SaveImportedAssignments = `-- name: SaveImportedAssignments :execrows
+INSERT INTO assignments (unit, experiment_id, arm, period, assigned_at, batch, imported, attributes, imported_outcome, import_id, import_detail, import_layers)
+SELECT unnest($1::text[]), $2::int, unnest($3::int[]), unnest($4::int[]), unnest($5::timestamptz[]), 0, unnest($6::boolean[]),
+    unnest($7::text[]), nullif(unnest($8::float8[]), 'NaN'), nullif(unnest($9::int[]), -1), nullif(unnest($10::text[]), ''), nullif(unnest($11::text[]), '')
+ON CONFLICT (unit, experiment_id) DO UPDATE SET period = excluded.period, assigned_at = excluded.assigned_at, attributes = excluded.attributes,
+    imported_outcome = excluded.imported_outcome, import_id = excluded.import_id, import_detail = excluded.import_detail, import_layers = excluded.import_layers
+WHERE assignments.imported = excluded.imported
+`
+
+type SaveImportedAssignmentsParams struct {
+	Units        []string
+	ExperimentID int32
+	Arms         []int32
+	Periods      []int32
+	Times        []time.Time
+	Imported     []bool
+	Attributes   []string
+	Outcomes     []float64
+	Imports      []int32
+	Details      []string
+	Layers       []string
+}
+
+// It leaves alone a unit that was assigned live since it was read. NaN stands for no outcome, and -1 for no import.
+func (q *Queries) SaveImportedAssignments(ctx context.Context, arg SaveImportedAssignmentsParams) (int64, error) {
+	result, err := q.db.Exec(ctx, SaveImportedAssignments,
+		arg.Units,
+		arg.ExperimentID,
+		arg.Arms,
+		arg.Periods,
+		arg.Times,
+		arg.Imported,
+		arg.Attributes,
+		arg.Outcomes,
+		arg.Imports,
+		arg.Details,
+		arg.Layers,
+	)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
+}
+
+const StagedRows = `-- name: StagedRows :many
+SELECT line, at, outcome, units, arm, unit, attributes, metrics FROM staged ORDER BY unit, at, line
+`
+
+func (q *Queries) StagedRows(ctx context.Context) ([]Staged, error) {
+	rows, err := q.db.Query(ctx, StagedRows)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Staged
+	for rows.Next() {
+		var i Staged
+		if err := rows.Scan(
+			&i.Line,
+			&i.At,
+			&i.Outcome,
+			&i.Units,
+			&i.Arm,
+			&i.Unit,
+			&i.Attributes,
+			&i.Metrics,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const StoreStagedEvents = `-- name: StoreStagedEvents :many
+WITH stored AS (
+    INSERT INTO events (unit, name, id, from_client, value, currency, properties, happened_at, batch)
+    SELECT unit, name, CASE WHEN numbered THEN id || row_number() OVER alike ELSE id END, false, value, currency, properties, at, $1::bigint
+    FROM staged_events WINDOW alike AS (PARTITION BY unit, name, id ORDER BY line ROWS UNBOUNDED PRECEDING)
+    ON CONFLICT DO NOTHING RETURNING unit, name),
+marked AS (
+    INSERT INTO marks (shard, recount, size, units)
+    SELECT shard_of(unit), $2::int, count(*), array_agg(unit)
+    FROM (SELECT unit, row_number() OVER () / 16000 AS part FROM stored) parts GROUP BY part, 1 ORDER BY part)
+SELECT name, count(*) AS events FROM stored GROUP BY name
+`
+
+type StoreStagedEventsRow struct {
+	Name   string
+	Events int64
+}
+
+// Rows with no id that are alike in all else are told apart by a number.
+func (q *Queries) StoreStagedEvents(ctx context.Context, batch int64, recount int32) ([]StoreStagedEventsRow, error) {
+	rows, err := q.db.Query(ctx, StoreStagedEvents, batch, recount)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []StoreStagedEventsRow
+	for rows.Next() {
+		var i StoreStagedEventsRow
+		if err := rows.Scan(&i.Name, &i.Events); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const VoidAllCaches = `-- name: VoidAllCaches :exec
+UPDATE identity_revision SET revision = revision + 1
+`
+
+// An allocator that finds no list of ids for a revision forgets all.
+func (q *Queries) VoidAllCaches(ctx context.Context) error {
+	_, err := q.db.Exec(ctx, VoidAllCaches)
+	return err
 }

@@ -9,7 +9,7 @@ import (
 )
 
 const AssignmentsOf = `-- name: AssignmentsOf :many
-SELECT assigned_at, batch, experiment_id, arm, period, awaits_exposure, from_client, imported, unit, imported_outcome, yielded, stratum, attributes FROM assignments WHERE unit = ANY ($1::text[])
+SELECT assigned_at, batch, experiment_id, arm, period, awaits_exposure, from_client, imported, unit, imported_outcome, yielded, stratum, attributes, import_id, import_detail, import_layers FROM assignments WHERE unit = ANY ($1::text[])
 `
 
 func (q *Queries) AssignmentsOf(ctx context.Context, units []string) ([]Assignment, error) {
@@ -35,6 +35,9 @@ func (q *Queries) AssignmentsOf(ctx context.Context, units []string) ([]Assignme
 			&i.Yielded,
 			&i.Stratum,
 			&i.Attributes,
+			&i.ImportID,
+			&i.ImportDetail,
+			&i.ImportLayers,
 		); err != nil {
 			return nil, err
 		}

@@ -31,6 +31,9 @@ type Assignment struct {
 	Yielded         bool
 	Stratum         int32
 	Attributes      string
+	ImportID        *int32
+	ImportDetail    *string
+	ImportLayers    *string
 }
 
 type Audit struct {
@@ -102,6 +105,17 @@ type Experiment struct {
 	RecountsWanted int64
 }
 
+type Import struct {
+	ID           int32
+	ExperimentID *int32
+	Batch        int64
+	ImportedAt   time.Time
+	ImportedBy   string
+	Summary      []byte
+	Fingerprint  []byte
+	Undoable     bool
+}
+
 type Link struct {
 	Batch      int64
 	Unit       string
@@ -155,6 +169,17 @@ type Share struct {
 	Token        string
 	CreatedAt    time.Time
 	CreatedBy    string
+}
+
+type Staged struct {
+	Line       int64
+	At         *time.Time
+	Outcome    *float64
+	Units      int64
+	Arm        int32
+	Unit       string
+	Attributes string
+	Metrics    []float64
 }
 
 type Sweep struct {

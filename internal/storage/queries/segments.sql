@@ -18,7 +18,7 @@ WHERE count >= review_at AND stopped_at IS NULL;
 UPDATE segment_labels SET review_at = 2 * @overflow::bigint WHERE experiment_id = @experiment_id AND attribute = @attribute AND review_at <= @overflow::bigint;
 
 -- name: CommonestLabels :many
-SELECT coalesce(detail -> 'with' ->> @attribute::text, '')::text AS label, count(*) AS units FROM outcomes
+SELECT coalesce(detail -> 'with' ->> @attribute::text, '')::text AS label, sum(coalesce((detail ->> 'units')::bigint, 1))::bigint AS units FROM outcomes
 WHERE experiment_id = @experiment_id AND detail -> 'in' IS NOT NULL GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT @most::bigint;
 
 -- name: ReplaceSegmentLabels :exec

@@ -40,7 +40,7 @@ func (q *Queries) ClaimLabelReview(ctx context.Context, overflow int64, experime
 }
 
 const CommonestLabels = `-- name: CommonestLabels :many
-SELECT coalesce(detail -> 'with' ->> $1::text, '')::text AS label, count(*) AS units FROM outcomes
+SELECT coalesce(detail -> 'with' ->> $1::text, '')::text AS label, sum(coalesce((detail ->> 'units')::bigint, 1))::bigint AS units FROM outcomes
 WHERE experiment_id = $2 AND detail -> 'in' IS NOT NULL GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT $3::bigint
 `
 

@@ -128,5 +128,3 @@ SELECT pg_advisory_xact_lock(@kind::int, @id::int);
 -- name: LimitIdleTime :exec
 SELECT set_config('idle_in_transaction_session_timeout', @timeout::text, true);
 
--- name: AllowScans :exec
-SELECT set_config('enable_seqscan', 'on', true), set_config('enable_bitmapscan', 'on', true), set_config('work_mem', '64MB', true);

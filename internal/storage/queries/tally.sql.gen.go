@@ -56,15 +56,6 @@ func (q *Queries) AddTallies(ctx context.Context, arg AddTalliesParams) error {
 	return err
 }
 
-const AllowScans = `-- name: AllowScans :exec
-SELECT set_config('enable_seqscan', 'on', true), set_config('enable_bitmapscan', 'on', true), set_config('work_mem', '64MB', true)
-`
-
-func (q *Queries) AllowScans(ctx context.Context) error {
-	_, err := q.db.Exec(ctx, AllowScans)
-	return err
-}
-
 const AssignedUnits = `-- name: AssignedUnits :many
 SELECT unit FROM assignments WHERE experiment_id = $1
 `

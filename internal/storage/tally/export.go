@@ -26,10 +26,18 @@ type ExportedUnit struct {
 	Probability *float64
 }
 
-// Export passes begin an experiment, with a curve's imported points, and then
+// Exported is what an export needs to know before the first unit.
+type Exported struct {
+	experiment.Experiment
+	ImportedPoints [][]float64
+	// HasCounts says that some rows stand for many units.
+	HasCounts bool
+}
+
+// Export passes begin the experiment, and then
 // visits every unit that the worker has counted, all from one snapshot.
 // It first sees any recount to its end, or the rows would follow two sets of rules.
-func (s Store) Export(ctx context.Context, key string, clock func() time.Time, begin func(experiment.Experiment, [][]float64) error, visit func(ExportedUnit) error) error {
+func (s Store) Export(ctx context.Context, key string, clock func() time.Time, begin func(Exported) error, visit func(ExportedUnit) error) error {
 	for {
 		r, err := experiments.ByKey(ctx, s.DB.Queries, key)
 		if err != nil {
@@ -44,7 +52,7 @@ func (s Store) Export(ctx context.Context, key string, clock func() time.Time, b
 	}
 }
 
-func (s Store) export(ctx context.Context, id int32, begin func(experiment.Experiment, [][]float64) error, visit func(ExportedUnit) error) error {
+func (s Store) export(ctx context.Context, id int32, begin func(Exported) error, visit func(ExportedUnit) error) error {
 	return s.betweenSteps(ctx, false, func(tx storage.Tx, _ []string) error {
 		r, err := experiments.ByID(ctx, tx.Queries, id)
 		if err := cmp.Or(err, r.HasRows()); err != nil {
@@ -53,13 +61,14 @@ func (s Store) export(ctx context.Context, id int32, begin func(experiment.Exper
 		progress, progressErr := tx.ProgressOf(ctx, r.ID)
 		points, pointsErr := tx.ImportedPoints(ctx, r.ID)
 		policies, policiesErr := experiments.Policies(ctx, tx.Queries, r.ID)
+		counts, countsErr := tx.HasImportedCounts(ctx, r.ID)
 		tallies, err := experiments.Tallies(ctx, tx.Queries, r.ID, "")
-		if err := cmp.Or(progressErr, pointsErr, policiesErr, err); err != nil {
+		if err := cmp.Or(progressErr, pointsErr, policiesErr, countsErr, err); err != nil {
 			return err
 		} else if progress.Recounting {
 			return errRecounting
 		}
-		if err := begin(r.Experiment, points); err != nil {
+		if err := begin(Exported{r.Experiment, points, counts}); err != nil {
 			return err
 		}
 		summary := tallies.Summarize(r.Definition)

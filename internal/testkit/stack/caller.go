@@ -147,6 +147,12 @@ func (c Caller) Send(events ...Event) Receipt {
 	return Decode[Receipt](c.Do(http.MethodPost, "/v1/events", map[string]any{"events": events}).Want(http.StatusOK))
 }
 
+// ImportEvents posts a CSV file of events. The query names its columns.
+func (c Caller) ImportEvents(query, file string) Response {
+	c.t.Helper()
+	return c.WithHeader("Content-Type", "text/csv").Do(http.MethodPost, "/v1/events/import?"+query, file)
+}
+
 // Import posts a CSV file. The query names its columns.
 func (c Caller) Import(experiment, query, file string) Response {
 	c.t.Helper()

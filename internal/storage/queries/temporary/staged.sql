@@ -1,2 +1,8 @@
--- An import's rows, on their way into assignments.
-CREATE TEMPORARY TABLE staged (line bigint NOT NULL, at timestamptz, outcome float8, arm integer NOT NULL, unit text COLLATE "C" NOT NULL, attributes text NOT NULL) ON COMMIT DROP;
+-- An import's rows, on their way into assignments or events.
+CREATE TEMPORARY TABLE staged (
+    line bigint NOT NULL, at timestamptz, outcome float8, units bigint NOT NULL, arm integer NOT NULL, unit text COLLATE "C" NOT NULL, attributes text NOT NULL, metrics float8[]
+) ON COMMIT DROP;
+CREATE TEMPORARY TABLE staged_events (
+    line bigint NOT NULL, at timestamptz NOT NULL, value float8, numbered boolean NOT NULL,
+    unit text COLLATE "C" NOT NULL, name text COLLATE "C" NOT NULL, id text COLLATE "C" NOT NULL, currency text NOT NULL, properties text NOT NULL
+) ON COMMIT DROP;

@@ -1,0 +1,55 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"text/tabwriter"
+	"time"
+
+	"temper/internal/daemon"
+)
+
+type importsCmd struct {
+	daemon.Databases
+	Key  string `arg:"" optional:"" help:"The experiment. Without it, the files of events."`
+	Undo int32  `placeholder:"ID" help:"Undo this import first."`
+}
+
+func (c *importsCmd) Run(ctx context.Context) error {
+	return c.With(ctx, func(backend *daemon.Backend) (err error) {
+		if c.Undo != 0 && c.Key == "" {
+			err = backend.UndoEventImport(ctx, cliActor, c.Undo)
+		} else if c.Undo != 0 {
+			err = backend.UndoImport(ctx, cliActor, c.Key, c.Undo)
+		}
+		if err != nil {
+			return err
+		}
+		return c.list(ctx, backend)
+	})
+}
+
+func (c *importsCmd) list(ctx context.Context, backend *daemon.Backend) error {
+	const line = "%v\t%v\t%v\t%v\t%v\t%v\t%v\n"
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintf(table, line, "ID", "WHEN", "KIND", "ROWS", "ADDED", "BY", "FILE")
+	if c.Key == "" {
+		all, err := backend.Ingest.EventImports(ctx)
+		if err != nil {
+			return err
+		}
+		for _, i := range all {
+			fmt.Fprintf(table, line, i.ID, i.ImportedAt.Format(time.RFC3339), "events", i.Rows, i.Accepted, i.ImportedBy, i.File)
+		}
+		return table.Flush()
+	}
+	all, err := backend.Ingest.Imports(ctx, c.Key)
+	if err != nil {
+		return err
+	}
+	for _, i := range all {
+		fmt.Fprintf(table, line, i.ID, i.ImportedAt.Format(time.RFC3339), i.Kind, i.Rows, i.Added, i.ImportedBy, i.File)
+	}
+	return table.Flush()
+}

@@ -1,0 +1,65 @@
+package main
+
+import (
+	"errors"
+	"io"
+	"os"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+	"golang.org/x/term"
+)
+
+// fileProgress reads a file, and shows on a terminal how far that and the work after it have come.
+type fileProgress struct {
+	file *os.File
+	// stage is what the bar shows, and afterReading the stage that follows the file's end.
+	stage, afterReading string
+	// bar is nil where standard error is no terminal.
+	bar *progressbar.ProgressBar
+}
+
+const reading, counting = "reading", "counting units"
+
+func showProgress(file *os.File, afterReading string) *fileProgress {
+	p, size := &fileProgress{file: file, afterReading: afterReading}, int64(-1)
+	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() && info.Size() > 0 {
+		size = info.Size()
+	}
+	p.begin(reading, size, progressbar.OptionShowBytes(true))
+	return p
+}
+
+func (p *fileProgress) begin(stage string, size int64, options ...progressbar.Option) {
+	if p.stage == stage || !term.IsTerminal(int(os.Stderr.Fd())) {
+		return
+	}
+	p.end()
+	p.stage, p.bar = stage, progressbar.NewOptions64(size, append(options, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription(stage),
+		progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionSetRenderBlankState(true), progressbar.OptionClearOnFinish())...)
+}
+
+func (p *fileProgress) advance(by int) {
+	if p.bar != nil {
+		_ = p.bar.Add(by) // a bar that cannot be drawn costs the import nothing
+	}
+}
+
+func (p *fileProgress) Read(into []byte) (int, error) {
+	n, err := p.file.Read(into)
+	if p.advance(n); errors.Is(err, io.EOF) {
+		p.begin(p.afterReading, -1)
+	}
+	return n, err
+}
+
+func (p *fileProgress) counted(units int) {
+	p.begin(counting, -1, progressbar.OptionShowCount())
+	p.advance(units)
+}
+
+func (p *fileProgress) end() {
+	if p.bar != nil {
+		_ = p.bar.Finish() // as above
+	}
+}

@@ -1,0 +1,185 @@
+package dashboard
+
+import (
+	"bufio"
+	"bytes"
+	"fmt"
+	"io"
+	"net/url"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+
+	"temper/internal/experiment"
+	"temper/internal/formats/csvimport"
+	"temper/internal/service"
+	"temper/internal/storage/access"
+)
+
+// The page posts its file twice: to have its columns proposed, and with them to be imported. So the server keeps nothing between.
+
+// shownAgainBytes is how much of a refused file is examined, to show its first rows beside the refusal.
+const shownAgainBytes = 1 << 20
+
+// A metric's role ends in amountRole where its column holds amounts.
+const amountRole = "_amount"
+
+// roles lists what a column can be, each followed by its label.
+var roles = []string{
+	"", "Not used", "arm", "Arm", "outcome", "Primary metric: yes or no", "outcome" + amountRole, "Primary metric: amount",
+	"metric", "Secondary metric: yes or no", "metric" + amountRole, "Secondary metric: amount", "unit", "Unit’s id", "time", "Date or time",
+	"units", "Number of units", "segment", "Segment", "covariate", "Covariate",
+}
+
+type proposalView struct {
+	// Columns is empty until a file has been examined.
+	Columns []proposedColumn
+	Roles   []string
+}
+
+type proposedColumn struct {
+	csvimport.Profile
+	// Prefix starts the names of its fields.
+	Prefix string
+}
+
+func columnPrefix(i int) string { return fmt.Sprintf("columns[%d].", i) }
+
+func (d *dashboard) proposalPage(c echo.Context, key *access.Key) error {
+	return showProposal(c, key, newForm(url.Values{}), nil)
+}
+
+func showProposal(c echo.Context, key *access.Key, f *form, survey *csvimport.Survey) error {
+	view := proposalView{Roles: roles}
+	if survey != nil {
+		chosen := chosenRoles(f)
+		for i, p := range survey.Columns {
+			view.Columns = append(view.Columns, proposedColumn{p, columnPrefix(i)})
+			f.values.Set(columnPrefix(i)+"role", "")
+			if at := slices.IndexFunc(chosen, func(c columnRole) bool { return c.name == p.Name }); at >= 0 {
+				f.values.Set(columnPrefix(i)+"role", chosen[at].role)
+			}
+		}
+	}
+	return page{Template: "import-new", Title: "Import a past test", Section: "experiments", Form: f, Body: view}.show(c, key)
+}
+
+func (d *dashboard) importAsNew(c echo.Context, key *access.Key) error {
+	var survey *csvimport.Survey
+	var created bool
+	f, err := d.withFile(c, func(f *form, shared service.FileOptions, file io.Reader) (err error) {
+		options := readRoles(f, shared)
+		if options.Arm == "" || options.Arm != f.values.Get("arms_of") || f.failed() {
+			if survey, err = csvimport.Examine(file); err == nil {
+				propose(f, survey, options)
+			}
+			return err
+		}
+		buffered := bufio.NewReaderSize(file, shownAgainBytes)
+		head, err := buffered.Peek(shownAgainBytes)
+		if err == nil {
+			head = head[:bytes.LastIndexAny(head, "\r\n")+1]
+		} else if err != io.EOF { //nolint:errorlint // a failure that wraps it is no end of the file
+			return err
+		}
+		// The import says more exactly what is wrong with a file that cannot be examined.
+		survey, _ = csvimport.Examine(bytes.NewReader(head))
+		_, err = d.Service.Import(c.Request().Context(), key.Actor(), f.text("key"), buffered, options)
+		created = err == nil
+		return err
+	})
+	if err != nil {
+		return err
+	} else if created {
+		return seeOther(c, experimentPath(f.text("key")))
+	}
+	return showProposal(c, key, f, survey)
+}
+
+type columnRole struct{ name, role string }
+
+func chosenRoles(f *form) (chosen []columnRole) {
+	for i := 0; f.values.Has(columnPrefix(i) + "name"); i++ {
+		chosen = append(chosen, columnRole{f.values.Get(columnPrefix(i) + "name"), f.text(columnPrefix(i) + "role")})
+	}
+	return chosen
+}
+
+// singleRoles gives the options that one column fills.
+func singleRoles(o *service.ImportOptions) map[string]*string {
+	return map[string]*string{"arm": &o.Arm, "outcome": &o.Outcome, "unit": &o.Unit, "time": &o.Time, "units": &o.Units}
+}
+
+func readRoles(f *form, shared service.FileOptions) service.ImportOptions {
+	draft := new(service.NewExperiment)
+	o := service.ImportOptions{FileOptions: shared, Metrics: map[string]string{}, Converted: f.text("converted"), Conflicts: f.text("conflicts"), New: draft}
+	for line := range strings.Lines(f.text("arms")) {
+		if arm := strings.TrimSpace(line); arm != "" {
+			draft.Arms = append(draft.Arms, arm)
+		}
+	}
+	for _, column := range chosenRoles(f) {
+		role, amounts := strings.CutSuffix(column.role, amountRole)
+		if amounts {
+			draft.Amounts = append(draft.Amounts, column.name)
+		}
+		switch single := singleRoles(&o)[role]; {
+		case single != nil && *single != "":
+			f.refuse(role, fmt.Sprintf("is both %q and %q; choose one column", *single, column.name))
+		case single != nil:
+			*single = column.name
+		case role == "metric":
+			o.Metrics[column.name] = column.name
+		case role == "segment":
+			draft.Segments = append(draft.Segments, column.name)
+		case role == "covariate":
+			draft.Covariates = append(draft.Covariates, column.name)
+		}
+	}
+	return o
+}
+
+var notInKey = regexp.MustCompile(`[^a-z0-9]+`)
+
+// propose fills in the form from a survey: all of it for a new file, and otherwise the arms of a new column.
+func propose(f *form, survey *csvimport.Survey, chosen service.ImportOptions) {
+	if len(chosenRoles(f)) == 0 {
+		name := strings.ToLower(strings.TrimSuffix(chosen.File, path.Ext(chosen.File)))
+		f.values.Set("key", strings.Trim(notInKey.ReplaceAllString(name, "-"), "-"))
+		chosen = service.Propose(survey)
+		for i, p := range survey.Columns {
+			f.values.Set(columnPrefix(i)+"name", p.Name)
+			f.values.Set(columnPrefix(i)+"role", roleOf(p.Name, chosen))
+		}
+	} else if chosen.Arm == "" {
+		f.refuse("arm", "choose the column that says which arm a unit was in")
+	}
+	if chosen.Arm != f.values.Get("arms_of") {
+		arms := service.ArmsIn(survey, chosen.Arm, "")
+		if len(arms) > experiment.MaxArms {
+			f.refuse("arm", fmt.Sprintf("%q has more than %d values; choose another column", chosen.Arm, experiment.MaxArms))
+		}
+		f.values.Set("arms", strings.Join(arms, "\n"))
+		f.values.Set("arms_of", chosen.Arm)
+	}
+}
+
+func roleOf(column string, o service.ImportOptions) (role string) {
+	for single, name := range singleRoles(&o) {
+		if *name == column {
+			role = single
+		}
+	}
+	if o.Metrics[column] != "" {
+		role = "metric"
+	} else if slices.Contains(o.New.Segments, column) {
+		role = "segment"
+	}
+	if (role == "outcome" || role == "metric") && slices.Contains(o.New.Amounts, column) {
+		role += amountRole
+	}
+	return role
+}

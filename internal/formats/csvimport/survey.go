@@ -1,0 +1,149 @@
+package csvimport
+
+import (
+	"errors"
+	"io"
+	"math"
+	"slices"
+	"strings"
+)
+
+const (
+	surveyedRows    = 5
+	surveyedColumns = 200
+	// SurveyedValues is how many of a column's distinct values a survey keeps.
+	SurveyedValues = 51
+	// surveyedBytes bounds a value that is kept.
+	surveyedBytes = 200
+)
+
+// Survey describes a file whose columns are not known yet.
+type Survey struct {
+	Rows    int64
+	Columns []Profile
+}
+
+// Profile describes one column.
+type Profile struct {
+	Name string
+	// First holds the cells of the first rows.
+	First []string
+	// Values lists the distinct values as they came, up to SurveyedValues.
+	Values []string
+	// Each of these holds for every cell that is not missing, and there is one. Conversions are yes or no, and Whole numbers are 0 or more.
+	Conversions, Whole, Numbers, Times bool
+
+	seen map[string]bool
+}
+
+// SameName says whether two names mean the same column.
+func SameName(a, b string) bool { return fold(trim(a)) == fold(trim(b)) }
+
+// Examine reads a whole file to describe its columns.
+func Examine(file io.Reader) (*Survey, error) {
+	records := newRecordReader(file)
+	names, err := guessHeader(records)
+	if err != nil {
+		return nil, err
+	}
+	s, l := new(Survey), layout{headerCells: len(names), namedCells: width(names)}
+	for _, name := range names[:min(l.namedCells, surveyedColumns)] {
+		s.Columns = append(s.Columns, Profile{Name: excerpt(name), Conversions: true, Whole: true, Numbers: true, Times: true, seen: map[string]bool{}})
+	}
+	for ; ; s.Rows++ {
+		cells, line, err := records.next()
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return nil, err
+		} else if err := l.checkWidth(cells, line); err != nil {
+			return nil, err
+		}
+		for i := range s.Columns {
+			s.Columns[i].observe(cells[i])
+		}
+	}
+	s.Columns = slices.DeleteFunc(s.Columns, func(p Profile) bool {
+		return p.Name == "" || !slices.ContainsFunc(p.Values, func(value string) bool { return !IsMissing(value) })
+	})
+	return s, nil
+}
+
+func excerpt(text string) string {
+	return strings.Clone(strings.ToValidUTF8(text[:min(len(text), surveyedBytes)], "\ufffd"))
+}
+
+func (p *Profile) observe(text string) {
+	if len(p.First) < surveyedRows {
+		p.First = append(p.First, excerpt(text))
+	}
+	if text == "" || p.seen[text] {
+		return
+	}
+	if len(p.seen) < 4*SurveyedValues {
+		value := excerpt(text)
+		if p.seen[value] = true; len(p.Values) < SurveyedValues && !slices.ContainsFunc(p.Values, func(v string) bool { return strings.EqualFold(v, value) }) {
+			p.Values = append(p.Values, value)
+		}
+	}
+	cell := source{text: text}
+	if IsMissing(text) {
+		return
+	}
+	if p.Conversions {
+		value, err := readConversion(cell)
+		p.Conversions = err == nil && value <= 1
+	}
+	if p.Numbers {
+		number, _, err := readNumber(cell)
+		isWhole := func(s style) bool {
+			return number.valid.has(s) && number.values[s] == math.Abs(math.Trunc(number.values[s]))
+		}
+		p.Numbers, p.Whole = err == nil, p.Whole && err == nil && (isWhole(decimalPoint) || isWhole(decimalComma))
+	}
+	if p.Times {
+		_, err := readTime(cell)
+		p.Times = err == nil
+	}
+}
+
+// guessHeader consumes the rows up to and including the first with two cells or more that the rows below it fit.
+func guessHeader(records *recordReader) ([]string, error) {
+	if err := records.fill(); err != nil {
+		return nil, err
+	}
+	for records.line <= maxHeaderLine && records.text != "" {
+		var names []string
+		var size int
+		for _, separator := range []byte(separators) {
+			trial := recordReader{text: records.text, complete: records.complete, source: strings.NewReader(""), separator: separator}
+			if own, err := trial.peek(separator); err == nil && width(trial.cells) > max(1, width(names)) {
+				header := slices.Clone(trial.cells)
+				if trial.consume(own); fitsBelow(&trial, header) {
+					names, size, records.separator = header, own, separator
+				}
+			}
+		}
+		if names != nil {
+			records.consume(size)
+			return names, nil
+		}
+		if err := records.skipLine(); err != nil {
+			return nil, err
+		}
+	}
+	return nil, &Error{Detail: "no header was found: the file must be CSV text, with a row that names two columns or more, and rows below it with as many cells"}
+}
+
+func fitsBelow(records *recordReader, header []string) bool {
+	l := layout{headerCells: len(header), namedCells: width(header)}
+	for rows := range surveyedRows {
+		cells, line, err := records.next()
+		if errors.Is(err, io.EOF) {
+			return rows > 0
+		} else if err != nil || l.checkWidth(cells, line) != nil {
+			return false
+		}
+	}
+	return true
+}
