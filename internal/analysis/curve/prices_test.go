@@ -277,3 +277,33 @@ func finiteReport(t *testing.T, s analysis.Input, seed uint64) (report analysis.
 	require.NotRegexp(t, `NaN|Inf|%!`, decision.Reason+decision.Report.AlphaReason+decision.Report.Verdict.Summary, "seed %d", seed)
 	return decision.Report, true
 }
+
+func TestTheBandAndTheBestValueCoverACurveThatTheTermsMiss(t *testing.T) {
+	// Profit peaks at 34, between two levels, and is neither a parabola nor a logistic curve times the margin.
+	rate := func(price float64) float64 { return 0.4 * math.Exp(-(price-20)/16) }
+	for name, fields := range map[string]string{"logistic": demandTest, "linear": `"type": "linear", "terms": "quadratic", ` + fivePrices} {
+		const runs = 60
+		rng, peaks, band := rand.New(rand.NewPCG(4, 4)), 0.0, 0.0
+		for run := range runs {
+			s, units := inputOf(t, fields), []int64{2400, 24_000, 240_000}[run%3]
+			var outcomes []counting.Moments
+			for price := 20.0; price <= 60; price += 10 {
+				value := map[string]float64{"logistic": 1, "linear": price - 18}[name]
+				outcomes = append(outcomes, sales(int64(distuv.Binomial{N: float64(units), P: rate(price), Src: rng}.Rand()), units, value))
+			}
+			addFile(&s, outcomes)
+			report := decide(t, s).Report
+			if ends := report.BestPoint.Factors[0].Interval; ends[0] <= 34 && 34 <= ends[1] {
+				peaks += 1.0 / runs
+			}
+			for _, p := range append(report.PayoffCurve, report.Curve...)[0].Fitted {
+				if profit := rate(p.X) * (p.X - 18); p.Interval[0] <= profit && profit <= p.Interval[1] {
+					band += 1.0 / runs / 61
+				}
+			}
+		}
+		t.Logf("%s: the best value's interval covers %.2f, and the band %.2f", name, peaks, band)
+		assert.Greater(t, peaks, 0.88, name)
+		assert.Greater(t, band, 0.88, name)
+	}
+}
