@@ -57,8 +57,20 @@ func (l *logistic) measureAlpha() (alpha, discount float64, reason string) {
 	leader := l.leader(l.active)
 	rivals := slices.DeleteFunc(slices.Clone(l.active), func(j int) bool { return j == leader })
 	for i := range min(len(rivals), mostAlphaPairs) {
-		pairs = append(pairs, l.lasting(leader, rivals[max(i, i*len(rivals)/mostAlphaPairs)]))
+		pairs = append(pairs, l.movement(l.lasting(leader, rivals[max(i, i*len(rivals)/mostAlphaPairs)]).Pair))
 	}
 	alpha = model.AlphaOf(pairs)
 	return alpha, alpha, model.AlphaReason(pairs)
+}
+
+// movement fits how a pair's gaps move around their average. The ends of a curve are often far apart
+// by design, and so large a gap would itself be taken as a sign of wandering.
+func (l *logistic) movement(pair model.Pair) *model.Lasting {
+	average := pair.Gaps.Average().Estimate
+	pair.Gaps.Days = slices.Clone(pair.Gaps.Days)
+	for i := range pair.Gaps.Days {
+		pair.Gaps.Days[i].Estimate -= average
+	}
+	pair.Gaps.Undated.Estimate -= average
+	return model.FitLasting(&l.Experiment.Definition, pair, l.alpha)
 }
