@@ -10,7 +10,6 @@ import (
 
 	"temper/internal/analysis/model"
 	"temper/internal/experiment"
-	"temper/internal/robustbed"
 )
 
 const (
@@ -27,30 +26,21 @@ func (f *fit) Propose(harmful []int) model.Proposal {
 	if seeks {
 		p.Lambda, p.MinShare = experiment.SettingOr(e.Lambda, model.DefaultLambda), experiment.SettingOr(e.MinShare, floorTraffic/float64(len(f.active)))
 	}
-	open := slices.DeleteFunc(slices.Clone(f.active), func(j int) bool { return slices.Contains(harmful, j) })
-	switch p.Split = f.deal(p, open, model.EvenParts(1, len(open))); {
+	open := p.Open(f.active)
+	p.Split = make([]float64, f.own)
+	for _, j := range f.active {
+		p.Split[j] = p.MinShare
+	}
+	for _, j := range open {
+		p.Split[j] += max(1-float64(len(f.active))*p.MinShare, 0) / float64(len(open))
+	}
+	switch {
 	case e.Goal == experiment.Learn:
 		f.learn(&p)
 	case seeks && f.judged != nil && f.scarce() == "" && len(open) > 1:
-		p.Split, p.Relevance = f.seek(p, e.Goal, open)
+		p.Split, p.Relevance = f.seek(p, e.Goal)
 	}
 	return p
-}
-
-// deal gives each point that is not retired its least share, and some of them shares of the rest.
-func (f *fit) deal(p model.Proposal, points []int, shares []float64) []float64 {
-	split := make([]float64, f.own)
-	for _, j := range f.active {
-		split[j] = p.MinShare
-	}
-	for i, j := range points {
-		split[j] += f.freeTraffic(p) * shares[i]
-	}
-	return split
-}
-
-func (f *fit) freeTraffic(p model.Proposal) float64 {
-	return max(1-float64(len(f.active))*p.MinShare, 0)
 }
 
 // learn favours the points that teach most about the coefficients. As far as the shape is in doubt,
@@ -71,7 +61,7 @@ func (f *fit) learn(p *model.Proposal) {
 	}
 	if p.Gap = &policy.Gap; f.doubt() > 0 {
 		settling := model.Proposal{Horizon: p.Horizon, Lambda: model.DefaultLambda, MinShare: p.MinShare}
-		contenders, _ := f.seek(settling, experiment.PickWinner, f.active)
+		contenders, _ := f.seek(settling, experiment.PickWinner)
 		for j := range p.Split {
 			p.Split[j] += f.doubt() * ((even[j]+contenders[j])/2 - p.Split[j])
 		}
@@ -89,21 +79,29 @@ func (f *fit) doubt() float64 {
 
 // seek shares traffic as named arms do, by what more units would teach about each point, weighed for the goal.
 // Of more points than named arms can be, it takes those that matter most.
-func (f *fit) seek(p model.Proposal, goal experiment.Goal, open []int) (split, relevance []float64) {
-	relevance = make([]float64, f.own)
+func (f *fit) seek(p model.Proposal, goal experiment.Goal) (split, relevance []float64) {
+	open, weights := p.Open(f.active), make([]float64, f.own)
 	for i, weight := range f.relevance(goal, open) {
-		relevance[open[i]] = weight
+		weights[open[i]] = weight
 	}
-	chosen := foremost(open, experiment.MaxArms, func(j int) float64 { return relevance[j] })
-	information := make([][]float64, len(chosen))
-	for i, j := range chosen {
-		gain := p.Horizon * f.unitPrecision(j) * math.Pow(f.judged.estimates[j].Link.Scale, 2)
-		information[i] = floats.Span(make([]float64, model.PolicySteps+1), p.MinShare, p.MinShare+f.freeTraffic(p))
-		for s, share := range information[i] {
-			information[i][s] = relevance[j] * math.Log1p(gain*share) / 2
-		}
+	chosen := foremost(open, experiment.MaxArms, func(j int) float64 { return weights[j] })
+	for _, j := range chosen {
+		relevance = append(relevance, weights[j])
 	}
-	return f.deal(p, chosen, robustbed.NewGibbs(information, nil, p.Lambda).MeanShare), relevance
+	// The rest are held at the least share, as harmful points are.
+	p.Harmful = slices.DeleteFunc(slices.Clone(f.active), func(j int) bool { return slices.Contains(chosen, j) })
+	p = p.Solved(make([]experiment.Arm, f.own), f.active, relevance, f.informationCurve)
+	return p.Split, p.Relevance
+}
+
+// informationCurve is the model.InformationCurve of a point's mean on the model's scale.
+func (f *fit) informationCurve(point int, least, most float64, steps int) []float64 {
+	gain := f.unitPrecision(point) * math.Pow(f.judged.estimates[point].Link.Scale, 2)
+	curve := floats.Span(make([]float64, steps+1), least, most)
+	for s, units := range curve {
+		curve[s] = math.Log1p(gain*units) / 2
+	}
+	return curve
 }
 
 func (f *fit) relevance(goal experiment.Goal, open []int) []float64 {
