@@ -1,6 +1,6 @@
 .PHONY: study study-prices study-segments study-varied bench-decide
 
-study: build study-prices study-segments ## Simulate goals and rivals against the targets, in about 10 minutes of CPU; UPWORTHY=file adds real headline tests
+study: build study-prices study-segments ## Simulate goals and rivals against the targets, in about half an hour of CPU; UPWORTHY=file adds real headline tests
 	bin/allocator simulate --suite standard --runs $(or $(RUNS),1000) $(if $(UPWORTHY),--upworthy '$(UPWORTHY)')
 
 study-segments: build ## The part of the study on segments and personalize
