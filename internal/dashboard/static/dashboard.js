@@ -77,7 +77,12 @@ class SignedOut extends Error {}
  */
 async function fetchPage(url, request) {
   const response = await fetch(url, request);
-  if (response.redirected || response.status === 401) throw new SignedOut();
+  if (response.status === 401 || new URL(response.url).pathname.endsWith("/dashboard/sign-in")) throw new SignedOut();
+  if (response.redirected) {
+    // The form has done its work, and leads to another page. Nothing more happens on this one.
+    location.assign(response.url);
+    return new Promise(() => {});
+  }
   return { page: new DOMParser().parseFromString(await response.text(), "text/html"), status: response.status };
 }
 
