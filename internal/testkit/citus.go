@@ -8,6 +8,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/require"
@@ -37,7 +38,10 @@ func clusterDatabase(t testing.TB) string {
 	}
 	for _, host := range append(nodes, coordinator.Host) {
 		require.NoError(t, execute(at(host, coordinator.Path), "CREATE DATABASE "+name))
-		t.Cleanup(func() { require.NoError(t, execute(at(host, coordinator.Path), "DROP DATABASE "+name+" WITH (FORCE)")) })
+		// The other servers' background jobs may connect again just as it is dropped.
+		t.Cleanup(func() {
+			require.Eventually(t, func() bool { return execute(at(host, coordinator.Path), "DROP DATABASE "+name+" WITH (FORCE)") == nil }, patience, time.Millisecond)
+		})
 		require.NoError(t, execute(at(host, "/"+name), "CREATE EXTENSION citus"))
 	}
 	own := at(coordinator.Host, "/"+name)
