@@ -160,3 +160,14 @@ func TestErasingAListLeavesNoIDBehind(t *testing.T) {
 	assert.Contains(t, everything, "stays")
 	assert.NotContains(t, everything, "secret-")
 }
+
+func TestImportedEventsAreKeptFromTheirImport(t *testing.T) {
+	t.Parallel()
+	s := stack.New(t)
+	s.WithHeader("Content-Type", "text/csv").Do(http.MethodPost, "/v1/events/import?unit=who&time=when&name=what", "who,when,what\nann,2020-03-04,buy\n").Want(http.StatusOK)
+	expire(t, s)
+	assert.Equal(t, 1, rowsIn(t, s)["events"])
+	s.Advance(2 * kept)
+	expire(t, s)
+	assert.Zero(t, rowsIn(t, s)["events"])
+}

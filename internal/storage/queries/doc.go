@@ -2,6 +2,7 @@
 //
 // assignments, events, links and outcomes are the large tables. So that they can be distributed by unit, a statement
 // joins them only on unit, and neither locks their rows with FOR UPDATE nor reads them in a correlated subquery.
+// Citus also needs a column in every SELECT of them. `make test-citus` tries the statements.
 package queries
 
 import _ "embed" // for CreateStaged

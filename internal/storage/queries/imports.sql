@@ -85,4 +85,4 @@ SELECT name, count(*) AS events FROM deleted GROUP BY name;
 INSERT INTO marks (shard, recount, size, units) SELECT id, unnest(@experiments::int[]), 1, '{}' FROM shards WHERE id >= 0;
 
 -- name: HasUnitsWithoutIDs :one
-SELECT EXISTS (SELECT FROM assignments WHERE unit > 'file-' AND unit < 'file.' AND experiment_id = @experiment_id AND imported AND import_id IS NULL);
+SELECT EXISTS (SELECT 1 FROM assignments WHERE unit > 'file-' AND unit < 'file.' AND experiment_id = @experiment_id AND imported AND import_id IS NULL);

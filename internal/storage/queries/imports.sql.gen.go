@@ -169,7 +169,7 @@ func (q *Queries) HasImportedCounts(ctx context.Context, experimentID int32) (bo
 }
 
 const HasUnitsWithoutIDs = `-- name: HasUnitsWithoutIDs :one
-SELECT EXISTS (SELECT FROM assignments WHERE unit > 'file-' AND unit < 'file.' AND experiment_id = $1 AND imported AND import_id IS NULL)
+SELECT EXISTS (SELECT 1 FROM assignments WHERE unit > 'file-' AND unit < 'file.' AND experiment_id = $1 AND imported AND import_id IS NULL)
 `
 
 func (q *Queries) HasUnitsWithoutIDs(ctx context.Context, experimentID int32) (bool, error) {

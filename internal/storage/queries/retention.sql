@@ -14,9 +14,10 @@ SELECT id FROM experiments WHERE stopped_at < @before::timestamptz AND expired_a
 UPDATE experiments SET expired_at = @at::timestamptz WHERE id = @id;
 
 -- name: ExpiredExperiments :many
--- An assignment bars its unit from the rest of the group, and so counts for those that ran at the same time.
+-- An assignment bars its unit from the experiments of its group that ran at the same time, and keeps its place in a rollout's later stages.
 SELECT id, EXISTS (
-    SELECT FROM experiments rival WHERE rival.group_key = experiments.group_key AND rival.expired_at IS NULL AND rival.started_at < experiments.stopped_at) AS has_rivals
+    SELECT FROM experiments other WHERE other.group_key = experiments.group_key AND other.expired_at IS NULL AND other.started_at < experiments.stopped_at
+        OR other.rollout_of = experiments.rollout_of AND other.stopped_at IS NULL) AS others_need_it
 FROM experiments WHERE expired_at IS NOT NULL ORDER BY id;
 
 -- name: SomeOutcomeUnits :many
@@ -29,8 +30,11 @@ SELECT unit FROM assignments WHERE experiment_id = @experiment_id LIMIT @most::b
 DELETE FROM assignments WHERE unit = ANY (@units::text[]) AND experiment_id = @experiment_id;
 
 -- name: EventsAfter :many
-SELECT unit, name, id, happened_at FROM events
+SELECT unit, name, id, happened_at, batch FROM events
 WHERE (unit, name, id) > (@unit::text, @name::text, @id::text) ORDER BY unit, name, id LIMIT @most::bigint;
+
+-- name: BatchesImportedSince :many
+SELECT batch FROM imports WHERE experiment_id IS NULL AND imported_at >= @since;
 
 -- name: ExpireEvents :exec
 DELETE FROM events USING (SELECT unnest(@units::text[]) AS unit, unnest(@names::text[]) AS name, unnest(@ids::text[]) AS id) old

@@ -8,6 +8,30 @@ import (
 	"time"
 )
 
+const BatchesImportedSince = `-- name: BatchesImportedSince :many
+SELECT batch FROM imports WHERE experiment_id IS NULL AND imported_at >= $1
+`
+
+func (q *Queries) BatchesImportedSince(ctx context.Context, since time.Time) ([]int64, error) {
+	rows, err := q.db.Query(ctx, BatchesImportedSince, since)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []int64
+	for rows.Next() {
+		var batch int64
+		if err := rows.Scan(&batch); err != nil {
+			return nil, err
+		}
+		items = append(items, batch)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const DeleteAssignments = `-- name: DeleteAssignments :exec
 DELETE FROM assignments WHERE unit = ANY ($1::text[]) AND experiment_id = $2
 `
@@ -42,7 +66,7 @@ func (q *Queries) DueToExpire(ctx context.Context, before time.Time) ([]int32, e
 }
 
 const EventsAfter = `-- name: EventsAfter :many
-SELECT unit, name, id, happened_at FROM events
+SELECT unit, name, id, happened_at, batch FROM events
 WHERE (unit, name, id) > ($1::text, $2::text, $3::text) ORDER BY unit, name, id LIMIT $4::bigint
 `
 
@@ -51,6 +75,7 @@ type EventsAfterRow struct {
 	Name       string
 	ID         string
 	HappenedAt time.Time
+	Batch      int64
 }
 
 func (q *Queries) EventsAfter(ctx context.Context, unit string, name string, iD string, most int64) ([]EventsAfterRow, error) {
@@ -72,6 +97,7 @@ func (q *Queries) EventsAfter(ctx context.Context, unit string, name string, iD 
 			&i.Name,
 			&i.ID,
 			&i.HappenedAt,
+			&i.Batch,
 		); err != nil {
 			return nil, err
 		}
@@ -129,16 +155,17 @@ func (q *Queries) ExpiredBefore(ctx context.Context) (time.Time, error) {
 
 const ExpiredExperiments = `-- name: ExpiredExperiments :many
 SELECT id, EXISTS (
-    SELECT FROM experiments rival WHERE rival.group_key = experiments.group_key AND rival.expired_at IS NULL AND rival.started_at < experiments.stopped_at) AS has_rivals
+    SELECT FROM experiments other WHERE other.group_key = experiments.group_key AND other.expired_at IS NULL AND other.started_at < experiments.stopped_at
+        OR other.rollout_of = experiments.rollout_of AND other.stopped_at IS NULL) AS others_need_it
 FROM experiments WHERE expired_at IS NOT NULL ORDER BY id
 `
 
 type ExpiredExperimentsRow struct {
-	ID        int32
-	HasRivals bool
+	ID           int32
+	OthersNeedIt bool
 }
 
-// An assignment bars its unit from the rest of the group, and so counts for those that ran at the same time.
+// An assignment bars its unit from the experiments of its group that ran at the same time, and keeps its place in a rollout's later stages.
 func (q *Queries) ExpiredExperiments(ctx context.Context) ([]ExpiredExperimentsRow, error) {
 	rows, err := q.db.Query(ctx, ExpiredExperiments)
 	if err != nil {
@@ -148,7 +175,7 @@ func (q *Queries) ExpiredExperiments(ctx context.Context) ([]ExpiredExperimentsR
 	var items []ExpiredExperimentsRow
 	for rows.Next() {
 		var i ExpiredExperimentsRow
-		if err := rows.Scan(&i.ID, &i.HasRivals); err != nil {
+		if err := rows.Scan(&i.ID, &i.OthersNeedIt); err != nil {
 			return nil, err
 		}
 		items = append(items, i)

@@ -26,7 +26,7 @@ UPDATE segment_labels SET labels = @labels WHERE experiment_id = @experiment_id 
 
 -- name: OthersHaveAttribute :one
 SELECT EXISTS (
-    SELECT FROM assignments WHERE experiment_id = @experiment_id AND unit <> ALL (@ids::text[]) AND nullif(attributes, '')::json ->> @attribute::text = @label::text);
+    SELECT 1 FROM assignments WHERE experiment_id = @experiment_id AND unit <> ALL (@ids::text[]) AND nullif(attributes, '')::json ->> @attribute::text = @label::text);
 
 -- name: EraseSegmentLabel :exec
 UPDATE segment_labels SET labels = array_replace(labels, @label::text, '') WHERE experiment_id = @experiment_id AND attribute = @attribute;

@@ -119,7 +119,7 @@ func (q *Queries) EraseSegmentLabel(ctx context.Context, label string, experimen
 
 const OthersHaveAttribute = `-- name: OthersHaveAttribute :one
 SELECT EXISTS (
-    SELECT FROM assignments WHERE experiment_id = $1 AND unit <> ALL ($2::text[]) AND nullif(attributes, '')::json ->> $3::text = $4::text)
+    SELECT 1 FROM assignments WHERE experiment_id = $1 AND unit <> ALL ($2::text[]) AND nullif(attributes, '')::json ->> $3::text = $4::text)
 `
 
 func (q *Queries) OthersHaveAttribute(ctx context.Context, experimentID int32, ids []string, attribute string, label string) (bool, error) {

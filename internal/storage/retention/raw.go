@@ -47,12 +47,14 @@ func (st *step) expireEvents(ctx context.Context, before time.Time) (done bool, 
 	last := page[len(page)-1]
 	done, st.AfterUnit, st.AfterName, st.AfterID = len(page) < stepRows, last.Unit, last.Name, last.ID
 	var senders []string
-	page = slices.DeleteFunc(page, func(e queries.EventsAfterRow) bool { return !e.HappenedAt.Before(before) })
+	// A file's events may be old on arrival, and come before the file that says who saw what.
+	imported, err := st.tx.BatchesImportedSince(ctx, before)
+	page = slices.DeleteFunc(page, func(e queries.EventsAfterRow) bool { return !e.HappenedAt.Before(before) || slices.Contains(imported, e.Batch) })
 	for _, e := range page {
 		senders = append(senders, e.Unit)
 	}
-	if len(senders) == 0 {
-		return done, nil
+	if err != nil || len(senders) == 0 {
+		return done, err
 	}
 	p, err := loadPeople(ctx, st.tx, slices.Compact(senders))
 	if err != nil {

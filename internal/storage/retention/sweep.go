@@ -109,7 +109,7 @@ func (st *step) expireExperiments(ctx context.Context, before, now time.Time) (d
 		}
 		if units, err := st.tx.SomeAssignedUnits(ctx, e.ID, stepRows); err != nil {
 			return false, err
-		} else if len(units) > 0 && !e.HasRivals {
+		} else if len(units) > 0 && !e.OthersNeedIt {
 			return false, st.tx.DeleteAssignments(ctx, units, e.ID)
 		}
 	}

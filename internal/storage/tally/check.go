@@ -1,7 +1,9 @@
 package tally
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -64,24 +66,31 @@ func (s Store) Check(ctx context.Context, id int32, now time.Time) (differences 
 	return differences, err
 }
 
+var errResumed = errors.New("the pause has ended already, and has nothing to commit")
+
 // betweenSteps runs work on a snapshot from a moment at which no step was under way, with the ids that were marked then if it asks for them.
 // Across a cluster each node takes its own snapshot, and those would otherwise hold different steps.
 func (s Store) betweenSteps(ctx context.Context, withMarks bool, work func(snapshot storage.Tx, marked []string) error) error {
-	return s.DB.Snapshot(ctx, func(snapshot storage.Tx) error {
-		var marked []string
-		if err := s.DB.Transact(ctx, func(tx storage.Tx) (err error) {
-			if err := tx.PauseCounting(ctx); err != nil {
-				return err
-			}
-			if err = snapshot.ReachEveryNode(ctx); err == nil && withMarks {
-				marked, err = tx.MarkedUnits(ctx)
-			}
-			return err
-		}); err != nil {
+	err := s.DB.Transact(ctx, func(pause storage.Tx) error {
+		if err := pause.PauseCounting(ctx); err != nil {
 			return err
 		}
-		return work(snapshot, marked)
+		return cmp.Or(s.DB.Snapshot(ctx, func(snapshot storage.Tx) error {
+			var marked []string
+			err := snapshot.ReachEveryNode(ctx)
+			if err == nil && withMarks {
+				marked, err = pause.MarkedUnits(ctx)
+			}
+			if err := cmp.Or(err, pause.Conn.Rollback(ctx)); err != nil {
+				return err
+			}
+			return work(snapshot, marked)
+		}), errResumed)
 	})
+	if errors.Is(err, errResumed) {
+		return nil
+	}
+	return err
 }
 
 // waitingUnits holds the marked ids, and the users that their marks will move to.
