@@ -379,6 +379,14 @@ CREATE TABLE event_names (
     last_seen timestamptz NOT NULL
 ) WITH (fillfactor = 50);
 
+-- The names, and never the values, of a sample of the properties that have arrived. Those of attributes have no event.
+CREATE TABLE field_names (
+    event     text COLLATE "C" NOT NULL,
+    name      text COLLATE "C" NOT NULL,
+    last_seen timestamptz NOT NULL,
+    PRIMARY KEY (event, name)
+);
+
 CREATE TABLE rejections (
     name      text COLLATE "C" NOT NULL,
     field     text COLLATE "C" NOT NULL,

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"math/rand/v2"
@@ -17,8 +18,9 @@ func main() {
 	at := flag.String("time", "time", "its column of times")
 	value := flag.String("value", "amount", "its column of amounts")
 	runs := flag.Int("runs", 1000, "random splits for each row")
+	ratios := flag.Bool("ratios", false, "measure order value, and the share of the file's rows that are refunds")
 	flag.Parse()
-	if err := run(*path, *unit, *at, *value, *runs); err != nil {
+	if err := cmp.Or(define(*ratios), run(*path, *unit, *at, *value, *runs)); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}

@@ -17,20 +17,28 @@ const (
 	earlierBatch, startBatch, assignmentBatch, laterBatch = 1, 2, 3, 4
 )
 
-// definition sets α to 1, so that no tempering can hide an interval that is too narrow.
-var definition = func() experiment.Definition {
-	d := experiment.Definition{
+// These are what the command measures, once define has set them.
+var (
+	definition experiment.Definition
+	rules      *counting.RuleSet
+)
+
+// define measures revenue and conversion, or else order value and the share of invoices that are refunds.
+// It sets α to 1, so that no tempering can hide an interval that is too narrow.
+func define(ratios bool) error {
+	definition = experiment.Definition{
 		Key: "history", Metric: "purchase", Goal: experiment.Fixed, Secondary: []experiment.Metric{{Name: "purchase", Type: experiment.Conversion}},
 		Model: experiment.Model{Type: experiment.Value, Alpha: new(1.0), Arms: []experiment.Arm{{Key: "a"}, {Key: "b"}}},
 	}
-	if err := d.Normalize(); err != nil {
-		panic(err)
+	if ratios {
+		definition.Per, definition.Where = "purchase", "value > 0"
+		definition.Secondary[0] = experiment.Metric{Name: "purchase", Type: experiment.Count, Per: "purchase", Where: "value < 0"}
 	}
-	return d
-}()
-
-var rules = counting.NewRuleSet(counting.NewRules(experiment.Experiment{ID: 1, Definition: definition},
-	counting.Batches{Created: startBatch, Started: startBatch, Stopped: identity.Now, Links: identity.Now}))
+	err := definition.Normalize()
+	rules = counting.NewRuleSet(counting.NewRules(experiment.Experiment{ID: 1, Definition: definition},
+		counting.Batches{Created: startBatch, Started: startBatch, Stopped: identity.Now, Links: identity.Now}))
+	return err
+}
 
 // count gives the outcome of a user, one of whose ids was assigned.
 func count(user string, a allocation.Assignment, links *identity.Links, events map[string][]counting.Event) counting.Outcome {

@@ -2,6 +2,7 @@ package dashboard
 
 import (
 	"cmp"
+	"context"
 	"net/url"
 	"slices"
 	"strings"
@@ -21,14 +22,15 @@ const mostPlannedRows = 12
 var (
 	armRows       = rowList{"arms", []string{"key", "value", "weight", "prior.a", "prior.b"}, 2, experiment.MaxArms}
 	factorRows    = rowList{"factors", []string{"name", "values", "min", "max", "levels", "control"}, 1, experiment.MaxFactors}
-	secondaryRows = rowList{"secondary_metrics", []string{"metric", "type", "direction", "cap", "guardrail", "max_harm"}, 1, experiment.MaxSecondaryMetrics}
+	secondaryRows = rowList{"secondary_metrics", []string{"metric", "type", "direction", "cap", "guardrail", "max_harm", "name", "where", "per", "window", "delay"}, 1, experiment.MaxSecondaryMetrics}
 )
 
 type createView struct {
 	Arms, Factors, Secondary, Testers rows
 	// Edit is nil for a new experiment.
-	Edit *editView
-	Plan *planView
+	Edit    *editView
+	Plan    *planView
+	Arrived suggestions
 }
 
 // planView is the first split and the forecast of a definition that is not stored.
@@ -49,17 +51,23 @@ type plannedShare struct {
 }
 
 func (d *dashboard) createPage(c echo.Context, key *access.Key) error {
-	return showCreate(c, key, newForm(url.Values{"type": {string(experiment.Conversion)}, "arms[0].key": {"control"}}), nil)
+	return d.showCreate(c, key, newForm(url.Values{"type": {string(experiment.Conversion)}, "arms[0].key": {"control"}}), nil)
 }
 
-func showCreate(c echo.Context, key *access.Key, f *form, plan *planView) error {
-	view := newCreateView(f)
+func (d *dashboard) showCreate(c echo.Context, key *access.Key, f *form, plan *planView) error {
+	view, err := d.newCreateView(c.Request().Context(), f)
+	if err != nil {
+		return err
+	}
 	view.Plan = plan
 	return page{Template: "create", Title: "New experiment", Section: "experiments", Form: f, Body: view, Revisited: true}.show(c, key)
 }
 
-func newCreateView(f *form) createView {
-	return createView{Arms: armRows.shown(f), Factors: factorRows.shown(f), Secondary: secondaryRows.shown(f), Testers: testerRows.shown(f)}
+func (d *dashboard) newCreateView(ctx context.Context, f *form) (createView, error) {
+	arrived, err := d.suggestions(ctx)
+	return createView{
+		Arrived: arrived, Arms: armRows.shown(f), Factors: factorRows.shown(f), Secondary: secondaryRows.shown(f), Testers: testerRows.shown(f),
+	}, err
 }
 
 func (d *dashboard) create(c echo.Context, key *access.Key) error {
@@ -68,7 +76,7 @@ func (d *dashboard) create(c echo.Context, key *access.Key) error {
 		return err
 	}
 	if f.reshaping() {
-		return showCreate(c, key, f, nil)
+		return d.showCreate(c, key, f, nil)
 	}
 	// The service stops at its first refusal, and these two are the usual ones.
 	_ = f.absorb(experiment.CheckKey("key", f.text("key")))
@@ -87,7 +95,7 @@ func (d *dashboard) create(c echo.Context, key *access.Key) error {
 		return err
 	}
 	if f.failed() {
-		return showCreate(c, key, f, nil)
+		return d.showCreate(c, key, f, nil)
 	}
 	return seeOther(c, experimentPath(definition.Key))
 }
@@ -101,7 +109,7 @@ func (d *dashboard) preview(c echo.Context, key *access.Key) error {
 	if err := f.absorb(err); err != nil {
 		return err
 	}
-	return showCreate(c, key, f, plan)
+	return d.showCreate(c, key, f, plan)
 }
 
 // planOf is nil when the form has errors.
@@ -142,7 +150,7 @@ func planOf(f *form) (*planView, error) {
 func readGuess(f *form, model experiment.Type) (guess planner.Guess, complete bool) {
 	var baseline *float64
 	lift, daily, sd := f.number("lift"), f.number("daily_units"), new(0.0)
-	if model == experiment.Value || model == experiment.Linear {
+	if model != "" && !model.Converts() {
 		baseline, sd = f.number("mean"), f.number("sd")
 	} else if baseline = f.number("rate"); baseline != nil {
 		*baseline /= 100
@@ -168,16 +176,20 @@ func readDefinition(f *form) experiment.Definition {
 	}
 	d.Decision = f.text("decision")
 	readParticipants(f, &d)
-	if window := f.duration("window"); window != nil {
-		d.Window = *window
+	d.Where, d.Window, d.Delay = f.text("where"), f.span("window"), f.span("delay")
+	d.Audience, d.Segments, d.Covariates = f.text("audience"), f.names("segments"), f.names("covariates")
+	if d.Type != "" && !d.Type.Converts() {
+		if d.Cap, d.Missing = f.cap("cap"), experiment.Missing(f.text("missing")); d.Type != experiment.Count {
+			d.Currencies = f.rates("currencies")
+		}
 	}
-	if d.Type == experiment.Value || d.Type == experiment.Linear {
-		d.Cap, d.Currencies, d.Missing = f.cap("cap"), f.rates("currencies"), experiment.Missing(f.text("missing"))
+	if d.Type == experiment.Value || d.Type == experiment.Count {
+		d.Per = f.text("per")
 	}
 	if d.Goal = experiment.Goal(f.text("goal")); d.Type.OnPoints() {
 		readCurve(f, &d.Model)
 	} else {
-		d.Arms = readArms(f, d.Type)
+		d.Arms, d.Personalize = readArms(f, d.Type), f.text("personalize") != ""
 	}
 	for _, at := range secondaryRows.compact(f) {
 		if f.text(at+"guardrail") != "" && f.text(at+"direction") == "" {
@@ -186,6 +198,7 @@ func readDefinition(f *form) experiment.Definition {
 		d.Secondary = append(d.Secondary, experiment.Metric{
 			Name: f.text(at + "metric"), Type: experiment.Type(f.text(at + "type")), Direction: experiment.Direction(f.text(at + "direction")),
 			Cap: f.cap(at + "cap"), Guardrail: f.text(at+"guardrail") != "", MaxHarm: f.number(at + "max_harm"),
+			Label: f.text(at + "name"), Where: f.text(at + "where"), Per: f.text(at + "per"), Window: f.span(at + "window"), Delay: f.span(at + "delay"),
 		})
 	}
 	return d
@@ -203,7 +216,7 @@ func readArms(f *form, model experiment.Type) (arms []experiment.Arm) {
 		} else if len(value) > 0 {
 			f.refuse(at+"value", `must be JSON; put text in double quotes, like "Buy now"`)
 		}
-		if model != experiment.Value && f.text(at+"prior.a")+f.text(at+"prior.b") != "" {
+		if model != experiment.Value && model != experiment.Count && f.text(at+"prior.a")+f.text(at+"prior.b") != "" {
 			arm.Prior = &experiment.BetaPrior{A: f.requiredNumber(at + "prior.a"), B: f.requiredNumber(at + "prior.b")}
 		}
 		arms = append(arms, arm)

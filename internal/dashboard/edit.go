@@ -40,7 +40,10 @@ func (d *dashboard) showEdit(c echo.Context, key *access.Key, e experiment.Exper
 		return err
 	}
 	f.frozen = e.Frozen(hasUnits)
-	view := newCreateView(f)
+	view, err := d.newCreateView(c.Request().Context(), f)
+	if err != nil {
+		return err
+	}
 	view.Edit = &editView{e, digests(formOf(e.Definition)).Encode()}
 	return page{Template: "create", Title: "Edit " + e.Key, Section: "experiments", Form: f, Body: view, Revisited: true}.show(c, key)
 }

@@ -36,6 +36,7 @@ type experimentView struct {
 	Primary   metricView
 	Arms      []armRow
 	Secondary []metricView
+	BySegment []attributeView
 	// Each of these is nil where it has nothing to show.
 	Posteriors *posteriorPlots
 	Curve      *curveView
@@ -123,7 +124,7 @@ func (v *experimentView) draw(entries []analysis.HistoryEntry, listed []int) {
 		arm := report.Arms[k]
 		v.Arms = append(v.Arms, armRow{v.Primary.Rows[row], arm.Share, arm.Pending, arm.ProbabilityBest, arm.ExpectedLoss})
 	}
-	v.DailyLifts = plotDailyLifts(report, labels)
+	v.DailyLifts, v.BySegment = plotDailyLifts(report, labels), viewSegments(report, metric, labels, listed)
 	for _, secondary := range report.Secondary {
 		v.Secondary = append(v.Secondary, viewMetric(secondary, labels, listed))
 	}
@@ -163,6 +164,9 @@ var leftOutReasons = map[counting.Status]string{
 	counting.BeforeAssignment:  "from before the unit got its arm",
 	counting.BeforeExposure:    "from before the unit saw its arm",
 	counting.AfterWindow:       "from after the unit's window",
+	counting.BeforeWindow:      "from before the unit's window",
+	counting.NotMatching:       "not meeting the metric's condition",
+	counting.OutsideAudience:   "from outside the audience",
 	counting.AfterStop:         "from after the stop",
 	counting.NotRead:           "no metric has this name",
 	counting.AlreadyExposed:    "the unit had begun before it",

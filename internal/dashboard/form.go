@@ -171,8 +171,10 @@ func (f *form) rates(field string) map[string]float64 {
 type field struct {
 	Name, Label, Value, Error string
 	Hint, Example, Kind       string
-	Focus, Frozen             bool
-	Options                   []option
+	// List is the id of the names to suggest.
+	List          string
+	Focus, Frozen bool
+	Options       []option
 }
 
 type option struct {

@@ -39,6 +39,7 @@ var formats = template.FuncMap{
 	"counted":     func(n any, noun string) string { return counted(reflect.Indirect(reflect.ValueOf(n)).Int(), noun) },
 	"sentence":    sentence,
 	"nth":         func(index int) int { return index + 1 },
+	"arrived":     arrived,
 	"join":        strings.Join,
 	"reason":      reasonInWords,
 	"exact":       exact,

@@ -116,6 +116,9 @@ func (d *dashboard) showStop(c echo.Context, key *access.Key, f *form) error {
 	if !f.values.Has("rollout_percent") {
 		f.values.Set("rollout_percent", exact(view.Rollout()))
 		f.values.Set("decision", view.Decision)
+		if view.ShipBySegment {
+			f.values.Set("ship_by_segment", "true")
+		}
 	}
 	return page{Template: "stop", Title: "Stop " + view.Key, Section: "experiments", Form: f, Body: view}.show(c, key)
 }
@@ -123,6 +126,7 @@ func (d *dashboard) showStop(c echo.Context, key *access.Key, f *form) error {
 func (d *dashboard) stop(c echo.Context, key *access.Key) error {
 	return d.change(c, key, func(f *form) fields {
 		changes := fields{"state": experiment.Stopped, "shipped_arm": f.values.Get("shipped_arm"), "decision": f.text("decision"), "rollout_percent": nil}
+		changes["ship_by_segment"] = f.text("ship_by_segment") != ""
 		if percent := f.number("rollout_percent"); experiment.SettingOr(percent, 100) != 100 {
 			changes["rollout_percent"] = percent
 		}

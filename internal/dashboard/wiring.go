@@ -33,7 +33,7 @@ func pageSnippet(e experiment.Experiment, origin string) string {
 		fallback = ", " + string(control)
 	}
 	details := ""
-	if !e.Type.Converts() {
+	if !e.Type.Converts() && e.Type != experiment.Count {
 		details = ", { value: 19.99 }"
 	}
 	lines := []string{
@@ -64,7 +64,7 @@ func curlSnippet(e experiment.Experiment, origin string) string {
 		events = append(events, fmt.Sprintf(`{"id": "seen-1", "unit": "user-42", "name": %s}`, quoted(e.Trigger)))
 	}
 	value := ""
-	if !e.Type.Converts() {
+	if !e.Type.Converts() && e.Type != experiment.Count {
 		value = `, "value": 19.99`
 	}
 	events = append(events, fmt.Sprintf(`{"id": "event-1", "unit": "user-42", "name": %s%s}`, quoted(e.Metric), value))

@@ -80,10 +80,16 @@ func TestTheDemoTellsItsStoriesAndLeavesNothing(t *testing.T) {
 	assert.Equal(t, analysis.Continue, banner.Verdict.State)
 	assert.Contains(t, banner.Verdict.Summary, "The lift of animated-banner is fading")
 
+	gallery := api.Report("product-gallery")
+	device := gallery.Segments[0]
+	assert.Equal(t, "The arms differ by device: carousel leads for mobile; grid leads for desktop.", device.Summary)
+	assert.Greater(t, min(device.Values[0].Arms[1].Share, device.Values[1].Arms[0].Share), 0.9)
+	assert.False(t, gallery.Segments[1].Differs)
+
 	price := api.Report("monthly-price")
 	assert.InDelta(t, 15.5, price.BestPoint.Factors[0].Value, 1)
 	assert.Contains(t, price.Verdict.Summary, "Ship price=15.99")
-	for _, report := range []analysis.Report{button, headline, twins, banner, price} {
+	for _, report := range []analysis.Report{button, headline, twins, banner, gallery, price} {
 		for _, check := range report.Health {
 			assert.True(t, check.OK, "%s: %s", report.Experiment, check.Detail)
 		}

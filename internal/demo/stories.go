@@ -8,6 +8,7 @@ import (
 
 	"temper/internal/counting"
 	"temper/internal/experiment"
+	"temper/internal/expression"
 )
 
 // story is an experiment and the truth behind its visitors.
@@ -16,11 +17,32 @@ type story struct {
 	dailyUnits int
 	// act gives the events of one visitor to an arm, with only their names and values.
 	act func(random *rand.Rand, day int, arm int32) []counting.Event
+	// kinds is for a story whose visitors have attributes, and takes the place of act.
+	kinds []kind
+}
+
+// kind is a share of a story's visitors.
+type kind struct {
+	share      float64
+	attributes expression.Fields
+	act        func(random *rand.Rand, day int, arm int32) []counting.Event
+}
+
+// visitor draws a kind of visitor. A story with none takes no random number.
+func (s story) visitor(random *rand.Rand) kind {
+	if len(s.kinds) == 0 {
+		return kind{act: s.act}
+	}
+	at, left := 0, random.Float64()
+	for ; at < len(s.kinds)-1 && left >= s.kinds[at].share; at++ {
+		left -= s.kinds[at].share
+	}
+	return s.kinds[at]
 }
 
 // stories are listed in the order of their creation, so the dashboard shows the last one first.
 func stories() []story {
-	return []story{priceCurve(), noisyTwins(), headlineTest(), buttonTest(), fadingBanner()}
+	return []story{priceCurve(), noisyTwins(), galleryByDevice(), headlineTest(), buttonTest(), fadingBanner()}
 }
 
 func buttonTest() story {
@@ -66,6 +88,31 @@ func headlineTest() story {
 			return maybe(random, rates[arm], "click", nil)
 		},
 	}
+}
+
+func galleryByDevice() story {
+	s := story{
+		Definition: experiment.Definition{
+			Key: "product-gallery", Metric: "add_to_cart", Goal: experiment.Earn, Segments: []string{"device", "country"}, Personalize: true,
+			Description: "The best gallery differs by device. The carousel truly lifts phones from 10% to 16%, and lowers desktops from 24% to 15%. " +
+				"The country changes nothing. Each device's traffic goes to its own best.",
+			Model: experiment.Model{Arms: []experiment.Arm{{Key: "grid"}, {Key: "carousel"}}},
+		},
+		dailyUnits: 900,
+	}
+	for _, device := range []struct {
+		name  string
+		share float64
+		rates [2]float64
+	}{{"mobile", 0.6, [2]float64{0.10, 0.16}}, {"desktop", 0.4, [2]float64{0.24, 0.15}}} {
+		for _, country := range []string{"DE", "FR", "SE"} {
+			s.kinds = append(s.kinds, kind{device.share / 3, expression.Fields{"device": device.name, "country": country},
+				func(random *rand.Rand, _ int, arm int32) []counting.Event {
+					return maybe(random, device.rates[arm], s.Metric, nil)
+				}})
+		}
+	}
+	return s
 }
 
 // swingSeed picks one of the many months in which daily swings mislead the nominal posterior.

@@ -105,15 +105,17 @@ func (a *audience) draw(policy *allocation.Publication, visitors int, now time.T
 	unsalted := *policy
 	unsalted.Salt = 0
 	for range visitors {
-		arm, unit := unsalted.Pick(fmt.Sprint(a.random.Uint64())), a.nextUnit()
-		for policy.Pick(unit) != arm {
+		visitor := a.visitor(a.random)
+		stratum := policy.Strata.Of(visitor.attributes)
+		arm, unit := unsalted.PickIn(stratum, fmt.Sprint(a.random.Uint64())), a.nextUnit()
+		for policy.PickIn(stratum, unit) != arm {
 			unit = a.nextUnit()
 		}
-		if !policy.Admits(unit) {
+		if !policy.Admits(unit) || !policy.Audience.Holds(visitor.attributes) {
 			continue
 		}
-		requests = append(requests, &ingest.AssignmentRequest{Request: allocation.Request{Unit: unit}, Policies: []*allocation.Publication{policy}})
-		for _, event := range a.act(a.random, int(now.Sub(a.began)/day), arm) {
+		requests = append(requests, &ingest.AssignmentRequest{Request: allocation.Request{Unit: unit, Attributes: visitor.attributes}, Policies: []*allocation.Publication{policy}})
+		for _, event := range visitor.act(a.random, int(now.Sub(a.began)/day), arm) {
 			event.Unit, event.Time = unit, now
 			events = append(events, event)
 		}

@@ -46,6 +46,7 @@ type Allocator struct {
 	turnedAway turnedAway
 	rejections rejections
 	admissions admissions
+	fieldNames fieldNames
 	degraded   atomic.Int64
 
 	stop    context.CancelFunc

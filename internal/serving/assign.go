@@ -68,6 +68,7 @@ func (a *Allocator) assignEach(ctx context.Context, policies []*allocation.Publi
 	if cached.linkedByClient() && !request.FromClient {
 		cached = nil
 	}
+	a.fieldNames.noteAttributes(request.Attributes)
 	nobody := c.nobody()
 	answers := make([]Answer, len(policies))
 	var missed []*allocation.Publication

@@ -88,6 +88,7 @@ func (a *Allocator) pollUntil(ctx context.Context) {
 		a.storeTurnedAway(attempt)
 		a.storeRejections(attempt)
 		a.announceAdmissions(attempt)
+		a.storeFieldNames(attempt)
 		current.err = a.load(attempt)
 		cancel()
 		close(current.done)

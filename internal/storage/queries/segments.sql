@@ -30,3 +30,14 @@ SELECT EXISTS (
 
 -- name: EraseSegmentLabel :exec
 UPDATE segment_labels SET labels = array_replace(labels, @label::text, '') WHERE experiment_id = @experiment_id AND attribute = @attribute;
+
+-- name: AddFieldNames :exec
+INSERT INTO field_names (event, name, last_seen)
+SELECT event, name, @at::timestamptz FROM (SELECT unnest(@events::text[]) AS event, unnest(@names::text[]) AS name) given ORDER BY 1, 2
+ON CONFLICT (event, name) DO UPDATE SET last_seen = excluded.last_seen;
+
+-- name: TrimFieldNames :exec
+DELETE FROM field_names WHERE (event, name) IN (SELECT event, name FROM field_names ORDER BY last_seen DESC OFFSET @most::bigint);
+
+-- name: FieldNames :many
+SELECT event, name FROM field_names ORDER BY event, name;

@@ -5,7 +5,19 @@ package queries
 
 import (
 	"context"
+	"time"
 )
+
+const AddFieldNames = `-- name: AddFieldNames :exec
+INSERT INTO field_names (event, name, last_seen)
+SELECT event, name, $1::timestamptz FROM (SELECT unnest($2::text[]) AS event, unnest($3::text[]) AS name) given ORDER BY 1, 2
+ON CONFLICT (event, name) DO UPDATE SET last_seen = excluded.last_seen
+`
+
+func (q *Queries) AddFieldNames(ctx context.Context, at time.Time, events []string, names []string) error {
+	_, err := q.db.Exec(ctx, AddFieldNames, at, events, names)
+	return err
+}
 
 const AddSegmentLabel = `-- name: AddSegmentLabel :one
 INSERT INTO segment_labels (experiment_id, attribute, labels) SELECT id, $1::text, ARRAY[$2::text] FROM experiments WHERE id = $3
@@ -117,6 +129,35 @@ func (q *Queries) EraseSegmentLabel(ctx context.Context, label string, experimen
 	return err
 }
 
+const FieldNames = `-- name: FieldNames :many
+SELECT event, name FROM field_names ORDER BY event, name
+`
+
+type FieldNamesRow struct {
+	Event string
+	Name  string
+}
+
+func (q *Queries) FieldNames(ctx context.Context) ([]FieldNamesRow, error) {
+	rows, err := q.db.Query(ctx, FieldNames)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []FieldNamesRow
+	for rows.Next() {
+		var i FieldNamesRow
+		if err := rows.Scan(&i.Event, &i.Name); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const OthersHaveAttribute = `-- name: OthersHaveAttribute :one
 SELECT EXISTS (
     SELECT 1 FROM assignments WHERE experiment_id = $1 AND unit <> ALL ($2::text[]) AND nullif(attributes, '')::json ->> $3::text = $4::text)
@@ -170,4 +211,13 @@ func (q *Queries) SegmentLabels(ctx context.Context, experimentID int32) ([]Segm
 		return nil, err
 	}
 	return items, nil
+}
+
+const TrimFieldNames = `-- name: TrimFieldNames :exec
+DELETE FROM field_names WHERE (event, name) IN (SELECT event, name FROM field_names ORDER BY last_seen DESC OFFSET $1::bigint)
+`
+
+func (q *Queries) TrimFieldNames(ctx context.Context, most int64) error {
+	_, err := q.db.Exec(ctx, TrimFieldNames, most)
+	return err
 }
