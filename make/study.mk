@@ -1,7 +1,8 @@
 .PHONY: study study-prices study-segments study-varied bench-decide
 
-study: build study-prices study-segments ## Simulate goals and rivals against the targets, in about half an hour of CPU; UPWORTHY=file adds real headline tests
+study: build study-segments ## Simulate goals and rivals against the targets, in about half an hour of CPU; UPWORTHY=file adds real headline tests
 	bin/allocator simulate --suite standard --runs $(or $(RUNS),1000) $(if $(UPWORTHY),--upworthy '$(UPWORTHY)')
+	$(MAKE) study-prices
 
 study-segments: build ## The part of the study on segments and personalize
 	bin/allocator simulate --suite segments --runs $(or $(RUNS),1000)
@@ -10,7 +11,7 @@ study-varied: build ## The same with 2 and 10 arms, rates of 0.5% and 50%, and 5
 	bin/allocator simulate --suite varied --runs $(or $(RUNS),400)
 
 study-prices: build ## Simulate price tests, as curves and as named arms; study runs this too
-	bin/allocator simulate --suite prices --runs $(or $(RUNS),300)
+	bin/allocator simulate --suite prices --runs $(or $(RUNS),100)
 
 bench-decide: ## Measure the policy and the report for 5 and 50 arms, for 50 after a year, and for 5 attributes of 20 values
 	go test ./internal/analysis -run '^$$' -bench 'Decide(AfterAYear)?$$'

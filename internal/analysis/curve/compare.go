@@ -43,6 +43,18 @@ func (f *fit) level(point, rival int) float64 {
 	return max(level, math.Sqrt((1/f.unitPrecision(point)+1/f.unitPrecision(rival))/2)/10)
 }
 
+// linkLevel is the step on the model's scale that changes a typical outcome by its own size.
+func (f *fit) linkLevel() float64 {
+	if f.settings.Type == experiment.Logistic {
+		return 1 / max(1-f.all.Sum/float64(f.all.Units), 0.01)
+	}
+	var level float64
+	for _, j := range f.active {
+		level += f.level(j, j) / float64(len(f.active))
+	}
+	return level
+}
+
 func (f *fit) contrast(v *view, point, rival int, level float64) departure.Contrast {
 	scale := f.metric.Direction.Sign() / level
 	return v.Contrast(v.estimates[point], v.estimates[rival], scale*f.payoffs[point], -scale*f.payoffs[rival])
@@ -54,6 +66,10 @@ func (f *fit) pair(point, rival int) *pair {
 		p = &pair{level: f.level(point, rival)}
 		p.contrast = f.contrast(f.judged, point, rival, p.level)
 		measured := model.Pair{Gaps: f.calendar.Gaps(p.contrast), Level: p.level, HasControl: point == f.control || rival == f.control}
+		if f.wander != nil {
+			measured.Elsewhere = *f.wander
+			measured.Elsewhere.Add(measured.Gaps.Days, -1)
+		}
 		p.lasting = model.FitLasting(&f.Experiment.Definition, measured, f.alpha)
 		f.pairs[[2]int{point, rival}] = p
 	}
@@ -80,7 +96,8 @@ func (f *fit) Compare(point, rival int) (c model.Contest, ok bool) {
 	}
 	// A contest takes its arms to be independent, and points on one curve are not. With twice their covariance
 	// shared out in this way, both their difference and their ratio get the right variance.
-	own, other := math.Pow(f.payoffs[point]*f.tempered.estimates[point].SD, 2), math.Pow(f.payoffs[rival]*f.tempered.estimates[rival].SD, 2)
+	own, other := f.payoffs[point]*f.tempered.estimates[point].SD, f.payoffs[rival]*f.tempered.estimates[rival].SD
+	own, other = own*own, other*other
 	share := 0.5
 	if c.Means[0]*c.Means[1] > 0 {
 		share = c.Means[1] / (c.Means[0] + c.Means[1])

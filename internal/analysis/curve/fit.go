@@ -61,7 +61,9 @@ type fit struct {
 	// judged is not tempered, since the fit of the lasting lead allows for the days itself. Both are nil while there is no fit.
 	judged, tempered *view
 	calendar         departure.Calendar
-	pairs            map[[2]int]*pair
+	// wander is the evidence of wandering among all points. It is nil where they are too few or too many.
+	wander *robustbed.WanderEvidence
+	pairs  map[[2]int]*pair
 }
 
 // view is a belief, and what it says about each own point.
@@ -106,7 +108,9 @@ func (f *fit) believe() {
 		likelihood = f.likelihood(shape, f.data(shape))
 	}
 	if f.judged = f.viewAt(likelihood, 1); f.judged != nil {
-		f.calendar = f.judged.Calendar()
+		if f.calendar = f.judged.Calendar(); len(f.active) > 2 && f.own <= experiment.MaxArms {
+			f.wander = new(f.calendar.Wander(f.own, f.linkLevel()))
+		}
 	}
 	discount := f.alpha
 	if f.alpha == 0 {

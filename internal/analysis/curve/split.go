@@ -12,19 +12,19 @@ import (
 	"temper/internal/experiment"
 )
 
-const (
-	// floorTraffic is what all points together get at least under pick_winner and earn, so that each can recover from bad luck.
-	floorTraffic = 0.025
-	// steeringDraws is enough for probabilities that only weigh the points.
-	steeringDraws = 400
-)
+// steeringDraws is enough for probabilities that only weigh the points.
+const steeringDraws = 400
+
+// floorTraffic is what the least shares of all points add up to by default, so that each can recover from bad
+// luck. pick_winner's is larger, since a point must be seen to stay behind for days. The other goals need none.
+var floorTraffic = map[experiment.Goal]float64{experiment.PickWinner: 0.1, experiment.Earn: 0.01}
 
 func (f *fit) Propose(harmful []int) model.Proposal {
 	e := f.Experiment
 	p := model.Proposal{Horizon: model.Horizon(e.Definition, f.all.Units), Harmful: harmful, Lambda: Lambda(e.Model), MinShare: experiment.SettingOr(e.MinShare, 0)}
 	seeks := e.Goal == experiment.PickWinner || e.Goal == experiment.Earn
 	if seeks {
-		p.Lambda, p.MinShare = experiment.SettingOr(e.Lambda, model.DefaultLambda), experiment.SettingOr(e.MinShare, floorTraffic/float64(len(f.active)))
+		p.Lambda, p.MinShare = experiment.SettingOr(e.Lambda, model.DefaultLambda), experiment.SettingOr(e.MinShare, floorTraffic[e.Goal]/float64(len(f.active)))
 	}
 	open := p.Open(f.active)
 	p.Split = make([]float64, f.own)
@@ -96,7 +96,8 @@ func (f *fit) seek(p model.Proposal, goal experiment.Goal) (split, relevance []f
 
 // informationCurve is the model.InformationCurve of a point's mean on the model's scale.
 func (f *fit) informationCurve(point int, least, most float64, steps int) []float64 {
-	gain := f.unitPrecision(point) * math.Pow(f.judged.estimates[point].Link.Scale, 2)
+	sd := f.judged.estimates[point].Link.Scale
+	gain := f.unitPrecision(point) * sd * sd
 	curve := floats.Span(make([]float64, steps+1), least, most)
 	for s, units := range curve {
 		curve[s] = math.Log1p(gain*units) / 2

@@ -176,7 +176,7 @@ func TestDailyGapsAddUpToTheContrastAndDifferByChance(t *testing.T) {
 		require.InDelta(t, contrast.Mean, gaps.Average().Estimate, 1e-9)
 		require.InEpsilon(t, 1/contrast.Variance, gaps.Average().Precision, 1e-9)
 		for _, day := range gaps.Days {
-			dispersion += day.Precision * math.Pow(day.Estimate-contrast.Mean, 2) / (days - 1) / runs
+			dispersion += day.Precision * (day.Estimate - contrast.Mean) * (day.Estimate - contrast.Mean) / (days - 1) / runs
 		}
 	}
 	assert.InDelta(t, 1, dispersion, 0.08)
@@ -189,4 +189,20 @@ func TestClimbFindsPeaksAndEdges(t *testing.T) {
 	}
 	assert.InDeltaSlice(t, []float64{1.3, 17}, Climb(func(p []float64) float64 { return -bowl(p) }, low, low, high, 1e-9), 1e-6)
 	assert.Equal(t, high, Climb(bowl, []float64{3, 19}, low, high, 1e-9))
+}
+
+func TestQuietDaysAreEvidenceAgainstWanderingAndNoisyOnesForIt(t *testing.T) {
+	evidenceAt := func(noise float64) float64 {
+		rng, tallies := rand.New(rand.NewPCG(3, 3)), talliesOf(0, 14*2500, 0, 0, 0, 0, 0)
+		for j := range tallies {
+			for day := range int32(14) {
+				mean := float64(day) + levels[j] + math.Hypot(noise, 0.02)*rng.NormFloat64()
+				tallies[j].Days, tallies[j].Mean = append(tallies[j].Days, robustbed.DayTally{Day: day, Units: 2500, Mean: mean}), tallies[j].Mean+mean/14
+			}
+		}
+		evidence := lineBelief(line, tallies).Calendar().Wander(len(points), 1)
+		return floats.Max(evidence[:])
+	}
+	assert.Less(t, evidenceAt(0), 1.0)
+	assert.Greater(t, evidenceAt(0.1), 50.0)
 }

@@ -134,7 +134,7 @@ func (b *Belief) Calendar() (calendar Calendar) {
 		}
 	}
 	order := func(a, b dayCell) int { return cmp.Or(cmp.Compare(a.day, b.day), cmp.Compare(a.period, b.period)) }
-	if slices.SortFunc(cells, order); cells[len(cells)-1].day == noDay {
+	if slices.SortStableFunc(cells, order); cells[len(cells)-1].day == noDay {
 		return calendar
 	}
 	for len(cells) > 0 {
@@ -196,4 +196,33 @@ func (calendar Calendar) Gaps(c Contrast) (gaps robustbed.Gaps) {
 		}
 	}
 	return gaps
+}
+
+// Wander is the evidence of wandering among the first few points, with residuals as parts of level. It sets each
+// point against all those before it. Unlike pairs, these comparisons have independent errors, so their evidence adds up.
+func (calendar Calendar) Wander(points int, level float64) (evidence robustbed.WanderEvidence) {
+	series := make([][]robustbed.Gap, points)
+	for _, cells := range calendar.strata {
+		var before robustbed.Gap
+		for _, cell := range cells {
+			if cell.day == noDay || cell.point >= points {
+				continue
+			}
+			if days := &series[cell.point]; before.Precision > 0 {
+				// The mean of several points wanders less than one does, so the gap is scaled up to a pair's.
+				scale := level * math.Sqrt((1+1/float64(max(cell.point, 1)))/2)
+				gap := robustbed.Gap{Day: int32(cell.day), Estimate: (cell.residual - before.Estimate) / scale, Precision: scale * scale / (1/cell.weight + 1/before.Precision)}
+				if last := len(*days) - 1; last >= 0 && (*days)[last].Day == gap.Day {
+					(*days)[last] = (*days)[last].Plus(gap)
+				} else {
+					*days = append(*days, gap)
+				}
+			}
+			before = before.Plus(robustbed.Gap{Estimate: cell.residual, Precision: cell.weight})
+		}
+	}
+	for _, days := range series {
+		evidence.Add(days, 1)
+	}
+	return evidence
 }
