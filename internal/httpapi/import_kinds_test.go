@@ -114,7 +114,7 @@ func TestConflictsAreCountedInOneRefusalOrLeftOut(t *testing.T) {
 	const file = "id,variant,bought\n1,control,1\n2,green,0\n2,control,1\n3,,1\n4,NULL,0\nlive,control,1\n5,green,\n6,green,1\n"
 	problem := s.Import("button", byUnit, file).Refused(http.StatusBadRequest)
 	assert.Equal(t, 4, problem.Line)
-	assert.Contains(t, problem.Detail, "2 units in more than one arm and 2 rows with no arm and 1 row with no outcome")
+	assert.Contains(t, problem.Detail, "2 units in more than one arm, 2 rows with no arm and 1 row with no outcome")
 	want := ingest.Imported{Rows: 8, Units: 2, Added: 2, LeftOut: ingest.LeftOut{UnitsInTwoArms: 2, RowsWithoutArm: 2, RowsWithoutOutcome: 1}}
 	assert.Equal(t, want, imported(s.Import("button", byUnit+"&conflicts=drop&dry_run=true", file)))
 	assert.EqualValues(t, 1, s.FreshReport("button").Units)

@@ -7,11 +7,14 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"temper/internal/storage/ingest"
+	"temper/internal/testkit"
 	"temper/internal/testkit/stack"
 )
 
@@ -97,6 +100,38 @@ func TestUndoingAnyImportLeavesWhatTheOthersGive(t *testing.T) {
 		s.Do(http.MethodDelete, fmt.Sprintf("/v1/experiments/%s/imports/%d", with, id), nil).Want(http.StatusNoContent)
 		assert.Equal(t, state(without), state(with), "without file %d", undone)
 	}
+}
+
+// The import has read that neither unit has an arm by the time that their assignments commit.
+func TestUnitsThatAreAssignedDuringAnImportKeepTheirArms(t *testing.T) {
+	s := stack.New(t)
+	s.Create(fixedSplit(0, 1))
+	if testkit.OnCitus() {
+		t.Skip("the locks that it watches are on the nodes")
+	}
+	watcher := testkit.Connect(t, s.Options.DatabaseURL)
+	var assigning []pgx.Tx
+	for _, unit := range []string{"ann", "bob"} {
+		tx, err := testkit.Connect(t, s.Options.DatabaseURL).Begin(t.Context())
+		require.NoError(t, err)
+		_, err = tx.Exec(t.Context(), `INSERT INTO assignments (unit, experiment_id, arm, period, assigned_at, batch) SELECT $1, id, 1, 1, now(), 0 FROM experiments`, unit)
+		require.NoError(t, err)
+		assigning = append(assigning, tx)
+	}
+	answered := make(chan stack.Response)
+	go func() {
+		answered <- s.Import("button", byUnit+"&conflicts=drop", "id,variant,bought\nabe,control,0\nann,green,1\nbob,green,1\n")
+	}()
+	for _, tx := range assigning {
+		require.Eventually(t, func() (waits bool) {
+			return watcher.QueryRow(t.Context(), `SELECT count(*) > 0 FROM pg_locks WHERE NOT granted AND $1 = ANY (pg_blocking_pids(pid))`, tx.Conn().PgConn().PID()).Scan(&waits) == nil && waits
+		}, time.Minute, 10*time.Millisecond)
+		require.NoError(t, tx.Commit(t.Context()))
+	}
+	assert.Equal(t, ingest.Imported{Rows: 3, Units: 3, Added: 1, Updated: 2}, imported(<-answered))
+	undo(s, importsOf(s, button)[0].ID).Want(http.StatusNoContent)
+	report := s.FreshReport("button")
+	assert.Equal(t, []int64{2, 0}, []int64{report.Units, conversions(report)})
 }
 
 func TestAnUndoneUnitLosesItsArm(t *testing.T) {

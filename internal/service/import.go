@@ -150,7 +150,7 @@ func DescribeLeftOut(l ingest.LeftOut) string {
 	add(l.UnitsInTwoArms, "unit in more than one arm", "units in more than one arm")
 	add(l.RowsWithoutArm, "row with no arm", "rows with no arm")
 	add(l.RowsWithoutOutcome, "row with no outcome", "rows with no outcome")
-	return strings.Join(parts, " and ")
+	return strings.Replace(strings.Join(parts, " and "), " and ", ", ", max(0, len(parts)-2))
 }
 
 // refusal counts all that stands in the way, and points to the first.

@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"cmp"
+	"context"
 	"maps"
 	"math"
 	"slices"
@@ -11,6 +12,7 @@ import (
 
 	"temper/internal/allocation"
 	"temper/internal/counting"
+	"temper/internal/experiment"
 	"temper/internal/expression"
 	"temper/internal/storage"
 	"temper/internal/storage/queries"
@@ -88,29 +90,47 @@ func (l *layer) countsLike(other *layer) bool {
 		same(l.Outcome, other.Outcome) && maps.EqualFunc(l.Metrics, other.Metrics, same)
 }
 
-// savedUnits gathers assignments for one statement.
-type savedUnits struct {
-	queries.SaveImportedAssignmentsParams
-}
+type assignmentRow = queries.CopyImportedAssignmentsParams
 
-// add stores a unit with its layers. stored is nil for a new one.
-func (s *savedUnits) add(unit string, arm int32, stored *queries.Assignment, layers []layer) (err error) {
-	all, id := assignmentOf(stored, layers), int32(-1)
-	var detail, history []byte
-	if all.Exposure || all.Units > 0 || len(all.Metrics) > 0 {
-		detail, err = storage.AsJSON(all.FileData)
+var exposureDetail = `{"exposure":true}`
+
+// rowOf gives the row to store for a unit with its layers. stored is nil for a new one.
+func rowOf(id int32, unit string, arm int32, stored *queries.Assignment, layers []layer) (row assignmentRow, err error) {
+	all := assignmentOf(stored, layers)
+	row = assignmentRow{
+		Unit: unit, ExperimentID: id, Arm: arm, Period: all.Period, AssignedAt: all.At, Imported: !isLive(stored), Attributes: string(all.Attributes), ImportedOutcome: all.Outcome,
+	}
+	asText := func(value any) *string {
+		text, failure := storage.AsJSON(value)
+		err = cmp.Or(err, failure)
+		return new(string(text))
+	}
+	if all.Units > 0 || len(all.Metrics) > 0 {
+		row.ImportDetail = asText(all.FileData)
+	} else if all.Exposure {
+		row.ImportDetail = &exposureDetail
 	}
 	if len(layers) == 1 {
-		id = layers[0].Import
-	} else if len(layers) > 1 && err == nil {
-		history, err = storage.AsJSON(layers)
+		row.ImportID = new(layers[0].Import)
+	} else if len(layers) > 1 {
+		row.ImportLayers = asText(slices.Clone(layers))
 	}
-	outcome := math.NaN()
-	if all.Outcome != nil {
-		outcome = *all.Outcome
+	return row, err
+}
+
+// saveRows stores rows of one experiment, new or not. It says whether it could store all.
+func saveRows(ctx context.Context, tx storage.Tx, rows []assignmentRow) (all bool, err error) {
+	if len(rows) == 0 {
+		return true, nil
 	}
-	s.Units, s.Arms, s.Periods, s.Times = append(s.Units, unit), append(s.Arms, arm), append(s.Periods, all.Period), append(s.Times, all.At)
-	s.Imported, s.Attributes, s.Outcomes = append(s.Imported, !isLive(stored)), append(s.Attributes, string(all.Attributes)), append(s.Outcomes, outcome)
-	s.Imports, s.Details, s.Layers = append(s.Imports, id), append(s.Details, string(detail)), append(s.Layers, string(history))
-	return err
+	s := queries.SaveImportedAssignmentsParams{ExperimentID: rows[0].ExperimentID}
+	for i := range rows {
+		row := &rows[i]
+		s.Units, s.Arms, s.Periods, s.Times = append(s.Units, row.Unit), append(s.Arms, row.Arm), append(s.Periods, row.Period), append(s.Times, row.AssignedAt)
+		s.Imported, s.Attributes = append(s.Imported, row.Imported), append(s.Attributes, row.Attributes)
+		s.Outcomes, s.Imports = append(s.Outcomes, experiment.SettingOr(row.ImportedOutcome, math.NaN())), append(s.Imports, experiment.SettingOr(row.ImportID, -1))
+		s.Details, s.Layers = append(s.Details, experiment.SettingOr(row.ImportDetail, "")), append(s.Layers, experiment.SettingOr(row.ImportLayers, ""))
+	}
+	written, err := tx.SaveImportedAssignments(ctx, s)
+	return int(written) == len(rows), err
 }

@@ -111,17 +111,20 @@ func undo(ctx context.Context, tx storage.Tx, r experiments.Record, row *queries
 		if err != nil {
 			return err
 		}
-		saved := savedUnits{queries.SaveImportedAssignmentsParams{ExperimentID: r.ID}}
+		var kept []assignmentRow
 		var gone []string
 		for i := range stored {
 			layers, err := layersOf(&stored[i], layerID)
 			if err == nil && len(layers) == 0 && stored[i].Imported {
 				gone = append(gone, stored[i].Unit)
-			} else if err := cmp.Or(err, saved.add(stored[i].Unit, stored[i].Arm, &stored[i], layers)); err != nil {
-				return err
+				continue
+			}
+			without, rowErr := rowOf(r.ID, stored[i].Unit, stored[i].Arm, &stored[i], layers)
+			if kept = append(kept, without); err != nil || rowErr != nil {
+				return cmp.Or(err, rowErr)
 			}
 		}
-		_, err = tx.SaveImportedAssignments(ctx, saved.SaveImportedAssignmentsParams)
+		_, err = saveRows(ctx, tx, kept)
 		return cmp.Or(err, tx.DeleteImportedAssignments(ctx, gone, r.ID), tx.Mark(ctx, r.ID, false, nil, units))
 	}); err != nil {
 		return err

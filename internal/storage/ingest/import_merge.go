@@ -3,11 +3,13 @@ package ingest
 import (
 	"cmp"
 	"context"
+	"errors"
 	"math"
 	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/shopspring/decimal"
 
 	"temper/internal/counting"
@@ -26,12 +28,16 @@ type merger struct {
 	id        int32
 	now       time.Time
 	drop, dry bool
+	// contended says that live traffic is assigning the file's units.
+	contended bool
 
 	// metrics lists the primary metric and then the source's, and keys their FileKeys.
 	metrics   []experiment.Metric
 	keys      []string
 	result    Imported
 	conflicts Conflicts
+	// fresh and saved hold a page's rows: those to copy in, and those that may meet a stored one.
+	fresh, saved []assignmentRow
 }
 
 // fileUnit sums up the rows of one unit.
@@ -52,8 +58,24 @@ type metricSum struct {
 	value *float64
 }
 
-// merge works on a copy, so that a trial leaves the merger as it was.
-func (m merger) merge(ctx context.Context) (Imported, error) {
+// merge copies new units in, which takes half the time of an insert that allows for a conflict. If one of them
+// was assigned live in the meantime, it starts over with such inserts.
+func (m merger) merge(ctx context.Context) (result Imported, err error) {
+	err = pgx.BeginFunc(ctx, m.tx.Conn, func(pgx.Tx) error {
+		result, err = m.attempt(ctx)
+		return err
+	})
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Code == uniqueViolation {
+		m.contended = true
+		return m.attempt(ctx)
+	}
+	return result, err
+}
+
+const uniqueViolation = "23505"
+
+// attempt works on a copy, and so leaves the merger as it was.
+func (m merger) attempt(ctx context.Context) (Imported, error) {
 	m.metrics, m.result.Kind, m.conflicts.LeftOut = append(m.record.Metrics()[:1], m.source.Metrics()...), m.source.Kind(), m.source.LeftOut()
 	for _, metric := range m.metrics {
 		m.keys = append(m.keys, counting.FileKey(metric))
@@ -194,21 +216,26 @@ func (m *merger) layerOf(u *fileUnit) layer {
 // write stores and marks the units. If one was assigned live in the meantime, it reads them again and starts over.
 func (m *merger) write(ctx context.Context, units []fileUnit) error {
 	for result, conflicts := m.result, m.conflicts; ; m.result, m.conflicts = result, conflicts {
-		saved := savedUnits{queries.SaveImportedAssignmentsParams{ExperimentID: m.record.ID}}
+		m.fresh, m.saved = m.fresh[:0], m.saved[:0]
 		var changed []string
 		for i := range units {
-			if changes, err := m.place(&units[i], &saved); err != nil {
+			if changes, err := m.place(&units[i]); err != nil {
 				return err
 			} else if changes {
 				changed = append(changed, units[i].unit)
 			}
 		}
-		if m.dry || m.refused() || len(saved.Units) == 0 {
+		if m.dry || m.refused() {
 			return nil
 		}
-		if written, err := m.tx.SaveImportedAssignments(ctx, saved.SaveImportedAssignmentsParams); err != nil {
+		if len(m.fresh) > 0 {
+			if _, err := m.tx.CopyImportedAssignments(ctx, m.fresh); err != nil {
+				return err
+			}
+		}
+		if all, err := saveRows(ctx, m.tx, m.saved); err != nil {
 			return err
-		} else if int(written) == len(saved.Units) {
+		} else if all {
 			return m.tx.Mark(ctx, m.record.ID, false, nil, changed)
 		}
 		if err := m.readStored(ctx, units); err != nil {
@@ -218,7 +245,7 @@ func (m *merger) write(ctx context.Context, units []fileUnit) error {
 }
 
 // place puts the file's layer on a unit's others, and says whether that changes how it counts.
-func (m *merger) place(u *fileUnit, saved *savedUnits) (changes bool, err error) {
+func (m *merger) place(u *fileUnit) (changes bool, err error) {
 	has, line := u.first.Arm, u.otherArm
 	if u.stored != nil && u.stored.Arm != has {
 		has, line = u.stored.Arm, u.first.Line
@@ -245,5 +272,11 @@ func (m *merger) place(u *fileUnit, saved *savedUnits) (changes bool, err error)
 	default:
 		m.result.Updated, changes = m.result.Updated+units, true
 	}
-	return changes, saved.add(u.unit, has, u.stored, layers)
+	row, err := rowOf(m.record.ID, u.unit, has, u.stored, layers)
+	if u.stored == nil && !m.contended {
+		m.fresh = append(m.fresh, row)
+	} else {
+		m.saved = append(m.saved, row)
+	}
+	return changes, err
 }

@@ -7,6 +7,49 @@ import (
 	"context"
 )
 
+// iteratorForCopyImportedAssignments implements pgx.CopyFromSource.
+type iteratorForCopyImportedAssignments struct {
+	rows                 []CopyImportedAssignmentsParams
+	skippedFirstNextCall bool
+}
+
+func (r *iteratorForCopyImportedAssignments) Next() bool {
+	if len(r.rows) == 0 {
+		return false
+	}
+	if !r.skippedFirstNextCall {
+		r.skippedFirstNextCall = true
+		return true
+	}
+	r.rows = r.rows[1:]
+	return len(r.rows) > 0
+}
+
+func (r iteratorForCopyImportedAssignments) Values() ([]interface{}, error) {
+	return []interface{}{
+		r.rows[0].Unit,
+		r.rows[0].ExperimentID,
+		r.rows[0].Arm,
+		r.rows[0].Period,
+		r.rows[0].AssignedAt,
+		r.rows[0].Batch,
+		r.rows[0].Imported,
+		r.rows[0].Attributes,
+		r.rows[0].ImportedOutcome,
+		r.rows[0].ImportID,
+		r.rows[0].ImportDetail,
+		r.rows[0].ImportLayers,
+	}, nil
+}
+
+func (r iteratorForCopyImportedAssignments) Err() error {
+	return nil
+}
+
+func (q *Queries) CopyImportedAssignments(ctx context.Context, arg []CopyImportedAssignmentsParams) (int64, error) {
+	return q.db.CopyFrom(ctx, []string{"assignments"}, []string{"unit", "experiment_id", "arm", "period", "assigned_at", "batch", "imported", "attributes", "imported_outcome", "import_id", "import_detail", "import_layers"}, &iteratorForCopyImportedAssignments{rows: arg})
+}
+
 // iteratorForInsertImportedPoints implements pgx.CopyFromSource.
 type iteratorForInsertImportedPoints struct {
 	rows                 []InsertImportedPointsParams

@@ -43,6 +43,10 @@ SELECT unit FROM assignments WHERE experiment_id = @experiment_id AND (
     import_id = @import_id::int OR import_layers IS NOT NULL OR @import_id::int = 0 AND import_id IS NULL AND (imported OR imported_outcome IS NOT NULL))
 ORDER BY unit || '';
 
+-- name: CopyImportedAssignments :copyfrom
+INSERT INTO assignments (unit, experiment_id, arm, period, assigned_at, batch, imported, attributes, imported_outcome, import_id, import_detail, import_layers)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12);
+
 -- name: SaveImportedAssignments :execrows
 -- It leaves alone a unit that was assigned live since it was read. NaN stands for no outcome, and -1 for no import.
 INSERT INTO assignments (unit, experiment_id, arm, period, assigned_at, batch, imported, attributes, imported_outcome, import_id, import_detail, import_layers)

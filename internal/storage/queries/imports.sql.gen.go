@@ -96,6 +96,21 @@ func (q *Queries) AwaitEarlierRecounts(ctx context.Context, experiments []int32)
 	return err
 }
 
+type CopyImportedAssignmentsParams struct {
+	Unit            string
+	ExperimentID    int32
+	Arm             int32
+	Period          int32
+	AssignedAt      time.Time
+	Batch           int64
+	Imported        bool
+	Attributes      string
+	ImportedOutcome *float64
+	ImportID        *int32
+	ImportDetail    *string
+	ImportLayers    *string
+}
+
 const DeleteEventsOfBatch = `-- name: DeleteEventsOfBatch :many
 WITH deleted AS (DELETE FROM events WHERE events.batch = $1::bigint RETURNING unit, name),
 marked AS (
