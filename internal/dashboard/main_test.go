@@ -33,7 +33,7 @@ func outcomes(conversions map[string]int) string {
 
 // reader uses the dashboard with cookies and no script.
 type reader struct {
-	t      *testing.T
+	t      testing.TB
 	origin string
 	client *http.Client
 	header http.Header
@@ -46,13 +46,13 @@ type shown struct {
 	header             http.Header
 }
 
-func newReader(t *testing.T, s *stack.Stack) reader {
+func newReader(t testing.TB, s *stack.Stack) reader {
 	jar, err := cookiejar.New(nil)
 	require.NoError(t, err)
 	return reader{t, s.URL, &http.Client{Jar: jar}, http.Header{}}
 }
 
-func signedIn(t *testing.T, s *stack.Stack, secret string) reader {
+func signedIn(t testing.TB, s *stack.Stack, secret string) reader {
 	r := newReader(t, s)
 	require.Equal(t, "/dashboard", r.post("/sign-in", "key", secret).path)
 	return r

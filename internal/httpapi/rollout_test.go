@@ -3,12 +3,14 @@ package httpapi_test
 import (
 	"fmt"
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"temper/internal/analysis"
+	"temper/internal/serving"
 	"temper/internal/testkit/stack"
 )
 
@@ -123,4 +125,49 @@ func TestWhatOnlyLooksLikeARolloutIsRefused(t *testing.T) {
 	assert.Contains(t, refused(`{"traffic_percent": 10}`, http.StatusConflict), "rollout_percent")
 	assert.Contains(t, refused(`{"rollout_percent": 10}`, http.StatusConflict), "shipped_arm")
 	assert.Contains(t, refused(`{"shipped_arm": "green", "rollout_percent": -1}`, http.StatusBadRequest), "from 0 to 100")
+}
+
+func TestAHigherPriceIsJudgedByItsPayoff(t *testing.T) {
+	s := stack.New(t)
+	s.Create(`{"key": "button", "type": "logistic", "metric": "purchase", "payoff": "price - 18", "min_duration": "0s",
+		"control": {"price": 20}, "factors": [{"name": "price", "values": [10, 20, 38]}]}`)
+	s.Patch("button", `{"state": "stopped", "shipped_arm": "price=38", "rollout_percent": 50}`)
+	arms := assignUnits(s.Caller, "button", "u", 320)
+	cheap, dear := unitsWith("price=20", arms), unitsWith("price=38", arms)
+	require.Len(t, append(dear, cheap...), 320)
+	sendToAll(s, "purchase", append(cheap[:len(cheap)*9/10], dear[:len(dear)*6/10]...))
+	stage := s.FreshReport("button").Rollout.Current()
+	assert.InDelta(t, 0.9*2, *stage.Arms[0].ObservedMean, 0.02)
+	assert.InDelta(t, 0.6*20, *stage.Arms[1].ObservedMean, 0.2)
+	assert.Equal(t, analysis.RolloutConfirmed, stage.State, stage.Summary)
+	assert.Contains(t, string(s.Do(http.MethodGet, "/v1/experiments/button/report.csv", nil).Body), "rollout_primary")
+}
+
+func TestEachSegmentsLeaderIsRolledOutAndBack(t *testing.T) {
+	s := stack.New(t)
+	s.Create(`{"key": "button", "metric": "purchase", "segments": ["device"], "arms": [{"key": "control"}, {"key": "green"}, {"key": "red"}]}`)
+	file := "arm,bought,device\n"
+	for device, best := range map[string]string{"phone": "green", "desktop": "red"} {
+		for _, arm := range []string{"control", "green", "red"} {
+			bought := map[bool]int{true: 400, false: 100}[arm == best]
+			file += strings.Repeat(arm+",1,"+device+"\n", bought) + strings.Repeat(arm+",0,"+device+"\n", 1000-bought)
+		}
+	}
+	s.Import("button", "outcome=bought&attributes=device", file).Want(http.StatusOK)
+	served := func(device string) map[string]bool {
+		arms := map[string]bool{}
+		for i := range 30 {
+			request := map[string]any{"unit": fmt.Sprint(device, i), "attributes": map[string]string{"device": device}}
+			arms[stack.Decode[serving.Answer](s.Do(http.MethodPost, "/v1/experiments/button/assignments", request)).Arm] = true
+		}
+		return arms
+	}
+	s.Patch("button", `{"state": "stopped", "ship_by_segment": true, "rollout_percent": 50}`)
+	assert.Equal(t, map[string]bool{"control": true, "green": true}, served("phone"))
+	assert.Equal(t, map[string]bool{"control": true, "red": true}, served("desktop"))
+	assert.EqualValues(t, 60, s.FreshReport("button").Rollout.Current().Units)
+	s.Patch("button", `{"rollout_percent": 0}`)
+	assert.Equal(t, map[string]bool{"control": true}, served("phone"))
+	s.Patch("button", `{"rollout_percent": 100}`)
+	assert.Equal(t, map[string]bool{"green": true}, served("phone"))
 }
