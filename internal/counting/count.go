@@ -18,7 +18,7 @@ func (p *Participant) Outcome(eventsByID map[string][]Event, now time.Time) Outc
 	if len(events) > MaxEventsPerUnit {
 		p.Robot, events = true, nil
 	}
-	removeTransit(events, p.assignments.First().At)
+	removeTransit(events, p.clockOffsets(eventsByID), p.assignments.First().At)
 	markRepeats(events)
 	s := p.span(events)
 	o := Outcome{
@@ -63,7 +63,7 @@ func (p *Participant) spanOf(metric *metricRule, s span, now time.Time) span {
 func (p *Participant) events(byID map[string][]Event, ids []string) (events []Event) {
 	for _, id := range ids {
 		for i := range byID[id] {
-			if e := &byID[id][i]; p.Rules.reads(e) {
+			if e := &byID[id][i]; p.Rules.reads(e) && p.needs(e) {
 				events = append(events, *e)
 			}
 		}

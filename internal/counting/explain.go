@@ -19,20 +19,26 @@ type eventKey struct {
 
 func (e *Event) key() eventKey { return eventKey{e.Unit, e.Name, e.ID, e.FromClient} }
 
-// Explain is Outcome, and also says of each of some events whether it counted or why not.
+// explanation collects what becomes of some events.
+type explanation struct {
+	places   map[eventKey]int
+	statuses []Status
+	// ids has those of the events, since a copy under the same id may make one a repeat.
+	ids map[string]bool
+}
+
+// Explain is Outcome without its values, and also says of each of some events whether it counted or why not.
 // An event counts if any metric takes it, or if the unit began with it. One of another person's gets no status.
+// The caller must have set Robot, as only the events that bear on the answer are gone through.
 func (p *Participant) Explain(eventsByID map[string][]Event, asked []Event, now time.Time) (Outcome, []Status) {
-	statuses, places := make([]Status, len(asked)), make(map[eventKey]int, len(asked))
+	statuses := make([]Status, len(asked))
+	p.asked = &explanation{places: make(map[eventKey]int, len(asked)), statuses: statuses, ids: make(map[string]bool, len(asked))}
+	defer func() { p.asked = nil }()
 	for i := range asked {
-		places[asked[i].key()] = i
+		p.asked.places[asked[i].key()], p.asked.ids[asked[i].ID] = i, true
 	}
-	p.observe = func(e *Event, reason Status) {
-		if i, ok := places[e.key()]; ok && (statuses[i] == "" || reason == "") {
-			statuses[i] = cmp.Or(reason, Counted)
-		}
-	}
-	defer func() { p.observe = nil }()
 	o := p.Outcome(eventsByID, now)
+	o.Values, o.Events = nil, nil
 	for i := range asked {
 		switch e := &asked[i]; {
 		case statuses[i] != "" || !slices.Contains(p.IDs, e.Unit):
@@ -48,14 +54,22 @@ func (p *Participant) Explain(eventsByID map[string][]Event, asked []Event, now 
 
 // note tells Explain why an event is left out, or with an empty reason that it counts.
 func (p *Participant) note(e *Event, reason Status) {
-	if p.observe != nil {
-		p.observe(e, reason)
+	if p.asked == nil {
+		return
 	}
+	if i, ok := p.asked.places[e.key()]; ok && (p.asked.statuses[i] == "" || reason == "") {
+		p.asked.statuses[i] = cmp.Or(reason, Counted)
+	}
+}
+
+// needs is false only for an event that Explain can do without.
+func (p *Participant) needs(e *Event) bool {
+	return p.asked == nil || e.Name == p.Rules.startEvent || e.Name == p.Rules.forcedEvent || p.asked.ids[e.ID]
 }
 
 // noteStarts follows the metrics, whose reasons say more.
 func (p *Participant) noteStarts(events []Event, s *span) {
-	for i := 0; i < len(events) && p.observe != nil; i++ {
+	for i := 0; i < len(events) && p.asked != nil; i++ {
 		if e := &events[i]; e.Name == p.Rules.startEvent && e.key() == s.opening.key() && s.status.Entered() {
 			p.note(e, "")
 		} else if e.Name == p.Rules.startEvent {

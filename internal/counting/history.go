@@ -33,7 +33,7 @@ func (t *fadingTotal) add(amount float64, age, halfLife time.Duration) {
 // An arm may make more people log in, so what only a later link reveals is left out.
 // A file without times does not say when its units were assigned, so they have none.
 func (p *Participant) history(metric *metricRule, eventsByID map[string][]Event, first allocation.Assignment) []decimal.Decimal {
-	if first.Period < DatedImport {
+	if first.Period < DatedImport || p.asked != nil {
 		return nil
 	}
 	events := slices.DeleteFunc(p.events(eventsByID, p.idsBefore(first)), func(e Event) bool {

@@ -23,8 +23,8 @@ type Participant struct {
 	assignments allocation.Assignments
 	// excluded is why the person is left out whatever their events, or empty.
 	excluded Status
-	// observe is set by Explain.
-	observe func(*Event, Status)
+	// asked is set by Explain.
+	asked *explanation
 }
 
 // Participants lists the experiments in which an outcome belongs under the unit's id.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -12,7 +13,7 @@ import (
 	"temper/internal/testkit/stack"
 )
 
-// BenchmarkPages loads pages among 1,000 running experiments, and for units that are in 30 of them and have 100,000 events.
+// BenchmarkPages loads pages among 1,000 running experiments, and for units that are in 30 of them and have 100,000 events from a page.
 func BenchmarkPages(b *testing.B) {
 	const experiments, joined, events = 1000, 30, 100_000
 	s := stack.New(b)
@@ -29,7 +30,7 @@ func BenchmarkPages(b *testing.B) {
 		}
 		batch := make([]counting.Event, events)
 		for i := range batch {
-			if batch[i] = (counting.Event{Unit: unit, ID: fmt.Sprint(i), Name: fmt.Sprint("view-", i%200), Time: s.Now()}); i%(events/purchases) == 0 {
+			if batch[i] = (counting.Event{Unit: unit, ID: fmt.Sprint(i), Name: fmt.Sprint("view-", i%200), Time: s.Now(), FromClient: true, ClockOffset: time.Duration(1+i%97) * time.Millisecond}); i%(events/purchases) == 0 {
 				batch[i].Name = "purchase"
 			}
 		}
