@@ -91,6 +91,7 @@ func Main(name, description string, cli any, logging *Logging) {
 	context.AfterFunc(ctx, stop)
 	command := kong.Parse(cli, kong.Name(name), kong.Description(description), kong.BindTo(ctx, (*context.Context)(nil)))
 	slog.SetDefault(slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: logging.LogLevel})))
+	heedMemoryCap()
 	command.FatalIfErrorf(command.Run())
 	runtime.KeepAlive(heapFloor)
 }

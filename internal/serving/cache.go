@@ -32,7 +32,12 @@ type stripe struct {
 	voids uint64
 }
 
-func newUnitCache() *unitCache { return &unitCache{entries: fastcache.New(cacheBytes)} }
+func newUnitCache() *unitCache {
+	c := &unitCache{entries: fastcache.New(cacheBytes)}
+	// The first entry maps all the memory. If that failed in a request, it would panic under a lock and every later one would hang.
+	c.entries.Set(nil, nil)
+	return c
+}
 
 func (c *unitCache) stripeOf(unit allocation.UnitHash) *stripe {
 	return &c.stripes[binary.BigEndian.Uint16(unit[:])%cacheStripes]

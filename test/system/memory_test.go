@@ -3,6 +3,7 @@ package system
 import (
 	"bytes"
 	"compress/gzip"
+	"context"
 	"fmt"
 	"io"
 	"net"
@@ -21,7 +22,7 @@ import (
 
 const (
 	// memoryCap is in megabytes. Linux holds against it all that a process has mapped for writing, used or not.
-	memoryCap = 256
+	memoryCap = 384
 	mostBody  = 2 << 20
 )
 
@@ -36,6 +37,8 @@ func capped(t *testing.T) *site {
 	s.admin(0).Create(twoArms)
 	return s
 }
+
+var impatient = http.Client{Timeout: longestWait}
 
 var residentMemory = regexp.MustCompile(`\nprocess_resident_memory_bytes (\S+)`)
 
@@ -61,10 +64,12 @@ func (s *site) flood(callers int, path, key, body string, statuses ...int) {
 			if strings.HasPrefix(body, "\x1f\x8b") {
 				request.Header.Set("Content-Encoding", "gzip")
 			}
-			if response, err := http.DefaultClient.Do(request); err == nil {
+			if response, err := impatient.Do(request); err == nil {
 				defer response.Body.Close()
 				_, _ = io.Copy(io.Discard, response.Body)
 				assert.Contains(s.t, append(statuses[:len(statuses):len(statuses)], http.StatusServiceUnavailable), response.StatusCode, path)
+			} else {
+				assert.NotErrorIs(s.t, err, context.DeadlineExceeded)
 			}
 		})
 	}
@@ -160,14 +165,14 @@ func TestFaultSlowReadersUnderACapOnMemory(t *testing.T) {
 	}
 	s.survives("a long history of many arms", func() {
 		s.exec(`INSERT INTO history (experiment_id, as_of, entry)
-			SELECT experiment_id, as_of, jsonb_set(entry::jsonb, '{arms}', (SELECT jsonb_agg(entry -> 'arms' -> 0) FROM generate_series(1, 1000)))::json
-			FROM history, generate_series(1, 1000)`)
+			WITH wide AS MATERIALIZED (SELECT experiment_id, as_of, jsonb_set(entry::jsonb, '{arms}', to_jsonb(array_fill(entry::jsonb -> 'arms' -> 0, ARRAY[1000])))::json FROM history)
+			SELECT wide.* FROM wide, generate_series(1, 1000)`)
 		var readers sync.WaitGroup
 		for range 3 {
 			readers.Go(func() {
 				request, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, s.nodes[0].url()+"/v1/experiments/checkout/history?limit=1000", nil)
 				request.Header.Set("X-API-Key", s.adminKey)
-				if response, err := http.DefaultClient.Do(request); assert.NoError(t, err) {
+				if response, err := impatient.Do(request); assert.NoError(t, err) {
 					defer response.Body.Close()
 					size, err := io.Copy(io.Discard, response.Body)
 					assert.NoError(t, err)

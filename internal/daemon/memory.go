@@ -1,0 +1,32 @@
+package daemon
+
+import (
+	"math"
+	"os"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/KimMachineGun/automemlimit/memlimit"
+)
+
+const (
+	// outsideHeap is the cache of units, and the program itself.
+	outsideHeap = 80 << 20
+	// leastHeap keeps the collector from running without pause under a cap that is too small anyway.
+	leastHeap = 96 << 20
+)
+
+// heedMemoryCap tells the collector of a container's or a ulimit's cap. It would otherwise let the heap grow to twice what is in use.
+func heedMemoryCap() {
+	limit, err := memlimit.FromCgroup()
+	if err != nil {
+		limit = math.MaxUint64
+	}
+	var data syscall.Rlimit
+	if syscall.Getrlimit(syscall.RLIMIT_DATA, &data) == nil {
+		limit = min(limit, data.Cur)
+	}
+	if limit < math.MaxInt64 && os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(max(int64(limit)/10*9-outsideHeap, leastHeap))
+	}
+}
