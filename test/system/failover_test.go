@@ -13,7 +13,7 @@ import (
 	"temper/internal/testkit/stack"
 )
 
-// recovers waits until every allocator stores again and no request fails any more, and judges how long after now that was.
+// recovers waits until every allocator stores assignments again and no event fails any more, and judges how long after now that was.
 func (s *site) recovers(from string) {
 	s.t.Helper()
 	back, tr := time.Now(), s.traffic
@@ -21,7 +21,7 @@ func (s *site) recovers(from string) {
 		tr.assignNew(n, experiments[0].key)
 	}
 	recovery := time.Since(back)
-	await(s.t, "no request fails any more", func() bool {
+	await(s.t, "no event fails any more", func() bool {
 		before := tr.lastFailed.Load()
 		tr.flow()
 		return tr.lastFailed.Load() == before
@@ -72,7 +72,9 @@ func failOver(t *testing.T, losePrimary func(s *site, primary, standby *testkit.
 
 	losePrimary(s, primary, standby)
 	s.db = connect(t, standby.URL)
-	require.True(t, query[bool](s, `SELECT pg_promote(true, $1)`, int(longestWait.Seconds())))
+	// A query that waited for the promotion would hold up the replay that comes before it.
+	require.True(t, query[bool](s, `SELECT pg_promote(false)`))
+	await(t, "the standby is promoted", func() bool { return !query[bool](s, `SELECT pg_is_in_recovery()`) })
 	s.recovers(t.Name())
 	s.changePolicy()
 	s.verify()

@@ -165,7 +165,7 @@ func TestFaultSlowReadersUnderACapOnMemory(t *testing.T) {
 	}
 	s.survives("a long history of many arms", func() {
 		s.exec(`INSERT INTO history (experiment_id, as_of, entry)
-			WITH wide AS MATERIALIZED (SELECT experiment_id, as_of, jsonb_set(entry::jsonb, '{arms}', to_jsonb(array_fill(entry::jsonb -> 'arms' -> 0, ARRAY[1000])))::json FROM history)
+			WITH wide AS MATERIALIZED (SELECT experiment_id, as_of, jsonb_set(entry::jsonb, '{arms}', to_jsonb(array_fill(entry::jsonb -> 'arms' -> 0, ARRAY[2000])))::json FROM history)
 			SELECT wide.* FROM wide, generate_series(1, 1000)`)
 		var readers sync.WaitGroup
 		for range 3 {

@@ -42,7 +42,8 @@ type traffic struct {
 	numbers, cutOff atomic.Int64
 	// slowest is the longest that an assignment has taken, in nanoseconds.
 	slowest atomic.Int64
-	// lastFailed is when the latest request was sent that Postgres failed, in Unix nanoseconds.
+	// lastFailed is when the latest batch of events was sent that failed, in Unix nanoseconds.
+	// Assignments cannot show an outage's end so, since a busy machine may answer one from the hash at any time.
 	lastFailed atomic.Int64
 	stop       context.CancelFunc
 	visitors   sync.WaitGroup
@@ -136,10 +137,6 @@ func (tr *traffic) assign(n *node, asked place) (answer serving.Answer) {
 		tr.record.answered(asked, answer)
 	}
 	raise(&tr.slowest, int64(time.Since(started)))
-	// A busy machine may answer from the hash at any time.
-	if *long && !answer.Counted {
-		raise(&tr.lastFailed, started.UnixNano())
-	}
 	return answer
 }
 
