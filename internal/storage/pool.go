@@ -2,8 +2,10 @@ package storage
 
 import (
 	"context"
+	"net"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -21,6 +23,8 @@ const (
 	// hostTimeout is how long a silent host keeps a connection from the URL's next one.
 	hostTimeout = 2 * time.Second
 	pingTimeout = time.Second
+	// partingTimeout bounds the closing of a connection. pgx gives a silent server 15 seconds, and its place in the pool stays taken.
+	partingTimeout = time.Second
 	// readOnlyLifetime is short, since a session stays read-only after its database takes writes again, or has moved.
 	readOnlyLifetime = time.Second
 )
@@ -91,6 +95,11 @@ func newPool(ctx context.Context, config *pgxpool.Config, s settings, behindPool
 		_, err := conn.Exec(ctx, s.forSession())
 		return err
 	}
+	config.BeforeConnect = hurryCancelRequests
+	config.BeforeClose = func(conn *pgx.Conn) {
+		socket := conn.PgConn().Conn()
+		time.AfterFunc(partingTimeout, func() { _ = socket.Close() })
+	}
 	config.PrepareConn = func(_ context.Context, conn *pgx.Conn) (usable bool, _ error) {
 		data := conn.PgConn().CustomData()
 		return data[readOnlyKey] == nil || time.Since(data[openedKey].(time.Time)) < readOnlyLifetime, nil
@@ -103,6 +112,29 @@ func newPool(ctx context.Context, config *pgxpool.Config, s settings, behindPool
 		p.statements = &pooledStatements{pool: p}
 	}
 	return p, nil
+}
+
+// hurryCancelRequests bounds all that a connection dials once it is open, which is only ever to cancel a statement.
+func hurryCancelRequests(_ context.Context, config *pgx.ConnConfig) error {
+	var open atomic.Bool
+	dial := config.DialFunc
+	config.AfterConnect = func(context.Context, *pgconn.PgConn) error {
+		open.Store(true)
+		return nil
+	}
+	config.DialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {
+		if !open.Load() {
+			return dial(ctx, network, address)
+		}
+		ctx, cancel := context.WithTimeout(ctx, partingTimeout)
+		defer cancel()
+		socket, err := dial(ctx, network, address)
+		if err == nil {
+			time.AfterFunc(partingTimeout, func() { _ = socket.Close() })
+		}
+		return socket, err
+	}
+	return nil
 }
 
 // The keys of what a connection knows of itself.

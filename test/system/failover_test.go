@@ -53,7 +53,12 @@ func TestFaultFailover(t *testing.T) {
 	})
 	if *long {
 		t.Run("the primary is killed", func(t *testing.T) { failOver(t, func(_ *site, primary, _ *testkit.Server) { primary.Kill() }) })
-		t.Run("the primary is frozen", func(t *testing.T) { failOver(t, func(_ *site, primary, _ *testkit.Server) { primary.Freeze() }) })
+		t.Run("the primary is frozen", func(t *testing.T) {
+			failOver(t, func(_ *site, primary, _ *testkit.Server) {
+				primary.Freeze()
+				time.Sleep(5 * time.Second) // before that, neither Temper nor whoever promotes can tell it from a slow one
+			})
+		})
 	}
 }
 
