@@ -26,7 +26,7 @@ const (
 
 	// Measures by attribute start with segmentPrefix, the id of their grouping, and the attribute's place in it.
 	segmentPrefix Measure = "by:"
-	// OverflowPrefix, and an attribute's name, counts the units whose value found no slot.
+	// OverflowPrefix with an attribute's name counts the units whose value found no slot.
 	OverflowPrefix = TotalPrefix + "overflow:"
 
 	// A joint tally is for one slot and arm. Its terms hold the sums of so many covariates, and then the units in each slot of each later attribute.
