@@ -94,20 +94,20 @@ func (d *dashboard) changesPage(c echo.Context, key *access.Key) error {
 // describeChange says what an entry of the audit log did.
 func describeChange(entry access.AuditEntry) (string, error) {
 	subject, verb, _ := strings.Cut(entry.Action, ".")
-	switch {
-	case subject == "experiment":
+	switch subject {
+	case "experiment":
 		return experiment.DescribeAction(entry.Action, entry.Detail), nil
-	case subject == "events":
+	case "events":
 		var file ingest.ImportedEvents
 		err := json.Unmarshal(entry.Detail, &file)
 		return map[string]string{"import": "imported ", "unimport": "undid an import of "}[verb] + counted(file.Accepted, "event"), err
-	case subject == "webhook":
+	case "webhook":
 		var hook struct {
 			Host string `json:"host"`
 		}
 		err := json.Unmarshal(entry.Detail, &hook)
 		return pastTense(verb) + " a webhook to " + hook.Host, err
-	case subject == "key":
+	case "key":
 		var key access.Key
 		err := json.Unmarshal(entry.Detail, &key)
 		if verb == "change" {
