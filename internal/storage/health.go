@@ -36,6 +36,10 @@ func Unavailable(err error) bool {
 			return true
 		}
 	}
+	// Citus has no code for a node that dies in the middle of a statement.
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Code == "XX000" && refusal.Routine == "ReportResultError" {
+		return true
+	}
 	if _, ourOwn := errors.AsType[*json.SemanticError](err); ourOwn {
 		return false
 	}
