@@ -35,7 +35,7 @@ func captures(pattern, text string) (found []string) {
 }
 
 func TestTheExamplesWorkAsPasted(t *testing.T) {
-	for page, expected := range map[string]string{"README.md": `"verdict":`, "docs/experiments.md": `{"ids":2,"assignments":`, "docs/audiences.md": `"counted":true`, "docs/segments.md": `"ship_by_segment":true`, "docs/metrics.md": `"accepted":1`} {
+	for page, expected := range map[string]string{"README.md": `"verdict":`, "docs/tutorial.md": `"state":"winner"`, "docs/experiments.md": `{"ids":2,"assignments":`, "docs/audiences.md": `"counted":true`, "docs/segments.md": `"ship_by_segment":true`, "docs/metrics.md": `"accepted":1`} {
 		s := stack.New(t)
 		blocks := slices.DeleteFunc(captures("(?s)```sh\n(.*?)```", read(t, root+page)), func(block string) bool { return strings.HasPrefix(block, "make ") })
 		if strings.Contains(read(t, root+page), "`temper` is the helper") {
