@@ -23,6 +23,7 @@ type settings struct {
 	Duration time.Duration `default:"2s" help:"Length of a round. The lag and idle rows take a multiple of it."`
 	Scale    float64       `default:"1" help:"Factor on the numbers of stored units and events. The targets are for 1."`
 	Programs string        `placeholder:"DIR" type:"existingdir" help:"Measure the allocator and worker in this folder, and not this checkout's."`
+	Citus    string        `placeholder:"URL" help:"Store in the schema temper_bench of this Citus coordinator's database, which is emptied first. For the rows that time rates."`
 	Baseline bool          `hidden:"" help:"Be the bare Echo server."`
 }
 

@@ -51,13 +51,23 @@ func onSite(measure func(*site)) func(*lab) ([]result, error) {
 		if err != nil {
 			return nil, err
 		}
-		address.Path = "/bench"
+		if address.Path = "/bench"; l.Citus != "" {
+			if address, err = url.Parse(l.Citus); err != nil {
+				return nil, err
+			}
+			address.RawQuery = strings.TrimPrefix(address.RawQuery+"&search_path=temper_bench", "&")
+		}
 		s := &site{lab: l, ctx: ctx, databaseURL: address.String(), adminKey: rand.Text()}
 		if s.db, err = pgxpool.New(ctx, s.databaseURL); err != nil {
 			return nil, err
 		}
 		defer s.db.Close()
-		s.administer(`DROP DATABASE IF EXISTS bench WITH (FORCE)`, `CREATE DATABASE bench`)
+		if l.Citus == "" {
+			s.administer(`DROP DATABASE IF EXISTS bench WITH (FORCE)`, `CREATE DATABASE bench`)
+		} else {
+			s.exec(`DROP SCHEMA IF EXISTS temper_bench CASCADE`)
+			s.command("distribute")
+		}
 		measure(s)
 		s.stop(&s.worker, &s.allocator)
 		peak := max(s.allocator.peakMB, s.worker.peakMB)
