@@ -118,9 +118,9 @@ func (r priceResults) targets() []target {
 	units, lost := func(s priceSummary) float64 { return s.verdictUnits }, func(s priceSummary) float64 { return s.lostProfit }
 	return []target{
 		atMost("wrong prices, every curve, goal and world", 0.05, wrong),
-		atMost("units to a verdict of logistic pick_winner over even named arms, logistic world, light traffic", 0.7, ratios(pickingPrices, evenNamedPrices, 1, units)[:1]),
-		atMost("the same, any traffic, both with min_duration 1d", 0.7, ratios(pickingPrices.inHaste(), evenNamedPrices.inHaste(), 1, units)),
-		atMost("the same, any traffic, default settings, every world with a best price", 1, ratios(pickingPrices, evenNamedPrices, len(demands)-1, units)),
+		atMost("units to a verdict of logistic pick_winner over even named arms, logistic world", 0.7, ratios(pickingPrices, evenNamedPrices, 1, units)),
+		atMost("the same, both with min_duration 1d", 0.7, ratios(pickingPrices.inHaste(), evenNamedPrices.inHaste(), 1, units)),
+		atMost("the same, default settings, every world with a best price", 1, ratios(pickingPrices, evenNamedPrices, len(demands)-1, units)),
 		atMost("lost profit of logistic earn over thompson, every world with a best price", 1, ratios(earningPrices, thompsonPrices, len(demands)-1, lost)),
 	}
 }

@@ -114,7 +114,7 @@ func TestLinearDaysLeaveRealShapesVisible(t *testing.T) {
 	peak := func(x float64) float64 { return -0.15 * x * x }
 	// The slope of the best line through a cubic moves with the split, as if by noise.
 	wave := func(x float64) float64 { return 2 * x * x * x }
-	assert.GreaterOrEqual(t, lineWorld{name: "peak", terms: experiment.QuadraticTerms, shape: func(x float64) float64 { return 2 * peak(x) }}.watch(t, *linearRuns).winner, 0.5)
+	assert.GreaterOrEqual(t, lineWorld{name: "peak", terms: experiment.QuadraticTerms, shape: func(x float64) float64 { return 2 * peak(x) }}.watch(t, *linearRuns).winner, 0.75)
 	assert.GreaterOrEqual(t, lineWorld{name: "missed peak", terms: experiment.LinearTerms, shape: peak}.watch(t, *linearRuns).misfit, 0.9)
 	assert.GreaterOrEqual(t, lineWorld{name: "missed wave", terms: experiment.LinearTerms, shape: wave}.watch(t, *linearRuns).misfit, 0.9)
 }
