@@ -80,7 +80,9 @@ func (s *server) listEventImports(c echo.Context, _ *access.Key) error {
 }
 
 func (s *server) undoImport(c echo.Context, key *access.Key) error {
-	return withID(c, http.StatusNoContent, func(id int32) error { return s.Service.UndoImport(c.Request().Context(), key.Actor(), c.Param("key"), id) })
+	return withID(c, http.StatusNoContent, func(id int32) error {
+		return s.Service.UndoImport(c.Request().Context(), key.Actor(), c.Param("key"), id)
+	})
 }
 
 func (s *server) undoEventImport(c echo.Context, key *access.Key) error {
