@@ -9,6 +9,7 @@ import (
 )
 
 func TestIntervalsCoverWhenOneArmMakesMorePeopleLogIn(t *testing.T) {
+	require.NoError(t, define(false))
 	rng := rand.New(rand.NewPCG(2, 2))
 	result, err := measure(60, func() population { return withLogins(rng) })
 	require.NoError(t, err)

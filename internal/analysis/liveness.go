@@ -56,6 +56,9 @@ type Liveness struct {
 // Complete adds to a stored report what was left out, and the checks that depend on the present.
 func (l Liveness) Complete(e experiment.Experiment, report *Report) {
 	report.FirstSteps = l.firstSteps()
+	if l.ForOutsiders {
+		report.hideSmallSegments()
+	}
 	report.Crossovers = l.Totals.Crossovers
 	report.LeftOut = LeftOut{Events: l.Totals.EventsLeftOut, Units: l.Totals.UnitsLeftOut}
 	if len(l.TurnedAway) > 0 {

@@ -66,7 +66,17 @@ func (a *analysis) importedImbalance(tallies []counting.Tally) *robustbed.Imbala
 	if floats.Sum(units) == 0 {
 		return nil
 	}
-	return new(robustbed.MeasureImbalance([]robustbed.Intake{{Units: units, Shares: a.Experiment.FixedSplit()}}, len(units)))
+	// An arm that was added afterwards was not in the files' test.
+	shares := a.Experiment.FixedSplit()
+	for arm := range a.Experiment.AddedAt {
+		if units[arm] == 0 {
+			shares[arm] = 0
+		}
+	}
+	if sum := floats.Sum(shares); sum > 0 {
+		floats.Scale(1/sum, shares)
+	}
+	return new(robustbed.MeasureImbalance([]robustbed.Intake{{Units: units, Shares: shares}}, len(units)))
 }
 
 // liveImbalance holds each period's and stratum's units against the split under which they were assigned.

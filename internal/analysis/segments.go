@@ -122,6 +122,19 @@ func (a *analysis) attributeSummary(r AttributeReport) string {
 	return opening + strings.Join(leaders, "; ") + "."
 }
 
+// hideSmallSegments drops the values that so few units have that one could name a person.
+func (r *Report) hideSmallSegments() {
+	const leastUnits = 10
+	for i := range r.Segments {
+		attribute := &r.Segments[i]
+		all := len(attribute.Values)
+		if attribute.Values = slices.DeleteFunc(attribute.Values, func(v SegmentReport) bool { return v.Units < leastUnits }); len(attribute.Values) < all {
+			finding := map[bool]string{true: "differ", false: "are not shown to differ"}[attribute.Differs]
+			attribute.Summary = prose.Sprintf("The results %s by %s. Segments of under %d units are not shared.", finding, attribute.Attribute, leastUnits)
+		}
+	}
+}
+
 // someOf lists the first few.
 func someOf(items []string) string {
 	if len(items) > mostNamedSegments {

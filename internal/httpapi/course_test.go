@@ -122,3 +122,11 @@ func TestWhatIsNoNewArmIsRefused(t *testing.T) {
 	s.Patch("button", `{"state": "stopped"}`)
 	assert.Equal(t, "arms", refused(`{"arms": [{"key": "pink"}]}`, http.StatusConflict))
 }
+
+func TestAnArmThatIsAddedAfterAnImportIsNoMismatch(t *testing.T) {
+	s := stack.New(t)
+	s.Create(twoArms(`"goal": "fixed"`))
+	s.Import("button", "units=n&outcome=y", "arm,n,y\ncontrol,1000,50\ngreen,1000,52\n").Want(http.StatusOK)
+	s.Patch("button", `{"arms": [{"key": "blue"}]}`)
+	assert.True(t, healthCheck(t, s.FreshReport("button"), "sample_ratio").OK)
+}

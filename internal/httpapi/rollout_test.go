@@ -11,6 +11,7 @@ import (
 
 	"temper/internal/analysis"
 	"temper/internal/serving"
+	"temper/internal/testkit"
 	"temper/internal/testkit/stack"
 )
 
@@ -170,4 +171,16 @@ func TestEachSegmentsLeaderIsRolledOutAndBack(t *testing.T) {
 	assert.Equal(t, map[string]bool{"control": true}, served("phone"))
 	s.Patch("button", `{"rollout_percent": 100}`)
 	assert.Equal(t, map[string]bool{"green": true}, served("phone"))
+}
+
+func TestALaterStageIsNotAdjustedByWhatAnEarlierOneCaused(t *testing.T) {
+	s := stack.New(t)
+	s.Create(twoArms(""))
+	s.Patch("button", `{"state": "stopped", "shipped_arm": "green", "rollout_percent": 50}`)
+	s.Patch("button", `{"rollout_percent": 90}`)
+	s.Patch("button", `{"description": "edited"}`)
+	var adjusted []bool
+	require.NoError(t, testkit.Connect(t, s.Options.DatabaseURL).QueryRow(t.Context(), `
+		SELECT array_agg(definition ->> 'adjust' IS DISTINCT FROM 'false' ORDER BY id) FROM experiments WHERE rollout_of IS NOT NULL`).Scan(&adjusted))
+	assert.Equal(t, []bool{true, false}, adjusted)
 }

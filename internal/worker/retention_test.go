@@ -121,14 +121,7 @@ func TestARunningExperimentKeepsWhatItReads(t *testing.T) {
 func TestAnExpiredExperimentGoesOnBarringItsUnitsFromItsRivals(t *testing.T) {
 	t.Parallel()
 	s := stack.New(t)
-	for i, key := range []string{"first", "second"} {
-		create(s, key, fmt.Sprintf(`"group": {"key": "g", "from": %d, "to": %d},`, 50*i, 50*i+50))
-		visitor := 0
-		for !s.Assign(key, fmt.Sprint(key, visitor)).Counted {
-			visitor++
-		}
-		link(s, fmt.Sprint(key, visitor), "ann")
-	}
+	createRivals(s)
 	s.Patch("first", `{"state": "stopped"}`)
 	s.Advance(2 * kept)
 	expire(t, s, "first", "second")

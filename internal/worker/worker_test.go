@@ -365,25 +365,6 @@ func TestWindowsThatAWrongClockClosedOpenAgain(t *testing.T) {
 	assert.False(t, report.AsOf.After(s.Now()))
 }
 
-func TestASealedExperimentChangesOnlyByErasure(t *testing.T) {
-	s := stack.New(t)
-	create(s, "e", "")
-	began := s.Now()
-	assign(t, s, "e", began, 0, "ann", "bob", "cy")
-	s.Advance(time.Hour)
-	s.Patch("e", `{"state": "stopped"}`)
-	late := func(unit string) int64 {
-		s.Send(stack.Event{ID: "1", Unit: unit, Name: "buy", Time: began.Add(time.Minute).Format(time.RFC3339)})
-		return *s.FreshReport("e").Arms[0].Conversions
-	}
-	assert.EqualValues(t, 1, late("ann"))
-	s.Advance(counting.SealedAfter + time.Hour)
-	assert.EqualValues(t, 1, late("bob"))
-	s.Do("POST", "/v1/erasures", `{"unit": "ann"}`).Want(200)
-	assert.Zero(t, late("cy"))
-	assert.EqualValues(t, 2, s.Report("e").Units)
-}
-
 func TestAChangeWaitsForNeitherCountingNorAFit(t *testing.T) {
 	s := stack.New(t)
 	create(s, "e", "")

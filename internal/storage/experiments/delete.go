@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"temper/internal/allocation"
+	"temper/internal/counting"
 	"temper/internal/experiment"
 	"temper/internal/storage"
 	"temper/internal/storage/queries"
@@ -47,7 +48,7 @@ func (s *Store) Delete(ctx context.Context, act storage.Act, key string) error {
 		}
 		// Its units were barred from the others of its group.
 		if r.row.GroupKey != nil && r.StartedAt != nil {
-			if err := tx.WantRecountOfGroup(ctx, *r.row.GroupKey); err != nil {
+			if err := tx.WantRecountOfGroup(ctx, *r.row.GroupKey, act.At.Add(-counting.SealedAfter)); err != nil {
 				return err
 			}
 		}

@@ -46,6 +46,9 @@ func updateStages(ctx context.Context, tx storage.Tx, r Record, now time.Time) e
 		current := stages[n-1]
 		goesOn := comparing && wanted.Description == current.Description && wanted.StagePercent() == current.StagePercent()
 		next := wanted
+		if n > 1 {
+			next.Adjust = new(false)
+		}
 		if !goesOn {
 			next = current.Definition
 			next.State = experiment.Stopped
@@ -60,6 +63,10 @@ func updateStages(ctx context.Context, tx storage.Tx, r Record, now time.Time) e
 	}
 	if !comparing {
 		return nil
+	}
+	// Units keep their group, so their history now holds the very lift that is being measured.
+	if len(stages) > 0 {
+		wanted.Adjust = new(false)
 	}
 	first, err := firstDecision(wanted, now, "began this stage of the rollout")
 	if err != nil {

@@ -54,7 +54,8 @@ UPDATE experiments SET edits = edits + 1, imports = imports + 1 WHERE id = @id R
 UPDATE experiments SET recounts_wanted = recounts_wanted + 1 WHERE id = @id;
 
 -- name: WantRecountOfGroup :exec
-UPDATE experiments SET recounts_wanted = recounts_wanted + 1 WHERE group_key = @group_key::text AND stopped_at IS NULL AND started_at IS NOT NULL;
+UPDATE experiments SET recounts_wanted = recounts_wanted + 1
+WHERE group_key = @group_key::text AND started_at IS NOT NULL AND (stopped_at IS NULL OR stopped_at >= @sealed_before::timestamptz AND expired_at IS NULL);
 
 -- name: ExperimentsWithTesters :many
 SELECT * FROM experiments WHERE strpos(definition::text || created_as::text, '"testers"') > 0;

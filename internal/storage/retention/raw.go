@@ -49,7 +49,9 @@ func (st *step) expireEvents(ctx context.Context, before time.Time) (done bool, 
 	var senders []string
 	// A file's events may be old on arrival, and come before the file that says who saw what.
 	imported, err := st.tx.BatchesImportedSince(ctx, before)
-	page = slices.DeleteFunc(page, func(e queries.EventsAfterRow) bool { return !e.HappenedAt.Before(before) || slices.Contains(imported, e.Batch) })
+	page = slices.DeleteFunc(page, func(e queries.EventsAfterRow) bool {
+		return !e.HappenedAt.Before(before) || slices.Contains(imported, e.Batch)
+	})
 	for _, e := range page {
 		senders = append(senders, e.Unit)
 	}

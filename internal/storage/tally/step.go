@@ -51,8 +51,8 @@ type Progress struct {
 type step struct {
 	rebuilder
 	shard int32
-	// units maps each marked unit to the recount that waits for it, if any.
-	units map[string]int32
+	// units maps each marked unit to the recounts that wait for it, in which 0 stands for live traffic.
+	units map[string][]int32
 	// moved holds the units whose marks have all come from other ids.
 	moved  map[string]bool
 	oldest time.Time
@@ -65,7 +65,7 @@ type step struct {
 // A rebuild reads only raw rows, so it is right however often and in whatever order it is done.
 // It does nothing if another worker holds the shard.
 func (s Store) step(ctx context.Context, shard int32, now time.Time) (Progress, error) {
-	st := step{shard: shard, units: map[string]int32{}, moved: map[string]bool{}}
+	st := step{shard: shard, units: map[string][]int32{}, moved: map[string]bool{}}
 	err := s.DB.Transact(ctx, func(tx storage.Tx) error {
 		locked, err := tx.LockShard(ctx, shard)
 		if err != nil {
@@ -123,11 +123,10 @@ func (st *step) take(marks []queries.TakeMarksRow) {
 }
 
 func (st *step) add(unit string, recount int32, moved bool) {
-	earlier, marked := st.units[unit]
-	if earlier != 0 && recount != 0 && earlier != recount {
-		recount = everyExperiment
+	earlier := st.units[unit]
+	if st.moved[unit] = moved && (earlier == nil || st.moved[unit]); !slices.Contains(earlier, recount) {
+		st.units[unit] = append(earlier, recount)
 	}
-	st.units[unit], st.moved[unit] = max(earlier, recount), moved && (!marked || st.moved[unit])
 }
 
 func (st *step) takeClosingWindows(ctx context.Context) error {
@@ -173,14 +172,19 @@ func (st *step) passOn(ctx context.Context, units, left []string) error {
 		moved   bool
 	}
 	marks := map[kind][]string{}
+	mark := func(id string, recounts []int32, moved bool) {
+		for _, recount := range recounts {
+			marks[kind{recount, moved}] = append(marks[kind{recount, moved}], id)
+		}
+	}
 	for _, unit := range left {
-		again := kind{st.units[unit], st.moved[unit]}
-		marks[again] = append(marks[again], unit)
+		mark(unit, st.units[unit], st.moved[unit])
 	}
 	for _, unit := range units[:len(units)-len(left)] {
 		for _, user := range st.links.UsersEverOf(unit) {
 			if !st.moved[unit] {
-				marks[kind{st.units[unit], true}], st.Moved = append(marks[kind{st.units[unit], true}], user), true
+				mark(user, st.units[unit], true)
+				st.Moved = true
 			}
 		}
 	}
