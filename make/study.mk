@@ -1,8 +1,11 @@
-.PHONY: study study-prices study-segments study-varied bench-decide
+.PHONY: study study-standard study-prices study-segments study-varied bench-decide
 
-study: build study-segments ## Simulate goals and rivals against the targets, in about half an hour of CPU; UPWORTHY=file adds real headline tests
+# Each part runs even when an earlier one misses a target.
+study: ## Simulate goals, segments and prices against their rivals and targets; UPWORTHY=file adds real headline tests
+	@$(MAKE) --no-print-directory --keep-going study-standard study-segments study-prices
+
+study-standard: build ## The part of the study on goals and verdicts, in about half an hour of CPU
 	bin/allocator simulate --suite standard --runs $(or $(RUNS),1000) $(if $(UPWORTHY),--upworthy '$(UPWORTHY)')
-	$(MAKE) study-prices
 
 study-segments: build ## The part of the study on segments and personalize
 	bin/allocator simulate --suite segments --runs $(or $(RUNS),1000)

@@ -815,10 +815,11 @@ func (q *Queries) WantRecount(ctx context.Context, id int32) error {
 }
 
 const WantRecountOfGroup = `-- name: WantRecountOfGroup :exec
-UPDATE experiments SET recounts_wanted = recounts_wanted + 1 WHERE group_key = $1::text AND stopped_at IS NULL AND started_at IS NOT NULL
+UPDATE experiments SET recounts_wanted = recounts_wanted + 1
+WHERE group_key = $1::text AND started_at IS NOT NULL AND (stopped_at IS NULL OR stopped_at >= $2::timestamptz AND expired_at IS NULL)
 `
 
-func (q *Queries) WantRecountOfGroup(ctx context.Context, groupKey string) error {
-	_, err := q.db.Exec(ctx, WantRecountOfGroup, groupKey)
+func (q *Queries) WantRecountOfGroup(ctx context.Context, groupKey string, sealedBefore time.Time) error {
+	_, err := q.db.Exec(ctx, WantRecountOfGroup, groupKey, sealedBefore)
 	return err
 }

@@ -74,7 +74,8 @@ INSERT INTO cache_voids (revision, hashes) SELECT revision, @hashes FROM raised;
 SELECT hashes FROM cache_voids WHERE revision > @after AND revision <= @through;
 
 -- name: ForgetCacheVoids :exec
-DELETE FROM cache_voids WHERE voided_at < now() - interval '10 minutes';
+DELETE FROM cache_voids WHERE revision < coalesce(
+    (SELECT revision FROM cache_voids WHERE voided_at > now() - interval '10 minutes' ORDER BY revision LIMIT 1), (SELECT revision + 1 FROM identity_revision));
 
 -- name: EraseEvents :many
 -- They are counted by name and by the last of the boundaries before them, as arrivals are.

@@ -176,7 +176,8 @@ func (q *Queries) FirstUses(ctx context.Context, ids []string) ([]FirstUsesRow, 
 }
 
 const ForgetCacheVoids = `-- name: ForgetCacheVoids :exec
-DELETE FROM cache_voids WHERE voided_at < now() - interval '10 minutes'
+DELETE FROM cache_voids WHERE revision < coalesce(
+    (SELECT revision FROM cache_voids WHERE voided_at > now() - interval '10 minutes' ORDER BY revision LIMIT 1), (SELECT revision + 1 FROM identity_revision))
 `
 
 func (q *Queries) ForgetCacheVoids(ctx context.Context) error {
