@@ -9,7 +9,7 @@ import (
 	"temper/internal/experiment"
 )
 
-// The parts of a report that a model fills in.
+// Check and the other parts of a report that a model fills in.
 type (
 	Check       = model.Check
 	Information = model.Information

@@ -14,7 +14,8 @@ const (
 	// SegmentValues is how many of an attribute's values have a segment of their own.
 	SegmentValues = 20
 	// OtherSegment has the units with any further value, and UnknownSegment those with none.
-	OtherSegment, UnknownSegment = "other", "unknown"
+	OtherSegment   = "other"
+	UnknownSegment = "unknown"
 
 	// maxNamesRead is how many attributes or properties one expression may name.
 	maxNamesRead       = 20

@@ -87,9 +87,10 @@ func TestAnAddedArmMovesNobodyAndHasItsOwnMinDuration(t *testing.T) {
 	var purchases []stack.Event
 	var blue string
 	for unit, arm := range assignUnits(s.Caller, "button", "later", 450) {
-		if arm == "green" {
+		switch arm {
+		case "green":
 			purchases = append(purchases, purchase(unit))
-		} else if arm == "blue" {
+		case "blue":
 			blue = unit
 		}
 	}

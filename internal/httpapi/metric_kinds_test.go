@@ -86,7 +86,8 @@ func TestARatiosIntervalIsThatOfTheDeltaMethodOverUnits(t *testing.T) {
 	}
 	sendEvents(s.Caller, events...)
 	for u := range units {
-		squares += math.Pow(sums[u]-sum/count*orders[u], 2)
+		residual := sums[u] - sum/count*orders[u]
+		squares += residual * residual
 	}
 	posterior := s.FreshReport("button").Arms[0].Posterior
 	assert.InDelta(t, sum/count, posterior.Mean, 1e-9)
