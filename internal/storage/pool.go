@@ -54,10 +54,12 @@ func parseURL(url string) (*pgxpool.Config, error) {
 type settings string
 
 // newSettings keeps plans on the indexes, since one that was cached while a table was empty would go on scanning
-// all of it. It also makes a commit wait for the disk even where the server's default does not.
+// all of it. Compiling a plan or starting workers for it would take longer than these statements do.
+// It also makes a commit wait for the disk even where the server's default does not.
 func newSettings(schema string) settings {
 	s := settings(`SELECT set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), %s)`)
-	return s.with("search_path", quote(schema)).with("enable_seqscan", "off").with("enable_bitmapscan", "off").with("jit", "off")
+	return s.with("search_path", quote(schema)).with("enable_seqscan", "off").with("enable_bitmapscan", "off").
+		with("jit", "off").with("max_parallel_workers_per_gather", "0")
 }
 
 func (s settings) with(name, value string) settings {
