@@ -7,3 +7,6 @@ SELECT (current_setting('synchronous_standby_names') <> '')::boolean;
 -- name: CommitBarrier :exec
 -- Only a commit that has written something waits for the standby.
 INSERT INTO barriers (slot) VALUES (pg_backend_pid() % 1024) ON CONFLICT (slot) DO UPDATE SET slot = excluded.slot;
+
+-- name: ServerStartedAt :one
+SELECT pg_postmaster_start_time()::timestamptz;

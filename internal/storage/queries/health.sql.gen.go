@@ -5,6 +5,7 @@ package queries
 
 import (
 	"context"
+	"time"
 )
 
 const CommitBarrier = `-- name: CommitBarrier :exec
@@ -35,6 +36,17 @@ SELECT (current_setting('synchronous_standby_names') <> '')::boolean
 func (q *Queries) ReplicatesSynchronously(ctx context.Context) (bool, error) {
 	row := q.db.QueryRow(ctx, ReplicatesSynchronously)
 	var column_1 bool
+	err := row.Scan(&column_1)
+	return column_1, err
+}
+
+const ServerStartedAt = `-- name: ServerStartedAt :one
+SELECT pg_postmaster_start_time()::timestamptz
+`
+
+func (q *Queries) ServerStartedAt(ctx context.Context) (time.Time, error) {
+	row := q.db.QueryRow(ctx, ServerStartedAt)
+	var column_1 time.Time
 	err := row.Scan(&column_1)
 	return column_1, err
 }
