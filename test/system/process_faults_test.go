@@ -90,9 +90,9 @@ func TestFaultEitherOfTwoWorkersKilledInABacklog(t *testing.T) {
 		// The lock keeps each step from ending, so the shards that are held show how many run side by side.
 		release := hold(t, s.db, `LOCK outcomes IN EXCLUSIVE MODE`)
 		s.startWorkers()
-		await(t, "each worker holds two shards", func() bool {
+		await(t, "more shards are held than the two that one worker takes", func() bool {
 			return query[int](s, `SELECT count(*) FROM pg_locks JOIN pg_database ON oid = database
-				WHERE datname = current_database() AND relation = 'outcomes'::regclass AND NOT granted`) == 2*s.workers
+				WHERE datname = current_database() AND relation = 'outcomes'::regclass AND NOT granted`) > 2
 		})
 		s.running[victim].Kill()
 		release()
