@@ -9,7 +9,9 @@ import (
 	"temper/internal/experiment"
 )
 
-// Check and the other parts of a report that a model fills in.
+// The parts of a report that a model fills in.
+//
+//nolint:revive // each is documented in model
 type (
 	Check       = model.Check
 	Information = model.Information

@@ -13,8 +13,9 @@ const (
 	MaxSegments = 5
 	// SegmentValues is how many of an attribute's values have a segment of their own.
 	SegmentValues = 20
-	// OtherSegment has the units with any further value, and UnknownSegment those with none.
-	OtherSegment   = "other"
+	// OtherSegment has the units with any further value.
+	OtherSegment = "other"
+	// UnknownSegment has those with none.
 	UnknownSegment = "unknown"
 
 	// maxNamesRead is how many attributes or properties one expression may name.

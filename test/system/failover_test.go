@@ -84,7 +84,9 @@ func failOver(t *testing.T, losePrimary func(s *site, primary, standby *testkit.
 	back := time.Now()
 	s.changePolicy()
 	counted, _ := s.traffic.assignNew(s.nodes[0], experiments[0].key)
-	await(t, "the worker counts again", func() bool { return query[bool](s, `SELECT EXISTS (SELECT FROM outcomes WHERE unit = $1)`, counted.unit) })
+	await(t, "the worker counts again", func() bool {
+		return query[bool](s, `SELECT EXISTS (SELECT FROM outcomes WHERE unit = $1)`, counted.unit)
+	})
 	if t.Logf("counting was back %v later", time.Since(back).Round(time.Millisecond)); *long {
 		assert.Less(t, time.Since(back), 30*time.Second)
 	}
