@@ -1,6 +1,7 @@
 package counting
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strings"
@@ -157,8 +158,9 @@ func (s *Summary) moments(m *metricRule, cells []Tally, sums []Sums) []Moments {
 		}
 		return all
 	}
-	arms := make([]ratio, experiment.MaxArms)
+	arms := map[int32]*ratio{}
 	for c, cell := range cells {
+		arms[cell.Arm] = cmp.Or(arms[cell.Arm], new(ratio))
 		// An arm that went mostly to some segments is still to be judged on all of them.
 		weight := 1.0
 		if share := s.policies.Share(cell.Period, cell.Stratum, cell.Arm); share > 0 {

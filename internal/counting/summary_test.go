@@ -47,6 +47,17 @@ func TestTheSpreadOfLargeCloseValuesKeepsItsDigits(t *testing.T) {
 	}
 }
 
+func TestARatioIsSummedAtEveryPointOfALargeCurve(t *testing.T) {
+	d, tallies := revenueUnder(experiment.Cap{None: true}), Tallies{}
+	d.Type, d.Per = experiment.Linear, d.Metric
+	for _, sum := range []float64{30, 50} {
+		o := spent(d, experiment.MaxPoints-1, sum)
+		o.Values[0].Per = new(int64(2))
+		tallies.Add(o, 1)
+	}
+	assert.Equal(t, Moments{Units: 2, Sum: 40, Spread: 50, Total: 80, Per: 4}, tallies.Summarize(d).Cells[0].Metrics[0])
+}
+
 func TestASummaryIsThatOfTheUnitsCappedOneByOne(t *testing.T) {
 	for seed := range uint64(60) {
 		rng := rand.New(rand.NewPCG(seed, 1))
