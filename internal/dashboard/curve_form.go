@@ -1,7 +1,6 @@
 package dashboard
 
 import (
-	"strconv"
 	"strings"
 
 	"temper/internal/experiment"
@@ -39,8 +38,8 @@ func readCurve(f *form, m *experiment.Model) {
 // readValues reads a list such as "19.99, 24.99". It refuses a comma between two digits, which may be a decimal point or mark thousands.
 func readValues(f *form, field string) (values []float64) {
 	for _, word := range strings.Fields(f.text(field)) {
-		x, err := strconv.ParseFloat(strings.TrimSuffix(word, ","), 64)
-		if values = append(values, x); err != nil {
+		x, ok := parseFinite(strings.TrimSuffix(word, ","))
+		if values = append(values, x); !ok {
 			f.refuse(field, "must list numbers with a space after each comma, such as 19.99, 24.99")
 		}
 	}

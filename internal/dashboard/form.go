@@ -87,19 +87,31 @@ func (f *form) number(field string) *float64 {
 		return nil
 	}
 	text, percent := strings.CutSuffix(f.text(field), "%")
-	if text = strings.TrimSpace(text); groupedDigits.MatchString(text) {
-		text = strings.NewReplacer(",", "", " ", "").Replace(text)
-	}
+	text = ungrouped(strings.TrimSpace(text))
 	name := field[strings.LastIndexByte(field, '.')+1:]
 	if percent && slices.Contains(fractionFields, name) {
 		text, percent = text+"e-2", false
 	}
-	x, err := strconv.ParseFloat(text, 64)
-	if err != nil || math.IsNaN(x) || math.IsInf(x, 0) || percent && !slices.Contains(percentFields, name) {
+	x, ok := parseFinite(text)
+	if !ok || percent && !slices.Contains(percentFields, name) {
 		f.refuse(field, "must be a number, such as 12 or 0.5")
 		return nil
 	}
 	return &x
+}
+
+// parseFinite refuses NaN and the infinities, which JSON, and so a definition, cannot hold.
+func parseFinite(text string) (x float64, ok bool) {
+	x, err := strconv.ParseFloat(text, 64)
+	return x, err == nil && !math.IsNaN(x) && !math.IsInf(x, 0)
+}
+
+// ungrouped takes the commas or spaces out of a number such as 1,000,000.
+func ungrouped(text string) string {
+	if groupedDigits.MatchString(text) {
+		return strings.NewReplacer(",", "", " ", "").Replace(text)
+	}
+	return text
 }
 
 var (
@@ -143,11 +155,7 @@ func (f *form) cap(field string) *experiment.Cap {
 	if f.text(field) == "" {
 		return nil
 	}
-	text := strings.ToLower(f.text(field))
-	if groupedDigits.MatchString(text) {
-		text = exact(*f.number(field))
-	}
-	limit, err := experiment.ParseCap(text)
+	limit, err := experiment.ParseCap(ungrouped(strings.ToLower(f.text(field))))
 	if err != nil {
 		f.refuse(field, err.Error())
 	}
@@ -159,8 +167,8 @@ func (f *form) rates(field string) map[string]float64 {
 	rates := map[string]float64{}
 	parts := strings.FieldsFunc(f.text(field), func(r rune) bool { return strings.ContainsRune(" ,;:=", r) })
 	for pair := range slices.Chunk(parts, 2) {
-		rate, err := strconv.ParseFloat(pair[len(pair)-1], 64)
-		if rates[strings.ToUpper(pair[0])] = rate; err != nil || len(pair) < 2 {
+		rate, ok := parseFinite(pair[len(pair)-1])
+		if rates[strings.ToUpper(pair[0])] = rate; !ok || len(pair) < 2 {
 			f.refuse(field, "must list currencies and their rates, such as EUR 1, SEK 0.09")
 		}
 	}

@@ -161,3 +161,15 @@ func TestAnImportThatBreaksOffStoresNothing(t *testing.T) {
 	assert.Zero(t, s.FreshReport("button").Units)
 	assert.Contains(t, upload("\r\n--x--").text, "2,000 added")
 }
+
+func TestNumbersThatAreNotFiniteAreRefusedBesideTheirFields(t *testing.T) {
+	s := stack.New(t)
+	s.Create(`{"key": "dose", "state": "draft", "type": "linear", "metric": "ms", "control": {"x": 0}, "factors": [{"name": "x", "values": [0, 1, 2]}]}`)
+	admin, edit := signedIn(t, s, s.Key), "/experiments/dose/edit"
+	for field, typed := range map[string]string{"currencies": "EUR NaN", "factors[0].values": "0, 1, Inf", "cap": "1" + strings.Repeat(",000", 103)} {
+		t.Run(field, func(t *testing.T) {
+			admin.t = t
+			assert.Contains(t, admin.post(edit, admin.get(edit).filled("create", field, typed)...).text, errorBeside(field))
+		})
+	}
+}
