@@ -118,6 +118,17 @@ func viewMetric(metric analysis.MetricReport, labels []armLabel, listed []int) m
 	return v
 }
 
+// Measure says what the metric's figures are.
+func (v metricView) Measure() string {
+	switch {
+	case v.Type == experiment.Conversion:
+		return "Rate"
+	case slices.ContainsFunc(v.Rows, func(row resultRow) bool { return row.PerEvents != nil }):
+		return "Ratio of two totals"
+	}
+	return "Mean " + string(v.Type) + " per unit"
+}
+
 func (v *metricView) plotGaps() {
 	var reach extent
 	reach.add(0)
@@ -204,7 +215,7 @@ func density(p *analysis.Posterior, within extent) (curve []point) {
 
 // primaryOf puts the arms' results on the primary metric in the shape of any other metric's.
 func primaryOf(metric experiment.Metric, arms []analysis.ArmReport) analysis.MetricReport {
-	primary := analysis.MetricReport{Metric: metric.Name, Type: metric.Type, Direction: metric.Direction}
+	primary := analysis.MetricReport{Name: metric.Title(), Metric: metric.Name, Type: metric.Type, Direction: metric.Direction}
 	for _, arm := range arms {
 		primary.Arms = append(primary.Arms, analysis.ArmResult{Key: arm.Key, Result: arm.Result})
 	}

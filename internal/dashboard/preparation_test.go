@@ -3,6 +3,7 @@ package dashboard_test
 import (
 	"fmt"
 	"net/http"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -29,5 +30,17 @@ func TestThePageSaysWhatTheCapAndHistoryDid(t *testing.T) {
 	page := signedIn(t, s, s.Key).get("/experiments/basket").text
 	for _, want := range []string{report.VarianceReason, "capped at 300.", "In <bdi>b</bdi> that touches 1 unit, and the uncapped mean is 999."} {
 		assert.Contains(t, page, want)
+	}
+}
+
+func TestEachMetricSaysWhatItsFiguresAre(t *testing.T) {
+	s := stack.New(t)
+	s.Create(`{"key": "basket", "metric": "purchase", "arms": [{"key": "a"}, {"key": "b"}], "secondary_metrics": [
+		{"name": "Orders", "metric": "purchase", "type": "count"}, {"name": "Revenue", "metric": "purchase", "type": "value"},
+		{"name": "Order value", "metric": "purchase", "per": "purchase"}]}`)
+	s.FreshReport("basket")
+	page := signedIn(t, s, s.Key).get("/experiments/basket").text
+	for metric, figures := range map[string]string{"Orders": "Mean count per unit", "Revenue": "Mean value per unit", "Order value": "Ratio of two totals"} {
+		assert.True(t, regexp.MustCompile(metric+` </h3>\s*<p class="lede">`+figures).MatchString(page), metric)
 	}
 }

@@ -27,7 +27,7 @@ func viewStage(e experiment.Experiment, rollout *analysis.Rollout) *stageView {
 	}
 	primary := primaryOf(e.Metrics()[0], v.Arms)
 	if e.Payoff != "" {
-		primary.Metric, primary.Type = "Payoff of "+primary.Metric, experiment.Value
+		primary.Name, primary.Type = "Payoff of "+primary.Name, experiment.Value
 	}
 	for _, metric := range append([]analysis.MetricReport{primary}, v.Secondary...) {
 		v.Metrics = append(v.Metrics, viewMetric(metric, labels, []int{0, 1}))
