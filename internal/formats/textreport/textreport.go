@@ -9,6 +9,7 @@ import (
 	"strings"
 	"text/tabwriter"
 	"time"
+	"unicode"
 
 	"temper/internal/analysis"
 	"temper/internal/experiment"
@@ -28,9 +29,9 @@ func Render(e experiment.Experiment, r analysis.Report) string {
 	if r.Pending > 0 {
 		fmt.Fprintf(w, " and %d pending", r.Pending)
 	}
-	fmt.Fprintf(w, " as of %s UTC\n\n%s: %s\n\n", r.AsOf.Format(time.DateTime), r.Verdict.State, r.Verdict.Summary)
+	fmt.Fprintf(w, " as of %s UTC\n\n%s: %s\n\n", r.AsOf.Format(time.DateTime), r.Verdict.State, printable(r.Verdict.Summary))
 	if stage := r.Rollout.Current(); stage != nil {
-		fmt.Fprintf(w, "Rollout at %v%%, with %d units: %s\n\n", stage.Percent, stage.Units, stage.Summary)
+		fmt.Fprintf(w, "Rollout at %v%%, with %d units: %s\n\n", stage.Percent, stage.Units, printable(stage.Summary))
 	}
 	if r.CurveReport != nil {
 		writeCurve(w, r)
@@ -54,7 +55,7 @@ func Render(e experiment.Experiment, r analysis.Report) string {
 		writePreparation(w, metric.Preparation, metric.Arms)
 	}
 	for _, attribute := range r.Segments {
-		fmt.Fprintf(w, "\n%s\n%s\tarm\t%s\n", attribute.Summary, attribute.Attribute, resultHeader)
+		fmt.Fprintf(w, "\n%s\n%s\tarm\t%s\n", printable(attribute.Summary), attribute.Attribute, resultHeader)
 		for _, segment := range attribute.Values {
 			for _, arm := range segment.Arms {
 				fmt.Fprintf(w, "%q\t%s\t%s\n", segment.Value, arm.Key, resultCells(arm.Result))
@@ -68,13 +69,21 @@ func Render(e experiment.Experiment, r analysis.Report) string {
 	if r.Crossovers > 0 {
 		fmt.Fprintf(w, "Units whose ids had different arms at login: %d\n", r.Crossovers)
 	}
-	for _, check := range r.Health {
-		if !check.OK {
-			fmt.Fprintf(w, "FAILED %s: %s\n", check.Check, check.Detail)
-		}
+	for _, check := range r.Failing() {
+		fmt.Fprintf(w, "FAILED %s: %s\n", check.Check, printable(check.Detail))
 	}
 	_ = w.Flush() // a strings.Builder cannot fail
 	return text.String()
+}
+
+// printable replaces control characters. A sentence may quote what any visitor sent, and a terminal would obey them.
+func printable(sentence string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, sentence)
 }
 
 const resultHeader = "units\tobserved\trobust (95%)\tlift so far (95%)\tlasting lift (95%)\tvs control"

@@ -45,3 +45,8 @@ func TestALinearReportShowsItsCoefficients(t *testing.T) {
 	assert.Contains(t, text, " x 2 ")
 	assert.Contains(t, render(t, definition), "intercept - - - -")
 }
+
+func TestAVisitorsAttributeCannotSteerTheTerminal(t *testing.T) {
+	report := analysis.Report{Segments: []analysis.AttributeReport{{Attribute: "device", Summary: "b leads for \x1b[2Jphones\nwinner: b."}}}
+	assert.Contains(t, textreport.Render(experiment.Experiment{}, report), "b leads for \ufffd[2Jphones\ufffdwinner: b.")
+}
