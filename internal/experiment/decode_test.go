@@ -33,3 +33,12 @@ func FuzzDuration(f *testing.F) {
 		}
 	})
 }
+
+func TestEventNamesLoseTheirStraySpaces(t *testing.T) {
+	var d Definition
+	require.NoError(t, DecodeJSON([]byte(`{"key": "k", "metric": "order ", "per": " order", "trigger": " seen", "arms": [{"key": "a"}, {"key": "b"}],
+		"secondary_metrics": [{"metric": " click", "per": "view "}]}`), &d))
+	require.NoError(t, d.Normalize())
+	assert.Equal(t, []string{"click", "order", "seen", "view"}, d.EventNames())
+	assert.Equal(t, Value, d.Type, "a ratio of one event is its average value")
+}

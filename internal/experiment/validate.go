@@ -33,13 +33,13 @@ func CheckKey(field, key string) error {
 
 // Normalize fills in a definition's defaults, and refuses it if it is not valid.
 func (d *Definition) Normalize() error {
+	d.trimEventNames()
 	if d.Type = impliedType(d.Type, d.Metric, d.Per, d.Where); d.Per != "" && d.Type == Logistic {
 		return Invalid("per", `makes a ratio, which is no yes or no; remove it or set "type": "linear"`)
 	}
 	if err := cmp.Or(CheckKey("key", d.Key), d.Model.Normalize()); err != nil {
 		return err
 	}
-	d.trimEventNames()
 	primary := d.Metrics()[0]
 	if err := primary.normalize(""); err != nil {
 		return err
