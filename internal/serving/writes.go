@@ -34,8 +34,13 @@ func (a *Allocator) Link(links ...identity.Request) (refusals []error, err error
 	var places []int
 	var voids []uint64
 	for i, link := range links {
+		var held bool
+		var seen uint64
 		// The cache may be a poll behind, so it answers only for a link that the next event will bring again.
-		if held, seen := a.cache.holds(link); !held || !link.Implied {
+		if link.Implied {
+			held, seen = a.cache.holds(link)
+		}
+		if !held {
 			requests, places, voids = append(requests, &ingest.LinkRequest{Request: link}), append(places, i), append(voids, seen)
 		}
 	}
