@@ -2,10 +2,8 @@ package storage
 
 import (
 	"context"
-	"net"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -79,7 +77,7 @@ type pool struct {
 }
 
 // newPool gives each session the settings. Behind a pooler, which lends sessions to other programs too, it gives them to each transaction.
-func newPool(ctx context.Context, config *pgxpool.Config, s settings, behindPooler bool) (p pool, err error) {
+func newPool(ctx context.Context, config *pgxpool.Config, s settings, behindPooler bool, dialled *sockets) (p pool, err error) {
 	if config = config.Copy(); behindPooler {
 		config.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
 	}
@@ -89,22 +87,27 @@ func newPool(ctx context.Context, config *pgxpool.Config, s settings, behindPool
 		if session.ParameterStatus("default_transaction_read_only") == "on" || session.ParameterStatus("in_hot_standby") == "on" {
 			markReadOnly(session)
 		}
+		ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+		defer cancel()
+		if startedAt, err := queries.New(conn).PrimaryStartedAt(ctx); err == nil {
+			socketOf(conn).server.Store(&startedAt)
+			dialled.prefer(socketOf(conn).host)
+		} else if !NoRows(err) {
+			return err
+		}
 		if behindPooler {
 			return nil
 		}
-		ctx, cancel := context.WithTimeout(ctx, connectTimeout)
-		defer cancel()
 		_, err := conn.Exec(ctx, s.forSession())
 		return err
 	}
-	config.BeforeConnect = hurryCancelRequests
+	config.BeforeConnect = dialled.prepare
 	config.BeforeClose = func(conn *pgx.Conn) {
-		socket := conn.PgConn().Conn()
-		time.AfterFunc(partingTimeout, func() { _ = socket.Close() })
+		time.AfterFunc(partingTimeout, socketOf(conn).end)
 	}
 	config.PrepareConn = func(_ context.Context, conn *pgx.Conn) (usable bool, _ error) {
 		data := conn.PgConn().CustomData()
-		return data[readOnlyKey] == nil || time.Since(data[openedKey].(time.Time)) < readOnlyLifetime, nil
+		return socketOf(conn).life.Err() == nil && (data[readOnlyKey] == nil || time.Since(data[openedKey].(time.Time)) < readOnlyLifetime), nil
 	}
 	if p.Pool, err = pgxpool.NewWithConfig(context.WithoutCancel(ctx), config); err != nil {
 		return p, err
@@ -116,31 +119,10 @@ func newPool(ctx context.Context, config *pgxpool.Config, s settings, behindPool
 	return p, nil
 }
 
-// hurryCancelRequests bounds all that a connection dials once it is open, which is only ever to cancel a statement.
-func hurryCancelRequests(_ context.Context, config *pgx.ConnConfig) error {
-	var open atomic.Bool
-	dial := config.DialFunc
-	config.AfterConnect = func(context.Context, *pgconn.PgConn) error {
-		open.Store(true)
-		return nil
-	}
-	config.DialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {
-		if !open.Load() {
-			return dial(ctx, network, address)
-		}
-		ctx, cancel := context.WithTimeout(ctx, partingTimeout)
-		defer cancel()
-		socket, err := dial(ctx, network, address)
-		if err == nil {
-			time.AfterFunc(partingTimeout, func() { _ = socket.Close() })
-		}
-		return socket, err
-	}
-	return nil
-}
-
 // The keys of what a connection knows of itself.
-const openedKey, readOnlyKey = "opened", "read-only"
+const openedKey, readOnlyKey, socketKey = "opened", "read-only", "socket"
+
+func socketOf(conn *pgx.Conn) *socket { return conn.PgConn().CustomData()[socketKey].(*socket) }
 
 func markReadOnly(conn *pgconn.PgConn) { conn.CustomData()[readOnlyKey] = true }
 

@@ -47,6 +47,8 @@ type DB struct {
 	Installation string
 
 	pool, assignPool pool
+	stopFollowing    context.CancelFunc
+	following        sync.WaitGroup
 
 	replication atomic.Pointer[replication]
 	diskFull    atomic.Pointer[timedRefusal]
@@ -66,21 +68,26 @@ func Open(ctx context.Context, url string) (*DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	db, keepsConnection := new(DB), config.ConnConfig.OnPgError
+	db, keepsConnection, follower := new(DB), config.ConnConfig.OnPgError, newFollower(config.ConnConfig)
 	config.ConnConfig.OnNotice = failUnconfirmedCommit
 	config.ConnConfig.OnPgError = func(conn *pgconn.PgConn, refusal *pgconn.PgError) bool {
 		db.noteRefusal(conn, refusal)
 		return keepsConnection(conn, refusal)
 	}
-	if db.pool, err = newPool(ctx, config, newSettings(schema), behindPooler); err != nil {
+	if db.pool, err = newPool(ctx, config, newSettings(schema), behindPooler, &follower.sockets); err != nil {
 		return nil, err
 	}
 	config.MaxConns, config.MinConns = AssignConnections, 1
-	if db.assignPool, err = newPool(ctx, config, newSettings(schema).with("lock_timeout", "25ms"), behindPooler); err != nil {
+	if db.assignPool, err = newPool(ctx, config, newSettings(schema).with("lock_timeout", "25ms"), behindPooler, &follower.sockets); err != nil {
 		db.pool.Close()
 		return nil, err
 	}
 	db.Queries, db.Assigning = queries.New(db.pool.statements), queries.New(db.assignPool.statements)
+	// It stays zero on a standby. Any other failure shows in the next statement too.
+	follower.current, _ = db.PrimaryStartedAt(ctx)
+	untilClosed, stop := context.WithCancel(context.WithoutCancel(ctx))
+	db.stopFollowing = stop
+	db.following.Go(func() { follower.follow(untilClosed, db.Queries) })
 	revisions, err := db.Revisions(ctx)
 	if db.Installation = revisions.Installation; err != nil {
 		db.Close()
@@ -105,6 +112,8 @@ func prepareDatabase(ctx context.Context, config *pgx.ConnConfig, schema string)
 
 // Close ends the connections.
 func (db *DB) Close() {
+	db.stopFollowing()
+	db.following.Wait()
 	db.assignPool.Close()
 	db.pool.Close()
 }

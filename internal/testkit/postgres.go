@@ -8,23 +8,25 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"temper/internal/daemon/localdb"
 )
 
-// SocketDir gives the folder of the socket that a test server's URL names.
-func SocketDir(t testing.TB, databaseURL string) string {
+// socketDir gives the folder of the socket that a test server's URL names.
+func socketDir(t testing.TB, databaseURL string) string {
 	t.Helper()
 	address, err := url.Parse(databaseURL)
 	require.NoError(t, err)
 	return address.Query().Get("host")
 }
 
-// Standby starts a streaming copy of a Postgres. pg_promote() makes it a primary.
+// Standby starts a streaming copy of a Postgres. Promote makes it a primary.
 func (s *Server) Standby() *Server {
 	s.t.Helper()
 	var bin string
@@ -42,6 +44,35 @@ func (s *Server) Standby() *Server {
 		}
 		return localdb.NewPostgres(ctx, folder, localdb.Durable)
 	})
+}
+
+// Promote returns once a standby takes writes.
+func (s *Server) Promote() {
+	s.t.Helper()
+	conn := Connect(s.t, s.URL)
+	// A query that waited for the promotion would hold up the replay that comes before it.
+	_, err := conn.Exec(s.t.Context(), `SELECT pg_promote(false)`)
+	require.NoError(s.t, err)
+	require.Eventually(s.t, func() (promoted bool) {
+		return conn.QueryRow(s.t.Context(), `SELECT NOT pg_is_in_recovery()`).Scan(&promoted) == nil && promoted
+	}, patience, 20*time.Millisecond)
+}
+
+// BothHosts gives a URL that lists two servers.
+func BothHosts(first, second *Server) string {
+	dir := socketDir(first.t, first.URL)
+	return strings.Replace(first.URL, dir, dir+","+socketDir(second.t, second.URL), 1)
+}
+
+// MovingAddress gives a URL that leads to the first server, and to the second after move. Open connections stay where they are.
+func MovingAddress(first, second *Server) (databaseURL string, move func()) {
+	t, dir := first.t, socketDir(first.t, first.URL)
+	link := filepath.Join(dir, "moving")
+	require.NoError(t, os.Symlink(dir, link))
+	return strings.Replace(first.URL, dir, link, 1), func() {
+		require.NoError(t, os.Remove(link))
+		require.NoError(t, os.Symlink(socketDir(t, second.URL), link))
+	}
 }
 
 // ownLike gives a folder and all in it the owner of another.

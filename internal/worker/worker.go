@@ -39,8 +39,8 @@ type Worker struct {
 	lastBeat time.Time
 }
 
-// runJobs works until ctx ends. Each job has a loop of its own, so that a slow fit or a large deletion holds up no counting.
-func (w *Worker) runJobs(ctx context.Context) {
+// Run works until ctx ends. Each job has a loop of its own, so that a slow fit or a large deletion holds up no counting.
+func (w *Worker) Run(ctx context.Context) {
 	var loops sync.WaitGroup
 	counted := make(chan struct{}, 1)
 	loops.Go(func() { w.notify(ctx) })

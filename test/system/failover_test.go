@@ -13,25 +13,45 @@ import (
 	"temper/internal/testkit/stack"
 )
 
-// recovers waits until every allocator stores assignments again and no event fails any more, and judges how long after now that was.
+// recovers waits until assignments, links and events are stored again and the worker counts, and judges how long after now that was.
 func (s *site) recovers(from string) {
 	s.t.Helper()
 	back, tr := time.Now(), s.traffic
+	var assigned place
 	for _, n := range s.nodes {
-		tr.assignNew(n, experiments[0].key)
+		assigned, _ = tr.assignNew(n, experiments[0].key)
 	}
-	recovery := time.Since(back)
+	assigning := time.Since(back)
+	for _, n := range s.nodes {
+		await(s.t, "a link is acknowledged", func() bool { return tr.linkNew(n) })
+		batch := []stack.Event{{ID: tr.newID("event-"), Unit: tr.newID(unitPrefix), Name: "scroll", Value: new(1.0)}}
+		await(s.t, "an event is acknowledged", func() bool { return tr.send(n, batch) })
+	}
+	storing := time.Since(back)
+	await(s.t, "the worker counts again", func() bool {
+		var counted bool
+		err := s.db.QueryRow(s.t.Context(), `SELECT EXISTS (SELECT FROM outcomes WHERE unit = $1)`, assigned.unit).Scan(&counted)
+		return err == nil && counted // the test's own sessions may have been ended too
+	})
+	counting := time.Since(back)
 	await(s.t, "no event fails any more", func() bool {
 		before := tr.lastFailed.Load()
 		tr.flow()
 		return tr.lastFailed.Load() == before
 	})
-	recovery = max(recovery, time.Unix(0, tr.lastFailed.Load()).Sub(back))
+	storing = max(storing, time.Unix(0, tr.lastFailed.Load()).Sub(back))
 	s.awaitReadiness(allUp)
-	s.t.Logf("%s: service was whole %v after the database", from, recovery.Round(time.Millisecond))
+	s.t.Logf("%s: assignments were back %v after the database, links and events %v, and counting %v",
+		from, assigning.Round(time.Millisecond), storing.Round(time.Millisecond), counting.Round(time.Millisecond))
 	if *long {
-		assert.Less(s.t, recovery, 5*time.Second, from)
+		assert.Less(s.t, max(storing, counting), 5*time.Second, from)
 	}
+}
+
+// linkNew says whether a link of two new ids was acknowledged.
+func (tr *traffic) linkNew(n *node) bool {
+	status, _, _, _ := tr.exchange(n.url()+"/v1/links", map[string]string{"anonymous_id": tr.newID(unitPrefix), "user": tr.newID(unitPrefix)})
+	return status == http.StatusNoContent
 }
 
 func (s *site) awaitCause(cause string) {
@@ -44,7 +64,7 @@ func (s *site) awaitCause(cause string) {
 func TestFaultFailover(t *testing.T) {
 	inParallel(t)
 	t.Run("the standby lags", func(t *testing.T) {
-		failOver(t, func(s *site, primary, standby *testkit.Server) {
+		failOver(t, bothHosts, func(s *site, primary, standby *testkit.Server) {
 			standby.Kill()
 			s.repeatUnconfirmed()
 			primary.Kill()
@@ -52,22 +72,34 @@ func TestFaultFailover(t *testing.T) {
 		})
 	})
 	if *long {
-		t.Run("the primary is killed", func(t *testing.T) { failOver(t, func(_ *site, primary, _ *testkit.Server) { primary.Kill() }) })
-		t.Run("the primary is frozen", func(t *testing.T) {
-			failOver(t, func(_ *site, primary, _ *testkit.Server) {
-				primary.Freeze()
-				time.Sleep(5 * time.Second) // before that, neither Temper nor whoever promotes can tell it from a slow one
-			})
-		})
+		kill := func(_ *site, primary, _ *testkit.Server) { primary.Kill() }
+		freeze := func(s *site, primary, _ *testkit.Server) {
+			primary.Freeze()
+			// Links take up all of their commits, as assignments and events do.
+			for range 20 {
+				s.traffic.visitors.Go(func() { s.traffic.linkNew(s.traffic.anyNode()) })
+				time.Sleep(5 * time.Millisecond)
+			}
+		}
+		t.Run("the primary is killed", func(t *testing.T) { failOver(t, bothHosts, kill) })
+		t.Run("the primary is frozen", func(t *testing.T) { failOver(t, bothHosts, freeze) })
+		t.Run("the primary is frozen behind one address", func(t *testing.T) { failOver(t, testkit.MovingAddress, freeze) })
 	}
 }
 
-// failOver loses the primary under load and promotes its synchronous standby. The programs find that as the URL's second host.
-func failOver(t *testing.T, losePrimary func(s *site, primary, standby *testkit.Server)) {
+// addressing gives the URL of a primary and its standby, and what must be done once that is promoted.
+type addressing func(primary, standby *testkit.Server) (databaseURL string, move func())
+
+func bothHosts(primary, standby *testkit.Server) (string, func()) {
+	return testkit.BothHosts(primary, standby), func() {}
+}
+
+// failOver loses the primary under load and promotes its synchronous standby at once.
+func failOver(t *testing.T, address addressing, losePrimary func(s *site, primary, standby *testkit.Server)) {
 	primary := testkit.OwnPostgres(t)
 	standby := primary.Standby()
-	first, second := testkit.SocketDir(t, primary.URL), testkit.SocketDir(t, standby.URL)
-	s := underLoad(t, layout{databaseURL: strings.Replace(primary.URL, first, first+","+second, 1), allocators: byForm(1, 2), workers: 1})
+	databaseURL, move := address(primary, standby)
+	s := underLoad(t, layout{databaseURL: databaseURL, allocators: byForm(1, 2), workers: 1})
 	s.exec(`ALTER SYSTEM SET synchronous_standby_names = '*'`)
 	s.exec(`SELECT pg_reload_conf()`)
 	await(t, "the standby is synchronous", func() bool {
@@ -77,19 +109,10 @@ func failOver(t *testing.T, losePrimary func(s *site, primary, standby *testkit.
 
 	losePrimary(s, primary, standby)
 	s.db = connect(t, standby.URL)
-	// A query that waited for the promotion would hold up the replay that comes before it.
-	require.True(t, query[bool](s, `SELECT pg_promote(false)`))
-	await(t, "the standby is promoted", func() bool { return !query[bool](s, `SELECT pg_is_in_recovery()`) })
+	standby.Promote()
+	move()
 	s.recovers(t.Name())
-	back := time.Now()
 	s.changePolicy()
-	counted, _ := s.traffic.assignNew(s.nodes[0], experiments[0].key)
-	await(t, "the worker counts again", func() bool {
-		return query[bool](s, `SELECT EXISTS (SELECT FROM outcomes WHERE unit = $1)`, counted.unit)
-	})
-	if t.Logf("counting was back %v later", time.Since(back).Round(time.Millisecond)); *long {
-		assert.Less(t, time.Since(back), 30*time.Second)
-	}
 	s.verify()
 }
 

@@ -8,5 +8,6 @@ SELECT (current_setting('synchronous_standby_names') <> '')::boolean;
 -- Only a commit that has written something waits for the standby.
 INSERT INTO barriers (slot) VALUES (pg_backend_pid() % 1024) ON CONFLICT (slot) DO UPDATE SET slot = excluded.slot;
 
--- name: ServerStartedAt :one
-SELECT pg_postmaster_start_time()::timestamptz;
+-- name: PrimaryStartedAt :one
+-- A standby gives no row.
+SELECT pg_postmaster_start_time()::timestamptz WHERE NOT pg_is_in_recovery();

@@ -18,6 +18,18 @@ func (q *Queries) CommitBarrier(ctx context.Context) error {
 	return err
 }
 
+const PrimaryStartedAt = `-- name: PrimaryStartedAt :one
+SELECT pg_postmaster_start_time()::timestamptz WHERE NOT pg_is_in_recovery()
+`
+
+// A standby gives no row.
+func (q *Queries) PrimaryStartedAt(ctx context.Context) (time.Time, error) {
+	row := q.db.QueryRow(ctx, PrimaryStartedAt)
+	var column_1 time.Time
+	err := row.Scan(&column_1)
+	return column_1, err
+}
+
 const ReadOnly = `-- name: ReadOnly :one
 SELECT current_setting('transaction_read_only')::boolean
 `
@@ -36,17 +48,6 @@ SELECT (current_setting('synchronous_standby_names') <> '')::boolean
 func (q *Queries) ReplicatesSynchronously(ctx context.Context) (bool, error) {
 	row := q.db.QueryRow(ctx, ReplicatesSynchronously)
 	var column_1 bool
-	err := row.Scan(&column_1)
-	return column_1, err
-}
-
-const ServerStartedAt = `-- name: ServerStartedAt :one
-SELECT pg_postmaster_start_time()::timestamptz
-`
-
-func (q *Queries) ServerStartedAt(ctx context.Context) (time.Time, error) {
-	row := q.db.QueryRow(ctx, ServerStartedAt)
-	var column_1 time.Time
 	err := row.Scan(&column_1)
 	return column_1, err
 }
