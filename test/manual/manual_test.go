@@ -35,12 +35,15 @@ func captures(pattern, text string) (found []string) {
 }
 
 func TestTheExamplesWorkAsPasted(t *testing.T) {
-	for page, expected := range map[string]string{"README.md": `"verdict":`, "docs/tutorial.md": `"state":"winner"`, "docs/experiments.md": `{"ids":2,"assignments":`, "docs/audiences.md": `"counted":true`, "docs/segments.md": `"ship_by_segment":true`, "docs/metrics.md": `"accepted":1`} {
+	shorthand := captures(`(?m)^(temper\(\) .*)`, read(t, root+"docs/README.md"))
+	for page, expected := range map[string]string{
+		"README.md": `"verdict":`, "docs/README.md": `its lasting lift in purchase is +12.8%`, "docs/experiments.md": `{"ids":2,"assignments":`,
+		"docs/audiences.md": `"counted":true`, "docs/segments.md": `"ship_by_segment":true`, "docs/metrics.md": `"accepted":1`,
+		"docs/linear.md": `"value":{"price":`, "docs/planner.md": `"best":{"units":[20,5]`, "docs/rollout.md": `"rollout_percent":100`,
+	} {
 		s := stack.New(t)
 		blocks := slices.DeleteFunc(captures("(?s)```sh\n(.*?)```", read(t, root+page)), func(block string) bool { return strings.HasPrefix(block, "make ") })
-		if strings.Contains(read(t, root+page), "`temper` is the helper") {
-			blocks = append(captures(`(?m)^(temper\(\) .*)`, read(t, root+"docs/experiments.md")), blocks...)
-		}
+		blocks = slices.Concat(shorthand, blocks)
 		shell := exec.Command("bash", "-e", "-c", strings.ReplaceAll(strings.Join(blocks, "\n"), "http://127.0.0.1:8080", s.URL))
 		shell.Env = append(os.Environ(), "TEMPER_KEY="+s.Key)
 		output, err := shell.CombinedOutput()
@@ -53,7 +56,7 @@ func TestTheExamplesWorkAsPasted(t *testing.T) {
 func TestLinksLeadSomewhere(t *testing.T) {
 	pages, err := filepath.Glob(root + "docs/*.md")
 	require.NoError(t, err)
-	for _, page := range append(pages, root+"README.md") {
+	for _, page := range append(pages, root+"README.md", root+"CHANGELOG.md") {
 		for _, link := range captures(`\]\(([^):]+)\)`, read(t, page)) {
 			file, anchor, _ := strings.Cut(link, "#")
 			target := filepath.Join(filepath.Dir(page), file)
@@ -69,6 +72,15 @@ func TestLinksLeadSomewhere(t *testing.T) {
 			}
 			assert.Contains(t, anchors, anchor, "%s links to %s", page, link)
 		}
+	}
+}
+
+func TestTheIndexListsEveryPage(t *testing.T) {
+	pages, err := filepath.Glob(root + "docs/*.md")
+	require.NoError(t, err)
+	listed := append(captures(`(?m)^\| \[[^]]*\]\(([^)]+)\)`, read(t, root+"docs/README.md")), "README.md")
+	for _, page := range pages {
+		assert.Contains(t, listed, filepath.Base(page), "give the page a row in docs/README.md")
 	}
 }
 
