@@ -1241,7 +1241,7 @@ components:
               experiment: {type: string}
               unit: {type: string, description: The id under which the person counts.}
               arm: {type: string}
-              status: {type: string, description: "`counted`, `pending`, or why the unit is left out."}
+              status: {$ref: "#/components/schemas/UnitStatus"}
               assigned_at: {type: string, format: date-time}
               attributes: {type: object}
         events:
@@ -1259,7 +1259,61 @@ components:
               currency: {type: string}
               properties: {type: object}
               from_client: {type: boolean}
-              counted: {type: object, additionalProperties: {type: string}, description: "By experiment: `counted`, or why the event is left out."}
+              counted: {type: object, additionalProperties: {$ref: "#/components/schemas/EventStatus"}, description: By experiment.}
+    CheckName:
+      type: string
+      enum: [sample_ratio, guardrails, cap, events_arriving, identity, currencies, event_names, arms, attributes,
+        properties, lack_of_fit, outcome_type, periods, exposure, worker]
+    UnitStatus:
+      type: string
+      description: Whether the unit counts, or why it is left out.
+      enum: [counted, pending, not_exposed, window_open_at_stop, arm_retired, after_stop, tester, robot, placeholder_id, shared_id, in_other_experiment]
+    EventStatus:
+      description: Whether the event counts, or why it is left out. That may be its unit's status.
+      anyOf:
+        - $ref: "#/components/schemas/UnitStatus"
+        - type: string
+          enum: [unassigned, repeat, halted, before_assignment, before_exposure, before_window, after_window, not_matching,
+            not_from_server, no_value, client_value_without_cap, currency_without_rate, name_not_read, already_exposed]
+    UnitsLeftOut:
+      type: object
+      additionalProperties: false
+      properties:
+        not_exposed: {$ref: "#/components/schemas/Count"}
+        window_open_at_stop: {$ref: "#/components/schemas/Count"}
+        arm_retired: {$ref: "#/components/schemas/Count"}
+        after_stop: {$ref: "#/components/schemas/Count"}
+        tester: {$ref: "#/components/schemas/Count"}
+        robot: {$ref: "#/components/schemas/Count"}
+        placeholder_id: {$ref: "#/components/schemas/Count"}
+        shared_id: {$ref: "#/components/schemas/Count"}
+        in_other_experiment: {$ref: "#/components/schemas/Count"}
+    EventsLeftOut:
+      type: object
+      additionalProperties: false
+      description: An event of a unit that is left out has the unit's reason.
+      properties:
+        unassigned: {$ref: "#/components/schemas/Count"}
+        repeat: {$ref: "#/components/schemas/Count"}
+        halted: {$ref: "#/components/schemas/Count"}
+        before_assignment: {$ref: "#/components/schemas/Count"}
+        before_exposure: {$ref: "#/components/schemas/Count"}
+        before_window: {$ref: "#/components/schemas/Count"}
+        after_window: {$ref: "#/components/schemas/Count"}
+        not_matching: {$ref: "#/components/schemas/Count"}
+        not_from_server: {$ref: "#/components/schemas/Count"}
+        no_value: {$ref: "#/components/schemas/Count"}
+        client_value_without_cap: {$ref: "#/components/schemas/Count"}
+        currency_without_rate: {$ref: "#/components/schemas/Count"}
+        not_exposed: {$ref: "#/components/schemas/Count"}
+        window_open_at_stop: {$ref: "#/components/schemas/Count"}
+        arm_retired: {$ref: "#/components/schemas/Count"}
+        after_stop: {$ref: "#/components/schemas/Count"}
+        tester: {$ref: "#/components/schemas/Count"}
+        robot: {$ref: "#/components/schemas/Count"}
+        placeholder_id: {$ref: "#/components/schemas/Count"}
+        shared_id: {$ref: "#/components/schemas/Count"}
+        in_other_experiment: {$ref: "#/components/schemas/Count"}
     Rollout:
       type: object
       description: Given while rollout_percent is under 100. It sets the units that get what was shipped against those held back.
@@ -1345,7 +1399,7 @@ components:
             units_needed: {type: integer, format: int64, nullable: true}
         health:
           type: array
-          items: {type: object, required: [check, ok, detail], properties: {check: {type: string}, ok: {type: boolean}, detail: {type: string}}}
+          items: {type: object, required: [check, ok, detail], properties: {check: {$ref: "#/components/schemas/CheckName"}, ok: {type: boolean}, detail: {type: string}}}
         arms:
           type: array
           items:
@@ -1397,9 +1451,16 @@ components:
           description: Counts by reason. The events are the primary metric's.
           required: [events, units]
           properties:
-            events: {type: object, additionalProperties: {$ref: "#/components/schemas/Count"}}
-            units: {type: object, additionalProperties: {$ref: "#/components/schemas/Count"}}
-            requests: {type: object, additionalProperties: {$ref: "#/components/schemas/Count"}, description: "Requests for an arm that made no unit, if any."}
+            events: {$ref: "#/components/schemas/EventsLeftOut"}
+            units: {$ref: "#/components/schemas/UnitsLeftOut"}
+            requests:
+              type: object
+              additionalProperties: false
+              description: Requests for an arm that made no unit, if any.
+              properties:
+                placeholder_id: {$ref: "#/components/schemas/Count"}
+                outside_audience: {$ref: "#/components/schemas/Count"}
+                crawler: {$ref: "#/components/schemas/Count"}
         crossovers: {$ref: "#/components/schemas/Count"}
         coefficients:
           type: array
