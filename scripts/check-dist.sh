@@ -38,7 +38,11 @@ for programs in unpacked installed; do
 	expect '"counted":true' call "$url/v1/experiments/k/assignments" -d '{"unit": 1}'
 	expect '"accepted":1' call "$url/v1/events" -d '{"events": [{"id": 1, "unit": 1, "name": "m"}]}'
 	expect '100.00% (1)' "$programs/allocator" report k
+	printf 'arm,bought\na,0\nb,1\n' >past.csv
+	expect 'Read 2 rows' "$programs/allocator" import past past.csv --create --outcome bought
 	expect 'Sign in' call "$url/"
+	expect operationId call "$url/openapi.yaml"
+	expect export call "$url/loader.js"
 	expect export call "$url/temper.js"
 	expect TEMPER_INTERVAL "$programs/worker" --help
 	kill "$server"

@@ -12,7 +12,10 @@ for platform in ${PLATFORMS:-linux/amd64 linux/arm64 darwin/amd64 darwin/arm64};
 	echo "Building dist/$name.tar.gz"
 	mkdir -p "dist/$name"
 	CGO_ENABLED=0 GOOS=$os GOARCH=$arch go build -trimpath -ldflags='-s -w' -o "dist/$name/" ./cmd/allocator ./cmd/worker
-	cp -R README.md docs "dist/$name/"
+	# The manual links to the changelog and the contract.
+	cp -R README.md CHANGELOG.md docs "dist/$name/"
+	mkdir "dist/$name/api"
+	cp api/openapi.yaml "dist/$name/api/"
 	# COPYFILE_DISABLE keeps macOS from adding ._ files.
 	COPYFILE_DISABLE=1 tar -C dist -czf "dist/$name.tar.gz" "$name"
 	rm -r "dist/$name"
