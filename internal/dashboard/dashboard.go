@@ -1,13 +1,14 @@
 // Package dashboard serves the pages that people read and act on.
 //
-// The report is the authority for every number on them. This package formats
-// and plots it, and makes changes through the same service as the API.
+// It makes changes through the same service as the API. Package form reads what
+// people type, and package results lays out a report.
 package dashboard
 
 import (
 	"io"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/labstack/echo/v4"
@@ -111,7 +112,7 @@ func Mount(e *echo.Echo, options Options) {
 	post("/import", admins, d.Importing(d.importAsNew))
 	get(eventImportPath, admins, d.Brief(d.eventImportPage))
 	post(eventImportPath, admins, d.Importing(d.importEvents))
-	post("/events/imports/:id/undo", admins, d.Bulk(d.undoImport))
+	post("/events/imports/:id/undo", admins, d.Bulk(d.undoEventImport))
 	get("/experiments/:key/shares", admins, d.Brief(d.sharesPage))
 	post("/experiments/:key/shares", admins, d.Brief(d.createShare))
 	post("/experiments/:key/shares/:id/revoke", admins, d.Brief(d.revokeShare))
@@ -208,3 +209,15 @@ func (d *dashboard) showError(c echo.Context, key *access.Key, err error) error 
 func seeOther(c echo.Context, path string) error { return c.Redirect(http.StatusSeeOther, root+path) }
 
 func experimentPath(key string) string { return "/experiments/" + key }
+
+// withID acts on the id in the path, and then leads to another page.
+func withID(c echo.Context, then string, act func(id int32) error) error {
+	id, err := strconv.ParseInt(c.Param("id"), 10, 32)
+	if err != nil {
+		return errNoPage
+	}
+	if err := act(int32(id)); err != nil {
+		return err
+	}
+	return seeOther(c, then)
+}

@@ -1,135 +1,37 @@
 package dashboard
 
 import (
+	"fmt"
 	"html/template"
-	"math"
 	"reflect"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
-	"golang.org/x/text/language"
-	"golang.org/x/text/message"
 
 	"temper/internal/analysis"
+	"temper/internal/analysis/prose"
 	"temper/internal/service"
 )
 
-// undefined stands for what the report leaves null.
-const undefined = "–"
-
-var english = message.NewPrinter(language.English)
-
 var formats = template.FuncMap{
-	"count":       func(n int64) string { return english.Sprintf("%d", n) },
-	"share":       share,
-	"probability": probability,
-	"figure":      figure,
-	"lift":        func() notation { return liftNotation },
-	"when":        func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04") },
-	"words":       words,
-	"leftOut":     service.DescribeLeftOut,
-	"place":       place,
-	"describe":    describeChange,
-	"counted":     func(n any, noun string) string { return counted(reflect.Indirect(reflect.ValueOf(n)).Int(), noun) },
-	"sentence":    sentence,
-	"nth":         func(index int) int { return index + 1 },
-	"arrived":     arrived,
-	"join":        strings.Join,
-	"reason":      reasonInWords,
-	"exact":       exact,
-	"keyOf":       func(name string) string { return strings.Split(name, "/")[0] },
-	"hasPrefix":   strings.HasPrefix,
-}
-
-// notation writes the numbers of one quantity alike, so that they line up and compare.
-type notation struct {
-	percent, signed bool
-	decimals        int
-}
-
-var liftNotation = notation{percent: true, signed: true, decimals: 1}
-
-// notationFor keeps two digits of the finest gap that matters.
-func notationFor(gap float64, percent bool) notation {
-	n := notation{percent: percent, decimals: 2}
-	if percent {
-		gap *= 100
-	}
-	if gap > 0 && !math.IsInf(gap, 1) {
-		n.decimals = min(max(1-int(math.Floor(math.Log10(gap))), 0), 12)
-	}
-	if percent {
-		n.decimals = min(max(n.decimals, 1), 6)
-	}
-	return n
-}
-
-// Of writes a number, with a true minus sign and none on a zero.
-func (n notation) Of(x float64) string {
-	suffix := ""
-	if n.percent {
-		x, suffix = 100*x, "%"
-	}
-	digits := english.Sprintf("%.*f", n.decimals, math.Abs(x))
-	switch {
-	case !strings.ContainsAny(digits, "123456789"):
-	case x < 0:
-		digits = "−" + digits
-	case n.signed:
-		digits = "+" + digits
-	}
-	return digits + suffix
-}
-
-// Maybe writes a number that may be undefined.
-func (n notation) Maybe(x *float64) string {
-	if x == nil {
-		return undefined
-	}
-	return n.Of(*x)
-}
-
-// Gap writes a distance that may be undefined. Between rates it is in percentage points.
-func (n notation) Gap(x *float64) string { return strings.Replace(n.Maybe(x), "%", " pp", 1) }
-
-// Span writes an interval.
-func (n notation) Span(interval [2]float64) string {
-	return n.Of(interval[0]) + " to " + n.Of(interval[1])
-}
-
-func share(x float64) string {
-	if x > 0 && x < 0.0005 {
-		return "<0.1%"
-	}
-	return notation{percent: true, decimals: 1}.Of(x)
-}
-
-// probability never claims certainty.
-func probability(p *float64) string {
-	switch {
-	case p == nil:
-		return undefined
-	case *p > 0.999:
-		return ">99.9%"
-	case *p < 0.001:
-		return "<0.1%"
-	}
-	return share(*p)
-}
-
-// figure writes a number that stands alone, to about four digits.
-func figure(x float64) string {
-	text := notationFor(math.Abs(x)/100, false).Of(x)
-	if strings.Contains(text, ".") {
-		return strings.TrimSuffix(strings.TrimRight(text, "0"), ".")
-	}
-	return text
+	"count":     func(n int64) string { return prose.Sprintf("%d", n) },
+	"when":      func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04") },
+	"words":     words,
+	"leftOut":   service.DescribeLeftOut,
+	"place":     place,
+	"describe":  describeChange,
+	"counted":   func(n any, noun string) string { return prose.Count(reflect.Indirect(reflect.ValueOf(n)).Int(), noun) },
+	"sentence":  prose.Sentence,
+	"nth":       func(index int) int { return index + 1 },
+	"arrived":   arrived,
+	"join":      strings.Join,
+	"exact":     exact,
+	"keyOf":     func(name string) string { return strings.Split(name, "/")[0] },
+	"static":    staticPath,
+	"hasPrefix": strings.HasPrefix,
 }
 
 // exact writes a value as it was sent.
@@ -140,11 +42,11 @@ func exact(value any) string {
 
 // words turns a name such as safe_to_ship into "Safe to ship".
 func words(name any) string {
-	text := strings.ReplaceAll(english.Sprint(name), "_", " ")
+	text := strings.ReplaceAll(fmt.Sprint(name), "_", " ")
 	if text == string(analysis.Continue) {
 		return "No verdict"
 	}
-	return strings.TrimSuffix(sentence(text), ".")
+	return strings.TrimSuffix(prose.Sentence(text), ".")
 }
 
 var rowField = regexp.MustCompile(`^(\w+)s\[(\d+)]\.(.+)$`)
@@ -156,30 +58,5 @@ func place(field string) string {
 		return words(field)
 	}
 	row, _ := strconv.Atoi(parts[2]) // it is digits
-	return words(english.Sprintf("%s %d, %s", parts[1], row+1, parts[3]))
-}
-
-// counted writes "1 day" or "3 days".
-func counted(n int64, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return english.Sprintf("%d %ss", n, noun)
-}
-
-// sentence gives a refusal's detail a capital and a full stop.
-func sentence(detail string) string {
-	first, size := utf8.DecodeRuneInString(detail)
-	return string(unicode.ToUpper(first)) + strings.TrimSuffix(detail[size:], ".") + "."
-}
-
-// narrowest gives the least width of some intervals, or +Inf.
-func narrowest(intervals ...[2]float64) float64 {
-	widths := []float64{math.Inf(1)}
-	for _, interval := range intervals {
-		if width := interval[1] - interval[0]; width > 0 {
-			widths = append(widths, width)
-		}
-	}
-	return slices.Min(widths)
+	return words(fmt.Sprintf("%s %d, %s", parts[1], row+1, parts[3]))
 }

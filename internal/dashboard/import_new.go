@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"fmt"
 	"io"
-	"net/url"
 	"path"
 	"regexp"
 	"slices"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"temper/internal/dashboard/form"
 	"temper/internal/experiment"
 	"temper/internal/formats/csvimport"
 	"temper/internal/service"
@@ -49,18 +49,18 @@ type proposedColumn struct {
 func columnPrefix(i int) string { return fmt.Sprintf("columns[%d].", i) }
 
 func (d *dashboard) proposalPage(c echo.Context, key *access.Key) error {
-	return showProposal(c, key, newForm(url.Values{}), nil)
+	return showProposal(c, key, form.Empty(), nil)
 }
 
-func showProposal(c echo.Context, key *access.Key, f *form, survey *csvimport.Survey) error {
+func showProposal(c echo.Context, key *access.Key, f *form.Form, survey *csvimport.Survey) error {
 	view := proposalView{Roles: roles}
 	if survey != nil {
 		chosen := chosenRoles(f)
 		for i, p := range survey.Columns {
 			view.Columns = append(view.Columns, proposedColumn{p, columnPrefix(i)})
-			f.values.Set(columnPrefix(i)+"role", "")
+			f.Values.Set(columnPrefix(i)+"role", "")
 			if at := slices.IndexFunc(chosen, func(c columnRole) bool { return c.name == p.Name }); at >= 0 {
-				f.values.Set(columnPrefix(i)+"role", chosen[at].role)
+				f.Values.Set(columnPrefix(i)+"role", chosen[at].role)
 			}
 		}
 	}
@@ -70,9 +70,9 @@ func showProposal(c echo.Context, key *access.Key, f *form, survey *csvimport.Su
 func (d *dashboard) importAsNew(c echo.Context, key *access.Key) error {
 	var survey *csvimport.Survey
 	var created bool
-	f, err := d.withFile(c, func(f *form, shared service.FileOptions, file io.Reader) (err error) {
+	f, err := d.withFile(c, func(f *form.Form, shared service.FileOptions, file io.Reader) (err error) {
 		options := readRoles(f, shared)
-		if options.Arm == "" || options.Arm != f.values.Get("arms_of") || f.failed() {
+		if options.Arm == "" || options.Arm != f.Values.Get("arms_of") || f.Failed() {
 			if survey, err = csvimport.Examine(file); err == nil {
 				propose(f, survey, options)
 			}
@@ -87,23 +87,23 @@ func (d *dashboard) importAsNew(c echo.Context, key *access.Key) error {
 		}
 		// The import says more exactly what is wrong with a file that cannot be examined.
 		survey, _ = csvimport.Examine(bytes.NewReader(head))
-		_, err = d.Service.Import(c.Request().Context(), key.Actor(), f.text("key"), buffered, options)
+		_, err = d.Service.Import(c.Request().Context(), key.Actor(), f.Text("key"), buffered, options)
 		created = err == nil
 		return err
 	})
 	if err != nil {
 		return err
 	} else if created {
-		return seeOther(c, experimentPath(f.text("key")))
+		return seeOther(c, experimentPath(f.Text("key")))
 	}
 	return showProposal(c, key, f, survey)
 }
 
 type columnRole struct{ name, role string }
 
-func chosenRoles(f *form) (chosen []columnRole) {
-	for i := 0; f.values.Has(columnPrefix(i) + "name"); i++ {
-		chosen = append(chosen, columnRole{f.values.Get(columnPrefix(i) + "name"), f.text(columnPrefix(i) + "role")})
+func chosenRoles(f *form.Form) (chosen []columnRole) {
+	for i := 0; f.Values.Has(columnPrefix(i) + "name"); i++ {
+		chosen = append(chosen, columnRole{f.Values.Get(columnPrefix(i) + "name"), f.Text(columnPrefix(i) + "role")})
 	}
 	return chosen
 }
@@ -113,10 +113,10 @@ func singleRoles(o *service.ImportOptions) map[string]*string {
 	return map[string]*string{"arm": &o.Arm, "outcome": &o.Outcome, "unit": &o.Unit, "time": &o.Time, "units": &o.Units}
 }
 
-func readRoles(f *form, shared service.FileOptions) service.ImportOptions {
+func readRoles(f *form.Form, shared service.FileOptions) service.ImportOptions {
 	draft := new(service.NewExperiment)
-	o := service.ImportOptions{FileOptions: shared, Metrics: map[string]string{}, Converted: f.text("converted"), Conflicts: f.text("conflicts"), New: draft}
-	for line := range strings.Lines(f.text("arms")) {
+	o := service.ImportOptions{FileOptions: shared, Metrics: map[string]string{}, Converted: f.Text("converted"), Conflicts: f.Text("conflicts"), New: draft}
+	for line := range strings.Lines(f.Text("arms")) {
 		if arm := strings.TrimSpace(line); arm != "" {
 			draft.Arms = append(draft.Arms, arm)
 		}
@@ -128,7 +128,7 @@ func readRoles(f *form, shared service.FileOptions) service.ImportOptions {
 		}
 		switch single := singleRoles(&o)[role]; {
 		case single != nil && *single != "":
-			f.refuse(role, fmt.Sprintf("is both %q and %q; choose one column", *single, column.name))
+			f.Refuse(role, fmt.Sprintf("is both %q and %q; choose one column", *single, column.name))
 		case single != nil:
 			*single = column.name
 		case role == "metric":
@@ -145,25 +145,25 @@ func readRoles(f *form, shared service.FileOptions) service.ImportOptions {
 var notInKey = regexp.MustCompile(`[^a-z0-9]+`)
 
 // propose fills in the form from a survey: all of it for a new file, and otherwise the arms of a new column.
-func propose(f *form, survey *csvimport.Survey, chosen service.ImportOptions) {
+func propose(f *form.Form, survey *csvimport.Survey, chosen service.ImportOptions) {
 	if len(chosenRoles(f)) == 0 {
 		name := strings.ToLower(strings.TrimSuffix(chosen.File, path.Ext(chosen.File)))
-		f.values.Set("key", strings.Trim(notInKey.ReplaceAllString(name, "-"), "-"))
+		f.Values.Set("key", strings.Trim(notInKey.ReplaceAllString(name, "-"), "-"))
 		chosen = service.Propose(survey)
 		for i, p := range survey.Columns {
-			f.values.Set(columnPrefix(i)+"name", p.Name)
-			f.values.Set(columnPrefix(i)+"role", roleOf(p.Name, chosen))
+			f.Values.Set(columnPrefix(i)+"name", p.Name)
+			f.Values.Set(columnPrefix(i)+"role", roleOf(p.Name, chosen))
 		}
 	} else if chosen.Arm == "" {
-		f.refuse("arm", "choose the column that says which arm a unit was in")
+		f.Refuse("arm", "choose the column that says which arm a unit was in")
 	}
-	if chosen.Arm != f.values.Get("arms_of") {
+	if chosen.Arm != f.Values.Get("arms_of") {
 		arms := service.ArmsIn(survey, chosen.Arm, "")
 		if len(arms) > experiment.MaxArms {
-			f.refuse("arm", fmt.Sprintf("%q has more than %d values; choose another column", chosen.Arm, experiment.MaxArms))
+			f.Refuse("arm", fmt.Sprintf("%q has more than %d values; choose another column", chosen.Arm, experiment.MaxArms))
 		}
-		f.values.Set("arms", strings.Join(arms, "\n"))
-		f.values.Set("arms_of", chosen.Arm)
+		f.Values.Set("arms", strings.Join(arms, "\n"))
+		f.Values.Set("arms_of", chosen.Arm)
 	}
 }
 

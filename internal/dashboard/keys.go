@@ -11,6 +11,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"temper/internal/dashboard/form"
 	"temper/internal/service"
 	"temper/internal/storage/access"
 )
@@ -24,10 +25,10 @@ type keysView struct {
 }
 
 func (d *dashboard) keysPage(c echo.Context, key *access.Key) error {
-	return d.showKeys(c, key, newForm(url.Values{}), nil)
+	return d.showKeys(c, key, form.Empty(), nil)
 }
 
-func (d *dashboard) showKeys(c echo.Context, key *access.Key, f *form, created *service.NewKey) error {
+func (d *dashboard) showKeys(c echo.Context, key *access.Key, f *form.Form, created *service.NewKey) error {
 	keys, err := d.Service.Access.Keys(c.Request().Context())
 	if err != nil {
 		return err
@@ -41,26 +42,26 @@ func (d *dashboard) createKey(c echo.Context, key *access.Key) error {
 	if err != nil {
 		return err
 	}
-	request := service.KeyRequest{Name: f.text("name"), Role: access.Role(f.text("role")), Origins: readOrigins(f)}
-	if once := f.text("once"); once != "" {
+	request := service.KeyRequest{Name: f.Text("name"), Role: access.Role(f.Text("role")), Origins: readOrigins(f)}
+	if once := f.Text("once"); once != "" {
 		request.Once = sessionToken(c) + once
 	}
 	created, err := d.Service.CreateKey(c.Request().Context(), key.Actor(), request)
 	if err == nil {
-		return d.showKeys(c, key, newForm(url.Values{}), &created)
+		return d.showKeys(c, key, form.Empty(), &created)
 	}
-	if err := f.absorb(err); err != nil {
+	if err := f.Absorb(err); err != nil {
 		return err
 	}
 	return d.showKeys(c, key, withOriginsJoined(f), nil)
 }
 
-func readOrigins(f *form) []string {
-	return strings.FieldsFunc(f.text("origins"), func(r rune) bool { return r == ',' || r == ';' || unicode.IsSpace(r) })
+func readOrigins(f *form.Form) []string {
+	return strings.FieldsFunc(f.Text("origins"), func(r rune) bool { return r == ',' || r == ';' || unicode.IsSpace(r) })
 }
 
 // withOriginsJoined moves the refusal of one origin to the field that they all share.
-func withOriginsJoined(f *form) *form {
+func withOriginsJoined(f *form.Form) *form.Form {
 	f.Errors[0].Field, _, _ = strings.Cut(f.Errors[0].Field, "[")
 	return f
 }
@@ -70,10 +71,10 @@ func (d *dashboard) originsPage(c echo.Context, key *access.Key) error {
 	if err != nil {
 		return err
 	}
-	return showOrigins(c, key, named, newForm(url.Values{"origins": {strings.Join(named.Origins, "\n")}}))
+	return showOrigins(c, key, named, form.New(url.Values{"origins": {strings.Join(named.Origins, "\n")}}))
 }
 
-func showOrigins(c echo.Context, key *access.Key, named access.Key, f *form) error {
+func showOrigins(c echo.Context, key *access.Key, named access.Key, f *form.Form) error {
 	return page{Template: "origins", Title: "The sites of " + named.Name, Section: "keys", Form: f, Body: named}.show(c, key)
 }
 
@@ -85,7 +86,7 @@ func (d *dashboard) setOrigins(c echo.Context, key *access.Key) error {
 	}
 	if _, err = d.Service.SetKeyOrigins(c.Request().Context(), key.Actor(), named.ID, readOrigins(f)); err == nil {
 		return seeOther(c, "/keys")
-	} else if err := f.absorb(err); err != nil {
+	} else if err := f.Absorb(err); err != nil {
 		return err
 	}
 	return showOrigins(c, key, named, withOriginsJoined(f))
@@ -108,10 +109,10 @@ func (d *dashboard) revokePage(c echo.Context, key *access.Key) error {
 	if err != nil {
 		return err
 	}
-	return showRevoke(c, key, named, newForm(url.Values{}))
+	return showRevoke(c, key, named, form.Empty())
 }
 
-func showRevoke(c echo.Context, key *access.Key, named access.Key, f *form) error {
+func showRevoke(c echo.Context, key *access.Key, named access.Key, f *form.Form) error {
 	return page{Template: "revoke", Title: "Revoke " + named.Name, Section: "keys", Form: f, Body: named}.show(c, key)
 }
 
@@ -123,8 +124,8 @@ func (d *dashboard) revoke(c echo.Context, key *access.Key) error {
 	if _, err = d.Service.RevokeKey(c.Request().Context(), key.Actor(), named.ID); err == nil {
 		return seeOther(c, "/keys")
 	}
-	f := newForm(url.Values{})
-	if err := f.absorb(err); err != nil {
+	f := form.Empty()
+	if err := f.Absorb(err); err != nil {
 		return err
 	}
 	return showRevoke(c, key, named, f)

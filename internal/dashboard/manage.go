@@ -3,13 +3,13 @@ package dashboard
 import (
 	"cmp"
 	"errors"
-	"net/url"
 	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/labstack/echo/v4"
 
 	"temper/internal/analysis"
+	"temper/internal/dashboard/form"
 	"temper/internal/experiment"
 	"temper/internal/storage/access"
 )
@@ -18,27 +18,27 @@ type fields = map[string]any
 
 // change patches the experiment by what read makes of the form. It then shows
 // the experiment, or else the form again with its errors.
-func (d *dashboard) change(c echo.Context, key *access.Key, read func(*form) fields, again func(echo.Context, *access.Key, *form) error) error {
+func (d *dashboard) change(c echo.Context, key *access.Key, read func(*form.Form) fields, again func(echo.Context, *access.Key, *form.Form) error) error {
 	f, err := d.readForm(c)
 	if err != nil {
 		return err
 	}
 	changes, service := read(f), d.Service
 	// Taking an arm away cannot wait, and is right whatever has happened meanwhile.
-	if urgent := changes["state"] == experiment.Halted || f.text("roll_back") != ""; !urgent && f.values.Has("edition") {
-		service = service.IfUnchanged(f.text("edition"))
+	if urgent := changes["state"] == experiment.Halted || f.Text("roll_back") != ""; !urgent && f.Values.Has("edition") {
+		service = service.IfUnchanged(f.Text("edition"))
 	}
 	patch, err := json.Marshal(changes)
-	if err == nil && !f.failed() {
+	if err == nil && !f.Failed() {
 		_, err = service.Patch(c.Request().Context(), key.Actor(), c.Param("key"), patch)
 	}
 	if errors.Is(err, experiment.ErrStale) {
 		err = d.refuseStale(c, f, "If you still mean it, send it again.")
 	}
-	if err := f.absorb(err); err != nil {
+	if err := f.Absorb(err); err != nil {
 		return err
 	}
-	if f.failed() {
+	if f.Failed() {
 		return again(c, key, f)
 	}
 	return seeOther(c, experimentPath(c.Param("key")))
@@ -46,28 +46,28 @@ func (d *dashboard) change(c echo.Context, key *access.Key, read func(*form) fie
 
 // setState starts, pauses, halts or resumes. Stopping cannot be undone, and so has a page of its own.
 func (d *dashboard) setState(c echo.Context, key *access.Key) error {
-	return d.change(c, key, func(f *form) fields {
-		state := experiment.State(f.text("state"))
+	return d.change(c, key, func(f *form.Form) fields {
+		state := experiment.State(f.Text("state"))
 		if state != experiment.Running && state != experiment.Paused && state != experiment.Halted {
-			f.refuse("state", "must be running, paused or halted")
+			f.Refuse("state", "must be running, paused or halted")
 		}
 		return fields{"state": state}
 	}, d.showExperiment)
 }
 
 func (d *dashboard) setTraffic(c echo.Context, key *access.Key) error {
-	return d.change(c, key, func(f *form) fields { return fields{"traffic_percent": f.requiredNumber("traffic_percent")} }, d.showExperiment)
+	return d.change(c, key, func(f *form.Form) fields { return fields{"traffic_percent": f.RequiredNumber("traffic_percent")} }, d.showExperiment)
 }
 
 // setChoice changes a field that is picked from a list.
 func (d *dashboard) setChoice(name string) Handler {
 	return func(c echo.Context, key *access.Key) error {
-		return d.change(c, key, func(f *form) fields {
-			if f.text(name) == "" {
+		return d.change(c, key, func(f *form.Form) fields {
+			if f.Text(name) == "" {
 				// A patch would take an empty value for the default.
-				f.refuse(name, "is required")
+				f.Refuse(name, "is required")
 			}
-			return fields{name: f.text(name)}
+			return fields{name: f.Text(name)}
 		}, d.showExperiment)
 	}
 }
@@ -99,10 +99,10 @@ func (d *dashboard) readChoices(c echo.Context) (choiceView, error) {
 }
 
 func (d *dashboard) stopPage(c echo.Context, key *access.Key) error {
-	return d.showStop(c, key, newForm(url.Values{}))
+	return d.showStop(c, key, form.Empty())
 }
 
-func (d *dashboard) showStop(c echo.Context, key *access.Key, f *form) error {
+func (d *dashboard) showStop(c echo.Context, key *access.Key, f *form.Form) error {
 	view, err := d.readChoices(c)
 	if err != nil {
 		return err
@@ -112,22 +112,22 @@ func (d *dashboard) showStop(c echo.Context, key *access.Key, f *form) error {
 	if view.Verdict.State.Ships() {
 		proven = *view.Verdict.Leader
 	}
-	f.values.Set("shipped_arm", cmp.Or(f.values.Get("shipped_arm"), view.ShippedArm, proven))
-	if !f.values.Has("rollout_percent") {
-		f.values.Set("rollout_percent", exact(view.Rollout()))
-		f.values.Set("decision", view.Decision)
+	f.Values.Set("shipped_arm", cmp.Or(f.Values.Get("shipped_arm"), view.ShippedArm, proven))
+	if !f.Values.Has("rollout_percent") {
+		f.Values.Set("rollout_percent", exact(view.Rollout()))
+		f.Values.Set("decision", view.Decision)
 		if view.ShipBySegment {
-			f.values.Set("ship_by_segment", "true")
+			f.Values.Set("ship_by_segment", "true")
 		}
 	}
 	return page{Template: "stop", Title: "Stop " + view.Key, Section: "experiments", Form: f, Body: view}.show(c, key)
 }
 
 func (d *dashboard) stop(c echo.Context, key *access.Key) error {
-	return d.change(c, key, func(f *form) fields {
-		changes := fields{"state": experiment.Stopped, "shipped_arm": f.values.Get("shipped_arm"), "decision": f.text("decision"), "rollout_percent": nil}
-		changes["ship_by_segment"] = f.text("ship_by_segment") != ""
-		if percent := f.number("rollout_percent"); experiment.SettingOr(percent, 100) != 100 {
+	return d.change(c, key, func(f *form.Form) fields {
+		changes := fields{"state": experiment.Stopped, "shipped_arm": f.Values.Get("shipped_arm"), "decision": f.Text("decision"), "rollout_percent": nil}
+		changes["ship_by_segment"] = f.Text("ship_by_segment") != ""
+		if percent := f.Number("rollout_percent"); experiment.SettingOr(percent, 100) != 100 {
 			changes["rollout_percent"] = percent
 		}
 		return changes
@@ -135,10 +135,10 @@ func (d *dashboard) stop(c echo.Context, key *access.Key) error {
 }
 
 func (d *dashboard) retirePage(c echo.Context, key *access.Key) error {
-	return d.showRetire(c, key, newForm(url.Values{}))
+	return d.showRetire(c, key, form.Empty())
 }
 
-func (d *dashboard) showRetire(c echo.Context, key *access.Key, f *form) error {
+func (d *dashboard) showRetire(c echo.Context, key *access.Key, f *form.Form) error {
 	view, err := d.readChoices(c)
 	if err != nil {
 		return err
@@ -159,26 +159,26 @@ func (d *dashboard) retire(c echo.Context, key *access.Key) error {
 	if err != nil {
 		return err
 	}
-	return d.change(c, key, func(f *form) fields {
-		chosen := f.values.Get("arms")
+	return d.change(c, key, func(f *form.Form) fields {
+		chosen := f.Values.Get("arms")
 		switch {
 		case e.State == experiment.Draft:
 			// In a draft, a patch of the arms would replace them all.
-			f.refuse("arms", "an arm can be retired once the experiment has started")
+			f.Refuse("arms", "an arm can be retired once the experiment has started")
 		case chosen == "":
-			f.refuse("arms", "choose the arm to retire")
+			f.Refuse("arms", "choose the arm to retire")
 		case len(experiment.ActiveArms(e.ServedArms())) <= 2:
-			f.refuse("arms", "this is the last arm beside the control, and nothing would be left to test; add an arm first, or halt or stop the experiment")
+			f.Refuse("arms", "this is the last arm beside the control, and nothing would be left to test; add an arm first, or halt or stop the experiment")
 		}
 		return fields{"arms": []fields{{"key": chosen, "retired": true}}}
 	}, d.showRetire)
 }
 
 func (d *dashboard) deletePage(c echo.Context, key *access.Key) error {
-	return d.showDelete(c, key, newForm(url.Values{}))
+	return d.showDelete(c, key, form.Empty())
 }
 
-func (d *dashboard) showDelete(c echo.Context, key *access.Key, f *form) error {
+func (d *dashboard) showDelete(c echo.Context, key *access.Key, f *form.Form) error {
 	view, err := d.summarize(c.Request().Context(), c.Param("key"))
 	if err != nil {
 		return err
@@ -191,13 +191,22 @@ func (d *dashboard) delete(c echo.Context, key *access.Key) error {
 	if err != nil {
 		return err
 	}
-	if f.text("key") != c.Param("key") {
-		f.refuse("key", "must be "+c.Param("key")+", to confirm")
-	} else if err := f.absorb(d.Service.Delete(c.Request().Context(), key.Actor(), c.Param("key"))); err != nil {
+	if f.Text("key") != c.Param("key") {
+		f.Refuse("key", "must be "+c.Param("key")+", to confirm")
+	} else if err := f.Absorb(d.Service.Delete(c.Request().Context(), key.Actor(), c.Param("key"))); err != nil {
 		return err
 	}
-	if f.failed() {
+	if f.Failed() {
 		return d.showDelete(c, key, f)
 	}
 	return seeOther(c, "")
+}
+
+func (d *dashboard) setRollout(c echo.Context, key *access.Key) error {
+	return d.change(c, key, func(f *form.Form) fields {
+		if f.Text("roll_back") != "" {
+			return fields{"rollout_percent": 0}
+		}
+		return fields{"rollout_percent": f.RequiredNumber("rollout_percent")}
+	}, d.showExperiment)
 }

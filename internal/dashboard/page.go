@@ -12,10 +12,14 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/labstack/echo/v4"
 
+	"temper/internal/dashboard/form"
+	"temper/internal/dashboard/results"
 	"temper/internal/storage/access"
 )
 
@@ -24,7 +28,7 @@ var files embed.FS
 
 // templates holds each page by its file's name, joined with the layout and the shared parts.
 var templates = sync.OnceValue(func() map[string]*template.Template {
-	shared := template.Must(template.New("").Funcs(formats).Funcs(template.FuncMap{"static": staticPath}).ParseFS(files, "templates/shared/*.html"))
+	shared := template.Must(template.New("").Funcs(formats).Funcs(results.Formats).ParseFS(files, "templates/shared/*.html"))
 	pages := map[string]*template.Template{}
 	names, _ := fs.Glob(files, "templates/*.html") // the pattern is well formed
 	for _, name := range names {
@@ -65,7 +69,7 @@ type page struct {
 	Refresh string
 	// Revisited lets Back show the page as it was left, where a browser would otherwise ask to send a form again.
 	Revisited bool
-	Form      *form
+	Form      *form.Form
 	Body      any
 
 	// Key and Admin are set by show.
@@ -78,7 +82,7 @@ func (p page) show(c echo.Context, key *access.Key) error {
 	if p.Revisited {
 		c.Response().Header().Set(echo.HeaderCacheControl, "private, no-cache")
 	}
-	if p.Form != nil && p.Form.failed() && p.Status == 0 {
+	if p.Form != nil && p.Form.Failed() && p.Status == 0 {
 		p.Status = http.StatusUnprocessableEntity
 	}
 	var html bytes.Buffer
@@ -118,4 +122,30 @@ func readPage[T any](c echo.Context, list func(skip, limit int) ([]T, error)) (p
 		p.Previous = link(p.Number - 1)
 	}
 	return p, err
+}
+
+var errBadForm = refusal{http.StatusBadRequest, "The form could not be read. Reload the page and send it again."}
+
+func (d *dashboard) readForm(c echo.Context) (*form.Form, error) {
+	if f, read := c.Get(formEntry).(*form.Form); read {
+		return f, nil
+	}
+	body, err := d.ReadForm(c, c.Get(signedInEntry) != nil)
+	if err != nil {
+		return nil, err
+	}
+	values, err := url.ParseQuery(string(body))
+	if err != nil {
+		return nil, errBadForm
+	}
+	for name := range values {
+		if !utf8.ValidString(values.Get(name)) {
+			return nil, errBadForm
+		}
+		// Browsers send every line break so.
+		values.Set(name, strings.ReplaceAll(values.Get(name), "\r\n", "\n"))
+	}
+	f := form.New(values)
+	c.Set(formEntry, f)
+	return f, nil
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"temper/internal/dashboard/form"
 	"temper/internal/service"
 	"temper/internal/storage"
 	"temper/internal/storage/access"
@@ -27,7 +28,7 @@ const (
 	signInTimeout = 10 * time.Second
 
 	// These name what is kept in a request's context.
-	signedInMark, newTokenMark, formMark = "signed in", "new token", "form"
+	signedInEntry, newTokenEntry, formEntry = "signed in", "new token", "form"
 )
 
 // ownPath matches what may follow root in the address that signing in returns to.
@@ -41,7 +42,7 @@ func SignInLink(ctx context.Context, s *service.Service, keyID int32) (string, e
 
 // sessionToken is empty for a request that has no cookie and has opened no session.
 func sessionToken(c echo.Context) string {
-	if token, ok := c.Get(newTokenMark).(string); ok {
+	if token, ok := c.Get(newTokenEntry).(string); ok {
 		return token
 	}
 	if cookies := c.Request().CookiesNamed(sessionCookie); len(cookies) > 0 {
@@ -56,7 +57,7 @@ func (d *dashboard) signedInKey(c echo.Context) (*access.Key, error) {
 	defer cancel()
 	if token := sessionToken(c); token != "" {
 		if key, err := d.Service.Access.SessionKey(ctx, cookieKind+token, d.Service.Clock()); err == nil {
-			c.Set(signedInMark, true)
+			c.Set(signedInEntry, true)
 			return &key, nil
 		} else if !errors.Is(err, storage.ErrNotFound) {
 			return nil, err
@@ -79,18 +80,18 @@ func (d *dashboard) signInMidForm(ctx context.Context, c echo.Context) (*access.
 	if err != nil {
 		return nil, err
 	}
-	f := newForm(url.Values{})
-	if secret := typed.text(field); secret != "" {
-		typed.values.Del(field)
+	f := form.Empty()
+	if secret := typed.Text(field); secret != "" {
+		typed.Values.Del(field)
 		if key, err := d.keyOf(ctx, f, field, secret); err != nil {
 			return nil, err
 		} else if key != nil {
 			return key, d.openSession(c, *key)
 		}
 	}
-	typed.values.Del(field)
-	f.focus = field
-	return nil, page{Template: "sign-in", Title: "Sign in", Status: http.StatusUnauthorized, Form: f, Body: interrupted{c.Request().URL.EscapedPath(), typed.values}}.show(c, nil)
+	typed.Values.Del(field)
+	f.Focus = field
+	return nil, page{Template: "sign-in", Title: "Sign in", Status: http.StatusUnauthorized, Form: f, Body: interrupted{c.Request().URL.EscapedPath(), typed.Values}}.show(c, nil)
 }
 
 // interrupted is a form that was sent after its session had ended.
@@ -100,15 +101,15 @@ type interrupted struct {
 }
 
 // keyOf gives the key of a secret if it may sign in, and otherwise refuses the field.
-func (d *dashboard) keyOf(ctx context.Context, f *form, field, secret string) (*access.Key, error) {
+func (d *dashboard) keyOf(ctx context.Context, f *form.Form, field, secret string) (*access.Key, error) {
 	key, err := d.Service.Access.ActiveKey(ctx, secret)
 	switch {
 	case errors.Is(err, storage.ErrNotFound):
-		f.refuse(field, "This key is unknown or revoked.")
+		f.Refuse(field, "This key is unknown or revoked.")
 	case err != nil:
 		return nil, err
 	case key.Role != access.Admin && key.Role != access.Analyst:
-		f.refuse(field, "This is a "+string(key.Role)+" key. Sign in with an admin or analyst key.")
+		f.Refuse(field, "This is a "+string(key.Role)+" key. Sign in with an admin or analyst key.")
 	default:
 		return &key, nil
 	}
@@ -116,11 +117,11 @@ func (d *dashboard) keyOf(ctx context.Context, f *form, field, secret string) (*
 }
 
 func (d *dashboard) signInPage(c echo.Context, _ *access.Key) error {
-	return showSignIn(c, newForm(url.Values{"next": {c.QueryParam("next")}}))
+	return showSignIn(c, form.New(url.Values{"next": {c.QueryParam("next")}}))
 }
 
-func showSignIn(c echo.Context, f *form) error {
-	f.focus = "key"
+func showSignIn(c echo.Context, f *form.Form) error {
+	f.Focus = "key"
 	return page{Template: "sign-in", Title: "Sign in", Form: f}.show(c, nil)
 }
 
@@ -129,21 +130,21 @@ func (d *dashboard) signIn(c echo.Context, _ *access.Key) error {
 	if err != nil {
 		return err
 	}
-	if key, err := d.keyOf(c.Request().Context(), f, "key", f.text("key")); err != nil {
+	if key, err := d.keyOf(c.Request().Context(), f, "key", f.Text("key")); err != nil {
 		return err
 	} else if key != nil {
-		return d.enter(c, *key, f.text("next"))
+		return d.enter(c, *key, f.Text("next"))
 	}
 	// A secret is the one thing typed that is not sent back.
-	f.values.Del("key")
+	f.Values.Del("key")
 	return showSignIn(c, f)
 }
 
 func (d *dashboard) enterByLink(c echo.Context, _ *access.Key) error {
 	key, err := d.Service.Access.SessionKey(c.Request().Context(), linkKind+c.QueryParam("token"), d.Service.Clock())
 	if errors.Is(err, storage.ErrNotFound) {
-		f := newForm(url.Values{})
-		f.refuse("key", "The link has expired. Sign in with a key.")
+		f := form.Empty()
+		f.Refuse("key", "The link has expired. Sign in with a key.")
 		return showSignIn(c, f)
 	} else if err != nil {
 		return err
@@ -157,7 +158,7 @@ func (d *dashboard) openSession(c echo.Context, key access.Key) error {
 		return err
 	}
 	setSessionCookie(c, token, int(sessionLife.Seconds()))
-	c.Set(newTokenMark, token)
+	c.Set(newTokenEntry, token)
 	return nil
 }
 
@@ -189,4 +190,12 @@ func setSessionCookie(c echo.Context, token string, seconds int) {
 func overTLS(c echo.Context) bool {
 	header := c.Request().Header
 	return c.IsTLS() || strings.HasPrefix(header.Get(echo.HeaderXForwardedProto), "https") || strings.HasPrefix(header.Get(echo.HeaderOrigin), "https://")
+}
+
+// Origin is the address at which the reader reached this server.
+func Origin(c echo.Context) string {
+	if overTLS(c) {
+		return "https://" + c.Request().Host
+	}
+	return "http://" + c.Request().Host
 }

@@ -51,24 +51,3 @@ func arrived(what string, names []string) string {
 	}
 	return what + " that have arrived: " + strings.Join(names, ", ") + "."
 }
-
-// Suggesting offers the names of one of the page's lists as a person types.
-func (f field) Suggesting(list string) field {
-	f.List = list
-	return f
-}
-
-// names reads a list with commas between.
-func (f *form) names(field string) (names []string) {
-	for name := range strings.SplitSeq(f.text(field), ",") {
-		if name = strings.TrimSpace(name); name != "" {
-			names = append(names, name)
-		}
-	}
-	return names
-}
-
-// span is zero for an empty field.
-func (f *form) span(field string) experiment.Duration {
-	return experiment.SettingOr(f.duration(field), 0)
-}

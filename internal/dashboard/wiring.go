@@ -6,7 +6,6 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/labstack/echo/v4"
 
 	"temper/internal/clients/webclient"
 	"temper/internal/experiment"
@@ -15,25 +14,13 @@ import (
 // wiring is code to paste, for a page and for a server.
 type wiring struct{ Page, Curl string }
 
-// Origin is the address at which the reader reached this server.
-func Origin(c echo.Context) string {
-	if overTLS(c) {
-		return "https://" + c.Request().Host
-	}
-	return "http://" + c.Request().Host
-}
-
-func wire(e experiment.Experiment, origin string) wiring {
-	return wiring{Page: pageSnippet(e, origin), Curl: curlSnippet(e, origin)}
-}
-
 func pageSnippet(e experiment.Experiment, origin string) string {
 	fallback := ""
 	if control := e.ServedArms()[e.DefaultArm()].Value.Clone(); control.Format(jsontext.EscapeForHTML(true), jsontext.SpaceAfterColon(true), jsontext.SpaceAfterComma(true)) == nil {
 		fallback = ", " + string(control)
 	}
 	details := ""
-	if !e.Type.Converts() && e.Type != experiment.Count {
+	if e.Metrics()[0].Type == experiment.Value {
 		details = ", { value: 19.99 }"
 	}
 	lines := []string{
@@ -64,7 +51,7 @@ func curlSnippet(e experiment.Experiment, origin string) string {
 		events = append(events, fmt.Sprintf(`{"id": "seen-1", "unit": "user-42", "name": %s}`, quoted(e.Trigger)))
 	}
 	value := ""
-	if !e.Type.Converts() && e.Type != experiment.Count {
+	if e.Metrics()[0].Type == experiment.Value {
 		value = `, "value": 19.99`
 	}
 	events = append(events, fmt.Sprintf(`{"id": "event-1", "unit": "user-42", "name": %s%s}`, quoted(e.Metric), value))

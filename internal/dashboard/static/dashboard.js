@@ -2,7 +2,7 @@
 // the plan while a form is filled in, and copies snippets.
 
 const refreshEvery = 5000;
-const refreshPatience = 30000;
+const refreshTimeout = 30000;
 const previewDelay = 400;
 
 /**
@@ -93,7 +93,7 @@ document.addEventListener("input", () => (typed = true));
 async function refresh(url) {
   if (!document.hidden) {
     try {
-      const { page, status } = await fetchPage(url, { signal: AbortSignal.timeout(refreshPatience) });
+      const { page, status } = await fetchPage(url, { signal: AbortSignal.timeout(refreshTimeout) });
       if (status >= 500) throw new Error(`status ${status}`);
       morph(main, part(page, "main"));
       connection.textContent = "";

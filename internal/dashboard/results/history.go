@@ -1,4 +1,4 @@
-package dashboard
+package results
 
 import (
 	"slices"
@@ -6,7 +6,6 @@ import (
 
 	"temper/internal/analysis"
 	"temper/internal/experiment"
-	"temper/internal/storage/experiments"
 )
 
 // historyPlots shows an experiment over time. A plot is nil where it would say nothing.
@@ -18,13 +17,14 @@ type historyPlots struct {
 	Uncoloured int
 }
 
-// course lists, oldest first, the days of imported units, then the stored history, and then the report.
-func course(imported []analysis.HistoryEntry, sample []experiments.HistoryEntry, report analysis.Report) (entries []analysis.HistoryEntry) {
+// until lists, oldest first, the days of imported units, then the stored history, and then the report.
+func (p Past) until(report analysis.Report) (entries []analysis.HistoryEntry) {
+	imported := p.ImportedDays
 	// With nothing but a file, the time since it ended would squeeze its days into a corner.
 	if n := len(imported); n > 1 && imported[n-1].Units == report.Units && len(imported[n-1].Arms) == len(report.Arms) {
 		return imported
 	}
-	for _, entry := range sample {
+	for _, entry := range p.Stored {
 		if entry.AsOf.Before(report.AsOf) && (entry.Units > 0 || len(imported) == 0) {
 			entries = append(entries, entry.HistoryEntry)
 		}
@@ -101,11 +101,11 @@ func plotSplit(entries []analysis.HistoryEntry, labels []armLabel, times axis) *
 
 // plotEstimates draws each arm's posterior mean, and the intervals of the control and the leader.
 func plotEstimates(entries []analysis.HistoryEntry, labels []armLabel, times axis, n notation) *chart {
-	type course struct{ mean, low, high []point }
-	courses := make([]course, len(labels))
+	type track struct{ mean, low, high []point }
+	tracks := make([]track, len(labels))
 	var reach extent
 	for k, label := range labels {
-		c := &courses[k]
+		c := &tracks[k]
 		for _, entry := range entries {
 			if arm, at := entry.Arms[k], seconds(entry.AsOf); arm.Units > 0 && arm.Posterior != nil {
 				p := arm.Posterior
@@ -126,19 +126,16 @@ func plotEstimates(entries []analysis.HistoryEntry, labels []armLabel, times axi
 	if !reach.any {
 		return nil
 	}
-	if reach = reach.padded(0.15); n.percent {
-		reach.low, reach.high = max(reach.low, 0), min(reach.high, 1)
-	}
-	plot := &chart{Label: "Each arm's estimate over time", X: times, Y: numberAxis(reach, n).flipped()}
+	plot := &chart{Label: "Each arm's estimate over time", X: times, Y: numberAxis(reach.padded(0.15).clipped(n), n).flipped()}
 	for k, label := range labels {
 		if label.Control || label.Leader {
-			plot.area("band "+label.Colour, "", courses[k].high, courses[k].low)
+			plot.area("band "+label.Colour, "", tracks[k].high, tracks[k].low)
 		} else if label.Colour == "other" {
-			plot.line("other", label.Key, courses[k].mean...)
+			plot.line("other", label.Key, tracks[k].mean...)
 		}
 	}
 	for k, label := range labels {
-		if mean := courses[k].mean; label.Colour != "other" && len(mean) > 1 {
+		if mean := tracks[k].mean; label.Colour != "other" && len(mean) > 1 {
 			plot.line("patterned "+label.Colour, label.Key, mean...)
 			plot.tag(label, mean[len(mean)-1].y)
 		}

@@ -1,4 +1,4 @@
-package dashboard
+package results
 
 import (
 	"cmp"
@@ -16,14 +16,14 @@ type chart struct {
 	Label  string
 	X, Y   axis
 	Shapes []shape
-	Dots   []mark
+	Dots   []marker
 	// Tags name the lines, at the right edge.
-	Tags []mark
+	Tags []marker
 }
 
 type shape struct{ Class, Path, Title string }
 
-type mark struct {
+type marker struct {
 	X, Y        float64
 	Class, Text string
 }
@@ -64,6 +64,14 @@ func (e extent) padded(part float64) extent {
 		pad = cmp.Or(math.Abs(e.high)/10, 1)
 	}
 	return extent{e.low - pad, e.high + pad, true}
+}
+
+// clipped keeps a range of rates between 0 and 100%.
+func (e extent) clipped(n notation) extent {
+	if n.percent {
+		e.low, e.high = max(e.low, 0), min(e.high, 1)
+	}
+	return e
 }
 
 // numberAxis has a tick at each multiple of 1, 2 or 5 times a power of ten, and few enough for a phone.
@@ -171,7 +179,7 @@ func (c *chart) area(class, title string, upper, lower []point) {
 }
 
 func (c *chart) dot(class, title string, p point) {
-	c.Dots = append(c.Dots, mark{c.X.at(p.x), c.Y.at(p.y), class, title})
+	c.Dots = append(c.Dots, marker{c.X.at(p.x), c.Y.at(p.y), class, title})
 }
 
 // tagHeight is a tag's height, in percent of a plot's.
@@ -179,12 +187,12 @@ const tagHeight = 10
 
 // tag names a line at its height.
 func (c *chart) tag(arm armLabel, y float64) {
-	c.Tags = append(c.Tags, mark{X: 100, Y: min(max(c.Y.at(y), 0), 100), Class: arm.Colour, Text: fmt.Sprint(arm.Number)})
+	c.Tags = append(c.Tags, marker{X: 100, Y: min(max(c.Y.at(y), 0), 100), Class: arm.Colour, Text: fmt.Sprint(arm.Number)})
 }
 
 // spreadTags moves the tags apart where they would overlap, and keeps their order.
 func (c *chart) spreadTags() {
-	slices.SortStableFunc(c.Tags, func(a, b mark) int { return cmp.Compare(a.Y, b.Y) })
+	slices.SortStableFunc(c.Tags, func(a, b marker) int { return cmp.Compare(a.Y, b.Y) })
 	for i := 1; i < len(c.Tags); i++ {
 		c.Tags[i].Y = max(c.Tags[i].Y, c.Tags[i-1].Y+tagHeight)
 	}

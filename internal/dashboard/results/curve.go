@@ -1,4 +1,4 @@
-package dashboard
+package results
 
 import (
 	"cmp"
@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"temper/internal/analysis"
+	"temper/internal/analysis/prose"
 )
 
 // mostTickedLevels is how many levels can each have a label on a phone.
@@ -101,16 +102,14 @@ func plotCurve(metric string, curve analysis.FactorCurve, along axis, outcome no
 	if !reach.any {
 		return nil
 	}
-	if reach = reach.padded(0.1); outcome.percent {
-		reach.low, reach.high = max(reach.low, 0), min(reach.high, 1)
-	}
+	reach = reach.padded(0.1).clipped(outcome)
 	plot := &chart{Label: "The fitted " + metric + " along " + curve.Factor + ", over the observed means", X: along, Y: numberAxis(reach, outcome).flipped()}
 	plot.area("robust colour1", "", high, low)
 	plot.line("nominal", "", nominalLow...)
 	plot.line("nominal", "", nominalHigh...)
 	plot.line("colour1", "", mean...)
 	for _, level := range measured {
-		title := english.Sprintf("%s %s: %s from %d units", curve.Factor, figure(level.X), outcome.Of(*level.AdjustedMean), level.Units)
+		title := prose.Sprintf("%s %s: %s from %d units", curve.Factor, figure(level.X), outcome.Of(*level.AdjustedMean), level.Units)
 		plot.dot("ink", title, point{level.X, *level.AdjustedMean})
 	}
 	return plot

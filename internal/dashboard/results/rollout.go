@@ -1,11 +1,8 @@
-package dashboard
+package results
 
 import (
-	"github.com/labstack/echo/v4"
-
 	"temper/internal/analysis"
 	"temper/internal/experiment"
-	"temper/internal/storage/access"
 )
 
 // stageView has the figures of a rollout's latest stage.
@@ -33,13 +30,4 @@ func viewStage(e experiment.Experiment, rollout *analysis.Rollout) *stageView {
 		v.Metrics = append(v.Metrics, viewMetric(metric, labels, []int{0, 1}))
 	}
 	return v
-}
-
-func (d *dashboard) setRollout(c echo.Context, key *access.Key) error {
-	return d.change(c, key, func(f *form) fields {
-		if f.text("roll_back") != "" {
-			return fields{"rollout_percent": 0}
-		}
-		return fields{"rollout_percent": f.requiredNumber("rollout_percent")}
-	}, d.showExperiment)
 }

@@ -1,4 +1,4 @@
-package dashboard
+package form
 
 import (
 	"fmt"
@@ -17,8 +17,11 @@ import (
 // blankChoices holds the defaults that the form offers as an empty choice.
 var blankChoices = map[string]string{"source": "any", "missing": "zero", "adjust": "true"}
 
-// formOf fills the form from a definition. Fields bear the API's names, so most need no line here.
-func formOf(d experiment.Definition) url.Values {
+// Of gives the form of a stored definition.
+func Of(d experiment.Definition) *Form { return New(valuesOf(d)) }
+
+// valuesOf needs no line for most fields, since they bear the API's names.
+func valuesOf(d experiment.Definition) url.Values {
 	values, testers, control := url.Values{}, d.Testers, d.Control
 	d.Testers, d.Control, d.State = nil, nil, ""
 	text, _ := json.Marshal(d) // it was decoded from JSON
@@ -38,7 +41,7 @@ func formOf(d experiment.Definition) url.Values {
 	for i, factor := range d.Factors {
 		at := factorRows.prefix(i)
 		if x, named := control[factor.Name]; named {
-			values.Set(at+"control", exact(x))
+			values.Set(at+"control", strconv.FormatFloat(x, 'f', -1, 64))
 		}
 		for _, derived := range []string{"min", "max", "levels"} {
 			if len(factor.Values) > 0 {
@@ -87,22 +90,4 @@ func scalar(value jsontext.Value) (text string) {
 		return string(value)
 	}
 	return text
-}
-
-var testerRows = rowList{"testers", []string{"unit", "arm"}, 1, experiment.MaxTesters}
-
-// readParticipants reads the group and the testers.
-func readParticipants(f *form, d *experiment.Definition) {
-	if f.text("group.key")+f.text("group.from")+f.text("group.to") != "" {
-		d.Group = &experiment.Group{Key: f.text("group.key"), From: f.requiredNumber("group.from"), To: f.requiredNumber("group.to")}
-	}
-	d.Testers = map[string]string{}
-	for _, at := range testerRows.compact(f) {
-		for _, column := range testerRows.columns {
-			if f.text(at+column) == "" {
-				f.refuse(at+column, "is required")
-			}
-		}
-		d.Testers[f.text(at+"unit")] = f.text(at + "arm")
-	}
 }

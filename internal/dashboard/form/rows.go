@@ -1,4 +1,4 @@
-package dashboard
+package form
 
 import (
 	"fmt"
@@ -19,18 +19,18 @@ func (l rowList) prefix(row int) string { return fmt.Sprintf("%s[%d].", l.name, 
 
 // compact drops the rows that were left empty, so that a row's place is the one
 // that an error names. It gives the prefixes of the rest.
-func (l rowList) compact(f *form) (prefixes []string) {
+func (l rowList) compact(f *Form) (prefixes []string) {
 	for row := range l.most {
 		from, to := l.prefix(row), l.prefix(len(prefixes))
-		if !slices.ContainsFunc(l.columns, func(column string) bool { return f.text(from+column) != "" }) {
-			f.values.Del(from + wasColumn)
+		if !slices.ContainsFunc(l.columns, func(column string) bool { return f.Text(from+column) != "" }) {
+			f.Values.Del(from + wasColumn)
 			continue
 		}
 		prefixes = append(prefixes, to)
 		for _, column := range slices.Concat(l.columns, []string{wasColumn}) {
-			value := f.values.Get(from + column)
-			f.values.Del(from + column)
-			f.values.Set(to+column, value)
+			value := f.Values.Get(from + column)
+			f.Values.Del(from + column)
+			f.Values.Set(to+column, value)
 		}
 	}
 	return prefixes
@@ -43,21 +43,21 @@ type rows struct {
 }
 
 // shown gives the filled rows and then empty ones. It drops a row or adds one, if that was asked for.
-func (l rowList) shown(f *form) (r rows) {
+func (l rowList) shown(f *Form) (r rows) {
 	var sent int
 	for row := range l.most {
-		if at := l.prefix(row); at == f.text("remove") {
+		if at := l.prefix(row); at == f.Text("remove") {
 			for _, column := range l.columns {
-				f.values.Del(at + column)
+				f.Values.Del(at + column)
 			}
-		} else if f.values.Has(at + l.columns[0]) {
+		} else if f.Values.Has(at + l.columns[0]) {
 			sent++
 		}
 	}
 	filled := len(l.compact(f))
 	wanted := max(l.least, filled, sent)
 	if f.Adding() == l.name && filled < l.most {
-		wanted, f.focus = min(wanted+1, l.most), l.prefix(filled)+l.columns[0]
+		wanted, f.Focus = min(wanted+1, l.most), l.prefix(filled)+l.columns[0]
 	}
 	for row := range wanted {
 		r.Prefixes = append(r.Prefixes, l.prefix(row))
@@ -66,8 +66,8 @@ func (l rowList) shown(f *form) (r rows) {
 	return r
 }
 
-// reshaping says whether the form was sent only to add or remove a row.
-func (f *form) reshaping() bool { return f.Adding() != "" || f.text("remove") != "" }
+// Reshaping says whether the form was sent only to add or remove a row.
+func (f *Form) Reshaping() bool { return f.Adding() != "" || f.Text("remove") != "" }
 
 // rowEnd is what closes a row.
 type rowEnd struct {
@@ -76,6 +76,6 @@ type rowEnd struct {
 }
 
 // RowEnd describes the end of a row for the templates. A row can be removed unless its first field is frozen or it is the control.
-func (f *form) RowEnd(prefix, first string) rowEnd {
-	return rowEnd{prefix, f.text(prefix + wasColumn), !f.Frozen(prefix+first) && prefix != armRows.prefix(0)}
+func (f *Form) RowEnd(prefix, first string) rowEnd {
+	return rowEnd{prefix, f.Text(prefix + wasColumn), !f.Frozen(prefix+first) && prefix != armRows.prefix(0)}
 }

@@ -1,4 +1,4 @@
-package dashboard
+package results
 
 import (
 	"cmp"

@@ -1,0 +1,53 @@
+package dashboard
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/labstack/echo/v4"
+
+	"temper/internal/analysis/prose"
+	"temper/internal/experiment"
+	"temper/internal/storage/access"
+	"temper/internal/storage/ingest"
+)
+
+func (d *dashboard) changesPage(c echo.Context, key *access.Key) error {
+	entries, err := readPage(c, func(skip, limit int) ([]access.AuditEntry, error) {
+		return d.Service.Access.RecentAudit(c.Request().Context(), "", skip, limit)
+	})
+	if err != nil {
+		return err
+	}
+	return page{Template: "changes", Title: "Changes", Section: "changes", Body: entries}.show(c, key)
+}
+
+// describeChange says what an entry of the audit log did.
+func describeChange(entry access.AuditEntry) (string, error) {
+	subject, verb, _ := strings.Cut(entry.Action, ".")
+	switch subject {
+	case "experiment":
+		return experiment.DescribeAction(entry.Action, entry.Detail), nil
+	case "events":
+		var file ingest.ImportedEvents
+		err := json.Unmarshal(entry.Detail, &file)
+		return map[string]string{"import": "imported ", "unimport": "undid an import of "}[verb] + prose.Count(file.Accepted, "event"), err
+	case "webhook":
+		var hook struct {
+			Host string `json:"host"`
+		}
+		err := json.Unmarshal(entry.Detail, &hook)
+		return pastTense(verb) + " a webhook to " + hook.Host, err
+	case "key":
+		var key access.Key
+		err := json.Unmarshal(entry.Detail, &key)
+		if verb == "change" {
+			return "set the origins of the key " + key.Name + " to " + cmp.Or(strings.Join(key.Origins, ", "), "any"), err
+		}
+		return pastTense(verb) + " the " + string(key.Role) + " key " + key.Name, err
+	}
+	return pastTense(verb) + " a " + subject, nil
+}
+
+func pastTense(verb string) string { return strings.TrimSuffix(verb, "e") + "ed" }

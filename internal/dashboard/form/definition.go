@@ -1,0 +1,146 @@
+package form
+
+import (
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"temper/internal/experiment"
+)
+
+var (
+	armRows       = rowList{"arms", []string{"key", "value", "weight", "prior.a", "prior.b"}, 2, experiment.MaxArms}
+	factorRows    = rowList{"factors", []string{"name", "values", "min", "max", "levels", "control"}, 1, experiment.MaxFactors}
+	secondaryRows = rowList{"secondary_metrics", []string{"metric", "type", "direction", "cap", "guardrail", "max_harm", "name", "where", "per", "window", "delay"}, 1, experiment.MaxSecondaryMetrics}
+	testerRows    = rowList{"testers", []string{"unit", "arm"}, 1, experiment.MaxTesters}
+)
+
+// Lists holds the rows to show of each list in a definition.
+type Lists struct{ Arms, Factors, Secondary, Testers rows }
+
+// Lists gives those rows, after adding or removing the one that was asked for.
+func (f *Form) Lists() Lists {
+	return Lists{armRows.shown(f), factorRows.shown(f), secondaryRows.shown(f), testerRows.shown(f)}
+}
+
+// Definition reads the form of an experiment. It passes over the fields of the types that were not chosen, which the page hides.
+func (f *Form) Definition() experiment.Definition {
+	d := experiment.Definition{
+		Key: f.Text("key"), Description: f.Text("description"), State: experiment.State(f.Text("state")),
+		Metric: f.Text("metric"), Direction: experiment.Direction(f.Text("direction")), Trigger: f.Text("trigger"), Source: experiment.Source(f.Text("source")),
+		Model: experiment.Model{
+			Type: experiment.Type(f.Text("type")), Alpha: f.Number("alpha"), Rho: f.Number("rho"), Lambda: f.Number("lambda"), MinShare: f.Number("min_share"),
+		},
+		Horizon: f.wholeNumber("horizon"), MinDuration: f.duration("min_duration"), MinEffect: f.Number("min_effect"), TrafficPercent: f.Number("traffic_percent"),
+	}
+	if f.Text("adjust") == "false" {
+		d.Adjust = new(false)
+	}
+	d.Decision = f.Text("decision")
+	readParticipants(f, &d)
+	d.Where, d.Window, d.Delay = f.Text("where"), f.span("window"), f.span("delay")
+	d.Audience, d.Segments, d.Covariates = f.Text("audience"), experiment.SplitNames(f.Text("segments")), experiment.SplitNames(f.Text("covariates"))
+	if d.Type != "" && !d.Type.Converts() {
+		if d.Cap, d.Missing = f.cap("cap"), experiment.Missing(f.Text("missing")); d.Type != experiment.Count {
+			d.Currencies = f.rates("currencies")
+		}
+	}
+	if d.Type == experiment.Value || d.Type == experiment.Count {
+		d.Per = f.Text("per")
+	}
+	if d.Goal = experiment.Goal(f.Text("goal")); d.Type.OnPoints() {
+		readCurve(f, &d.Model)
+	} else {
+		d.Arms, d.Personalize = readArms(f, d.Type), f.Text("personalize") != ""
+	}
+	for _, at := range secondaryRows.compact(f) {
+		if f.Text(at+"guardrail") != "" && f.Text(at+"direction") == "" {
+			f.Refuse(at+"direction", "say which way is better, or the guardrail may guard the wrong way; for refunds or errors it is lower")
+		}
+		d.Secondary = append(d.Secondary, experiment.Metric{
+			Name: f.Text(at + "metric"), Type: experiment.Type(f.Text(at + "type")), Direction: experiment.Direction(f.Text(at + "direction")),
+			Cap: f.cap(at + "cap"), Guardrail: f.Text(at+"guardrail") != "", MaxHarm: f.Number(at + "max_harm"),
+			Label: f.Text(at + "name"), Where: f.Text(at + "where"), Per: f.Text(at + "per"), Window: f.span(at + "window"), Delay: f.span(at + "delay"),
+		})
+	}
+	return d
+}
+
+func readArms(f *Form, model experiment.Type) (arms []experiment.Arm) {
+	if f.Text("arms[0].key") == "" {
+		// Closing the gap would quietly make the next arm the control.
+		f.Values.Set("arms[0].key", "control")
+	}
+	for _, at := range armRows.compact(f) {
+		arm := experiment.Arm{Key: f.Text(at + "key"), Weight: f.Number(at + "weight")}
+		if value := jsontext.Value(f.Text(at + "value")); value.IsValid() {
+			arm.Value = value
+		} else if len(value) > 0 {
+			f.Refuse(at+"value", `must be JSON; put text in double quotes, like "Buy now"`)
+		}
+		if model != experiment.Value && model != experiment.Count && f.Text(at+"prior.a")+f.Text(at+"prior.b") != "" {
+			arm.Prior = &experiment.BetaPrior{A: f.RequiredNumber(at + "prior.a"), B: f.RequiredNumber(at + "prior.b")}
+		}
+		arms = append(arms, arm)
+	}
+	if len(arms) == 1 {
+		f.Refuse("arms[1].key", "name an arm to compare with the control")
+	}
+	return arms
+}
+
+// readCurve reads the fields of a linear or logistic experiment. Each factor's row also holds its part of the control.
+func readCurve(f *Form, m *experiment.Model) {
+	m.Terms, m.Control = experiment.Terms(f.Text("terms")), map[string]float64{}
+	if m.Type == experiment.Logistic {
+		m.Payoff = f.Text("payoff")
+	} else if m.Terms == "" {
+		// People ask for a linear curve to find its peak. A logistic one gets its peak from the payoff.
+		m.Terms = experiment.QuadraticTerms
+	}
+	for _, at := range factorRows.compact(f) {
+		factor := experiment.Factor{Name: f.Text(at + "name"), Values: readValues(f, at+"values")}
+		if f.Text(at+"values") == "" || f.Text(at+"min")+f.Text(at+"max") != "" {
+			factor.Min, factor.Max = f.RequiredNumber(at+"min"), f.RequiredNumber(at+"max")
+		}
+		if levels := f.wholeNumber(at + "levels"); levels != nil {
+			factor.Levels = int(*levels)
+		}
+		if f.Text(at+"control") == "" {
+			f.Refuse(at+"control", "is required: it is what everyone outside the experiment gets")
+		} else {
+			m.Control[factor.Name] = f.RequiredNumber(at + "control")
+		}
+		m.Factors = append(m.Factors, factor)
+	}
+	if len(m.Factors) == 0 {
+		f.Refuse("factors[0].name", "name the number to vary")
+	}
+}
+
+// readValues reads a list such as "19.99, 24.99". It refuses a comma between two digits, which may be a decimal point or mark thousands.
+func readValues(f *Form, field string) (values []float64) {
+	for _, word := range strings.Fields(f.Text(field)) {
+		x, ok := parseFinite(strings.TrimSuffix(word, ","))
+		if values = append(values, x); !ok {
+			f.Refuse(field, "must list numbers with a space after each comma, such as 19.99, 24.99")
+		}
+	}
+	return values
+}
+
+// readParticipants reads the group and the testers.
+func readParticipants(f *Form, d *experiment.Definition) {
+	if f.Text("group.key")+f.Text("group.from")+f.Text("group.to") != "" {
+		d.Group = &experiment.Group{Key: f.Text("group.key"), From: f.RequiredNumber("group.from"), To: f.RequiredNumber("group.to")}
+	}
+	d.Testers = map[string]string{}
+	for _, at := range testerRows.compact(f) {
+		for _, column := range testerRows.columns {
+			if f.Text(at+column) == "" {
+				f.Refuse(at+column, "is required")
+			}
+		}
+		d.Testers[f.Text(at+"unit")] = f.Text(at + "arm")
+	}
+}

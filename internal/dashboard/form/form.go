@@ -1,0 +1,160 @@
+// Package form reads what people type into the dashboard, and describes its fields for the templates.
+package form
+
+import (
+	"errors"
+	"math"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"temper/internal/experiment"
+)
+
+// Form is what a person typed, and what is wrong with it. Its fields bear the
+// API's names, so that the service's refusals find their place.
+type Form struct {
+	Values url.Values
+	Errors []experiment.FieldError
+	// Focus names the field to start in, when none is wrong.
+	Focus string
+	// FrozenFields lists the fields that cannot change, as experiment.Definition.Frozen does.
+	FrozenFields []string
+}
+
+// New gives a form that is filled in.
+func New(values url.Values) *Form { return &Form{Values: values} }
+
+// Empty gives a form with nothing typed.
+func Empty() *Form { return New(url.Values{}) }
+
+// Failed says whether any field was refused.
+func (f *Form) Failed() bool { return len(f.Errors) > 0 }
+
+// Refuse notes what is wrong with a field, or with the whole form if field is empty. A field keeps its first error.
+func (f *Form) Refuse(field, detail string) {
+	if f.errorOf(field) == "" {
+		f.Errors = append(f.Errors, experiment.FieldError{Field: field, Detail: detail})
+	}
+}
+
+// Absorb puts a refused input beside its field, and gives back any other error.
+func (f *Form) Absorb(err error) error {
+	if refused, ok := errors.AsType[*experiment.FieldError](err); ok {
+		f.Refuse(refused.Field, refused.Detail)
+		return nil
+	}
+	return err
+}
+
+func (f *Form) errorOf(field string) string {
+	if at := slices.IndexFunc(f.Errors, func(e experiment.FieldError) bool { return e.Field == field }); at >= 0 {
+		return f.Errors[at].Detail
+	}
+	return ""
+}
+
+// Text gives a field without the spaces around it.
+func (f *Form) Text(field string) string { return strings.TrimSpace(f.Values.Get(field)) }
+
+// Number is nil for an empty field, and for one that it refuses.
+func (f *Form) Number(field string) *float64 {
+	if f.Text(field) == "" {
+		return nil
+	}
+	text, percent := strings.CutSuffix(f.Text(field), "%")
+	text = ungrouped(strings.TrimSpace(text))
+	name := field[strings.LastIndexByte(field, '.')+1:]
+	if percent && slices.Contains(fractionFields, name) {
+		text, percent = text+"e-2", false
+	}
+	x, ok := parseFinite(text)
+	if !ok || percent && !slices.Contains(percentFields, name) {
+		f.Refuse(field, "must be a number, such as 12 or 0.5")
+		return nil
+	}
+	return &x
+}
+
+// parseFinite refuses NaN and the infinities, which JSON, and so a definition, cannot hold.
+func parseFinite(text string) (x float64, ok bool) {
+	x, err := strconv.ParseFloat(text, 64)
+	return x, err == nil && !math.IsNaN(x) && !math.IsInf(x, 0)
+}
+
+// ungrouped takes the commas or spaces out of a number such as 1,000,000.
+func ungrouped(text string) string {
+	if groupedDigits.MatchString(text) {
+		return strings.NewReplacer(",", "", " ", "").Replace(text)
+	}
+	return text
+}
+
+var (
+	groupedDigits = regexp.MustCompile(`^-?[1-9]\d{0,2}([, ]\d{3})+(\.\d+)?$`)
+	// Both kinds of field take a percent sign. In the first it changes nothing, and in the second 5% is 0.05.
+	percentFields  = []string{"traffic_percent", "rollout_percent", "rate", "lift", "from", "to"}
+	fractionFields = []string{"min_effect", "min_share", "max_harm", "weight"}
+)
+
+// RequiredNumber also refuses an empty field.
+func (f *Form) RequiredNumber(field string) float64 {
+	if x := f.Number(field); x != nil {
+		return *x
+	}
+	f.Refuse(field, "is required")
+	return 0
+}
+
+func (f *Form) wholeNumber(field string) *int64 {
+	x := f.Number(field)
+	if x != nil && (*x != math.Trunc(*x) || math.Abs(*x) > 1e15) {
+		f.Refuse(field, "must be a whole number")
+	} else if x != nil {
+		return new(int64(*x))
+	}
+	return nil
+}
+
+func (f *Form) duration(field string) *experiment.Duration {
+	if f.Text(field) == "" {
+		return nil
+	}
+	span := new(experiment.Duration)
+	if err := span.UnmarshalText([]byte(f.Text(field))); err != nil {
+		f.Refuse(field, err.Error())
+		return nil
+	}
+	return span
+}
+
+func (f *Form) cap(field string) *experiment.Cap {
+	if f.Text(field) == "" {
+		return nil
+	}
+	limit, err := experiment.ParseCap(ungrouped(strings.ToLower(f.Text(field))))
+	if err != nil {
+		f.Refuse(field, err.Error())
+	}
+	return &limit
+}
+
+// rates reads a list such as "EUR 1, SEK 0.09".
+func (f *Form) rates(field string) map[string]float64 {
+	rates := map[string]float64{}
+	parts := strings.FieldsFunc(f.Text(field), func(r rune) bool { return strings.ContainsRune(" ,;:=", r) })
+	for pair := range slices.Chunk(parts, 2) {
+		rate, ok := parseFinite(pair[len(pair)-1])
+		if rates[strings.ToUpper(pair[0])] = rate; !ok || len(pair) < 2 {
+			f.Refuse(field, "must list currencies and their rates, such as EUR 1, SEK 0.09")
+		}
+	}
+	return rates
+}
+
+// span is zero for an empty field.
+func (f *Form) span(field string) experiment.Duration {
+	return experiment.SettingOr(f.duration(field), 0)
+}

@@ -1,0 +1,85 @@
+package dashboard
+
+import (
+	"errors"
+	"io"
+	"mime"
+	"mime/multipart"
+	"unicode/utf8"
+
+	"github.com/labstack/echo/v4"
+
+	"temper/internal/dashboard/form"
+	"temper/internal/experiment"
+	"temper/internal/formats/csvimport"
+	"temper/internal/service"
+	"temper/internal/storage/ingest"
+)
+
+const (
+	// mostImportFields leaves room for a name and a role for each column of a wide file.
+	mostImportFields = 500
+	mostFieldBytes   = 16 << 10
+)
+
+// withFile streams a form's file to use, and puts a refusal in the form.
+func (d *dashboard) withFile(c echo.Context, use func(*form.Form, service.FileOptions, io.Reader) error) (*form.Form, error) {
+	body, err := d.Upload(c)
+	if err != nil {
+		return nil, err
+	}
+	f, file, err := readUpToFile(c.Request().Header.Get(echo.HeaderContentType), body)
+	if err != nil {
+		return nil, err
+	}
+	if file.FileName() == "" {
+		f.Refuse("file", "choose a CSV file")
+		return f, nil
+	}
+	err = use(f, service.FileOptions{
+		File: file.FileName(), Unit: f.Text("unit"), Time: f.Text("time"), DateOrder: f.Text("date_order"), Decimal: f.Text("decimal"),
+		Repeat: ingest.Repeat(f.Text("repeat")), DryRun: f.Text("dry_run") != "",
+	}, wholePart{file})
+	// A browser shows no answer until it has sent the whole file.
+	_, _ = io.Copy(io.Discard, body)
+	if fault, ok := errors.AsType[*csvimport.Error](err); ok {
+		f.Refuse("file", fault.Error())
+		return f, nil
+	}
+	return f, f.Absorb(err)
+}
+
+// wholePart keeps a file that lacks its closing boundary from being taken for a fault in Postgres.
+type wholePart struct{ *multipart.Part }
+
+func (p wholePart) Read(into []byte) (int, error) {
+	n, err := p.Part.Read(into)
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		err = experiment.Invalid("file", "the file broke off; send it again")
+	}
+	return n, err
+}
+
+// readUpToFile leaves the file to be streamed. Browsers send a form's fields in order, and the page puts the file last.
+func readUpToFile(contentType string, body io.Reader) (*form.Form, *multipart.Part, error) {
+	_, parameters, err := mime.ParseMediaType(contentType)
+	if err != nil {
+		return nil, nil, errBadForm
+	}
+	f, parts := form.Empty(), multipart.NewReader(body, parameters["boundary"])
+	for range mostImportFields {
+		part, err := parts.NextPart()
+		if err != nil {
+			break
+		}
+		if part.FormName() == "file" {
+			return f, part, nil
+		}
+		value, err := io.ReadAll(io.LimitReader(part, mostFieldBytes))
+		if err != nil || !utf8.Valid(value) {
+			break
+		}
+		f.Values.Set(part.FormName(), string(value))
+	}
+	return nil, nil, errBadForm
+}
