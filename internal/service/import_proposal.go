@@ -55,6 +55,8 @@ var (
 	controlNames = patterns(`control|ctrl|baseline|original|default|holdout`, `^(no|none|off|old|false)([^a-z]|$)`)
 )
 
+var wholeNumber = regexp.MustCompile(`^\d[\d,. ]*$`)
+
 func patterns(texts ...string) (all []*regexp.Regexp) {
 	for _, text := range texts {
 		all = append(all, regexp.MustCompile(`(?i)`+text))
@@ -99,7 +101,9 @@ func Propose(survey *csvimport.Survey) (o ImportOptions) {
 		return !p.Conversions && int64(len(p.Values)) >= min(csvimport.SurveyedValues, survey.Rows/2)
 	})
 	if o.Unit == "" && survey.Rows > 0 {
-		o.Units = take(countNames, false, func(p profile) bool { return p.Whole && !p.Conversions })
+		// One spoilt cell must get the file refused, and not have each row of counts pass for one unit.
+		spoilt := func(p profile) bool { return !p.Numbers && slices.ContainsFunc(p.Values, wholeNumber.MatchString) }
+		o.Units = take(countNames, false, func(p profile) bool { return p.Whole && !p.Conversions || spoilt(p) })
 	}
 	// Files tend to give what was known of a unit before its arm, and what it did after.
 	place := func(name string) int {
