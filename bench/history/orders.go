@@ -44,6 +44,8 @@ func readOrders(path, unit, at, value string) (*shop, error) {
 			break
 		} else if err != nil {
 			return nil, err
+		} else if row.NoArm {
+			continue // a guest's order belongs to no known customer
 		}
 		id := "customer-" + row.Arm
 		s.orders[id] = append(s.orders[id], counting.Event{Unit: id, ID: strconv.Itoa(row.Line), Name: definition.Metric, Value: &row.Outcome, Time: row.Time})
