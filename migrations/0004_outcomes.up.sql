@@ -234,8 +234,9 @@ ALTER TABLE events
 
 DO $$ BEGIN IF EXISTS (SELECT FROM experiments) THEN RAISE NOTICE 'step 5 of 5: marking every unit for the worker'; END IF; END $$;
 
+-- Citus gives each of its shards a range of the same hash, so the units of one of these lie together there.
 CREATE FUNCTION shard_of(unit text) RETURNS integer LANGUAGE sql IMMUTABLE PARALLEL SAFE
-AS $$ SELECT (hashtextextended(unit, 0) & 15)::integer $$;
+AS $$ SELECT (hashtext(unit) >> 28) + 8 $$;
 
 -- Returns once all that was committed before the call can be read. On one server that is at once.
 -- Across a cluster a commit shows on the coordinator first, so `allocator distribute` replaces this.

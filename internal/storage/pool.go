@@ -57,7 +57,17 @@ type settings string
 func newSettings(schema string) settings {
 	s := settings(`SELECT set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), %s)`)
 	return s.with("search_path", quote(schema)).with("enable_seqscan", "off").with("enable_bitmapscan", "off").
-		with("jit", "off").with("max_parallel_workers_per_gather", "0")
+		with("jit", "off").with("max_parallel_workers_per_gather", "0").onCitus()
+}
+
+// onCitus adds the settings that a cluster needs. Plain Postgres ignores them.
+func (s settings) onCitus() settings {
+	// With one connection to each node, a snapshot covers all of that node's shards.
+	return s.with("citus.max_adaptive_executor_pool_size", "1").
+		// An insert takes a connection for each shard all the same, and opening one costs more than the insert.
+		with("citus.max_cached_conns_per_worker", "16").
+		// Otherwise writes to several shards take turns, and all wait for an import or a deletion.
+		with("citus.enable_deadlock_prevention", "off")
 }
 
 func (s settings) with(name, value string) settings {
