@@ -6,8 +6,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/jackc/pgx/v5"
 )
 
 // reads works on a small experiment twice: beside another, and when that other has grown tenfold.
@@ -150,11 +148,9 @@ type process struct {
 }
 
 func (s *site) processorSeconds() map[process]float64 {
-	const ticksASecond, userTime, systemTime = 100, 13, 14
-	rows, _ := s.db.Query(s.ctx, `
+	pids := column[int](s, `
 		SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND backend_type = 'client backend' AND pid <> pg_backend_pid()`)
-	pids, err := pgx.CollectRows(rows, pgx.RowTo[int])
-	if !s.ok(err) {
+	if s.err != nil {
 		return nil
 	}
 	seconds := map[process]float64{{"allocator", s.allocator.PID()}: 0, {"worker", s.worker.PID()}: 0}
@@ -162,13 +158,7 @@ func (s *site) processorSeconds() map[process]float64 {
 		seconds[process{"postgres", pid}] = 0
 	}
 	for p := range seconds {
-		if fields := strings.Fields(s.proc(p.pid, "stat")); s.err == nil {
-			for _, field := range fields[userTime : systemTime+1] {
-				ticks, err := strconv.ParseFloat(field, 64)
-				s.ok(err)
-				seconds[p] += ticks / ticksASecond
-			}
-		}
+		seconds[p] = s.secondsIn(strings.Fields(s.proc(p.pid, "stat")))
 	}
 	return seconds
 }
@@ -194,4 +184,15 @@ func (s *site) disk() {
 			detail: fmt.Sprintf("%.0f in the table and %.0f in its indexes; %.1f rows a unit", heap, index, rows/float64(people)),
 		})
 	}
+}
+
+// secondsIn reads from the fields of a process's stat file its processor time, with that of its children that have ended.
+func (s *site) secondsIn(stat []string) (seconds float64) {
+	const ticksASecond, firstTime, lastTime = 100, 13, 16
+	for i := firstTime; i <= lastTime && s.err == nil; i++ {
+		ticks, err := strconv.ParseFloat(stat[i], 64)
+		s.ok(err)
+		seconds += ticks / ticksASecond
+	}
+	return seconds
 }

@@ -37,6 +37,11 @@ func (l load) want(good string, rows int) load {
 	return l
 }
 
+func (l load) on(connections int) load {
+	l.connections = connections
+	return l
+}
+
 // by fills the blanks from each of the numbers in turn.
 func (l load) by(numbers ...func() uint64) load {
 	l.fill = func(blanks [][]byte) {

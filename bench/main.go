@@ -18,12 +18,12 @@ import (
 )
 
 type settings struct {
-	Only     []string      `placeholder:"ROW" enum:"decide,page,audience,unit,event,batch,fresh,lag,reads,robot,regulars,idle,disk,import,upgrade" help:"Rows to run, of ${enum}. The default is all but upgrade."`
+	Only     []string      `placeholder:"ROW" enum:"decide,page,audience,unit,event,batch,fresh,lag,reads,robot,regulars,idle,disk,import,upgrade,citus" help:"Rows to run, of ${enum}. The default is all but upgrade and citus."`
 	Rounds   int           `default:"5" help:"Rounds of baseline and product for each ratio."`
 	Duration time.Duration `default:"2s" help:"Length of a round. The lag and idle rows take a multiple of it."`
 	Scale    float64       `default:"1" help:"Factor on the numbers of stored units and events. The targets are for 1."`
 	Programs string        `placeholder:"DIR" type:"existingdir" help:"Measure the allocator and worker in this folder, and not this checkout's."`
-	Citus    string        `placeholder:"URL" help:"Store in the schema temper_bench of this Citus coordinator's database, which is emptied first. For the rows that time rates."`
+	Citus    string        `placeholder:"URL" help:"For the citus row, the coordinator of a cluster on this machine. The schemas bench_plain and bench_spread there are emptied first."`
 	Baseline bool          `hidden:"" help:"Be the bare Echo server."`
 }
 
@@ -31,13 +31,16 @@ func (s settings) Validate() error {
 	if s.Rounds < 1 || s.Duration <= 0 || s.Scale <= 0 {
 		return errors.New("--rounds, --duration and --scale must be above 0")
 	}
+	if slices.Contains(s.Only, "citus") != (s.Citus != "") {
+		return errors.New("--only citus and --citus go together")
+	}
 	return nil
 }
 
 func (s settings) scaled(count int) int { return max(int(float64(count)*s.Scale), 10) }
 
 func (s settings) runs(row string) bool {
-	return slices.Contains(s.Only, row) || len(s.Only) == 0 && row != "upgrade"
+	return slices.Contains(s.Only, row) || len(s.Only) == 0 && row != "upgrade" && row != "citus"
 }
 
 // result is one line of the table.
@@ -66,6 +69,7 @@ var rows = []struct {
 	{"disk", onSite((*site).disk)},
 	{"import", onSite((*site).imports)},
 	{"upgrade", onSite((*site).upgrade)},
+	{"citus", (*lab).citus},
 }
 
 func main() {
@@ -125,6 +129,10 @@ type series []float64
 func (s series) median() float64 {
 	sorted := slices.Sorted(slices.Values(s))
 	return (sorted[len(s)/2] + sorted[(len(s)-1)/2]) / 2
+}
+
+func (s series) String() string {
+	return fmt.Sprintf("%.2f (%.2f to %.2f)", s.median(), slices.Min(s), slices.Max(s))
 }
 
 func milliseconds(d time.Duration) float64 { return d.Seconds() * 1000 }

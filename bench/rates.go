@@ -3,13 +3,20 @@ package main
 import (
 	"fmt"
 	"math/rand/v2"
-	"slices"
 )
 
 const pageExperiments = 10
 
-// compare has a baseline and a load take turns, and charges the load with all of the worker's work on its rows.
-// Each goes first in every other round, since a table that both fill is smaller for the first. It gives the rows that were acknowledged.
+// sendAndCount sends a load, and charges it with all of the worker's work on its rows. It also gives the rate before that.
+func (s *site) sendAndCount(l load) (r round, serving float64) {
+	r = s.sendFor(l, s.Duration)
+	serving = r.rate()
+	r.took += s.catchUp()
+	return r, serving
+}
+
+// compare has a baseline and a load take turns. Each goes first in every other round,
+// since a table that both fill is smaller for the first. It gives the rows that were acknowledged.
 func (s *site) compare(work string, floor float64, l load, baseline func() round) (rows int64) {
 	var ratios, servingRatios, rates, baseRates series
 	var failed int64
@@ -18,9 +25,7 @@ func (s *site) compare(work string, floor float64, l load, baseline func() round
 		if turn%2 == 1 {
 			base = baseline()
 		}
-		r := s.sendFor(l, s.Duration)
-		serving := r.rate()
-		r.took += s.catchUp()
+		r, serving := s.sendAndCount(l)
 		if turn%2 == 0 {
 			base = baseline()
 		}
@@ -33,7 +38,7 @@ func (s *site) compare(work string, floor float64, l load, baseline func() round
 		target = fmt.Sprintf("≥ %.2f", floor)
 	}
 	s.add(result{
-		work, fmt.Sprintf("%.2f (%.2f to %.2f)", ratios.median(), slices.Min(ratios), slices.Max(ratios)), target, ratios.median() >= floor,
+		work, ratios.String(), target, ratios.median() >= floor,
 		fmt.Sprintf("%.0f against %.0f a second; %.2f before the worker caught up; %d answers did not count",
 			rates.median(), baseRates.median(), servingRatios.median(), failed),
 	})
@@ -54,12 +59,7 @@ func (s *site) pageLoads() {
 	flags := s.fromPage("/ofrep/v1/evaluate/flags", `{"context":{"targetingKey":"`+blank+`"}}`).want(counted, 1)
 	s.overEcho("Page load of ten experiments, known unit", 0.75, pages.by(s.anyKnown))
 	s.overEcho("The same by bulk OFREP", 0.75, flags.by(s.anyKnown))
-	s.overEcho("Page load, one unit in five new", 0.27, pages.by(func() uint64 {
-		if rand.N(5) == 0 {
-			return freshNumber()
-		}
-		return s.anyKnown()
-	}))
+	s.overEcho("Page load, one unit in five new", 0.27, pages.by(s.oneInFiveNew))
 	s.checkReport()
 }
 
@@ -72,8 +72,7 @@ func (s *site) singleUnits() {
 
 func (s *site) singleEvents() {
 	s.open(s.scaled(knownPeople))
-	events := s.fromPage("/v1/events", mixed(`{"events":[`+eventFormat+`]}`, 10, 1)...).want(`"accepted":1,`, 1)
-	sent := s.overEcho("One event a request", 0.35, events.by(freshNumber, s.anyKnown))
+	sent := s.overEcho("One event a request", 0.35, s.loneEvents())
 	// A page sends many events after a login, and only the first has the allocator look its link up.
 	s.store(s.tracks(0), 2*int(s.known))
 	sent += s.overEcho("One Segment track with both ids", 0.35, s.tracks(0))
@@ -101,7 +100,7 @@ func (s *site) tracks(newDevices float64) load {
 
 func (s *site) eventBatches() {
 	s.open(s.scaled(knownPeople))
-	l := batches(s.fromServer, batchEvents, batchEvents/10, s.anyKnown)
+	l := s.fullBatches()
 	s.checkEvents(s.compare("Batches of 1,000 events, over a bare insert", 0.5, l, func() round { return s.insertBare(l.connections) }))
 }
 

@@ -51,23 +51,13 @@ func onSite(measure func(*site)) func(*lab) ([]result, error) {
 		if err != nil {
 			return nil, err
 		}
-		if address.Path = "/bench"; l.Citus != "" {
-			if address, err = url.Parse(l.Citus); err != nil {
-				return nil, err
-			}
-			address.RawQuery = strings.TrimPrefix(address.RawQuery+"&search_path=temper_bench", "&")
-		}
-		s := &site{lab: l, ctx: ctx, databaseURL: address.String(), adminKey: rand.Text()}
-		if s.db, err = pgxpool.New(ctx, s.databaseURL); err != nil {
-			return nil, err
+		address.Path = "/bench"
+		s := l.newSite(ctx, address)
+		if s.err != nil {
+			return nil, s.err
 		}
 		defer s.db.Close()
-		if l.Citus == "" {
-			s.administer(`DROP DATABASE IF EXISTS bench WITH (FORCE)`, `CREATE DATABASE bench`)
-		} else {
-			s.exec(`DROP SCHEMA IF EXISTS temper_bench CASCADE`)
-			s.command("distribute")
-		}
+		s.administer(`DROP DATABASE IF EXISTS bench WITH (FORCE)`, `CREATE DATABASE bench`)
 		measure(s)
 		s.stop(&s.worker, &s.allocator)
 		peak := max(s.allocator.peakMB, s.worker.peakMB)
@@ -77,6 +67,12 @@ func onSite(measure func(*site)) func(*lab) ([]result, error) {
 		})
 		return s.results, s.err
 	}
+}
+
+func (l *lab) newSite(ctx context.Context, database *url.URL) *site {
+	s := &site{lab: l, ctx: ctx, databaseURL: database.String(), adminKey: rand.Text()}
+	s.db, s.err = pgxpool.New(ctx, s.databaseURL)
+	return s
 }
 
 // ok keeps the first error, and says whether all is still well.
@@ -116,6 +112,13 @@ func (s *site) number(sql string, args ...any) (value float64) {
 		s.err = s.db.QueryRow(s.ctx, sql, args...).Scan(&value)
 	}
 	return value
+}
+
+func column[T any](s *site, query string, args ...any) []T {
+	rows, _ := s.db.Query(s.ctx, query, args...) // CollectRows returns the error
+	values, err := pgx.CollectRows(rows, pgx.RowTo[T])
+	s.ok(err)
+	return values
 }
 
 // start runs a program with default settings, but for the rate of client keys: all load comes from one address.

@@ -65,6 +65,13 @@ func idOf(person uint64) uint64 {
 
 func (s *site) anyKnown() uint64 { return idOf(rand.Uint64N(s.known)) }
 
+func (s *site) oneInFiveNew() uint64 {
+	if rand.N(5) == 0 {
+		return freshNumber()
+	}
+	return s.anyKnown()
+}
+
 // eachFrom goes through the people in order.
 func eachFrom(first uint64) func() uint64 {
 	next := countFrom(first)
@@ -154,8 +161,16 @@ var eventFormat = `{"id":"` + blank + `","unit":"` + blank + `","name":%q}`
 // batches has four senders post events, of which so many in each batch are of the metric.
 func batches(from func(string, ...string) load, size, ofMetric int, unit func() uint64) load {
 	l := from("/v1/events", `{"events":[`+strings.Join(mixed(eventFormat, size, ofMetric), ",")+`]}`)
-	l.connections = 4
-	return l.want(fmt.Sprintf(`"accepted":%d,`, size), size).by(freshNumber, unit)
+	return l.on(4).want(fmt.Sprintf(`"accepted":%d,`, size), size).by(freshNumber, unit)
+}
+
+// loneEvents and fullBatches come from known people, and one in ten is of the metric.
+func (s *site) loneEvents() load {
+	return s.fromPage("/v1/events", mixed(`{"events":[`+eventFormat+`]}`, 10, 1)...).want(`"accepted":1,`, 1).by(freshNumber, s.anyKnown)
+}
+
+func (s *site) fullBatches() load {
+	return batches(s.fromServer, batchEvents, batchEvents/10, s.anyKnown)
 }
 
 // totals reads from a report its units, with those that await exposure, and their conversions.

@@ -8,11 +8,14 @@ import (
 	"temper/internal/storage/cluster"
 )
 
-type distributeCmd struct{ daemon.Databases }
+type distributeCmd struct {
+	daemon.Databases
+	Shards uint16 `help:"How many shards each table has, and so the most nodes that it can use. At first the default is three for each node; later, as many as there are."`
+}
 
 func (c *distributeCmd) Run(ctx context.Context) error {
 	return c.With(ctx, func(backend *daemon.Backend) error {
-		nodes, err := cluster.Distribute(ctx, backend.DB)
+		nodes, err := cluster.Distribute(ctx, backend.DB, int(c.Shards))
 		if err != nil {
 			return err
 		}

@@ -45,9 +45,7 @@ func clusterDatabase(t testing.TB) string {
 		require.NoError(t, execute(at(host, "/"+name), "CREATE EXTENSION citus"))
 	}
 	own := at(coordinator.Host, "/"+name)
-	for _, setting := range []string{"citus.shard_count = 4", "search_path = temper, public"} {
-		require.NoError(t, execute(own, "ALTER DATABASE "+name+" SET "+setting))
-	}
+	require.NoError(t, execute(own, "ALTER DATABASE "+name+" SET search_path = temper, public"))
 	for i, host := range append([]string{coordinator.Host}, nodes...) {
 		call := map[bool]string{true: "citus_set_coordinator_host", false: "citus_add_node"}[i == 0]
 		server, port, err := net.SplitHostPort(host)

@@ -37,8 +37,12 @@ type Node struct {
 	Shards  int
 }
 
-// Distribute moves the large tables' rows to the nodes, all or none. Writes wait meanwhile.
-func Distribute(ctx context.Context, db *storage.DB) (nodes []Node, err error) {
+// shardsPerNode is few, since a shared commit runs a statement on each shard. With three, two nodes can grow evenly to three.
+const shardsPerNode = 3
+
+// Distribute moves the large tables' rows to so many shards on the nodes, all or none. Writes wait meanwhile.
+// With 0 shards, tables that are spread already stay as they are.
+func Distribute(ctx context.Context, db *storage.DB, shards int) (nodes []Node, err error) {
 	err = db.Transact(ctx, func(tx storage.Tx) error {
 		for _, need := range needs {
 			var met bool
@@ -47,6 +51,12 @@ func Distribute(ctx context.Context, db *storage.DB) (nodes []Node, err error) {
 			} else if !met {
 				return errors.New(need.mend)
 			}
+		}
+		if _, err := tx.Conn.Exec(ctx, `
+			SELECT set_config('citus.shard_count', coalesce(nullif($1::int, 0),
+				(SELECT nullif(count(*), 0) FROM pg_dist_shard WHERE logicalrelid = 'assignments'::regclass),
+				(SELECT $2::int * count(*) FROM citus_get_active_worker_nodes()))::text, true)`, shards, shardsPerNode); err != nil {
+			return err
 		}
 		if _, err := tx.Conn.Exec(ctx, distribute); err != nil {
 			return fmt.Errorf("distribute the tables: %w", err)

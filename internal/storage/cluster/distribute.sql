@@ -20,6 +20,7 @@ END $$;
 
 DO $$
 DECLARE
+    shards integer := current_setting('citus.shard_count');
     spread regclass;
 BEGIN
     FOREACH spread IN ARRAY ARRAY['assignments', 'events', 'links', 'outcomes']::regclass[] LOOP
@@ -27,6 +28,9 @@ BEGIN
         PERFORM create_distributed_table(spread, 'unit', colocate_with => CASE WHEN spread = 'assignments'::regclass THEN 'none' ELSE 'assignments' END);
         PERFORM truncate_local_data_after_distributing_table(spread);
     END LOOP;
+    IF shards <> (SELECT count(*) FROM pg_dist_shard WHERE logicalrelid = 'assignments'::regclass) THEN
+        PERFORM alter_distributed_table('assignments', shard_count => shards, cascade_to_colocated => true);
+    END IF;
 END $$;
 
 SET LOCAL citus.enable_ddl_propagation = off;

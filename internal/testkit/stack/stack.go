@@ -84,7 +84,7 @@ func start(t testing.TB, options Options, ahead *atomic.Int64) *Stack {
 	log := slog.New(slog.NewJSONHandler(s.log, &slog.HandlerOptions{Level: slog.LevelDebug}))
 	db, err := storage.Open(t.Context(), options.DatabaseURL)
 	if err == nil && testkit.OnCitus() {
-		_, err = cluster.Distribute(t.Context(), db)
+		_, err = cluster.Distribute(t.Context(), db, 0)
 		db.Close()
 		require.NoError(t, err)
 		db, err = storage.Open(t.Context(), options.DatabaseURL)
