@@ -125,6 +125,7 @@ CREATE TABLE arrivals (
 CREATE TABLE sweep (
     only_row       boolean PRIMARY KEY DEFAULT true CONSTRAINT sweep_has_one_row CHECK (only_row),
     stage          integer NOT NULL DEFAULT 0,
+    experiment_id  integer NOT NULL DEFAULT 0,
     after_unit     text NOT NULL DEFAULT '',
     after_name     text NOT NULL DEFAULT '',
     after_id       text NOT NULL DEFAULT '',
@@ -238,9 +239,11 @@ DO $$ BEGIN IF EXISTS (SELECT FROM experiments) THEN RAISE NOTICE 'step 5 of 5: 
 CREATE FUNCTION shard_of(unit text) RETURNS integer LANGUAGE sql IMMUTABLE PARALLEL SAFE
 AS $$ SELECT (hashtext(unit) >> 28) + 8 $$;
 
--- Returns once all that was committed before the call can be read. On one server that is at once.
--- Across a cluster a commit shows on the coordinator first, so `allocator distribute` replaces this.
+-- One server does both of these unasked, and a cluster does not. `allocator distribute` replaces them.
+-- This returns once all that was committed before the call can be read, and has the caller's transaction commit as a whole.
 CREATE FUNCTION await_commits() RETURNS boolean LANGUAGE sql AS $$ SELECT true $$;
+-- This has the session's lock_timeout apply wherever the transaction's rows are.
+CREATE FUNCTION forward_lock_timeout() RETURNS boolean LANGUAGE sql AS $$ SELECT true $$;
 
 -- Only the worker that holds a shard's row lock writes the outcomes of its units.
 -- Shard -1 has no units: its marks wait to be sorted into the others.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -44,12 +45,19 @@ func (c *recountCmd) Run(ctx context.Context) error {
 	})
 }
 
-func (c *recountCmd) chosen(ctx context.Context, store *experiments.Store) ([]experiment.Experiment, error) {
+// chosen lists the experiments, and then the stages of their rollouts.
+func (c *recountCmd) chosen(ctx context.Context, store *experiments.Store) (chosen []experiment.Experiment, err error) {
 	if c.Key == "" {
-		return store.List(ctx, "", math.MaxInt32)
+		chosen, err = store.List(ctx, "", math.MaxInt32)
+	} else {
+		chosen = make([]experiment.Experiment, 1)
+		chosen[0], err = store.Experiment(ctx, c.Key)
 	}
-	e, err := store.Experiment(ctx, c.Key)
-	return []experiment.Experiment{e}, err
+	for i := range len(chosen) {
+		stages, stagesErr := store.Stages(ctx, chosen[i].ID)
+		chosen, err = append(chosen, stages...), cmp.Or(err, stagesErr)
+	}
+	return chosen, err
 }
 
 func (c *recountCmd) print(key string, differences []tally.Difference) {

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/assert"
@@ -106,15 +105,12 @@ func TestUndoingAnyImportLeavesWhatTheOthersGive(t *testing.T) {
 func TestUnitsThatAreAssignedDuringAnImportKeepTheirArms(t *testing.T) {
 	s := stack.New(t)
 	s.Create(fixedSplit(0, 1))
-	if testkit.OnCitus() {
-		t.Skip("the locks that it watches are on the nodes")
-	}
 	watcher := testkit.Connect(t, s.Options.DatabaseURL)
 	var assigning []pgx.Tx
 	for _, unit := range []string{"ann", "bob"} {
 		tx, err := testkit.Connect(t, s.Options.DatabaseURL).Begin(t.Context())
 		require.NoError(t, err)
-		_, err = tx.Exec(t.Context(), `INSERT INTO assignments (unit, experiment_id, arm, period, assigned_at, batch) SELECT $1, id, 1, 1, now(), 0 FROM experiments`, unit)
+		_, err = tx.Exec(t.Context(), `INSERT INTO assignments (unit, experiment_id, arm, period, assigned_at, batch) VALUES ($1, 1, 1, 1, now(), 0)`, unit)
 		require.NoError(t, err)
 		assigning = append(assigning, tx)
 	}
@@ -123,9 +119,7 @@ func TestUnitsThatAreAssignedDuringAnImportKeepTheirArms(t *testing.T) {
 		answered <- s.Import("button", byUnit+"&conflicts=drop", "id,variant,bought\nabe,control,0\nann,green,1\nbob,green,1\n")
 	}()
 	for _, tx := range assigning {
-		require.Eventually(t, func() (waits bool) {
-			return watcher.QueryRow(t.Context(), `SELECT count(*) > 0 FROM pg_locks WHERE NOT granted AND $1 = ANY (pg_blocking_pids(pid))`, tx.Conn().PgConn().PID()).Scan(&waits) == nil && waits
-		}, time.Minute, 10*time.Millisecond)
+		testkit.AwaitBlockedBy(t, watcher, tx)
 		require.NoError(t, tx.Commit(t.Context()))
 	}
 	assert.Equal(t, ingest.Imported{Rows: 3, Units: 3, Added: 1, Updated: 2}, imported(<-answered))

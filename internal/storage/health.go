@@ -37,7 +37,8 @@ func Unavailable(err error) bool {
 		}
 	}
 	// Citus has no code for a node that dies in the middle of a statement.
-	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Code == "XX000" && refusal.Routine == "ReportResultError" {
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Code == "XX000" &&
+		(refusal.Routine == "ReportResultError" || refusal.Routine == "ReportCopyError") {
 		return true
 	}
 	if _, ourOwn := errors.AsType[*json.SemanticError](err); ourOwn {

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/require"
@@ -74,4 +75,18 @@ func Connect(t testing.TB, url string) *pgx.Conn {
 func Redis(t testing.TB) string {
 	t.Helper()
 	return OwnRedis(t).URL
+}
+
+// AwaitBlockedBy returns once some statement waits for a lock that a transaction holds.
+func AwaitBlockedBy(t testing.TB, watcher *pgx.Conn, holder pgx.Tx) {
+	t.Helper()
+	self, blocked := `SELECT pg_backend_pid()`, `SELECT EXISTS (SELECT FROM pg_locks WHERE NOT granted AND $1 = ANY (pg_blocking_pids(pid)))`
+	if OnCitus() {
+		self, blocked = `SELECT citus_backend_gpid()`, `SELECT EXISTS (SELECT FROM citus_lock_waits WHERE blocking_gpid = $1)`
+	}
+	var id int64
+	require.NoError(t, holder.QueryRow(t.Context(), self).Scan(&id))
+	require.Eventually(t, func() (waits bool) {
+		return watcher.QueryRow(t.Context(), blocked, id).Scan(&waits) == nil && waits
+	}, time.Minute, 10*time.Millisecond)
 }

@@ -225,4 +225,7 @@ func TestImportReportAndRecount(t *testing.T) {
 	assert.Contains(t, command(t, s.env(), "recount", "checkout"), difference)
 	assert.Equal(t, "checkout: no difference\n", command(t, s.env(), "recount", "--check"))
 	assert.Equal(t, tempered, posteriors())
+
+	s.admin(0).Patch("checkout", `{"state": "stopped", "shipped_arm": "green", "rollout_percent": 50}`)
+	assert.Equal(t, "checkout: no difference\ncheckout/rollout-1: no difference\n", command(t, s.env(), "recount", "checkout"))
 }

@@ -1,10 +1,15 @@
 package cluster_test
 
 import (
+	"errors"
 	"fmt"
+	"net/http"
 	"net/url"
+	"strings"
 	"testing"
 
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -51,5 +56,46 @@ func TestDistributing(t *testing.T) {
 		require.NoError(t, err)
 		assert.True(t, storage.Unavailable(waitErr), "%v", waitErr)
 		assert.EqualValues(t, 1, s.FreshReport("e").Units)
+	})
+
+	t.Run("new units spread evenly, and another number of shards keeps them", func(t *testing.T) {
+		var file strings.Builder
+		for i := range 6000 {
+			fmt.Fprintf(&file, "unit-%d,a,0\n", i)
+		}
+		s.Import("e", "unit=id&arm=arm&outcome=bought", "id,arm,bought\n"+file.String()).Want(http.StatusOK)
+		again, err := cluster.Distribute(t.Context(), s.Service.DB, 2*len(nodes))
+		require.NoError(t, err)
+		rows, _ := testkit.Connect(t, s.Options.DatabaseURL).Query(t.Context(),
+			`SELECT sum(result::int) FROM run_command_on_placements('outcomes', 'SELECT count(*) FROM %s') GROUP BY nodename, nodeport`)
+		held, err := pgx.CollectRows(rows, pgx.RowTo[int])
+		require.NoError(t, err)
+		require.Len(t, held, len(nodes))
+		for i := range nodes {
+			assert.Equal(t, []int{3, 2}, []int{nodes[i].Shards, again[i].Shards})
+			assert.InEpsilon(t, 6001/len(nodes), held[i], 0.1)
+		}
+		s.Assign("e", "bob")
+		assert.EqualValues(t, 6002, s.FreshReport("e").Units)
+	})
+
+	t.Run("a step that changes one shard is still prepared there, and waits for the disk", func(t *testing.T) {
+		config, err := pgx.ParseConfig(s.Options.DatabaseURL)
+		require.NoError(t, err)
+		var sent strings.Builder
+		config.RuntimeParams["citus.log_remote_commands"] = "on"
+		config.OnNotice = func(_ *pgconn.PgConn, notice *pgconn.Notice) { sent.WriteString(notice.Message) }
+		db, err := pgx.ConnectConfig(t.Context(), config)
+		require.NoError(t, err)
+		defer db.Close(t.Context())
+		var waitsForDisk string
+		require.NoError(t, pgx.BeginFunc(t.Context(), db, func(tx pgx.Tx) error {
+			q := queries.New(tx)
+			_, err := q.LockShard(t.Context(), 0)
+			return errors.Join(err, q.AwaitCommits(t.Context()), q.DeleteOutcomes(t.Context(), []string{"nobody"}, 1),
+				tx.QueryRow(t.Context(), `SHOW synchronous_commit`).Scan(&waitsForDisk))
+		}))
+		assert.Contains(t, sent.String(), "PREPARE TRANSACTION")
+		assert.Equal(t, "on", waitsForDisk)
 	})
 }

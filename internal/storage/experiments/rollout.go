@@ -35,6 +35,12 @@ func stagesOf(ctx context.Context, q *queries.Queries, r Record) ([]Record, erro
 	return stages, err
 }
 
+// Stages lists the stages of an experiment's rollout, oldest first.
+func (s *Store) Stages(ctx context.Context, id int32) ([]experiment.Experiment, error) {
+	rows, err := s.DB.StagesOf(ctx, id)
+	return storage.Each(rows, err, func(row queries.Experiment) experiment.Experiment { return recordOf(row).Experiment })
+}
+
 // updateStages ends, edits or begins a stage, to suit an experiment that was just changed. It needs the catalog's lock.
 func updateStages(ctx context.Context, tx storage.Tx, r Record, now time.Time) error {
 	stages, err := stagesOf(ctx, tx.Queries, r)
@@ -42,13 +48,18 @@ func updateStages(ctx context.Context, tx storage.Tx, r Record, now time.Time) e
 		return err
 	}
 	wanted, comparing := r.Stage()
+	wantedAfter := func(earlier int) experiment.Definition {
+		stage := wanted
+		// Units keep their group, so after a stage their history holds the very lift that is being measured.
+		if earlier > 0 {
+			stage.Adjust = new(false)
+		}
+		return stage
+	}
 	if n := len(stages); n > 0 && stages[n-1].State == experiment.Running {
 		current := stages[n-1]
 		goesOn := comparing && wanted.Description == current.Description && wanted.StagePercent() == current.StagePercent()
-		next := wanted
-		if n > 1 {
-			next.Adjust = new(false)
-		}
+		next := wantedAfter(n - 1)
 		if !goesOn {
 			next = current.Definition
 			next.State = experiment.Stopped
@@ -64,11 +75,7 @@ func updateStages(ctx context.Context, tx storage.Tx, r Record, now time.Time) e
 	if !comparing {
 		return nil
 	}
-	// Units keep their group, so their history now holds the very lift that is being measured.
-	if len(stages) > 0 {
-		wanted.Adjust = new(false)
-	}
-	first, err := firstDecision(wanted, now, "began this stage of the rollout")
+	first, err := firstDecision(wantedAfter(len(stages)), now, "began this stage of the rollout")
 	if err != nil {
 		return err
 	}

@@ -41,11 +41,12 @@ func (s Store) Erase(ctx context.Context, act storage.Act, ids []string) (erased
 		if err := eraseLabels(ctx, tx, ids); err != nil {
 			return err
 		}
-		// A robot's events take long to delete, so that comes before the links' lock.
-		var people storage.People
+		// These come before the links' lock, which logins wait for: a robot's events take long, and an import may hold an assignment.
 		events, eventsErr := tx.EraseEvents(ctx, rules.Boundaries(), ids)
+		assignedIn, assignmentsErr := tx.EraseAssignments(ctx, ids)
 		_, lockErr := tx.LockLinks(ctx)
-		if err := cmp.Or(eventsErr, lockErr, people.LoadLinks(ctx, tx.Queries, ids)); err != nil {
+		var people storage.People
+		if err := cmp.Or(eventsErr, assignmentsErr, lockErr, people.LoadLinks(ctx, tx.Queries, ids)); err != nil {
 			return err
 		}
 		if !slices.Equal(ids, distinctIDs(&people, ids)) {
@@ -53,9 +54,8 @@ func (s Store) Erase(ctx context.Context, act storage.Act, ids []string) (erased
 		}
 		// A stopped experiment may count these ids together with others that they were linked to at the time.
 		touched := people.WithAllEverLinked(ids)
-		links, linksErr := tx.EraseLinks(ctx, ids)
-		assignedIn, err := tx.EraseAssignments(ctx, ids)
-		if err := cmp.Or(linksErr, err, tx.ReopenFinalReports(ctx, assignedIn), tx.MarkAndVoid(ctx, touched)); err != nil {
+		links, err := tx.EraseLinks(ctx, ids)
+		if err := cmp.Or(err, tx.ReopenFinalReports(ctx, assignedIn), tx.MarkAndVoid(ctx, touched)); err != nil {
 			return err
 		}
 		arrivals := counting.Arrivals{}

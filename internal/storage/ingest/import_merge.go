@@ -65,7 +65,8 @@ func (m merger) merge(ctx context.Context) (result Imported, err error) {
 		result, err = m.attempt(ctx)
 		return err
 	})
-	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Code == uniqueViolation {
+	// Citus passes on a node's refusal of a copy without its code.
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && (refusal.Code == uniqueViolation || refusal.Routine == "ReportCopyError") {
 		m.contended = true
 		return m.attempt(ctx)
 	}

@@ -47,14 +47,17 @@ ORDER BY unit || '';
 INSERT INTO assignments (unit, experiment_id, arm, period, assigned_at, batch, imported, attributes, imported_outcome, import_id, import_detail, import_layers)
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12);
 
--- name: SaveImportedAssignments :execrows
+-- name: SaveImportedAssignments :one
 -- It leaves alone a unit that was assigned live since it was read. NaN stands for no outcome, and -1 for no import.
-INSERT INTO assignments (unit, experiment_id, arm, period, assigned_at, batch, imported, attributes, imported_outcome, import_id, import_detail, import_layers)
-SELECT unnest(@units::text[]), @experiment_id::int, unnest(@arms::int[]), unnest(@periods::int[]), unnest(@times::timestamptz[]), 0, unnest(@imported::boolean[]),
-    unnest(@attributes::text[]), nullif(unnest(@outcomes::float8[]), 'NaN'), nullif(unnest(@imports::int[]), -1), nullif(unnest(@details::text[]), ''), nullif(unnest(@layers::text[]), '')
-ON CONFLICT (unit, experiment_id) DO UPDATE SET period = excluded.period, assigned_at = excluded.assigned_at, attributes = excluded.attributes,
-    imported_outcome = excluded.imported_outcome, import_id = excluded.import_id, import_detail = excluded.import_detail, import_layers = excluded.import_layers
-WHERE assignments.imported = excluded.imported;
+-- It counts the rows itself, since Citus would count those that it left alone too.
+WITH saved AS (
+    INSERT INTO assignments (unit, experiment_id, arm, period, assigned_at, batch, imported, attributes, imported_outcome, import_id, import_detail, import_layers)
+    SELECT unnest(@units::text[]), @experiment_id::int, unnest(@arms::int[]), unnest(@periods::int[]), unnest(@times::timestamptz[]), 0, unnest(@imported::boolean[]),
+        unnest(@attributes::text[]), nullif(unnest(@outcomes::float8[]), 'NaN'), nullif(unnest(@imports::int[]), -1), nullif(unnest(@details::text[]), ''), nullif(unnest(@layers::text[]), '')
+    ON CONFLICT (unit, experiment_id) DO UPDATE SET period = excluded.period, assigned_at = excluded.assigned_at, attributes = excluded.attributes,
+        imported_outcome = excluded.imported_outcome, import_id = excluded.import_id, import_detail = excluded.import_detail, import_layers = excluded.import_layers
+    WHERE assignments.imported = excluded.imported RETURNING 1)
+SELECT count(*) FROM saved;
 
 -- name: DeleteImportedAssignments :exec
 DELETE FROM assignments WHERE unit = ANY (@units::text[]) AND experiment_id + 0 = @experiment_id::int AND imported;

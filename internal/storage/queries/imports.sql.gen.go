@@ -313,13 +313,15 @@ func (q *Queries) NewImportID(ctx context.Context) (NewImportIDRow, error) {
 	return i, err
 }
 
-const SaveImportedAssignments = `-- name: SaveImportedAssignments :execrows
-INSERT INTO assignments (unit, experiment_id, arm, period, assigned_at, batch, imported, attributes, imported_outcome, import_id, import_detail, import_layers)
-SELECT unnest($1::text[]), $2::int, unnest($3::int[]), unnest($4::int[]), unnest($5::timestamptz[]), 0, unnest($6::boolean[]),
-    unnest($7::text[]), nullif(unnest($8::float8[]), 'NaN'), nullif(unnest($9::int[]), -1), nullif(unnest($10::text[]), ''), nullif(unnest($11::text[]), '')
-ON CONFLICT (unit, experiment_id) DO UPDATE SET period = excluded.period, assigned_at = excluded.assigned_at, attributes = excluded.attributes,
-    imported_outcome = excluded.imported_outcome, import_id = excluded.import_id, import_detail = excluded.import_detail, import_layers = excluded.import_layers
-WHERE assignments.imported = excluded.imported
+const SaveImportedAssignments = `-- name: SaveImportedAssignments :one
+WITH saved AS (
+    INSERT INTO assignments (unit, experiment_id, arm, period, assigned_at, batch, imported, attributes, imported_outcome, import_id, import_detail, import_layers)
+    SELECT unnest($1::text[]), $2::int, unnest($3::int[]), unnest($4::int[]), unnest($5::timestamptz[]), 0, unnest($6::boolean[]),
+        unnest($7::text[]), nullif(unnest($8::float8[]), 'NaN'), nullif(unnest($9::int[]), -1), nullif(unnest($10::text[]), ''), nullif(unnest($11::text[]), '')
+    ON CONFLICT (unit, experiment_id) DO UPDATE SET period = excluded.period, assigned_at = excluded.assigned_at, attributes = excluded.attributes,
+        imported_outcome = excluded.imported_outcome, import_id = excluded.import_id, import_detail = excluded.import_detail, import_layers = excluded.import_layers
+    WHERE assignments.imported = excluded.imported RETURNING 1)
+SELECT count(*) FROM saved
 `
 
 type SaveImportedAssignmentsParams struct {
@@ -337,8 +339,9 @@ type SaveImportedAssignmentsParams struct {
 }
 
 // It leaves alone a unit that was assigned live since it was read. NaN stands for no outcome, and -1 for no import.
+// It counts the rows itself, since Citus would count those that it left alone too.
 func (q *Queries) SaveImportedAssignments(ctx context.Context, arg SaveImportedAssignmentsParams) (int64, error) {
-	result, err := q.db.Exec(ctx, SaveImportedAssignments,
+	row := q.db.QueryRow(ctx, SaveImportedAssignments,
 		arg.Units,
 		arg.ExperimentID,
 		arg.Arms,
@@ -351,10 +354,9 @@ func (q *Queries) SaveImportedAssignments(ctx context.Context, arg SaveImportedA
 		arg.Details,
 		arg.Layers,
 	)
-	if err != nil {
-		return 0, err
-	}
-	return result.RowsAffected(), nil
+	var count int64
+	err := row.Scan(&count)
+	return count, err
 }
 
 const StagedRows = `-- name: StagedRows :many

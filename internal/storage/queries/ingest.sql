@@ -7,7 +7,7 @@ SELECT * FROM assignments WHERE unit = ANY (@units::text[]);
 WITH stored AS (
     INSERT INTO assignments (unit, experiment_id, arm, period, stratum, awaits_exposure, from_client, attributes, assigned_at, batch)
     SELECT unnest(@units::text[]), unnest(@experiments::int[]), unnest(@arms::int[]), unnest(@periods::int[]), unnest(@strata::int[]),
-        unnest(@awaiting::boolean[]), unnest(@from_clients::boolean[]), unnest(@attributes::text[]), @at::timestamptz, (SELECT nextval('batches'))
+        unnest(@awaiting::boolean[]), unnest(@from_clients::boolean[]), unnest(@attributes::text[]), @at::timestamptz, (SELECT nextval('batches') WHERE forward_lock_timeout())
     ON CONFLICT DO NOTHING RETURNING unit),
 marked AS (
     INSERT INTO marks (shard, size, units) SELECT -1, count(*), array_agg(unit) FROM stored HAVING count(*) > 0)

@@ -189,7 +189,7 @@ const InsertAssignments = `-- name: InsertAssignments :one
 WITH stored AS (
     INSERT INTO assignments (unit, experiment_id, arm, period, stratum, awaits_exposure, from_client, attributes, assigned_at, batch)
     SELECT unnest($1::text[]), unnest($2::int[]), unnest($3::int[]), unnest($4::int[]), unnest($5::int[]),
-        unnest($6::boolean[]), unnest($7::boolean[]), unnest($8::text[]), $9::timestamptz, (SELECT nextval('batches'))
+        unnest($6::boolean[]), unnest($7::boolean[]), unnest($8::text[]), $9::timestamptz, (SELECT nextval('batches') WHERE forward_lock_timeout())
     ON CONFLICT DO NOTHING RETURNING unit),
 marked AS (
     INSERT INTO marks (shard, size, units) SELECT -1, count(*), array_agg(unit) FROM stored HAVING count(*) > 0)

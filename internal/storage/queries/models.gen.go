@@ -185,6 +185,7 @@ type Staged struct {
 type Sweep struct {
 	OnlyRow       bool
 	Stage         int32
+	ExperimentID  int32
 	AfterUnit     string
 	AfterName     string
 	AfterID       string

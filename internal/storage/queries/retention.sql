@@ -2,7 +2,7 @@
 SELECT * FROM sweep FOR UPDATE SKIP LOCKED;
 
 -- name: SaveSweep :exec
-UPDATE sweep SET stage = @stage, after_unit = @after_unit, after_name = @after_name, after_id = @after_id, began_at = @began_at, expired_before = @expired_before;
+UPDATE sweep SET stage = @stage, experiment_id = @experiment_id, after_unit = @after_unit, after_name = @after_name, after_id = @after_id, began_at = @began_at, expired_before = @expired_before;
 
 -- name: ExpiredBefore :one
 SELECT expired_before FROM sweep;
@@ -18,7 +18,7 @@ UPDATE experiments SET expired_at = @at::timestamptz WHERE id = @id;
 SELECT id, EXISTS (
     SELECT FROM experiments other WHERE other.group_key = experiments.group_key AND other.expired_at IS NULL AND other.started_at < experiments.stopped_at
         OR other.rollout_of = experiments.rollout_of AND other.stopped_at IS NULL) AS others_need_it
-FROM experiments WHERE expired_at IS NOT NULL ORDER BY id;
+FROM experiments WHERE expired_at IS NOT NULL AND experiments.id >= @from_id ORDER BY id;
 
 -- name: SomeOutcomeUnits :many
 SELECT unit FROM outcomes WHERE experiment_id = @experiment_id LIMIT @most::bigint;
@@ -27,7 +27,8 @@ SELECT unit FROM outcomes WHERE experiment_id = @experiment_id LIMIT @most::bigi
 SELECT unit FROM assignments WHERE experiment_id = @experiment_id LIMIT @most::bigint;
 
 -- name: DeleteAssignments :exec
-DELETE FROM assignments WHERE unit = ANY (@units::text[]) AND experiment_id = @experiment_id;
+-- Adding 0 keeps the plan off the index by experiment.
+DELETE FROM assignments WHERE unit = ANY (@units::text[]) AND experiment_id + 0 = @experiment_id::int;
 
 -- name: EventsAfter :many
 SELECT unit, name, id, happened_at, batch FROM events

@@ -33,9 +33,10 @@ func (q *Queries) BatchesImportedSince(ctx context.Context, since time.Time) ([]
 }
 
 const DeleteAssignments = `-- name: DeleteAssignments :exec
-DELETE FROM assignments WHERE unit = ANY ($1::text[]) AND experiment_id = $2
+DELETE FROM assignments WHERE unit = ANY ($1::text[]) AND experiment_id + 0 = $2::int
 `
 
+// Adding 0 keeps the plan off the index by experiment.
 func (q *Queries) DeleteAssignments(ctx context.Context, units []string, experimentID int32) error {
 	_, err := q.db.Exec(ctx, DeleteAssignments, units, experimentID)
 	return err
@@ -157,7 +158,7 @@ const ExpiredExperiments = `-- name: ExpiredExperiments :many
 SELECT id, EXISTS (
     SELECT FROM experiments other WHERE other.group_key = experiments.group_key AND other.expired_at IS NULL AND other.started_at < experiments.stopped_at
         OR other.rollout_of = experiments.rollout_of AND other.stopped_at IS NULL) AS others_need_it
-FROM experiments WHERE expired_at IS NOT NULL ORDER BY id
+FROM experiments WHERE expired_at IS NOT NULL AND experiments.id >= $1 ORDER BY id
 `
 
 type ExpiredExperimentsRow struct {
@@ -166,8 +167,8 @@ type ExpiredExperimentsRow struct {
 }
 
 // An assignment bars its unit from the experiments of its group that ran at the same time, and keeps its place in a rollout's later stages.
-func (q *Queries) ExpiredExperiments(ctx context.Context) ([]ExpiredExperimentsRow, error) {
-	rows, err := q.db.Query(ctx, ExpiredExperiments)
+func (q *Queries) ExpiredExperiments(ctx context.Context, fromID int32) ([]ExpiredExperimentsRow, error) {
+	rows, err := q.db.Query(ctx, ExpiredExperiments, fromID)
 	if err != nil {
 		return nil, err
 	}
@@ -216,7 +217,7 @@ func (q *Queries) LinksAfter(ctx context.Context, unit string, most int64) ([]Li
 }
 
 const LockSweep = `-- name: LockSweep :one
-SELECT only_row, stage, after_unit, after_name, after_id, began_at, expired_before FROM sweep FOR UPDATE SKIP LOCKED
+SELECT only_row, stage, experiment_id, after_unit, after_name, after_id, began_at, expired_before FROM sweep FOR UPDATE SKIP LOCKED
 `
 
 func (q *Queries) LockSweep(ctx context.Context) (Sweep, error) {
@@ -225,6 +226,7 @@ func (q *Queries) LockSweep(ctx context.Context) (Sweep, error) {
 	err := row.Scan(
 		&i.OnlyRow,
 		&i.Stage,
+		&i.ExperimentID,
 		&i.AfterUnit,
 		&i.AfterName,
 		&i.AfterID,
@@ -235,11 +237,12 @@ func (q *Queries) LockSweep(ctx context.Context) (Sweep, error) {
 }
 
 const SaveSweep = `-- name: SaveSweep :exec
-UPDATE sweep SET stage = $1, after_unit = $2, after_name = $3, after_id = $4, began_at = $5, expired_before = $6
+UPDATE sweep SET stage = $1, experiment_id = $2, after_unit = $3, after_name = $4, after_id = $5, began_at = $6, expired_before = $7
 `
 
 type SaveSweepParams struct {
 	Stage         int32
+	ExperimentID  int32
 	AfterUnit     string
 	AfterName     string
 	AfterID       string
@@ -250,6 +253,7 @@ type SaveSweepParams struct {
 func (q *Queries) SaveSweep(ctx context.Context, arg SaveSweepParams) error {
 	_, err := q.db.Exec(ctx, SaveSweep,
 		arg.Stage,
+		arg.ExperimentID,
 		arg.AfterUnit,
 		arg.AfterName,
 		arg.AfterID,

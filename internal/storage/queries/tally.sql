@@ -70,7 +70,8 @@ ON CONFLICT (unit, experiment_id) DO UPDATE SET arm = excluded.arm, period = exc
     assigned_at = excluded.assigned_at, started_at = excluded.started_at, closes_at = excluded.closes_at, detail = excluded.detail;
 
 -- name: DeleteOutcomes :exec
-DELETE FROM outcomes WHERE unit = ANY (@units::text[]) AND experiment_id = @experiment_id;
+-- Adding 0 keeps the plan off the index by experiment.
+DELETE FROM outcomes WHERE unit = ANY (@units::text[]) AND experiment_id + 0 = @experiment_id::int;
 
 -- name: Tallies :many
 SELECT measure, period, day, stratum, arm, band, count, terms::text[] AS terms FROM tallies

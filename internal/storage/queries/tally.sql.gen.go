@@ -128,9 +128,10 @@ func (q *Queries) CountNamedEvents(ctx context.Context, ids []string, names []st
 }
 
 const DeleteOutcomes = `-- name: DeleteOutcomes :exec
-DELETE FROM outcomes WHERE unit = ANY ($1::text[]) AND experiment_id = $2
+DELETE FROM outcomes WHERE unit = ANY ($1::text[]) AND experiment_id + 0 = $2::int
 `
 
+// Adding 0 keeps the plan off the index by experiment.
 func (q *Queries) DeleteOutcomes(ctx context.Context, units []string, experimentID int32) error {
 	_, err := q.db.Exec(ctx, DeleteOutcomes, units, experimentID)
 	return err

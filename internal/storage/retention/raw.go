@@ -67,8 +67,12 @@ func (st *step) expireEvents(ctx context.Context, before time.Time) (done bool, 
 		return false, err
 	}
 	var units, names, ids, marked []string
-	for _, e := range page {
-		if slices.ContainsFunc(p.assignmentsOf(e.Unit), func(a allocation.Assignment) bool {
+	var held allocation.Assignments
+	for i, e := range page {
+		if i == 0 || e.Unit != page[i-1].Unit {
+			held = p.assignmentsOf(e.Unit)
+		}
+		if slices.ContainsFunc(held, func(a allocation.Assignment) bool {
 			r := rules.Of(a.Experiment)
 			return r != nil && slices.Contains(r.EventNames(), e.Name) || slices.Contains(rules.Unreadable, a.Experiment)
 		}) {
@@ -101,29 +105,27 @@ func (st *step) expireLinks(ctx context.Context, before time.Time) (done bool, e
 			ids = append(ids, l.Unit)
 		}
 	}
-	if ids, err = st.unusedLinks(ctx, slices.Compact(ids), before); err != nil || len(ids) == 0 {
+	// Most pages have none, and need not take the lock.
+	if ids, _, err = st.unusedLinks(ctx, slices.Compact(ids), before); err != nil || len(ids) == 0 {
 		return done, err
 	}
 	if _, err := st.tx.LockLinks(ctx); err != nil {
 		return false, err
 	}
-	if ids, err = st.unusedLinks(ctx, ids, before); err != nil {
-		return false, err
-	}
-	var linked storage.People
-	if err := linked.LoadLinks(ctx, st.tx.Queries, ids); err != nil {
+	ids, p, err := st.unusedLinks(ctx, ids, before)
+	if err != nil {
 		return false, err
 	}
 	if err := st.tx.ExpireLinks(ctx, ids); err != nil {
 		return false, err
 	}
-	return done, st.tx.MarkAndVoid(ctx, linked.WithAllEverLinked(ids))
+	return done, st.tx.MarkAndVoid(ctx, p.WithAllEverLinked(ids))
 }
 
-func (st *step) unusedLinks(ctx context.Context, ids []string, before time.Time) ([]string, error) {
+func (st *step) unusedLinks(ctx context.Context, ids []string, before time.Time) ([]string, people, error) {
 	p, err := loadPeople(ctx, st.tx, ids)
 	if err != nil {
-		return nil, err
+		return nil, p, err
 	}
 	senders, err := st.tx.Senders(ctx, ids)
 	ids = slices.DeleteFunc(ids, func(id string) bool {
@@ -135,5 +137,5 @@ func (st *step) unusedLinks(ctx context.Context, ids []string, before time.Time)
 	unused := slices.Clone(ids)
 	return slices.DeleteFunc(ids, func(id string) bool {
 		return slices.ContainsFunc(p.IDsEverOf(id), func(member string) bool { return !slices.Contains(unused, member) })
-	}), err
+	}), p, err
 }

@@ -74,11 +74,12 @@ func (s Store) Step(ctx context.Context, now time.Time) (more bool, err error) {
 		if err != nil {
 			return err
 		} else if done {
-			st.Stage, st.AfterUnit, st.AfterName, st.AfterID = (st.Stage+1)%(ofLinks+1), "", "", ""
+			st.Sweep = queries.Sweep{Stage: (st.Stage + 1) % (ofLinks + 1), BeganAt: st.BeganAt, ExpiredBefore: st.ExpiredBefore}
 		}
 		more = st.Stage != resting
 		return tx.SaveSweep(ctx, queries.SaveSweepParams{
-			Stage: st.Stage, AfterUnit: st.AfterUnit, AfterName: st.AfterName, AfterID: st.AfterID, BeganAt: st.BeganAt, ExpiredBefore: st.ExpiredBefore,
+			Stage: st.Stage, ExperimentID: st.ExperimentID, AfterUnit: st.AfterUnit, AfterName: st.AfterName, AfterID: st.AfterID,
+			BeganAt: st.BeganAt, ExpiredBefore: st.ExpiredBefore,
 		})
 	})
 	if storage.NoRows(err) {
@@ -97,11 +98,12 @@ func (st *step) expireExperiments(ctx context.Context, before, now time.Time) (d
 			return false, err
 		}
 	}
-	expired, err := st.tx.ExpiredExperiments(ctx)
+	expired, err := st.tx.ExpiredExperiments(ctx, st.ExperimentID)
 	if err != nil {
 		return false, err
 	}
 	for _, e := range expired {
+		st.ExperimentID = e.ID
 		if units, err := st.tx.SomeOutcomeUnits(ctx, e.ID, stepRows); err != nil {
 			return false, err
 		} else if len(units) > 0 {
