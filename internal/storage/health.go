@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -65,6 +66,8 @@ func Cause(err error) string {
 		return "The database cannot read or write its disk."
 	case "57P01", "57P02", "57P03":
 		return "The database is starting or shutting down."
+	case "08006":
+		return "A node of the database's cluster cannot be reached."
 	case "28000", "28P01":
 		return "The database refuses Temper's role or password."
 	case "40001", "40P01", "55P03":
@@ -117,7 +120,7 @@ func (db *DB) Writable() error {
 		} else if readOnly {
 			return nil, &pgconn.PgError{Severity: "ERROR", Code: readOnlyCode, Message: "the session is read-only"}
 		}
-		if err := db.checkDisk(ctx); err != nil {
+		if err := cmp.Or(db.ReachEveryNode(ctx), db.checkDisk(ctx)); err != nil {
 			return nil, err
 		}
 		return nil, db.AwaitStandby(ctx, db.Queries)

@@ -29,6 +29,9 @@ var needs = []struct{ query, mend string }{
 		"the cluster has no nodes in this database; run SELECT citus_add_node('host', 5432) in it for each"},
 	{`SELECT bool_and(success) FROM run_command_on_workers('SELECT 1')`,
 		"the coordinator cannot reach every node; SELECT * FROM run_command_on_workers('SELECT 1') says which and why"},
+	{`SELECT setting::int BETWEEN 0 AND 5000 FROM pg_settings WHERE name = 'citus.recover_2pc_interval'`,
+		"after a node's crash, counting and logins would wait too long for its commits; " +
+			"run ALTER SYSTEM SET citus.recover_2pc_interval = '2s' on the coordinator, and SELECT pg_reload_conf()"},
 }
 
 // Node is one server's part of the large tables.

@@ -35,10 +35,14 @@ func stagesOf(ctx context.Context, q *queries.Queries, r Record) ([]Record, erro
 	return stages, err
 }
 
-// Stages lists the stages of an experiment's rollout, oldest first.
+// Stages lists the stages of an experiment's rollout, oldest first, under keys such as checkout/rollout-1.
 func (s *Store) Stages(ctx context.Context, id int32) ([]experiment.Experiment, error) {
 	rows, err := s.DB.StagesOf(ctx, id)
-	return storage.Each(rows, err, func(row queries.Experiment) experiment.Experiment { return recordOf(row).Experiment })
+	return storage.Each(rows, err, func(row queries.Experiment) experiment.Experiment {
+		stage := recordOf(row).Experiment
+		stage.Key = row.Key
+		return stage
+	})
 }
 
 // updateStages ends, edits or begins a stage, to suit an experiment that was just changed. It needs the catalog's lock.
