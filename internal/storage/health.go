@@ -33,14 +33,10 @@ func codeOf(err error) string {
 func Unavailable(err error) bool {
 	if code := codeOf(err); code != "" {
 		switch code[:2] {
-		case "08", "25", "40", "53", "55", "57", "58":
+		// XX is for an error with no code of its own, as Citus gives when a node dies during a statement.
+		case "08", "25", "40", "53", "55", "57", "58", "XX":
 			return true
 		}
-	}
-	// Citus has no code for a node that dies in the middle of a statement.
-	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Code == "XX000" &&
-		(refusal.Routine == "ReportResultError" || refusal.Routine == "ReportCopyError") {
-		return true
 	}
 	if _, ourOwn := errors.AsType[*json.SemanticError](err); ourOwn {
 		return false
