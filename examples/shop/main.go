@@ -12,6 +12,8 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"time"
+
+	"temper/internal/clients/webclient"
 )
 
 //go:embed site
@@ -36,10 +38,9 @@ func shop(temper *url.URL, key string) http.Handler {
 	mux := http.NewServeMux()
 	site, _ := fs.Sub(files, "site") // the name is valid
 	mux.Handle("/", http.FileServerFS(site))
-	mux.HandleFunc("/key.js", func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Content-Type", "text/javascript")
-		fmt.Fprintf(w, "export default %q;\n", key)
-	})
+	mux.Handle("/key.js", script(fmt.Appendf(nil, "export default %q;\n", key)))
+	// The loader must come from the shop, since it runs while Temper is down. A real site saves Temper's /loader.js.
+	mux.Handle("/loader.js", script(webclient.Loader))
 	proxy := http.StripPrefix("/t", &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
 		r.SetURL(temper)
 		r.SetXForwarded()
@@ -49,4 +50,11 @@ func shop(temper *url.URL, key string) http.Handler {
 		mux.Handle("/t/"+path, proxy)
 	}
 	return mux
+}
+
+func script(text []byte) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "text/javascript")
+		_, _ = w.Write(text) // the visitor has left
+	}
 }

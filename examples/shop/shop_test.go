@@ -26,12 +26,6 @@ import (
 
 func TestMain(m *testing.M) { testkit.Main(m) }
 
-func TestTheShopsLoaderIsTheOneThatIsServed(t *testing.T) {
-	saved, err := files.ReadFile("site/loader.js")
-	require.NoError(t, err)
-	assert.Equal(t, string(stack.New(t).Do(http.MethodGet, "/loader.js", nil).Body), string(saved))
-}
-
 type button struct{ Label, Arm string }
 
 var buttons = map[string]button{"": {Label: "Buy now"}, "control": {"Buy now", "control"}, "green": {"Get mine today", "green"}}

@@ -21,8 +21,9 @@ var (
 	hook []byte
 	//go:embed openfeature.d.ts
 	hookTypes []byte
+	// Loader is what a site keeps among its own scripts.
 	//go:embed loader.js
-	loader []byte
+	Loader []byte
 	//go:embed loader.d.ts
 	loaderTypes []byte
 )
@@ -33,11 +34,11 @@ func Files() []File {
 	return []File{
 		{"temper.js", script, client}, {"temper.d.ts", types, clientTypes},
 		{"openfeature.js", script, hook}, {"openfeature.d.ts", types, hookTypes},
-		{"loader.js", script, loader}, {"loader.d.ts", types, loaderTypes},
+		{"loader.js", script, Loader}, {"loader.d.ts", types, loaderTypes},
 	}
 }
 
 var typesAndExport = regexp.MustCompile(`(?m)^ */\*\* @.*\n|^export `)
 
 // InlineLoader gives the loader as it is pasted into a page's own script.
-func InlineLoader() string { return typesAndExport.ReplaceAllString(string(loader), "") }
+func InlineLoader() string { return typesAndExport.ReplaceAllString(string(Loader), "") }
