@@ -20,7 +20,7 @@ const (
 )
 
 // automaticCaps lists the values that the automatic cap can take: 1, 1.5, 2, 3, 5, 7, 10, 15 and so on.
-// Each costs a tally in every cell that has such a sum. With half as many, the cap left a tenth more variance in real orders.
+// Finer steps would cost more tallies in every cell, and coarser ones would leave more variance.
 var automaticCaps = func() (caps []float64) {
 	for exponent := -12; exponent <= 30; exponent++ {
 		for _, digits := range []float64{1, 1.5, 2, 3, 5, 7} {

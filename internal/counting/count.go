@@ -2,6 +2,7 @@ package counting
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -9,6 +10,7 @@ import (
 
 	"temper/internal/allocation"
 	"temper/internal/experiment"
+	"temper/internal/expression"
 )
 
 // Outcome works out what the person did, from the events under all of their ids.
@@ -81,8 +83,6 @@ func markRepeats(events []Event) {
 	}
 }
 
-var converted = decimal.New(1, 0)
-
 // sum adds up a metric's events, and notes in the detail what became of them. It is invalid if none counts.
 func (p *Participant) sum(metric *metricRule, events []Event, s *span, detail *Detail) (sum decimal.NullDecimal) {
 	for i := range events {
@@ -90,13 +90,8 @@ func (p *Participant) sum(metric *metricRule, events []Event, s *span, detail *D
 		if e.Name != metric.Name {
 			continue
 		}
-		amount, unusable := p.Rules.amount(metric, e)
-		reason := cmp.Or(s.excludes(e), unusable)
-		if e.repeat {
-			reason = Repeat
-		}
-		p.note(e, reason)
-		if metric.primary && p.Rules.RanDuring(e.Batch) {
+		amount, reason := p.take(metric, e, s)
+		if metric.primary && p.Rules.ranDuring(e.Batch) {
 			detail.countEvent(AttributedMeasure)
 		}
 		if metric.primary && reason != "" && e.Batch > p.Rules.Started {
@@ -109,12 +104,23 @@ func (p *Participant) sum(metric *metricRule, events []Event, s *span, detail *D
 			detail.countProperties(metric.id, p.Rules.filters[metric.Where].Names(), e)
 		}
 		if reason == "" && metric.Type == experiment.Conversion {
-			sum = decimal.NewNullDecimal(converted)
+			sum = decimal.NewNullDecimal(one)
 		} else if reason == "" {
 			sum = decimal.NewNullDecimal(sum.Decimal.Add(amount))
 		}
 	}
 	return sum
+}
+
+// take gives what an event adds to a metric, and why it is left out if it is.
+func (p *Participant) take(metric *metricRule, e *Event, s *span) (decimal.Decimal, Status) {
+	amount, unusable := p.Rules.amount(metric, e)
+	reason := cmp.Or(s.excludes(e), unusable)
+	if e.repeat {
+		reason = Repeat
+	}
+	p.note(e, reason)
+	return amount, reason
 }
 
 func (d *Detail) countProperties(metric Measure, names []string, e *Event) {
@@ -136,7 +142,7 @@ func (r *Rules) amount(m *metricRule, e *Event) (decimal.Decimal, Status) {
 	case m.Where != "" && !r.filters[m.Where].Holds(e.fields()):
 		return decimal.Decimal{}, NotMatching
 	case m.Type != experiment.Value:
-		return converted, ""
+		return one, ""
 	case e.Value == nil:
 		return decimal.Decimal{}, NoValue
 	case e.FromClient && m.Cap.None:
@@ -147,4 +153,11 @@ func (r *Rules) amount(m *metricRule, e *Event) (decimal.Decimal, Status) {
 		return decimal.Decimal{}, NoRate
 	}
 	return decimal.NewFromFloat(*e.Value), ""
+}
+
+// named keeps those of a unit's stored attributes that the definition still names.
+func (r *Rules) named(stored expression.Stored) expression.Fields {
+	attributes := stored.Fields()
+	maps.DeleteFunc(attributes, func(name string, _ any) bool { return !slices.Contains(r.attributes, name) })
+	return attributes
 }

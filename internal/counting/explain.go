@@ -67,26 +67,13 @@ func (p *Participant) needs(e *Event) bool {
 	return p.asked == nil || e.Name == p.Rules.startEvent || e.Name == p.Rules.forcedEvent || p.asked.ids[e.ID]
 }
 
-// noteStarts follows the metrics, whose reasons say more.
+// noteStarts tells Explain what became of the start events. It runs after the metrics, so that a metric's reason stands.
 func (p *Participant) noteStarts(events []Event, s *span) {
 	for i := 0; i < len(events) && p.asked != nil; i++ {
-		if e := &events[i]; e.Name == p.Rules.startEvent && e.key() == s.opening.key() && s.status.Entered() {
+		if e := &events[i]; e.Name == p.Rules.startEvent && e.key() == s.startEvent.key() && s.status.Entered() {
 			p.note(e, "")
 		} else if e.Name == p.Rules.startEvent {
 			p.note(e, cmp.Or(s.excludes(e), AlreadyExposed))
 		}
 	}
-}
-
-// Readers lists the experiments that read an event's name, and ran when it arrived.
-func (s *RuleSet) Readers(e *Event) (ids []int32) {
-	if !s.Reads(e.Name) {
-		return nil
-	}
-	for id, rules := range s.byID {
-		if rules.RanDuring(e.Batch) && rules.reads(e) {
-			ids = append(ids, id)
-		}
-	}
-	return ids
 }

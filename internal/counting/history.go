@@ -13,7 +13,7 @@ import (
 )
 
 // History fades: an event weighs half as much for each half-life by which it precedes the assignment.
-// On real shops' orders, a year of it at these two paces predicted better than fixed spans of the last 90 days.
+// Two half-lives let the adjustment weigh recent habits apart from old ones.
 const (
 	// historyLength is how long before its assignment a unit's events are read.
 	historyLength = 365 * experiment.OneDay

@@ -3,7 +3,6 @@ package counting
 import (
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/shopspring/decimal"
 	"github.com/zeebo/xxh3"
@@ -47,7 +46,7 @@ func (o *Outcome) eachKindOfUnit(visit func(unit *Outcome, count int64)) {
 	unit.Units, unit.Values = 0, slices.Clone(o.Values)
 	for _, end := range ends {
 		for i, value := range o.Values {
-			if unit.Values[i].Sum = converted; value.Sum.IntPart() < end {
+			if unit.Values[i].Sum = one; value.Sum.IntPart() < end {
 				unit.Values[i].Sum = decimal.Decimal{}
 			}
 		}
@@ -56,15 +55,4 @@ func (o *Outcome) eachKindOfUnit(visit func(unit *Outcome, count int64)) {
 		}
 		start = end
 	}
-}
-
-// ChangedBy lists, in order, the experiments whose outcomes events of some names can still change.
-func (s *RuleSet) ChangedBy(names map[string]int64, now time.Time) (ids []int32) {
-	for id, rules := range s.byID {
-		if !rules.Sealed(now) && slices.ContainsFunc(rules.names, func(name string) bool { return names[name] > 0 }) {
-			ids = append(ids, id)
-		}
-	}
-	slices.Sort(ids)
-	return ids
 }

@@ -99,7 +99,7 @@ type Value struct {
 // capUnits is how many caps the sum may reach.
 func (v *Value) capUnits() decimal.Decimal {
 	if v.Per == nil {
-		return converted
+		return one
 	}
 	return decimal.NewFromInt(max(*v.Per, 1))
 }

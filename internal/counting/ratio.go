@@ -1,10 +1,6 @@
 package counting
 
 import (
-	"cmp"
-
-	"github.com/shopspring/decimal"
-
 	"temper/internal/experiment"
 )
 
@@ -27,12 +23,7 @@ func (p *Participant) per(metric *metricRule, events []Event, s *span) *int64 {
 		if e.Name != metric.Per {
 			continue
 		}
-		_, unusable := p.Rules.amount(divisor, e)
-		reason := cmp.Or(s.excludes(e), unusable)
-		if e.repeat {
-			reason = Repeat
-		}
-		if p.note(e, reason); reason == "" {
+		if _, reason := p.take(divisor, e, s); reason == "" {
 			count++
 		}
 	}
@@ -57,49 +48,4 @@ func (r ratio) moments(s *Sums) Moments {
 	m := s.withOutcome(overall, scale, -overall*scale).without(ratioVariables).moments()
 	m.Per, m.Total = s.Term(termsBefore(perVariable)).IntPart(), asFloat(s.Term(0))
 	return m
-}
-
-// product gives the sum of the products of two variables.
-func (s *Sums) product(i, j int) decimal.Decimal {
-	return s.Term(termsBefore(max(i, j)) + 1 + min(i, j))
-}
-
-// withOutcome gives the sums of the same units, were the outcome of each a constant plus multiples of its first variables.
-func (s *Sums) withOutcome(constant float64, multiples ...float64) *Sums {
-	c, factors := decimal.NewFromFloat(constant), make([]decimal.Decimal, len(multiples))
-	for i, multiple := range multiples {
-		factors[i] = decimal.NewFromFloat(multiple)
-	}
-	// times gives the sum of the products of the new outcome with something, from its sum and its products with each variable.
-	times := func(sum decimal.Decimal, product func(variable int) decimal.Decimal) decimal.Decimal {
-		total := c.Mul(sum)
-		for i, factor := range factors {
-			total = total.Add(factor.Mul(product(i)))
-		}
-		return total
-	}
-	sumOf := func(variable int) decimal.Decimal { return s.Term(termsBefore(variable)) }
-	with := func(variable int) decimal.Decimal {
-		return times(sumOf(variable), func(i int) decimal.Decimal { return s.product(i, variable) })
-	}
-	terms := make([]decimal.Decimal, max(len(s.Terms), termsBefore(1)))
-	copy(terms, s.Terms)
-	terms[0] = times(decimal.NewFromInt(s.Count), sumOf)
-	terms[1] = times(terms[0], with)
-	for variable := 1; termsBefore(variable)+1 < len(terms); variable++ {
-		terms[termsBefore(variable)+1] = with(variable)
-	}
-	return &Sums{Count: s.Count, Terms: terms}
-}
-
-// without drops so many variables after the outcome.
-func (s *Sums) without(dropped int) *Sums {
-	rest := &Sums{Count: s.Count, Terms: []decimal.Decimal{s.Term(0), s.Term(1)}}
-	for variable := dropped + 1; termsBefore(variable) < len(s.Terms); variable++ {
-		rest.Terms = append(rest.Terms, s.Term(termsBefore(variable)), s.product(variable, 0))
-		for other := dropped + 1; other <= variable; other++ {
-			rest.Terms = append(rest.Terms, s.product(variable, other))
-		}
-	}
-	return rest
 }

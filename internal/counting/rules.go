@@ -99,59 +99,12 @@ func (r *Rules) CountsLike(other *Rules) bool { return reflect.DeepEqual(r.spec,
 // EventNames lists the events that can change an outcome.
 func (r *Rules) EventNames() []string { return r.names }
 
-// RanDuring says whether a batch arrived between the start and the stop.
-func (r *Rules) RanDuring(batch int64) bool { return r.Started < batch && batch < r.Stopped }
+// ranDuring says whether a batch arrived between the start and the stop.
+func (r *Rules) ranDuring(batch int64) bool { return r.Started < batch && batch < r.Stopped }
 
 // Sealed says whether the stored outcomes are final. Only an erasure then changes them.
 func (r *Rules) Sealed(now time.Time) bool {
 	return r.Until != nil && now.Sub(*r.Until) > SealedAfter
-}
-
-// RuleSet holds the rules of all experiments that can be read.
-type RuleSet struct {
-	byID map[int32]*Rules
-	// names holds every event that some experiment reads, and primary those of primary metrics.
-	names, primary map[string]bool
-	boundaries     []int64
-}
-
-// NewRuleSet indexes rules.
-func NewRuleSet(all ...*Rules) *RuleSet {
-	s := &RuleSet{byID: map[int32]*Rules{}, names: map[string]bool{}, primary: map[string]bool{}, boundaries: []int64{}}
-	for _, rules := range all {
-		s.byID[rules.ID], s.primary[rules.names[0]] = rules, true
-		s.boundaries = append(s.boundaries, rules.Started, rules.Stopped)
-		for _, name := range rules.names {
-			s.names[name] = s.names[name] || !rules.expired
-		}
-	}
-	slices.Sort(s.boundaries)
-	return s
-}
-
-// Of gives an experiment's rules, or nil if it is gone, has expired or cannot be read.
-func (s *RuleSet) Of(id int32) *Rules {
-	if rules := s.byID[id]; rules != nil && !rules.expired {
-		return rules
-	}
-	return nil
-}
-
-// Reads says whether events of a name can change any outcome.
-func (s *RuleSet) Reads(name string) bool { return s.names[name] }
-
-// WithOpenWindows lists the experiments whose outcomes depend on the clock.
-func (s *RuleSet) WithOpenWindows() (ids []int32) {
-	for id, rules := range s.byID {
-		if rules.Until == nil && (rules.window > 0 || slices.ContainsFunc(rules.metrics, func(m metricRule) bool { return m.Window+m.Delay > 0 })) {
-			ids = append(ids, id)
-		}
-	}
-	return ids
-}
-
-func (s *RuleSet) membershipOf(id int32) allocation.Membership {
-	return cmp.Or(s.byID[id], &Rules{}).Membership
 }
 
 func (r *Rules) reads(event *Event) bool { return slices.Contains(r.names, event.Name) }

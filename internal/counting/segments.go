@@ -97,17 +97,17 @@ func (r *Rules) covariates(attributes expression.Fields, history []decimal.Decim
 	return append(all, history...)
 }
 
-func (t Tallies) addGrouped(o *Outcome, sign int64) {
+func (t Tallies) addGrouped(o *Outcome, times int64) {
 	g, cell := o.Grouping, o.Cell()
 	at := func(attribute int, kind Measure, cell Cell, band float64) *Sums {
 		sums := t.At(Entry{o.Experiment, segmentMeasure(g.ID, attribute, kind), cell, band})
-		sums.Count += sign
+		sums.Count += times
 		return sums
 	}
 	for i, slot := range g.Slots {
 		entered := at(i, enteredMeasure, cell, 0)
-		if entered.addTerm(2*slot, converted, sign); o.Status.waits() {
-			entered.addTerm(2*slot+1, converted, sign)
+		if entered.addTerm(2*slot, one, times); o.Status.waits() {
+			entered.addTerm(2*slot+1, one, times)
 		}
 	}
 	if !g.Valued {
@@ -120,15 +120,15 @@ func (t Tallies) addGrouped(o *Outcome, sign int64) {
 	width := 1 + termsBefore(len(value.variables()))
 	for i, slot := range g.Slots {
 		sums, joint := at(i, valueKind, cell, value.Band), at(i, Measure(strconv.Itoa(slot)), Cell{Arm: o.Arm}, 0)
-		sums.addTerm(slot*width, converted, sign)
+		sums.addTerm(slot*width, one, times)
 		for j, term := range own.Terms {
-			sums.addTerm(slot*width+1+j, term, sign)
+			sums.addTerm(slot*width+1+j, term, times)
 		}
 		for j, x := range o.Values[0].Covariates {
-			joint.addTerm(j, x, sign)
+			joint.addTerm(j, x, times)
 		}
 		for later, other := range g.Slots[i+1:] {
-			joint.addTerm(jointCovariates+later*slots+other, converted, sign)
+			joint.addTerm(jointCovariates+later*slots+other, one, times)
 		}
 	}
 }

@@ -34,8 +34,8 @@ type Joint struct {
 	Units map[string][]float64
 }
 
-// JointOn gives the segment's Joint on an arm, which starts empty.
-func (s *Segment) JointOn(arm int32) *Joint {
+// jointOn gives the segment's Joint on an arm, which starts empty.
+func (s *Segment) jointOn(arm int32) *Joint {
 	if s.Joint == nil {
 		s.Joint = map[int32]*Joint{}
 	}
@@ -48,7 +48,7 @@ func (s *Segment) JointOn(arm int32) *Joint {
 // AddShared counts units on an arm that are in one of the attribute's segments and one of another's.
 func (a Attribute) AddShared(segment int, other Attribute, theirs int, arm int32, units float64) {
 	add := func(own *Segment, to Attribute, at int) {
-		shared := own.JointOn(arm).Units
+		shared := own.jointOn(arm).Units
 		if shared[to.Name] == nil {
 			shared[to.Name] = make([]float64, len(to.Segments))
 		}
@@ -94,7 +94,7 @@ func (s *Summary) attributes(d experiment.Definition, byMeasure map[Measure][]ro
 					} else if later := i + 1 + at/slots; at >= 0 {
 						attribute.AddShared(v, all[later], places[later][at%slots], r.Arm, asFloat(term))
 					} else {
-						attribute.Segments[v].JointOn(r.Arm).Covariates[j] += asFloat(term)
+						attribute.Segments[v].jointOn(r.Arm).Covariates[j] += asFloat(term)
 					}
 				}
 			}

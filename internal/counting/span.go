@@ -20,8 +20,8 @@ type span struct {
 	// first is the earliest assignment of any of the person's ids. The unit begins with it whichever
 	// arm that got, since keeping early events only where the arms agree would favour the larger arm.
 	first allocation.Assignment
-	// opening is the trigger, exposure or assignment that the unit began with.
-	opening Event
+	// startEvent is the trigger, exposure or assignment that the unit began with.
+	startEvent Event
 	// A metric's window runs from opensAt to closesAt, and its outcome is known at knownAt. Each may be zero.
 	opensAt, closesAt, knownAt time.Time
 	retiredAt                  time.Time
@@ -37,7 +37,7 @@ func (p *Participant) span(events []Event) span {
 	if standing.Imported {
 		s.first = standing
 	}
-	opened := s.open(p, events)
+	started := s.findStart(p, events)
 	forced := slices.ContainsFunc(events, func(e Event) bool { return e.Name == r.forcedEvent && e.Batch > r.Created })
 	switch {
 	case p.excluded != "":
@@ -50,7 +50,7 @@ func (p *Participant) span(events []Event) span {
 		s.status = Counted
 	case s.stoppedBy(s.first.At):
 		s.status = AfterStop
-	case !opened:
+	case !started:
 		s.status = NotExposed
 	case s.retiredBy(s.start()):
 		s.status = ArmRetired
@@ -82,11 +82,11 @@ func (s span) within(delay, window time.Duration, now time.Time) span {
 	return s
 }
 
-// open finds the first sign that the person saw their arm.
-func (s *span) open(p *Participant, events []Event) (opened bool) {
+// findStart finds the first sign that the person saw their arm.
+func (s *span) findStart(p *Participant, events []Event) (started bool) {
 	consider := func(e Event) {
-		if !opened || e.Time.Before(s.opening.Time) {
-			s.opening, opened = e, true
+		if !started || e.Time.Before(s.startEvent.Time) {
+			s.startEvent, started = e, true
 		}
 	}
 	if s.first.Imported {
@@ -103,12 +103,12 @@ func (s *span) open(p *Participant, events []Event) (opened bool) {
 			consider(*e)
 		}
 	}
-	return opened
+	return started
 }
 
 func (s *span) start() time.Time {
-	if s.opening.Time.After(s.first.At) {
-		return s.opening.Time
+	if s.startEvent.Time.After(s.first.At) {
+		return s.startEvent.Time
 	}
 	return s.first.At
 }
@@ -133,7 +133,7 @@ func (s *span) excludes(e *Event) Status {
 		return Halted
 	case s.status != Counted && s.status != Pending:
 		return s.status
-	case precedes(e, &s.opening):
+	case precedes(e, &s.startEvent):
 		return BeforeExposure
 	case s.retiredBy(e.Time):
 		return ArmRetired

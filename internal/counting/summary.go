@@ -174,29 +174,6 @@ func (s *Summary) moments(m *metricRule, cells []Tally, sums []Sums) []Moments {
 	return all
 }
 
-func (s *Sums) moments() Moments {
-	if s.Count <= 0 {
-		return Moments{}
-	}
-	// n·Σy² − (Σy)² is exact here, so the spread loses no digits to cancellation.
-	m := Moments{Units: s.Count, Sum: asFloat(s.Term(0))}
-	if !s.Term(1).IsZero() {
-		m.Spread = max(asFloat(s.Term(1).Mul(decimal.NewFromInt(s.Count)).Sub(s.Term(0).Mul(s.Term(0))))/float64(s.Count), 0)
-	}
-	var c Covariates
-	for variable := 1; termsBefore(variable) < len(s.Terms); variable++ {
-		at := termsBefore(variable)
-		c.Sums, c.WithOutcome = append(c.Sums, asFloat(s.Term(at))), append(c.WithOutcome, asFloat(s.Term(at+1)))
-		for other := range variable {
-			c.Products = append(c.Products, asFloat(s.Term(at+2+other)))
-		}
-	}
-	if slices.ContainsFunc(c.Products, func(product float64) bool { return product != 0 }) {
-		m.Covariates = &c
-	}
-	return m
-}
-
 // Capped gives an outcome's value for each metric as the report counts it. It is nil where there is none.
 func (s *Summary) Capped(o *Outcome) []*Value {
 	values := make([]*Value, len(s.metrics))
@@ -209,41 +186,4 @@ func (s *Summary) Capped(o *Outcome) []*Value {
 		}
 	}
 	return values
-}
-
-// Totals is what is tallied for a whole experiment.
-type Totals struct {
-	// Live counts the units that entered and were not imported.
-	Live, Crossovers int64
-	// Attributed counts the primary metric's events that came from the experiment's units while it ran.
-	Attributed                  int64
-	UnitsLeftOut, EventsLeftOut map[string]int64
-	// Attributes counts the units that came with each.
-	Attributes map[string]int64
-	// Currencies follows Definition.Metrics, and counts the events that named each currency.
-	Currencies []map[string]int64
-	// Properties follows them too, and counts the events that had each property that where reads. Under "" it counts all.
-	Properties []map[string]int64
-}
-
-// Totals reads one experiment's totals.
-func (t Tallies) Totals(d experiment.Definition) Totals {
-	under := func(prefix Measure) map[string]int64 {
-		counts := map[string]int64{}
-		for entry, sums := range t {
-			if rest, ok := strings.CutPrefix(string(entry.Measure), string(prefix)); ok && sums.Count > 0 {
-				counts[rest] = sums.Count
-			}
-		}
-		return counts
-	}
-	totals := Totals{
-		Live: under(LiveMeasure)[""], Crossovers: under(crossoverMeasure)[""], Attributed: under(AttributedMeasure)[""],
-		UnitsLeftOut: under(unitsLeftOutPrefix), EventsLeftOut: under(eventsLeftOutPrefix), Attributes: under(attributePrefix),
-	}
-	for _, metric := range metricRules(d) {
-		totals.Currencies = append(totals.Currencies, under(currencyPrefix+metric.id+":"))
-		totals.Properties = append(totals.Properties, under(propertyPrefix+metric.id+":"))
-	}
-	return totals
 }

@@ -3,11 +3,8 @@ package counting
 import (
 	"cmp"
 	"maps"
-	"math"
 	"slices"
 	"strings"
-
-	"github.com/shopspring/decimal"
 )
 
 // Measure names one thing that is tallied. The names are stored. A metric's is its id.
@@ -48,82 +45,6 @@ type Entry struct {
 	Band float64
 }
 
-// Sums holds exact sums, which add up the same in any order.
-type Sums struct {
-	Count int64
-	// Terms holds, for the outcome y and then each covariate, its sum and its products with all up to itself:
-	// y, yy, a, ay, aa, b, by, ba, bb and so on. It ends early where the rest is zero.
-	Terms []decimal.Decimal
-}
-
-// Term gives one of the terms.
-func (s *Sums) Term(i int) decimal.Decimal {
-	if i < len(s.Terms) {
-		return s.Terms[i]
-	}
-	return decimal.Decimal{}
-}
-
-// asFloat is quick for a number of up to 15 digits, which one division gives as exactly as it can be given.
-func asFloat(d decimal.Decimal) float64 {
-	if d.IsZero() {
-		return 0
-	} else if exponent := int(d.Exponent()); exponent <= 0 && exponent >= -22 && d.NumDigits() <= 15 {
-		return float64(d.CoefficientInt64()) / math.Pow10(-exponent)
-	}
-	return d.InexactFloat64()
-}
-
-// termsBefore is where the terms of a variable begin. The outcome is variable 0.
-func termsBefore(variable int) int { return variable * (variable + 3) / 2 }
-
-// IsZero says whether adding the sums changes nothing.
-func (s *Sums) IsZero() bool {
-	return s.Count == 0 && !slices.ContainsFunc(s.Terms, func(term decimal.Decimal) bool { return !term.IsZero() })
-}
-
-// Add adds other sums with sign 1, and takes them away with sign -1.
-func (s *Sums) Add(other *Sums, sign int64) {
-	s.Count += sign * other.Count
-	for i, term := range other.Terms {
-		s.addTerm(i, term, sign)
-	}
-}
-
-func (s *Sums) addTerm(i int, term decimal.Decimal, sign int64) {
-	for len(s.Terms) <= i {
-		s.Terms = append(s.Terms, decimal.Decimal{})
-	}
-	if sign > 1 || sign < -1 {
-		term = term.Mul(decimal.NewFromInt(max(sign, -sign)))
-	}
-	switch {
-	case term.IsZero():
-	case sign < 0:
-		s.Terms[i] = s.Terms[i].Sub(term)
-	case s.Terms[i].IsZero():
-		s.Terms[i] = term
-	default:
-		s.Terms[i] = s.Terms[i].Add(term)
-	}
-}
-
-func (s *Sums) addValue(value *Value, sign int64) {
-	s.Count += sign
-	variables := value.variables()
-	for i, own := range variables {
-		if own.IsZero() {
-			continue
-		}
-		s.addTerm(termsBefore(i), own, sign)
-		for j, other := range variables[:i+1] {
-			if !other.IsZero() {
-				s.addTerm(termsBefore(i)+1+j, own.Mul(other), sign)
-			}
-		}
-	}
-}
-
 // Tallies holds sums of outcomes as they are stored, or a change to them.
 type Tallies map[Entry]*Sums
 
@@ -137,14 +58,14 @@ func (t Tallies) At(entry Entry) *Sums {
 	return sums
 }
 
-// Add adds an outcome with sign 1, and takes it away with sign -1. A larger sign does so that many times.
-func (t Tallies) Add(o *Outcome, sign int64) {
+// Add adds an outcome so many times. With -1 it takes the outcome away.
+func (t Tallies) Add(o *Outcome, times int64) {
 	if o.Units > 0 {
-		o.eachKindOfUnit(func(unit *Outcome, count int64) { t.Add(unit, sign*count) })
+		o.eachKindOfUnit(func(unit *Outcome, count int64) { t.Add(unit, times*count) })
 		return
 	}
 	total := func(measure Measure, count int64) {
-		t.At(Entry{Experiment: o.Experiment, Measure: measure}).Count += sign * count
+		t.At(Entry{Experiment: o.Experiment, Measure: measure}).Count += times * count
 	}
 	for measure, count := range o.Events {
 		total(measure, count)
@@ -165,15 +86,15 @@ func (t Tallies) Add(o *Outcome, sign int64) {
 		total(LiveMeasure, 1)
 	}
 	cell := o.Cell()
-	t.At(Entry{o.Experiment, enteredMeasure, cell, 0}).Count += sign
+	t.At(Entry{o.Experiment, enteredMeasure, cell, 0}).Count += times
 	if o.Status.waits() {
-		t.At(Entry{o.Experiment, pendingMeasure, cell, 0}).Count += sign
+		t.At(Entry{o.Experiment, pendingMeasure, cell, 0}).Count += times
 	}
 	for i := range o.Values {
-		t.At(Entry{o.Experiment, o.Values[i].Metric, cell, o.Values[i].Band}).addValue(&o.Values[i], sign)
+		t.At(Entry{o.Experiment, o.Values[i].Metric, cell, o.Values[i].Band}).addValue(&o.Values[i], times)
 	}
 	if o.Grouping != nil {
-		t.addGrouped(o, sign)
+		t.addGrouped(o, times)
 	}
 }
 

@@ -1,0 +1,44 @@
+package counting
+
+import (
+	"strings"
+
+	"temper/internal/experiment"
+)
+
+// Totals is what is tallied for a whole experiment.
+type Totals struct {
+	// Live counts the units that entered and were not imported.
+	Live, Crossovers int64
+	// Attributed counts the primary metric's events that came from the experiment's units while it ran.
+	Attributed                  int64
+	UnitsLeftOut, EventsLeftOut map[string]int64
+	// Attributes counts the units that came with each.
+	Attributes map[string]int64
+	// Currencies follows Definition.Metrics, and counts the events that named each currency.
+	Currencies []map[string]int64
+	// Properties follows them too, and counts the events that had each property that where reads. Under "" it counts all.
+	Properties []map[string]int64
+}
+
+// Totals reads one experiment's totals.
+func (t Tallies) Totals(d experiment.Definition) Totals {
+	under := func(prefix Measure) map[string]int64 {
+		counts := map[string]int64{}
+		for entry, sums := range t {
+			if rest, ok := strings.CutPrefix(string(entry.Measure), string(prefix)); ok && sums.Count > 0 {
+				counts[rest] = sums.Count
+			}
+		}
+		return counts
+	}
+	totals := Totals{
+		Live: under(LiveMeasure)[""], Crossovers: under(crossoverMeasure)[""], Attributed: under(AttributedMeasure)[""],
+		UnitsLeftOut: under(unitsLeftOutPrefix), EventsLeftOut: under(eventsLeftOutPrefix), Attributes: under(attributePrefix),
+	}
+	for _, metric := range metricRules(d) {
+		totals.Currencies = append(totals.Currencies, under(currencyPrefix+metric.id+":"))
+		totals.Properties = append(totals.Properties, under(propertyPrefix+metric.id+":"))
+	}
+	return totals
+}
