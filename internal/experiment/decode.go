@@ -12,15 +12,15 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// MaxNesting is how deep a JSON input may nest.
-const MaxNesting = 32
+// maxNesting is how deep a JSON input may nest.
+const maxNesting = 32
 
 var strictJSON = json.RejectUnknownMembers(true)
 
 // DecodeJSON reads a person's JSON strictly. Its errors are FieldErrors.
 func DecodeJSON(data []byte, into any, options ...json.Options) error {
 	if nestsTooDeep(data) {
-		return Invalid("", "the JSON nests more than %d deep; flatten it", MaxNesting)
+		return Invalid("", "the JSON nests more than %d deep; flatten it", maxNesting)
 	}
 	strict := strictJSON
 	if len(options) > 0 {
@@ -33,11 +33,11 @@ func DecodeJSON(data []byte, into any, options ...json.Options) error {
 }
 
 func nestsTooDeep(data []byte) bool {
-	if bytes.Count(data, []byte("{"))+bytes.Count(data, []byte("[")) <= MaxNesting {
+	if bytes.Count(data, []byte("{"))+bytes.Count(data, []byte("[")) <= maxNesting {
 		return false
 	}
 	depth, quoted := 0, false
-	for i := 0; i < len(data) && depth <= MaxNesting; i++ {
+	for i := 0; i < len(data) && depth <= maxNesting; i++ {
 		switch c := data[i]; {
 		case c == '"':
 			quoted = !quoted
@@ -50,7 +50,7 @@ func nestsTooDeep(data []byte) bool {
 			depth--
 		}
 	}
-	return depth > MaxNesting
+	return depth > maxNesting
 }
 
 func explainJSON(err error) error {

@@ -2,7 +2,6 @@ package experiment
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 
 	"github.com/go-json-experiment/json"
@@ -57,29 +56,4 @@ func edited(stored, shown, typed jsonObject) jsonObject {
 		}
 	}
 	return next
-}
-
-// Frozen lists the fields that CheckChange would not let change. An entry also stands for all that lies within it.
-func (d Definition) Frozen(hasUnits bool) []string {
-	frozen := []string{"key"}
-	if d.State == Stopped {
-		frozen = append(frozen, "traffic_percent")
-	}
-	if !hasUnits && d.State == Draft {
-		return frozen
-	}
-	frozen = append(frozen, frozenAtStart...)
-	if hasUnits {
-		frozen = append(frozen, frozenWithUnits...)
-	}
-	if d.State == Draft || d.State == Stopped {
-		frozen = append(frozen, fmt.Sprintf("arms[%d]", len(d.Arms)))
-	}
-	for i := range d.Arms {
-		at := fmt.Sprintf("arms[%d].", i)
-		if frozen = append(frozen, at+"key"); hasUnits {
-			frozen = append(frozen, at+"value", at+"prior")
-		}
-	}
-	return frozen
 }

@@ -1,6 +1,10 @@
 package experiment
 
-import "cmp"
+import (
+	"cmp"
+	"fmt"
+	"slices"
+)
 
 // Title is what a sentence calls the metric.
 func (m Metric) Title() string {
@@ -38,4 +42,70 @@ func impliedType(given Type, event, per, where string) Type {
 		return Value
 	}
 	return Count
+}
+
+func (m *Metric) normalize(at string) error {
+	m.Type = impliedType(m.Type, m.Name, m.Per, m.Where)
+	if err := cmp.Or(
+		checkEventName(at+"metric", m.Name),
+		OneOf(at+"type", &m.Type, Conversion, Value, Count),
+		OneOf(at+"direction", &m.Direction, Higher, Lower),
+		m.checkEvents(at),
+		CheckName(at+"name", cmp.Or(m.Label, "none")),
+	); err != nil {
+		return err
+	}
+	const valueOnly = `belongs to a value metric; remove it or set "type": "value"`
+	switch {
+	case m.Source != "" && m.Source != FromAnyone && m.Source != FromServer:
+		return OneOf(at+"source", &m.Source, FromAnyone, FromServer)
+	case m.Type == Value:
+		return cmp.Or(OneOf(at+"missing", &m.Missing, MissingZero, MissingExclude), checkCurrencies(at+"currencies", m.Currencies))
+	case len(m.Currencies) > 0:
+		return Invalid(at+"currencies", valueOnly)
+	case m.Type == Count:
+		return OneOf(at+"missing", &m.Missing, MissingZero, MissingExclude)
+	case m.Cap != nil:
+		return Invalid(at+"cap", valueOnly)
+	case m.Missing != "":
+		return Invalid(at+"missing", valueOnly)
+	}
+	return nil
+}
+
+func (d *Definition) normalizeSecondary() error {
+	switch {
+	case len(d.Secondary) > MaxSecondaryMetrics:
+		return Invalid("secondary_metrics", "give at most %d, not %d", MaxSecondaryMetrics, len(d.Secondary))
+	case slices.ContainsFunc(d.Secondary, func(m Metric) bool { return m.Guardrail }) && d.ControlArm() < 0:
+		return d.needsControl("a guardrail compares each point with the control")
+	}
+	for i := range d.Secondary {
+		metric, at := &d.Secondary[i], fmt.Sprintf("secondary_metrics[%d].", i)
+		if err := metric.normalize(at); err != nil {
+			return err
+		}
+		if err := metric.checkMaxHarm(at + "max_harm"); err != nil {
+			return err
+		}
+		if slices.ContainsFunc(d.Secondary[:i], func(other Metric) bool { return other.Title() == metric.Title() && other.Type == metric.Type }) {
+			return Invalid(at+"metric", `%q is listed twice as a %s metric; give each its own "name"`, metric.Title(), metric.Type)
+		}
+		if metric.Label != "" && slices.ContainsFunc(d.Secondary[:i], func(other Metric) bool { return other.Label == metric.Label }) {
+			return Invalid(at+"name", "%q names an earlier metric too", metric.Label)
+		}
+	}
+	return nil
+}
+
+func (m Metric) checkMaxHarm(field string) error {
+	switch {
+	case m.MaxHarm == nil:
+		return nil
+	case !m.Guardrail:
+		return Invalid(field, `belongs to a guardrail; remove it or set "guardrail": true`)
+	case !(*m.MaxHarm > 0 && *m.MaxHarm <= 1):
+		return Invalid(field, "must be a fraction above 0 and at most 1, such as 0.1 for 10%%")
+	}
+	return nil
 }

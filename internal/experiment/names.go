@@ -2,6 +2,7 @@ package experiment
 
 import (
 	"errors"
+	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -103,4 +104,14 @@ func SplitNames(list string) (names []string) {
 		}
 	}
 	return names
+}
+
+var keyPattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$`)
+
+// CheckKey refuses what cannot be the key of an experiment or a group.
+func CheckKey(field, key string) error {
+	if !keyPattern.MatchString(key) {
+		return Invalid(field, "must be 1 to 100 letters, digits, dots, dashes or underscores, starting with a letter or digit")
+	}
+	return nil
 }

@@ -1,7 +1,5 @@
 package experiment
 
-import "unicode/utf8"
-
 // The arms of a stage of a rollout.
 const (
 	HeldBack int32 = iota
@@ -54,8 +52,6 @@ func (d Definition) StagePercent() float64 { return *d.Arms[Shipped].Weight }
 
 func (d *Definition) checkRollout() error {
 	switch {
-	case utf8.RuneCountInString(d.Decision) > maxDescriptionRunes || !storable(d.Decision):
-		return Invalid("decision", "must be text of at most %d characters", maxDescriptionRunes)
 	case d.State != Stopped && d.RolloutPercent != nil:
 		return Invalid("rollout_percent", `is for a stopped experiment; give it with "state": "stopped", or use traffic_percent until then`)
 	case d.State != Stopped && d.Decision != "":
