@@ -1,18 +1,12 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"maps"
 	"os"
-	"slices"
-	"strings"
 
 	"temper/internal/daemon"
-	"temper/internal/formats/csvimport"
 	"temper/internal/formats/textreport"
 	"temper/internal/service"
 	"temper/internal/storage/ingest"
@@ -87,72 +81,6 @@ func (c *importCmd) Run(ctx context.Context) error {
 		}
 		return err
 	})
-}
-
-// describeDraft reads the file once for its arms and its metrics' types, and leaves it at its start.
-func (c *importCmd) describeDraft(o *service.ImportOptions) error {
-	if err := c.spool(); err != nil {
-		return err
-	}
-	progress := showProgress(c.File, "examining")
-	survey, err := csvimport.Examine(progress)
-	if progress.end(); err != nil {
-		return err
-	}
-	draft := new(service.NewExperiment)
-	if cmp.Or(c.Unit, c.Arm, c.Outcome, c.Time, c.Units, c.Attributes) == "" && len(c.Metric) == 0 {
-		guess := service.Propose(survey)
-		o.Unit, o.Arm, o.Outcome, o.Time, o.Units, o.Metrics, draft = guess.Unit, guess.Arm, guess.Outcome, guess.Time, guess.Units, guess.Metrics, guess.New
-		fmt.Printf("Guessed the columns:%s\n", asFlags(*o, draft.Segments))
-	}
-	for name := range strings.SplitSeq(c.Attributes, ",") {
-		if name = strings.TrimSpace(name); name != "" {
-			draft.Segments = append(draft.Segments, name)
-		}
-	}
-	draft.Arms, draft.Amounts, draft.Covariates, o.New = service.ArmsIn(survey, cmp.Or(o.Arm, "arm"), c.Control), service.AmountsIn(survey, *o), c.Covariates, draft
-	switch {
-	case len(draft.Arms) == 0:
-		return fmt.Errorf("the file has no column %q with arms in it; name it with --arm", cmp.Or(o.Arm, "arm"))
-	case c.Control != "" && !strings.EqualFold(draft.Arms[0], c.Control):
-		return fmt.Errorf("--control: %q is not one of the file's arms %q", c.Control, draft.Arms)
-	}
-	_, err = c.File.Seek(0, io.SeekStart)
-	return err
-}
-
-// spool copies a pipe to a file that can be read twice.
-func (c *importCmd) spool() error {
-	if _, err := c.File.Seek(0, io.SeekStart); err == nil {
-		return nil
-	}
-	copied, err := os.CreateTemp("", "temper-import-")
-	if err != nil {
-		return err
-	}
-	_ = os.Remove(copied.Name()) // it lasts while it is open
-	_, copyErr := io.Copy(copied, c.File)
-	_, err = copied.Seek(0, io.SeekStart)
-	c.File = copied
-	return cmp.Or(copyErr, err)
-}
-
-func asFlags(o service.ImportOptions, segments []string) (flags string) {
-	add := func(flag, value string) {
-		if value != "" {
-			flags += fmt.Sprintf(" --%s %q", flag, value)
-		}
-	}
-	add("unit", o.Unit)
-	add("arm", o.Arm)
-	add("time", o.Time)
-	add("units", o.Units)
-	add("outcome", o.Outcome)
-	for _, name := range slices.Sorted(maps.Keys(o.Metrics)) {
-		add("metric", name+"="+o.Metrics[name])
-	}
-	add("attributes", strings.Join(segments, ","))
-	return flags
 }
 
 func printReceipt(id int32, r ingest.Receipt) {

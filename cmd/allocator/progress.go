@@ -10,6 +10,12 @@ import (
 	"golang.org/x/term"
 )
 
+// newBar draws on standard error, and leaves nothing there once it is full.
+func newBar(label string, size int64, options ...progressbar.Option) *progressbar.ProgressBar {
+	return progressbar.NewOptions64(size, append(options, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription(label),
+		progressbar.OptionThrottle(200*time.Millisecond), progressbar.OptionClearOnFinish())...)
+}
+
 // fileProgress reads a file, and shows on a terminal how far that and the work after it have come.
 type fileProgress struct {
 	file *os.File
@@ -35,8 +41,7 @@ func (p *fileProgress) begin(stage string, size int64, options ...progressbar.Op
 		return
 	}
 	p.end()
-	p.stage, p.bar = stage, progressbar.NewOptions64(size, append(options, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription(stage),
-		progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionSetRenderBlankState(true), progressbar.OptionClearOnFinish())...)
+	p.stage, p.bar = stage, newBar(stage, size, append(options, progressbar.OptionSetRenderBlankState(true))...)
 }
 
 func (p *fileProgress) advance(by int) {

@@ -8,11 +8,9 @@ import (
 	"os"
 	"runtime/debug"
 	"strings"
-	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/schollz/progressbar/v3"
 
 	"temper/internal/simulate"
 )
@@ -88,7 +86,6 @@ func (c *simulateCmd) runSuite(ctx context.Context) error {
 }
 
 func (c *simulateCmd) options(totalRuns int) simulate.Options {
-	bar := progressbar.NewOptions(max(totalRuns, 1), progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription("simulating"),
-		progressbar.OptionThrottle(250*time.Millisecond), progressbar.OptionClearOnFinish())
+	bar := newBar("simulating", int64(max(totalRuns, 1)))
 	return simulate.Options{Runs: c.Runs, Seed: c.Seed, Progress: func() { _ = bar.Add(1) }}
 }

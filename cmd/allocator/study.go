@@ -8,9 +8,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"time"
-
-	"github.com/schollz/progressbar/v3"
 
 	"temper/internal/simulate/study"
 )
@@ -30,8 +27,7 @@ func (c studyCmd) Run(ctx context.Context) error {
 		return err
 	}
 	const ticks = 1000
-	bar := progressbar.NewOptions(ticks, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription(c.Name),
-		progressbar.OptionThrottle(200*time.Millisecond), progressbar.OptionClearOnFinish())
+	bar := newBar(c.Name, ticks)
 	result, err := study.Run(ctx, c.Name, study.Options{Seed: c.Seed, Scale: c.Scale, Progress: func(done float64) { _ = bar.Set(int(done * ticks)) }})
 	if err != nil {
 		return err

@@ -114,14 +114,14 @@ func (s *Service) draftFor(ctx context.Context, key string, options *ImportOptio
 
 // countImport brings experiments' reports up to date, or says that it has left that to the workers.
 func (s *Service) countImport(ctx context.Context, rows int64, counted func(int), ids ...int32) (left bool, err error) {
-	s.spread(ctx, nil)
+	s.propagate(ctx, nil)
 	if rows > mostAwaitedRows && len(ids) > 0 {
 		if backlog, err := s.Experiments.Backlog(ctx); err != nil || backlog.Running() {
 			return true, err
 		}
 	}
 	for _, id := range ids {
-		if err := s.CatchUp(ctx, id, counted); err != nil && !errors.Is(err, storage.ErrNotFound) {
+		if err := s.catchUp(ctx, id, counted); err != nil && !errors.Is(err, storage.ErrNotFound) {
 			return false, err
 		}
 	}

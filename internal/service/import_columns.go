@@ -69,7 +69,7 @@ func metricColumns(e experiment.Experiment, o ImportOptions) (metrics []experime
 // attributeColumns keeps the columns that the definition names, and spells them as it does.
 func attributeColumns(e experiment.Experiment, list string) (columns []csvimport.Attribute, err error) {
 	named := e.Attributes()
-	for column := range strings.SplitSeq(list, ",") {
+	for _, column := range experiment.SplitNames(list) {
 		if at := slices.IndexFunc(named, func(name string) bool { return csvimport.SameName(name, column) }); at >= 0 {
 			columns = append(columns, csvimport.Attribute{Column: named[at], Numbers: slices.Contains(e.Covariates, named[at])})
 		}

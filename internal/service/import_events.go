@@ -73,10 +73,8 @@ func openEvents(file io.Reader, o *EventImportOptions, now time.Time) (r *eventR
 		return nil, experiment.Invalid("event", "names all of the file's events, so it does not go with name")
 	}
 	r = &eventRows{options: o, now: now, names: map[string]int64{}}
-	for column := range strings.SplitSeq(o.Properties, ",") {
-		if column = strings.TrimSpace(column); column != "" {
-			r.properties = append(r.properties, csvimport.Attribute{Column: column, Numbers: true})
-		}
+	for _, column := range experiment.SplitNames(o.Properties) {
+		r.properties = append(r.properties, csvimport.Attribute{Column: column, Numbers: true})
 	}
 	if len(r.properties) > expression.MaxFields {
 		return nil, experiment.Invalid("properties", "give at most %d, not %d", expression.MaxFields, len(r.properties))
@@ -116,7 +114,7 @@ func (r *eventRows) Next() (row ingest.EventRow, err error) {
 		r.scratch = append(appendBits(r.scratch[:0], float64(read.Time.UnixMicro()), read.Outcome), row.Unit...)
 		row.ID = "file-" + strconv.FormatUint(xxh3.Hash(r.scratch), 36) + "-"
 	}
-	// A file may be older than any sender's clock could be right about, so the time is checked apart.
+	// The time is left out here and checked below, since a file's may be older than a sender's is allowed to be.
 	if _, err := (counting.Arrival{Received: r.now}).Admit(row.Event); err != nil {
 		return row, r.fault(read.Line, err)
 	}

@@ -45,7 +45,7 @@ type importRows struct {
 	points        [][]float64
 	own, firstNew int
 
-	// content gives the very same rows without ids the same units again.
+	// content hashes rows that have no ids. Their units are named after it, so the same file gives the same units again.
 	content      hash.Hash
 	fingerprint  ingest.Fingerprint
 	leftOut      ingest.LeftOut

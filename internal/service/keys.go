@@ -62,7 +62,7 @@ func (s *Service) CreateKey(ctx context.Context, actor string, request KeyReques
 	if request.Once != "" && errors.Is(err, storage.ErrNotFound) {
 		key, err = s.Access.ActiveKey(ctx, secret)
 	}
-	s.spread(ctx, err)
+	s.propagate(ctx, err)
 	return NewKey{key, secret}, err
 }
 
@@ -73,14 +73,14 @@ func (s *Service) SetKeyOrigins(ctx context.Context, actor string, id int32, ori
 		return access.Key{}, err
 	}
 	key, err := s.Access.SetKeyOrigins(ctx, s.act(actor), id, origins)
-	s.spread(ctx, err)
+	s.propagate(ctx, err)
 	return key, err
 }
 
 // RevokeKey ends a key and its dashboard sessions.
 func (s *Service) RevokeKey(ctx context.Context, actor string, id int32) (access.Key, error) {
 	key, err := s.Access.RevokeKey(ctx, s.act(actor), id)
-	s.spread(ctx, err)
+	s.propagate(ctx, err)
 	return key, err
 }
 

@@ -4,7 +4,6 @@ package service
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
 	"time"
 
@@ -61,8 +60,8 @@ func (s *Service) IfUnchanged(editions ...string) *Service {
 	return &conditional
 }
 
-// spread hastens a committed change to the allocators. If it fails, their polls and the worker do the same.
-func (s *Service) spread(ctx context.Context, changeErr error) {
+// propagate brings a change to the allocators at once, unless the change failed. Their polls and the worker would do so later.
+func (s *Service) propagate(ctx context.Context, changeErr error) {
 	if changeErr != nil {
 		return
 	}
@@ -86,16 +85,16 @@ func (s *Service) Create(ctx context.Context, actor string, d experiment.Definit
 		return e, false, err
 	}
 	e, created, err = s.Experiments.Create(ctx, s.act(actor), d)
-	s.spread(ctx, err)
+	s.propagate(ctx, err)
 	return e, created, err
 }
 
-// Patch changes an experiment by a JSON patch, as allocation.Definition.Patched describes.
+// Patch changes an experiment by a JSON patch, as experiment.Definition.Patched describes.
 func (s *Service) Patch(ctx context.Context, actor, key string, patch []byte) (experiment.Experiment, error) {
 	e, err := s.Experiments.Change(ctx, s.act(actor), key, func(d experiment.Definition) (experiment.Definition, error) {
 		return d.Patched(patch)
 	})
-	s.spread(ctx, err)
+	s.propagate(ctx, err)
 	return e, err
 }
 
@@ -104,52 +103,14 @@ func (s *Service) Edit(ctx context.Context, actor, key string, shown, typed expe
 	_, err := s.Experiments.Change(ctx, s.act(actor), key, func(d experiment.Definition) (experiment.Definition, error) {
 		return d.Edited(shown, typed, origins)
 	})
-	s.spread(ctx, err)
+	s.propagate(ctx, err)
 	return err
 }
 
 // Delete removes a stopped or draft experiment.
 func (s *Service) Delete(ctx context.Context, actor, key string) error {
 	err := s.Experiments.Delete(ctx, s.act(actor), key)
-	s.spread(ctx, err)
-	return err
-}
-
-const maxErasedUnits = 1000
-
-// Erase removes all that is stored of some units, under all of their ids.
-func (s *Service) Erase(ctx context.Context, actor string, units ...string) (erased ingest.Erasure, err error) {
-	if len(units) == 0 || len(units) > maxErasedUnits {
-		return erased, experiment.Invalid("units", "must list 1 to %d ids, not %d", maxErasedUnits, len(units))
-	}
-	for i, unit := range units {
-		field := "unit"
-		if len(units) > 1 {
-			field = fmt.Sprintf("units[%d]", i)
-		}
-		if err := experiment.CheckID(field, unit); err != nil {
-			return erased, err
-		}
-	}
-	ids, err := s.Ingest.IDsOf(ctx, units)
-	if err != nil {
-		return erased, err
-	}
-	// Testers come first, while the links still name all of the ids for a repeat of a request that fails here.
-	defer s.spread(ctx, nil)
-	if err := s.Experiments.ForgetTesters(ctx, s.act(actor), ids); err != nil {
-		return erased, err
-	}
-	return s.Ingest.Erase(ctx, s.act(actor), ids)
-}
-
-// Unlink undoes an id's link, or all links of a user.
-func (s *Service) Unlink(ctx context.Context, actor, id string) error {
-	if err := experiment.CheckID("anonymous_id", id); err != nil {
-		return err
-	}
-	err := s.Ingest.Unlink(ctx, s.act(actor), id)
-	s.spread(ctx, err)
+	s.propagate(ctx, err)
 	return err
 }
 
@@ -158,33 +119,12 @@ func (s *Service) Report(ctx context.Context, key string) (experiment.Experiment
 	return s.Experiments.Report(ctx, key, s.Clock())
 }
 
-// CatchUp sees any recount of an experiment to its end, with or without a worker, and brings the report up to date.
-// counted, if it is given, is told how many units each round took.
-func (s *Service) CatchUp(ctx context.Context, id int32, counted func(units int)) error {
-	if err := s.Tally.FinishRecount(ctx, id, s.Clock, counted); err != nil {
-		return err
-	}
-	err := s.Experiments.Decide(ctx, id, s.Clock())
-	if s.spread(ctx, err); err != nil {
-		return err
-	}
-	return s.Experiments.RetraceImports(ctx, id, s.Clock())
+// Share makes a link to an experiment's results.
+func (s *Service) Share(ctx context.Context, actor, key string) (experiments.Share, error) {
+	return s.Experiments.CreateShare(ctx, s.act(actor), key)
 }
 
-// Recount lists where an experiment's tallies differ from what its raw rows give, and with repair corrects them.
-func (s *Service) Recount(ctx context.Context, id int32, repair bool) ([]tally.Difference, error) {
-	// What a change has left for the worker is no fault in the tallies.
-	if err := s.Tally.FinishRecount(ctx, id, s.Clock, nil); err != nil {
-		return nil, err
-	}
-	differences, err := s.Tally.Check(ctx, id, s.Clock())
-	if err != nil || !repair {
-		return differences, err
-	}
-	if len(differences) > 0 {
-		if err := s.Tally.Repair(ctx, id, s.Clock()); err != nil {
-			return nil, err
-		}
-	}
-	return differences, s.CatchUp(ctx, id, nil)
+// Unshare revokes a link.
+func (s *Service) Unshare(ctx context.Context, actor, key string, id int32) error {
+	return s.Experiments.DeleteShare(ctx, s.act(actor), key, id)
 }

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"temper/internal/experiment"
-	"temper/internal/storage/experiments"
 	"temper/internal/storage/webhooks"
 	"temper/internal/webhook"
 )
@@ -45,14 +44,4 @@ func (s *Service) DeleteWebhook(ctx context.Context, actor string, id int32) err
 // TestWebhook queues a test message.
 func (s *Service) TestWebhook(ctx context.Context, actor string, id int32) error {
 	return s.Webhooks.QueueTest(ctx, s.act(actor), id)
-}
-
-// Share makes a link to an experiment's results.
-func (s *Service) Share(ctx context.Context, actor, key string) (experiments.Share, error) {
-	return s.Experiments.CreateShare(ctx, s.act(actor), key)
-}
-
-// Unshare revokes a link.
-func (s *Service) Unshare(ctx context.Context, actor, key string, id int32) error {
-	return s.Experiments.DeleteShare(ctx, s.act(actor), key, id)
 }

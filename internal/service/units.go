@@ -1,0 +1,47 @@
+package service
+
+import (
+	"context"
+	"fmt"
+
+	"temper/internal/experiment"
+	"temper/internal/storage/ingest"
+)
+
+const maxErasedUnits = 1000
+
+// Erase removes all that is stored of some units, under all of their ids.
+func (s *Service) Erase(ctx context.Context, actor string, units ...string) (erased ingest.Erasure, err error) {
+	if len(units) == 0 || len(units) > maxErasedUnits {
+		return erased, experiment.Invalid("units", "must list 1 to %d ids, not %d", maxErasedUnits, len(units))
+	}
+	for i, unit := range units {
+		field := "unit"
+		if len(units) > 1 {
+			field = fmt.Sprintf("units[%d]", i)
+		}
+		if err := experiment.CheckID(field, unit); err != nil {
+			return erased, err
+		}
+	}
+	ids, err := s.Ingest.IDsOf(ctx, units)
+	if err != nil {
+		return erased, err
+	}
+	// Testers come first, while the links still name all of the ids for a repeat of a request that fails here.
+	defer s.propagate(ctx, nil)
+	if err := s.Experiments.ForgetTesters(ctx, s.act(actor), ids); err != nil {
+		return erased, err
+	}
+	return s.Ingest.Erase(ctx, s.act(actor), ids)
+}
+
+// Unlink undoes an id's link, or all links of a user.
+func (s *Service) Unlink(ctx context.Context, actor, id string) error {
+	if err := experiment.CheckID("anonymous_id", id); err != nil {
+		return err
+	}
+	err := s.Ingest.Unlink(ctx, s.act(actor), id)
+	s.propagate(ctx, err)
+	return err
+}
