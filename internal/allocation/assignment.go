@@ -82,8 +82,8 @@ func (all Assignments) First() Assignment {
 	return slices.MinFunc(all, func(a, b Assignment) int { return a.At.Compare(b.At) })
 }
 
-// AwaitExposure says whether none of an experiment's assignments was made in order to show the arm.
-func (all Assignments) AwaitExposure() bool {
+// awaitExposure says whether none of an experiment's assignments was made in order to show the arm.
+func (all Assignments) awaitExposure() bool {
 	return !slices.ContainsFunc(all, func(a Assignment) bool { return !a.AwaitsExposure })
 }
 

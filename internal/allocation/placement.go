@@ -60,7 +60,7 @@ func (p *Publication) Place(person Person, r Request, now time.Time, membershipO
 		fresh.Stratum = p.Strata.Of(r.Attributes)
 		fresh.Arm, fresh.Period = p.PickIn(fresh.Stratum, person.User), p.Version
 	}
-	placement := Placement{Assigned: true, AwaitsExposure: held.AwaitExposure(), Arm: fresh.Arm, Period: fresh.Period}
+	placement := Placement{Assigned: true, AwaitsExposure: held.awaitExposure(), Arm: fresh.Arm, Period: fresh.Period}
 	if imported || slices.ContainsFunc(held, func(a Assignment) bool { return a.Unit == r.Unit }) {
 		return placement, nil
 	}

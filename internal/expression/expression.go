@@ -17,8 +17,8 @@ import (
 
 // Limits on an expression. Nothing in one repeats, so its parts bound its time.
 const (
-	MaxBytes = 4000
-	MaxParts = 500
+	maxBytes = 4000
+	maxParts = 500
 )
 
 // Expression is safe for concurrent use. In JSON it is its source.
@@ -39,8 +39,8 @@ func Formula(source string) (*Expression, error) {
 }
 
 func compile(source, wanted string, kinds ...reflect.Kind) (*Expression, error) {
-	if len(source) > MaxBytes {
-		return nil, fmt.Errorf("is %d bytes; the limit is %d", len(source), MaxBytes)
+	if len(source) > maxBytes {
+		return nil, fmt.Errorf("is %d bytes; the limit is %d", len(source), maxBytes)
 	}
 	names, err := inspect(source)
 	if err != nil {

@@ -16,8 +16,8 @@ import (
 const (
 	MaxFields    = 100
 	MaxNameBytes = 100
-	MaxTextBytes = 500
-	MaxNumber    = 1e15
+	maxTextBytes = 500
+	maxNumber    = 1e15
 	// MaxPropertyBytes is about the size, as JSON, of all that is kept of an event's properties.
 	MaxPropertyBytes = 4000
 )
@@ -115,12 +115,12 @@ func CheckField(name string, value any) error {
 	switch {
 	case name == "" || len(name) > MaxNameBytes:
 		return fmt.Errorf("must have a name of 1 to %d bytes", MaxNameBytes)
-	case len(text) > MaxTextBytes:
-		return fmt.Errorf("is %d bytes; the limit is %d", len(text), MaxTextBytes)
+	case len(text) > maxTextBytes:
+		return fmt.Errorf("is %d bytes; the limit is %d", len(text), maxTextBytes)
 	case strings.Contains(name, "\x00") || strings.Contains(text, "\x00"):
 		return errors.New("must hold no NUL")
-	case math.Abs(number) > MaxNumber:
-		return fmt.Errorf("must be within ±%g; send an id as a string", MaxNumber)
+	case math.Abs(number) > maxNumber:
+		return fmt.Errorf("must be within ±%g; send an id as a string", maxNumber)
 	}
 	return nil
 }
@@ -178,7 +178,7 @@ func FromText(text string) any {
 		return nil
 	case strings.EqualFold(text, "true"), strings.EqualFold(text, "false"):
 		return strings.EqualFold(text, "true")
-	case err == nil && jsontext.Value(text).IsValid() && math.Abs(number) <= MaxNumber:
+	case err == nil && jsontext.Value(text).IsValid() && math.Abs(number) <= maxNumber:
 		return number
 	}
 	return text

@@ -46,8 +46,8 @@ func (in *inspector) refuse(node ast.Node, format string, args ...any) {
 
 func (in *inspector) visit(nodes ...ast.Node) {
 	for _, node := range nodes {
-		if in.parts++; in.parts > MaxParts {
-			in.refuse(node, "an expression has at most %d names, values and operators", MaxParts)
+		if in.parts++; in.parts > maxParts {
+			in.refuse(node, "an expression has at most %d names, values and operators", maxParts)
 			return
 		}
 		switch n := node.(type) {

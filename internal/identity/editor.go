@@ -8,8 +8,8 @@ import (
 )
 
 const (
-	// MaxIDsPerUser bounds the rows that one unit's outcome depends on. A server's links have this much room of their own.
-	MaxIDsPerUser = 1000
+	// maxIDsPerUser bounds the rows that one unit's outcome depends on. A server's links have this much room of their own.
+	maxIDsPerUser = 1000
 	// SharedVisitors is how many visitors within sharedWithin show that a user id is no one person's.
 	SharedVisitors = 50
 	sharedWithin   = time.Hour
@@ -25,7 +25,7 @@ var (
 
 	errTwoUsers    = experiment.Conflict("anonymous_id", "is a known user, and only a server key can merge two of them")
 	errAnotherUser = experiment.Conflict("anonymous_id", "already belongs to another user; give a visitor a new id at logout")
-	errTooManyIDs  = experiment.Conflict("user", "would have more than %d ids, which is the limit", MaxIDsPerUser)
+	errTooManyIDs  = experiment.Conflict("user", "would have more than %d ids, which is the limit", maxIDsPerUser)
 )
 
 // Request says that an anonymous id and a user are one person.
@@ -157,7 +157,7 @@ func (e *Editor) makeRoom(user *Link, joining []*Link, fromClient bool) error {
 		}
 	}
 	if recent < SharedVisitors {
-		if 1+len(members)+len(joining) > MaxIDsPerUser {
+		if 1+len(members)+len(joining) > maxIDsPerUser {
 			return errTooManyIDs
 		}
 		return nil
@@ -173,7 +173,7 @@ func (e *Editor) makeRoom(user *Link, joining []*Link, fromClient bool) error {
 	return ErrShared
 }
 
-// Confirm settles an unproven link, once a server key sends an event under its id.
+// Confirm keeps or ends an unproven link, once a server key sends an event under its id.
 func (e *Editor) Confirm(id string) {
 	switch held := e.Of(id, Now); {
 	case held == nil || !held.Unproven:

@@ -111,9 +111,6 @@ func (s *Links) IDsEverOf(user string) (ids []string) {
 	return ids
 }
 
-// IsOrWasUser says whether any link names the id as its user.
-func (s *Links) IsOrWasUser(id string) bool { return len(s.byUser[id]) > 0 }
-
 // EverOf lists an id's links, ended ones too.
 func (s *Links) EverOf(id string) []*Link { return s.byID[id] }
 

@@ -40,7 +40,7 @@ func clusterDatabase(t testing.TB) string {
 		require.NoError(t, execute(at(host, coordinator.Path), "CREATE DATABASE "+name))
 		// The other servers' background jobs may connect again just as it is dropped.
 		t.Cleanup(func() {
-			require.Eventually(t, func() bool { return execute(at(host, coordinator.Path), "DROP DATABASE "+name+" WITH (FORCE)") == nil }, patience, time.Millisecond)
+			require.Eventually(t, func() bool { return execute(at(host, coordinator.Path), "DROP DATABASE "+name+" WITH (FORCE)") == nil }, timeout, time.Millisecond)
 		})
 		require.NoError(t, execute(at(host, "/"+name), "CREATE EXTENSION citus"))
 	}
@@ -56,7 +56,7 @@ func clusterDatabase(t testing.TB) string {
 }
 
 func execute(url, statement string, args ...any) error {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
 	conn, err := pgx.Connect(ctx, url)
 	if err != nil {

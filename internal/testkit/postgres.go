@@ -55,7 +55,7 @@ func (s *Server) Promote() {
 	require.NoError(s.t, err)
 	require.Eventually(s.t, func() (promoted bool) {
 		return conn.QueryRow(s.t.Context(), `SELECT NOT pg_is_in_recovery()`).Scan(&promoted) == nil && promoted
-	}, patience, 20*time.Millisecond)
+	}, timeout, 20*time.Millisecond)
 }
 
 // BothHosts gives a URL that lists two servers.

@@ -17,8 +17,8 @@ import (
 	"temper/internal/daemon/localdb"
 )
 
-// patience bounds a step that takes a second or two on an idle machine.
-const patience = 2 * time.Minute
+// timeout bounds a step that takes a second or two on an idle machine.
+const timeout = 2 * time.Minute
 
 // Server is a server that one test may break. Nothing restarts it but Start.
 // Its methods fail the test on an error, so call them from the test's goroutine.
@@ -64,7 +64,7 @@ func ownServer(t testing.TB, kind serverKind) *Server {
 }
 
 func startServer(kind serverKind) (*Server, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
 	dir, err := os.MkdirTemp("", "temper-test-")
 	if err != nil {
@@ -88,7 +88,7 @@ func startServer(kind serverKind) (*Server, error) {
 func (s *Server) Start() {
 	s.t.Helper()
 	require.False(s.t, s.running(), "the server is already running")
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
 	require.NoError(s.t, s.server.Start(ctx))
 }

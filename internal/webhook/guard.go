@@ -6,9 +6,12 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"net/url"
 	"slices"
 	"strings"
 	"time"
+
+	"temper/internal/experiment"
 )
 
 // Guard keeps webhooks away from the networks around Temper, which whoever names a URL may have no right to reach.
@@ -92,4 +95,20 @@ func (g Guard) dial(ctx context.Context, network, hostAndPort string) (conn net.
 		}
 	}
 	return conn, err
+}
+
+const maxURLBytes = 2000
+
+// CheckURL refuses what could never be sent to. A name that does not resolve now may do so later, and passes.
+func (g Guard) CheckURL(ctx context.Context, text string) error {
+	u, err := url.Parse(text)
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" || len(text) > maxURLBytes {
+		return experiment.Invalid("url", "must be an http or https address of at most %d bytes, such as https://example.com/temper", maxURLBytes)
+	}
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	if _, err := g.addresses(ctx, u.Hostname()); errors.Is(err, ErrPrivate) {
+		return experiment.Invalid("url", "%v", err)
+	}
+	return nil
 }

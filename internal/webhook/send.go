@@ -10,12 +10,9 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"strconv"
 	"strings"
 	"time"
-
-	"temper/internal/experiment"
 )
 
 const (
@@ -25,7 +22,6 @@ const (
 	MaxAttempts = 20
 
 	secretPrefix = "whsec_"
-	maxURLBytes  = 2000
 )
 
 // NewSecret makes a signing secret in the form of Standard Webhooks.
@@ -42,20 +38,6 @@ func Backoff(failures int) time.Duration {
 		wait = min(3*wait, 6*time.Hour)
 	}
 	return wait
-}
-
-// CheckURL refuses what could never be sent to. A name that does not resolve now may do so later, and passes.
-func (g Guard) CheckURL(ctx context.Context, text string) error {
-	u, err := url.Parse(text)
-	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" || len(text) > maxURLBytes {
-		return experiment.Invalid("url", "must be an http or https address of at most %d bytes, such as https://example.com/temper", maxURLBytes)
-	}
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
-	defer cancel()
-	if _, err := g.addresses(ctx, u.Hostname()); errors.Is(err, ErrPrivate) {
-		return experiment.Invalid("url", "%v", err)
-	}
-	return nil
 }
 
 // Request is one message on its way to one receiver.

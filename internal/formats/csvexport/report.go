@@ -24,10 +24,8 @@ type row map[string]string
 // one for each imported point, each coefficient and each factor's best value.
 func Report(report analysis.Report, w io.Writer) error {
 	var failed []string
-	for _, check := range report.Health {
-		if !check.OK {
-			failed = append(failed, check.Check)
-		}
+	for _, check := range report.Failing() {
+		failed = append(failed, check.Check)
 	}
 	whole := row{
 		"experiment": text(report.Experiment), "alpha": number(report.Alpha), "verdict": string(report.Verdict.State),

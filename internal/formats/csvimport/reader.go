@@ -158,7 +158,7 @@ func (r *Reader) next() (Row, error) {
 		if doubted == nil {
 			break
 		}
-		if err := r.settle(doubted); err != nil {
+		if err := r.readAhead(doubted); err != nil {
 			return Row{}, err
 		}
 	}
@@ -172,8 +172,8 @@ func (r *Reader) next() (Row, error) {
 	return row, nil
 }
 
-// settle reads ahead until the file shows more of the doubted value's style.
-func (r *Reader) settle(doubted *doubt) error {
+// readAhead reads on until the file shows more of the doubted value's style.
+func (r *Reader) readAhead(doubted *doubt) error {
 	c := doubted.convention
 	for before := c.witness; c.witness == before; {
 		err := io.EOF

@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// patience fails a test that waits for something that never appears.
-const patience = 3 * time.Minute
+// timeout fails a test that waits for something that never appears.
+const timeout = 3 * time.Minute
 
 // usualPrograms are tried in order. scripts/deps.sh looks for the same ones.
 var usualPrograms = []string{
@@ -35,7 +35,7 @@ func Browser(t testing.TB) context.Context {
 		chromedp.Flag("disable-quic", true),
 		chromedp.Flag("disable-component-update", true),
 	)
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	t.Cleanup(cancel)
 	ctx, cancel = chromedp.NewExecAllocator(ctx, options...)
 	t.Cleanup(cancel)

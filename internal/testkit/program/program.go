@@ -14,8 +14,8 @@ import (
 	"time"
 )
 
-// patience bounds a start that takes a second or two on an idle machine.
-const patience = 2 * time.Minute
+// timeout bounds a start that takes a second or two on an idle machine.
+const timeout = 2 * time.Minute
 
 var (
 	servingLine = regexp.MustCompile(`serving on http://(\S+)\n`)
@@ -100,7 +100,7 @@ func (p *Process) Working() error {
 
 // Await waits until the output matches, and gives the match with its groups.
 func (p *Process) Await(pattern *regexp.Regexp) ([]string, error) {
-	for deadline := time.Now().Add(patience); ; time.Sleep(5 * time.Millisecond) {
+	for deadline := time.Now().Add(timeout); ; time.Sleep(5 * time.Millisecond) {
 		running := p.Running()
 		if match := pattern.FindStringSubmatch(p.Output()); match != nil {
 			return match, nil
@@ -135,7 +135,7 @@ func (p *Process) Signal(signal syscall.Signal) { _ = p.cmd.Process.Signal(signa
 // Stop sends SIGTERM and waits. It fails unless the process ends cleanly.
 func (p *Process) Stop() error {
 	p.Signal(syscall.SIGTERM)
-	overdue := time.AfterFunc(patience, p.Kill)
+	overdue := time.AfterFunc(timeout, p.Kill)
 	defer overdue.Stop()
 	return p.Wait()
 }
