@@ -66,8 +66,8 @@ func CompareSenders(a, b *Event) int {
 	return -1
 }
 
-// Arrival says how a batch of events came in.
-type Arrival struct {
+// Envelope says when a batch of events came in, and from whom.
+type Envelope struct {
 	Received time.Time
 	// SentAt is the sender's clock at sending, or zero.
 	SentAt     time.Time
@@ -76,7 +76,7 @@ type Arrival struct {
 
 // Admit checks an event, and returns it with its time on our clock.
 // An event with a zero Time happened when it arrived.
-func (a Arrival) Admit(event Event) (Event, error) {
+func (e Envelope) Admit(event Event) (Event, error) {
 	if err := cmp.Or(experiment.CheckID("id", event.ID), experiment.CheckPerson("unit", event.Unit), experiment.CheckName("name", event.Name)); err != nil {
 		return event, err
 	}
@@ -86,19 +86,19 @@ func (a Arrival) Admit(event Event) (Event, error) {
 	if event.Value != nil && !(math.Abs(*event.Value) <= experiment.MaxValue) {
 		return event, experiment.Invalid("value", "must be a number within ±%g", experiment.MaxValue)
 	}
-	event.FromClient = a.FromClient
+	event.FromClient = e.FromClient
 	switch {
 	case event.Time.IsZero():
-		event.Time = a.Received
-	case !a.SentAt.IsZero():
-		event.Time, event.ClockOffset = a.Received.Add(event.Time.Sub(a.SentAt)), a.Received.Sub(a.SentAt)
+		event.Time = e.Received
+	case !e.SentAt.IsZero():
+		event.Time, event.ClockOffset = e.Received.Add(event.Time.Sub(e.SentAt)), e.Received.Sub(e.SentAt)
 	}
 	switch {
 	case event.Time.Before(earliestEventTime):
 		return event, experiment.Invalid("time", "is in the year %d; check the sender's clock, or leave the time out", event.Time.Year())
-	case event.Time.After(a.Received.Add(maxTimeAhead)):
+	case event.Time.After(e.Received.Add(maxTimeAhead)):
 		return event, experiment.Invalid("time", "is more than an hour in the future; check the sender's clock and time zone, or send sent_at")
-	case a.FromClient && event.Time.Before(a.Received.Add(-maxClientBackdating)):
+	case e.FromClient && event.Time.Before(e.Received.Add(-maxClientBackdating)):
 		return event, experiment.Invalid("time", "is more than a day ago; send older events with a server key")
 	}
 	return event, nil

@@ -25,7 +25,7 @@ type rejection struct {
 }
 
 func (s *server) addEvents(c echo.Context, key *access.Key, body []byte) error {
-	events, rejected, err := parseEvents(body, counting.Arrival{Received: s.Service.Clock(), FromClient: key.Role == access.Client})
+	events, rejected, err := parseEvents(body, counting.Envelope{Received: s.Service.Clock(), FromClient: key.Role == access.Client})
 	if err != nil {
 		return err
 	}

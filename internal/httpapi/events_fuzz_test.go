@@ -26,7 +26,7 @@ func FuzzParseEvents(f *testing.F) {
 		quick, quickErr := decodeBatch(body)
 		require.Equal(t, []any{slow, slowErr}, []any{quick, quickErr})
 
-		events, _, err := parseEvents(body, counting.Arrival{Received: now})
+		events, _, err := parseEvents(body, counting.Envelope{Received: now})
 		if err != nil {
 			require.Less(t, problemOf(err).Status, http.StatusInternalServerError)
 		}

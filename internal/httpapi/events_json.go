@@ -84,7 +84,7 @@ func decodeItemByItem(body []byte) (batch sentBatch[sentEvent], err error) {
 	return batch, nil
 }
 
-func parseEvents(body []byte, arrival counting.Arrival) (events []counting.Event, rejected []rejection, err error) {
+func parseEvents(body []byte, envelope counting.Envelope) (events []counting.Event, rejected []rejection, err error) {
 	batch, err := decodeBatch(body)
 	if err != nil {
 		return nil, nil, err
@@ -92,12 +92,12 @@ func parseEvents(body []byte, arrival counting.Arrival) (events []counting.Event
 	if batch.Events == nil {
 		return nil, nil, experiment.Invalid("events", `is required; send {"events": [{"id": …, "unit": …, "name": …}]}`)
 	}
-	if arrival.SentAt, err = parseTime("sent_at", batch.SentAt); err != nil {
+	if envelope.SentAt, err = parseTime("sent_at", batch.SentAt); err != nil {
 		return nil, nil, err
 	}
 	events = make([]counting.Event, 0, len(batch.Events))
 	for i := range batch.Events {
-		if event, err := batch.Events[i].admit(arrival); err != nil {
+		if event, err := batch.Events[i].admit(envelope); err != nil {
 			rejected = append(rejected, rejection{Index: i, Reason: err.Error(), name: strings.TrimSpace(batch.Events[i].Name)})
 		} else {
 			events = append(events, event)
@@ -106,7 +106,7 @@ func parseEvents(body []byte, arrival counting.Arrival) (events []counting.Event
 	return events, rejected, nil
 }
 
-func (sent *sentEvent) admit(arrival counting.Arrival) (counting.Event, error) {
+func (sent *sentEvent) admit(envelope counting.Envelope) (counting.Event, error) {
 	if sent.undecodable != nil {
 		return counting.Event{}, sent.undecodable
 	}
@@ -114,12 +114,12 @@ func (sent *sentEvent) admit(arrival counting.Arrival) (counting.Event, error) {
 	if err != nil {
 		return counting.Event{}, err
 	}
-	value, err := sent.value(arrival.FromClient)
+	value, err := sent.value(envelope.FromClient)
 	if err != nil {
 		return counting.Event{}, err
 	}
 	properties, dropped := expression.Properties(sent.Properties)
-	return arrival.Admit(counting.Event{
+	return envelope.Admit(counting.Event{
 		Properties: properties, DroppedProperties: dropped,
 		ID: string(sent.ID), Unit: string(sent.Unit), Name: strings.TrimSpace(sent.Name),
 		Value: value, Currency: counting.ParseCurrency(sent.Currency), Time: happened,

@@ -121,7 +121,7 @@ func (s *server) storeSegment(ctx context.Context, request segment.Request, from
 	if err != nil {
 		return result, nil, err
 	}
-	arrival := counting.Arrival{Received: s.Service.Clock(), FromClient: fromClient}
+	envelope := counting.Envelope{Received: s.Service.Clock(), FromClient: fromClient}
 	policies := sync.OnceValue(s.Allocator.Policies)
 	isExperiment := func(key string) bool {
 		return slices.ContainsFunc(policies(), func(p *allocation.Publication) bool { return p.Key == key })
@@ -129,7 +129,7 @@ func (s *server) storeSegment(ctx context.Context, request segment.Request, from
 	messages, refusals := make([]segment.Message, len(raws)), make([]error, len(raws))
 	var links []segment.Link
 	for i, raw := range raws {
-		if messages[i], refusals[i] = request.Read(raw, arrival, isExperiment); refusals[i] == nil && messages[i].Link.User != "" {
+		if messages[i], refusals[i] = request.Read(raw, envelope, isExperiment); refusals[i] == nil && messages[i].Link.User != "" {
 			links = append(links, messages[i].Link)
 		}
 	}

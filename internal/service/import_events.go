@@ -115,7 +115,7 @@ func (r *eventRows) Next() (row ingest.EventRow, err error) {
 		row.ID = "file-" + strconv.FormatUint(xxh3.Hash(r.scratch), 36) + "-"
 	}
 	// The time is left out here and checked below, since a file's may be older than a sender's is allowed to be.
-	if _, err := (counting.Arrival{Received: r.now}).Admit(row.Event); err != nil {
+	if _, err := (counting.Envelope{Received: r.now}).Admit(row.Event); err != nil {
 		return row, r.fault(read.Line, err)
 	}
 	row.Time = read.Time

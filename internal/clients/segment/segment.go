@@ -50,18 +50,18 @@ type Request struct {
 
 // Parse reads a call's body as far as is needed to find its key.
 func Parse(call string, body []byte) (Request, error) {
-	var envelope struct {
+	var outer struct {
 		WriteKey string         `json:"writeKey"`
 		SentAt   any            `json:"sentAt"`
 		Batch    jsontext.Value `json:"batch"`
 	}
-	if err := json.Unmarshal(body, &envelope, lenient); err != nil {
+	if err := json.Unmarshal(body, &outer, lenient); err != nil {
 		return Request{}, experiment.Invalid("", "the body must be one JSON object, with any writeKey as a string: %.200s", err)
 	}
-	request := Request{WriteKey: envelope.WriteKey, call: call, content: body}
-	request.sentAt, _ = parseTime("sentAt", envelope.SentAt) // without it, times stand as they were sent
+	request := Request{WriteKey: outer.WriteKey, call: call, content: body}
+	request.sentAt, _ = parseTime("sentAt", outer.SentAt) // without it, times stand as they were sent
 	if call == Batch {
-		request.content = envelope.Batch
+		request.content = outer.Batch
 	}
 	return request, nil
 }
@@ -124,7 +124,7 @@ func NameOf(raw jsontext.Value) string {
 }
 
 // Read translates one of the request's messages. isExperiment says whether a key is an experiment's.
-func (r Request) Read(raw jsontext.Value, arrival counting.Arrival, isExperiment func(key string) bool) (Message, error) {
+func (r Request) Read(raw jsontext.Value, envelope counting.Envelope, isExperiment func(key string) bool) (Message, error) {
 	var m wireMessage
 	if err := experiment.DecodeJSON(raw, &m, lenient); err != nil {
 		return Message{}, err
@@ -159,10 +159,10 @@ func (r Request) Read(raw jsontext.Value, arrival counting.Arrival, isExperiment
 	if m.Type != "track" {
 		return message, nil
 	}
-	if arrival.SentAt = r.sentAt; r.sentAt.IsZero() {
-		arrival.SentAt, _ = parseTime("sentAt", m.SentAt)
+	if envelope.SentAt = r.sentAt; r.sentAt.IsZero() {
+		envelope.SentAt, _ = parseTime("sentAt", m.SentAt)
 	}
-	event, err := m.event(arrival, isExperiment)
+	event, err := m.event(envelope, isExperiment)
 	message.Event = &event
 	return message, err
 }
@@ -177,7 +177,7 @@ func checkID(field string, id experiment.ID) error {
 	return experiment.CheckID(field, string(id))
 }
 
-func (m wireMessage) event(arrival counting.Arrival, isExperiment func(string) bool) (event counting.Event, err error) {
+func (m wireMessage) event(envelope counting.Envelope, isExperiment func(string) bool) (event counting.Event, err error) {
 	var p properties
 	_ = json.Unmarshal(m.Properties, &p, lenient) // they may be absent, or [] from PHP
 	m.Event = strings.TrimSpace(m.Event)
@@ -211,7 +211,7 @@ func (m wireMessage) event(arrival counting.Arrival, isExperiment func(string) b
 	default:
 		event.ID = fmt.Sprintf("%.16x", sha256.Sum256(fmt.Appendf(nil, "%q %d %s", m.Event, event.Time.UnixNano(), m.Properties)))
 	}
-	return arrival.Admit(event)
+	return envelope.Admit(event)
 }
 
 func parseTime(field string, sent any) (time.Time, error) {

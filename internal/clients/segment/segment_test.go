@@ -13,7 +13,7 @@ import (
 	"temper/internal/experiment"
 )
 
-var arrival = counting.Arrival{Received: time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)}
+var envelope = counting.Envelope{Received: time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)}
 
 func isButton(key string) bool { return key == "button" }
 
@@ -24,7 +24,7 @@ func read(t *testing.T, call, body string) (segment.Message, error) {
 	require.NoError(t, err)
 	messages, err := request.Messages()
 	require.NoError(t, err)
-	return request.Read(messages[0], arrival, isButton)
+	return request.Read(messages[0], envelope, isButton)
 }
 
 func track(t *testing.T, fields string) counting.Event {
@@ -112,12 +112,12 @@ func TestAnEventsTime(t *testing.T) {
 		`"timestamp": "1970-01-01T00:00:00Z", "sentAt": "1970-01-01T00:00:30Z"`:         30 * time.Second,
 		`"originalTimestamp": "2031-01-01T00:00:00Z", "sentAt": "2031-01-01T00:00:02Z"`: 2 * time.Second,
 	} {
-		assert.Equal(t, age, arrival.Received.Sub(track(t, fields).Time), fields)
+		assert.Equal(t, age, envelope.Received.Sub(track(t, fields).Time), fields)
 	}
 	message, err := read(t, "batch", `{"sentAt": "2020-01-01T00:00:09Z", "batch": [
 		{"type": "track", "userId": 1, "event": "Paid", "timestamp": "2020-01-01T00:00:00Z", "sentAt": "2020-01-01T00:00:01Z"}]}`)
 	require.NoError(t, err)
-	assert.Equal(t, 9*time.Second, arrival.Received.Sub(message.Event.Time), "the batch was sent later than its message was queued")
+	assert.Equal(t, 9*time.Second, envelope.Received.Sub(message.Event.Time), "the batch was sent later than its message was queued")
 }
 
 func TestAMessageWithNoIDIsARepeatOnlyIfItsTimeSaysSo(t *testing.T) {
@@ -192,7 +192,7 @@ func FuzzRead(f *testing.F) {
 				require.IsType(t, new(experiment.FieldError), err)
 			}
 			for _, raw := range raws {
-				message, err := request.Read(raw, arrival, isButton)
+				message, err := request.Read(raw, envelope, isButton)
 				if err != nil {
 					require.IsType(t, new(experiment.FieldError), err)
 					continue
@@ -201,7 +201,7 @@ func FuzzRead(f *testing.F) {
 					require.NoError(t, experiment.CheckID("user", message.Link.User))
 				}
 				if message.Event != nil {
-					_, err := arrival.Admit(*message.Event)
+					_, err := envelope.Admit(*message.Event)
 					require.NoError(t, err)
 				}
 			}
