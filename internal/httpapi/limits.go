@@ -79,19 +79,19 @@ func (s *server) commit(c echo.Context, key *access.Key, serve handler) error {
 }
 
 // bulk is for a request that may remove all of an experiment's rows.
-func (s *server) bulk(serve handler) handler { return lengthy(s.bulkJobs, serve) }
+func (s *server) bulk(serve handler) handler { return s.bulkJobs.admit(lengthy(serve)) }
 
 // Imports and exports go at their callers' pace, so each has places of its own.
-func (s *server) importing(serve handler) handler { return lengthy(s.imports, serve) }
-func (s *server) exporting(serve handler) handler { return lengthy(s.exports, serve) }
+func (s *server) importing(serve handler) handler { return s.imports.admit(lengthy(serve)) }
+func (s *server) exporting(serve handler) handler { return s.exports.admit(lengthy(serve)) }
 
-func lengthy(places gate, serve handler) handler {
-	return places.admit(within(bulkTimeout, func(c echo.Context, key *access.Key) error {
+func lengthy(serve handler) handler {
+	return within(bulkTimeout, func(c echo.Context, key *access.Key) error {
 		if err := http.NewResponseController(c.Response()).SetReadDeadline(time.Time{}); err != nil {
 			return err
 		}
 		return serve(c, key)
-	}))
+	})
 }
 
 // addressLimiter limits each address's rate in fixed memory. Addresses that

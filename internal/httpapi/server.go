@@ -30,8 +30,9 @@ type server struct {
 	clients *addressLimiter
 	pacer   *pacer
 	bodies  budgets
+	exports *exportPlaces
 	// Each of these holds one token for each request of its kind that is under way.
-	writes, bulkJobs, imports, exports, designs, unpacking gate
+	writes, bulkJobs, imports, designs, unpacking gate
 }
 
 // New builds the handler.
@@ -40,7 +41,7 @@ func New(options Options) http.Handler {
 		Options: options, echo: echo.New(), clients: newAddressLimiter(options.ClientRate),
 		bodies: budgets{keyless: newBudget(firstBuffer), clients: newBudget(maxSmallBody), others: newBudget(maxSmallBody)},
 		writes: make(gate, maxWrites), designs: make(gate, maxDesigns), unpacking: make(gate, 1),
-		bulkJobs: make(gate, maxBulkJobs), imports: make(gate, maxBulkJobs), exports: make(gate, maxBulkJobs),
+		bulkJobs: make(gate, maxBulkJobs), imports: make(gate, maxBulkJobs), exports: newExportPlaces(readerSlack),
 	}
 	s.metrics, s.pacer = newMetrics(s), newPacer(options.Service.Experiments.Backlog)
 	s.echo.IPExtractor = visitorAddress(options.TrustedProxies)
