@@ -7,10 +7,8 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"net/http"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"temper/internal/httpapi"
@@ -107,21 +105,11 @@ func (f Front) ServeOn(ctx context.Context, listener net.Listener, backend *Back
 	api := httpapi.New(httpapi.Options{
 		Service: backend.Service, Allocator: allocator, Log: backend.Log, TrustedProxies: proxies, ClientRate: f.ClientRate,
 	})
-	var parting atomic.Bool
-	server := &http.Server{
-		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if parting.Load() {
-				w.Header().Set("Connection", "close")
-			}
-			api.ServeHTTP(w, r)
-		}),
-		// ReadTimeout covers the headers too.
-		ReadTimeout: 30 * time.Second, IdleTimeout: 2 * time.Minute,
-		MaxHeaderBytes: 64 << 10,
-		ErrorLog:       slog.NewLogLogger(backend.Log.Handler(), slog.LevelWarn),
-	}
+	bounded := newBoundedListener(listener)
+	server := bounded.server(api)
+	server.ErrorLog = slog.NewLogLogger(backend.Log.Handler(), slog.LevelWarn)
 	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(stallListener{listener, writeStall}) }()
+	go func() { failed <- server.Serve(bounded) }()
 	backend.Log.Info("serving", "address", listener.Addr().String())
 	ready()
 	select {
@@ -134,7 +122,7 @@ func (f Front) ServeOn(ctx context.Context, listener net.Listener, backend *Back
 	if err := errors.Join(listener.Close(), <-failed); !errors.Is(err, net.ErrClosed) {
 		return err
 	}
-	parting.Store(true)
+	bounded.parting.Store(true)
 	time.Sleep(partingTime)
 	draining, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTimeout)
 	defer cancel()
