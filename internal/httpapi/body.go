@@ -16,7 +16,8 @@ func readBody(c echo.Context, limit int64) (body []byte, err error) {
 	switch size := request.ContentLength; {
 	case size > limit:
 		err = &http.MaxBytesError{Limit: limit}
-	case size >= 0:
+	// A larger buffer grows with what arrives, whatever its sender has announced.
+	case size >= 0 && size <= firstBuffer:
 		body = make([]byte, size)
 		_, err = io.ReadFull(request.Body, body)
 	default:

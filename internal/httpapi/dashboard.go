@@ -11,7 +11,7 @@ import (
 func (s *server) mountDashboard() {
 	dashboard.Mount(s.echo, dashboard.Options{
 		Service:      s.Service,
-		Brief:        func(serve dashboard.Handler) dashboard.Handler { return brief(serve) },
+		Brief:        func(serve dashboard.Handler) dashboard.Handler { return s.brief(serve) },
 		Bulk:         func(serve dashboard.Handler) dashboard.Handler { return s.bulk(serve) },
 		Importing:    func(serve dashboard.Handler) dashboard.Handler { return s.importing(serve) },
 		Planning:     func(serve dashboard.Handler) dashboard.Handler { return s.designs.admit(within(designTimeout, serve)) },

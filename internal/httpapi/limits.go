@@ -23,6 +23,10 @@ const (
 	maxWrites   = 512
 	maxBulkJobs = 2
 	maxDesigns  = 2
+	// maxReads bounds the reports, lists and pages in memory. One may take tens of megabytes.
+	maxReads = 4
+
+	readSlack, exportSlack, exportPatience = 2 * time.Second, 10 * time.Second, time.Second
 
 	writeTimeout  = 5 * time.Second
 	briefTimeout  = 20 * time.Second
@@ -58,7 +62,16 @@ func within(timeout time.Duration, serve handler) handler {
 	}
 }
 
-func brief(serve handler) handler { return within(briefTimeout, serve) }
+// brief is for an ordinary request of an admin or analyst. A change takes no place, so that a halt never waits for readers.
+func (s *server) brief(serve handler) handler {
+	read := s.reads.admit(serve)
+	return within(briefTimeout, func(c echo.Context, key *access.Key) error {
+		if method := c.Request().Method; method == http.MethodGet || method == http.MethodHead {
+			return read(c, key)
+		}
+		return serve(c, key)
+	})
+}
 
 // bodyHandler serves a request whose body has been read.
 type bodyHandler func(c echo.Context, key *access.Key, body []byte) error

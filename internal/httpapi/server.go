@@ -25,12 +25,12 @@ type Options struct {
 
 type server struct {
 	Options
-	echo    *echo.Echo
-	metrics *metrics
-	clients *addressLimiter
-	pacer   *pacer
-	bodies  budgets
-	exports *exportPlaces
+	echo           *echo.Echo
+	metrics        *metrics
+	clients        *addressLimiter
+	pacer          *pacer
+	bodies         budgets
+	reads, exports *places
 	// Each of these holds one token for each request of its kind that is under way.
 	writes, bulkJobs, imports, designs, unpacking gate
 }
@@ -41,7 +41,8 @@ func New(options Options) http.Handler {
 		Options: options, echo: echo.New(), clients: newAddressLimiter(options.ClientRate),
 		bodies: budgets{keyless: newBudget(firstBuffer), clients: newBudget(maxSmallBody), others: newBudget(maxSmallBody)},
 		writes: make(gate, maxWrites), designs: make(gate, maxDesigns), unpacking: make(gate, 1),
-		bulkJobs: make(gate, maxBulkJobs), imports: make(gate, maxBulkJobs), exports: newExportPlaces(readerSlack),
+		bulkJobs: make(gate, maxBulkJobs), imports: make(gate, maxBulkJobs),
+		reads: newPlaces(maxReads, briefTimeout, readSlack), exports: newPlaces(maxBulkJobs, exportPatience, exportSlack),
 	}
 	s.metrics, s.pacer = newMetrics(s), newPacer(options.Service.Experiments.Backlog)
 	s.echo.IPExtractor = visitorAddress(options.TrustedProxies)

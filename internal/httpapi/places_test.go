@@ -17,7 +17,7 @@ import (
 func TestAnExportGivesWayForItsReaderButNotForTheDatabase(t *testing.T) {
 	t.Parallel()
 	const slack = 100 * time.Millisecond
-	s, entered, database := &server{echo: echo.New(), exports: newExportPlaces(slack)}, make(chan struct{}, 3), make(chan struct{})
+	s, entered, database := &server{echo: echo.New(), exports: newPlaces(maxBulkJobs, 3*lookEvery, slack)}, make(chan struct{}, 3), make(chan struct{})
 	s.echo.HTTPErrorHandler = s.writeProblem
 	export := s.exporting(func(c echo.Context, _ *access.Key) (err error) {
 		entered <- struct{}{}
