@@ -24,16 +24,23 @@ func (s *Service) Erase(ctx context.Context, actor string, units ...string) (era
 			return erased, err
 		}
 	}
-	ids, err := s.Ingest.IDsOf(ctx, units)
-	if err != nil {
-		return erased, err
-	}
-	// Testers come first, while the links still name all of the ids for a repeat of a request that fails here.
 	defer s.propagate(ctx, nil)
-	if err := s.Experiments.ForgetTesters(ctx, s.act(actor), ids); err != nil {
-		return erased, err
+	for len(units) > 0 {
+		var ids []string
+		if ids, units, err = s.Ingest.IDsOf(ctx, units); err != nil {
+			return erased, err
+		}
+		// Testers come first, while the links still name all of the ids for a repeat of a request that fails here.
+		if err := s.Experiments.ForgetTesters(ctx, s.act(actor), ids); err != nil {
+			return erased, err
+		}
+		part, err := s.Ingest.Erase(ctx, s.act(actor), ids)
+		if err != nil {
+			return erased, err
+		}
+		erased.IDs, erased.Assignments, erased.Events = erased.IDs+part.IDs, erased.Assignments+part.Assignments, erased.Events+part.Events
 	}
-	return s.Ingest.Erase(ctx, s.act(actor), ids)
+	return erased, nil
 }
 
 // Unlink undoes an id's link, or all links of a user.

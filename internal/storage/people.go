@@ -76,10 +76,13 @@ func (p *People) Load(ctx context.Context, q *queries.Queries, ids []string) err
 	return p.LoadAssignments(ctx, q, p.AllIDs(ids...))
 }
 
-// AllIDs lists the ids, and all that are now the same person as one of them.
+// AllIDs lists the ids, and all that are now the same person as one of them, each once.
 func (p *People) AllIDs(ids ...string) (all []string) {
+	listed := map[string]bool{}
 	for _, id := range ids {
-		all = append(all, p.IDsOf(p.UserOf(id, identity.Now), identity.Now)...)
+		if user := p.UserOf(id, identity.Now); !listed[user] {
+			all, listed[user] = append(all, p.IDsOf(user, identity.Now)...), true
+		}
 	}
 	return all
 }

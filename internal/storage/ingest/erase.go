@@ -19,11 +19,21 @@ type Erasure struct {
 	Events      int `json:"events"`
 }
 
-// IDsOf lists all ids of the units, in order.
-func (s Store) IDsOf(ctx context.Context, units []string) ([]string, error) {
-	var people storage.People
-	err := people.LoadLinks(ctx, s.DB.Queries, units)
-	return distinctIDs(&people, units), err
+// One erasure takes people until it has erasedIDs, since each may have a thousand. They are looked up erasedPeople at a time.
+const erasedIDs, erasedPeople = 10_000, 20
+
+// IDsOf lists, in order, all ids of as many units as one erasure may take. It also gives the other units.
+func (s Store) IDsOf(ctx context.Context, units []string) (ids, rest []string, err error) {
+	for rest = units; len(rest) > 0 && len(ids) < erasedIDs; rest = rest[len(units):] {
+		var people storage.People
+		units = rest[:min(len(rest), erasedPeople)]
+		if err := people.LoadLinks(ctx, s.DB.Queries, units); err != nil {
+			return nil, nil, err
+		}
+		ids = append(ids, people.AllIDs(units...)...)
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids), rest, nil
 }
 
 func distinctIDs(people *storage.People, units []string) []string {
