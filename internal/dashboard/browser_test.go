@@ -209,7 +209,7 @@ func TestInABrowser(t *testing.T) {
 		b.do(chromedp.Navigate(page))
 		b.follow(click("#stop"))
 		assert.Equal(t, experiment.Running, stored(t, s, "button").State)
-		b.follow(typeIn("shipped_arm", kb.ArrowDown), click(".danger"))
+		b.follow(typeIn("shipped_arm", kb.Home+kb.ArrowDown+kb.ArrowDown), click(".danger"))
 		assert.Equal(t, scripted, stored(t, s, "button").ShippedArm)
 	})
 

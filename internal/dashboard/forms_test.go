@@ -93,7 +93,10 @@ func TestAnExperimentsLife(t *testing.T) {
 	admin.post(at+"/retire", "arms", "red")
 	assert.True(t, stored(t, s, "button").Arms[2].Retired)
 
-	assert.NotContains(t, admin.get(at+"/stop").text, " selected", "with no verdict, the first arm is offered")
+	undecided := admin.get(at + "/stop")
+	assert.Contains(t, admin.post(at+"/stop", undecided.filled("stop-form")...).text, errorBeside("shipped_arm"), "with no verdict, no arm is preselected")
+	assert.Contains(t, admin.post(at+"/stop", undecided.filled("stop-form", "shipped_arm", "control", "rollout_percent", "10")...).text, errorBeside("rollout_percent"))
+	assert.Equal(t, experiment.Running, stored(t, s, "button").State)
 	s.Import("button", "outcome=bought", outcomes(map[string]int{"control": 100, "green": 250})).Want(http.StatusOK)
 	assert.Contains(t, admin.get(at+"/stop").text, `value="green" selected`)
 	admin.post(at+"/stop", "shipped_arm", "green")

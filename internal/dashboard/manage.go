@@ -76,13 +76,13 @@ func (d *dashboard) setChoice(name string) Handler {
 type choiceView struct {
 	experiment.Experiment
 	Verdict analysis.Verdict
-	// Choices holds each arm's key and then its label.
+	// Choices holds each arm's key and then its label. It starts with an empty choice, since a browser preselects the first.
 	Choices []string
 }
 
 func (d *dashboard) readChoices(c echo.Context) (choiceView, error) {
 	e, report, err := d.Service.Report(c.Request().Context(), c.Param("key"))
-	view := choiceView{Experiment: e, Verdict: report.Verdict}
+	view := choiceView{Experiment: e, Verdict: report.Verdict, Choices: []string{"", "Choose an arm"}}
 	for k, arm := range report.Arms {
 		label := arm.Key
 		if k == report.ControlArm() && arm.Key != "control" {
@@ -112,7 +112,9 @@ func (d *dashboard) showStop(c echo.Context, key *access.Key, f *form.Form) erro
 	if view.Verdict.State.Ships() {
 		proven = *view.Verdict.Leader
 	}
-	f.Values.Set("shipped_arm", cmp.Or(f.Values.Get("shipped_arm"), view.ShippedArm, proven))
+	if !f.Values.Has("shipped_arm") {
+		f.Values.Set("shipped_arm", cmp.Or(view.ShippedArm, proven))
+	}
 	if !f.Values.Has("rollout_percent") {
 		f.Values.Set("rollout_percent", exact(view.Rollout()))
 		f.Values.Set("decision", view.Decision)
@@ -126,7 +128,10 @@ func (d *dashboard) showStop(c echo.Context, key *access.Key, f *form.Form) erro
 func (d *dashboard) stop(c echo.Context, key *access.Key) error {
 	return d.change(c, key, func(f *form.Form) fields {
 		changes := fields{"state": experiment.Stopped, "shipped_arm": f.Values.Get("shipped_arm"), "decision": f.Text("decision"), "rollout_percent": nil}
-		changes["ship_by_segment"] = f.Text("ship_by_segment") != ""
+		bySegment := f.Text("ship_by_segment") != ""
+		if changes["ship_by_segment"] = bySegment; !bySegment && f.Values.Get("shipped_arm") == "" {
+			f.Refuse("shipped_arm", "choose the arm that units get from now on; to ship nothing, choose the control")
+		}
 		if percent := f.Number("rollout_percent"); experiment.SettingOr(percent, 100) != 100 {
 			changes["rollout_percent"] = percent
 		}
@@ -143,8 +148,8 @@ func (d *dashboard) showRetire(c echo.Context, key *access.Key, f *form.Form) er
 	if err != nil {
 		return err
 	}
-	// The control cannot be retired, so an empty choice takes its place.
-	choices, control := []string{"", "Choose an arm"}, view.ServedArms()[view.DefaultArm()].Key
+	// The control cannot be retired.
+	choices, control := []string{}, view.ServedArms()[view.DefaultArm()].Key
 	for choice := range slices.Chunk(view.Choices, 2) {
 		if choice[0] != control {
 			choices = append(choices, choice...)

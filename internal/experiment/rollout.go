@@ -71,6 +71,8 @@ func (d Definition) checkRolloutChange(next Definition, changes Changes) error {
 		return Conflict("rollout_percent", "needs something to roll out; give shipped_arm too")
 	case next.Rollout() > 0 && next.ControlArm() < 0:
 		return next.needsControl("a rollout holds units back")
+	case next.Rollout() > 0 && next.Shipment() == "":
+		return Conflict("rollout_percent", "does nothing for %.100q, the control, which the other units get too; ship another arm, or leave the share at 100", next.ShippedArm)
 	}
 	return nil
 }

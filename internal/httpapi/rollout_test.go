@@ -122,6 +122,7 @@ func TestWhatOnlyLooksLikeARolloutIsRefused(t *testing.T) {
 	}
 	assert.Contains(t, refused(`{"rollout_percent": 10}`, http.StatusBadRequest), "traffic_percent")
 	assert.Contains(t, refused(`{"state": "stopped", "shipped_arm": "green", "traffic_percent": 10}`, http.StatusConflict), "rollout_percent")
+	assert.Contains(t, refused(`{"state": "stopped", "shipped_arm": "control", "rollout_percent": 10}`, http.StatusConflict), "the control")
 	s.Patch("button", `{"state": "stopped"}`)
 	assert.Contains(t, refused(`{"traffic_percent": 10}`, http.StatusConflict), "rollout_percent")
 	assert.Contains(t, refused(`{"rollout_percent": 10}`, http.StatusConflict), "shipped_arm")
