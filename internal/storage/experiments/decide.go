@@ -46,20 +46,7 @@ func (s *Store) TryDecide(ctx context.Context, id int32, now time.Time) error {
 
 // Decide recomputes an experiment's policy and report, unless it is being recounted. A failure is noted for the report's health.
 func (s *Store) Decide(ctx context.Context, id int32, now time.Time) error {
-	d, err := s.readDecision(ctx, id, now)
-	if err == nil && !d.progress.Recounting {
-		if err = cmp.Or(s.followLiveUnits(ctx, d.record), d.fit()); err == nil {
-			err = s.DB.Transact(ctx, func(tx storage.Tx) (err error) {
-				var revision int64
-				if d.Publish {
-					if revision, err = lockUnedited(ctx, tx, d.record); err != nil {
-						return err
-					}
-				}
-				return d.save(ctx, tx, revision)
-			})
-		}
-	}
+	err := contained(func() error { return s.decide(ctx, id, now) })
 	// Whatever overtook this decision has made another due, or has deleted the experiment.
 	if errors.Is(err, errOvertaken) || errors.Is(err, storage.ErrNotFound) {
 		return nil
@@ -67,6 +54,35 @@ func (s *Store) Decide(ctx context.Context, id int32, now time.Time) error {
 		return errors.Join(err, s.DB.NoteFailure(ctx, err.Error(), id))
 	}
 	return err
+}
+
+func (s *Store) decide(ctx context.Context, id int32, now time.Time) error {
+	d, err := s.readDecision(ctx, id, now)
+	if err != nil || d.progress.Recounting {
+		return err
+	}
+	if err := cmp.Or(s.followLiveUnits(ctx, d.record), d.fit()); err != nil {
+		return err
+	}
+	return s.DB.Transact(ctx, func(tx storage.Tx) (err error) {
+		var revision int64
+		if d.Publish {
+			if revision, err = lockUnedited(ctx, tx, d.record); err != nil {
+				return err
+			}
+		}
+		return d.save(ctx, tx, revision)
+	})
+}
+
+// contained turns a panic in the work on one experiment into its error, so that the process and the other experiments go on.
+func contained(work func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("the analysis panicked: %v", cause)
+		}
+	}()
+	return work()
 }
 
 func (s *Store) readDecision(ctx context.Context, id int32, now time.Time) (d decision, err error) {
@@ -125,13 +141,7 @@ func Tallies(ctx context.Context, q *queries.Queries, id int32, prefix counting.
 	return tallies, err
 }
 
-// fit keeps a panic in the numerical libraries from taking the other experiments with it.
 func (d *decision) fit() (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("the decision panicked: %v", cause)
-		}
-	}()
 	d.Decision, err = analysis.Decide(d.input)
 	return err
 }

@@ -79,27 +79,31 @@ func reviewSaved(ctx context.Context, tx storage.Tx, id int32, now time.Time) er
 func (s *Store) ReviewAll(ctx context.Context, clock func() time.Time) error {
 	ids, failures := s.DB.ExperimentsToReview(ctx, 0)
 	for _, id := range ids {
-		var v review
-		err := s.DB.Snapshot(ctx, func(tx storage.Tx) error {
-			if still, err := tx.ExperimentsToReview(ctx, id); err != nil || len(still) == 0 {
-				return err
-			}
-			r, err := ByID(ctx, tx.Queries, id)
-			if r.Unreadable != "" {
-				return nil
-			} else if err == nil {
-				v, err = readReview(ctx, tx, r, clock())
-			}
-			return err
-		})
-		if err == nil && v.settled {
-			err = s.DB.Transact(ctx, func(tx storage.Tx) error {
-				return cmp.Or(tx.LimitIdleTime(ctx, "5s"), v.save(ctx, tx, clock()))
-			})
-		}
+		err := contained(func() error { return s.reviewOne(ctx, id, clock) })
 		if failures = errors.Join(failures, err); storage.Unavailable(err) {
 			break
 		}
 	}
 	return failures
+}
+
+func (s *Store) reviewOne(ctx context.Context, id int32, clock func() time.Time) error {
+	var v review
+	if err := s.DB.Snapshot(ctx, func(tx storage.Tx) error {
+		if still, err := tx.ExperimentsToReview(ctx, id); err != nil || len(still) == 0 {
+			return err
+		}
+		r, err := ByID(ctx, tx.Queries, id)
+		if r.Unreadable != "" {
+			return nil
+		} else if err == nil {
+			v, err = readReview(ctx, tx, r, clock())
+		}
+		return err
+	}); err != nil || !v.settled {
+		return err
+	}
+	return s.DB.Transact(ctx, func(tx storage.Tx) error {
+		return cmp.Or(tx.LimitIdleTime(ctx, "5s"), v.save(ctx, tx, clock()))
+	})
 }
