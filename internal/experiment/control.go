@@ -3,6 +3,7 @@ package experiment
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 )
@@ -25,8 +26,24 @@ func (m Model) ControlArm() int {
 	})
 }
 
-// DefaultArm is the index of the arm that units outside the experiment get: the control, or else the first.
-func (m Model) DefaultArm() int { return max(m.ControlArm(), 0) }
+// DefaultArm is the index of the arm that units outside the experiment get: the control, or else the first. With a payoff
+// it is instead the point at which a conversion is worth most, since the first may give everyone a price below the cost.
+func (d Definition) DefaultArm() (arm int) {
+	if control := d.ControlArm(); control >= 0 || d.Payoff == "" {
+		return max(control, 0)
+	}
+	payoff, err := d.PayoffFunc()
+	if err != nil {
+		return 0
+	}
+	most := math.Inf(-1)
+	for j, point := range d.Points() {
+		if worth := d.Direction.Sign() * payoff(point); worth > most {
+			arm, most = j, worth
+		}
+	}
+	return arm
+}
 
 func (m Model) checkControl() error {
 	if len(m.Control) == 0 {
@@ -51,8 +68,8 @@ func (m Model) checkControl() error {
 	return nil
 }
 
-// CheckOutsiders refuses a curve that leaves units out and does not say what they get. They would get every
-// factor's lowest value, such as the lowest price. It is no part of Normalize, since older curves stay as they are.
+// CheckOutsiders refuses a curve that leaves units out and does not say what they get. They would get a
+// point that no one chose. It is no part of Normalize, since older curves stay as they are.
 func (d Definition) CheckOutsiders() error {
 	admitsAll := SettingOr(d.TrafficPercent, 100) == 100 && d.Audience == "" && (d.Group == nil || d.Group.To-d.Group.From == 100)
 	if admitsAll || d.ControlArm() >= 0 {

@@ -103,3 +103,16 @@ func TestAPointIsRetiredAsANamedArmIs(t *testing.T) {
 	_, err = d.Patched([]byte(`{"arms": [{"key": "price=39.99"}]}`))
 	assert.Contains(t, refusedField(t, err), "a point cannot be added")
 }
+
+func TestWithoutAControlNoOneOutsideGetsADiscount(t *testing.T) {
+	for fields, want := range map[string]string{
+		`"payoff": "price - 22"`:                         "price=34.99",
+		`"payoff": "40 - price"`:                         "price=19.99",
+		`"payoff": "40 - price", "direction": "lower"`:   "price=34.99",
+		`"payoff": "price", "control": {"price": 24.99}`: "price=24.99",
+	} {
+		d, err := priceTest(t, `"type": "logistic", `+priceList+`, `+fields)
+		require.NoError(t, err)
+		assert.Equal(t, want, d.ServedArms()[d.DefaultArm()].Key, fields)
+	}
+}

@@ -44,3 +44,15 @@ func TestAPriceTestServesItsControlToEveryoneOutside(t *testing.T) {
 	assert.Equal(t, "price=29.99", s.Assign("price", "newcomer").Arm)
 	assert.Contains(t, s.FreshReport("price").Verdict.Summary, "Everyone now gets price=29.99.")
 }
+
+func TestAPriceTestWithNoControlNeverFallsBackToItsLowestPrice(t *testing.T) {
+	s := stack.New(t)
+	s.Create(`{"key": "price", "type": "logistic", "metric": "purchase", "payoff": "price - 18", "state": "draft",
+		"factors": [{"name": "price", "values": [10, 20, 30]}]}`)
+	assert.Equal(t, "price=30", s.Assign("price", "early").Arm)
+	s.Patch("price", `{"state": "running"}`)
+	for _, state := range []string{"paused", "halted", "stopped"} {
+		s.Patch("price", fmt.Sprintf(`{"state": %q}`, state))
+		assert.Equal(t, "price=30", s.Assign("price", "visitor-"+state).Arm, state)
+	}
+}
