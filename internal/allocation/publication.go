@@ -45,7 +45,7 @@ type Publication struct {
 	Group          *experiment.Group   `json:"group,omitzero"`
 	Testers        map[string]int32    `json:"testers,omitempty"`
 	Factors        []experiment.Factor `json:"factors,omitempty"`
-	// OnlyImports marks an experiment whose units all come from files, so far. No page is known to show it.
+	// OnlyImports marks an experiment whose units all come from files so far, and which no one has started by hand. No page is known to show it.
 	OnlyImports bool `json:"only_imports,omitzero"`
 	// Audience is nil for everyone. Attributes lists those to store.
 	Audience   *expression.Expression `json:"audience,omitzero"`

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -97,4 +98,25 @@ func TestOFREPRefusalsHaveItsOwnShape(t *testing.T) {
 	client := s.As(access.Client)
 	client.Do(http.MethodPost, flagsPath, evaluation("u")).Want(http.StatusOK)
 	assert.NotEmpty(t, client.Do(http.MethodPost, flagsPath, evaluation("u")).Want(http.StatusTooManyRequests).Header.Get("Retry-After"))
+}
+
+func TestBulkEvaluationHasAnExperimentOfImportsOnceSomeoneStartsIt(t *testing.T) {
+	s := stack.New(t)
+	listed := func(key string) bool {
+		require.NoError(t, s.Allocator.Refresh(t.Context()))
+		return strings.Contains(string(s.Do(http.MethodPost, flagsPath, evaluation("ann")).Want(http.StatusOK).Body), `"key":"`+key+`"`)
+	}
+	for key, state := range map[string]string{"started": "draft", "resumed": "running"} {
+		s.Create(fmt.Sprintf(`{"key": %q, "state": %q, "metric": "purchase", "arms": [{"key": "a"}, {"key": "b"}]}`, key, state))
+		s.Import(key, "outcome=bought", "arm,bought\na,1\nb,0\n").Want(http.StatusOK)
+		if state == "running" {
+			s.Patch(key, `{"state": "paused"}`)
+		}
+		assert.False(t, listed(key), key)
+		s.Advance(time.Minute)
+		s.Patch(key, `{"state": "running"}`)
+		assert.True(t, listed(key), key)
+		s.Work()
+		assert.True(t, listed(key), key)
+	}
 }

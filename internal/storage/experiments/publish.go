@@ -96,7 +96,9 @@ func (r Record) republish(ctx context.Context, tx storage.Tx, revision int64) er
 }
 
 func (r Record) onlyImports(ctx context.Context, q *queries.Queries) (bool, error) {
-	if r.Imports() == 0 || r.State == experiment.Stopped {
+	// A new experiment runs by default, which says nothing of whether a page shows it. A start or a resumption does.
+	startedByHand := r.StartedAt != nil && r.StartedAt.After(r.CreatedAt) || len(r.Pauses) > 1
+	if r.Imports() == 0 || r.State == experiment.Stopped || startedByHand {
 		return false, nil
 	}
 	tallies, err := Tallies(ctx, q, r.ID, counting.LiveMeasure)
