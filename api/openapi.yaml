@@ -312,6 +312,8 @@ paths:
       operationId: exportUnits
       summary: Download every unit with its arm, period, probability and outcomes (analyst)
       description: The file is streamed from one snapshot. A failure part way breaks the connection.
+      parameters:
+        - {name: stage, in: query, description: "A stage of the rollout, in place of the test.", schema: {type: integer, minimum: 1}}
       responses:
         "200": {$ref: "#/components/responses/CSV"}
         default: {$ref: "#/components/responses/Problem"}
@@ -1329,8 +1331,9 @@ components:
           items:
             type: object
             additionalProperties: false
-            required: [percent, started_at, ended_at, units, state, summary]
+            required: [stage, percent, started_at, ended_at, units, state, summary]
             properties:
+              stage: {type: integer, minimum: 1}
               percent: {$ref: "#/components/schemas/Number"}
               started_at: {type: string, format: date-time}
               ended_at: {type: string, format: date-time, nullable: true}

@@ -25,6 +25,8 @@ const (
 
 // Stage is what one percentage of a rollout showed. Only the latest has the fields from Health on.
 type Stage struct {
+	// Number counts a rollout's stages from 1.
+	Number    int          `json:"stage"`
 	Percent   float64      `json:"percent"`
 	StartedAt time.Time    `json:"started_at"`
 	EndedAt   *time.Time   `json:"ended_at"`
@@ -83,8 +85,8 @@ func servedSentence(d experiment.Definition) string {
 }
 
 // NewStage reads the report of a stage's own experiment, as experiment.Definition.Stage defines it.
-func NewStage(e experiment.Experiment, r Report) Stage {
-	s := Stage{Percent: e.StagePercent(), StartedAt: *e.StartedAt, EndedAt: e.StoppedAt, Units: r.Units, Health: r.Health, Arms: r.Arms, Secondary: r.Secondary}
+func NewStage(number int, e experiment.Experiment, r Report) Stage {
+	s := Stage{Number: number, Percent: e.StagePercent(), StartedAt: *e.StartedAt, EndedAt: e.StoppedAt, Units: r.Units, Health: r.Health, Arms: r.Arms, Secondary: r.Secondary}
 	shipped, who := r.Arms[experiment.Shipped], "units that get "+e.Description
 	heldBackLeads := r.Verdict.Leader != nil && *r.Verdict.Leader != shipped.Key
 	metric := e.Metric

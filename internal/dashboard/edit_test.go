@@ -247,6 +247,8 @@ func TestARolloutIsRunFromThePage(t *testing.T) {
 	assert.Contains(t, admin.get(at).text, "Held back")
 	assert.Contains(t, admin.post(at+"/rollout", page.filled("set-rollout", "rollout_percent", "60")...).text, "changed the rollout from 25% to 60%")
 	assert.Contains(t, admin.post(at+"/rollout", page.filled("set-rollout", "roll_back", "now")...).text, "Rollout: no one gets", "a stale page can still roll back")
+	assert.Contains(t, admin.get(at).text, at+"/units.csv?stage=2")
+	assert.Contains(t, admin.get(at+"/units.csv?stage=1").text, "\nann,")
 }
 
 // errors gives the list at the top of a form that was refused.

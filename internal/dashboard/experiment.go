@@ -33,6 +33,8 @@ type experimentView struct {
 	Path string
 	results.View
 
+	// Stages has those of the rollout, oldest first.
+	Stages     []experiment.Experiment
 	Moves      []experiments.Move
 	Changes    []access.AuditEntry
 	Wiring     wiring
@@ -68,6 +70,9 @@ func (d *dashboard) showExperiment(c echo.Context, key *access.Key, f *form.Form
 
 func (d *dashboard) readExperiment(ctx context.Context, key string, v *experimentView) (err error) {
 	if v.Experiment, v.Report, err = d.Service.Report(ctx, key); err != nil {
+		return err
+	}
+	if v.Stages, err = d.Service.Experiments.Stages(ctx, v.ID); err != nil {
 		return err
 	}
 	if v.Moves, err = d.Service.Experiments.RecentMoves(ctx, v.ID, 0, recentRows); err != nil {

@@ -1,16 +1,42 @@
 package httpapi
 
 import (
+	"fmt"
 	"mime"
+	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/labstack/echo/v4"
 
+	"temper/internal/experiment"
 	"temper/internal/formats/csvexport"
 	"temper/internal/storage/access"
 )
 
 func (s *server) exportUnits(c echo.Context, _ *access.Key) error {
-	return csvexport.Units(c.Request().Context(), s.Service.Tally, c.Param("key"), s.Service.Clock, download{c, "units"})
+	err := onlyParameters(c, "stage")
+	if err != nil {
+		return err
+	}
+	stage, name := 0, "units"
+	if c.QueryParams().Has("stage") {
+		if stage, err = strconv.Atoi(c.QueryParam("stage")); err != nil || stage < 1 {
+			return experiment.Invalid("stage", "must be the number of one of the rollout's stages, from 1")
+		}
+		name = fmt.Sprintf("rollout-%d-units", stage)
+	}
+	return csvexport.Units(c.Request().Context(), s.Service.Tally, c.Param("key"), stage, s.Service.Clock, download{c, name})
+}
+
+// onlyParameters refuses any other in the query, since a misspelt one would get other figures than were asked for.
+func onlyParameters(c echo.Context, known ...string) error {
+	for name := range c.QueryParams() {
+		if !slices.Contains(known, name) {
+			return experiment.Invalid(name, "is not a parameter of this path, which takes only %s", strings.Join(known, ", "))
+		}
+	}
+	return nil
 }
 
 func (s *server) exportReport(c echo.Context, _ *access.Key) error {

@@ -185,3 +185,30 @@ func TestALaterStageIsNotAdjustedByWhatAnEarlierOneCaused(t *testing.T) {
 		SELECT array_agg(definition ->> 'adjust' IS DISTINCT FROM 'false' ORDER BY id) FROM experiments WHERE rollout_of IS NOT NULL`).Scan(&adjusted))
 	assert.Equal(t, []bool{true, false}, adjusted)
 }
+
+func TestEachStagesUnitsCanBeExported(t *testing.T) {
+	s := stack.New(t)
+	s.Create(twoArms(""))
+	s.Assign("button", "tested")
+	export := func(query string) stack.Response {
+		return s.Do(http.MethodGet, "/v1/experiments/button/export"+query, nil)
+	}
+	rows := func(query string) string { return string(export(query).Want(http.StatusOK).Body) }
+	rollOut(s, 50)
+	shipped := unitsWith("green", assignUnits(s.Caller, "button", "first", 40))
+	sendToAll(s, "purchase", shipped)
+	rollOut(s, 90)
+	s.Assign("button", "second")
+	assert.Equal(t, 2, s.FreshReport("button").Rollout.Current().Number)
+	rollOut(s, 100)
+
+	first := rows("?stage=1")
+	assert.Equal(t, len(shipped), strings.Count(first, ",shipped,"))
+	assert.Equal(t, len(shipped), strings.Count(first, ",1\n"))
+	assert.Equal(t, 40-len(shipped), strings.Count(first, ",held_back,"))
+	assert.Regexp(t, `^.*\nsecond,.*\n$`, rows("?stage=2"))
+	assert.Regexp(t, `^.*\ntested,.*\n$`, rows(""))
+	assert.Contains(t, export("?stage=3").Refused(http.StatusNotFound).Detail, "has had 2")
+	assert.Contains(t, export("?stage=last").Refused(http.StatusBadRequest).Detail, "stage")
+	assert.Contains(t, export("?stag=1").Refused(http.StatusBadRequest).Detail, "stag")
+}

@@ -17,11 +17,11 @@ import (
 
 var unitColumns = []string{"unit", "arm", "period", "day", "probability", "status", "assigned_at", "started_at", "crossover"}
 
-// Units streams a row for each unit that the worker has tallied, counted or not.
+// Units streams a row for each unit that the worker has tallied, counted or not. A stage other than 0 is one of the experiment's rollout.
 // It has written nothing if it fails because there is no such experiment.
-func Units(ctx context.Context, store tally.Store, key string, clock func() time.Time, w io.Writer) error {
+func Units(ctx context.Context, store tally.Store, key string, stage int, clock func() time.Time, w io.Writer) error {
 	table := unitTable{out: csv.NewWriter(w)}
-	if err := store.Export(ctx, key, clock, table.begin, table.add); err != nil {
+	if err := store.Export(ctx, key, stage, clock, table.begin, table.add); err != nil {
 		return err
 	}
 	table.out.Flush()

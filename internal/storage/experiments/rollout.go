@@ -114,14 +114,14 @@ func readRollout(ctx context.Context, tx storage.Tx, r Record, now time.Time, fo
 	if err != nil {
 		return nil, false, err
 	}
-	all := []analysis.Stage{analysis.NewStage(latest.Experiment, report)}
+	all := []analysis.Stage{analysis.NewStage(len(stages), latest.Experiment, report)}
 	for i := len(stages) - 2; i >= 0 && len(all) <= earlierStages; i-- {
 		var report analysis.Report
 		stored, err := tx.StoredReport(ctx, stages[i].ID)
 		if err := cmp.Or(err, json.Unmarshal(stored.Report, &report)); err != nil {
 			return nil, false, err
 		}
-		all = append(all, analysis.NewStage(stages[i].Experiment, report))
+		all = append(all, analysis.NewStage(i+1, stages[i].Experiment, report))
 	}
 	return analysis.NewRollout(r.Experiment, all), live.Recounting, nil
 }

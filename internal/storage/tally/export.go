@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -34,22 +35,36 @@ type Exported struct {
 	HasCounts bool
 }
 
-// Export passes begin the experiment, and then
+// Export passes begin the experiment, or the stage of its rollout with a number other than 0, and then
 // visits every unit that the worker has counted, all from one snapshot.
 // It first sees any recount to its end, or the rows would follow two sets of rules.
-func (s Store) Export(ctx context.Context, key string, clock func() time.Time, begin func(Exported) error, visit func(ExportedUnit) error) error {
+func (s Store) Export(ctx context.Context, key string, stage int, clock func() time.Time, begin func(Exported) error, visit func(ExportedUnit) error) error {
 	for {
-		r, err := experiments.ByKey(ctx, s.DB.Queries, key)
+		id, err := s.exportedID(ctx, key, stage)
 		if err != nil {
 			return err
 		}
-		if err := s.FinishRecount(ctx, r.ID, clock, nil); err != nil {
+		if err := s.FinishRecount(ctx, id, clock, nil); err != nil {
 			return err
 		}
-		if err := s.export(ctx, r.ID, begin, visit); !errors.Is(err, errRecounting) {
+		if err := s.export(ctx, id, begin, visit); !errors.Is(err, errRecounting) {
 			return err
 		}
 	}
+}
+
+func (s Store) exportedID(ctx context.Context, key string, stage int) (int32, error) {
+	r, err := experiments.ByKey(ctx, s.DB.Queries, key)
+	if err != nil || stage == 0 {
+		return r.ID, err
+	}
+	stages, err := s.Experiments.Stages(ctx, r.ID)
+	if err != nil {
+		return 0, err
+	} else if stage < 1 || stage > len(stages) {
+		return 0, fmt.Errorf("stage %d of a rollout that has had %d: %w", stage, len(stages), storage.ErrNotFound)
+	}
+	return stages[stage-1].ID, nil
 }
 
 func (s Store) export(ctx context.Context, id int32, begin func(Exported) error, visit func(ExportedUnit) error) error {
