@@ -39,11 +39,7 @@ func (d *dashboard) newCreateView(ctx context.Context, f *form.Form) (createView
 	return createView{Lists: f.Lists(), Arrived: arrived}, err
 }
 
-func (d *dashboard) create(c echo.Context, key *access.Key) error {
-	f, err := d.readForm(c)
-	if err != nil {
-		return err
-	}
+func (d *dashboard) create(c echo.Context, key *access.Key, f *form.Form) error {
 	if f.Reshaping() {
 		return d.showCreate(c, key, f, nil)
 	}
@@ -51,6 +47,7 @@ func (d *dashboard) create(c echo.Context, key *access.Key) error {
 	_ = f.Absorb(experiment.CheckKey("key", f.Text("key")))
 	_ = f.Absorb(experiment.CheckName("metric", f.Text("metric")))
 	definition := f.Definition()
+	var err error
 	if !f.Failed() {
 		var e experiment.Experiment
 		var created bool

@@ -1,7 +1,6 @@
 package dashboard
 
 import (
-	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -44,11 +43,10 @@ func (d *dashboard) showEdit(c echo.Context, key *access.Key, e experiment.Exper
 	return page{Template: "create", Title: "Edit " + e.Key, Section: "experiments", Form: f, Body: view, Revisited: true}.show(c, key)
 }
 
-func (d *dashboard) edit(c echo.Context, key *access.Key) error {
+func (d *dashboard) edit(c echo.Context, key *access.Key, f *form.Form) error {
 	ctx := c.Request().Context()
-	f, formErr := d.readForm(c)
 	e, err := d.Service.Experiments.Experiment(ctx, c.Param("key"))
-	if err := cmp.Or(formErr, err); err != nil {
+	if err != nil {
 		return err
 	}
 	if f.Text("edition") == e.Edition {

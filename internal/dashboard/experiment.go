@@ -41,10 +41,6 @@ type experimentView struct {
 	Definition string
 }
 
-func (d *dashboard) experimentPage(c echo.Context, key *access.Key) error {
-	return d.showExperiment(c, key, form.Empty())
-}
-
 func (d *dashboard) showExperiment(c echo.Context, key *access.Key, f *form.Form) error {
 	view := experimentView{Path: root + experimentPath(c.Param("key"))}
 	if err := d.readExperiment(c.Request().Context(), c.Param("key"), &view); err != nil {

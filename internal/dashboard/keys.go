@@ -1,7 +1,6 @@
 package dashboard
 
 import (
-	"cmp"
 	"crypto/rand"
 	"net/url"
 	"slices"
@@ -37,11 +36,7 @@ func (d *dashboard) showKeys(c echo.Context, key *access.Key, f *form.Form, crea
 	return page{Template: "keys", Title: "Keys", Section: "keys", Form: f, Body: keysView{keys, created, rand.Text()}}.show(c, key)
 }
 
-func (d *dashboard) createKey(c echo.Context, key *access.Key) error {
-	f, err := d.readForm(c)
-	if err != nil {
-		return err
-	}
+func (d *dashboard) createKey(c echo.Context, key *access.Key, f *form.Form) error {
 	request := service.KeyRequest{Name: f.Text("name"), Role: access.Role(f.Text("role")), Origins: readOrigins(f)}
 	if once := f.Text("once"); once != "" {
 		request.Once = sessionToken(c) + once
@@ -78,10 +73,9 @@ func showOrigins(c echo.Context, key *access.Key, named access.Key, f *form.Form
 	return page{Template: "origins", Title: "The sites of " + named.Name, Section: "keys", Form: f, Body: named}.show(c, key)
 }
 
-func (d *dashboard) setOrigins(c echo.Context, key *access.Key) error {
-	named, namedErr := d.namedKey(c)
-	f, err := d.readForm(c)
-	if err := cmp.Or(namedErr, err); err != nil {
+func (d *dashboard) setOrigins(c echo.Context, key *access.Key, f *form.Form) error {
+	named, err := d.namedKey(c)
+	if err != nil {
 		return err
 	}
 	if _, err = d.Service.SetKeyOrigins(c.Request().Context(), key.Actor(), named.ID, readOrigins(f)); err == nil {
@@ -104,29 +98,23 @@ func (d *dashboard) namedKey(c echo.Context) (access.Key, error) {
 	return keys[at], nil
 }
 
-func (d *dashboard) revokePage(c echo.Context, key *access.Key) error {
+func (d *dashboard) showRevoke(c echo.Context, key *access.Key, f *form.Form) error {
 	named, err := d.namedKey(c)
 	if err != nil {
 		return err
 	}
-	return showRevoke(c, key, named, form.Empty())
-}
-
-func showRevoke(c echo.Context, key *access.Key, named access.Key, f *form.Form) error {
 	return page{Template: "revoke", Title: "Revoke " + named.Name, Section: "keys", Form: f, Body: named}.show(c, key)
 }
 
-func (d *dashboard) revoke(c echo.Context, key *access.Key) error {
+func (d *dashboard) revoke(c echo.Context, key *access.Key, f *form.Form) error {
 	named, err := d.namedKey(c)
 	if err != nil {
 		return err
 	}
 	if _, err = d.Service.RevokeKey(c.Request().Context(), key.Actor(), named.ID); err == nil {
 		return seeOther(c, "/keys")
-	}
-	f := form.Empty()
-	if err := f.Absorb(err); err != nil {
+	} else if err := f.Absorb(err); err != nil {
 		return err
 	}
-	return showRevoke(c, key, named, f)
+	return d.showRevoke(c, key, f)
 }

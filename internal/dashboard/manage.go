@@ -18,7 +18,7 @@ type fields = map[string]any
 
 // change patches the experiment by what read makes of the form. It then shows
 // the experiment, or else the form again with its errors.
-func (d *dashboard) change(c echo.Context, key *access.Key, read func(*form.Form) fields, again func(echo.Context, *access.Key, *form.Form) error) error {
+func (d *dashboard) change(c echo.Context, key *access.Key, read func(*form.Form) fields, again formHandler) error {
 	f, err := d.readForm(c)
 	if err != nil {
 		return err
@@ -98,10 +98,6 @@ func (d *dashboard) readChoices(c echo.Context) (choiceView, error) {
 	return view, err
 }
 
-func (d *dashboard) stopPage(c echo.Context, key *access.Key) error {
-	return d.showStop(c, key, form.Empty())
-}
-
 func (d *dashboard) showStop(c echo.Context, key *access.Key, f *form.Form) error {
 	view, err := d.readChoices(c)
 	if err != nil {
@@ -137,10 +133,6 @@ func (d *dashboard) stop(c echo.Context, key *access.Key) error {
 		}
 		return changes
 	}, d.showStop)
-}
-
-func (d *dashboard) retirePage(c echo.Context, key *access.Key) error {
-	return d.showRetire(c, key, form.Empty())
 }
 
 func (d *dashboard) showRetire(c echo.Context, key *access.Key, f *form.Form) error {
@@ -179,10 +171,6 @@ func (d *dashboard) retire(c echo.Context, key *access.Key) error {
 	}, d.showRetire)
 }
 
-func (d *dashboard) deletePage(c echo.Context, key *access.Key) error {
-	return d.showDelete(c, key, form.Empty())
-}
-
 func (d *dashboard) showDelete(c echo.Context, key *access.Key, f *form.Form) error {
 	view, err := d.summarize(c.Request().Context(), c.Param("key"))
 	if err != nil {
@@ -191,11 +179,7 @@ func (d *dashboard) showDelete(c echo.Context, key *access.Key, f *form.Form) er
 	return page{Template: "delete", Title: "Delete " + view.Key, Section: "experiments", Form: f, Body: view}.show(c, key)
 }
 
-func (d *dashboard) delete(c echo.Context, key *access.Key) error {
-	f, err := d.readForm(c)
-	if err != nil {
-		return err
-	}
+func (d *dashboard) delete(c echo.Context, key *access.Key, f *form.Form) error {
 	if f.Text("key") != c.Param("key") {
 		f.Refuse("key", "must be "+c.Param("key")+", to confirm")
 	} else if err := f.Absorb(d.Service.Delete(c.Request().Context(), key.Actor(), c.Param("key"))); err != nil {

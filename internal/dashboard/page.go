@@ -12,9 +12,7 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
-	"strings"
 	"sync"
-	"unicode/utf8"
 
 	"github.com/labstack/echo/v4"
 
@@ -122,30 +120,4 @@ func readPage[T any](c echo.Context, list func(skip, limit int) ([]T, error)) (p
 		p.Previous = link(p.Number - 1)
 	}
 	return p, err
-}
-
-var errBadForm = refusal{http.StatusBadRequest, "The form could not be read. Reload the page and send it again."}
-
-func (d *dashboard) readForm(c echo.Context) (*form.Form, error) {
-	if f, read := c.Get(formEntry).(*form.Form); read {
-		return f, nil
-	}
-	body, err := d.ReadForm(c, c.Get(signedInEntry) != nil)
-	if err != nil {
-		return nil, err
-	}
-	values, err := url.ParseQuery(string(body))
-	if err != nil {
-		return nil, errBadForm
-	}
-	for name := range values {
-		if !utf8.ValidString(values.Get(name)) {
-			return nil, errBadForm
-		}
-		// Browsers send every line break so.
-		values.Set(name, strings.ReplaceAll(values.Get(name), "\r\n", "\n"))
-	}
-	f := form.New(values)
-	c.Set(formEntry, f)
-	return f, nil
 }

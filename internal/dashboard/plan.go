@@ -33,11 +33,7 @@ type plannedShare struct {
 	Bar float64
 }
 
-func (d *dashboard) preview(c echo.Context, key *access.Key) error {
-	f, err := d.readForm(c)
-	if err != nil {
-		return err
-	}
+func (d *dashboard) preview(c echo.Context, key *access.Key, f *form.Form) error {
 	plan, err := planOf(f)
 	if err := f.Absorb(err); err != nil {
 		return err

@@ -125,11 +125,7 @@ func showSignIn(c echo.Context, f *form.Form) error {
 	return page{Template: "sign-in", Title: "Sign in", Form: f}.show(c, nil)
 }
 
-func (d *dashboard) signIn(c echo.Context, _ *access.Key) error {
-	f, err := d.readForm(c)
-	if err != nil {
-		return err
-	}
+func (d *dashboard) signIn(c echo.Context, _ *access.Key, f *form.Form) error {
 	if key, err := d.keyOf(c.Request().Context(), f, "key", f.Text("key")); err != nil {
 		return err
 	} else if key != nil {

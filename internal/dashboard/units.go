@@ -91,11 +91,7 @@ func (d *dashboard) showUnit(c echo.Context, key *access.Key, f *form.Form) erro
 
 func unitPath(id string) string { return "/units?id=" + url.QueryEscape(id) }
 
-func (d *dashboard) eraseUnit(c echo.Context, key *access.Key) error {
-	f, err := d.readForm(c)
-	if err != nil {
-		return err
-	}
+func (d *dashboard) eraseUnit(c echo.Context, key *access.Key, f *form.Form) error {
 	if f.Text("confirm") == "" {
 		f.Refuse("confirm", "tick this to confirm")
 		return d.showUnit(c, key, f)
@@ -109,11 +105,7 @@ func (d *dashboard) eraseUnit(c echo.Context, key *access.Key) error {
 	return page{Template: "unit", Title: "Erased", Section: "events", Form: form.Empty(), Body: unitView{Erased: &erased}}.show(c, key)
 }
 
-func (d *dashboard) unlinkUnit(c echo.Context, key *access.Key) error {
-	f, err := d.readForm(c)
-	if err != nil {
-		return err
-	}
+func (d *dashboard) unlinkUnit(c echo.Context, key *access.Key, f *form.Form) error {
 	if err := d.Service.Unlink(c.Request().Context(), key.Actor(), f.Values.Get("anonymous_id")); err != nil {
 		return err
 	}

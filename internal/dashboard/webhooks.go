@@ -34,11 +34,7 @@ func (d *dashboard) showWebhooks(c echo.Context, key *access.Key, f *form.Form, 
 	return page{Template: "webhooks", Title: "Webhooks", Section: "webhooks", Refresh: root + "/webhooks", Form: f, Body: webhooksView{all, created}}.show(c, key)
 }
 
-func (d *dashboard) createWebhook(c echo.Context, key *access.Key) error {
-	f, err := d.readForm(c)
-	if err != nil {
-		return err
-	}
+func (d *dashboard) createWebhook(c echo.Context, key *access.Key, f *form.Form) error {
 	request := service.WebhookRequest{URL: f.Text("url"), Format: webhook.Format(f.Text("format")), On: []webhook.Topic{}}
 	for _, topic := range webhook.Topics {
 		if f.Text(string(topic)) != "" {
