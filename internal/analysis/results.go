@@ -140,6 +140,7 @@ func estimates(c model.Contest, metric experiment.Type) (difference, lift *Estim
 
 	ratio, slack := mean/control, controlMargin/(control*control)
 	if metric == experiment.Conversion && !c.Paid {
+		difference.Interval = robustbed.RateGapInterval(c.Means, c.Variances)
 		// The log of a ratio of rates is close to normal.
 		spread := math.Exp(math.Sqrt(margin/(mean*mean) + slack))
 		if spread > 1e100 {
