@@ -7,7 +7,6 @@ import (
 	"temper/internal/analysis/model"
 	"temper/internal/counting"
 	"temper/internal/experiment"
-	"temper/internal/robustbed"
 )
 
 // report takes the split that the goal calls for, and the one that is in force.
@@ -127,34 +126,4 @@ func (a *analysis) standing(f metricFit, c model.Contest) Standing {
 		return Beats
 	}
 	return Undecided
-}
-
-// estimates gives the first arm's difference from the second, and its lift where that is bounded.
-func estimates(c model.Contest, metric experiment.Type) (difference, lift *Estimate) {
-	mean, control := c.Means[0], c.Means[1]
-	// Each margin is the square of half a 95% interval.
-	const scale = robustbed.Z95 * robustbed.Z95
-	margin, controlMargin := scale*c.Variances[0], scale*c.Variances[1]
-	gap, radius := mean-control, math.Sqrt(margin+controlMargin)
-	difference = &Estimate{gap, Interval{gap - radius, gap + radius}}
-
-	ratio, slack := mean/control, controlMargin/(control*control)
-	if metric == experiment.Conversion && !c.Paid {
-		difference.Interval = robustbed.RateGapInterval(c.Means, c.Variances)
-		// The log of a ratio of rates is close to normal.
-		spread := math.Exp(math.Sqrt(margin/(mean*mean) + slack))
-		if spread > 1e100 {
-			return difference, nil
-		}
-		return difference, &Estimate{ratio - 1, Interval{ratio/spread - 1, ratio*spread - 1}}
-	}
-	// Fieller's interval, which is unbounded when the control's mean may be zero.
-	if slack >= 1 {
-		return difference, nil
-	}
-	radius = math.Sqrt(ratio*ratio*slack+(1-slack)*margin/(control*control)) / (1 - slack)
-	// Over a negative control, a rise is still a positive lift.
-	sign := math.Copysign(1, control)
-	centre := sign * (ratio/(1-slack) - 1)
-	return difference, &Estimate{sign * (ratio - 1), Interval{centre - radius, centre + radius}}
 }

@@ -24,6 +24,7 @@ type Comparison struct {
 	// Units is each arm's effective units, and Sums is that times its adjusted mean.
 	Units, Sums []float64
 
+	periods []Period
 	// anchor is the largest of the arms that a chain of shared periods connects to each arm.
 	anchor []int
 	// effect is each arm's distance from its anchor, and covariance that of the effects at unit variance.
@@ -34,7 +35,7 @@ type Comparison struct {
 //
 //	P = Σ_t diag(n_t) − n_t n_tᵀ/N_t      q = Σ_t x_t − n_t X_t/N_t
 func Compare(periods []Period, arms int) Comparison {
-	c := Comparison{Units: make([]float64, arms), Sums: make([]float64, arms), effect: make([]float64, arms)}
+	c := Comparison{Units: make([]float64, arms), Sums: make([]float64, arms), periods: periods, effect: make([]float64, arms)}
 	overlap, excess := make([]float64, arms*arms), make([]float64, arms)
 	for _, period := range periods {
 		var units, sum float64
@@ -160,4 +161,19 @@ func (c Comparison) PairFactor(j, k int) float64 {
 	arms := len(c.anchor)
 	variance := c.covariance[j*arms+j] + c.covariance[k*arms+k] - 2*c.covariance[j*arms+k]
 	return max(1, variance/(1/c.Units[j]+1/c.Units[k]))
+}
+
+// Season is how far two arms stood above their adjusted means in the periods that compare them. Those are mostly
+// the evenly split ones, and weigh as in Mantel and Haenszel's ratio. It is 0 for arms that never shared a period.
+func (c Comparison) Season(j, k int) float64 {
+	var weight, sum float64
+	for _, period := range c.periods {
+		if n, m := period.Units[j], period.Units[k]; n > 0 && m > 0 {
+			weight, sum = weight+n*m/(n+m), sum+(m*period.Sums[j]+n*period.Sums[k])/(n+m)
+		}
+	}
+	if weight == 0 {
+		return 0
+	}
+	return (sum/weight - c.Sums[j]/c.Units[j] - c.Sums[k]/c.Units[k]) / 2
 }

@@ -77,3 +77,14 @@ func TestImbalanceIsSafeToWatchAndFindsALeak(t *testing.T) {
 	assert.LessOrEqual(t, alarms(1000, 1), 0.01)
 	assert.Greater(t, alarms(50, 0.92), 0.95)
 }
+
+func TestTheSeasonGivesALiftItsSizeBack(t *testing.T) {
+	// The second arm is 30% better at rates of 2% and of 8%.
+	fit := Compare([]Period{
+		{Units: []float64{5000, 5000}, Sums: []float64{100, 130}},
+		{Units: []float64{100, 9900}, Sums: []float64{8, 1029.6}},
+	}, 2)
+	control, other, season := fit.Sums[0]/fit.Units[0], fit.Sums[1]/fit.Units[1], fit.Season(1, 0)
+	assert.Less(t, other/control, 1.15)
+	assert.InDelta(t, 1.3, (other+season)/(control+season), 1e-9)
+}

@@ -149,7 +149,7 @@ func lastingLifts() scenario {
 // an even split from every goal but earn, so fixed stands for those goals.
 func otherTies() Suite {
 	tie := func(title string, settings []setting, policies ...Policy) scenario {
-		return scenario{title, settings, policies, equalArmColumns, []target{fewFalseWinners}}
+		return scenario{title, settings, policies, equalArmColumns, equalArmTargets[:2]}
 	}
 	tenArms := threeWorlds(usualUnits, 0, slices.Repeat([]float64{0.05}, 10)...)
 	for _, setting := range tenArms {

@@ -74,6 +74,7 @@ func (SegmentSuite) Run(ctx context.Context, options Options, out io.Writer) (mi
 	for _, w := range alikeWorlds {
 		found := run(w, alikePolicies)
 		hold(w, target{name: "Ever differs", bound: 0.05}, found[0].differs, found[1].differs)
+		hold(w, target{name: "Coverage of overall lifts", atLeast: true, bound: 0.93}, found[0].coverage, found[1].coverage)
 	}
 	for i, w := range earningWorlds {
 		found := run(w, earningPolicies)

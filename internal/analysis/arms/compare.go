@@ -36,7 +36,7 @@ func (f *fit) Compare(arm, rival int) (c model.Contest, ok bool) {
 	c = model.Contest{
 		Lead: f.merit(arm) - f.merit(rival), Variance: (own.Variance() + other.Variance()) * factor, Level: math.Abs(own.Mean()+other.Mean()) / 2,
 		Means: [2]float64{own.Mean(), other.Mean()}, Variances: [2]float64{factor * own.Variance(), factor * other.Variance()},
-		Thin: min(f.sample(arm), f.sample(rival)) < model.LeastUnits, Lasting: f.lasting(arm, rival),
+		Thin: min(f.sample(arm), f.sample(rival)) < model.LeastUnits, Lasting: f.lasting(arm, rival), Season: f.adjusted.Season(arm, rival),
 	}
 	if f.metric.Type != experiment.Conversion {
 		c.Level = max(c.Level, math.Sqrt((f.unitVariance[arm]+f.unitVariance[rival])/2)/10)

@@ -58,3 +58,18 @@ func TestSafeToShipGivesAValueMetricsGapInItsOwnUnits(t *testing.T) {
 	}
 	assert.Contains(t, trial.Decide().Report.Verdict.Summary, "by more than 0.1 a unit")
 }
+
+func TestALiftAndADifferenceAllowForTheSeasonOfTheEvenSplit(t *testing.T) {
+	// B is 30% better while the split is even. Later the rate is four times as high, and A has too few units to say more.
+	trial := NewTrial(t, 2, nil)
+	trial.Add(counting.Cell{Period: -2}, OutOf(20_000, 1_000_000))
+	trial.Add(counting.Cell{Period: -2, Arm: 1}, OutOf(26_000, 1_000_000))
+	b := trial.ImportFile(OutOf(8, 100), OutOf(208_000, 2_000_000)).Report.Arms[1]
+
+	assert.InDelta(t, 0.3, b.Lift.Estimate, 0.001)
+	assert.InDelta(t, 0.006, b.Difference.Estimate, 1e-5)
+	const ifTheLiftHeld, ifTheDifferenceHeld = 0.3 * 0.05, 0.006 / 0.059
+	assert.InDelta(t, ifTheLiftHeld, b.Difference.Interval[1], 0.004)
+	assert.Greater(t, b.Difference.Interval[1], ifTheLiftHeld)
+	assert.InDelta(t, ifTheDifferenceHeld-0.01, b.Lift.Interval[0], 0.01)
+}

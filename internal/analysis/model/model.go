@@ -56,6 +56,8 @@ type Contest struct {
 	Level float64
 	// Means and Variances are of the two arms on their own.
 	Means, Variances [2]float64
+	// Season is how far both arms stood above Means in the periods that compare them. It is 0 under a constant split.
+	Season float64
 	// Paid says that the means are payoffs, and so amounts even where the metric is a conversion.
 	Paid bool
 	// Thin says that the two arms have too little data for the contest to prove anything.

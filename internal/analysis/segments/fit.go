@@ -67,6 +67,7 @@ func (f Fit) Compare(arm, rival int) (c model.Contest, ok bool) {
 		c.Thin = c.Thin || g.totals[k].Sample(f.study.metric) < model.LeastUnits
 	}
 	c.Lead, c.Variance, c.Level = f.study.metric.Direction.Sign()*(c.Means[0]-c.Means[1]), c.Variances[0]+c.Variances[1], g.level
+	c.Season = g.adjusted.Season(arm, rival)
 	return c, true
 }
 
