@@ -39,7 +39,7 @@ func TestAFullDiskIsNamedInTheAnswerInReadyzAndInTheLog(t *testing.T) {
 
 func TestAPoolerKeepsNothingOfTemperInItsSessions(t *testing.T) {
 	t.Parallel()
-	url := testkit.Database(t)
+	url := testkit.PlainDatabase(t)
 	admin := connect(t, url)
 	// Otherwise the schema would be found by the role's name.
 	admin.run(`ALTER DATABASE ` + admin.Config().Database + ` SET search_path = public`)

@@ -48,7 +48,7 @@ func (s session) newRole(url string) (name, itsURL string) {
 
 // sharedDatabase is owned by an ordinary role, whose new tables and schemas an anonymous one may use.
 func sharedDatabase(t *testing.T) (url string, owner, anonymous session) {
-	url = testkit.Database(t)
+	url = testkit.PlainDatabase(t)
 	admin := connect(t, url)
 	anonymousName, anonymousURL := admin.newRole(url)
 	ownerName, url := admin.newRole(url)
@@ -132,7 +132,7 @@ func TestEachSchemaThatAURLNamesIsAnInstallationOfItsOwn(t *testing.T) {
 }
 
 func TestARoleThatMayMakeNoSchemaIsToldWhatToAskFor(t *testing.T) {
-	url := testkit.Database(t)
+	url := testkit.PlainDatabase(t)
 	admin := connect(t, url)
 	_, url = admin.newRole(url)
 	err := open(t, url)

@@ -14,8 +14,10 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// OnCitus says whether Database makes its databases on the cluster that CITUS_URL names.
-func OnCitus() bool { return os.Getenv("CITUS_URL") != "" }
+const clusterPrefix = "temper_test_"
+
+// OnCitus says whether Database made a database on the cluster.
+func OnCitus(databaseURL string) bool { return strings.Contains(databaseURL, "/"+clusterPrefix) }
 
 // clusterDatabase makes a database on the coordinator and on each node, and joins them. Citus keeps a list of nodes for each database.
 func clusterDatabase(t testing.TB) string {
@@ -30,7 +32,7 @@ func clusterDatabase(t testing.TB) string {
 	require.NoError(t, err)
 	require.NotEmpty(t, nodes, "CITUS_URL must name a coordinator with nodes")
 
-	name := "temper_test_" + strings.ToLower(rand.Text())
+	name := clusterPrefix + strings.ToLower(rand.Text())
 	at := func(host, path string) string {
 		address := *coordinator
 		address.Host, address.Path = host, path

@@ -41,14 +41,20 @@ func Main(m *testing.M) {
 	}
 }
 
-// Database returns the URL of a new, empty database that is dropped after the
-// test. Its server runs with fsync off: measure speed on OwnPostgres.
+// Database returns the URL of a new, empty database that is dropped after the test. It is on the cluster if CITUS_URL names one.
 func Database(t testing.TB) string {
 	t.Helper()
-	require.True(t, shared.inMain, "testkit.Database needs: func TestMain(m *testing.M) { testkit.Main(m) }")
-	if OnCitus() {
+	if os.Getenv("CITUS_URL") != "" {
 		return clusterDatabase(t)
 	}
+	return PlainDatabase(t)
+}
+
+// PlainDatabase is always on this test binary's own server, so a test may change its roles.
+// That server runs with fsync off: measure speed on OwnPostgres.
+func PlainDatabase(t testing.TB) string {
+	t.Helper()
+	require.True(t, shared.inMain, "testkit's databases need: func TestMain(m *testing.M) { testkit.Main(m) }")
 	shared.start.Do(func() { shared.server, shared.err = startServer(postgres(localdb.Throwaway)) })
 	require.NoError(t, shared.err)
 
@@ -81,7 +87,7 @@ func Redis(t testing.TB) string {
 func AwaitBlockedBy(t testing.TB, watcher *pgx.Conn, holder pgx.Tx) {
 	t.Helper()
 	self, blocked := `SELECT pg_backend_pid()`, `SELECT EXISTS (SELECT FROM pg_locks WHERE NOT granted AND $1 = ANY (pg_blocking_pids(pid)))`
-	if OnCitus() {
+	if OnCitus(watcher.Config().ConnString()) {
 		self, blocked = `SELECT citus_backend_gpid()`, `SELECT EXISTS (SELECT FROM citus_lock_waits WHERE blocking_gpid = $1)`
 	}
 	var id int64

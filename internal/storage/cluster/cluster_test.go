@@ -25,7 +25,7 @@ func TestMain(m *testing.M) { testkit.Main(m) }
 func TestDistributing(t *testing.T) {
 	s := stack.New(t)
 	nodes, err := cluster.Distribute(t.Context(), s.Service.DB, 0)
-	if !testkit.OnCitus() {
+	if !testkit.OnCitus(s.Options.DatabaseURL) {
 		require.ErrorContains(t, err, "on the coordinator and on every node")
 		return
 	}

@@ -83,7 +83,7 @@ func start(t testing.TB, options Options, ahead *atomic.Int64) *Stack {
 	s := &Stack{Options: options, ahead: ahead, log: new(program.Transcript)}
 	log := slog.New(slog.NewJSONHandler(s.log, &slog.HandlerOptions{Level: slog.LevelDebug}))
 	db, err := storage.Open(t.Context(), options.DatabaseURL)
-	if err == nil && testkit.OnCitus() {
+	if err == nil && testkit.OnCitus(options.DatabaseURL) {
 		_, err = cluster.Distribute(t.Context(), db, 0)
 		db.Close()
 		require.NoError(t, err)
