@@ -105,6 +105,10 @@ func prepareDatabase(ctx context.Context, config *pgx.ConnConfig, schema string)
 	}
 	defer conn.Close(ctx)
 	if err := migrateUp(ctx, conn, schema); err != nil {
+		// A hint says what to do, as when DATABASE_URL leads to a node of a cluster and not to its coordinator.
+		if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Hint != "" {
+			err = fmt.Errorf("%w. %s", err, refusal.Hint)
+		}
 		return false, fmt.Errorf("migrate: %w", err)
 	}
 	return isPooler(ctx, conn)

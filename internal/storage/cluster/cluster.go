@@ -23,8 +23,6 @@ var needs = []struct{ query, mend string }{
 		"Citus is not loaded; set shared_preload_libraries = 'citus' on the coordinator and on every node, and restart them"},
 	{`SELECT EXISTS (SELECT FROM pg_extension WHERE extname = 'citus')`,
 		"this database lacks the extension; run CREATE EXTENSION citus in it, on the coordinator and on every node"},
-	{`SELECT citus_is_coordinator() OR NOT EXISTS (SELECT FROM pg_dist_node)`,
-		"DATABASE_URL leads to a node of the cluster; point it at the coordinator"},
 	{`SELECT EXISTS (SELECT FROM citus_get_active_worker_nodes())`,
 		"the cluster has no nodes in this database; run SELECT citus_add_node('host', 5432) in it for each"},
 	{`SELECT bool_and(success) FROM run_command_on_workers('SELECT 1')`,
