@@ -22,7 +22,7 @@ func (p *Participant) clockOffsets(byID map[string][]Event) (offsets map[sender]
 		for _, fromClient := range [...]bool{false, true} {
 			var shown []time.Duration
 			for events, i := byID[id], 0; i < len(events); i++ {
-				if e := &events[i]; e.ClockOffset != 0 && e.FromClient == fromClient && p.Rules.reads(e) {
+				if e := &events[i]; e.ClockOffset != 0 && e.FromClient == fromClient && p.reads(e) {
 					shown = append(shown, e.ClockOffset)
 				}
 			}

@@ -65,7 +65,7 @@ func (p *Participant) spanOf(metric *metricRule, s span, now time.Time) span {
 func (p *Participant) events(byID map[string][]Event, ids []string) (events []Event) {
 	for _, id := range ids {
 		for i := range byID[id] {
-			if e := &byID[id][i]; p.Rules.reads(e) && p.needs(e) {
+			if e := &byID[id][i]; p.reads(e) && p.needs(e) {
 				events = append(events, *e)
 			}
 		}

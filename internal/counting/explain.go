@@ -44,6 +44,8 @@ func (p *Participant) Explain(eventsByID map[string][]Event, asked []Event, now 
 		case statuses[i] != "" || !slices.Contains(p.IDs, e.Unit):
 		case !p.Rules.reads(e):
 			statuses[i] = NotRead
+		case !p.reads(e):
+			statuses[i] = BeforeAssignment
 		default:
 			// No metric looked at it: it is a robot's, or it marks a tester.
 			statuses[i] = o.Status

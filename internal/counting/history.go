@@ -21,6 +21,16 @@ const (
 	longHalfLife  = 90 * experiment.OneDay
 )
 
+// IsTooOld says that an event can have no bearing on an assignment's outcome, so that it may expire while the unit is in the experiment.
+func (r *Rules) IsTooOld(batch int64, happenedAt time.Time, a allocation.Assignment) bool {
+	return batch < r.Created && a.Period >= DatedImport && a.At.Sub(happenedAt) > historyLength
+}
+
+// reads leaves out events that are too old, so that an outcome is the same whether or not they have expired.
+func (p *Participant) reads(e *Event) bool {
+	return p.Rules.reads(e) && slices.ContainsFunc(p.assignments, func(a allocation.Assignment) bool { return !p.Rules.IsTooOld(e.Batch, e.Time, a) })
+}
+
 // fadingTotal adds up events and their amounts, each by its weight.
 type fadingTotal struct{ count, sum float64 }
 

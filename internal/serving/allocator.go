@@ -38,6 +38,8 @@ type Allocator struct {
 	nextPoll atomic.Pointer[poll]
 	pollSoon chan struct{}
 	cache    *unitCache
+	// voidedThrough is the identity revision up to which the cache has dropped what changed. Only the poll uses it.
+	voidedThrough int64
 
 	assignments *committer[*ingest.AssignmentRequest]
 	events      *committer[*ingest.EventBatch]

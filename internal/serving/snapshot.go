@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"strings"
 	"time"
@@ -103,16 +102,21 @@ func (a *Allocator) pollUntil(ctx context.Context) {
 
 func (a *Allocator) load(ctx context.Context) error {
 	stored, err := a.Ingest.DB.Revisions(ctx)
-	known := a.snapshot.Load().revisions
-	if err != nil || stored == known {
+	if err != nil {
 		return err
 	}
-	// Postgres may turn out to be another one, as after a restore.
-	afresh := stored.Installation != known.Installation || stored.Revision < known.Revision
-	if afresh {
-		known = queries.RevisionsRow{KeysRevision: -1, IdentityRevision: math.MaxInt64}
+	// Policies and keys come first, so that a halt arrives even while a node of a cluster is away.
+	if err := a.loadCatalog(ctx, stored); err != nil {
+		return err
 	}
-	voided, whole, err := a.Ingest.Voided(ctx, known.IdentityRevision, stored.IdentityRevision)
+	return a.loadVoids(ctx, stored.IdentityRevision)
+}
+
+func (a *Allocator) loadVoids(ctx context.Context, through int64) error {
+	if through == a.voidedThrough {
+		return nil
+	}
+	voided, whole, err := a.Ingest.Voided(ctx, a.voidedThrough, through)
 	if err != nil {
 		return err
 	} else if !whole {
@@ -122,6 +126,21 @@ func (a *Allocator) load(ctx context.Context) error {
 		if !a.admissions.own(unit) {
 			a.cache.void(unit)
 		}
+	}
+	a.voidedThrough = through
+	return nil
+}
+
+func (a *Allocator) loadCatalog(ctx context.Context, stored queries.RevisionsRow) error {
+	known := a.snapshot.Load().revisions
+	if known.IdentityRevision = stored.IdentityRevision; stored == known {
+		return nil
+	}
+	// Postgres may turn out to be another one, as after a restore.
+	afresh := stored.Installation != known.Installation || stored.Revision < known.Revision
+	if afresh {
+		known, a.voidedThrough = queries.RevisionsRow{KeysRevision: -1}, stored.IdentityRevision
+		a.cache.voidAll()
 	}
 	changed, err := a.Ingest.Experiments.Publications(ctx, known.Revision)
 	if err != nil {

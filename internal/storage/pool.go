@@ -67,7 +67,9 @@ func (s settings) onCitus() settings {
 		// An insert takes a connection for each shard all the same, and opening one costs more than the insert.
 		with("citus.max_cached_conns_per_worker", "16").
 		// Otherwise writes to several shards take turns, and all wait for an import or a deletion.
-		with("citus.enable_deadlock_prevention", "off")
+		with("citus.enable_deadlock_prevention", "off").
+		// Marking an experiment's units gathers their ids, and tens of millions would pass the default.
+		with("citus.max_intermediate_result_size", "-1")
 }
 
 func (s settings) with(name, value string) settings {

@@ -141,6 +141,8 @@ func TestErasingAListLeavesNoIDBehind(t *testing.T) {
 	}
 	link(s, "secret-laptop", "secret-ann")
 	s.Work()
+	_, err := testkit.Connect(t, s.Options.DatabaseURL).Exec(t.Context(), `UPDATE sweep SET after_unit = 'secret-bob'`)
+	require.NoError(t, err)
 	s.Do(http.MethodPost, "/v1/erasures", `{"units": ["secret-ann", ""]}`).Refused(http.StatusBadRequest)
 	s.Do(http.MethodPost, "/v1/erasures", `{"units": ["secret-ann", "secret-bob"]}`).Want(http.StatusOK)
 	assert.EqualValues(t, 1, s.FreshReport("other").Units)
@@ -163,4 +165,47 @@ func TestImportedEventsAreKeptFromTheirImport(t *testing.T) {
 	s.Advance(2 * kept)
 	expire(t, s)
 	assert.Zero(t, rowsIn(t, s)["events"])
+}
+
+func TestARegularsEventsExpireOnceTheyAreNoLongerHistory(t *testing.T) {
+	t.Parallel()
+	s := stack.New(t)
+	link(s, "phone", "ann")
+	// The copy under the other id is a repeat of this one, until this one is too old to be read.
+	s.Send(stack.Event{ID: "1", Unit: "phone", Name: "buy"})
+	clicks := make([]stack.Event, 7000)
+	for batch := range 3 {
+		for i := range clicks {
+			clicks[i] = stack.Event{ID: fmt.Sprint(batch, "-", i), Unit: "robot", Name: "buy"}
+		}
+		s.Send(clicks...)
+	}
+	s.Advance(300 * experiment.OneDay)
+	s.Send(stack.Event{ID: "history", Unit: "ann", Name: "buy"})
+	s.Advance(100 * experiment.OneDay)
+	create(s, "e", "")
+	s.Assign("e", "ann")
+	s.Assign("e", "robot")
+	s.Send(stack.Event{ID: "1", Unit: "ann", Name: "buy"})
+	expire(t, s, "e")
+	assert.Equal(t, 2+3*len(clicks), rowsIn(t, s)["events"])
+	assert.EqualValues(t, 1, s.Report("e").LeftOut.Units["robot"])
+}
+
+func TestOldExposuresAreRefusedUntilTheirEventsAreBack(t *testing.T) {
+	t.Parallel()
+	s := stack.New(t)
+	create(s, "e", `"state": "draft",`)
+	const columns, exposures = "unit=who&arm=saw&time=when", "who,saw,when\nann,a,2020-03-03\n"
+	create(s, "earlier", `"state": "draft",`)
+	s.Import("earlier", columns, exposures).Want(http.StatusOK)
+	expire(t, s)
+	const carts = `{"secondary_metrics": [{"metric": "cart"}]}`
+	assert.Contains(t, s.Import("e", columns, exposures).Refused(http.StatusConflict).Detail, "import a file of their events first")
+	assert.Contains(t, s.Do(http.MethodPatch, "/v1/experiments/earlier", carts).Refused(http.StatusConflict).Detail, "have expired")
+
+	s.ImportEvents("unit=who&time=when&name=what", "who,when,what\nann,2020-03-04,buy\n").Want(http.StatusOK)
+	s.Import("e", columns, exposures).Want(http.StatusOK)
+	s.Patch("earlier", carts)
+	assert.EqualValues(t, 1, *s.FreshReport("e").Arms[0].Conversions)
 }

@@ -27,7 +27,7 @@ var needs = []struct{ query, mend string }{
 		"the cluster has no nodes in this database; run SELECT citus_add_node('host', 5432) in it for each"},
 	{`SELECT bool_and(success) FROM run_command_on_workers('SELECT 1')`,
 		"the coordinator cannot reach every node; SELECT * FROM run_command_on_workers('SELECT 1') says which and why"},
-	{`SELECT setting::int BETWEEN 0 AND 5000 FROM pg_settings WHERE name = 'citus.recover_2pc_interval'`,
+	{`SELECT setting::int BETWEEN 1 AND 5000 FROM pg_settings WHERE name = 'citus.recover_2pc_interval'`,
 		"after a node's crash, counting and logins would wait too long for its commits; " +
 			"run ALTER SYSTEM SET citus.recover_2pc_interval = '2s' on the coordinator, and SELECT pg_reload_conf()"},
 }
@@ -44,6 +44,10 @@ const shardsPerNode = 3
 // Distribute moves the large tables' rows to so many shards on the nodes, all or none. Writes wait meanwhile.
 // With 0 shards, tables that are spread already stay as they are.
 func Distribute(ctx context.Context, db *storage.DB, shards int) (nodes []Node, err error) {
+	// Citus commits a change to a single shard apart from the coordinator's tables, and every change would be one.
+	if shards == 1 {
+		return nil, errors.New("a cluster needs at least 2 shards")
+	}
 	err = db.Transact(ctx, func(tx storage.Tx) error {
 		for _, need := range needs {
 			var met bool

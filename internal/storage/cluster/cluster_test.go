@@ -44,7 +44,7 @@ func TestDistributing(t *testing.T) {
 		}
 	})
 
-	t.Run("counting waits for what a node has only prepared", func(t *testing.T) {
+	t.Run("counting and caches wait for what a node has only prepared", func(t *testing.T) {
 		address, err := url.Parse(s.Options.DatabaseURL)
 		require.NoError(t, err)
 		address.Host = nodes[len(nodes)-1].Address
@@ -52,9 +52,11 @@ func TestDistributing(t *testing.T) {
 		_, err = node.Exec(t.Context(), `BEGIN; PREPARE TRANSACTION 'left-by-a-crash'`)
 		require.NoError(t, err)
 		_, waitErr := s.Service.Tally.Round(t.Context(), s.Now)
+		_, _, voidErr := s.Service.Ingest.Voided(t.Context(), 0, 1)
 		_, err = node.Exec(t.Context(), `COMMIT PREPARED 'left-by-a-crash'`)
 		require.NoError(t, err)
 		assert.True(t, storage.Unavailable(waitErr), "%v", waitErr)
+		assert.True(t, storage.Unavailable(voidErr), "%v", voidErr)
 		assert.EqualValues(t, 1, s.FreshReport("e").Units)
 	})
 

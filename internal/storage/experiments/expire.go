@@ -48,15 +48,36 @@ func checkRecountable(ctx context.Context, q *queries.Queries, before Record, ne
 	rules, nextRules := before.Rules(), after.Rules()
 	if rules.CountsLike(nextRules) {
 		return nil
-	} else if err := before.HasRows(); err != nil || before.StartedAt == nil {
+	} else if err := before.HasRows(); err != nil {
 		return err
 	}
+	added := slices.IndexFunc(nextRules.EventNames(), func(name string) bool { return !slices.Contains(rules.EventNames(), name) })
 	expiredBefore, err := q.ExpiredBefore(ctx)
-	for _, name := range nextRules.EventNames() {
-		if expiredBefore.After(*before.StartedAt) && !slices.Contains(rules.EventNames(), name) {
-			return experiment.Conflict("secondary_metrics", "%q events from before %s have expired under TEMPER_RETENTION, so early units would seem to have none; "+
-				"measure it in a new experiment", name, expiredBefore.UTC().Format(time.DateOnly))
-		}
+	if err != nil || added < 0 {
+		return err
 	}
-	return err
+	if before.StartedAt != nil && expiredBefore.After(*before.StartedAt) {
+		return experiment.Conflict("secondary_metrics", "%q events from before %s have expired under TEMPER_RETENTION, so early units would seem to have none; "+
+			"measure it in a new experiment", nextRules.EventNames()[added], expiredBefore.UTC().Format(time.DateOnly))
+	} else if before.Imports() == 0 {
+		return nil
+	}
+	earliest, err := q.EarliestImportedUnit(ctx, before.ID)
+	if err != nil {
+		return err
+	}
+	return CheckEventsKept(ctx, q, earliest)
+}
+
+// CheckEventsKept refuses to count imported units from a time whose events have expired, unless a file has brought old events back.
+func CheckEventsKept(ctx context.Context, q *queries.Queries, earliest time.Time) error {
+	expiredBefore, err := q.ExpiredBefore(ctx)
+	if err != nil || !earliest.Before(expiredBefore) {
+		return err
+	}
+	if files, err := q.BatchesImportedSince(ctx, expiredBefore); err != nil || len(files) > 0 {
+		return err
+	}
+	return experiment.Conflict("time", "some units are from before %s, and events that old have expired under TEMPER_RETENTION, so those units would seem to have none; "+
+		"import a file of their events first", expiredBefore.UTC().Format(time.DateOnly))
 }

@@ -48,7 +48,7 @@ func (s Store) Erase(ctx context.Context, act storage.Act, ids []string) (erased
 		if err != nil {
 			return err
 		}
-		if err := eraseLabels(ctx, tx, ids); err != nil {
+		if err := cmp.Or(tx.AwaitCommits(ctx), tx.RewindSweepAt(ctx, ids), eraseLabels(ctx, tx, ids)); err != nil {
 			return err
 		}
 		// These come before the links' lock, which logins wait for: a robot's events take long, and an import may hold an assignment.

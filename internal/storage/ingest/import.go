@@ -199,7 +199,7 @@ func lockImports(ctx context.Context, tx storage.Tx, key string) (r experiments.
 	if r, err = experiments.ByKey(ctx, tx.Queries, key); err != nil {
 		return r, nil, err
 	}
-	if err := tx.Lock(ctx, storage.ImportLock, r.ID); err != nil {
+	if err := cmp.Or(tx.Lock(ctx, storage.ImportLock, r.ID), tx.AwaitCommits(ctx)); err != nil {
 		return r, nil, err
 	}
 	// Another import or a deletion may have held the lock.

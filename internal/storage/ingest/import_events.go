@@ -209,7 +209,7 @@ func (s Store) EventImports(ctx context.Context) ([]EventImport, error) {
 // UndoEventImport deletes the events that a file added. It lists the experiments that must count again, and gives the file's rows.
 func (s Store) UndoEventImport(ctx context.Context, act storage.Act, id int32) (readers []int32, rows int64, err error) {
 	err = s.DB.Transact(ctx, func(tx storage.Tx) error {
-		if err := cmp.Or(tx.Lock(ctx, storage.ImportLock, 0), tx.AllowLargeSorts(ctx)); err != nil {
+		if err := cmp.Or(tx.Lock(ctx, storage.ImportLock, 0), tx.AwaitCommits(ctx), tx.AllowLargeSorts(ctx)); err != nil {
 			return err
 		}
 		row, err := findImport(ctx, tx, 0, id)

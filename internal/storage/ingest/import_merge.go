@@ -36,6 +36,8 @@ type merger struct {
 	keys      []string
 	result    Imported
 	conflicts Conflicts
+	// earliest is when the first unit began whose events the experiment has not been keeping.
+	earliest time.Time
 	// fresh and saved hold a page's rows: those to copy in, and those that may meet a stored one.
 	fresh, saved []assignmentRow
 }
@@ -78,6 +80,7 @@ const uniqueViolation = "23505"
 // attempt works on a copy, and so leaves the merger as it was.
 func (m merger) attempt(ctx context.Context) (Imported, error) {
 	m.metrics, m.result.Kind, m.conflicts.LeftOut = append(m.record.Metrics()[:1], m.source.Metrics()...), m.source.Kind(), m.source.LeftOut()
+	m.earliest = m.now
 	for _, metric := range m.metrics {
 		m.keys = append(m.keys, counting.FileKey(metric))
 	}
@@ -123,7 +126,7 @@ func (m merger) attempt(ctx context.Context) (Imported, error) {
 	if m.result.LeftOut = m.conflicts.LeftOut; m.refused() {
 		return m.result, &m.conflicts
 	}
-	return m.result, nil
+	return m.result, experiments.CheckEventsKept(ctx, m.tx.Queries, m.earliest)
 }
 
 func (m *merger) refused() bool { return !m.drop && m.conflicts.LeftOut != LeftOut{} }
@@ -164,6 +167,9 @@ func (m *merger) add(u *fileUnit, row *ImportRow) {
 		u.otherArm = row.Line
 	}
 	if m.result.Kind == Exposures {
+		if u.stored == nil && row.At.Before(m.earliest) {
+			m.earliest = *row.At
+		}
 		return
 	}
 	var age time.Duration

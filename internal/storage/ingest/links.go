@@ -146,6 +146,10 @@ func (s Store) Voided(ctx context.Context, after, through int64) (units []alloca
 	if through < after || through-after > mostRevisions {
 		return nil, false, nil
 	}
+	// A cache that was emptied before the change can be read would fill with the old rows again.
+	if err := s.DB.AwaitCommits(ctx); err != nil {
+		return nil, false, err
+	}
 	rows, err := s.DB.CacheVoids(ctx, after, through)
 	for _, hashes := range rows {
 		for hash := range slices.Chunk(hashes, len(allocation.UnitHash{})) {

@@ -4,6 +4,13 @@ SELECT * FROM sweep FOR UPDATE SKIP LOCKED;
 -- name: SaveSweep :exec
 UPDATE sweep SET stage = @stage, experiment_id = @experiment_id, after_unit = @after_unit, after_name = @after_name, after_id = @after_id, began_at = @began_at, expired_before = @expired_before;
 
+-- name: RewindSweepAt :exec
+-- The sweep's place must not keep an erased id.
+UPDATE sweep SET after_unit = '', after_name = '', after_id = '' WHERE after_unit = ANY (@ids::text[]);
+
+-- name: EarliestImportedUnit :one
+SELECT coalesce(min(assigned_at), now())::timestamptz FROM assignments WHERE experiment_id = @experiment_id AND imported;
+
 -- name: ExpiredBefore :one
 SELECT expired_before FROM sweep;
 

@@ -66,6 +66,17 @@ func (q *Queries) DueToExpire(ctx context.Context, before time.Time) ([]int32, e
 	return items, nil
 }
 
+const EarliestImportedUnit = `-- name: EarliestImportedUnit :one
+SELECT coalesce(min(assigned_at), now())::timestamptz FROM assignments WHERE experiment_id = $1 AND imported
+`
+
+func (q *Queries) EarliestImportedUnit(ctx context.Context, experimentID int32) (time.Time, error) {
+	row := q.db.QueryRow(ctx, EarliestImportedUnit, experimentID)
+	var column_1 time.Time
+	err := row.Scan(&column_1)
+	return column_1, err
+}
+
 const EventsAfter = `-- name: EventsAfter :many
 SELECT unit, name, id, happened_at, batch FROM events
 WHERE (unit, name, id) > ($1::text, $2::text, $3::text) ORDER BY unit, name, id LIMIT $4::bigint
@@ -234,6 +245,16 @@ func (q *Queries) LockSweep(ctx context.Context) (Sweep, error) {
 		&i.ExpiredBefore,
 	)
 	return i, err
+}
+
+const RewindSweepAt = `-- name: RewindSweepAt :exec
+UPDATE sweep SET after_unit = '', after_name = '', after_id = '' WHERE after_unit = ANY ($1::text[])
+`
+
+// The sweep's place must not keep an erased id.
+func (q *Queries) RewindSweepAt(ctx context.Context, ids []string) error {
+	_, err := q.db.Exec(ctx, RewindSweepAt, ids)
+	return err
 }
 
 const SaveSweep = `-- name: SaveSweep :exec
