@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	// outsideHeap is the cache of units, and the program itself.
-	outsideHeap = 80 << 20
+	// outsideHeap is what the cache of units maps, the program's own data, and its threads' stacks.
+	outsideHeap = 110 << 20
 	// leastHeap keeps the collector from running without pause under a cap that is too small anyway.
 	leastHeap = 96 << 20
 )

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
+	"golang.org/x/sync/semaphore"
 
 	"temper/internal/counting"
 	"temper/internal/experiment"
@@ -73,12 +74,19 @@ func parseCursor(after string) (cursor eventCursor, err error) {
 	return cursor, nil
 }
 
+// readingUnit lets a process hold one person's events at a time. With their properties they may take 100 MB.
+var readingUnit = semaphore.NewWeighted(1)
+
 // Unit reads a person by any of their ids. It counts their raw rows anew, so it does not wait for a worker.
 func (s Store) Unit(ctx context.Context, id, after string, limit int, now time.Time) (unit Unit, err error) {
 	cursor, err := parseCursor(after)
 	if err := cmp.Or(experiment.CheckID("id", id), err); err != nil {
 		return unit, err
 	}
+	if err := readingUnit.Acquire(ctx, 1); err != nil {
+		return unit, err
+	}
+	defer readingUnit.Release(1)
 	// The rules are shared with a worker in this process, so they must not come from an older snapshot.
 	rules, err := s.Experiments.Rules(ctx, s.DB.Queries)
 	if err != nil {
