@@ -10,7 +10,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
-	"temper/internal/robustbed"
+	"temper/internal/robustbed/linear"
 )
 
 // MaxFactors bounds the factors of a curve.
@@ -157,13 +157,13 @@ func (p *GaussianPrior) validate(terms []string) error {
 }
 
 // Basis lists the model's terms.
-func (m Model) Basis() robustbed.Basis {
-	return robustbed.NewBasis(len(m.Factors), m.Terms != LinearTerms, m.Terms == QuadraticTerms)
+func (m Model) Basis() linear.Basis {
+	return linear.NewBasis(len(m.Factors), m.Terms != LinearTerms, m.Terms == QuadraticTerms)
 }
 
 // LinearModel gives the model in the form that is fitted.
-func (m Model) LinearModel() robustbed.LinearModel {
-	model := robustbed.LinearModel{Basis: m.Basis()}
+func (m Model) LinearModel() linear.Model {
+	model := linear.Model{Basis: m.Basis()}
 	for _, factor := range m.Factors {
 		model.Low, model.High = append(model.Low, factor.Min), append(model.High, factor.Max)
 	}
@@ -190,7 +190,7 @@ func (m Model) TermNames() []string {
 }
 
 // TermName gives names such as intercept, price, price^2 and price*size.
-func (m Model) TermName(term robustbed.Term) string {
+func (m Model) TermName(term linear.Term) string {
 	if len(term) == 0 {
 		return interceptName
 	}

@@ -6,7 +6,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"temper/internal/robustbed"
+	"temper/internal/robustbed/linear"
 )
 
 // normalizeRetired puts the retired points in the order of all points.
@@ -26,13 +26,13 @@ func (m *Model) normalizeRetired() error {
 	case arms[control].Retired:
 		return Invalid("retired_points", "the control cannot be retired; stop the experiment and ship another point")
 	}
-	var rest []robustbed.PointTally
+	var rest []linear.PointTally
 	m.RetiredPoints = nil
 	for j, point := range m.Points() {
 		if arms[j].Retired {
 			m.RetiredPoints = append(m.RetiredPoints, arms[j].Key)
 		} else {
-			rest = append(rest, robustbed.PointTally{Point: point, Units: 1})
+			rest = append(rest, linear.PointTally{Point: point, Units: 1})
 		}
 	}
 	if aliased := m.LinearModel().Fit(rest).Aliased; aliased >= 0 {

@@ -7,6 +7,7 @@ import (
 	"temper/internal/analysis/model"
 	"temper/internal/experiment"
 	"temper/internal/robustbed"
+	"temper/internal/robustbed/nested"
 )
 
 // mostExactValues is how many values of information a plan works out one by one. Past it they are interpolated.
@@ -87,7 +88,7 @@ func (p armPlanner) solve(ctx context.Context, d *Design) error {
 func (p armPlanner) search(ctx context.Context, d *Design) error {
 	// Every round solves a policy, at a cost of arms × steps².
 	p.budget.steps = min(p.budget.steps, 2*maxDesignSteps/len(p.priors))
-	space := robustbed.ArmSpace{Priors: p.priors, Weights: p.weights}
+	space := nested.ArmSpace{Priors: p.priors, Weights: p.weights}
 	for s := range p.budget.steps + 1 {
 		space.Units = append(space.Units, math.Round(p.budget.unitsFor(float64(s))))
 	}

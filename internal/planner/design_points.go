@@ -10,7 +10,8 @@ import (
 	"temper/internal/analysis/curve"
 	"temper/internal/analysis/model"
 	"temper/internal/experiment"
-	"temper/internal/robustbed"
+	"temper/internal/robustbed/linear"
+	"temper/internal/robustbed/nested"
 )
 
 const (
@@ -22,7 +23,7 @@ const (
 )
 
 func planPoints(ctx context.Context, r DesignRequest) (Design, error) {
-	linear, points := r.LinearModel(), r.Points()
+	equation, points := r.LinearModel(), r.Points()
 	logistic := r.Type == experiment.Logistic
 	switch {
 	case logistic && r.MinShare != nil:
@@ -32,8 +33,8 @@ func planPoints(ctx context.Context, r DesignRequest) (Design, error) {
 		return Design{}, experiment.Invalid("noise_sd", "is needed to plan with a prior, since there is no data to estimate it from")
 	case r.Prior == nil && r.Estimator == NestedMC:
 		return Design{}, experiment.Invalid("prior", "nested Monte Carlo draws from the prior; give one with noise_sd, or use the exact estimator")
-	case r.Prior == nil && r.Units < int64(len(linear.Basis)):
-		return Design{}, experiment.Invalid("units", "%d terms need at least as many units, or a prior", len(linear.Basis))
+	case r.Prior == nil && r.Units < int64(len(equation.Basis)):
+		return Design{}, experiment.Invalid("units", "%d terms need at least as many units, or a prior", len(equation.Basis))
 	case r.MinShare != nil && r.Estimator == NestedMC:
 		return Design{}, experiment.Invalid("min_share", "does not apply to a search of the whole box; remove it, or use the exact estimator")
 	}
@@ -46,9 +47,9 @@ func planPoints(ctx context.Context, r DesignRequest) (Design, error) {
 		return Design{}, err
 	}
 	d.Rho = rhoAt(d.Alpha)
-	prior := linear.Fit(nil).Posterior(d.Alpha)
+	prior := equation.Fit(nil).Posterior(d.Alpha)
 	if logistic && r.Prior == nil {
-		prior = linear.RoundPrior(vagueLogitSD, d.Alpha)
+		prior = equation.RoundPrior(vagueLogitSD, d.Alpha)
 	}
 	if r.Estimator == NestedMC {
 		err = searchBox(ctx, r, &d, prior, points)
@@ -59,13 +60,13 @@ func planPoints(ctx context.Context, r DesignRequest) (Design, error) {
 }
 
 // solvePoints takes a nil prior for a flat one.
-func solvePoints(ctx context.Context, r DesignRequest, d *Design, prior *robustbed.LinearPosterior, points [][]float64) error {
+func solvePoints(ctx context.Context, r DesignRequest, d *Design, prior *linear.Posterior, points [][]float64) error {
 	b, err := r.budget(len(points))
 	if err != nil {
 		return err
 	}
 	units := float64(r.Units)
-	var designs robustbed.PointDesigns
+	var designs linear.PointDesigns
 	if prior == nil {
 		designs = r.LinearModel().FlatDesigns(points)
 	} else {
@@ -89,11 +90,11 @@ func solvePoints(ctx context.Context, r DesignRequest, d *Design, prior *robustb
 }
 
 // searchBox shares the units evenly among at most two points for each term, and searches for where to put those.
-func searchBox(ctx context.Context, r DesignRequest, d *Design, prior *robustbed.LinearPosterior, grid [][]float64) error {
+func searchBox(ctx context.Context, r DesignRequest, d *Design, prior *linear.Posterior, grid [][]float64) error {
 	terms := int64(len(r.Basis()))
 	placed := min(r.Units, 2*terms, int64(mostSearchedCoordinates/len(r.Factors)))
 	d.Best.Units = budget{free: r.Units, steps: int(placed)}.deal(slices.Repeat([]int{1}, int(placed)))
-	space := robustbed.BoxSpace{Belief: prior, Logistic: r.Type == experiment.Logistic}
+	space := nested.BoxSpace{Belief: prior, Logistic: r.Type == experiment.Logistic}
 	for _, units := range d.Best.Units {
 		space.Units = append(space.Units, float64(units))
 	}

@@ -8,7 +8,7 @@ import (
 	"math/rand/v2"
 
 	"temper/internal/experiment"
-	"temper/internal/robustbed"
+	"temper/internal/robustbed/nested"
 )
 
 const (
@@ -47,19 +47,19 @@ func (r DesignRequest) checkSearch() error {
 
 // searchSpace runs the search if it is within budget, and fills in what of the design does
 // not depend on the kind of space. drawWork is the work of one draw from the prior.
-func (r DesignRequest) searchSpace(ctx context.Context, d *Design, space robustbed.Space, drawWork int64) (robustbed.SearchResult, error) {
+func (r DesignRequest) searchSpace(ctx context.Context, d *Design, space nested.Space, drawWork int64) (nested.SearchResult, error) {
 	outer, inner, delta := experiment.SettingOr(r.Outer, defaultOuter), experiment.SettingOr(r.Inner, defaultInner), experiment.SettingOr(r.Delta, defaultDelta)
 	workEach := (outer*inner + estimateOverhead) * drawWork
 	estimates := experiment.SettingOr(r.Estimates, min(max(usualSearchWork/workEach, leastEstimates), usualEstimates))
 	switch allowed := maxSearchWork / workEach; {
 	case allowed < leastEstimates:
-		return robustbed.SearchResult{}, experiment.Invalid("outer", "outer × inner is %d, and the planner's budget allows %d for this model; lower them%s",
+		return nested.SearchResult{}, experiment.Invalid("outer", "outer × inner is %d, and the planner's budget allows %d for this model; lower them%s",
 			outer*inner, maxSearchWork/leastEstimates/drawWork-estimateOverhead, r.otherWay())
 	case allowed < estimates:
-		return robustbed.SearchResult{}, experiment.Invalid("estimates", "the planner's budget allows %d for this model at this outer and inner; lower one of the three", allowed)
+		return nested.SearchResult{}, experiment.Invalid("estimates", "the planner's budget allows %d for this model at this outer and inner; lower one of the three", allowed)
 	}
 
-	estimator := robustbed.NestedMC{Alpha: d.Alpha, Outer: int(outer), Inner: int(inner)}
+	estimator := nested.Estimator{Alpha: d.Alpha, Outer: int(outer), Inner: int(inner)}
 	found, err := estimator.Search(ctx, r.random(), space, d.Lambda, int(estimates))
 	if err != nil {
 		return found, err
@@ -96,7 +96,7 @@ func (r DesignRequest) otherWay() string {
 	return ", or use the exact estimator"
 }
 
-func describeBound(b robustbed.Bound, delta float64) string {
+func describeBound(b nested.Bound, delta float64) string {
 	const empty = "The bound is below zero, so it guarantees nothing. "
 	switch {
 	case b.Lower() > 0:

@@ -86,12 +86,12 @@ func TestPlanPutsALineOnItsEnds(t *testing.T) {
 func TestNestedPlansComeCloseToExactOnes(t *testing.T) {
 	const search = `, "estimator": "nested_mc", "estimates": 1000, "seed": 7`
 	for _, model := range []string{paperArms + `, "units": 25`, priorLine + `, "units": 4`} {
-		exact, nested := mustPlan(t, model), mustPlan(t, model+search)
-		assert.InEpsilon(t, *exact.Best.Information, *nested.Best.ExactInformation, 0.02)
-		assert.InEpsilon(t, *exact.Best.Information, *nested.Best.Information, 0.08)
-		assert.Negative(t, nested.Bound.Lower)
-		assert.Contains(t, nested.Bound.Summary, "below zero")
-		assert.Nil(t, nested.Warning)
+		exact, estimated := mustPlan(t, model), mustPlan(t, model+search)
+		assert.InEpsilon(t, *exact.Best.Information, *estimated.Best.ExactInformation, 0.02)
+		assert.InEpsilon(t, *exact.Best.Information, *estimated.Best.Information, 0.08)
+		assert.Negative(t, estimated.Bound.Lower)
+		assert.Contains(t, estimated.Bound.Summary, "below zero")
+		assert.Nil(t, estimated.Warning)
 	}
 	assert.Contains(t, *mustPlan(t, priorLine+`, "units": 100000`+search).Warning, "understates")
 }

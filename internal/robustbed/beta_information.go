@@ -1,6 +1,10 @@
 package robustbed
 
-import "math"
+import (
+	"math"
+
+	"temper/internal/robustbed/internal/numeric"
+)
 
 // Information is the Sibson α-information that n more units are expected to give:
 //
@@ -97,12 +101,12 @@ var singleShare = func() (shares [fewUnits]float64) {
 }()
 
 func (t tempering) logSibsonSum() float64 {
-	var sum logSum
+	var sum numeric.LogSum
 	if t.n < fewUnits {
 		for k := 0.0; k <= t.n; k++ {
-			sum.add(t.logTerm(k, t.n-k), 1)
+			sum.Add(t.logTerm(k, t.n-k), 1)
 		}
-		return sum.log()
+		return sum.Log()
 	}
 
 	// The trapezoid rule in logit(k/n), marching out from the peak, converges
@@ -126,8 +130,8 @@ func (t tempering) logSibsonSum() float64 {
 			reachedLow, reachedHigh = reachedLow || k < fewUnits, reachedHigh || rest < fewUnits
 			// dk = k·rest/n · du, which cancels a factor of logTerm.
 			logDensity := t.logMarginal(k, rest) - betaRemainder(k, rest)
-			sum.add(logDensity, step*integralShare(k)*integralShare(rest))
-			if onePeak && logDensity < sum.largest-negligible {
+			sum.Add(logDensity, step*integralShare(k)*integralShare(rest))
+			if onePeak && logDensity < sum.Largest()-negligible {
 				break
 			}
 		}
@@ -135,13 +139,13 @@ func (t tempering) logSibsonSum() float64 {
 	for i := 0.0; i < fewUnits && (reachedLow || reachedHigh); i++ {
 		share := singleShare[int(i)]
 		if reachedLow {
-			sum.add(t.logTerm(i, t.n-i), share)
+			sum.Add(t.logTerm(i, t.n-i), share)
 		}
 		if reachedHigh {
-			sum.add(t.logTerm(t.n-i, i), share*integralShare(t.n-i))
+			sum.Add(t.logTerm(t.n-i, i), share*integralShare(t.n-i))
 		}
 	}
-	return sum.log()
+	return sum.Log()
 }
 
 // InformationCurve gives Information at steps+1 evenly spaced numbers of units,

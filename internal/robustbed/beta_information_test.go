@@ -10,6 +10,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mathext"
 	"gonum.org/v1/gonum/stat/combin"
+
+	"temper/internal/robustbed/internal/vectors"
 )
 
 func informationTolerance(information float64) float64 { return 1e-6 + 1e-4*information }
@@ -27,7 +29,7 @@ func anyAlpha(rng *rand.Rand) float64 {
 }
 
 func TestInformationAndRhoMatchReferenceValues(t *testing.T) {
-	for _, c := range readCases[struct{ N, A, B, Alpha, Information, Rho float64 }](t, "information") {
+	for _, c := range vectors.Read[struct{ N, A, B, Alpha, Information, Rho float64 }](t, "information") {
 		information := func(alpha float64) float64 { return Beta{c.A, c.B}.Information(c.N, alpha) }
 		assert.InDelta(t, c.Information, information(c.Alpha), 2e-7, "%+v", c)
 		assert.InDelta(t, c.Rho, Rho(c.Alpha, information), 1e-8+1e-5*c.Rho, "%+v", c)

@@ -6,6 +6,8 @@
 // to the worst such bend is to raise the likelihood to a power α in (0, 1], and
 // to choose the design with the most Sibson α-information. Information is in nats.
 //
-// The package knows nothing of experiments, storage or time, and draws random
-// numbers only from a source that is passed in.
+// This package has the beliefs, policies and comparisons of named arms. Those below
+// it have the linear model, nested Monte Carlo, departures from a curve, and segments.
+// None knows of experiments, storage or time, or draws random numbers but from a
+// source that is passed in.
 package robustbed

@@ -1,6 +1,10 @@
 package robustbed
 
-import "math"
+import (
+	"math"
+
+	"temper/internal/robustbed/internal/numeric"
+)
 
 // LogEvidence is the log Bayes factor for "the difference is positive" against
 // "it is zero", from an estimate and its variance. The effects that it expects
@@ -8,13 +12,13 @@ import "math"
 // ever reaches log c with probability at most 1/c, however often it is read.
 func LogEvidence(difference, variance, level float64) float64 {
 	scales := [...]float64{0.03, 0.1, 0.3}
-	var mean logSum
+	var mean numeric.LogSum
 	for _, scale := range scales {
 		spread := scale * level * scale * level
 		z := difference / math.Sqrt(variance) * math.Sqrt(spread/(variance+spread))
-		mean.add(z*z/2+LogNormalCDF(z), 2*math.Sqrt(variance/(variance+spread))/float64(len(scales)))
+		mean.Add(z*z/2+LogNormalCDF(z), 2*math.Sqrt(variance/(variance+spread))/float64(len(scales)))
 	}
-	return mean.log()
+	return mean.Log()
 }
 
 // Intake is how many units each arm got under one split, and the shares that it promised.
@@ -49,26 +53,26 @@ func MeasureImbalance(intakes []Intake, arms int) Imbalance {
 	// Biases double from 0.05% to far beyond an arm that gets nothing.
 	const smallestBias, biases = 1.0 / 2048, 14
 	worst, worstLog := 0, math.Inf(-1)
-	var mean logSum
+	var mean numeric.LogSum
 	for k := range arms {
 		// Ratios that cannot be large are left out, which only lowers the evidence.
 		gap := units[k] - expected[k]
 		if gap*gap <= 4*variance[k] {
 			continue
 		}
-		var arm logSum
+		var arm numeric.LogSum
 		for bias, i := math.Copysign(smallestBias, gap), 0; i < biases; bias, i = 2*bias, i+1 {
 			logRatio, growth := bias*units[k], math.Expm1(bias)
 			for t, intake := range intakes {
 				logRatio -= totals[t] * math.Log1p(intake.Shares[k]*growth)
 			}
-			arm.add(logRatio, 1.0/(2*biases))
+			arm.Add(logRatio, 1.0/(2*biases))
 		}
-		mean.add(arm.log(), 1/float64(arms))
+		mean.Add(arm.Log(), 1/float64(arms))
 		// Two arms mirror each other, and the one that lacks units is the one to look at.
-		if rank := arm.log() * (1 - math.Copysign(1e-6, gap)); rank > worstLog {
+		if rank := arm.Log() * (1 - math.Copysign(1e-6, gap)); rank > worstLog {
 			worst, worstLog = k, rank
 		}
 	}
-	return Imbalance{LogEvidence: mean.log(), Arm: worst, Units: units[worst], Expected: expected[worst]}
+	return Imbalance{LogEvidence: mean.Log(), Arm: worst, Units: units[worst], Expected: expected[worst]}
 }

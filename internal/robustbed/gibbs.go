@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+
+	"temper/internal/robustbed/internal/numeric"
 )
 
 // Gibbs is the policy π(design) ∝ π₀(design)·exp(λ·I(design)) over every way to
@@ -171,7 +173,7 @@ func stepChances(chances, logFactor, logOthers []float64) float64 {
 	}
 	peak, _ := bestSplitOf(logFactor[:last+1], logOthers[:last+1])
 	for s := range chances {
-		chances[s] = expOrZero(logFactor[s] + logOthers[last-s] - peak)
+		chances[s] = numeric.ExpOrZero(logFactor[s] + logOthers[last-s] - peak)
 	}
 	total := floats.Sum(chances)
 	floats.Scale(1/total, chances)
@@ -193,7 +195,7 @@ func logConvolve(logF, logG []float64) []float64 {
 	buffer := make([]float64, 3*size)
 	result, f, reversedG := buffer[:size:size], buffer[size:2*size], buffer[2*size:]
 	for s := range f {
-		f[s], reversedG[s] = expOrZero(logF[s]-peakF), expOrZero(logG[s]-peakG)
+		f[s], reversedG[s] = numeric.ExpOrZero(logF[s]-peakF), numeric.ExpOrZero(logG[s]-peakG)
 	}
 	slices.Reverse(reversedG)
 	for total := range result {
@@ -216,12 +218,4 @@ func logDotReversed(f, g []float64) float64 {
 		}
 	}
 	return peak + math.Log(sum)
-}
-
-// expOrZero flushes to zero early, so that no product of two results is a slow subnormal.
-func expOrZero(x float64) float64 {
-	if x < -345 {
-		return 0
-	}
-	return math.Exp(x)
 }

@@ -8,10 +8,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"gonum.org/v1/gonum/floats"
+
+	"temper/internal/robustbed/internal/vectors"
 )
 
 func TestGibbsMatchesReferenceValues(t *testing.T) {
-	for _, c := range readCases[struct {
+	for _, c := range vectors.Read[struct {
 		Beliefs                                                            [][2]float64
 		Units                                                              int
 		Alpha, Lambda, BestInformation, ExpectedInformation, KLFromUniform float64

@@ -3,6 +3,8 @@ package robustbed
 import (
 	"math"
 	"slices"
+
+	"temper/internal/robustbed/internal/numeric"
 )
 
 // Gap is how far one arm was ahead of another, in units of the metric's level.
@@ -97,12 +99,12 @@ func FitLasting(gaps Gaps, alpha float64, prior Odds) *Lasting {
 // posterior gives that of the gap plus a start, and the log Bayes factor for that sum being other than zero.
 func (l *Lasting) posterior(start float64) (parts []part, logEvidence float64) {
 	parts = make([]part, 0, len(l.shapes)*len(gapScales))
-	var none logSum
+	var none numeric.LogSum
 	largest := math.Inf(-1)
 	for i := range l.shapes {
 		shape := &l.shapes[i]
 		mean := shape.mean + start
-		none.add(shape.logFit-shape.precision*mean*mean/2, shape.odds)
+		none.Add(shape.logFit-shape.precision*mean*mean/2, shape.odds)
 		for _, scale := range gapScales {
 			kept := 1 / (1 + shape.precision*scale.size*scale.size)
 			// weight holds a logarithm until the largest is known.
@@ -124,7 +126,7 @@ func (l *Lasting) posterior(start float64) (parts []part, logEvidence float64) {
 	for i := range likely {
 		likely[i].weight /= total
 	}
-	return likely, largest + math.Log(total) - none.log()
+	return likely, largest + math.Log(total) - none.Log()
 }
 
 func chanceBelow(parts []part, x float64) (chance float64) {

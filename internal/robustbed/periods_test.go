@@ -7,10 +7,12 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"gonum.org/v1/gonum/stat/distuv"
+
+	"temper/internal/robustbed/internal/vectors"
 )
 
 func TestPeriodsMatchReferenceValues(t *testing.T) {
-	for _, c := range readCases[struct {
+	for _, c := range vectors.Read[struct {
 		Case                           string
 		Units, Conversions, PairFactor [][]float64
 		Rate, EffectiveUnits           []float64
@@ -47,7 +49,7 @@ func TestOnlyAChainOfSharedPeriodsConnectsArms(t *testing.T) {
 }
 
 func TestEvidenceMatchesReferenceValues(t *testing.T) {
-	for _, c := range readCases[struct{ Difference, SD, Level, Evidence float64 }](t, "evidence") {
+	for _, c := range vectors.Read[struct{ Difference, SD, Level, Evidence float64 }](t, "evidence") {
 		assert.InDelta(t, math.Log(c.Evidence), LogEvidence(c.Difference, c.SD*c.SD, c.Level), 1e-10)
 	}
 	// Far below zero, exp(z²/2)·Φ(z) tends to 1/(|z|·√2π).

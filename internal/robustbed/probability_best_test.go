@@ -10,10 +10,12 @@ import (
 	"github.com/stretchr/testify/require"
 	"gonum.org/v1/gonum/mathext"
 	"gonum.org/v1/gonum/stat/distuv"
+
+	"temper/internal/robustbed/internal/vectors"
 )
 
 func TestProbabilityBestMatchesReferenceValues(t *testing.T) {
-	for _, c := range readCases[struct {
+	for _, c := range vectors.Read[struct {
 		Beliefs         [][2]float64
 		ProbabilityBest []float64
 	}](t, "probability_best") {

@@ -59,21 +59,3 @@ func Logistic(u float64) (p, q float64) {
 	}
 	return 1 / (1 + e), e / (1 + e)
 }
-
-// logSum adds up numbers that are given by their logs. Its zero value is the empty sum.
-type logSum struct{ largest, scaled float64 }
-
-// add adds weight·exp(logTerm).
-func (s *logSum) add(logTerm, weight float64) {
-	if s.scaled == 0 {
-		s.largest, s.scaled = logTerm, weight
-		return
-	}
-	if logTerm > s.largest {
-		s.largest, s.scaled = logTerm, s.scaled*math.Exp(s.largest-logTerm)+weight
-		return
-	}
-	s.scaled += weight * math.Exp(logTerm-s.largest)
-}
-
-func (s *logSum) log() float64 { return s.largest + math.Log(s.scaled) }

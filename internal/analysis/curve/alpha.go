@@ -4,6 +4,7 @@ import (
 	"temper/internal/analysis/model"
 	"temper/internal/experiment"
 	"temper/internal/robustbed"
+	"temper/internal/robustbed/linear"
 )
 
 // giveAlpha sets α where the definition does, itself or through ρ, and otherwise leaves it 0.
@@ -30,7 +31,7 @@ func (f *fit) giveAlpha() error {
 func lacksNoise(m experiment.Model) bool { return m.Prior != nil && m.LinearModel().NoiseSD == 0 }
 
 // rho goes with α. It is nil where it cannot be computed.
-func (f *fit) rho(nominal *robustbed.LinearPosterior) *float64 {
+func (f *fit) rho(nominal *linear.Posterior) *float64 {
 	m := f.settings
 	if m.Rho != nil {
 		return m.Rho
@@ -56,7 +57,7 @@ func (f *fit) rhoFunc(m experiment.Model) (func(alpha float64) float64, error) {
 // A linear model's Gaussian prior needs its noise sd.
 func RhoFunc(m experiment.Model, points [][]float64, units float64) (func(alpha float64) float64, error) {
 	if m.Prior == nil {
-		return func(alpha float64) float64 { return robustbed.FlatRho(len(m.Basis()), alpha) }, nil
+		return func(alpha float64) float64 { return linear.FlatRho(len(m.Basis()), alpha) }, nil
 	}
 	if prior := m.LinearModel().Fit(nil).Posterior(1); prior != nil {
 		if gains := gainsOf(m.Type, prior, points, model.EvenParts(units, len(points))); gains != nil {
@@ -67,7 +68,7 @@ func RhoFunc(m experiment.Model, points [][]float64, units float64) (func(alpha 
 }
 
 // unitWeights says how much a unit at each point counts on the model's scale. It is nil where all count alike.
-func unitWeights(kind experiment.Type, belief *robustbed.LinearPosterior, points [][]float64) (weights []float64) {
+func unitWeights(kind experiment.Type, belief *linear.Posterior, points [][]float64) (weights []float64) {
 	if kind != experiment.Logistic {
 		return nil
 	}
@@ -79,7 +80,7 @@ func unitWeights(kind experiment.Type, belief *robustbed.LinearPosterior, points
 }
 
 // gainsOf is exact for a linear model, and Laplace's approximation for a logistic one.
-func gainsOf(kind experiment.Type, belief *robustbed.LinearPosterior, points [][]float64, units []float64) robustbed.Gains {
+func gainsOf(kind experiment.Type, belief *linear.Posterior, points [][]float64, units []float64) linear.Gains {
 	weights := unitWeights(kind, belief, points)
 	if weights == nil {
 		return belief.Gains(points, units)
@@ -91,7 +92,7 @@ func gainsOf(kind experiment.Type, belief *robustbed.LinearPosterior, points [][
 }
 
 // Information gives what that many units at each point teach about the coefficients, or nil where that overflows.
-func Information(kind experiment.Type, belief *robustbed.LinearPosterior, alpha float64, points [][]float64, units []float64) *float64 {
+func Information(kind experiment.Type, belief *linear.Posterior, alpha float64, points [][]float64, units []float64) *float64 {
 	if gains := gainsOf(kind, belief, points, units); gains != nil {
 		return new(gains.Information(alpha))
 	}

@@ -13,8 +13,8 @@ import (
 	"temper/internal/analysis/model"
 	"temper/internal/analysis/prose"
 	"temper/internal/experiment"
-	"temper/internal/robustbed"
 	"temper/internal/robustbed/departure"
+	"temper/internal/robustbed/linear"
 )
 
 const (
@@ -73,7 +73,7 @@ func (f *fit) peak(surface departure.Surface, tolerance float64) []float64 {
 }
 
 // bestValue is the peak of the terms alone, unless the data lean toward another shape or another leader.
-func (f *fit) bestValue(plain *robustbed.LinearPosterior, shapeHolds bool) []float64 {
+func (f *fit) bestValue(plain *linear.Posterior, shapeHolds bool) []float64 {
 	surface := f.tempered.Centre()
 	if plain != nil && shapeHolds && f.tempered.PlainSupport >= 0.5 {
 		terms := f.tempered.TermsAlone(plain.Coded())

@@ -12,6 +12,7 @@ import (
 	"temper/internal/experiment"
 	"temper/internal/robustbed"
 	"temper/internal/robustbed/departure"
+	"temper/internal/robustbed/linear"
 )
 
 // family is all that differs between a curve of values and a curve of conversions.
@@ -21,9 +22,9 @@ type family interface {
 	// measureAlpha gives the α that the data call for, and why. discount is the part of it that the likelihood does not already allow for.
 	measureAlpha() (alpha, discount float64, reason string)
 	// plain is the posterior of the terms alone, or nil while there is none.
-	plain(alpha float64) *robustbed.LinearPosterior
+	plain(alpha float64) *linear.Posterior
 	// probes tries each of the next terms.
-	probes() []robustbed.Probe
+	probes() []linear.Probe
 	// unitPrecision is that of one unit at a point, on the model's scale.
 	unitPrecision(point int) float64
 }
@@ -46,7 +47,7 @@ type fit struct {
 	payoffs []float64
 
 	// tallies holds the outcomes by period and point. observed holds each point's as they were before any adjustment.
-	tallies  []robustbed.PointTally
+	tallies  []linear.PointTally
 	observed []counting.Moments
 	all      counting.Moments
 	// adjustment is what the covariates did to the tallies, or nil.
@@ -54,7 +55,7 @@ type fit struct {
 	// seen holds the lowest and the highest value of each factor in tallies.
 	seen [][2]float64
 	// solved is the least squares fit of the terms, which also tells whether the points can determine them.
-	solved *robustbed.LinearFit
+	solved *linear.Fit
 
 	alpha       float64
 	alphaReason string
@@ -77,9 +78,9 @@ func Fit(in model.Input, metric int) (model.Fit, error) {
 	e := in.Experiment
 	f := &fit{Input: in, metric: e.Metrics()[metric], settings: e.Model, points: e.Points(), control: e.ControlArm(), pairs: map[[2]int]*pair{}}
 	f.own, f.active, f.adjustment = len(f.points), experiment.ActiveArms(e.ServedArms()), in.Adjustment(metric)
-	f.family, f.settings.Type = &linear{fit: f}, experiment.Linear
+	f.family, f.settings.Type = &linearFamily{fit: f}, experiment.Linear
 	if f.metric.Type == experiment.Conversion {
-		f.family, f.settings.Type = &logistic{fit: f}, experiment.Logistic
+		f.family, f.settings.Type = &logisticFamily{fit: f}, experiment.Logistic
 	}
 	if metric > 0 {
 		f.settings.Prior, f.settings.NoiseSD, f.settings.Payoff = nil, nil, ""
@@ -216,13 +217,13 @@ func (f *fit) tabulate(metric int) {
 		i := places[tally.Arm] - 1
 		if i < 0 || f.tallies[i].Period != period {
 			i, places[tally.Arm] = len(f.tallies), len(f.tallies)+1
-			f.tallies, totals = append(f.tallies, robustbed.PointTally{Period: period, Index: int(tally.Arm), Point: f.points[tally.Arm]}), append(totals, counting.Moments{})
+			f.tallies, totals = append(f.tallies, linear.PointTally{Period: period, Index: int(tally.Arm), Point: f.points[tally.Arm]}), append(totals, counting.Moments{})
 		}
 		outcome := tally.Metrics[metric]
 		outcome.Spread, outcome.Covariates = max(outcome.Spread, 0), nil
 		totals[i], f.observed[tally.Arm] = totals[i].Plus(outcome), f.observed[tally.Arm].Plus(outcome)
 		if units := float64(outcome.Units); tally.Period >= counting.DatedImport {
-			day := robustbed.DayTally{Day: tally.Day, Units: units * adjustment.Worth(int(tally.Arm)), Mean: outcome.Sum / units, Spread: outcome.Spread}
+			day := linear.DayTally{Day: tally.Day, Units: units * adjustment.Worth(int(tally.Arm)), Mean: outcome.Sum / units, Spread: outcome.Spread}
 			f.tallies[i].Days = append(f.tallies[i].Days, day)
 		}
 	}

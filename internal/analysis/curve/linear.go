@@ -8,16 +8,17 @@ import (
 	"temper/internal/analysis/prose"
 	"temper/internal/robustbed"
 	"temper/internal/robustbed/departure"
+	"temper/internal/robustbed/linear"
 )
 
-// linear is the family for values, whose mean is a polynomial in the factors.
-type linear struct {
+// linearFamily is the family for values, whose mean is a polynomial in the factors.
+type linearFamily struct {
 	*fit
 	// variances holds that of one unit's outcome at each point.
 	variances []float64
 }
 
-func (l *linear) likelihood(shape *departure.Shape, data departure.Data) *departure.Likelihood {
+func (l *linearFamily) likelihood(shape *departure.Shape, data departure.Data) *departure.Likelihood {
 	plain := l.plain(1)
 	if plain == nil {
 		return nil
@@ -48,13 +49,13 @@ func (l *linear) likelihood(shape *departure.Shape, data departure.Data) *depart
 	return shape.Linear(data, plain, l.variances, scale, miss)
 }
 
-func (l *linear) plain(alpha float64) *robustbed.LinearPosterior { return l.solved.Posterior(alpha) }
+func (l *linearFamily) plain(alpha float64) *linear.Posterior { return l.solved.Posterior(alpha) }
 
-func (l *linear) probes() []robustbed.Probe { return l.solved.Probes() }
+func (l *linearFamily) probes() []linear.Probe { return l.solved.Probes() }
 
-func (l *linear) unitPrecision(point int) float64 { return 1 / l.variances[point] }
+func (l *linearFamily) unitPrecision(point int) float64 { return 1 / l.variances[point] }
 
-func (l *linear) measureAlpha() (alpha, discount float64, reason string) {
+func (l *linearFamily) measureAlpha() (alpha, discount float64, reason string) {
 	uneven, ok := l.solved.Alpha()
 	noise := l.solved.Noise
 	alpha = max(uneven*noise.Discount(), robustbed.MinAlpha)
@@ -73,7 +74,7 @@ func (l *linear) measureAlpha() (alpha, discount float64, reason string) {
 }
 
 // dailyAlphaReason explains an α that is the product of the one for uneven noise and the days' discount.
-func dailyAlphaReason(alpha, uneven float64, noise robustbed.Noise) string {
+func dailyAlphaReason(alpha, uneven float64, noise linear.Noise) string {
 	finding := "no more from day to day than chance explains"
 	switch {
 	case noise.Dispersion >= 1.15:

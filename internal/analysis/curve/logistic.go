@@ -4,24 +4,24 @@ import (
 	"slices"
 
 	"temper/internal/analysis/model"
-	"temper/internal/robustbed"
 	"temper/internal/robustbed/departure"
+	"temper/internal/robustbed/linear"
 )
 
 // mostAlphaPairs is how many of the leader's rivals are enough to measure the noise between days.
 const mostAlphaPairs = 8
 
-// logistic is the family for conversions, the logit of whose rate is a polynomial in the factors.
-type logistic struct{ *fit }
+// logisticFamily is the family for conversions, the logit of whose rate is a polynomial in the factors.
+type logisticFamily struct{ *fit }
 
-func (l *logistic) likelihood(shape *departure.Shape, data departure.Data) *departure.Likelihood {
+func (l *logisticFamily) likelihood(shape *departure.Shape, data departure.Data) *departure.Likelihood {
 	if l.solved.Constant || l.solved.Aliased >= 0 && l.settings.Prior == nil {
 		return nil
 	}
 	return shape.Logistic(data)
 }
 
-func (l *logistic) plain(alpha float64) *robustbed.LinearPosterior {
+func (l *logisticFamily) plain(alpha float64) *linear.Posterior {
 	if len(l.tallies) == 0 {
 		return l.solved.Posterior(alpha)
 	}
@@ -32,7 +32,7 @@ func (l *logistic) plain(alpha float64) *robustbed.LinearPosterior {
 }
 
 // probes allows for the noise between days even where the definition sets α, as a linear curve's do.
-func (l *logistic) probes() []robustbed.Probe {
+func (l *logisticFamily) probes() []linear.Probe {
 	if l.judged == nil {
 		return nil
 	}
@@ -40,12 +40,12 @@ func (l *logistic) probes() []robustbed.Probe {
 	return l.judged.Probes(l.solved.NextTerms(), alpha)
 }
 
-func (l *logistic) unitPrecision(point int) float64 {
+func (l *logisticFamily) unitPrecision(point int) float64 {
 	rate := l.judged.estimates[point].Mean
 	return max(rate*(1-rate), 1e-15)
 }
 
-func (l *logistic) measureAlpha() (alpha, discount float64, reason string) {
+func (l *logisticFamily) measureAlpha() (alpha, discount float64, reason string) {
 	var pairs []*model.Lasting
 	switch {
 	case l.judged == nil:
@@ -65,7 +65,7 @@ func (l *logistic) measureAlpha() (alpha, discount float64, reason string) {
 
 // movement fits how a pair's gaps move around their average. The ends of a curve are often far apart
 // by design, and so large a gap would itself be taken as a sign of wandering.
-func (l *logistic) movement(pair model.Pair) *model.Lasting {
+func (l *logisticFamily) movement(pair model.Pair) *model.Lasting {
 	average := pair.Gaps.Average().Estimate
 	pair.Gaps.Days = slices.Clone(pair.Gaps.Days)
 	for i := range pair.Gaps.Days {

@@ -9,7 +9,7 @@ import (
 	"temper/internal/analysis/prose"
 	"temper/internal/counting"
 	"temper/internal/experiment"
-	"temper/internal/robustbed"
+	"temper/internal/robustbed/linear"
 )
 
 // The e-values at which the terms are said to miss the shape, and at which the data is said to hint so.
@@ -23,9 +23,9 @@ func (f *fit) checkShape() model.LackOfFit {
 		}
 		return model.LackOfFit{Detail: "There is too little data to check whether the terms fit."}
 	}
-	logEvidence := robustbed.MisfitEvidence(probes)
+	logEvidence := linear.MisfitEvidence(probes)
 	check := model.LackOfFit{OK: new(logEvidence < math.Log(misfitEvidence)), PValue: new(min(math.Exp(-logEvidence), 1))}
-	strongest := slices.MaxFunc(probes, func(p, q robustbed.Probe) int { return cmp.Compare(p.LogEvidence, q.LogEvidence) })
+	strongest := slices.MaxFunc(probes, func(p, q linear.Probe) int { return cmp.Compare(p.LogEvidence, q.LogEvidence) })
 	if *check.OK {
 		check.Detail = prose.Sprintf("The data shows no shape that the %s terms miss.", f.Experiment.Terms)
 		if logEvidence > math.Log(hintEvidence) {
@@ -36,11 +36,11 @@ func (f *fit) checkShape() model.LackOfFit {
 
 	// Where the data calls for several terms, name the largest of the simplest.
 	enough := min(math.Log(misfitEvidence*float64(len(probes))), strongest.LogEvidence)
-	probes = slices.DeleteFunc(probes, func(p robustbed.Probe) bool { return p.LogEvidence < enough })
-	named := slices.MinFunc(probes, func(p, q robustbed.Probe) int {
+	probes = slices.DeleteFunc(probes, func(p linear.Probe) bool { return p.LogEvidence < enough })
+	named := slices.MinFunc(probes, func(p, q linear.Probe) int {
 		return cmp.Or(cmp.Compare(len(p.Term), len(q.Term)), cmp.Compare(q.Miss, p.Miss))
 	})
-	miss := slices.MaxFunc(probes, func(p, q robustbed.Probe) int { return cmp.Compare(p.Miss, q.Miss) }).Miss
+	miss := slices.MaxFunc(probes, func(p, q linear.Probe) int { return cmp.Compare(p.Miss, q.Miss) }).Miss
 	check.MissingTerm = new(f.Experiment.TermName(named.Term))
 	size := prose.Figure(miss) + " of " + f.metric.Name + " a unit"
 	if f.settings.Type == experiment.Logistic {
@@ -51,7 +51,7 @@ func (f *fit) checkShape() model.LackOfFit {
 	return check
 }
 
-func mendFor(missing robustbed.Term) string {
+func mendFor(missing linear.Term) string {
 	switch {
 	case len(missing) > 2:
 		return "No choice of terms has that shape."

@@ -9,6 +9,7 @@ import (
 	"temper/internal/analysis/model"
 	"temper/internal/robustbed"
 	"temper/internal/robustbed/departure"
+	"temper/internal/robustbed/linear"
 )
 
 const (
@@ -48,7 +49,7 @@ func (f *fit) posteriorAt(point []float64) *model.Posterior {
 }
 
 // plainPosteriors gives what the terms alone say about each point. All are nil if plain is.
-func (f *fit) plainPosteriors(plain *robustbed.LinearPosterior, points [][]float64) []*model.Posterior {
+func (f *fit) plainPosteriors(plain *linear.Posterior, points [][]float64) []*model.Posterior {
 	posteriors := make([]*model.Posterior, len(points))
 	if plain != nil {
 		reach := plain.Reach(intervalMass)
@@ -106,7 +107,7 @@ func (f *fit) Describe(p model.Proposal, inForce []float64) model.Section {
 }
 
 // information is undefined under a flat prior, against which any data teaches infinitely much.
-func (f *fit) information(plain, nominal *robustbed.LinearPosterior, p model.Proposal) (information model.Information) {
+func (f *fit) information(plain, nominal *linear.Posterior, p model.Proposal) (information model.Information) {
 	if f.settings.Prior == nil || plain == nil || nominal == nil {
 		return information
 	}
@@ -117,7 +118,7 @@ func (f *fit) information(plain, nominal *robustbed.LinearPosterior, p model.Pro
 	return information
 }
 
-func (f *fit) coefficients(plain, nominal *robustbed.LinearPosterior) []model.Coefficient {
+func (f *fit) coefficients(plain, nominal *linear.Posterior) []model.Coefficient {
 	var coefficients []model.Coefficient
 	for _, name := range f.settings.TermNames() {
 		coefficients = append(coefficients, model.Coefficient{Term: name})

@@ -9,7 +9,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"temper/internal/analysis/model"
-	"temper/internal/robustbed"
+	"temper/internal/robustbed/linear"
 )
 
 const (
@@ -19,7 +19,7 @@ const (
 )
 
 // curves slices the fit along each factor, through the best point, which is nil while there is no fit.
-func (f *fit) curves(best []float64, nominal *robustbed.LinearPosterior, split []float64) (outcome, payoff []model.FactorCurve) {
+func (f *fit) curves(best []float64, nominal *linear.Posterior, split []float64) (outcome, payoff []model.FactorCurve) {
 	var fitted []float64
 	if best != nil {
 		fitted = f.tempered.Fitted()
@@ -51,7 +51,7 @@ func (f *fit) curves(best []float64, nominal *robustbed.LinearPosterior, split [
 	return outcome, payoff
 }
 
-func (f *fit) slice(factor int, at func(x float64) []float64, nominal *robustbed.LinearPosterior) (curve []model.CurvePoint) {
+func (f *fit) slice(factor int, at func(x float64) []float64, nominal *linear.Posterior) (curve []model.CurvePoint) {
 	span, seen := f.settings.Factors[factor], f.seen[factor]
 	var points [][]float64
 	for _, x := range floats.Span(make([]float64, curvePoints), min(span.Min, seen[0]), max(span.Max, seen[1])) {

@@ -20,10 +20,9 @@ const (
 	LeastHorizon = 1000
 	// StartingAlpha holds until data can say how much tempering they need.
 	StartingAlpha = 0.5
-	// doubtPower sharpens doubt into the goal pick_winner's relevance. In simulation, lower powers named a winner later.
+	// doubtPower sharpens doubt into the goal pick_winner's relevance, so that traffic goes to the contests that hold up a winner.
 	doubtPower = 1.5
-	// earnPower sharpens probability best into the goal earn's relevance.
-	// In simulation, higher powers locked onto a wrong arm too often.
+	// earnPower sharpens probability best into the goal earn's relevance. A higher one would lock onto a wrong arm.
 	earnPower = 1.5
 	// foresight multiplies the default horizon of earn and pick_winner. Over a short one the split
 	// swings to make up for past shares, and uneven periods compare arms badly.

@@ -6,7 +6,7 @@ package model
 // worse and surer than it is, and would be starved. So its variance is raised
 // toward that of all arms, by as many units as hold borrowedOrders orders.
 func UnitVariance(own float64, units int64, mean, pooled float64) float64 {
-	// A variance takes far more data to estimate than a mean. With 25 orders, 95% intervals of arms with little traffic covered 88%.
+	// A variance takes far more data to estimate than a mean.
 	const borrowedOrders = 400
 	ordersPerUnit := mean * mean / (mean*mean + pooled)
 	borrowed := borrowedOrders / (borrowedOrders + ordersPerUnit*float64(units))

@@ -12,24 +12,24 @@ import (
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
 
-	"temper/internal/robustbed"
+	"temper/internal/robustbed/linear"
 )
 
 var (
 	levels = []float64{-1, -0.5, 0, 0.5, 1}
 	points = slices.Collect(slices.Chunk(levels, 1))
-	line   = robustbed.LinearModel{Basis: robustbed.NewBasis(1, false, false), Low: []float64{-1}, High: []float64{1}, NoiseSD: 1}
+	line   = linear.Model{Basis: linear.NewBasis(1, false, false), Low: []float64{-1}, High: []float64{1}, NoiseSD: 1}
 )
 
 // talliesOf gives a period with the same units at every level.
-func talliesOf(period int, units float64, means ...float64) (tallies []robustbed.PointTally) {
+func talliesOf(period int, units float64, means ...float64) (tallies []linear.PointTally) {
 	for j, mean := range means {
-		tallies = append(tallies, robustbed.PointTally{Period: period, Index: j, Point: points[j], Units: units, Mean: mean, Spread: units})
+		tallies = append(tallies, linear.PointTally{Period: period, Index: j, Point: points[j], Units: units, Mean: mean, Spread: units})
 	}
 	return tallies
 }
 
-func shapeOf(m robustbed.LinearModel, tallies []robustbed.PointTally) (*Shape, Data) {
+func shapeOf(m linear.Model, tallies []linear.PointTally) (*Shape, Data) {
 	shape, data := NewShape(m.Fit(tallies), [][]float64{levels}, points), Data{Tallies: tallies}
 	for _, point := range points {
 		data.Rows = append(data.Rows, shape.Row(point))
@@ -38,7 +38,7 @@ func shapeOf(m robustbed.LinearModel, tallies []robustbed.PointTally) (*Shape, D
 }
 
 // lineBelief takes each unit's variance, and the scale of departures, to be 1.
-func lineBelief(m robustbed.LinearModel, tallies []robustbed.PointTally) *Belief {
+func lineBelief(m linear.Model, tallies []linear.PointTally) *Belief {
 	shape, data := shapeOf(m, tallies)
 	return shape.Linear(data, shape.terms.Posterior(1), slices.Repeat([]float64{1}, len(points)), 1, 0).Posterior(1)
 }
@@ -144,7 +144,7 @@ func TestLogisticPeriodsHaveTheirOwnOdds(t *testing.T) {
 	shape, data := shapeOf(line, tallies)
 	likelihood := shape.Logistic(data)
 	assert.InDelta(t, 1, likelihood.PlainLogistic(line, 1).Coefficients()[1].Mean, 1e-3)
-	assert.Negative(t, robustbed.MisfitEvidence(likelihood.Probes(shape.terms.NextTerms(), 1)))
+	assert.Negative(t, linear.MisfitEvidence(likelihood.Probes(shape.terms.NextTerms(), 1)))
 }
 
 func TestPointsWithNoConversionsGiveRatesWithinBounds(t *testing.T) {
@@ -165,7 +165,7 @@ func TestDailyGapsAddUpToTheContrastAndDifferByChance(t *testing.T) {
 			for day := range days {
 				units := float64(100 * (1 + day%3) * (1 + j))
 				mean := 7*float64(day) + levels[j] + rng.NormFloat64()/math.Sqrt(units)
-				tally.Days, tally.Units = append(tally.Days, robustbed.DayTally{Day: int32(day), Units: units, Mean: mean}), tally.Units+units
+				tally.Days, tally.Units = append(tally.Days, linear.DayTally{Day: int32(day), Units: units, Mean: mean}), tally.Units+units
 				tally.Mean += (mean - tally.Mean) * units / tally.Units
 			}
 		}
@@ -197,7 +197,7 @@ func TestQuietDaysAreEvidenceAgainstWanderingAndNoisyOnesForIt(t *testing.T) {
 		for j := range tallies {
 			for day := range int32(14) {
 				mean := float64(day) + levels[j] + math.Hypot(noise, 0.02)*rng.NormFloat64()
-				tallies[j].Days, tallies[j].Mean = append(tallies[j].Days, robustbed.DayTally{Day: day, Units: 2500, Mean: mean}), tallies[j].Mean+mean/14
+				tallies[j].Days, tallies[j].Mean = append(tallies[j].Days, linear.DayTally{Day: day, Units: 2500, Mean: mean}), tallies[j].Mean+mean/14
 			}
 		}
 		evidence := lineBelief(line, tallies).Calendar().Wander(len(points), 1)

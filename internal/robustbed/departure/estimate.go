@@ -10,13 +10,14 @@ import (
 	"gonum.org/v1/gonum/integrate/quad"
 
 	"temper/internal/robustbed"
+	"temper/internal/robustbed/linear"
 )
 
 // Estimate is the belief about the mean outcome at one point.
 type Estimate struct {
 	Mean, SD float64
 	// Link is the same belief on the model's scale.
-	Link robustbed.LinearEstimate
+	Link linear.Estimate
 
 	row Row
 	// loading is the covariance of the coefficients with Link.
@@ -29,7 +30,7 @@ func (b *Belief) Estimate(row Row) Estimate {
 	loading := make([]float64, n)
 	blas64.Symv(1, b.covariance, blas64.Vector{N: n, Inc: 1, Data: row.values}, 0, blas64.Vector{N: n, Inc: 1, Data: loading})
 	variance := max(floats.Dot(loading, row.values), 0) + row.bare*row.bare*b.bumpVariance
-	e := b.FromLink(robustbed.LinearEstimate{Mean: b.Centre().value(row), Scale: math.Sqrt(variance)})
+	e := b.FromLink(linear.Estimate{Mean: b.Centre().value(row), Scale: math.Sqrt(variance)})
 	e.row, e.loading = row, loading
 	return e
 }
@@ -45,7 +46,7 @@ var normalNodes, normalWeights = func() (nodes, weights []float64) {
 
 // FromLink turns a normal belief on the model's scale into one about the mean outcome. A rate that few
 // conversions stand behind may be many times its best guess, which a tangent at that guess would miss.
-func (l *Likelihood) FromLink(link robustbed.LinearEstimate) Estimate {
+func (l *Likelihood) FromLink(link linear.Estimate) Estimate {
 	e := Estimate{Mean: link.Mean, SD: link.Scale, Link: link}
 	if !l.logit {
 		return e

@@ -7,11 +7,12 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"temper/internal/robustbed"
+	"temper/internal/robustbed/linear"
 )
 
 // Data is what the units did. Tallies number their periods from 0, in order, and their points by Index.
 type Data struct {
-	Tallies []robustbed.PointTally
+	Tallies []linear.PointTally
 	// Rows follows the points. One that no tally has may be empty.
 	Rows []Row
 	// Noiseless says that the means are made up. Each size is then credited with the noise that it would have fitted.
@@ -52,7 +53,7 @@ func sizesFor(scale, miss float64) []size {
 
 // Linear takes the posterior of the terms alone, and the variance of one unit's outcome at each
 // point. Departures are parts of a scale, and the largest covers a miss that has been seen.
-func (s *Shape) Linear(data Data, plain *robustbed.LinearPosterior, variances []float64, scale, miss float64) *Likelihood {
+func (s *Shape) Linear(data Data, plain *linear.Posterior, variances []float64, scale, miss float64) *Likelihood {
 	l := s.newLikelihood(data, plain.Coded())
 	for t, tally := range data.Tallies {
 		l.weights[t], l.outcomes[t], l.slopes[t] = tally.Units/variances[tally.Index], tally.Mean-l.atOrigin(tally.Index), 1

@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"temper/internal/robustbed"
+	"temper/internal/robustbed/linear"
 )
 
 const (
@@ -82,7 +83,7 @@ func (s *Shape) logisticAt(data Data, size, alpha float64) *Likelihood {
 
 // PlainLogistic gives Laplace's approximation to the posterior of the terms alone, or nil where the fit overflows.
 // Its last Newton step is a least squares fit under m, whose noise sd must be 1. That step has none of the weak priors.
-func (l *Likelihood) PlainLogistic(m robustbed.LinearModel, alpha float64) *robustbed.LinearPosterior {
+func (l *Likelihood) PlainLogistic(m linear.Model, alpha float64) *linear.Posterior {
 	terms, data := &Shape{terms: l.terms}, l.Data
 	data.Rows = slices.Clone(data.Rows)
 	for j, row := range data.Rows {
@@ -94,23 +95,23 @@ func (l *Likelihood) PlainLogistic(m robustbed.LinearModel, alpha float64) *robu
 	if l == nil {
 		return nil
 	}
-	working := make([]robustbed.PointTally, len(data.Tallies))
+	working := make([]linear.PointTally, len(data.Tallies))
 	for t, tally := range data.Tallies {
-		working[t] = robustbed.PointTally{Period: tally.Period, Point: tally.Point, Units: l.weights[t], Mean: l.origin[0] + l.outcomes[t]}
+		working[t] = linear.PointTally{Period: tally.Period, Point: tally.Point, Units: l.weights[t], Mean: l.origin[0] + l.outcomes[t]}
 	}
 	return m.Fit(working).Posterior(alpha)
 }
 
 // Probes tries adding each of some bends to the terms, with the likelihood raised to the power alpha.
 // Each Miss is on the model's scale.
-func (l *Likelihood) Probes(bends []robustbed.Term, alpha float64) (probes []robustbed.Probe) {
+func (l *Likelihood) Probes(bends []linear.Term, alpha float64) (probes []linear.Probe) {
 	plain := l.solve(0, alpha)
 	if plain == nil {
 		return nil
 	}
 	n, terms, total := l.columns(), l.termCount(), floats.Sum(l.weights)
 	for _, bend := range bends {
-		c := terms + slices.IndexFunc(l.bends, func(other robustbed.Term) bool { return slices.Equal(bend, other) })
+		c := terms + slices.IndexFunc(l.bends, func(other linear.Term) bool { return slices.Equal(bend, other) })
 		overlap := make([]float64, n)
 		for i := range terms {
 			overlap[i] = alpha * l.gram[i*n+c]
@@ -119,7 +120,7 @@ func (l *Likelihood) Probes(bends []robustbed.Term, alpha float64) (probes []rob
 		plain.whiten(overlap)
 		// What the terms leave of the column is all that can show it.
 		if precision := alpha*l.gram[c*n+c] - floats.Dot(overlap, overlap); precision > 1e-9*alpha*total {
-			probe := robustbed.NewProbe(bend, score/math.Sqrt(precision), precision)
+			probe := linear.NewProbe(bend, score/math.Sqrt(precision), precision)
 			probe.Miss = math.Abs(score) / math.Sqrt(precision*alpha*total)
 			probes = append(probes, probe)
 		}

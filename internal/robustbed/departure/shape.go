@@ -15,7 +15,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"temper/internal/robustbed"
+	"temper/internal/robustbed/linear"
 )
 
 // MostBumps bounds the work of a fit, which grows with the cube of its columns.
@@ -23,9 +23,9 @@ const MostBumps = 128
 
 // Shape lists the columns of the model: the terms, then the bends, then the bumps.
 type Shape struct {
-	terms *robustbed.LinearFit
+	terms *linear.Fit
 	// bends are the powers and products that the terms lack.
-	bends []robustbed.Term
+	bends []linear.Term
 	// levels holds each factor's, in rising order. A bump is 1 at its point, and falls in a
 	// straight line to 0 at the next levels. bumps holds the indexes of each one's levels.
 	levels [][]float64
@@ -35,7 +35,7 @@ type Shape struct {
 }
 
 // NewShape adds departures to the terms of a fit. Each of the points, which lie on the levels, gets a bump.
-func NewShape(terms *robustbed.LinearFit, levels, points [][]float64) *Shape {
+func NewShape(terms *linear.Fit, levels, points [][]float64) *Shape {
 	s := &Shape{terms: terms, levels: levels, bends: terms.Basis().Lacking(slices.Repeat([]int{math.MaxInt}, len(levels)))}
 	for _, bend := range s.bends {
 		// Smooth shapes are the usual ones, so each degree is half the size of the one before.

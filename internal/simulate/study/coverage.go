@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"temper/internal/robustbed"
+	"temper/internal/robustbed/linear"
 )
 
 const coverageRuns = 4000
@@ -84,14 +84,14 @@ func lineCoverage(r *runner, runs int) {
 		Title: fmt.Sprintf("Coverage of a line's slope: %d units on 7 levels, assumed noise sd 1, %d runs", unitsALevel*len(lineLevels), runs),
 		Rows:  [][]string{{"true noise", "posterior", "50% interval", "95% interval"}},
 	}
-	flatLine := robustbed.LinearModel{Basis: assumedLine.Basis, Low: assumedLine.Low, High: assumedLine.High}
+	flatLine := linear.Model{Basis: assumedLine.Basis, Low: assumedLine.Low, High: assumedLine.High}
 	for _, noise := range []lineNoise{heavyNoise, unevenNoise} {
 		covered := []*coverage{newCoverage("α = 1"), newCoverage(fmt.Sprint("α = ", lineAlpha)), newCoverage("sd estimated, α = 1"), newCoverage("sd and α from the data")}
 		r.repeat(0.1, runs, func() {
 			truth, tallies := drawLine(r.rng, noise)
 			assumed, flat := assumedLine.Fit(tallies), flatLine.Fit(tallies)
 			measured, _ := flat.Alpha()
-			for i, posterior := range []*robustbed.LinearPosterior{assumed.Posterior(1), assumed.Posterior(lineAlpha), flat.Posterior(1), flat.Posterior(measured)} {
+			for i, posterior := range []*linear.Posterior{assumed.Posterior(1), assumed.Posterior(lineAlpha), flat.Posterior(1), flat.Posterior(measured)} {
 				slope := posterior.Coefficients()[1]
 				covered[i].add(truth[1], func(mass float64) [2]float64 { return slope.Interval(posterior.Reach(mass)) })
 			}

@@ -7,11 +7,12 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"temper/internal/robustbed"
+	"temper/internal/robustbed/linear"
+	"temper/internal/robustbed/nested"
 )
 
 // noisyEstimator is the paper's: far too few draws for one estimate to be trusted.
-var noisyEstimator = robustbed.NestedMC{Alpha: 0.1, Outer: 16, Inner: 16}
+var noisyEstimator = nested.Estimator{Alpha: 0.1, Outer: 16, Inner: 16}
 
 const (
 	// searchLambda is the planner's default.
@@ -76,7 +77,7 @@ func (r *runner) contest(title string, part float64, stakes []stake, contenders 
 }
 
 // policySearch answers with its policy, whose regret is the mean over its draws, and with its best design.
-func policySearch(r *runner, space robustbed.Space, regretOf func(rng *rand.Rand, design []int) float64) contender {
+func policySearch(r *runner, space nested.Space, regretOf func(rng *rand.Rand, design []int) float64) contender {
 	return contender{[]string{"policy search", "policy search, its best design"}, func(estimates int) []float64 {
 		found, err := noisyEstimator.Search(r.ctx, r.rng, space, searchLambda, estimates)
 		if r.failed(err) {
@@ -93,8 +94,8 @@ func policySearch(r *runner, space robustbed.Space, regretOf func(rng *rand.Rand
 func armContenders(r *runner) []contender {
 	const units = 100
 	first, exact := informationBySplit(assumedPriors, units, noisyEstimator.Alpha)
-	space, most := robustbed.ArmSpace{Priors: assumedPriors, Units: first}, floats.Max(exact)
-	var designs []robustbed.Sampler
+	space, most := nested.ArmSpace{Priors: assumedPriors, Units: first}, floats.Max(exact)
+	var designs []nested.Sampler
 	for s := range first {
 		designs = append(designs, space.Sampler(nil, []int{s, units - s}))
 	}
@@ -116,8 +117,8 @@ func armContenders(r *runner) []contender {
 func boxContenders(r *runner) []contender {
 	const factors = 10
 	corner := slices.Repeat([]float64{1}, factors)
-	model := robustbed.LinearModel{
-		Basis: robustbed.NewBasis(factors, false, false), Low: slices.Repeat([]float64{-1}, factors), High: corner,
+	model := linear.Model{
+		Basis: linear.NewBasis(factors, false, false), Low: slices.Repeat([]float64{-1}, factors), High: corner,
 		PriorMean: make([]float64, factors+1), NoiseSD: 0.1,
 	}
 	for i := range factors + 1 {
@@ -125,7 +126,7 @@ func boxContenders(r *runner) []contender {
 		model.PriorCovariance = append(model.PriorCovariance, make([]float64, factors+1))
 		model.PriorCovariance[i][i] = max(float64(i), 1e-20)
 	}
-	space := robustbed.BoxSpace{Belief: model.Fit(nil).Posterior(1), Units: []float64{1}}
+	space := nested.BoxSpace{Belief: model.Fit(nil).Posterior(1), Units: []float64{1}}
 	information := func(point []float64) float64 {
 		return space.Belief.Gains([][]float64{point}, space.Units).Information(noisyEstimator.Alpha)
 	}
@@ -144,7 +145,7 @@ func boxContenders(r *runner) []contender {
 
 // ascend climbs the estimate from a random point of [-1, 1]^factors, with AdaGrad's step
 // sizes. A gradient takes factors + 1 estimates on the same draws, which change with each step if fresh.
-func ascend(rng *rand.Rand, space robustbed.BoxSpace, factors, estimates int, fresh bool) []float64 {
+func ascend(rng *rand.Rand, space nested.BoxSpace, factors, estimates int, fresh bool) []float64 {
 	const nudge = 1e-5
 	point, gradient := make([]float64, factors), make([]float64, factors)
 	for i := range point {
@@ -152,7 +153,7 @@ func ascend(rng *rand.Rand, space robustbed.BoxSpace, factors, estimates int, fr
 	}
 	seed, steps := rng.Uint64(), estimates/(factors+1)
 	estimate := func() float64 {
-		return noisyEstimator.Estimate(rand.New(rand.NewPCG(seed, 1)), space.Belief.Sampler([][]float64{point}, space.Units))
+		return noisyEstimator.Estimate(rand.New(rand.NewPCG(seed, 1)), nested.LinearSampler(space.Belief, [][]float64{point}, space.Units))
 	}
 	squares := 0.0
 	for range steps {

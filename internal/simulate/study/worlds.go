@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"temper/internal/robustbed"
+	"temper/internal/robustbed/linear"
 )
 
 // The paper's misspecified A/B test: the rates do not come from the priors, and
@@ -40,8 +41,8 @@ func drawArm(rng *rand.Rand, arm int, units float64) (rate, conversions float64)
 
 // The linear studies fit a line on seven levels, and assume N(0, Id) coefficients and a noise sd of 1.
 var (
-	assumedLine = robustbed.LinearModel{
-		Basis: robustbed.NewBasis(1, false, false), Low: []float64{-1}, High: []float64{1},
+	assumedLine = linear.Model{
+		Basis: linear.NewBasis(1, false, false), Low: []float64{-1}, High: []float64{1},
 		PriorMean: []float64{0, 0}, PriorCovariance: [][]float64{{1, 0}, {0, 1}}, NoiseSD: 1,
 	}
 	lineLevels = floats.Span(make([]float64, 7), -1, 1)
@@ -68,7 +69,7 @@ var (
 )
 
 // drawLine draws true coefficients from the assumed prior, and outcomes with the true noise.
-func drawLine(rng *rand.Rand, noise lineNoise) (truth []float64, tallies []robustbed.PointTally) {
+func drawLine(rng *rand.Rand, noise lineNoise) (truth []float64, tallies []linear.PointTally) {
 	truth = []float64{rng.NormFloat64(), rng.NormFloat64()}
 	outcomes := make([]float64, unitsALevel)
 	for _, x := range lineLevels {
@@ -76,7 +77,7 @@ func drawLine(rng *rand.Rand, noise lineNoise) (truth []float64, tallies []robus
 			outcomes[i] = truth[0] + truth[1]*x + noise.draw(rng, x)
 		}
 		mean, variance := stat.PopMeanVariance(outcomes, nil)
-		tallies = append(tallies, robustbed.PointTally{Point: []float64{x}, Units: unitsALevel, Mean: mean, Spread: variance * unitsALevel})
+		tallies = append(tallies, linear.PointTally{Point: []float64{x}, Units: unitsALevel, Mean: mean, Spread: variance * unitsALevel})
 	}
 	return truth, tallies
 }

@@ -1,4 +1,4 @@
-package robustbed
+package linear
 
 import (
 	"context"

@@ -1,4 +1,4 @@
-package robustbed
+package linear
 
 import (
 	"context"
@@ -9,6 +9,8 @@ import (
 	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
+
+	"temper/internal/robustbed/internal/numeric"
 )
 
 // PointDesigns is the choice of how to spread some more units over a list of points.
@@ -21,7 +23,7 @@ type PointDesigns struct {
 
 // Designs sets out the choice for the next units, given this belief. weights, if
 // not nil, says how much a unit at each point counts, as a rate's variance does on the logit scale.
-func (p *LinearPosterior) Designs(points [][]float64, weights []float64, units float64) PointDesigns {
+func (p *Posterior) Designs(points [][]float64, weights []float64, units float64) PointDesigns {
 	features := p.fit.featuresOf(points)
 	for j, weight := range weights {
 		floats.Scale(math.Sqrt(weight), features.RawRowView(j))
@@ -30,20 +32,20 @@ func (p *LinearPosterior) Designs(points [][]float64, weights []float64, units f
 }
 
 // FlatDesigns sets out the choice when nothing is known, where α, σ and the number of units do not matter.
-func (m LinearModel) FlatDesigns(points [][]float64) PointDesigns {
-	return newPointDesigns(newRoot(len(m.Basis)), m.Fit(nil).featuresOf(points), 1)
+func (m Model) FlatDesigns(points [][]float64) PointDesigns {
+	return newPointDesigns(numeric.NewRoot(len(m.Basis)), m.Fit(nil).featuresOf(points), 1)
 }
 
-func newPointDesigns(belief root, features *mat.Dense, scale float64) PointDesigns {
+func newPointDesigns(belief numeric.Root, features *mat.Dense, scale float64) PointDesigns {
 	count, size := features.Dims()
 	features.Scale(scale, features)
-	even := newRoot(size)
-	even.merge(1, belief)
+	even := numeric.NewRoot(size)
+	even.Merge(1, belief)
 	for j := range count {
-		even.add(1/math.Sqrt(float64(count)), features.RawRowView(j), 0)
+		even.Add(1/math.Sqrt(float64(count)), features.RawRowView(j), 0)
 	}
-	known := even.whiten(belief.matrix())
-	d := PointDesigns{known: &mat.Dense{}, features: even.whiten(features)}
+	known := even.Whiten(belief.Matrix())
+	d := PointDesigns{known: &mat.Dense{}, features: even.Whiten(features)}
 	d.known.Mul(known.T(), known)
 	return d
 }
@@ -59,7 +61,7 @@ func (d PointDesigns) evaluate(split []float64) (float64, *mat.Dense) {
 	total := mat.DenseCopyOf(d.known)
 	blas64.Gemm(blas.Trans, blas.NoTrans, 1, d.features.RawMatrix(), scratch.RawMatrix(), 1, total.RawMatrix())
 	var cholesky mat.Cholesky
-	if !usable(total.RawMatrix().Data...) || !cholesky.Factorize(mat.NewSymDense(size, total.RawMatrix().Data)) {
+	if !numeric.Usable(total.RawMatrix().Data...) || !cholesky.Factorize(mat.NewSymDense(size, total.RawMatrix().Data)) {
 		return math.Inf(-1), nil
 	}
 	scratch.Copy(d.features)

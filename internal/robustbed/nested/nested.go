@@ -1,4 +1,4 @@
-package robustbed
+package nested
 
 import (
 	"context"
@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 
 	"gonum.org/v1/gonum/floats"
+
+	"temper/internal/robustbed/internal/numeric"
 )
 
 // Sampler is a model under one design: all that nested Monte Carlo needs.
@@ -21,22 +23,22 @@ type Sampler interface {
 	LogLikelihood(parameters, data []float64) float64
 }
 
-// NestedMC estimates Sibson's α-information from Outer draws x_i of data, and for
+// Estimator estimates Sibson's α-information from Outer draws x_i of data, and for
 // each Inner draws θ_ij from the prior. With w_ij = p(x_i|θ_ij) / mean_j p(x_i|θ_ij),
 //
 //	Z = mean_i (mean_j w_ij^α)^(1/α)      Ĩ = α/(α−1) · log Z
 //
 // and at α = 1 the limit, the mean of w log w. Ĩ cannot exceed log Inner.
-type NestedMC struct {
+type Estimator struct {
 	Alpha        float64
 	Outer, Inner int
 }
 
 // shannon is true where the general formula would lose more digits than the limit does.
-func (n NestedMC) shannon() bool { return n.Alpha > 1-1e-7 }
+func (n Estimator) shannon() bool { return n.Alpha > 1-1e-7 }
 
 // Estimate gives one estimate.
-func (n NestedMC) Estimate(rng *rand.Rand, model Sampler) float64 {
+func (n Estimator) Estimate(rng *rand.Rand, model Sampler) float64 {
 	parameterCount, dataCount := model.Size()
 	parameters, data := make([]float64, parameterCount), make([]float64, dataCount)
 	logs, terms := make([]float64, n.Inner), make([]float64, n.Outer)
@@ -56,17 +58,17 @@ func (n NestedMC) Estimate(rng *rand.Rand, model Sampler) float64 {
 }
 
 // innerTerm gives log (mean w^α)^(1/α), or at α = 1 the mean of w log w.
-func (n NestedMC) innerTerm(logs []float64) float64 {
+func (n Estimator) innerTerm(logs []float64) float64 {
 	peak, count := floats.Max(logs), float64(len(logs))
 	var plain, other float64
 	for _, logLikelihood := range logs {
 		below := logLikelihood - peak
-		likelihood := expOrZero(below)
+		likelihood := numeric.ExpOrZero(below)
 		plain += likelihood
 		if n.shannon() {
 			other += likelihood * below
 		} else {
-			other += expOrZero(n.Alpha * below)
+			other += numeric.ExpOrZero(n.Alpha * below)
 		}
 	}
 	if n.shannon() {
@@ -77,7 +79,7 @@ func (n NestedMC) innerTerm(logs []float64) float64 {
 
 // EstimateEach gives one estimate for each model, using all cores. Each has a
 // seed of its own from rng, so the results do not depend on the number of cores.
-func (n NestedMC) EstimateEach(ctx context.Context, rng *rand.Rand, models []Sampler) ([]float64, error) {
+func (n Estimator) EstimateEach(ctx context.Context, rng *rand.Rand, models []Sampler) ([]float64, error) {
 	seeds, estimates := make([][2]uint64, len(models)), make([]float64, len(models))
 	for i := range seeds {
 		seeds[i] = [2]uint64{rng.Uint64(), rng.Uint64()}
@@ -111,7 +113,7 @@ type Bound struct {
 func (b Bound) Lower() float64 { return b.Estimate - b.Noise - b.Complexity }
 
 // Bound gives the bound on a search's policy. There is none at α = 1, where L is infinite.
-func (n NestedMC) Bound(found SearchResult, lambda, delta float64) (Bound, bool) {
+func (n Estimator) Bound(found SearchResult, lambda, delta float64) (Bound, bool) {
 	if n.shannon() {
 		return Bound{}, false
 	}
@@ -122,5 +124,5 @@ func (n NestedMC) Bound(found SearchResult, lambda, delta float64) (Bound, bool)
 		Noise:      lambda * slope * slope / (2 * float64(n.Outer)),
 		Complexity: (found.KL - math.Log(delta)) / lambda,
 	}
-	return b, usable(b.Noise, b.Complexity)
+	return b, numeric.Usable(b.Noise, b.Complexity)
 }

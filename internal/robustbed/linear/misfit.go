@@ -1,4 +1,4 @@
-package robustbed
+package linear
 
 import (
 	"cmp"
@@ -7,6 +7,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
+
+	"temper/internal/robustbed/internal/numeric"
 )
 
 const (
@@ -33,7 +35,7 @@ func NewProbe(term Term, z, precision float64) Probe {
 
 // Probes tries adding each of the next terms to the fit, simplest first. It needs
 // no replicates, and gives none where the data cannot show any other shape.
-func (f *LinearFit) Probes() []Probe {
+func (f *Fit) Probes() []Probe {
 	if f.Aliased >= 0 || f.Constant || f.Units < f.parameters()+2 {
 		return nil
 	}
@@ -61,18 +63,18 @@ func (f *LinearFit) Probes() []Probe {
 // MisfitEvidence gives the log of a mean of the probes' e-values, which is an e-value
 // too. A term weighs a third of one a degree lower, since smooth shapes are the usual ones.
 func MisfitEvidence(probes []Probe) float64 {
-	var sum logSum
+	var sum numeric.LogSum
 	total := 0.0
 	for _, probe := range probes {
 		weight := math.Pow(3, -float64(len(probe.Term)))
-		sum.add(probe.LogEvidence, weight)
+		sum.Add(probe.LogEvidence, weight)
 		total += weight
 	}
-	return sum.log() - math.Log(total)
+	return sum.Log() - math.Log(total)
 }
 
 // NextTerms lists the products and powers that the model lacks and the data has the levels for.
-func (f *LinearFit) NextTerms() []Term {
+func (f *Fit) NextTerms() []Term {
 	levels := make([]int, len(f.model.Low))
 	for i := range levels {
 		var seen []float64
@@ -136,7 +138,7 @@ func (t Term) Chebyshev(point []float64) float64 {
 // classical one and the HC3 sandwich: the first is too small where noise is uneven,
 // and the second where a rare large outcome has yet to occur. It grows with the
 // noise from day to day, in the model's terms or in the column, whichever is larger.
-func (f *LinearFit) probe(column, leverage []float64) (Probe, bool) {
+func (f *Fit) probe(column, leverage []float64) (Probe, bool) {
 	f.levelPeriods(mat.NewDense(len(column), 1, column))
 	explained := make([]float64, len(f.data))
 	for i, t := range f.tallies {

@@ -1,4 +1,4 @@
-package robustbed
+package numeric
 
 import (
 	"math"
@@ -10,21 +10,22 @@ import (
 	"gonum.org/v1/gonum/mat"
 )
 
-// root is a least squares problem Xθ ≈ y reduced to Rθ = z, with R upper
+// Root is a least squares problem Xθ ≈ y reduced to Rθ = z, with R upper
 // triangular and RᵀR = XᵀX. Working with R keeps the digits that forming XᵀX
 // loses. Each row holds R's row and then z's entry.
-type root [][]float64
+type Root [][]float64
 
-func newRoot(size int) root {
-	r := make(root, size)
+// NewRoot is a problem with no equations yet.
+func NewRoot(size int) Root {
+	r := make(Root, size)
 	for i := range r {
 		r[i] = make([]float64, size+1)
 	}
 	return r
 }
 
-// add folds in the equation scale·features·θ ≈ scale·outcome by Givens rotations.
-func (r root) add(scale float64, features []float64, outcome float64) {
+// Add folds in the equation scale·features·θ ≈ scale·outcome by Givens rotations.
+func (r Root) Add(scale float64, features []float64, outcome float64) {
 	row := append(append(make([]float64, 0, len(r)+1), features...), outcome)
 	floats.Scale(scale, row)
 	for i, upper := range r {
@@ -40,14 +41,15 @@ func (r root) add(scale float64, features []float64, outcome float64) {
 	}
 }
 
-// merge folds in all of another problem's equations.
-func (r root) merge(scale float64, other root) {
+// Merge folds in all of another problem's equations.
+func (r Root) Merge(scale float64, other Root) {
 	for _, row := range other {
-		r.add(scale, row[:len(r)], row[len(r)])
+		r.Add(scale, row[:len(r)], row[len(r)])
 	}
 }
 
-func (r root) matrix() *mat.Dense {
+// Matrix is R.
+func (r Root) Matrix() *mat.Dense {
 	m := mat.NewDense(len(r), len(r), nil)
 	for i, row := range r {
 		m.SetRow(i, row[:len(r)])
@@ -55,8 +57,8 @@ func (r root) matrix() *mat.Dense {
 	return m
 }
 
-// firstAliased gives the first column that the earlier ones explain, or -1.
-func (r root) firstAliased() int {
+// FirstAliased gives the first column that the earlier ones explain, or -1.
+func (r Root) FirstAliased() int {
 	const tolerance = 1e-7
 	for j := range r {
 		length := 0.0
@@ -70,8 +72,8 @@ func (r root) firstAliased() int {
 	return -1
 }
 
-// solve gives θ by back substitution.
-func (r root) solve() []float64 {
+// Solve gives θ by back substitution.
+func (r Root) Solve() []float64 {
 	size := len(r)
 	theta := make([]float64, size)
 	for i, row := range slices.Backward(r) {
@@ -80,23 +82,23 @@ func (r root) solve() []float64 {
 	return theta
 }
 
-// whiten gives rows·R⁻¹, the rows in coordinates where XᵀX is the identity.
-func (r root) whiten(rows mat.Matrix) *mat.Dense {
+// Whiten gives rows·R⁻¹, the rows in coordinates where XᵀX is the identity.
+func (r Root) Whiten(rows mat.Matrix) *mat.Dense {
 	white, size := mat.DenseCopyOf(rows), len(r)
-	upper := blas64.Triangular{Uplo: blas.Upper, Diag: blas.NonUnit, N: size, Stride: size, Data: r.matrix().RawMatrix().Data}
+	upper := blas64.Triangular{Uplo: blas.Upper, Diag: blas.NonUnit, N: size, Stride: size, Data: r.Matrix().RawMatrix().Data}
 	blas64.Trsm(blas.Right, blas.NoTrans, 1, upper, white.RawMatrix())
 	return white
 }
 
-// usable reports whether every entry is small enough to square and sum, which NaN is not.
-func usable(values ...float64) bool {
+// Usable reports whether every entry is small enough to square and sum, which NaN is not.
+func Usable(values ...float64) bool {
 	return !slices.ContainsFunc(values, func(x float64) bool { return !(math.Abs(x) < 1e140) })
 }
 
-// squaredSingularValues gives the eigenvalues of mᵀm, largest first, or nil if m is not usable.
-func squaredSingularValues(m *mat.Dense) []float64 {
+// SquaredSingularValues gives the eigenvalues of mᵀm, largest first, or nil if m is not usable.
+func SquaredSingularValues(m *mat.Dense) []float64 {
 	var svd mat.SVD
-	if !usable(m.RawMatrix().Data...) || !svd.Factorize(m, mat.SVDNone) {
+	if !Usable(m.RawMatrix().Data...) || !svd.Factorize(m, mat.SVDNone) {
 		return nil
 	}
 	values := svd.Values(nil)

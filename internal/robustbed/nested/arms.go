@@ -1,16 +1,18 @@
-package robustbed
+package nested
 
 import (
 	"math"
 	"math/rand/v2"
 
 	"gonum.org/v1/gonum/stat/distuv"
+
+	"temper/internal/robustbed"
 )
 
 // ArmSampler is the conversion model with whole numbers of Units on arms with
 // these Priors. Its parameters are each arm's log rate and log (1 − rate).
 type ArmSampler struct {
-	Priors []Beta
+	Priors []robustbed.Beta
 	Units  []float64
 }
 
@@ -48,7 +50,7 @@ func (a ArmSampler) LogLikelihood(parameters, data []float64) float64 {
 
 // ArmSpace is every way to share some steps among arms.
 type ArmSpace struct {
-	Priors []Beta
+	Priors []robustbed.Beta
 	// Weights is as for NewGibbs.
 	Weights []float64
 	// Units[s] is the whole number of units that an arm gets for s steps, from none to all.
@@ -65,7 +67,7 @@ func (a ArmSpace) Shape() (coordinates int, places []float64) {
 
 // Gibbs is exact, by convolution.
 func (a ArmSpace) Gibbs(scores [][]float64, lambda float64) SpacePolicy {
-	policy := NewGibbs(scores, a.Weights, lambda)
+	policy := robustbed.NewGibbs(scores, a.Weights, lambda)
 	return SpacePolicy{Draw: policy.Draw, MeanShare: policy.MeanShare, KL: policy.KL}
 }
 
@@ -80,6 +82,6 @@ func (a ArmSpace) Sampler(_ *rand.Rand, design []int) Sampler {
 
 // Best gives each arm's steps.
 func (ArmSpace) Best(scores [][]float64) []int {
-	design, _ := BestDesign(scores)
+	design, _ := robustbed.BestDesign(scores)
 	return design
 }

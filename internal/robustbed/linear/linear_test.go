@@ -1,4 +1,4 @@
-package robustbed
+package linear
 
 import (
 	"math"
@@ -12,11 +12,14 @@ import (
 	"gonum.org/v1/gonum/integrate/quad"
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
+
+	"temper/internal/robustbed"
+	"temper/internal/robustbed/internal/vectors"
 )
 
 // polynomial is a flat-prior model of one factor on [-1, 1].
-func polynomial(degree int) LinearModel {
-	return LinearModel{Basis: NewBasis(1, false, degree == 2), Low: []float64{-1}, High: []float64{1}}
+func polynomial(degree int) Model {
+	return Model{Basis: NewBasis(1, false, degree == 2), Low: []float64{-1}, High: []float64{1}}
 }
 
 func evenLevels(count int) [][]float64 {
@@ -24,13 +27,13 @@ func evenLevels(count int) [][]float64 {
 }
 
 func TestGaussianPosteriorAndInformationMatchTheVectors(t *testing.T) {
-	for _, c := range readCases[struct {
+	for _, c := range vectors.Read[struct {
 		Design, PriorCovariance, PosteriorCovariance [][]float64
 		Outcomes, PriorMean, PosteriorMean           []float64
 		NoiseSD, Alpha, Information                  float64
 	}](t, "linear") {
 		// The box differs from the data's range, so that the coding is put to work.
-		m := LinearModel{Basis: NewBasis(1, false, false), Low: []float64{2}, High: []float64{9},
+		m := Model{Basis: NewBasis(1, false, false), Low: []float64{2}, High: []float64{9},
 			PriorMean: c.PriorMean, PriorCovariance: c.PriorCovariance, NoiseSD: c.NoiseSD}
 		var tallies []PointTally
 		var points [][]float64
@@ -47,7 +50,7 @@ func TestGaussianPosteriorAndInformationMatchTheVectors(t *testing.T) {
 
 		gains := m.Fit(nil).Posterior(c.Alpha).Gains(points, slices.Repeat([]float64{1}, len(points)))
 		assert.InDelta(t, c.Information, gains.Information(c.Alpha), 1e-12)
-		assert.InDelta(t, Rho(c.Alpha, gains.Information), gains.Rho(c.Alpha), 1e-5)
+		assert.InDelta(t, robustbed.Rho(c.Alpha, gains.Information), gains.Rho(c.Alpha), 1e-5)
 	}
 }
 
@@ -110,7 +113,7 @@ func TestAShiftBetweenPeriodsDoesNotBendTheLine(t *testing.T) {
 }
 
 func TestPointPolicyMatchesTheVectors(t *testing.T) {
-	for _, c := range readCases[struct {
+	for _, c := range vectors.Read[struct {
 		Levels, Degree                         int
 		UnitsSoFarSplitEvenly, Horizon, Lambda float64
 		Split                                  []float64

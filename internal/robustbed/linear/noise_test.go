@@ -1,4 +1,4 @@
-package robustbed
+package linear
 
 import (
 	"testing"
@@ -6,7 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-var unitLine = LinearModel{Basis: NewBasis(1, false, false), Low: []float64{-1}, High: []float64{1}}
+var unitLine = Model{Basis: NewBasis(1, false, false), Low: []float64{-1}, High: []float64{1}}
 
 // dayAt is a period of one day with 100 units at x, whose outcomes have a variance of 1.
 func dayAt(day int, x, mean float64) PointTally {

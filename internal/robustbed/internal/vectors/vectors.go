@@ -1,4 +1,5 @@
-package robustbed
+// Package vectors gives tests their reference values.
+package vectors
 
 import (
 	"os"
@@ -9,8 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// readCases reads expected values that were worked out by brute force and 40-digit arithmetic.
-func readCases[Case any](t *testing.T, name string) []Case {
+// Read reads expected values that were worked out by brute force and 40-digit arithmetic.
+func Read[Case any](t *testing.T, name string) []Case {
 	t.Helper()
 	text, err := os.ReadFile(filepath.Join("testdata", name+".json"))
 	require.NoError(t, err)

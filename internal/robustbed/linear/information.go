@@ -1,10 +1,12 @@
-package robustbed
+package linear
 
 import (
 	"math"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
+
+	"temper/internal/robustbed/internal/numeric"
 )
 
 // Gains holds the eigenvalues of HSHᵀ/σ² for a design H and a belief with
@@ -12,12 +14,12 @@ import (
 type Gains []float64
 
 // Gains gives the gains of spending units[j] more units at each point. It is nil where they overflow.
-func (p *LinearPosterior) Gains(points [][]float64, units []float64) Gains {
-	design, features := newRoot(len(p.root)), p.fit.featuresOf(points)
+func (p *Posterior) Gains(points [][]float64, units []float64) Gains {
+	design, features := numeric.NewRoot(len(p.root)), p.fit.featuresOf(points)
 	for j, count := range units {
-		design.add(math.Sqrt(count)/p.NoiseSD, features.RawRowView(j), 0)
+		design.Add(math.Sqrt(count)/p.NoiseSD, features.RawRowView(j), 0)
 	}
-	return squaredSingularValues(p.root.whiten(design.matrix()))
+	return numeric.SquaredSingularValues(p.root.Whiten(design.Matrix()))
 }
 
 // Information gives Sibson's α-information, ½ log det(Id + αHSHᵀ/σ²).
@@ -45,18 +47,18 @@ func FlatRho(terms int, alpha float64) float64 {
 
 // RealizedInformation gives the Rényi divergence of order α from this posterior,
 // which should be the nominal one, to the prior. A flat prior has none.
-func (p *LinearPosterior) RealizedInformation(alpha float64) (float64, bool) {
+func (p *Posterior) RealizedInformation(alpha float64) (float64, bool) {
 	if p.fit.model.PriorMean == nil {
 		return 0, false
 	}
 	// Where the prior is N(0, Id), the posterior's principal axes are independent.
-	prior := p.fit.prior.matrix()
-	shift := mat.NewVecDense(len(p.mean), floats.SubTo(make([]float64, len(p.mean)), p.mean, p.fit.prior.solve()))
+	prior := p.fit.prior.Matrix()
+	shift := mat.NewVecDense(len(p.mean), floats.SubTo(make([]float64, len(p.mean)), p.mean, p.fit.prior.Solve()))
 	var whiteShift mat.VecDense
 	whiteShift.MulVec(prior, shift)
-	spread := p.root.whiten(prior)
+	spread := p.root.Whiten(prior)
 	var svd mat.SVD
-	if !usable(spread.RawMatrix().Data...) || !svd.Factorize(spread, mat.SVDThinU) {
+	if !numeric.Usable(spread.RawMatrix().Data...) || !svd.Factorize(spread, mat.SVDThinU) {
 		return 0, false
 	}
 	var axes mat.Dense
@@ -71,5 +73,5 @@ func (p *LinearPosterior) RealizedInformation(alpha float64) (float64, bool) {
 			divergence += math.Log1p((1-alpha)*narrowing) / (2 * (1 - alpha))
 		}
 	}
-	return max(divergence, 0), usable(divergence)
+	return max(divergence, 0), numeric.Usable(divergence)
 }

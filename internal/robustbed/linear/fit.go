@@ -1,4 +1,4 @@
-package robustbed
+package linear
 
 import (
 	"math"
@@ -8,10 +8,12 @@ import (
 	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
+
+	"temper/internal/robustbed/internal/numeric"
 )
 
-// LinearModel is outcome = φ(point)ᵀθ + Gaussian noise, in the user's units.
-type LinearModel struct {
+// Model is outcome = φ(point)ᵀθ + Gaussian noise, in the user's units.
+type Model struct {
 	Basis Basis
 	// Low and High are the corners of the box in which points may be chosen.
 	Low, High []float64
@@ -34,9 +36,9 @@ type PointTally struct {
 	Days []DayTally
 }
 
-// LinearFit is the least squares fit of a model with an effect for each period.
+// Fit is the least squares fit of a model with an effect for each period.
 // The effects average zero over the units, so with one period it is the plain fit.
-type LinearFit struct {
+type Fit struct {
 	Units   float64
 	Periods int
 	// Pooled says that the periods' effects were left out, because the terms cannot be told from them.
@@ -50,7 +52,7 @@ type LinearFit struct {
 	// Noise says how far the terms' effects move from day to day.
 	Noise Noise
 
-	model   LinearModel
+	model   Model
 	tallies []PointTally
 	coding  coding
 	// period numbers each tally's period from 0, and periodUnits counts their units.
@@ -59,7 +61,7 @@ type LinearFit struct {
 	// features and outcomes have a row for each tally, with the periods' effects taken out.
 	features    *mat.Dense
 	outcomes    []float64
-	data, prior root
+	data, prior numeric.Root
 	// rounding is the size of noise that cannot be told from arithmetic error.
 	rounding float64
 	// whitened (features·R⁻¹), residuals, squaredError and daily are set when no term is aliased.
@@ -70,8 +72,8 @@ type LinearFit struct {
 }
 
 // Fit fits the model to tallies, of which there may be none.
-func (m LinearModel) Fit(tallies []PointTally) *LinearFit {
-	f := &LinearFit{model: m, tallies: tallies, data: newRoot(len(m.Basis))}
+func (m Model) Fit(tallies []PointTally) *Fit {
+	f := &Fit{model: m, tallies: tallies, data: numeric.NewRoot(len(m.Basis))}
 	f.chooseCoding()
 	f.prior = m.priorRoot(f.coding)
 	if len(tallies) == 0 {
@@ -84,8 +86,8 @@ func (m LinearModel) Fit(tallies []PointTally) *LinearFit {
 		f.Pooled = f.Aliased < 0
 	}
 	if f.Aliased < 0 {
-		f.whitened = f.data.whiten(f.features)
-		f.residuals = f.residualsOf(f.data.solve())
+		f.whitened = f.data.Whiten(f.features)
+		f.residuals = f.residualsOf(f.data.Solve())
 		for i, t := range tallies {
 			f.squaredError += t.Spread + t.Units*f.residuals[i]*f.residuals[i]
 		}
@@ -96,7 +98,7 @@ func (m LinearModel) Fit(tallies []PointTally) *LinearFit {
 }
 
 // chooseCoding codes each factor by the range of its data, which may be far from the box.
-func (f *LinearFit) chooseCoding() {
+func (f *Fit) chooseCoding() {
 	low, high := slices.Clone(f.model.Low), slices.Clone(f.model.High)
 	for i := range low {
 		least, most := math.Inf(1), math.Inf(-1)
@@ -114,9 +116,9 @@ func (f *LinearFit) chooseCoding() {
 }
 
 // priorRoot writes the prior as the equations L⁻¹θ ≈ L⁻¹m, where LLᵀ is its covariance.
-func (m LinearModel) priorRoot(c coding) root {
+func (m Model) priorRoot(c coding) numeric.Root {
 	size := len(m.Basis)
-	prior := newRoot(size)
+	prior := numeric.NewRoot(size)
 	var cholesky mat.Cholesky
 	if m.PriorMean == nil || !cholesky.Factorize(mat.NewSymDense(size, slices.Concat(m.PriorCovariance...))) {
 		return prior
@@ -128,12 +130,12 @@ func (m LinearModel) priorRoot(c coding) root {
 	blas64.Trsm(blas.Left, blas.Trans, 1, upper.RawTriangular(), equations.RawMatrix())
 	for i := range size {
 		row := equations.RawRowView(i)
-		prior.add(1, row[:size], row[size])
+		prior.Add(1, row[:size], row[size])
 	}
 	return prior
 }
 
-func (f *LinearFit) measureOutcomes() {
+func (f *Fit) measureOutcomes() {
 	least, most, spread := math.Inf(1), math.Inf(-1), 0.0
 	for _, t := range f.tallies {
 		f.Units += t.Units
@@ -144,7 +146,7 @@ func (f *LinearFit) measureOutcomes() {
 }
 
 // reduce takes the periods' effects out of the tallies, and folds them into the data's root.
-func (f *LinearFit) reduce(periodOf func(PointTally) int) {
+func (f *Fit) reduce(periodOf func(PointTally) int) {
 	size, numbers := len(f.model.Basis), map[int]int{}
 	f.period, f.periodUnits = make([]int, len(f.tallies)), nil
 	f.features, f.outcomes = mat.NewDense(len(f.tallies), size, nil), make([]float64, len(f.tallies))
@@ -161,15 +163,15 @@ func (f *LinearFit) reduce(periodOf func(PointTally) int) {
 	f.levelPeriods(f.features)
 	f.levelPeriods(mat.NewDense(len(f.outcomes), 1, f.outcomes))
 
-	f.data = newRoot(size)
+	f.data = numeric.NewRoot(size)
 	for i, t := range f.tallies {
-		f.data.add(math.Sqrt(t.Units), f.features.RawRowView(i), f.outcomes[i])
+		f.data.Add(math.Sqrt(t.Units), f.features.RawRowView(i), f.outcomes[i])
 	}
-	f.Aliased = f.data.firstAliased()
+	f.Aliased = f.data.FirstAliased()
 }
 
 // levelPeriods shifts each period's rows so that their mean is the mean of all.
-func (f *LinearFit) levelPeriods(rows *mat.Dense) {
+func (f *Fit) levelPeriods(rows *mat.Dense) {
 	if f.Periods == 1 {
 		return
 	}
@@ -185,7 +187,7 @@ func (f *LinearFit) levelPeriods(rows *mat.Dense) {
 	}
 }
 
-func (f *LinearFit) residualsOf(theta []float64) []float64 {
+func (f *Fit) residualsOf(theta []float64) []float64 {
 	residuals := make([]float64, len(f.tallies))
 	for i := range residuals {
 		residuals[i] = f.outcomes[i] - floats.Dot(f.features.RawRowView(i), theta)
@@ -194,10 +196,10 @@ func (f *LinearFit) residualsOf(theta []float64) []float64 {
 }
 
 // parameters counts the terms and the periods' effects.
-func (f *LinearFit) parameters() float64 { return float64(len(f.model.Basis) + f.Periods - 1) }
+func (f *Fit) parameters() float64 { return float64(len(f.model.Basis) + f.Periods - 1) }
 
 // ResidualSD gives s = √(SSE/(n − p)), if there are more units than parameters.
-func (f *LinearFit) ResidualSD() (float64, bool) {
+func (f *Fit) ResidualSD() (float64, bool) {
 	if f.Aliased >= 0 || f.Units <= f.parameters() {
 		return 0, false
 	}
@@ -210,7 +212,7 @@ func (f *LinearFit) ResidualSD() (float64, bool) {
 //
 // the assumed variance over the sandwich estimate's in the direction where their
 // ratio is smallest. A known noise sd stands in for s. It needs residuals.
-func (f *LinearFit) Alpha() (float64, bool) {
+func (f *Fit) Alpha() (float64, bool) {
 	sd, ok := f.ResidualSD()
 	if !ok || f.Constant {
 		return 0, false
@@ -227,7 +229,7 @@ func (f *LinearFit) Alpha() (float64, bool) {
 	}
 	var sandwich mat.Dense
 	sandwich.Mul(scaled.T(), scaled)
-	squares := squaredSingularValues(&sandwich)
+	squares := numeric.SquaredSingularValues(&sandwich)
 	if squares == nil {
 		return 0, false
 	}
@@ -235,14 +237,14 @@ func (f *LinearFit) Alpha() (float64, bool) {
 }
 
 // Basis lists the model's terms.
-func (f *LinearFit) Basis() Basis { return f.model.Basis }
+func (f *Fit) Basis() Basis { return f.model.Basis }
 
 // Code maps a point to the units of the fit, in which the data lie within [-1, 1].
-func (f *LinearFit) Code(point []float64) []float64 { return f.coding.code(point) }
+func (f *Fit) Code(point []float64) []float64 { return f.coding.code(point) }
 
 // PriorEquations gives the prior of the coded coefficients θ as rows (r, z), each of which says that r·θ − z
 // is a standard normal. It is nil for a flat prior.
-func (f *LinearFit) PriorEquations() [][]float64 {
+func (f *Fit) PriorEquations() [][]float64 {
 	if f.model.PriorMean == nil {
 		return nil
 	}
@@ -250,7 +252,7 @@ func (f *LinearFit) PriorEquations() [][]float64 {
 }
 
 // featuresOf gives a row of coded features for each point.
-func (f *LinearFit) featuresOf(points [][]float64) *mat.Dense {
+func (f *Fit) featuresOf(points [][]float64) *mat.Dense {
 	rows := mat.NewDense(len(points), len(f.model.Basis), nil)
 	for i, point := range points {
 		rows.SetRow(i, f.model.Basis.Features(f.coding.code(point)))

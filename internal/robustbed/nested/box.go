@@ -1,4 +1,4 @@
-package robustbed
+package nested
 
 import (
 	"math"
@@ -8,6 +8,9 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat/distuv"
+
+	"temper/internal/robustbed"
+	"temper/internal/robustbed/linear"
 )
 
 // linearSampler is the linear model under one design. Its parameters are the
@@ -15,9 +18,9 @@ import (
 // point's mean outcome, less the expected one, in units of that mean's noise.
 type linearSampler struct{ loadings *mat.Dense }
 
-// Sampler gives the model with this belief, which must be Gaussian, as its prior and units[j] units at each point.
-func (p *LinearPosterior) Sampler(points [][]float64, units []float64) Sampler {
-	loadings := p.Predict(points).loadings
+// LinearSampler gives the model with a belief, which must be Gaussian, as its prior and units[j] units at each point.
+func LinearSampler(p *linear.Posterior, points [][]float64, units []float64) Sampler {
+	loadings := p.Predict(points).Loadings
 	for j, count := range units {
 		floats.Scale(math.Sqrt(count)/p.NoiseSD, loadings.RawRowView(j))
 	}
@@ -56,10 +59,10 @@ type logisticSampler struct {
 	logits, units []float64
 }
 
-// LogisticSampler is Sampler for a belief about logits, and whole numbers of units.
-func (p *LinearPosterior) LogisticSampler(points [][]float64, units []float64) Sampler {
+// LogisticSampler is LinearSampler for a belief about logits, and whole numbers of units.
+func LogisticSampler(p *linear.Posterior, points [][]float64, units []float64) Sampler {
 	logits := p.Predict(points)
-	return logisticSampler{linearSampler{logits.loadings}, logits.Means, units}
+	return logisticSampler{linearSampler{logits.Loadings}, logits.Means, units}
 }
 
 func (l logisticSampler) logit(parameters []float64, point int) float64 {
@@ -68,7 +71,7 @@ func (l logisticSampler) logit(parameters []float64, point int) float64 {
 
 func (l logisticSampler) DrawData(rng *rand.Rand, parameters, data []float64) {
 	for j, units := range l.units {
-		rate, _ := Logistic(l.logit(parameters, j))
+		rate, _ := robustbed.Logistic(l.logit(parameters, j))
 		// gonum's draw needs a rate strictly between 0 and 1.
 		data[j] = distuv.Binomial{N: units, P: min(max(rate, 1e-15), 1-1e-15), Src: rng}.Rand()
 	}
@@ -91,7 +94,7 @@ const boxCells = 128
 // point's factors, then the second's, and so on.
 type BoxSpace struct {
 	// Belief must be Gaussian.
-	Belief *LinearPosterior
+	Belief *linear.Posterior
 	Units  []float64
 	// Logistic says that the belief is about the logit of a rate.
 	Logistic bool
@@ -103,12 +106,12 @@ func cellEdge(cell float64) float64 { return (1 - math.Cos(math.Pi*cell/boxCells
 
 // Shape gives the middles of the cells.
 func (b BoxSpace) Shape() (coordinates int, places []float64) {
-	return len(b.Units) * len(b.Belief.fit.model.Low), floats.Span(make([]float64, boxCells), 0.5/boxCells, 1-0.5/boxCells)
+	return len(b.Units) * len(b.Belief.Model().Low), floats.Span(make([]float64, boxCells), 0.5/boxCells, 1-0.5/boxCells)
 }
 
 // value turns a part of a coordinate's range into the user's units.
 func (b BoxSpace) value(coordinate int, part float64) float64 {
-	m := b.Belief.fit.model
+	m := b.Belief.Model()
 	factor := coordinate % len(m.Low)
 	return (1-part)*m.Low[factor] + part*m.High[factor]
 }
@@ -155,15 +158,15 @@ func (b BoxSpace) Points(rng *rand.Rand, design []int) [][]float64 {
 			values[c] = b.value(c, cellEdge(float64(cell)+0.5))
 		}
 	}
-	return slices.Collect(slices.Chunk(values, len(b.Belief.fit.model.Low)))
+	return slices.Collect(slices.Chunk(values, len(b.Belief.Model().Low)))
 }
 
 // Sampler takes each coordinate's cell.
 func (b BoxSpace) Sampler(rng *rand.Rand, design []int) Sampler {
 	if b.Logistic {
-		return b.Belief.LogisticSampler(b.Points(rng, design), b.Units)
+		return LogisticSampler(b.Belief, b.Points(rng, design), b.Units)
 	}
-	return b.Belief.Sampler(b.Points(rng, design), b.Units)
+	return LinearSampler(b.Belief, b.Points(rng, design), b.Units)
 }
 
 // Best gives each coordinate's best cell.

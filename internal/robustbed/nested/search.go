@@ -1,4 +1,4 @@
-package robustbed
+package nested
 
 import (
 	"context"
@@ -8,6 +8,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
+
+	"temper/internal/robustbed/internal/numeric"
 )
 
 // Space is a set of designs, each of which makes one choice in every coordinate.
@@ -48,7 +50,7 @@ const SearchRounds = 18
 // at least SearchRounds + 2. Each round draws designs from the policy, estimates them
 // afresh, and updates a score for each choice. The policy starts as π₀ and sharpens
 // to λ as the scores firm up, so that a design is not dropped on early bad luck.
-func (n NestedMC) Search(ctx context.Context, rng *rand.Rand, space Space, lambda float64, estimates int) (SearchResult, error) {
+func (n Estimator) Search(ctx context.Context, rng *rand.Rand, space Space, lambda float64, estimates int) (SearchResult, error) {
 	batch := estimates / (SearchRounds + 2)
 	var result SearchResult
 	try := func(draw func(*rand.Rand) []int) ([][]int, []float64, error) {
@@ -96,7 +98,7 @@ type scoreFit struct {
 	// waves[choice] holds the cosines at the choice's place.
 	waves [][]float64
 	// fits holds a least squares problem for each coordinate, over all rounds so far.
-	fits         []root
+	fits         []numeric.Root
 	coefficients [][]float64
 }
 
@@ -111,7 +113,7 @@ func newScoreFit(coordinates int, places []float64) *scoreFit {
 	}
 	for range coordinates {
 		// A weak pull toward zero, stronger on faster waves, keeps untried choices from wild scores.
-		fit := newRoot(scoreWaves)
+		fit := numeric.NewRoot(scoreWaves)
 		for w := range fit {
 			fit[w][w] = float64((w+1)*(w+1)) / 4
 		}
@@ -141,9 +143,9 @@ func (f *scoreFit) update(designs [][]int, values []float64) {
 		}
 		centred := make([]float64, scoreWaves)
 		for i, design := range designs {
-			fit.add(1, floats.SubTo(centred, f.waves[design[c]], meanWaves), residuals[i]-meanResidual)
+			fit.Add(1, floats.SubTo(centred, f.waves[design[c]], meanWaves), residuals[i]-meanResidual)
 		}
-		f.coefficients[c] = fit.solve()
+		f.coefficients[c] = fit.Solve()
 		shift(c, -1)
 	}
 }

@@ -1,4 +1,4 @@
-package robustbed
+package linear
 
 import (
 	"cmp"
@@ -6,7 +6,30 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat/distuv"
+
+	"temper/internal/robustbed"
 )
+
+// Noise says how far the differences between points move from day to day.
+type Noise struct {
+	// Dispersion is their variance over what chance alone explains, so 1 on clean traffic.
+	Dispersion float64
+	// Freedom is the degrees of freedom behind Dispersion, and 0 while nothing is known.
+	Freedom float64
+	Days    int
+}
+
+// Alpha is the power that widens the posterior enough for this noise. It starts
+// sceptical, as if two degrees of freedom had shown twice the variance.
+func (n Noise) Alpha() float64 {
+	if n.Freedom == 0 {
+		return 0.5
+	}
+	const priorFreedom, priorDispersion = 2, 2
+	freedom := priorFreedom + n.Freedom
+	dispersion := (priorFreedom*priorDispersion + n.Freedom*n.Dispersion) / freedom
+	return max(1/(1+max(dispersion-1, 0)*robustbed.StudentWidening(freedom)), robustbed.MinAlpha)
+}
 
 // DayTally is the part of a PointTally that falls on one day.
 type DayTally struct {
@@ -29,7 +52,7 @@ type dailyResiduals struct {
 	days   int
 }
 
-func (f *LinearFit) residualsByDay() dailyResiduals {
+func (f *Fit) residualsByDay() dailyResiduals {
 	count := 0
 	for _, t := range f.tallies {
 		count += len(t.Days)
@@ -135,7 +158,7 @@ func (r dailyResiduals) swingOf(column []float64) swing {
 // measureNoise averages the swings of the terms other than the intercept. An
 // average would dilute noise that only tilts one slope, so the term that swings
 // most stands alone once it exceeds the others by more than chance.
-func (f *LinearFit) measureNoise() Noise {
+func (f *Fit) measureNoise() Noise {
 	var swings []swing
 	column := make([]float64, len(f.tallies))
 	for term := 1; term < len(f.model.Basis) && f.daily.days > 1; term++ {
