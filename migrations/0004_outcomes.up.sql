@@ -231,7 +231,10 @@ ALTER TABLE events
     ADD clock_offset bigint NOT NULL DEFAULT 0,
     ADD currency text NOT NULL DEFAULT '',
     -- A JSON object, or empty for none.
-    ADD properties text NOT NULL DEFAULT '';
+    ADD properties text NOT NULL DEFAULT '',
+    ADD imported boolean NOT NULL DEFAULT false;
+-- Undoing a file reads only its own events, and those that are sent live need no entry here.
+CREATE INDEX imported_events ON events (batch) WHERE imported;
 
 DO $$ BEGIN IF EXISTS (SELECT FROM experiments) THEN RAISE NOTICE 'step 5 of 5: marking every unit for the worker'; END IF; END $$;
 

@@ -69,8 +69,8 @@ UPDATE identity_revision SET revision = revision + 1;
 -- name: StoreStagedEvents :many
 -- Rows with no id that are alike in all else are told apart by a number.
 WITH stored AS (
-    INSERT INTO events (unit, name, id, from_client, value, currency, properties, happened_at, batch)
-    SELECT unit, name, CASE WHEN numbered THEN id || row_number() OVER alike ELSE id END, false, value, currency, properties, at, @batch::bigint
+    INSERT INTO events (unit, name, id, from_client, value, currency, properties, happened_at, batch, imported)
+    SELECT unit, name, CASE WHEN numbered THEN id || row_number() OVER alike ELSE id END, false, value, currency, properties, at, @batch::bigint, true
     FROM staged_events WINDOW alike AS (PARTITION BY unit, name, id ORDER BY line ROWS UNBOUNDED PRECEDING)
     ON CONFLICT DO NOTHING RETURNING unit, name),
 marked AS (
@@ -80,7 +80,7 @@ marked AS (
 SELECT name, count(*) AS events FROM stored GROUP BY name;
 
 -- name: DeleteEventsOfBatch :many
-WITH deleted AS (DELETE FROM events WHERE events.batch = @batch::bigint RETURNING unit, name),
+WITH deleted AS (DELETE FROM events WHERE events.batch = @batch::bigint AND imported RETURNING unit, name),
 marked AS (
     INSERT INTO marks (shard, recount, size, units)
     SELECT shard_of(unit), @recount::int, count(*), array_agg(unit)

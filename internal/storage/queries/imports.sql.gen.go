@@ -112,7 +112,7 @@ type CopyImportedAssignmentsParams struct {
 }
 
 const DeleteEventsOfBatch = `-- name: DeleteEventsOfBatch :many
-WITH deleted AS (DELETE FROM events WHERE events.batch = $1::bigint RETURNING unit, name),
+WITH deleted AS (DELETE FROM events WHERE events.batch = $1::bigint AND imported RETURNING unit, name),
 marked AS (
     INSERT INTO marks (shard, recount, size, units)
     SELECT shard_of(unit), $2::int, count(*), array_agg(unit)
@@ -394,8 +394,8 @@ func (q *Queries) StagedRows(ctx context.Context) ([]Staged, error) {
 
 const StoreStagedEvents = `-- name: StoreStagedEvents :many
 WITH stored AS (
-    INSERT INTO events (unit, name, id, from_client, value, currency, properties, happened_at, batch)
-    SELECT unit, name, CASE WHEN numbered THEN id || row_number() OVER alike ELSE id END, false, value, currency, properties, at, $1::bigint
+    INSERT INTO events (unit, name, id, from_client, value, currency, properties, happened_at, batch, imported)
+    SELECT unit, name, CASE WHEN numbered THEN id || row_number() OVER alike ELSE id END, false, value, currency, properties, at, $1::bigint, true
     FROM staged_events WINDOW alike AS (PARTITION BY unit, name, id ORDER BY line ROWS UNBOUNDED PRECEDING)
     ON CONFLICT DO NOTHING RETURNING unit, name),
 marked AS (

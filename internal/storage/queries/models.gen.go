@@ -71,6 +71,7 @@ type Event struct {
 	ClockOffset int64
 	Currency    string
 	Properties  string
+	Imported    bool
 }
 
 type EventName struct {

@@ -138,10 +138,10 @@ func (q *Queries) DeleteOutcomes(ctx context.Context, units []string, experiment
 }
 
 const EventsOf = `-- name: EventsOf :many
-SELECT happened_at, batch, value, from_client, unit, id, name, clock_offset, currency, properties FROM (
-    SELECT happened_at, batch, value, from_client, unit, id, name, clock_offset, currency, properties FROM events WHERE events.unit = ANY ($1::text[]) AND events.name = ANY ($2::text[])
+SELECT happened_at, batch, value, from_client, unit, id, name, clock_offset, currency, properties, imported FROM (
+    SELECT happened_at, batch, value, from_client, unit, id, name, clock_offset, currency, properties, imported FROM events WHERE events.unit = ANY ($1::text[]) AND events.name = ANY ($2::text[])
     UNION ALL
-    SELECT happened_at, batch, value, from_client, unit, id, name, clock_offset, currency, properties FROM events WHERE events.unit = ANY ($1::text[]) AND events.name BETWEEN $3::text AND $4::text) both_kinds
+    SELECT happened_at, batch, value, from_client, unit, id, name, clock_offset, currency, properties, imported FROM events WHERE events.unit = ANY ($1::text[]) AND events.name BETWEEN $3::text AND $4::text) both_kinds
 LIMIT $5::bigint
 `
 
@@ -180,6 +180,7 @@ func (q *Queries) EventsOf(ctx context.Context, arg EventsOfParams) ([]Event, er
 			&i.ClockOffset,
 			&i.Currency,
 			&i.Properties,
+			&i.Imported,
 		); err != nil {
 			return nil, err
 		}
@@ -277,7 +278,7 @@ func (q *Queries) MarkedUnits(ctx context.Context) ([]string, error) {
 }
 
 const NamedEventsOf = `-- name: NamedEventsOf :many
-SELECT happened_at, batch, value, from_client, unit, id, name, clock_offset, currency, properties FROM events WHERE unit = ANY ($1::text[]) AND name = ANY ($2::text[]) LIMIT $3::bigint
+SELECT happened_at, batch, value, from_client, unit, id, name, clock_offset, currency, properties, imported FROM events WHERE unit = ANY ($1::text[]) AND name = ANY ($2::text[]) LIMIT $3::bigint
 `
 
 func (q *Queries) NamedEventsOf(ctx context.Context, ids []string, names []string, most int64) ([]Event, error) {
@@ -300,6 +301,7 @@ func (q *Queries) NamedEventsOf(ctx context.Context, ids []string, names []strin
 			&i.ClockOffset,
 			&i.Currency,
 			&i.Properties,
+			&i.Imported,
 		); err != nil {
 			return nil, err
 		}

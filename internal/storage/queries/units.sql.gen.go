@@ -177,7 +177,7 @@ func (q *Queries) KeysOfExperiments(ctx context.Context, ids []int32) ([]KeysOfE
 }
 
 const LatestEventsOf = `-- name: LatestEventsOf :many
-SELECT happened_at, batch, value, from_client, unit, id, name, clock_offset, currency, properties FROM events WHERE unit = ANY ($1::text[])
+SELECT happened_at, batch, value, from_client, unit, id, name, clock_offset, currency, properties, imported FROM events WHERE unit = ANY ($1::text[])
     AND (happened_at, id, name, unit, from_client) < ($2::timestamptz, $3::text, $4::text, $5::text, $6::boolean)
 ORDER BY happened_at DESC, id DESC, name DESC, unit DESC, from_client DESC LIMIT $7::bigint
 `
@@ -220,6 +220,7 @@ func (q *Queries) LatestEventsOf(ctx context.Context, arg LatestEventsOfParams) 
 			&i.ClockOffset,
 			&i.Currency,
 			&i.Properties,
+			&i.Imported,
 		); err != nil {
 			return nil, err
 		}
