@@ -29,6 +29,10 @@ func (c *importCmd) describeDraft(o *service.ImportOptions) error {
 		guess := service.Propose(survey)
 		o.Unit, o.Arm, o.Outcome, o.Time, o.Units, o.Metrics, draft = guess.Unit, guess.Arm, guess.Outcome, guess.Time, guess.Units, guess.Metrics, guess.New
 		fmt.Printf("Guessed the columns:%s\n", asFlags(*o, draft.Segments))
+		draft.Covariates = c.Covariates
+		if unused := service.UnusedIn(survey, guess); len(unused) > 0 {
+			fmt.Printf("Columns not used: %q. To use one, name the columns with flags.\n", unused)
+		}
 	}
 	draft.Segments = append(draft.Segments, experiment.SplitNames(c.Attributes)...)
 	draft.Arms, draft.Amounts, draft.Covariates, o.New = service.ArmsIn(survey, cmp.Or(o.Arm, "arm"), c.Control), service.AmountsIn(survey, *o), c.Covariates, draft

@@ -72,11 +72,21 @@ func rank(patterns []*regexp.Regexp, name string) int {
 	return len(patterns)
 }
 
+func anyMatches(patterns []*regexp.Regexp, name string) bool {
+	return rank(patterns, name) < len(patterns)
+}
+
 type profile = csvimport.Profile
 
 // Propose guesses what each of a file's columns is for. A person is to check it.
 func Propose(survey *csvimport.Survey) (o ImportOptions) {
 	free := slices.Clone(survey.Columns)
+	// A date or a metric with a spoilt cell must get the file refused by its line, and not be left out or pass for a segment.
+	for i, p := range free {
+		if (anyMatches(timeNames, p.Name) || anyMatches(outcomeNames, p.Name)) && !anyMatches(unitNames, p.Name) {
+			free[i] = p.Unspoilt()
+		}
+	}
 	// take claims the column that fits and has the likeliest name. With anyName, the name need not be a known one.
 	take := func(names []*regexp.Regexp, anyName bool, fits func(profile) bool) string {
 		best := -1
@@ -111,7 +121,7 @@ func Propose(survey *csvimport.Survey) (o ImportOptions) {
 	}
 	measures := func(p profile) bool { return p.Conversions || p.Numbers && (o.Units == "" || p.Whole) }
 	likely := func(p profile) bool {
-		return measures(p) && (rank(outcomeNames, p.Name) < len(outcomeNames) || (p.Conversions || o.Units != "") && place(p.Name) > place(o.Arm))
+		return measures(p) && (anyMatches(outcomeNames, p.Name) || (p.Conversions || o.Units != "") && place(p.Name) > place(o.Arm))
 	}
 	if o.Outcome = take(outcomeNames, true, likely); o.Outcome == "" {
 		slices.Reverse(free)
@@ -154,9 +164,20 @@ func ArmsIn(survey *csvimport.Survey, column, control string) (arms []string) {
 // AmountsIn lists the columns that hold numbers other than yes and no. In a file of counts those are conversions too.
 func AmountsIn(survey *csvimport.Survey, o ImportOptions) (amounts []string) {
 	for _, p := range survey.Columns {
-		if p.Numbers && !p.Conversions && o.Units == "" && (o.Converted == "" || !csvimport.SameName(p.Name, o.Outcome)) {
+		if p = p.Unspoilt(); p.Numbers && !p.Conversions && o.Units == "" && (o.Converted == "" || !csvimport.SameName(p.Name, o.Outcome)) {
 			amounts = append(amounts, p.Name)
 		}
 	}
 	return amounts
+}
+
+// UnusedIn lists the columns that an import into a new experiment does not read.
+func UnusedIn(survey *csvimport.Survey, o ImportOptions) (unused []string) {
+	used := slices.Concat([]string{o.Unit, o.Arm, o.Outcome, o.Time, o.Units}, slices.Collect(maps.Values(o.Metrics)), o.New.Segments, o.New.Covariates)
+	for _, p := range survey.Columns {
+		if !slices.ContainsFunc(used, func(name string) bool { return csvimport.SameName(name, p.Name) }) {
+			unused = append(unused, p.Name)
+		}
+	}
+	return unused
 }

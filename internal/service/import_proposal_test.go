@@ -22,3 +22,21 @@ func TestCountsWithOneSpoiltCellAreStillProposedAsCounts(t *testing.T) {
 		assert.Equal(t, units, service.Propose(survey).Units, file)
 	}
 }
+
+func TestASpoiltDateOrMetricKeepsItsRoleAndTheRestAreNamed(t *testing.T) {
+	survey, err := csvimport.Examine(strings.NewReader(`variant,date,bought,revenue,order_channel,age
+control,2025-03-01,1,12.5,web,31
+green,#REF!,0,0,app,44
+control,2025-03-02,#N/A,7.25,web,#REF!
+green,2025-03-03,1,#VALUE!,1,52
+`))
+	require.NoError(t, err)
+	o := service.Propose(survey)
+	assert.Equal(t, []string{"date", "bought"}, []string{o.Time, o.Outcome})
+	assert.Equal(t, map[string]string{"revenue": "revenue"}, o.Metrics)
+	assert.Contains(t, o.New.Amounts, "revenue")
+	assert.NotContains(t, o.New.Amounts, "bought")
+	assert.Contains(t, o.New.Segments, "order_channel")
+	o.New.Segments = nil
+	assert.Equal(t, []string{"order_channel", "age"}, service.UnusedIn(survey, o))
+}

@@ -168,9 +168,15 @@ func TestASuiteTabulatesItsCellsAndNamesWhatItMissed(t *testing.T) {
 	assert.NotContains(t, missed, "Upworthy headline tests: regret of earn over equal, one day")
 }
 
+func TestAnUpworthyFileMayComeFromASpreadsheet(t *testing.T) {
+	worlds, err := ReadUpworthy(strings.NewReader("\ufeffHeadlines\r\n\r\nClicks;Test;Impressions;Note\r\n30;a;3.000;\r\n45;a;1.125;new\r\n"))
+	require.NoError(t, err)
+	assert.Equal(t, []World{{Rates: []float64{0.01, 0.04}, Units: 4125, Days: 1, Recomputes: 32}}, worlds)
+}
+
 func TestABadUpworthyFileIsRefused(t *testing.T) {
 	for text, want := range map[string]string{
-		"headline,views\n":                       "needs the header",
+		"headline,views\n":                       `lacks "test"`,
 		"test,impressions,clicks\na,5,1\na,5,6":  "line 3",
 		"test,impressions,clicks\nlonely,50,1\n": "test lonely: rates",
 	} {

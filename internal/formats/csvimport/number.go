@@ -38,6 +38,16 @@ func readNumber(cell source) (number readings[float64], currency rune, err error
 	return number, 0, cell.errorf("is not a number: write a finite one such as 1234.5, with no words or unit")
 }
 
+// wholeIn gives the styles in which a number is whole, and 0 or more.
+func wholeIn(number readings[float64]) (whole styles) {
+	for s := range maxStyles {
+		if number.valid.has(s) && number.values[s] == math.Abs(math.Trunc(number.values[s])) {
+			whole |= s.set()
+		}
+	}
+	return whole
+}
+
 // unwrap takes off a sign or an accountant's brackets, and a currency symbol, in either order.
 func unwrap(text string) (digits string, sign float64, currency rune) {
 	for text != "" {

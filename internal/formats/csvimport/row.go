@@ -155,5 +155,18 @@ func (r *Reader) readNumber(cell source, c column) (readings[float64], error) {
 		}
 		r.currency[c.index] = currency
 	}
+	if whole := wholeIn(number); whole != 0 && r.mustBeWhole(cell, c) {
+		number.valid = whole
+	}
 	return number, r.decimals.observe(number.valid, cell)
+}
+
+// mustBeWhole says whether a cell counts units, so that 47,935 can only be thousands. Some tools give conversions
+// in fractions, so those are left in doubt where their mark is the one that such a file has for decimals.
+func (r *Reader) mustBeWhole(cell source, c column) bool {
+	if !r.layout.count.given() {
+		return false
+	}
+	conversions := c == r.layout.outcome || slices.Contains(r.layout.metrics, c)
+	return c == r.layout.count || conversions && strings.Contains(cell.text, ".") != r.layout.commaSeparated
 }

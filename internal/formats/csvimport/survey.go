@@ -3,7 +3,6 @@ package csvimport
 import (
 	"errors"
 	"io"
-	"math"
 	"slices"
 	"strings"
 )
@@ -36,6 +35,32 @@ type Profile struct {
 	seen map[string]bool
 }
 
+func newProfile(name string) Profile {
+	return Profile{Name: name, Conversions: true, Whole: true, Numbers: true, Times: true, seen: map[string]bool{}}
+}
+
+// Unspoilt describes a column of text as it would be without one or two odd values, such as #REF!,
+// if more of its values than that are outcomes or times.
+func (p Profile) Unspoilt() Profile {
+	const mostOdd = 2
+	if p.Conversions || p.Numbers || p.Times {
+		return p
+	}
+	sound, odd := newProfile(p.Name), 0
+	for _, value := range p.Values {
+		own := newProfile(p.Name)
+		if own.observe(value); !own.Conversions && !own.Numbers && !own.Times {
+			odd++
+		} else if !IsMissing(value) {
+			sound.observe(value)
+		}
+	}
+	if odd <= mostOdd && odd < len(sound.Values) {
+		p.Conversions, p.Whole, p.Numbers, p.Times = sound.Conversions, sound.Whole, sound.Numbers, sound.Times
+	}
+	return p
+}
+
 // SameName says whether two names mean the same column.
 func SameName(a, b string) bool { return fold(trim(a)) == fold(trim(b)) }
 
@@ -48,7 +73,7 @@ func Examine(file io.Reader) (*Survey, error) {
 	}
 	s, l := new(Survey), layout{headerCells: len(names), namedCells: width(names)}
 	for _, name := range names[:min(l.namedCells, surveyedColumns)] {
-		s.Columns = append(s.Columns, Profile{Name: excerpt(name), Conversions: true, Whole: true, Numbers: true, Times: true, seen: map[string]bool{}})
+		s.Columns = append(s.Columns, newProfile(excerpt(name)))
 	}
 	for ; ; s.Rows++ {
 		cells, line, err := records.next()
@@ -96,10 +121,7 @@ func (p *Profile) observe(text string) {
 	}
 	if p.Numbers {
 		number, _, err := readNumber(cell)
-		isWhole := func(s style) bool {
-			return number.valid.has(s) && number.values[s] == math.Abs(math.Trunc(number.values[s]))
-		}
-		p.Numbers, p.Whole = err == nil, p.Whole && err == nil && (isWhole(decimalPoint) || isWhole(decimalComma))
+		p.Numbers, p.Whole = err == nil, p.Whole && err == nil && wholeIn(number) != 0
 	}
 	if p.Times {
 		_, err := readTime(cell)
