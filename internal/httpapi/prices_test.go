@@ -56,3 +56,36 @@ func TestAPriceTestWithNoControlNeverFallsBackToItsLowestPrice(t *testing.T) {
 		assert.Equal(t, "price=30", s.Assign("price", "visitor-"+state).Arm, state)
 	}
 }
+
+func TestEachSegmentsBestPriceIsByItsPayoff(t *testing.T) {
+	s := stack.New(t)
+	s.Create(`{"key": "price", "type": "logistic", "metric": "purchase", "payoff": "price - 10", "segments": ["plan"],
+		"control": {"price": 20}, "factors": [{"name": "price", "values": [10, 20, 30, 40]}]}`)
+	// The lowest price sells most in both. A unit earns 0, 2, 1.2 and 0.6 among students, and 0, 2.5, 4.4 and 6 among firms.
+	s.Import("price", "units=seen&outcome=bought&attributes=plan", `plan,price,seen,bought
+student,10,20000,8000
+student,20,20000,4000
+student,30,20000,1200
+student,40,20000,400
+firm,10,20000,5600
+firm,20,20000,5000
+firm,30,20000,4400
+firm,40,20000,4000
+`).Want(http.StatusOK)
+	plan := s.FreshReport("price").Segments[0]
+	require.True(t, plan.Differs)
+	require.Len(t, plan.Values, 2)
+	for _, segment := range plan.Values {
+		want := map[string]struct {
+			leader       string
+			payoff, lift float64
+		}{"student": {"price=20", 0.6, -0.7}, "firm": {"price=40", 6, 1.4}}[segment.Value]
+		dearest := segment.Arms[3]
+		assert.Equal(t, want.leader, *segment.Leader)
+		assert.InDelta(t, want.payoff, *dearest.Payoff.ObservedMean, 1e-9)
+		assert.InEpsilon(t, want.payoff, dearest.Payoff.Mean, 0.05)
+		assert.InDelta(t, want.lift, dearest.Lift.Estimate, 0.05)
+		assert.Less(t, dearest.Lift.Interval[0], want.lift)
+		assert.Greater(t, dearest.Lift.Interval[1], want.lift)
+	}
+}

@@ -34,7 +34,7 @@ type lineWorld struct {
 	daily bool
 }
 
-// lineShares holds shares of runs: with a winner, with a failed fit at any look from day 7, and
+// lineShares holds shares of runs: with a winner, with a failed fit at any look, and
 // in which the last look's interval for the slope holds 0. alpha is the mean at that look.
 type lineShares struct{ winner, misfit, covered, alpha float64 }
 
@@ -74,7 +74,7 @@ func (w lineWorld) watch(t *testing.T, runs int) lineShares {
 				if report.Verdict.State == analysis.Winner {
 					winner = 1
 				}
-				if report.LackOfFit.MissingTerm != nil && day >= 7 {
+				if report.LackOfFit.MissingTerm != nil {
 					misfit = 1
 				}
 			}
@@ -117,6 +117,22 @@ func TestLinearDaysLeaveRealShapesVisible(t *testing.T) {
 	assert.GreaterOrEqual(t, lineWorld{name: "peak", terms: experiment.QuadraticTerms, shape: func(x float64) float64 { return 2 * peak(x) }}.watch(t, *linearRuns).winner, 0.75)
 	assert.GreaterOrEqual(t, lineWorld{name: "missed peak", terms: experiment.LinearTerms, shape: peak}.watch(t, *linearRuns).misfit, 0.9)
 	assert.GreaterOrEqual(t, lineWorld{name: "missed wave", terms: experiment.LinearTerms, shape: wave}.watch(t, *linearRuns).misfit, 0.9)
+}
+
+func TestAShapeIsOnlyHintedAtInTheFirstDays(t *testing.T) {
+	rng, s := rand.New(rand.NewPCG(1, 1)), LinearInput(t, BoxModel(experiment.LinearTerms, 7))
+	s.Experiment.MinDuration, s.Experiment.StartedAt = nil, new(s.Now)
+	s.Policies = []allocation.Policy{{Version: 1, Split: model.EvenParts(1, 7)}}
+	w := lineWorld{shape: func(x float64) float64 { return -x * x }}
+	w.addDay(&s, rng, 0)
+	early := LinearReportOf(t, s)
+	assert.Nil(t, early.LackOfFit.OK)
+	assert.Contains(t, early.LackOfFit.Detail, "hints at")
+	assert.Empty(t, early.Failing())
+	for day := 1; day < 7; day++ {
+		w.addDay(&s, rng, day)
+	}
+	assert.NotNil(t, LinearReportOf(t, s).LackOfFit.MissingTerm)
 }
 
 func TestTheReasonForALinearAlphaNamesTheDays(t *testing.T) {

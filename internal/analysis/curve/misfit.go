@@ -34,6 +34,12 @@ func (f *fit) checkShape() model.LackOfFit {
 		return check
 	}
 
+	// Within a few days, one point's run of luck looks like a shape.
+	if f.Span().Left > 0 {
+		return model.LackOfFit{Detail: prose.Sprintf("The data hints at %s, which the %s terms lack, but until min_duration has passed that may be the luck of a few days.",
+			f.Experiment.TermName(strongest.Term), f.Experiment.Terms)}
+	}
+
 	// Where the data calls for several terms, name the largest of the simplest.
 	enough := min(math.Log(misfitEvidence*float64(len(probes))), strongest.LogEvidence)
 	probes = slices.DeleteFunc(probes, func(p linear.Probe) bool { return p.LogEvidence < enough })

@@ -66,7 +66,7 @@ func (f *fit) payoffOf(point []float64, rate *model.Posterior, observed *float64
 	if f.settings.Payoff == "" || rate == nil || math.IsNaN(each) {
 		return nil
 	}
-	return &model.Payoff{PerConversion: each, ObservedMean: times(each, observed), Mean: each * rate.Mean, Interval: *timesInterval(each, (*[2]float64)(&rate.Interval))}
+	return model.PayoffOf(each, rate, observed)
 }
 
 func times(factor float64, x *float64) *float64 {

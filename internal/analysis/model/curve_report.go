@@ -118,3 +118,13 @@ type LackOfFit struct {
 	MissingTerm *string `json:"missing_term"`
 	Detail      string  `json:"detail"`
 }
+
+// PayoffOf gives what a rate earns where a conversion is worth each. observed may be nil.
+func PayoffOf(each float64, rate *Posterior, observed *float64) *Payoff {
+	low, high := each*rate.Interval[0], each*rate.Interval[1]
+	p := &Payoff{PerConversion: each, Mean: each * rate.Mean, Interval: [2]float64{min(low, high), max(low, high)}}
+	if observed != nil {
+		p.ObservedMean = new(each * *observed)
+	}
+	return p
+}

@@ -52,7 +52,9 @@ func (f Fit) Estimates() []model.ArmEstimate {
 			size := max(mean*(1-mean)/variance-1, 0.5/min(mean, 1-mean))
 			belief = robustbed.Beta{A: mean * size, B: (1 - mean) * size}
 		}
-		estimates[arm].Posterior = model.PosteriorOf(belief)
+		if estimates[arm].Posterior = model.PosteriorOf(belief); f.study.payoffs != nil {
+			estimates[arm].Payoff = model.PayoffOf(f.study.payoffs[arm], estimates[arm].Posterior, g.totals[arm].Observed(f.study.metric))
+		}
 	}
 	return estimates
 }
@@ -61,13 +63,18 @@ func (f Fit) Estimates() []model.ArmEstimate {
 func (f Fit) Compare(arm, rival int) (c model.Contest, ok bool) {
 	g := &f.study.segments[f.at]
 	for i, k := range [...]int{arm, rival} {
-		if c.Means[i], c.Variances[i], ok = f.belief(k); !ok {
+		if c.Means[i], c.Variances[i], ok = f.worth(k); !ok {
 			return c, false
 		}
 		c.Thin = c.Thin || g.totals[k].Sample(f.study.metric) < model.LeastUnits
 	}
 	c.Lead, c.Variance, c.Level = f.study.metric.Direction.Sign()*(c.Means[0]-c.Means[1]), c.Variances[0]+c.Variances[1], g.level
-	c.Season = g.adjusted.Season(arm, rival)
+	if c.Paid = f.study.payoffs != nil; c.Paid {
+		c.Level *= floats.Norm(f.study.payoffs, math.Inf(1))
+	} else {
+		// A season moves two rates alike, and so would move unlike payoffs apart.
+		c.Season = g.adjusted.Season(arm, rival)
+	}
 	return c, true
 }
 
@@ -77,7 +84,7 @@ func (f Fit) Rank(active []int) (rankings []model.Ranking, leader int) {
 	var merits []float64
 	rankings = make([]model.Ranking, f.study.arms)
 	measured := slices.DeleteFunc(slices.Clone(active), func(arm int) bool {
-		mean, variance, ok := f.belief(arm)
+		mean, variance, ok := f.worth(arm)
 		if merit := f.study.metric.Direction.Sign() * mean; ok {
 			beliefs, merits = append(beliefs, robustbed.Normal{Centre: merit, SD: math.Sqrt(variance)}), append(merits, merit)
 		}

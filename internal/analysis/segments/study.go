@@ -33,6 +33,8 @@ type Study struct {
 	// estimates and beliefs are fractions of each segment's level.
 	estimates twoway.Table
 	beliefs   []twoway.Belief
+	// payoffs has what one conversion is worth on each arm, or is nil.
+	payoffs []float64
 }
 
 // segment holds the outcomes of the units with one value.
@@ -54,7 +56,8 @@ func Studies(in model.Input, alpha float64) []*Study {
 		if at := slices.IndexFunc(in.Attributes, func(a counting.Attribute) bool { return a.Name == name }); at >= 0 {
 			attribute = in.Attributes[at]
 		}
-		studies = append(studies, newStudy(in, attribute, alpha))
+		study := newStudy(in, attribute, alpha)
+		study.payoffs, studies = payoffsOf(in.Experiment.Model), append(studies, study)
 	}
 	return studies
 }
