@@ -1398,6 +1398,7 @@ components:
           properties:
             state: {type: string, enum: [unhealthy, too_early, winner, safe_to_ship, continue]}
             leader: {type: string, nullable: true}
+            overtaken: {type: string, description: The arm with the best mean so far. Given only where it is not the leader.}
             summary: {type: string}
             units_needed: {type: integer, format: int64, nullable: true}
         health:

@@ -63,6 +63,8 @@ type analysis struct {
 	secondary []metricFit
 	// status is the primary metric's.
 	status model.Status
+	// bestSoFar is the arm with the best mean, which may not be the leader.
+	bestSoFar int
 	// studies follows the definition's segments.
 	studies []*segments.Study
 }
@@ -98,6 +100,7 @@ func analyse(in Input) (*analysis, error) {
 		Input: in, arms: served, active: experiment.ActiveArms(served), control: in.Experiment.ControlArm(), span: in.Span(),
 		primary: fits[0], secondary: fits[1:], status: fits[0].Status(), studies: segments.Studies(in, fits[0].Alpha()),
 	}
+	a.bestSoFar = a.status.Leader
 	a.status.Leader = a.lastingLeader()
 	a.findNewcomers()
 	return a, nil

@@ -53,6 +53,7 @@ func TestTheControlLeadsOnceAFadedArmIsClearlyBehind(t *testing.T) {
 	assert.Positive(t, report.Arms[1].Lift.Estimate)
 	assert.Equal(t, analysis.Winner, report.Verdict.State)
 	assert.Regexp(t, "^Keep A: .* The lift of B is fading", report.Verdict.Summary)
+	assert.Equal(t, "B", report.Verdict.Overtaken)
 	assert.InDelta(t, -0.03, report.Arms[1].LastingLift.Estimate, 0.005)
 }
 
@@ -60,6 +61,7 @@ func TestWhatOutlastsNoveltyIsShippedAndQuoted(t *testing.T) {
 	report := runLifts(NewTrial(t, 2, nil), 28, 100_000, func(day float64) float64 { return novelty(day) + 0.1 })[27]
 	assert.Equal(t, analysis.Winner, report.Verdict.State)
 	assert.Greater(t, report.Arms[1].Lift.Estimate, 0.14)
+	assert.Empty(t, report.Verdict.Overtaken)
 	assert.Regexp(t, `^Ship B: .* its lasting lift in purchase is \+(9|10)\.\d% .* is fading`, report.Verdict.Summary)
 }
 

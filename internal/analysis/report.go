@@ -92,8 +92,10 @@ func (s VerdictState) Ships() bool { return s == Winner || s == SafeToShip }
 type Verdict struct {
 	State VerdictState `json:"state"`
 	// Leader is the key of the arm with the best posterior mean, unless another will stay ahead of it.
-	Leader  *string `json:"leader"`
-	Summary string  `json:"summary"`
+	Leader *string `json:"leader"`
+	// Overtaken is the key of the arm with the best posterior mean, where that is not the leader.
+	Overtaken string `json:"overtaken,omitzero"`
+	Summary   string `json:"summary"`
 	// UnitsNeeded estimates how many more units a verdict will take, in the state Continue.
 	UnitsNeeded *int64 `json:"units_needed"`
 }

@@ -9,7 +9,7 @@ import (
 
 // Reversal says why an arm's observed figure lies on one side of the control's, and its estimate on the other.
 // It speaks of the leader if it can, and is empty where they agree for every arm.
-func (r Report) Reversal() (sentence string) {
+func (r Report) Reversal(personalized bool) (sentence string) {
 	if r.ControlArm() < 0 {
 		return ""
 	}
@@ -35,6 +35,8 @@ func (r Report) Reversal() (sentence string) {
 			cause = "the estimate follows the curve through all points, and compares only units of the same period"
 		case observed*adjusted > 0:
 			cause = "with so few units, the estimate still leans on what was believed before them"
+		case personalized:
+			cause = "each segment has its own split, so the arms got different kinds of units, and the estimate compares only units of the same kind"
 		case experiment.SettingOr(r.VarianceLeft, 1) < 1:
 			cause = "the estimate allows for what the units were like before they got their arms, and compares only units of the same period"
 		}

@@ -17,6 +17,9 @@ func (a *analysis) verdict(state VerdictState, split []float64, r Report) Verdic
 	if a.status.Leader >= 0 {
 		v.Leader = new(a.key(a.status.Leader))
 	}
+	if a.bestSoFar != a.status.Leader {
+		v.Overtaken = a.key(a.bestSoFar)
+	}
 	switch {
 	case state == TooEarly:
 		v.Summary = a.tooEarlySummary(r.Units)
@@ -148,7 +151,7 @@ func (a *analysis) continueSummary(split []float64, r Report) (summary string, u
 	if a.Experiment.State == experiment.Running && a.span.Live >= experiment.OneDay {
 		summary += ", or " + prose.Count(prose.RoundedUp(min(float64(needed)/a.unitsADay(), 1e15)), "day") + " at the pace so far"
 	}
-	if a.Experiment.Goal == experiment.Earn {
+	if a.Experiment.Goal == experiment.Earn && !a.Experiment.Personalize {
 		return summary + "; the goal pick_winner would get there sooner.", &needed
 	}
 	return summary + ".", &needed

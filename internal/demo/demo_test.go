@@ -66,6 +66,8 @@ func TestTheDemoTellsItsStoriesAndLeavesNothing(t *testing.T) {
 	}
 	assert.Greater(t, headline.Arms[3].Share, 0.7, "the best headline has most of the traffic")
 	assert.Greater(t, float64(clicks)/float64(headline.Units), 0.068, "an even split would give 5.9%")
+	lasting := headline.Arms[3].LastingLift.Interval
+	assert.True(t, lasting[0] < 0.56 && 0.56 < lasting[1], "the interval %v holds the true lift", lasting)
 
 	twins := api.Report("noisy-a-a")
 	page, same := twins.Arms[0], twins.Arms[1]
@@ -85,6 +87,7 @@ func TestTheDemoTellsItsStoriesAndLeavesNothing(t *testing.T) {
 	assert.Equal(t, "The arms differ by device: carousel leads for mobile; grid leads for desktop.", device.Summary)
 	assert.Greater(t, min(device.Values[0].Arms[1].Share, device.Values[1].Arms[0].Share), 0.9)
 	assert.False(t, gallery.Segments[1].Differs)
+	assert.NotContains(t, gallery.Verdict.Summary, "pick_winner", "personalize forbids that goal")
 
 	price := api.Report("monthly-price")
 	assert.InDelta(t, 15.5, price.BestPoint.Factors[0].Value, 1)
@@ -100,15 +103,26 @@ func TestTheDemoTellsItsStoriesAndLeavesNothing(t *testing.T) {
 
 	jar, err := cookiejar.New(nil)
 	require.NoError(t, err)
-	response, err := (&http.Client{Jar: jar}).Get(find(`(http\S+token=\S+)`, welcome))
-	require.NoError(t, err)
-	defer response.Body.Close()
-	list, err := io.ReadAll(response.Body)
-	require.NoError(t, err)
-	assert.Contains(t, string(list), "noisy-a-a")
-	assert.Contains(t, string(list), "Simulated")
+	open := func(url string) string {
+		response, err := (&http.Client{Jar: jar}).Get(url)
+		require.NoError(t, err)
+		defer response.Body.Close()
+		page, err := io.ReadAll(response.Body)
+		require.NoError(t, err)
+		return string(page)
+	}
+	list := open(find(`(http\S+token=\S+)`, welcome))
+	assert.Contains(t, list, "noisy-a-a")
+	assert.Contains(t, list, "Simulated")
+	bannerPage := open("http://" + listener.Addr().String() + "/dashboard/experiments/new-banner")
+	assert.Contains(t, bannerPage, "<bdi>old-banner</bdi> is expected to do better from now on")
+	assert.NotContains(t, bannerPage, "Chance best")
 
-	for deadline := time.Now().Add(time.Minute); api.Report("buy-button").Units == button.Units; <-time.After(100 * time.Millisecond) {
+	api.Do(http.MethodPatch, "/v1/experiments/monthly-price", `{"state": "stopped", "shipped_arm": "price=15.99", "rollout_percent": 50}`).Want(http.StatusOK)
+	counted := func() bool {
+		return api.Report("buy-button").Units > button.Units && api.Report("monthly-price").Rollout.Current().Units > 0
+	}
+	for deadline := time.Now().Add(time.Minute); !counted(); <-time.After(100 * time.Millisecond) {
 		require.True(t, time.Now().Before(deadline), "no live visitor was counted")
 	}
 	stop()
@@ -139,4 +153,14 @@ func TestArmsAndOutcomesDoNotDependOnTheSalt(t *testing.T) {
 	require.NotEmpty(t, outcomes)
 	assert.Equal(t, arms, otherArms)
 	assert.Equal(t, outcomes, otherOutcomes)
+}
+
+func TestVisitorsCanSeeAnArmThatTheStoryLacks(t *testing.T) {
+	a := audience{story: buttonTest(), random: rand.New(rand.NewPCG(1, 2))}
+	d := a.Definition
+	d.State, d.Arms = experiment.Running, append(d.Arms, experiment.Arm{Key: "added"})
+	policy := allocation.Publish(experiment.Experiment{Definition: d}, allocation.Policy{Version: 1, Split: []float64{0, 0, 0, 1}}, 1, 0)
+	requests, events := a.draw(&policy, 100, time.Time{})
+	assert.Len(t, requests, 100)
+	assert.NotEmpty(t, events)
 }

@@ -74,7 +74,8 @@ func headlineTest() story {
 	return story{
 		Definition: experiment.Definition{
 			Key: "front-page-headline", Metric: "click", Goal: experiment.Earn,
-			Description: "A headline test that earns while it runs, by moving traffic to the likely best. The true click rates are 5.0%, 4.4%, 5.8%, 7.8% and 6.3%.",
+			Description: "A headline test that earns while it runs, by moving traffic to the likely best. The true click rates are 5.0%, 4.4%, 5.8%, 7.8% and 6.3%. " +
+				"The price is that the control gets few units, so the leader's true lift of 56% is known only roughly, and its lasting lift is estimated with caution.",
 			Model: experiment.Model{Arms: []experiment.Arm{
 				{Key: "plain", Value: jsontext.Value(`"Council approves cycle lanes"`)},
 				{Key: "question", Value: jsontext.Value(`"Will cycle lanes fix the high street?"`)},

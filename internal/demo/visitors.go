@@ -1,6 +1,7 @@
 package demo
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 
 	"temper/internal/allocation"
 	"temper/internal/counting"
+	"temper/internal/experiment"
 	"temper/internal/service"
 	"temper/internal/storage"
 	"temper/internal/storage/ingest"
@@ -98,29 +100,47 @@ func (a *audience) visit(ctx context.Context, store ingest.Store, visitors int, 
 	return store.AddEvents(ctx, []*ingest.EventBatch{{Events: events}}, now)
 }
 
-// draw gives the same arms and outcomes on every run, although the salt is
-// random: each visitor draws an arm from the split, and takes the next id that
-// the policy hashes to that arm.
+// draw makes some visitors and their events. After the stop they enter the rollout's stage, if there is one.
 func (a *audience) draw(policy *allocation.Publication, visitors int, now time.Time) (requests []*ingest.AssignmentRequest, events []counting.Event) {
-	unsalted := *policy
-	unsalted.Salt = 0
+	entered := cmp.Or(policy.Rollout, policy)
 	for range visitors {
 		visitor := a.visitor(a.random)
-		stratum := policy.Strata.Of(visitor.attributes)
-		arm, unit := unsalted.PickIn(stratum, fmt.Sprint(a.random.Uint64())), a.nextUnit()
-		for policy.PickIn(stratum, unit) != arm {
-			unit = a.nextUnit()
-		}
-		if !policy.Admits(unit) || !policy.Audience.Holds(visitor.attributes) {
+		unit, arm := a.place(policy, policy.Strata.Of(visitor.attributes))
+		if !entered.Admits(unit) || !entered.Audience.Holds(visitor.attributes) {
 			continue
 		}
-		requests = append(requests, &ingest.AssignmentRequest{Request: allocation.Request{Unit: unit, Attributes: visitor.attributes}, Policies: []*allocation.Publication{policy}})
+		if len(a.Arms) > 0 && int(arm) >= len(a.Arms) {
+			arm = 0 // one that was added since does as well as the control
+		}
+		requests = append(requests, &ingest.AssignmentRequest{Request: allocation.Request{Unit: unit, Attributes: visitor.attributes}, Policies: []*allocation.Publication{entered}})
 		for _, event := range visitor.act(a.random, int(now.Sub(a.began)/day), arm) {
 			event.Unit, event.Time = unit, now
 			events = append(events, event)
 		}
 	}
 	return requests, events
+}
+
+// place gives a new visitor's id and the arm that they see. A test's arms are the same on every run, although the
+// salt is random: each visitor draws an arm from the split, and takes the next id that the policy hashes to that arm.
+func (a *audience) place(policy *allocation.Publication, stratum int32) (unit string, arm int32) {
+	unit = a.nextUnit()
+	switch {
+	case policy.Rollout == nil:
+	case policy.Rollout.Pick(unit) == experiment.HeldBack:
+		return unit, policy.Control
+	case stratum > 0:
+		return unit, policy.PickIn(stratum, unit)
+	default:
+		return unit, policy.Default
+	}
+	unsalted := *policy
+	unsalted.Salt = 0
+	arm = unsalted.PickIn(stratum, fmt.Sprint(a.random.Uint64()))
+	for policy.PickIn(stratum, unit) != arm {
+		unit = a.nextUnit()
+	}
+	return unit, arm
 }
 
 func (a *audience) nextUnit() string {

@@ -111,13 +111,13 @@ func writeArms(w *tabwriter.Writer, r analysis.Report) {
 	for _, arm := range r.Arms {
 		fmt.Fprintf(w, "%s\t%s\n", arm.Key, resultCells(arm.Result))
 	}
-	fmt.Fprintln(w, "\narm\tshare\tP(best)\texpected loss\trobust posterior\tnominal (95%)")
+	fmt.Fprintln(w, "\narm\tshare\tP(best so far)\texpected loss\trobust posterior\tnominal (95%)")
 	for _, arm := range r.Arms {
 		share, posterior, nominal := shareOf(arm), undefined, belief(arm.Nominal, arm.Conversions != nil)
 		if p := arm.Posterior; p != nil && p.A != nil {
-			posterior = fmt.Sprintf("Beta(%.8g, %.8g)", *p.A, *p.B)
+			posterior = "Beta(" + figure("%.8g", *p.A) + ", " + figure("%.8g", *p.B) + ")"
 		} else if p != nil {
-			posterior = fmt.Sprintf("Normal(%.5g, sd %.3g)", p.Mean, p.SD)
+			posterior = "Normal(" + figure("%.5g", p.Mean) + ", sd " + figure("%.3g", p.SD) + ")"
 		}
 		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%s\n", arm.Key, share, number("%.1f%%", arm.ProbabilityBest, 100), number("%.3g", arm.ExpectedLoss, 1), posterior, nominal)
 	}
@@ -137,7 +137,7 @@ func writeCurve(w *tabwriter.Writer, r analysis.Report) {
 	if len(r.ImportedPoints) > 0 {
 		fmt.Fprintf(w, "\nimported point\tunits\tobserved\trobust (95%%)%s\n", payoffHeader(r))
 		for _, point := range r.ImportedPoints {
-			observed := fmt.Sprintf("%.5g", point.ObservedMean)
+			observed := figure("%.5g", point.ObservedMean)
 			if r.Type.Converts() {
 				observed = fmt.Sprintf("%.2f%%", 100*point.ObservedMean)
 			}
@@ -215,19 +215,27 @@ func belief(p *analysis.Posterior, ofRate bool) string {
 }
 
 func spanned(format string, scale, centre float64, interval analysis.Interval) string {
-	return fmt.Sprintf(format+" ("+format+" to "+format+")", scale*centre, scale*interval[0], scale*interval[1])
+	return figure(format, scale*centre) + " (" + figure(format, scale*interval[0]) + " to " + figure(format, scale*interval[1]) + ")"
 }
 
 func span(interval *[2]float64) string {
 	if interval == nil {
 		return undefined
 	}
-	return fmt.Sprintf("%.5g to %.5g", interval[0], interval[1])
+	return figure("%.5g", interval[0]) + " to " + figure("%.5g", interval[1])
 }
 
 func number(format string, value *float64, scale float64) string {
 	if value == nil {
 		return undefined
 	}
-	return fmt.Sprintf(format, *value*scale)
+	return figure(format, *value*scale)
+}
+
+// figure writes a large number in full, where the format would give it an exponent.
+func figure(format string, x float64) string {
+	if text := fmt.Sprintf(format, x); !strings.Contains(text, "e+") {
+		return text
+	}
+	return strconv.FormatFloat(x, 'f', 0, 64)
 }

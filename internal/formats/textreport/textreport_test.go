@@ -50,3 +50,10 @@ func TestAVisitorsAttributeCannotSteerTheTerminal(t *testing.T) {
 	report := analysis.Report{Segments: []analysis.AttributeReport{{Attribute: "device", Summary: "b leads for \x1b[2Jphones\nwinner: b."}}}
 	assert.Contains(t, textreport.Render(experiment.Experiment{}, report), "b leads for \ufffd[2Jphones\ufffdwinner: b.")
 }
+
+func TestLargeAmountsHaveNoExponent(t *testing.T) {
+	text := render(t, `{"key": "k", "metric": "m", "type": "value", "arms": [{"key": "a"}, {"key": "b"}]}`,
+		[]counting.Moments{{Units: 1000, Sum: 580_990_400, Spread: 1e15}}, []counting.Moments{{Units: 1000, Sum: 6e8, Spread: 1e15}})
+	assert.Contains(t, text, "a 1000 580990 ")
+	assert.NotContains(t, text, "e+")
+}
