@@ -121,6 +121,8 @@ func (s *server) readPolicy(c echo.Context, _ *access.Key) error {
 func (s *server) readReport(c echo.Context, key *access.Key) error {
 	if c.QueryParam("format") == "csv" || strings.HasPrefix(c.Request().Header.Get(echo.HeaderAccept), "text/csv") {
 		return s.exportReport(c, key)
+	} else if err := onlyParameters(c, "format"); err != nil {
+		return err
 	}
 	_, report, err := s.Service.Report(c.Request().Context(), c.Param("key"))
 	return answer(c, report, err)

@@ -40,6 +40,9 @@ func onlyParameters(c echo.Context, known ...string) error {
 }
 
 func (s *server) exportReport(c echo.Context, _ *access.Key) error {
+	if err := onlyParameters(c, "format"); err != nil {
+		return err
+	}
 	_, report, err := s.Service.Report(c.Request().Context(), c.Param("key"))
 	if err != nil {
 		return err

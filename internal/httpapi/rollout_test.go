@@ -211,4 +211,7 @@ func TestEachStagesUnitsCanBeExported(t *testing.T) {
 	assert.Contains(t, export("?stage=3").Refused(http.StatusNotFound).Detail, "has had 2")
 	assert.Contains(t, export("?stage=last").Refused(http.StatusBadRequest).Detail, "stage")
 	assert.Contains(t, export("?stag=1").Refused(http.StatusBadRequest).Detail, "stag")
+	for _, path := range []string{"report", "report.csv"} {
+		assert.Contains(t, s.Do(http.MethodGet, "/v1/experiments/button/"+path+"?stage=1", nil).Refused(http.StatusBadRequest).Detail, "stage")
+	}
 }
