@@ -33,7 +33,7 @@ func (l *lab) citus() ([]result, error) {
 		defer s.db.Close()
 		defer s.stop(&s.worker, &s.allocator)
 		if s.exec(`DROP SCHEMA IF EXISTS ` + schema + ` CASCADE`); i == 1 {
-			s.command("distribute")
+			s.command("distribute", fmt.Sprint("--shards=", l.Shards))
 		}
 		s.open(s.scaled(knownPeople))
 	}

@@ -24,6 +24,7 @@ type settings struct {
 	Scale    float64       `default:"1" help:"Factor on the numbers of stored units and events. The targets are for 1."`
 	Programs string        `placeholder:"DIR" type:"existingdir" help:"Measure the allocator and worker in this folder, and not this checkout's."`
 	Citus    string        `placeholder:"URL" help:"For the citus row, the coordinator of a cluster on this machine. The schemas bench_plain and bench_spread there are emptied first."`
+	Shards   uint16        `help:"For the citus row, the number of shards. The default is that of allocator distribute."`
 	Baseline bool          `hidden:"" help:"Be the bare Echo server."`
 }
 
