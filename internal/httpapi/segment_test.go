@@ -107,13 +107,15 @@ func TestASegmentBatchIsToBeRetriedIfAnyPartWasNotStored(t *testing.T) {
 		require.NoError(t, err)
 	}
 	execute(`CREATE FUNCTION fail() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE disk_full; END'`)
+	// The fault comes with each kind's marks, as a distributed table takes no trigger.
+	marks := map[string]string{"links": "NEW.names IS NULL", "events": "NEW.names IS NOT NULL"}
 	for i, table := range []string{"links", "events"} {
 		s.Assign("button", "visitor-"+table)
 		messages := []string{segmentPurchase(`"userId": "` + table + `"`), segmentIdentify("visitor-"+table, table)}
-		execute(`CREATE TRIGGER fail BEFORE INSERT ON ` + table + ` EXECUTE FUNCTION fail()`)
+		execute(`CREATE TRIGGER fail BEFORE INSERT ON marks FOR EACH ROW WHEN (` + marks[table] + `) EXECUTE FUNCTION fail()`)
 		refusal := s.Do(http.MethodPost, "/v1/batch", segmentBatch(messages...)).Want(http.StatusServiceUnavailable)
 		assert.NotEmpty(t, refusal.Header.Get("Retry-After"))
-		execute(`DROP TRIGGER fail ON ` + table)
+		execute(`DROP TRIGGER fail ON marks`)
 		assert.Empty(t, sendSegment(s.Caller, messages...).Rejected)
 		assert.EqualValues(t, i+1, conversions(s.FreshReport("button")))
 	}

@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"os"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -15,6 +16,9 @@ import (
 )
 
 const clusterPrefix = "temper_test_"
+
+// joining lets one test add nodes at a time, since Citus then rewrites the roles that all databases share.
+var joining sync.Mutex
 
 // OnCitus says whether Database made a database on the cluster.
 func OnCitus(databaseURL string) bool { return strings.Contains(databaseURL, "/"+clusterPrefix) }
@@ -48,6 +52,8 @@ func clusterDatabase(t testing.TB) string {
 	}
 	own := at(coordinator.Host, "/"+name)
 	require.NoError(t, execute(own, "ALTER DATABASE "+name+" SET search_path = temper, public"))
+	joining.Lock()
+	defer joining.Unlock()
 	for i, host := range append([]string{coordinator.Host}, nodes...) {
 		call := map[bool]string{true: "citus_set_coordinator_host", false: "citus_add_node"}[i == 0]
 		server, port, err := net.SplitHostPort(host)
