@@ -48,7 +48,7 @@ func (n *NewExperiment) define(key string, o *ImportOptions) (experiment.Definit
 // What people call their columns and their controls, with the likeliest first.
 var (
 	armNames     = patterns(`^(arm|variant|variation|treatment)`, `group|(^|[^a-z])version|bucket|condition`, `^(experiment|segment|promotion|cell|test|ab)`)
-	unitNames    = patterns(`^(user|visitor|customer|unit|person|member|account|client|device|anonymous)([^a-z]?id)?$`, `(^|[^a-z])(id|uuid)$`, `id$`)
+	unitNames    = patterns(`^(user|visitor|customer|unit|person|member|account|client|anonymous)([^a-z]?id)?$|^device[^a-z]?id$`, `(^|[^a-z])(id|uuid)$`, `id$`)
 	timeNames    = patterns(`date|time|day|(^|_)(at|ts)$`)
 	countNames   = patterns(`^(units|users|visitors|sessions|impressions|views|visits|sent|sends|recipients|exposed|trials|total|n|count)$`)
 	outcomeNames = patterns(`conver|outcome|success`, `purchase|bought|order|sign.?up|click`, `revenue|sales|spen[dt]|amount|profit`, `retention|retained`)

@@ -13,9 +13,10 @@ import (
 
 func TestCountsWithOneSpoiltCellAreStillProposedAsCounts(t *testing.T) {
 	for file, units := range map[string]string{
-		"variant,visitors,buyers\ncontrol,4800,130\ngreen,4900,150\n":    "visitors",
-		"variant,visitors,buyers\ncontrol,#DIV/0!,130\ngreen,4900,150\n": "visitors",
-		"variant,sent,bought\ncontrol,mail,0\ngreen,sms,1\n":             "",
+		"variant,visitors,buyers\ncontrol,4800,130\ngreen,4900,150\n":                                                                "visitors",
+		"variant,visitors,buyers\ncontrol,#DIV/0!,130\ngreen,4900,150\n":                                                             "visitors",
+		"variant,device,visitors,buyers\ncontrol,phone,4800,130\ngreen,phone,4900,150\ncontrol,tablet,900,30\ngreen,tablet,950,35\n": "visitors",
+		"variant,sent,bought\ncontrol,mail,0\ngreen,sms,1\n":                                                                         "",
 	} {
 		survey, err := csvimport.Examine(strings.NewReader(file))
 		require.NoError(t, err)
