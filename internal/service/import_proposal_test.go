@@ -41,3 +41,9 @@ green,2025-03-03,1,#VALUE!,1,52
 	o.New.Segments = nil
 	assert.Equal(t, []string{"order_channel", "age"}, service.UnusedIn(survey, o))
 }
+
+func TestAnArmIsProposedOnceHoweverItsAccentsAreEncoded(t *testing.T) {
+	survey, err := csvimport.Examine(strings.NewReader("variant,bought\ncontrol,0\ncafe\u0301,1\ncaf\u00e9,0\n"))
+	require.NoError(t, err)
+	assert.Equal(t, []string{"control", "caf\u00e9"}, service.Propose(survey).New.Arms)
+}

@@ -5,6 +5,8 @@ import (
 	"io"
 	"slices"
 	"strings"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 const (
@@ -106,8 +108,9 @@ func (p *Profile) observe(text string) {
 		return
 	}
 	if len(p.seen) < 4*SurveyedValues {
-		value := excerpt(text)
-		if p.seen[value] = true; len(p.Values) < SurveyedValues && !slices.ContainsFunc(p.Values, func(v string) bool { return strings.EqualFold(v, value) }) {
+		// The reader composes accents too, so an arm that is proposed from a value matches its rows.
+		value := norm.NFC.String(excerpt(text))
+		if p.seen[excerpt(text)] = true; len(p.Values) < SurveyedValues && !slices.ContainsFunc(p.Values, func(v string) bool { return strings.EqualFold(v, value) }) {
 			p.Values = append(p.Values, value)
 		}
 	}
