@@ -14,8 +14,8 @@ import (
 
 const (
 	// askEvery is how often a process asks which server it is on, and askFor how long it waits to hear.
-	askEvery, askFor = time.Second, 5 * time.Second
-	// searchAfter is the silence after which it also asks each of the URL's hosts, on a new connection.
+	askEvery, askFor = 2 * time.Second, 5 * time.Second
+	// searchAfter is the silence after which it also asks each of the URL's hosts, on a new connection, and how often it does so.
 	searchAfter = time.Second
 	// cutAfter lets a connection that is being opened show that it leads to the new primary.
 	cutAfter = 250 * time.Millisecond
@@ -74,7 +74,7 @@ func (f *follower) find(ctx context.Context, pooled *queries.Queries) (primary, 
 	search := func() {
 		for host, config := range f.hosts {
 			asking.Go(func() {
-				for due := time.Tick(askEvery); ; {
+				for due := time.Tick(searchAfter); ; {
 					// A former primary that wakes up has missed all that was written since.
 					if startedAt, err := askHost(ctx, config); err == nil && !startedAt.Equal(f.current) && !startedAt.Equal(f.former) {
 						found <- primary{startedAt, host}

@@ -45,7 +45,7 @@ func TestASilentPrimaryIsAwaitedUntilAnotherTakesWrites(t *testing.T) {
 	}
 
 	results := commitWhileFrozen()
-	time.Sleep(3 * time.Second) // long enough for a search
+	time.Sleep(4 * time.Second) // long enough for a search
 	primary.Thaw()
 	for range dbs {
 		assert.NoError(t, <-results)

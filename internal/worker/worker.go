@@ -45,7 +45,7 @@ func (w *Worker) Run(ctx context.Context) {
 	counted := make(chan struct{}, 1)
 	loops.Go(func() { w.notify(ctx) })
 	loops.Go(func() { w.repeat(ctx, cleanEvery, nil, w.clean) })
-	loops.Go(func() { w.repeat(ctx, w.Interval, nil, w.startRecounts) })
+	loops.Go(func() { w.repeat(ctx, 2*w.Interval, nil, w.startRecounts) })
 	if w.Retention > 0 {
 		loops.Go(func() {
 			w.repeat(ctx, min(max(w.Retention/retention.SweepsPerPeriod, w.Interval), cleanEvery), nil, w.Expire)
