@@ -8,7 +8,9 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"os"
 	"regexp"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -17,63 +19,99 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"temper/internal/testkit/program"
 	"temper/internal/testkit/stack"
 )
 
 const (
-	// memoryCap is in megabytes. Linux holds against it all that a process has mapped for writing, used or not.
-	memoryCap = 384
-	mostBody  = 2 << 20
+	// The caps are in megabytes. Linux holds against them all that a process has mapped for writing, used or not.
+	usualCap, largeCap = 384, 1024
+	mostBody           = 2 << 20
 )
 
-// capped gives a site whose one allocator dies if it asks for more than memoryCap.
-func capped(t *testing.T) *site {
-	s := newSite(t, layout{allocators: 1})
-	n := s.nodes[0]
-	require.NoError(t, n.Stop())
-	// Threads' stacks count too, and Go uses next to nothing of them.
-	n.Process = s.launch("/bin/sh", "-c", fmt.Sprintf(`ulimit -s 512 && ulimit -d %d && exec "$0" serve`, memoryCap<<10), programs(t).Allocator)
-	s.admit(n)
+// capped gives a site whose allocator and worker are each held to a cap.
+func capped(t *testing.T, megabytes int) *site {
+	s := newSite(t, layout{allocators: 1, workers: 1, memoryCap: megabytes})
 	s.admin(0).Create(twoArms)
 	return s
 }
 
-var impatient = http.Client{Timeout: longestWait}
+var (
+	impatient  = http.Client{Timeout: longestWait}
+	peakMemory = regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
+	lastWords  = regexp.MustCompile(`(?s)(fatal error|panic|runtime|runtime/cgo): .{0,1000}.{0,1000}.{0,1000}`)
+)
 
-var residentMemory = regexp.MustCompile(`\nprocess_resident_memory_bytes (\S+)`)
-
-// survives runs a strain, after which the allocator must still store an event.
+// survives runs a strain, after which the allocator must still store an event, and the worker must catch up.
 func (s *site) survives(name string, strain func()) {
 	s.t.Helper()
+	alive := func() {
+		for _, process := range s.started {
+			require.True(s.t, process.Running(), "a program died of %s", name)
+		}
+	}
 	strain()
-	require.True(s.t, s.nodes[0].Running(), "%s: %.1000s", name, s.nodes[0].Output())
 	await(s.t, "an event is stored after "+name, func() bool {
+		alive()
 		return s.admin(0).Do(http.MethodPost, "/v1/events", eventBatch(name, 1, 0)).Status == http.StatusOK
 	})
-	s.t.Logf("after %s: %s bytes resident", name, residentMemory.FindSubmatch(s.admin(0).Do(http.MethodGet, "/metrics", nil).Body)[1])
+	await(s.t, "the worker has caught up after "+name, func() bool {
+		alive()
+		return query[bool](s, `SELECT NOT EXISTS (SELECT FROM marks)`)
+	})
+	s.t.Logf("after %s: the allocator has peaked at %d MB, and the worker at %d", name, peak(s.nodes[0].Process), peak(s.running[0]))
 }
 
-// flood sends a request from many callers at once. Each must get one of the statuses, or be cut off while it still uploads.
-func (s *site) flood(callers int, path, key, body string, statuses ...int) {
+// peak gives the most megabytes that a process has had resident, or 0 where the system does not say.
+func peak(process *program.Process) (megabytes int) {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", process.PID()))
+	if match := peakMemory.FindSubmatch(status); match != nil {
+		kilobytes, _ := strconv.Atoi(string(match[1]))
+		return kilobytes >> 10
+	}
+	return 0
+}
+
+// flood posts a body from many callers at once, or gets the path if there is none.
+func (s *site) flood(callers int, path, key, body string, statuses ...int) map[int]int {
+	return s.floodWith(callers, path, key, func(int) string { return body }, statuses...)
+}
+
+// floodWith counts the answers by status. Each caller must get 503 or one of the statuses, or be cut off.
+func (s *site) floodWith(callers int, path, key string, bodyOf func(caller int) string, statuses ...int) map[int]int {
 	var all sync.WaitGroup
-	for range callers {
+	var mu sync.Mutex
+	answers := map[int]int{}
+	for caller := range callers {
 		all.Go(func() {
-			request, _ := http.NewRequestWithContext(s.t.Context(), http.MethodPost, s.nodes[0].url()+path, strings.NewReader(body))
+			method, body := http.MethodPost, bodyOf(caller)
+			if body == "" {
+				method = http.MethodGet
+			}
+			request, _ := http.NewRequestWithContext(s.t.Context(), method, s.nodes[0].url()+path, strings.NewReader(body))
 			request.Close = true
 			request.Header.Set("X-API-Key", key)
 			if strings.HasPrefix(body, "\x1f\x8b") {
 				request.Header.Set("Content-Encoding", "gzip")
 			}
-			if response, err := impatient.Do(request); err == nil {
-				defer response.Body.Close()
-				_, _ = io.Copy(io.Discard, response.Body)
-				assert.Contains(s.t, append(statuses[:len(statuses):len(statuses)], http.StatusServiceUnavailable), response.StatusCode, path)
-			} else {
+			response, err := impatient.Do(request)
+			if err != nil {
 				assert.NotErrorIs(s.t, err, context.DeadlineExceeded)
+				return
+			}
+			defer response.Body.Close()
+			start, _ := io.ReadAll(io.LimitReader(response.Body, 300))
+			_, _ = io.Copy(io.Discard, response.Body)
+			mu.Lock()
+			defer mu.Unlock()
+			if answers[response.StatusCode]++; answers[response.StatusCode] == 1 && response.StatusCode != http.StatusServiceUnavailable {
+				assert.Contains(s.t, statuses, response.StatusCode, "%s: %s", path, start)
 			}
 		})
 	}
 	all.Wait()
+	s.t.Logf("%d callers of %.60s got %v", callers, path, answers)
+	return answers
 }
 
 // stall sends the start of a request, and then neither writes nor reads.
@@ -87,11 +125,16 @@ func (s *site) stall(start string) net.Conn {
 
 // eventBatch is padded with spaces to at least the given size.
 func eventBatch(prefix string, events, size int) string {
-	list := make([]string, events)
+	return padded(`{"events":[`+listOf(events, `{"id":"`+prefix+`","unit":"#","name":"scroll"}`)+`]}`, size)
+}
+
+// listOf joins so many items with commas, each with its number in place of #.
+func listOf(count int, item string) string {
+	list := make([]string, count)
 	for i := range list {
-		list[i] = fmt.Sprintf(`{"id":"%s","unit":"%d","name":"scroll"}`, prefix, i)
+		list[i] = strings.ReplaceAll(item, "#", strconv.Itoa(i))
 	}
-	return padded(`{"events":[`+strings.Join(list, ",")+`]}`, size)
+	return strings.Join(list, ",")
 }
 
 func padded(body string, size int) string { return body + strings.Repeat(" ", max(0, size-len(body))) }
@@ -106,7 +149,7 @@ func packed(t *testing.T, body string) string {
 
 func TestFaultFloodsUnderACapOnMemory(t *testing.T) {
 	inParallel(t)
-	s := capped(t)
+	s := capped(t, usualCap)
 	clientKey := stack.Decode[map[string]any](s.admin(0).Do(http.MethodPost, "/v1/keys", `{"role": "client"}`))["key"].(string)
 	bomb := packed(t, `{"batch": [`+strings.Repeat("0,", mostBody/2-20)+`0]}`)
 	s.survives("gzip with no key", func() { s.flood(byForm(60, 300), "/v1/batch", "", bomb, http.StatusUnauthorized) })
@@ -144,7 +187,7 @@ func TestFaultFloodsUnderACapOnMemory(t *testing.T) {
 
 func TestFaultSlowReadersUnderACapOnMemory(t *testing.T) {
 	inParallel(t)
-	s := capped(t)
+	s := capped(t, usualCap)
 	admin := s.admin(0)
 	s.survives("slow exports", func() {
 		// This holds an export in its place as a reader does that takes nothing, with no need for megabytes of units.

@@ -1,6 +1,7 @@
 package system
 
 import (
+	"cmp"
 	"crypto/rand"
 	"fmt"
 	"net/http"
@@ -25,6 +26,8 @@ const unitPrefix = "visitor-"
 type layout struct {
 	databaseURL, redisURL string
 	allocators, workers   int
+	// memoryCap, if it is set, makes each program die that asks for more megabytes.
+	memoryCap int
 }
 
 // site is one installation, in real processes.
@@ -87,11 +90,16 @@ func (s *site) env() []string {
 	return []string{
 		"DATABASE_URL=" + s.databaseURL, "REDIS_URL=" + s.redisURL, "TEMPER_ADMIN_KEY=" + s.adminKey,
 		"TEMPER_LISTEN=127.0.0.1:0", "TEMPER_LOG_LEVEL=debug", "TEMPER_INTERVAL=" + byForm("200ms", "500ms"),
+		"TEMPER_WEBHOOK_NETWORKS=127.0.0.1",
 	}
 }
 
 func (s *site) launch(path string, args ...string) *program.Process {
 	s.t.Helper()
+	if s.memoryCap > 0 {
+		// Threads' stacks count too, and Go uses next to nothing of them.
+		path, args = "/bin/sh", append([]string{"-c", fmt.Sprintf(`ulimit -s 512 && ulimit -d %d && exec "$0" "$@"`, s.memoryCap<<10), path}, args...)
+	}
 	process := start(s.t, path, s.env(), args...)
 	s.started = append(s.started, process)
 	return process
@@ -151,7 +159,7 @@ func (s *site) checkLogs() {
 		}
 		if s.t.Failed() {
 			log := process.Output()
-			s.t.Logf("process %d ended its log with:\n%s", process.PID(), log[max(0, len(log)-2000):])
+			s.t.Logf("process %d ended its log with:\n%s", process.PID(), cmp.Or(lastWords.FindString(log), log[max(0, len(log)-2000):]))
 		}
 	}
 }

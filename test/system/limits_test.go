@@ -1,0 +1,217 @@
+package system
+
+import (
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+const get, post = http.MethodGet, http.MethodPost
+
+// Each case goes to a limit of the manual and past it, on a site of its own.
+func TestFaultLimitsUnderACapOnMemory(t *testing.T) {
+	inParallel(t)
+	try := func(name string, megabytes int, strain func(*site)) {
+		t.Run(name, func(t *testing.T) {
+			s := capped(t, megabytes)
+			s.survives(name, func() { strain(s) })
+		})
+	}
+	try("webhooks", usualCap, (*site).mostWebhooks)
+	try("erasure", usualCap, (*site).largestErasure)
+	if !*long {
+		return
+	}
+	try("connections", usualCap, (*site).mostConnections)
+	try("queues", usualCap, (*site).fullQueues)
+	try("pacing", usualCap, (*site).pacing)
+	try("robots", usualCap, (*site).robots)
+	try("definitions", usualCap, (*site).largestDefinitions)
+	try("imports", usualCap, (*site).largeImports)
+	try("plans", usualCap, (*site).largestPlans)
+	try("a curve of 20000 points", usualCap, func(s *site) { s.largestCurve(20_000, http.StatusOK) })
+	try("a curve of 100000 points", largeCap, func(s *site) {
+		s.largestCurve(100_001, http.StatusBadRequest)
+		s.largestCurve(100_000, http.StatusOK)
+	})
+}
+
+func text(bytes int) string { return strings.Repeat("x", bytes) }
+
+// fullest is as many attributes, or properties, as are kept.
+func fullest(bytes int) string { return "{" + listOf(100, `"a#":"`+text(bytes/100-10)+`"`) + "}" }
+
+func (s *site) mostConnections() {
+	request := "POST " + assignmentPath("checkout") + " HTTP/1.1\r\nHost: t\r\nX-API-Key: " + s.serverKey + "\r\n"
+	for _, start := range []string{
+		"",
+		request + "Content-Length: 12\r\n\r\n" + `{"unit":"u"}`,
+		request + strings.ReplaceAll(listOf(9000, "h#:\n"), ",", ""),
+		request + "Content-Length: 65536\r\n\r\n",
+		request + "Cookie: " + text(60<<10) + "\r\nContent-Length: 65536\r\n\r\n" + text(65535),
+		strings.Repeat("GET /openapi.yaml HTTP/1.1\r\nHost: t\r\n\r\n", 3),
+	} {
+		var open []net.Conn
+		for range 4000 {
+			open = append(open, s.stall(start))
+		}
+		started := time.Now()
+		assert.Equal(s.t, 1, s.flood(1, "/healthz", "", "", http.StatusOK)[http.StatusOK])
+		assert.Equal(s.t, 20, s.flood(20, "/v1/events", s.serverKey, eventBatch("honest", 500, 0), http.StatusOK)[http.StatusOK])
+		assert.Less(s.t, time.Since(started), 5*time.Second)
+		for _, conn := range open {
+			_ = conn.Close()
+		}
+	}
+}
+
+func (s *site) fullQueues() {
+	defer hold(s.t, s.db, `LOCK marks`)()
+	attributes := fullest(50_000)
+	s.floodWith(3000, assignmentPath("checkout"), s.serverKey, func(i int) string { return fmt.Sprintf(`{"unit":"%d","attributes":%s}`, i, attributes) }, http.StatusOK)
+	events := `{"events":[` + listOf(15, `{"id":"#","unit":"u","name":"scroll","properties":`+fullest(4000)+`}`) + `]}`
+	assert.NotZero(s.t, s.flood(3000, "/v1/events", s.serverKey, events)[http.StatusServiceUnavailable])
+	links := `{"batch":[` + listOf(10_000, `{"type":"identify","anonymousId":"v#","userId":"u#"}`) + `]}`
+	assert.NotZero(s.t, s.flood(30, "/v1/batch", s.serverKey, links)[http.StatusServiceUnavailable])
+}
+
+func (s *site) mostWebhooks() {
+	var received atomic.Int64
+	receiver := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		received.Add(1)
+		_, _ = io.WriteString(w, text(byForm(1, 10<<20)))
+	}))
+	defer receiver.Close()
+	hook := `{"on": ["change"], "url": "` + receiver.URL + "/" + text(1999-len(receiver.URL)) + `"}`
+	for range 50 {
+		s.admin(0).Do(post, "/v1/webhooks", hook).Want(http.StatusCreated)
+	}
+	assert.Contains(s.t, string(s.admin(0).Do(post, "/v1/webhooks", hook).Body), "50")
+	for i := range repeats() {
+		s.admin(0).Create(largestDefinition(fmt.Sprint("large", i), 16<<10))
+	}
+	await(s.t, "every message has arrived", func() bool { return received.Load() >= int64(50*repeats()) })
+}
+
+// robots has one unit with as many events as may count, and one with one more, all with the most properties.
+func (s *site) robots() {
+	admin := s.admin(0)
+	admin.Create(`{"key": "busy", "metric": "scroll", "type": "count", "where": "a1 != nil", "arms": [{"key": "a"}, {"key": "b"}]}`)
+	send := func(unit string, round, events int) {
+		admin.Do(post, "/v1/events", `{"events":[`+listOf(events, fmt.Sprintf(`{"id":"%d-#","unit":%q,"name":"scroll","properties":%s}`, round, unit, fullest(4000)))+`]}`).Want(http.StatusOK)
+	}
+	s.stopWorkers()
+	for _, unit := range []string{"counted", "robot"} {
+		admin.Assign("busy", unit)
+		for round := range 50 {
+			send(unit, round, 400)
+		}
+	}
+	send("robot", 50, 1)
+	s.started = s.started[:1]
+	s.startWorkers()
+	s.survives("counting", func() {})
+	for _, status := range []string{"robot", "counted"} {
+		assert.Contains(s.t, string(admin.Do(get, "/v1/units/"+status+"?limit=1", nil).Want(http.StatusOK).Body), `"status":"`+status+`"`)
+		assert.NotZero(s.t, s.flood(10, "/v1/units/"+status+"?limit=1000", s.adminKey, "", http.StatusOK)[http.StatusOK])
+	}
+}
+
+// largestErasure names the most people, each with many ids of the greatest length.
+func (s *site) largestErasure() {
+	admin, idsEach := s.admin(0), byForm(1, 15)
+	for i := range idsEach {
+		message := fmt.Sprintf(`{"type":"track","event":"purchase","messageId":"%d","anonymousId":"%s%d-#","userId":"%s#"}`, i, text(245), i, text(250))
+		admin.Do(post, "/v1/batch", `{"batch":[`+listOf(1000, message)+`]}`).Want(http.StatusOK)
+	}
+	require.Equal(s.t, 1000*idsEach, query[int](s, `SELECT count(*) FROM events`))
+	admin.Do(post, "/v1/erasures", `{"units":[`+listOf(1001, `"`+text(250)+`#"`)+`]}`).Want(http.StatusBadRequest)
+	admin.Do(post, "/v1/erasures", `{"units":[`+listOf(1000, `"`+text(250)+`#"`)+`]}`).Want(http.StatusOK)
+	assert.Zero(s.t, query[int](s, `SELECT (SELECT count(*) FROM events) + count(*) FROM links`))
+}
+
+func largestDefinition(key string, valueBytes int) string {
+	return fmt.Sprintf(`{"key": %q, "metric": "purchase", "goal": "earn", "personalize": true, "description": %q,
+		"segments": [%s], "covariates": [%s], "arms": [%s], "secondary_metrics": [%s], "testers": {%s}}`,
+		key, text(2000), listOf(5, `"s#"`), listOf(5, `"c#"`), listOf(50, `{"key": "arm#", "value": "`+text(valueBytes-2)+`"}`),
+		listOf(10, `{"metric": "m#", "guardrail": true}`), listOf(100, `"`+text(250)+`#": "arm1"`))
+}
+
+func (s *site) largestDefinitions() {
+	const experiments = 20
+	for i := range experiments {
+		s.admin(0).Create(largestDefinition(fmt.Sprint("large", i), 16<<10))
+	}
+	s.admin(0).Do(post, "/v1/experiments", largestDefinition("larger", 16<<10+1)).Want(http.StatusBadRequest)
+	s.flood(100, "/v1/assignments", s.serverKey, `{"unit": "u", "experiments": [`+listOf(experiments, `"large#"`)+`]}`, http.StatusOK)
+	s.flood(30, "/v1/experiments?limit=1000", s.adminKey, "", http.StatusOK)
+	s.flood(30, "/v1/audit?limit=1000", s.adminKey, "", http.StatusOK)
+}
+
+// file gives a CSV file with a header, whose rows are spread over 28 days.
+func file(header string, rows int, cells func(*rand.Rand) string) string {
+	random, out := rand.New(rand.NewPCG(1, 2)), strings.Builder{}
+	out.WriteString("unit,time," + header + "\n")
+	for i := range rows {
+		fmt.Fprintf(&out, "u%d,2025-03-%02dT12:00:00Z,%s\n", i, 1+i%28, cells(random))
+	}
+	return out.String()
+}
+
+func numbers(random *rand.Rand, count, below int) string {
+	list := make([]string, count)
+	for i := range list {
+		list[i] = fmt.Sprint(random.IntN(below))
+	}
+	return strings.Join(list, ",")
+}
+
+func (s *site) readReports(key string) {
+	for _, path := range []string{"report", "report.csv", "export"} {
+		assert.NotZero(s.t, s.flood(8, "/v1/experiments/"+key+"/"+path, s.adminKey, "", http.StatusOK)[http.StatusOK])
+	}
+}
+
+func (s *site) largestCurve(points, status int) {
+	s.admin(0).Do(post, "/v1/experiments", `{"key": "curve", "type": "linear", "metric": "purchase", "terms": "quadratic", "factors": [`+
+		listOf(10, `{"name": "f#", "min": 0, "max": 100}`)+`]}`)
+	rows := file("outcome,"+listOf(10, "f#"), points, func(r *rand.Rand) string { return numbers(r, 11, 100) })
+	if s.admin(0).Import("curve", "outcome=outcome", rows).Want(status); status == http.StatusOK {
+		s.readReports("curve")
+	}
+}
+
+func (s *site) largestPlans() {
+	plan := `{"type": "linear", "units": 1000000000, "terms": "quadratic", "factors": [` + listOf(10, `{"name": "f#", "min": 0, "max": 100}`) + `]}`
+	assert.NotZero(s.t, s.flood(3, "/v1/designs", s.adminKey, plan, http.StatusOK)[http.StatusOK])
+}
+
+func (s *site) largeImports() {
+	const path = "/v1/experiments/checkout/import?unit=unit&time=time&outcome=outcome"
+	wide := file("arm,outcome,note", 300, func(*rand.Rand) string { return "control,1," + text(1<<20-100) })
+	s.flood(3, path+"&dry_run", s.adminKey, wide, http.StatusOK)
+	s.flood(1, path, s.adminKey, file("arm,outcome,note", 1, func(*rand.Rand) string { return "control,1," + text(1<<20) }), http.StatusBadRequest)
+	long := file("arm,outcome", 500_000, func(r *rand.Rand) string { return arms[r.IntN(2)] + "," + numbers(r, 1, 2) })
+	assert.Equal(s.t, 1, s.flood(1, path, s.adminKey, long, http.StatusOK)[http.StatusOK])
+}
+
+// pacing keeps the worker from counting, though it still shows that it runs.
+func (s *site) pacing() {
+	defer hold(s.t, s.db, `SELECT FROM shards FOR UPDATE`)()
+	s.admin(0).Assign("checkout", "u")
+	await(s.t, "the worker is far behind", func() bool { return query[bool](s, `SELECT now() - min(marked_at) > '11s' FROM marks`) })
+	answers := s.floodWith(60, "/v1/events", s.serverKey, func(i int) string { return eventBatch(fmt.Sprint(i), 10_000, 0) }, http.StatusOK)
+	assert.NotZero(s.t, answers[http.StatusServiceUnavailable])
+	assert.Equal(s.t, 10_000*answers[http.StatusOK], query[int](s, `SELECT count(*) FROM events`))
+	s.admin(0).Do(post, "/v1/events", eventBatch("small", 199, 0)).Want(http.StatusOK)
+}
