@@ -39,6 +39,7 @@ func TestFaultLimitsUnderACapOnMemory(t *testing.T) {
 	try("definitions", usualCap, (*site).largestDefinitions)
 	try("imports", usualCap, (*site).largeImports)
 	try("plans", usualCap, (*site).largestPlans)
+	try("a report of 10 arms", usualCap, (*site).fullestReport)
 	try("a curve of 20000 points", usualCap, func(s *site) { s.largestCurve(20_000, http.StatusOK) })
 	try("a curve of 100000 points", largeCap, func(s *site) {
 		s.largestCurve(100_001, http.StatusBadRequest)
@@ -98,7 +99,7 @@ func (s *site) mostWebhooks() {
 	}
 	assert.Contains(s.t, string(s.admin(0).Do(post, "/v1/webhooks", hook).Body), "50")
 	for i := range repeats() {
-		s.admin(0).Create(largestDefinition(fmt.Sprint("large", i), 16<<10))
+		s.admin(0).Create(largestDefinition(fmt.Sprint("large", i), 50, 16<<10))
 	}
 	await(s.t, "every message has arrived", func() bool { return received.Load() >= int64(50*repeats()) })
 }
@@ -140,19 +141,19 @@ func (s *site) largestErasure() {
 	assert.Zero(s.t, query[int](s, `SELECT (SELECT count(*) FROM events) + count(*) FROM links`))
 }
 
-func largestDefinition(key string, valueBytes int) string {
+func largestDefinition(key string, arms, valueBytes int) string {
 	return fmt.Sprintf(`{"key": %q, "metric": "purchase", "goal": "earn", "personalize": true, "description": %q,
 		"segments": [%s], "covariates": [%s], "arms": [%s], "secondary_metrics": [%s], "testers": {%s}}`,
-		key, text(2000), listOf(5, `"s#"`), listOf(5, `"c#"`), listOf(50, `{"key": "arm#", "value": "`+text(valueBytes-2)+`"}`),
+		key, text(2000), listOf(5, `"s#"`), listOf(5, `"c#"`), listOf(arms, `{"key": "arm#", "value": "`+text(valueBytes-2)+`"}`),
 		listOf(10, `{"metric": "m#", "guardrail": true}`), listOf(100, `"`+text(250)+`#": "arm1"`))
 }
 
 func (s *site) largestDefinitions() {
 	const experiments = 20
 	for i := range experiments {
-		s.admin(0).Create(largestDefinition(fmt.Sprint("large", i), 16<<10))
+		s.admin(0).Create(largestDefinition(fmt.Sprint("large", i), 50, 16<<10))
 	}
-	s.admin(0).Do(post, "/v1/experiments", largestDefinition("larger", 16<<10+1)).Want(http.StatusBadRequest)
+	s.admin(0).Do(post, "/v1/experiments", largestDefinition("larger", 50, 16<<10+1)).Want(http.StatusBadRequest)
 	s.flood(100, "/v1/assignments", s.serverKey, `{"unit": "u", "experiments": [`+listOf(experiments, `"large#"`)+`]}`, http.StatusOK)
 	s.flood(30, "/v1/experiments?limit=1000", s.adminKey, "", http.StatusOK)
 	s.flood(30, "/v1/audit?limit=1000", s.adminKey, "", http.StatusOK)
@@ -180,6 +181,18 @@ func (s *site) readReports(key string) {
 	for _, path := range []string{"report", "report.csv", "export"} {
 		assert.NotZero(s.t, s.flood(8, "/v1/experiments/"+key+"/"+path, s.adminKey, "", http.StatusOK)[http.StatusOK])
 	}
+}
+
+// fullestReport has the most metrics, segments and covariates, with units on each of 28 days.
+func (s *site) fullestReport() {
+	const arms = 10
+	s.admin(0).Create(largestDefinition("large", arms, 16<<10))
+	attributes := listOf(5, "s#") + "," + listOf(5, "c#")
+	rows := file("arm,outcome,"+attributes+","+listOf(10, "m#"), 400*arms, func(r *rand.Rand) string {
+		return fmt.Sprintf("arm%d,%s,%s,%s", r.IntN(arms), numbers(r, 1, 2), numbers(r, 10, 21), numbers(r, 10, 2))
+	})
+	s.admin(0).Import("large", "unit=unit&time=time&outcome=outcome&attributes="+attributes+"&"+strings.ReplaceAll(listOf(10, "metric.m#=m#"), ",", "&"), rows).Want(http.StatusOK)
+	s.readReports("large")
 }
 
 func (s *site) largestCurve(points, status int) {
