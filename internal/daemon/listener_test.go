@@ -53,15 +53,15 @@ func (p peer) send(text string) peer {
 	return p
 }
 
-func (p peer) answer() *http.Response {
+func (p peer) status() int {
 	response, err := http.ReadResponse(bufio.NewReader(p), nil)
 	require.NoError(p.t, err)
 	require.NoError(p.t, response.Body.Close())
-	return response
+	return response.StatusCode
 }
 
 func (p peer) served() peer {
-	require.Equal(p.t, http.StatusOK, p.answer().StatusCode)
+	require.Equal(p.t, http.StatusOK, p.status())
 	return p
 }
 
@@ -139,7 +139,7 @@ func TestHeadersAreLimitedInNumberAndSize(t *testing.T) {
 	body := "\r\n" + strings.Repeat("\n", 9000)
 	dial(t, l, head(maxHeaderLines, 300)+body).served().send(plainRequest).served()
 	for _, request := range []string{head(maxHeaderLines+1, 1), head(maxHeaderLines+9, 1) + body, head(3, maxHeaderBytes+5000)} {
-		assert.Equal(t, http.StatusRequestHeaderFieldsTooLarge, dial(t, l, request).answer().StatusCode)
+		assert.Equal(t, http.StatusRequestHeaderFieldsTooLarge, dial(t, l, request).status())
 	}
 }
 
