@@ -12,6 +12,8 @@ import (
 // An entry's shares are those of the units since the entry before.
 func Retrace(in Input, most int) (entries []HistoryEntry, err error) {
 	imported := slices.DeleteFunc(slices.Clone(in.Tallies), func(tally counting.Tally) bool { return tally.Period != counting.DatedImport })
+	// What segments share is tallied only for all days together, so an earlier day cannot use it.
+	in.Attributes = nil
 	var ends []int
 	for i, tally := range imported {
 		if i+1 == len(imported) || imported[i+1].Day != tally.Day {

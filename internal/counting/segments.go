@@ -121,8 +121,8 @@ func (t Tallies) addGrouped(o *Outcome, times int64) {
 	for i, slot := range g.Slots {
 		sums, joint := at(i, valueKind, cell, value.Band), at(i, Measure(strconv.Itoa(slot)), Cell{Arm: o.Arm}, 0)
 		sums.addTerm(slot*width, one, times)
-		for j, term := range own.Terms {
-			sums.addTerm(slot*width+1+j, term, times)
+		for _, t := range own.terms {
+			sums.addTerm(slot*width+1+t.at, t.sum, times)
 		}
 		for j, x := range o.Values[0].Covariates {
 			joint.addTerm(j, x, times)

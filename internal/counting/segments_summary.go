@@ -88,13 +88,12 @@ func (s *Summary) attributes(d experiment.Definition, byMeasure map[Measure][]ro
 	for i, attribute := range all {
 		for slot, v := range places[i] {
 			for _, r := range byMeasure[segmentMeasure(id, i, Measure(strconv.Itoa(slot)))] {
-				for j, term := range r.Terms {
-					if at := j - jointCovariates; term.IsZero() {
-						continue
-					} else if later := i + 1 + at/slots; at >= 0 {
-						attribute.AddShared(v, all[later], places[later][at%slots], r.Arm, asFloat(term))
+				for _, t := range r.terms {
+					if at := t.at - jointCovariates; at >= 0 {
+						later := i + 1 + at/slots
+						attribute.AddShared(v, all[later], places[later][at%slots], r.Arm, asFloat(t.sum))
 					} else {
-						attribute.Segments[v].jointOn(r.Arm).Covariates[j] += asFloat(term)
+						attribute.Segments[v].jointOn(r.Arm).Covariates[t.at] += asFloat(t.sum)
 					}
 				}
 			}
@@ -141,7 +140,7 @@ func unpack(entered, values []row, metric *metricRule, places [slots]int, segmen
 	rows, width := make([][]row, segments), 1+termsBefore(metric.ownVariables())
 	add := func(packed row, at, slot int, measure Measure, terms int) {
 		if count := packed.Term(at); !count.IsZero() {
-			packed.Measure, packed.Sums = measure, &Sums{Count: int64(asFloat(count)), Terms: packed.Terms[at+1 : min(at+1+terms, len(packed.Terms))]}
+			packed.Measure, packed.Sums = measure, packed.part(at+1, terms, int64(asFloat(count)))
 			rows[places[slot]] = append(rows[places[slot]], packed)
 		}
 	}

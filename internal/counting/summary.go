@@ -89,7 +89,7 @@ func (s *Summary) summarize(rows []row, metrics []metricRule) (cells []Tally) {
 					continue
 				}
 				if capped[c] += metric.addCapped(&within[c], r, s.Caps[i]); s.Caps[i] > 0 {
-					uncapped[c].Add(&Sums{Count: r.Count, Terms: r.Terms[:min(len(r.Terms), termsBefore(metric.ownVariables()))]}, 1)
+					uncapped[c].Add(r.part(0, termsBefore(metric.ownVariables()), r.Count), 1)
 				}
 			}
 		}

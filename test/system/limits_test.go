@@ -39,7 +39,7 @@ func TestFaultLimitsUnderACapOnMemory(t *testing.T) {
 	try("definitions", usualCap, (*site).largestDefinitions)
 	try("imports", usualCap, (*site).largeImports)
 	try("plans", usualCap, (*site).largestPlans)
-	try("a report of 10 arms", usualCap, (*site).fullestReport)
+	try("the fullest report", usualCap, (*site).fullestReport)
 	try("a curve of 20000 points", usualCap, func(s *site) { s.largestCurve(20_000, http.StatusOK) })
 	try("a curve of 100000 points", largeCap, func(s *site) {
 		s.largestCurve(100_001, http.StatusBadRequest)
@@ -185,7 +185,7 @@ func (s *site) readReports(key string) {
 
 // fullestReport has the most metrics, segments and covariates, with units on each of 28 days.
 func (s *site) fullestReport() {
-	const arms = 10
+	const arms = 50
 	s.admin(0).Create(largestDefinition("large", arms, 16<<10))
 	attributes := listOf(5, "s#") + "," + listOf(5, "c#")
 	rows := file("arm,outcome,"+attributes+","+listOf(10, "m#"), 400*arms, func(r *rand.Rand) string {

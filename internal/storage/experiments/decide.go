@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
-	"github.com/shopspring/decimal"
 
 	"temper/internal/analysis"
 	"temper/internal/counting"
@@ -126,14 +125,9 @@ func Tallies(ctx context.Context, q *queries.Queries, id int32, prefix counting.
 	rows, err := q.Tallies(ctx, id, string(prefix))
 	tallies := make(counting.Tallies, len(rows))
 	for _, row := range rows {
-		sums := &counting.Sums{Count: row.Count, Terms: make([]decimal.Decimal, len(row.Terms))}
-		for i, term := range row.Terms {
-			if term == "0" {
-				continue // as most of an attribute's terms are
-			}
-			if sums.Terms[i], err = decimal.NewFromString(term); err != nil {
-				return nil, err
-			}
+		sums, err := counting.ParseSums(row.Count, row.Terms)
+		if err != nil {
+			return nil, err
 		}
 		cell := counting.Cell{Period: row.Period, Day: row.Day, Stratum: row.Stratum, Arm: row.Arm}
 		tallies[counting.Entry{Experiment: id, Measure: counting.Measure(row.Measure), Cell: cell, Band: row.Band}] = sums

@@ -74,7 +74,7 @@ ON CONFLICT (unit, experiment_id) DO UPDATE SET arm = excluded.arm, period = exc
 DELETE FROM outcomes WHERE unit = ANY (@units::text[]) AND experiment_id + 0 = @experiment_id::int;
 
 -- name: Tallies :many
-SELECT measure, period, day, stratum, arm, band, count, terms::text[] AS terms FROM tallies
+SELECT measure, period, day, stratum, arm, band, count, array_to_string(terms, ',') AS terms FROM tallies
 WHERE experiment_id = @experiment_id AND measure BETWEEN @prefix::text AND @prefix::text || '~';
 
 -- name: NoteProgress :execrows
@@ -93,8 +93,7 @@ INSERT INTO tallies (experiment_id, measure, period, day, stratum, arm, band, co
 SELECT unnest(@experiments::int[]), unnest(@measures::text[]), unnest(@periods::int[]), unnest(@days::int[]), unnest(@strata::int[]), unnest(@arms::int[]), unnest(@bands::float8[]),
     unnest(@counts::bigint[]), string_to_array(unnest(@terms::text[]), ',')::numeric[]
 ON CONFLICT (experiment_id, measure, period, day, stratum, arm, band) DO UPDATE SET count = tallies.count + excluded.count, terms = ARRAY(
-    SELECT coalesce(tallies.terms[i], 0) + coalesce(excluded.terms[i], 0)
-    FROM generate_series(1, greatest(cardinality(tallies.terms), cardinality(excluded.terms))) AS i ORDER BY i);
+    SELECT coalesce(stored, 0) + coalesce(added, 0) FROM (SELECT unnest(tallies.terms) AS stored, unnest(excluded.terms) AS added) pairs);
 
 -- name: AddArrivals :exec
 INSERT INTO arrivals (name, after_batch, events)

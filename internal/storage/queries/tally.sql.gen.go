@@ -25,8 +25,7 @@ INSERT INTO tallies (experiment_id, measure, period, day, stratum, arm, band, co
 SELECT unnest($1::int[]), unnest($2::text[]), unnest($3::int[]), unnest($4::int[]), unnest($5::int[]), unnest($6::int[]), unnest($7::float8[]),
     unnest($8::bigint[]), string_to_array(unnest($9::text[]), ',')::numeric[]
 ON CONFLICT (experiment_id, measure, period, day, stratum, arm, band) DO UPDATE SET count = tallies.count + excluded.count, terms = ARRAY(
-    SELECT coalesce(tallies.terms[i], 0) + coalesce(excluded.terms[i], 0)
-    FROM generate_series(1, greatest(cardinality(tallies.terms), cardinality(excluded.terms))) AS i ORDER BY i)
+    SELECT coalesce(stored, 0) + coalesce(added, 0) FROM (SELECT unnest(tallies.terms) AS stored, unnest(excluded.terms) AS added) pairs)
 `
 
 type AddTalliesParams struct {
@@ -564,7 +563,7 @@ func (q *Queries) TakeMarks(ctx context.Context, shard int32, liveUnits int64, r
 }
 
 const Tallies = `-- name: Tallies :many
-SELECT measure, period, day, stratum, arm, band, count, terms::text[] AS terms FROM tallies
+SELECT measure, period, day, stratum, arm, band, count, array_to_string(terms, ',') AS terms FROM tallies
 WHERE experiment_id = $1 AND measure BETWEEN $2::text AND $2::text || '~'
 `
 
@@ -576,7 +575,7 @@ type TalliesRow struct {
 	Arm     int32
 	Band    float64
 	Count   int64
-	Terms   []string
+	Terms   string
 }
 
 func (q *Queries) Tallies(ctx context.Context, experimentID int32, prefix string) ([]TalliesRow, error) {

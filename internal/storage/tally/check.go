@@ -135,7 +135,7 @@ func (r *rebuilder) addAfresh(ctx context.Context, id int32, skipped map[string]
 				return p.Rules.ID != id || skipped[p.IDs[0]] || !inPage[p.StandingID()]
 			})
 		}
-		if _, err := r.eachOutcome(ctx, people, math.MaxInt, func(o *counting.Outcome) error {
+		if _, err := r.eachOutcome(ctx, people, math.MaxInt, func() bool { return true }, func(o *counting.Outcome) error {
 			to.Add(o, 1)
 			return nil
 		}); err != nil {

@@ -21,6 +21,8 @@ const (
 	pageEvents = counting.MaxEventsPerUnit + 1
 	// stepEvents bounds the events that one step reads, so that a few busy units hold up no shard for long.
 	stepEvents = 300_000
+	// stepTallies bounds the tallies that one step changes, and so its memory. A unit with many metrics and segments is in 40.
+	stepTallies = 10_000
 )
 
 // Between these lie the names of all experiments' own events: their exposures, and those that mark their testers.
@@ -48,7 +50,8 @@ func (s Store) newRebuilder(tx storage.Tx, rules experiments.Rules, now time.Tim
 
 // rebuild stores the units' outcomes where they have changed, and returns the units that it had no room for.
 func (r *rebuilder) rebuild(ctx context.Context, units []string, w *writes) (left []string, err error) {
-	for len(units) > 0 && r.eventsRead < stepEvents {
+	hasRoom := func() bool { return len(w.tallies) < stepTallies }
+	for len(units) > 0 && r.eventsRead < stepEvents && hasRoom() {
 		page := units[:min(len(units), pageUnits)]
 		people, err := r.participants(ctx, page)
 		if err != nil {
@@ -71,7 +74,7 @@ func (r *rebuilder) rebuild(ctx context.Context, units []string, w *writes) (lef
 				return sealed
 			})
 		}
-		done, err := r.eachOutcome(ctx, people, stepEvents, func(o *counting.Outcome) error {
+		done, err := r.eachOutcome(ctx, people, stepEvents, hasRoom, func(o *counting.Outcome) error {
 			key := outcomeKey{o.Unit, o.Experiment}
 			defer delete(stored, key)
 			return w.replace(stored[key], o)
@@ -116,9 +119,9 @@ func (r *rebuilder) participants(ctx context.Context, units []string) ([][]count
 	return all, nil
 }
 
-// eachOutcome visits people's outcomes until it has read more than so many events, and says how many people it got through.
+// eachOutcome visits people's outcomes until it has read more than so many events or there is no room, and says how many people it got through.
 // It reads as many people's events at once as fit in a page.
-func (r *rebuilder) eachOutcome(ctx context.Context, people [][]counting.Participant, mostEvents int, visit func(*counting.Outcome) error) (done int, err error) {
+func (r *rebuilder) eachOutcome(ctx context.Context, people [][]counting.Participant, mostEvents int, hasRoom func() bool, visit func(*counting.Outcome) error) (done int, err error) {
 	for size := len(people); done < len(people) && (done == 0 || r.eventsRead < mostEvents); {
 		page := people[done:min(done+size, len(people))]
 		events, whole, err := r.eventsOf(ctx, page)
@@ -144,8 +147,11 @@ func (r *rebuilder) eachOutcome(ctx context.Context, people [][]counting.Partici
 					return done, err
 				}
 			}
+			if done++; !hasRoom() {
+				return done, nil
+			}
 		}
-		if done += len(page); !whole {
+		if !whole {
 			size = len(people)
 		}
 	}

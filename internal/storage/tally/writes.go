@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -99,16 +98,10 @@ func (w *writes) addToTallies(ctx context.Context, tx storage.Tx, now time.Time)
 	var rows queries.AddTalliesParams
 	for _, entry := range w.tallies.Entries() {
 		sums := w.tallies[entry]
-		terms := make([]string, len(sums.Terms))
-		for i, term := range sums.Terms {
-			if terms[i] = "0"; !term.IsZero() {
-				terms[i] = term.String()
-			}
-		}
 		rows.Experiments, rows.Measures = append(rows.Experiments, entry.Experiment), append(rows.Measures, string(entry.Measure))
 		rows.Periods, rows.Days, rows.Arms = append(rows.Periods, entry.Period), append(rows.Days, entry.Day), append(rows.Arms, entry.Arm)
 		rows.Strata = append(rows.Strata, entry.Stratum)
-		rows.Bands, rows.Counts, rows.Terms = append(rows.Bands, entry.Band), append(rows.Counts, sums.Count), append(rows.Terms, strings.Join(terms, ","))
+		rows.Bands, rows.Counts, rows.Terms = append(rows.Bands, entry.Band), append(rows.Counts, sums.Count), append(rows.Terms, sums.Text())
 		if !entry.Measure.IsTotal() {
 			progress.Changed = append(progress.Changed, entry.Experiment)
 		} else if entry.Measure == counting.AttributedMeasure && sums.Count > 0 {
