@@ -39,7 +39,7 @@ func TestFaultLimitsUnderACapOnMemory(t *testing.T) {
 	try("definitions", usualCap, (*site).largestDefinitions)
 	try("imports", usualCap, (*site).largeImports)
 	try("plans", usualCap, (*site).largestPlans)
-	try("the fullest report", usualCap, (*site).fullestReport)
+	try("the fullest report", 512, (*site).fullestReport)
 	try("a curve of 20000 points", usualCap, func(s *site) { s.largestCurve(20_000, http.StatusOK) })
 	try("a curve of 100000 points", largeCap, func(s *site) {
 		s.largestCurve(100_001, http.StatusBadRequest)
