@@ -10,7 +10,7 @@ study-standard: build ## The part of the study on goals and verdicts, in about h
 study-segments: build ## The part of the study on segments and personalize
 	bin/allocator simulate --suite segments --runs $(or $(RUNS),1000)
 
-study-varied: build ## The same with 2 and 10 arms, rates of 0.5% and 50%, and 5,000 units
+study-varied: build ## Compare regret and coverage with 2 and 10 arms, rates of 0.5% and 50%, and 5,000 units
 	bin/allocator simulate --suite varied --runs $(or $(RUNS),400)
 
 study-prices: build ## Simulate price tests, as curves and as named arms; study runs this too
