@@ -16,16 +16,6 @@ import (
 // leastUnitsATerm is how many units a verdict needs for each term.
 const leastUnitsATerm = 10
 
-// pair is how one point stands against another, as a part of level.
-type pair struct {
-	level    float64
-	contrast departure.Contrast
-	lasting  *model.Lasting
-	// gain is what one more unit adds under split, which is the last one that was asked about.
-	split []float64
-	gain  float64
-}
-
 // worth is a point's mean outcome times its payoff.
 func (f *fit) worth(v *view, point int) float64 { return f.payoffs[point] * v.estimates[point].Mean }
 
@@ -59,24 +49,6 @@ func (f *fit) contrast(v *view, point, rival int, level float64) departure.Contr
 	scale := f.metric.Direction.Sign() / level
 	return v.Contrast(v.estimates[point], v.estimates[rival], scale*f.payoffs[point], -scale*f.payoffs[rival])
 }
-
-func (f *fit) pair(point, rival int) *pair {
-	p := f.pairs[[2]int{point, rival}]
-	if p == nil {
-		p = &pair{level: f.level(point, rival)}
-		p.contrast = f.contrast(f.judged, point, rival, p.level)
-		measured := model.Pair{Gaps: f.calendar.Gaps(p.contrast), Level: p.level, HasControl: point == f.control || rival == f.control}
-		if f.wander != nil {
-			measured.Elsewhere = *f.wander
-			measured.Elsewhere.Add(measured.Gaps.Days, -1)
-		}
-		p.lasting = model.FitLasting(&f.Experiment.Definition, measured, f.alpha)
-		f.pairs[[2]int{point, rival}] = p
-	}
-	return p
-}
-
-func (f *fit) lasting(point, rival int) *model.Lasting { return f.pair(point, rival).lasting }
 
 // measured is false for a retired point, whose units stopped counting when it was retired.
 func (f *fit) measured(point int) bool {

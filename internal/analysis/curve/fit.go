@@ -65,6 +65,8 @@ type fit struct {
 	// wander is the evidence of wandering among all points. It is nil where they are too few or too many.
 	wander *robustbed.WanderEvidence
 	pairs  map[[2]int]*pair
+	// asked counts the pairs that have been measured with each own point, as their first and as their second.
+	asked [][2]int
 }
 
 // view is a belief, and what it says about each own point.
@@ -92,7 +94,7 @@ func Fit(in model.Input, metric int) (model.Fit, error) {
 	for _, point := range f.points {
 		f.payoffs = append(f.payoffs, f.payoff(point))
 	}
-	f.points = append(f.points, in.ImportedPoints...)
+	f.points, f.asked = append(f.points, in.ImportedPoints...), make([][2]int, f.own)
 	f.tabulate(metric)
 	f.solved = f.settings.LinearModel().Fit(f.tallies)
 	if err := f.giveAlpha(); err != nil {
@@ -138,7 +140,7 @@ func (f *fit) viewAt(likelihood *departure.Likelihood, alpha float64) *view {
 	if v.Belief == nil {
 		return nil
 	}
-	for _, row := range v.Rows[:f.own] {
+	for _, row := range v.Rows {
 		v.estimates = append(v.estimates, v.Estimate(row))
 	}
 	return v
@@ -171,11 +173,9 @@ func foremost(indexes []int, most int, score func(int) float64) []int {
 }
 
 func (f *fit) data(shape *departure.Shape) departure.Data {
-	data := departure.Data{Tallies: f.tallies, Noiseless: f.Noiseless, Rows: make([]departure.Row, len(f.points))}
-	for j, point := range f.points {
-		if j < f.own || f.observed[j].Units > 0 {
-			data.Rows[j] = shape.Row(point)
-		}
+	data := departure.Data{Tallies: f.tallies, Points: f.points, Noiseless: f.Noiseless}
+	for _, point := range f.points[:f.own] {
+		data.Rows = append(data.Rows, shape.Row(point))
 	}
 	if f.solved.Pooled {
 		data.Tallies = slices.Clone(f.tallies)
@@ -207,6 +207,8 @@ func (f *fit) tabulate(metric int) {
 	for _, tally := range tallies {
 		sampled[tally.Arm] = sampled[tally.Arm] || tally.Metrics[metric].Sample(f.metric) > 0
 	}
+	room := min(len(tallies), len(f.points))
+	f.tallies, totals = slices.Grow(f.tallies, room), slices.Grow(totals, room)
 	for _, tally := range tallies {
 		if !sampled[tally.Arm] {
 			continue

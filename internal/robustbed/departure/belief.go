@@ -212,10 +212,11 @@ func (b *Belief) Draws(rng *rand.Rand, count int) []Surface {
 
 // Fitted gives the mean outcome that each tally should have, in its own period.
 func (b *Belief) Fitted() []float64 {
-	points := b.along(b.mean)
+	products := b.along(b.origin, b.mean)
+	atOrigin, points := products[0], products[1]
 	effects, fitted := b.periodEffects(points), make([]float64, len(b.Tallies))
 	for t, tally := range b.Tallies {
-		fitted[t] = b.Mean(b.atOrigin(tally.Index) + points[tally.Index] + effects[tally.Period])
+		fitted[t] = b.Mean(atOrigin[tally.Index] + points[tally.Index] + effects[tally.Period])
 	}
 	return fitted
 }

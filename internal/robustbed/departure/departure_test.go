@@ -30,7 +30,7 @@ func talliesOf(period int, units float64, means ...float64) (tallies []linear.Po
 }
 
 func shapeOf(m linear.Model, tallies []linear.PointTally) (*Shape, Data) {
-	shape, data := NewShape(m.Fit(tallies), [][]float64{levels}, points), Data{Tallies: tallies}
+	shape, data := NewShape(m.Fit(tallies), [][]float64{levels}, points), Data{Tallies: tallies, Points: points}
 	for _, point := range points {
 		data.Rows = append(data.Rows, shape.Row(point))
 	}
@@ -171,7 +171,7 @@ func TestDailyGapsAddUpToTheContrastAndDifferByChance(t *testing.T) {
 		}
 		b := lineBelief(line, tallies)
 		contrast := gapOf(b, 3, 1)
-		gaps := b.Calendar().Gaps(contrast)
+		gaps := b.Calendar().Gaps(contrast)[0]
 		require.Len(t, gaps.Days, days)
 		require.InDelta(t, contrast.Mean, gaps.Average().Estimate, 1e-9)
 		require.InEpsilon(t, 1/contrast.Variance, gaps.Average().Precision, 1e-9)

@@ -124,7 +124,7 @@ const noDay = math.MinInt64
 
 // Calendar splits the tallies by their days.
 func (b *Belief) Calendar() (calendar Calendar) {
-	fitted, cells := b.along(b.mean), make([]dayCell, 0, len(b.Tallies))
+	fitted, cells := b.along(b.mean)[0], make([]dayCell, 0, len(b.Tallies))
 	for t, tally := range b.Tallies {
 		whole := dayCell{noDay, tally.Period, tally.Index, b.weights[t], b.outcomes[t] - fitted[tally.Index]}
 		if len(tally.Days) == 0 {
@@ -148,21 +148,34 @@ func (b *Belief) Calendar() (calendar Calendar) {
 	return calendar
 }
 
-// Gaps splits a contrast into what each day says of it. A day's share of the precision is its share of the
+// Gaps splits each of one belief's contrasts by day. Several at once cost less than one at a time, since they share the points' rows.
+func (calendar Calendar) Gaps(contrasts ...Contrast) []robustbed.Gaps {
+	// A point's leverage is how far its units move a contrast.
+	leverages := make([][]float64, len(contrasts))
+	if len(calendar.strata) > 0 {
+		directions := make([][]float64, len(contrasts))
+		for k, c := range contrasts {
+			directions[k] = c.direction
+		}
+		leverages = contrasts[0].likelihood.along(directions...)
+	}
+	gaps := make([]robustbed.Gaps, len(contrasts))
+	for k, c := range contrasts {
+		gaps[k] = calendar.split(c, leverages[k])
+	}
+	return gaps
+}
+
+// split splits a contrast into what each day says of it. A day's share of the precision is its share of the
 // sampling variance, and its distance from the whole is how hard its residuals pull. So the days
 // average to the contrast's mean and variance, and differ by chance as much as their precisions say.
-func (calendar Calendar) Gaps(c Contrast) (gaps robustbed.Gaps) {
+func (calendar Calendar) split(c Contrast, leverages []float64) (gaps robustbed.Gaps) {
 	type sums struct {
 		day            int64
 		pull, variance float64
 	}
 	var days []sums
 	var all sums
-	// A point's leverage is how far its units move the contrast.
-	var leverages []float64
-	if len(calendar.strata) > 0 {
-		leverages = c.likelihood.along(c.direction)
-	}
 	for _, cells := range calendar.strata {
 		var weight, mean float64
 		for _, cell := range cells {

@@ -13,7 +13,8 @@ import (
 // Data is what the units did. Tallies number their periods from 0, in order, and their points by Index.
 type Data struct {
 	Tallies []linear.PointTally
-	// Rows follows the points. One that no tally has may be empty.
+	Points  [][]float64
+	// Rows holds those of the first points. The others may be too many to keep, so theirs are computed at each use.
 	Rows []Row
 	// Noiseless says that the means are made up. Each size is then credited with the noise that it would have fitted.
 	Noiseless bool
@@ -55,8 +56,9 @@ func sizesFor(scale, miss float64) []size {
 // point. Departures are parts of a scale, and the largest covers a miss that has been seen.
 func (s *Shape) Linear(data Data, plain *linear.Posterior, variances []float64, scale, miss float64) *Likelihood {
 	l := s.newLikelihood(data, plain.Coded())
+	atOrigin := l.along(l.origin)[0]
 	for t, tally := range data.Tallies {
-		l.weights[t], l.outcomes[t], l.slopes[t] = tally.Units/variances[tally.Index], tally.Mean-l.atOrigin(tally.Index), 1
+		l.weights[t], l.outcomes[t], l.slopes[t] = tally.Units/variances[tally.Index], tally.Mean-atOrigin[tally.Index], 1
 	}
 	l.sizes = sizesFor(scale, miss)
 	l.reduce()
@@ -71,8 +73,12 @@ func (s *Shape) newLikelihood(data Data, origin []float64) *Likelihood {
 	}
 }
 
-func (l *Likelihood) atOrigin(point int) float64 {
-	return floats.Dot(l.Rows[point].values[:len(l.origin)], l.origin)
+// values gives those of a point's row. They may be in the buffer, which has room for a row.
+func (l *Likelihood) values(buffer []float64, point int) []float64 {
+	if point < len(l.Rows) {
+		return l.Rows[point].values
+	}
+	return l.rowIn(buffer, l.Points[point]).values
 }
 
 // reduce sums the tallies into gram and score. With g_t the sum of period t's weighted rows and k_t that of
@@ -89,8 +95,8 @@ func (l *Likelihood) reduce() {
 		floats.AddScaled(l.score, outcome, row)
 	}
 	type sums struct{ weight, outcome float64 }
-	points, all, period := make([]sums, len(l.Rows)), sums{}, sums{}
-	allRows, periodRows := make([]float64, n), make([]float64, n)
+	points, all, period := make([]sums, len(l.Points)), sums{}, sums{}
+	allRows, periodRows, buffer := make([]float64, n), make([]float64, n), make([]float64, n)
 	for t, tally := range l.Tallies {
 		weight, point := l.weights[t], &points[tally.Index]
 		point.weight, point.outcome = point.weight+weight, point.outcome+weight*l.outcomes[t]
@@ -98,7 +104,7 @@ func (l *Likelihood) reduce() {
 			continue
 		}
 		period.weight, period.outcome = period.weight+weight, period.outcome+weight*l.outcomes[t]
-		floats.AddScaled(periodRows, weight, l.Rows[tally.Index].values)
+		floats.AddScaled(periodRows, weight, l.values(buffer, tally.Index))
 		if t+1 == len(l.Tallies) || l.Tallies[t+1].Period != tally.Period {
 			period.weight += l.periodPrecision
 			add(periodRows, -1/period.weight, -period.outcome/period.weight)
@@ -112,20 +118,24 @@ func (l *Likelihood) reduce() {
 	}
 	for j, point := range points {
 		if point.weight > 0 {
-			add(l.Rows[j].values, point.weight, point.outcome)
+			add(l.values(buffer, j), point.weight, point.outcome)
 		}
 	}
 }
 
-// along gives each point's row times some coefficients, or 0 for a point without a row.
-func (l *Likelihood) along(coefficients []float64) []float64 {
-	values := make([]float64, len(l.Rows))
-	for j, row := range l.Rows {
-		if row.values != nil {
-			values[j] = floats.Dot(row.values, coefficients)
+// along gives, for each set of coefficients of the first columns, each point's row times it.
+func (l *Likelihood) along(sets ...[]float64) [][]float64 {
+	products, buffer := make([][]float64, len(sets)), make([]float64, l.columns())
+	for k := range products {
+		products[k] = make([]float64, len(l.Points))
+	}
+	for j := range l.Points {
+		values := l.values(buffer, j)
+		for k, coefficients := range sets {
+			products[k][j] = floats.Dot(values[:len(coefficients)], coefficients)
 		}
 	}
-	return values
+	return products
 }
 
 // periodEffects gives the effects that go with each point's fitted distance from the origin.

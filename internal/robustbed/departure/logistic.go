@@ -66,7 +66,7 @@ func (s *Shape) logisticAt(data Data, size, alpha float64) *Likelihood {
 		if mode == nil {
 			return nil
 		}
-		fitted := l.along(mode.mean)
+		fitted := l.along(mode.mean)[0]
 		effects := l.periodEffects(fitted)
 		for t, tally := range data.Tallies {
 			step[t] = fitted[tally.Index] + effects[tally.Period] - logits[t]
@@ -87,9 +87,7 @@ func (l *Likelihood) PlainLogistic(m linear.Model, alpha float64) *linear.Poster
 	terms, data := &Shape{terms: l.terms}, l.Data
 	data.Rows = slices.Clone(data.Rows)
 	for j, row := range data.Rows {
-		if row.values != nil {
-			data.Rows[j].values = row.values[:l.termCount()]
-		}
+		data.Rows[j].values = row.values[:l.termCount()]
 	}
 	l = terms.logisticAt(data, 0, alpha)
 	if l == nil {

@@ -64,9 +64,12 @@ type Row struct {
 }
 
 // Row takes a point in the user's units.
-func (s *Shape) Row(point []float64) Row {
+func (s *Shape) Row(point []float64) Row { return s.rowIn(make([]float64, s.columns()), point) }
+
+// rowIn writes the row's values over those of a buffer.
+func (s *Shape) rowIn(buffer, point []float64) Row {
 	coded := s.terms.Code(point)
-	row := Row{values: make([]float64, 0, s.columns()), bare: 1}
+	row := Row{values: buffer[:0], bare: 1}
 	for _, term := range s.terms.Basis() {
 		row.values = append(row.values, term.At(coded))
 	}
@@ -78,8 +81,8 @@ func (s *Shape) Row(point []float64) Row {
 		row.values = append(row.values, bend.Chebyshev(coded))
 	}
 	places := coded
-	for i, x := range point {
-		places[i] = place(s.levels[i], x)
+	for i := 0; len(s.bumps) > 0 && i < len(point); i++ {
+		places[i] = place(s.levels[i], point[i])
 	}
 	for _, bump := range s.bumps {
 		height := 1.0

@@ -58,14 +58,11 @@ type Fit struct {
 	// period numbers each tally's period from 0, and periodUnits counts their units.
 	period      []int
 	periodUnits []float64
-	// features and outcomes have a row for each tally, with the periods' effects taken out.
-	features    *mat.Dense
-	outcomes    []float64
 	data, prior numeric.Root
 	// rounding is the size of noise that cannot be told from arithmetic error.
 	rounding float64
-	// whitened (features·R⁻¹), residuals, squaredError and daily are set when no term is aliased.
-	whitened     *mat.Dense
+	// The rest is set when no term is aliased. sandwich is Σ e²φφᵀ over the whitened features.
+	sandwich     *mat.SymDense
 	residuals    []float64
 	squaredError float64
 	daily        dailyResiduals
@@ -80,19 +77,23 @@ func (m Model) Fit(tallies []PointTally) *Fit {
 		return f
 	}
 	f.measureOutcomes()
-	f.reduce(func(t PointTally) int { return t.Period })
+	features, outcomes := f.reduce(func(t PointTally) int { return t.Period })
 	if f.Aliased >= 0 && f.Periods > 1 {
-		f.reduce(func(PointTally) int { return 0 })
+		features, outcomes = f.reduce(func(PointTally) int { return 0 })
 		f.Pooled = f.Aliased < 0
 	}
 	if f.Aliased < 0 {
-		f.whitened = f.data.Whiten(f.features)
-		f.residuals = f.residualsOf(f.data.Solve())
+		theta := f.data.Solve()
+		f.residuals, f.sandwich = outcomes, mat.NewSymDense(len(theta), nil)
 		for i, t := range tallies {
-			f.squaredError += t.Spread + t.Units*f.residuals[i]*f.residuals[i]
+			f.residuals[i] -= floats.Dot(features[i], theta)
+			squares := t.Spread + t.Units*f.residuals[i]*f.residuals[i]
+			f.squaredError += squares
+			f.data.WhitenRow(features[i])
+			blas64.Syr(squares, blas64.Vector{N: len(theta), Inc: 1, Data: features[i]}, f.sandwich.RawSymmetric())
 		}
 		f.daily = f.residualsByDay()
-		f.Noise = f.measureNoise()
+		f.Noise = f.measureNoise(features)
 	}
 	return f
 }
@@ -146,53 +147,58 @@ func (f *Fit) measureOutcomes() {
 }
 
 // reduce takes the periods' effects out of the tallies, and folds them into the data's root.
-func (f *Fit) reduce(periodOf func(PointTally) int) {
-	size, numbers := len(f.model.Basis), map[int]int{}
-	f.period, f.periodUnits = make([]int, len(f.tallies)), nil
-	f.features, f.outcomes = mat.NewDense(len(f.tallies), size, nil), make([]float64, len(f.tallies))
+func (f *Fit) reduce(periodOf func(PointTally) int) (features [][]float64, outcomes []float64) {
+	numbers := map[int]int{}
+	f.period, f.periodUnits, outcomes = make([]int, len(f.tallies)), nil, make([]float64, len(f.tallies))
 	for i, t := range f.tallies {
 		if _, seen := numbers[periodOf(t)]; !seen {
 			numbers[periodOf(t)], f.periodUnits = len(numbers), append(f.periodUnits, 0)
 		}
 		f.period[i] = numbers[periodOf(t)]
 		f.periodUnits[f.period[i]] += t.Units
-		f.features.SetRow(i, f.model.Basis.Features(f.coding.code(t.Point)))
-		f.outcomes[i] = t.Mean
+		outcomes[i] = t.Mean
 	}
 	f.Periods = len(numbers)
-	f.levelPeriods(f.features)
-	f.levelPeriods(mat.NewDense(len(f.outcomes), 1, f.outcomes))
+	f.levelColumn(outcomes)
 
-	f.data = numeric.NewRoot(size)
+	features, f.data = f.levelledFeatures(), numeric.NewRoot(len(f.model.Basis))
 	for i, t := range f.tallies {
-		f.data.Add(math.Sqrt(t.Units), f.features.RawRowView(i), f.outcomes[i])
+		f.data.Add(math.Sqrt(t.Units), features[i], outcomes[i])
 	}
 	f.Aliased = f.data.FirstAliased()
+	return features, outcomes
+}
+
+// levelledFeatures gives a row for each tally, with the periods' effects taken out. They outweigh all else in a fit,
+// so none keeps them. Each is allocated alone, since a process near its cap may have no room for one large block.
+func (f *Fit) levelledFeatures() [][]float64 {
+	rows := make([][]float64, len(f.tallies))
+	for i, t := range f.tallies {
+		rows[i] = f.model.Basis.Features(f.coding.code(t.Point))
+	}
+	f.levelPeriods(func(i int) []float64 { return rows[i] })
+	return rows
+}
+
+func (f *Fit) levelColumn(column []float64) {
+	f.levelPeriods(func(i int) []float64 { return column[i : i+1] })
 }
 
 // levelPeriods shifts each period's rows so that their mean is the mean of all.
-func (f *Fit) levelPeriods(rows *mat.Dense) {
+func (f *Fit) levelPeriods(row func(tally int) []float64) {
 	if f.Periods == 1 {
 		return
 	}
-	_, width := rows.Dims()
+	width := len(row(0))
 	means, overall := mat.NewDense(f.Periods, width, nil), make([]float64, width)
 	for i, t := range f.tallies {
-		floats.AddScaled(means.RawRowView(f.period[i]), t.Units/f.periodUnits[f.period[i]], rows.RawRowView(i))
-		floats.AddScaled(overall, t.Units/f.Units, rows.RawRowView(i))
+		floats.AddScaled(means.RawRowView(f.period[i]), t.Units/f.periodUnits[f.period[i]], row(i))
+		floats.AddScaled(overall, t.Units/f.Units, row(i))
 	}
 	for i := range f.tallies {
-		floats.Sub(rows.RawRowView(i), means.RawRowView(f.period[i]))
-		floats.Add(rows.RawRowView(i), overall)
+		floats.Sub(row(i), means.RawRowView(f.period[i]))
+		floats.Add(row(i), overall)
 	}
-}
-
-func (f *Fit) residualsOf(theta []float64) []float64 {
-	residuals := make([]float64, len(f.tallies))
-	for i := range residuals {
-		residuals[i] = f.outcomes[i] - floats.Dot(f.features.RawRowView(i), theta)
-	}
-	return residuals
 }
 
 // parameters counts the terms and the periods' effects.
@@ -223,12 +229,8 @@ func (f *Fit) Alpha() (float64, bool) {
 	if f.model.NoiseSD > 0 {
 		sd = f.model.NoiseSD
 	}
-	scaled := mat.DenseCopyOf(f.whitened)
-	for i, t := range f.tallies {
-		floats.Scale(math.Sqrt(t.Spread+t.Units*f.residuals[i]*f.residuals[i])/sd, scaled.RawRowView(i))
-	}
 	var sandwich mat.Dense
-	sandwich.Mul(scaled.T(), scaled)
+	sandwich.Apply(func(_, _ int, x float64) float64 { return x / sd / sd }, f.sandwich)
 	squares := numeric.SquaredSingularValues(&sandwich)
 	if squares == nil {
 		return 0, false

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/mat"
 
 	"temper/internal/robustbed/internal/numeric"
 )
@@ -39,10 +38,11 @@ func (f *Fit) Probes() []Probe {
 	if f.Aliased >= 0 || f.Constant || f.Units < f.parameters()+2 {
 		return nil
 	}
-	coded := make([][]float64, len(f.tallies))
+	whitened, coded := f.levelledFeatures(), make([][]float64, len(f.tallies))
 	leverage := make([]float64, len(f.tallies))
 	for i, t := range f.tallies {
-		row := f.whitened.RawRowView(i)
+		row := whitened[i]
+		f.data.WhitenRow(row)
 		coded[i] = f.coding.code(t.Point)
 		leverage[i] = floats.Dot(row, row) + 1/f.periodUnits[f.period[i]] - 1/f.Units
 	}
@@ -52,7 +52,7 @@ func (f *Fit) Probes() []Probe {
 		for i, point := range coded {
 			column[i] = term.Chebyshev(point)
 		}
-		if probe, ok := f.probe(column, leverage); ok {
+		if probe, ok := f.probe(column, leverage, whitened); ok {
 			probe.Term = term
 			probes = append(probes, probe)
 		}
@@ -138,15 +138,15 @@ func (t Term) Chebyshev(point []float64) float64 {
 // classical one and the HC3 sandwich: the first is too small where noise is uneven,
 // and the second where a rare large outcome has yet to occur. It grows with the
 // noise from day to day, in the model's terms or in the column, whichever is larger.
-func (f *Fit) probe(column, leverage []float64) (Probe, bool) {
-	f.levelPeriods(mat.NewDense(len(column), 1, column))
+func (f *Fit) probe(column, leverage []float64, whitened [][]float64) (Probe, bool) {
+	f.levelColumn(column)
 	explained := make([]float64, len(f.data))
 	for i, t := range f.tallies {
-		floats.AddScaled(explained, t.Units*column[i], f.whitened.RawRowView(i))
+		floats.AddScaled(explained, t.Units*column[i], whitened[i])
 	}
 	var squares, fourths, product float64
 	for i, t := range f.tallies {
-		column[i] -= floats.Dot(f.whitened.RawRowView(i), explained)
+		column[i] -= floats.Dot(whitened[i], explained)
 		square := column[i] * column[i]
 		squares, fourths, product = squares+t.Units*square, fourths+t.Units*square*square, product+t.Units*column[i]*f.residuals[i]
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"temper/internal/robustbed"
@@ -158,11 +157,14 @@ func (r dailyResiduals) swingOf(column []float64) swing {
 // measureNoise averages the swings of the terms other than the intercept. An
 // average would dilute noise that only tilts one slope, so the term that swings
 // most stands alone once it exceeds the others by more than chance.
-func (f *Fit) measureNoise() Noise {
+func (f *Fit) measureNoise(whitened [][]float64) Noise {
 	var swings []swing
 	column := make([]float64, len(f.tallies))
 	for term := 1; term < len(f.model.Basis) && f.daily.days > 1; term++ {
-		if s := f.daily.swingOf(mat.Col(column, term, f.whitened)); s.freedom > 0 {
+		for i, row := range whitened {
+			column[i] = row[term]
+		}
+		if s := f.daily.swingOf(column); s.freedom > 0 {
 			swings = append(swings, s)
 		}
 	}

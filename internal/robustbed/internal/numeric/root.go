@@ -4,8 +4,6 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/blas"
-	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 )
@@ -84,10 +82,21 @@ func (r Root) Solve() []float64 {
 
 // Whiten gives rows·R⁻¹, the rows in coordinates where XᵀX is the identity.
 func (r Root) Whiten(rows mat.Matrix) *mat.Dense {
-	white, size := mat.DenseCopyOf(rows), len(r)
-	upper := blas64.Triangular{Uplo: blas.Upper, Diag: blas.NonUnit, N: size, Stride: size, Data: r.Matrix().RawMatrix().Data}
-	blas64.Trsm(blas.Right, blas.NoTrans, 1, upper, white.RawMatrix())
+	white := mat.DenseCopyOf(rows)
+	for i := range white.RawMatrix().Rows {
+		r.WhitenRow(white.RawRowView(i))
+	}
 	return white
+}
+
+// WhitenRow is Whiten for one row, in place.
+func (r Root) WhitenRow(row []float64) {
+	for i, upper := range r {
+		if row[i] != 0 {
+			row[i] /= upper[i]
+			floats.AddScaled(row[i+1:], -row[i], upper[i+1:len(r)])
+		}
+	}
 }
 
 // Usable reports whether every entry is small enough to square and sum, which NaN is not.
