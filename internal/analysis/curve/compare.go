@@ -86,7 +86,7 @@ func (f *fit) Shrinkage(point, rival int, more float64, split []float64) float64
 		for j, share := range split {
 			precisions[j] = share * f.unitPrecision(j) * f.adjustment.Worth(j)
 		}
-		p.split, p.gain = split, p.contrast.Gain(precisions)
+		p.split, p.gain = split, f.contrast(f.judged, point, rival, p.level).Gain(precisions)
 	}
 	return 1 / (1 + more*p.gain)
 }

@@ -42,6 +42,7 @@ type fit struct {
 	active []int
 	// control is −1 where there is none.
 	control int
+	span    model.Span
 	// payoff is what the outcome is multiplied by at a point, and payoffs that at each own point.
 	payoff  func(point []float64) float64
 	payoffs []float64
@@ -96,6 +97,8 @@ func Fit(in model.Input, metric int) (model.Fit, error) {
 	}
 	f.points, f.asked = append(f.points, in.ImportedPoints...), make([][2]int, f.own)
 	f.tabulate(metric)
+	// The input's tallies may be a copy that was made for this fit alone.
+	f.span, f.Tallies = in.Span(), nil
 	f.solved = f.settings.LinearModel().Fit(f.tallies)
 	if err := f.giveAlpha(); err != nil {
 		return nil, err

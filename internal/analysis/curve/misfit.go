@@ -35,7 +35,7 @@ func (f *fit) checkShape() model.LackOfFit {
 	}
 
 	// Within a few days, one point's run of luck looks like a shape.
-	if f.Span().Left > 0 {
+	if f.span.Left > 0 {
 		return model.LackOfFit{Detail: prose.Sprintf("The data hints at %s, which the %s terms lack, but until min_duration has passed that may be the luck of a few days.",
 			f.Experiment.TermName(strongest.Term), f.Experiment.Terms)}
 	}

@@ -8,15 +8,14 @@ import (
 	"temper/internal/robustbed/departure"
 )
 
-// mostPairsAtOnce bounds memory: while it is measured, a pair takes a number for each point.
-const mostPairsAtOnce = 32
+// mostPairsAtOnce is enough that computing the points' rows is a small part of the work.
+const mostPairsAtOnce = 128
 
 // pair is how one point stands against another, as a part of level.
 type pair struct {
-	level    float64
-	contrast departure.Contrast
-	gaps     robustbed.Gaps
-	lasting  *model.Lasting
+	level   float64
+	gaps    robustbed.Gaps
+	lasting *model.Lasting
 	// gain is what one more unit adds under split, which is the last one that was asked about.
 	split []float64
 	gain  float64
@@ -63,7 +62,7 @@ func (f *fit) measure(keys [][2]int) {
 	for k, key := range keys {
 		level := f.level(key[0], key[1])
 		contrasts[k] = f.contrast(f.judged, key[0], key[1], level)
-		f.pairs[key] = &pair{level: level, contrast: contrasts[k]}
+		f.pairs[key] = &pair{level: level}
 		f.asked[key[0]][0]++
 		f.asked[key[1]][1]++
 	}

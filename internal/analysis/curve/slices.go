@@ -24,10 +24,11 @@ func (f *fit) curves(best []float64, nominal *linear.Posterior, split []float64)
 	if best != nil {
 		fitted = f.tempered.Fitted()
 	}
+	points := f.pointSums(fitted)
 	for i, factor := range f.settings.Factors {
 		at := func(x float64) []float64 { return slices.Replace(slices.Clone(best), i, i+1, x) }
 		curve := model.FactorCurve{Factor: factor.Name}
-		for _, sums := range f.levelSums(i, split, fitted) {
+		for _, sums := range f.levelSums(i, split, points) {
 			level := model.CurveLevel{X: sums.x, Units: int64(sums.units), Share: sums.share}
 			if sums.units > 0 {
 				level.ObservedMean, level.AdjustedMean = new(sums.observed/sums.units), new(sums.observed/sums.units)
@@ -99,14 +100,8 @@ func (l *levelSums) absorb(other levelSums) {
 	l.x += (other.x - l.x) * other.units / l.units
 }
 
-// levelSums sums the points by one factor's value, in rising order. fitted follows the tallies, or is nil.
-func (f *fit) levelSums(factor int, split, fitted []float64) []levelSums {
-	sums := map[float64]levelSums{}
-	for j, point := range f.points[:f.own] {
-		x := point[factor]
-		sums[x] = levelSums{own: true, x: x, share: sums[x].share + split[j]}
-	}
-	ownLevels := len(sums)
+// pointSums sums the tallies by point. fitted follows them, or is nil.
+func (f *fit) pointSums(fitted []float64) []levelSums {
 	points := make([]levelSums, len(f.points))
 	for t, tally := range f.tallies {
 		point := &points[tally.Index]
@@ -114,6 +109,17 @@ func (f *fit) levelSums(factor int, split, fitted []float64) []levelSums {
 			point.fitted += tally.Units * fitted[t]
 		}
 	}
+	return points
+}
+
+// levelSums sums the points by one factor's value, in rising order.
+func (f *fit) levelSums(factor int, split []float64, points []levelSums) []levelSums {
+	sums := map[float64]levelSums{}
+	for j, point := range f.points[:f.own] {
+		x := point[factor]
+		sums[x] = levelSums{own: true, x: x, share: sums[x].share + split[j]}
+	}
+	ownLevels := len(sums)
 	for j, point := range points {
 		if x, units := f.points[j][factor], float64(f.observed[j].Units); units > 0 {
 			level, scale := sums[x], units/point.units

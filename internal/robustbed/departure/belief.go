@@ -97,6 +97,8 @@ type Belief struct {
 	// PlainSupport is the factor by which the data have changed the chance that there are none.
 	PlainSupport float64
 
+	alpha float64
+	// parts lack their factors, which are large and serve only draws.
 	parts []*posterior
 	// mean and covariance are the mixture's, and bumpVariance is that of a bump about which nothing is known.
 	mean         []float64
@@ -125,7 +127,7 @@ func (l *Likelihood) solveSizes(alpha float64) (parts []*posterior) {
 // Posterior raises the likelihood to the power alpha. It is nil where the numbers overflow.
 func (l *Likelihood) Posterior(alpha float64) *Belief {
 	n := l.columns()
-	b := &Belief{Likelihood: l, parts: l.solveSizes(alpha), mean: make([]float64, n)}
+	b := &Belief{Likelihood: l, alpha: alpha, parts: l.solveSizes(alpha), mean: make([]float64, n)}
 	if b.parts == nil {
 		return nil
 	}
@@ -139,6 +141,7 @@ func (l *Likelihood) Posterior(alpha float64) *Belief {
 		if part.chance > 1e-12 {
 			b.addCovariance(part)
 		}
+		part.factor = blas64.Triangular{}
 	}
 	if !(floats.Norm(b.covariance.Data, 1) < 1e280) {
 		return nil
@@ -194,26 +197,29 @@ func (b *Belief) Draws(rng *rand.Rand, count int) []Surface {
 	n := len(b.mean)
 	draws, numbers := make([]Surface, count), make([]float64, count*n)
 	part, covered := 0, b.parts[0].chance
+	var solved *posterior
 	for d := range draws {
 		for (float64(d)+0.5)/float64(count) > covered && part+1 < len(b.parts) {
 			part++
-			covered += b.parts[part].chance
+			covered, solved = covered+b.parts[part].chance, nil
+		}
+		if solved == nil {
+			solved = b.solve(b.parts[part].size, b.alpha)
 		}
 		x := numbers[d*n : (d+1)*n]
 		for i := range x {
 			x[i] = rng.NormFloat64()
 		}
-		b.parts[part].colour(x)
-		floats.Add(x, b.parts[part].mean)
-		draws[d] = Surface{b.Likelihood, x, b.parts[part].size}
+		solved.colour(x)
+		floats.Add(x, solved.mean)
+		draws[d] = Surface{b.Likelihood, x, solved.size}
 	}
 	return draws
 }
 
 // Fitted gives the mean outcome that each tally should have, in its own period.
 func (b *Belief) Fitted() []float64 {
-	products := b.along(b.origin, b.mean)
-	atOrigin, points := products[0], products[1]
+	atOrigin, points := b.along(b.origin), b.along(b.mean)
 	effects, fitted := b.periodEffects(points), make([]float64, len(b.Tallies))
 	for t, tally := range b.Tallies {
 		fitted[t] = b.Mean(atOrigin[tally.Index] + points[tally.Index] + effects[tally.Period])

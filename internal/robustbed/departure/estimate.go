@@ -124,7 +124,7 @@ const noDay = math.MinInt64
 
 // Calendar splits the tallies by their days.
 func (b *Belief) Calendar() (calendar Calendar) {
-	fitted, cells := b.along(b.mean)[0], make([]dayCell, 0, len(b.Tallies))
+	fitted, cells := b.along(b.mean), make([]dayCell, 0, len(b.Tallies))
 	for t, tally := range b.Tallies {
 		whole := dayCell{noDay, tally.Period, tally.Index, b.weights[t], b.outcomes[t] - fitted[tally.Index]}
 		if len(tally.Days) == 0 {
@@ -148,49 +148,60 @@ func (b *Belief) Calendar() (calendar Calendar) {
 	return calendar
 }
 
+// daySums says how hard one day's residuals pull on a contrast, and the variance of that.
+type daySums struct {
+	day            int64
+	pull, variance float64
+}
+
 // Gaps splits each of one belief's contrasts by day. Several at once cost less than one at a time, since they share the points' rows.
 func (calendar Calendar) Gaps(contrasts ...Contrast) []robustbed.Gaps {
-	// A point's leverage is how far its units move a contrast.
-	leverages := make([][]float64, len(contrasts))
-	if len(calendar.strata) > 0 {
-		directions := make([][]float64, len(contrasts))
-		for k, c := range contrasts {
-			directions[k] = c.direction
+	l, days := contrasts[0].likelihood, make([][]daySums, len(contrasts))
+	buffer, means, known := make([]float64, l.columns()), make([]float64, len(contrasts)), make([][]float64, len(l.Rows)+1)
+	// A point's leverages are how far its units move the contrasts. Those of points without kept rows share the last place in known.
+	leveragesOf := func(point int) []float64 {
+		at := min(point, len(l.Rows))
+		if known[at] == nil || at == len(l.Rows) {
+			values := l.values(buffer, point)
+			known[at] = slices.Grow(known[at][:0], len(contrasts))
+			for _, c := range contrasts {
+				known[at] = append(known[at], floats.Dot(values, c.direction))
+			}
 		}
-		leverages = contrasts[0].likelihood.along(directions...)
+		return known[at]
+	}
+	for s, cells := range calendar.strata {
+		for k := 0; k < len(days) && (s == 0 || calendar.strata[s-1][0].day != cells[0].day); k++ {
+			days[k] = append(days[k], daySums{day: cells[0].day})
+		}
+		// Leverages count from their stratum's mean, which Welford's updates find in the same pass.
+		var weight, meanResidual float64
+		clear(means)
+		for _, cell := range cells {
+			share := cell.weight / (weight + cell.weight)
+			against, residual := weight*share, cell.residual-meanResidual
+			weight, meanResidual = weight+cell.weight, meanResidual+share*residual
+			for k, leverage := range leveragesOf(cell.point) {
+				day, distance := &days[k][len(days[k])-1], leverage-means[k]
+				day.pull, day.variance = day.pull+against*distance*residual, day.variance+against*distance*distance
+				means[k] += share * distance
+			}
+		}
 	}
 	gaps := make([]robustbed.Gaps, len(contrasts))
 	for k, c := range contrasts {
-		gaps[k] = calendar.split(c, leverages[k])
+		gaps[k] = c.split(days[k])
 	}
 	return gaps
 }
 
-// split splits a contrast into what each day says of it. A day's share of the precision is its share of the
+// split gives what each day says of the contrast. A day's share of the precision is its share of the
 // sampling variance, and its distance from the whole is how hard its residuals pull. So the days
 // average to the contrast's mean and variance, and differ by chance as much as their precisions say.
-func (calendar Calendar) split(c Contrast, leverages []float64) (gaps robustbed.Gaps) {
-	type sums struct {
-		day            int64
-		pull, variance float64
-	}
-	var days []sums
-	var all sums
-	for _, cells := range calendar.strata {
-		var weight, mean float64
-		for _, cell := range cells {
-			weight, mean = weight+cell.weight, mean+cell.weight*leverages[cell.point]
-		}
-		if mean /= weight; len(days) == 0 || days[len(days)-1].day != cells[0].day {
-			days = append(days, sums{day: cells[0].day})
-		}
-		day := &days[len(days)-1]
-		for _, cell := range cells {
-			leverage := leverages[cell.point] - mean
-			pull, variance := cell.weight*leverage*cell.residual, cell.weight*leverage*leverage
-			day.pull, day.variance = day.pull+pull, day.variance+variance
-			all.pull, all.variance = all.pull+pull, all.variance+variance
-		}
+func (c Contrast) split(days []daySums) (gaps robustbed.Gaps) {
+	var all daySums
+	for _, day := range days {
+		all.pull, all.variance = all.pull+day.pull, all.variance+day.variance
 	}
 	if !(all.variance > 1e-12*c.Variance) {
 		return robustbed.Gaps{Undated: robustbed.Gap{Estimate: c.Mean, Precision: 1 / c.Variance}}

@@ -56,7 +56,7 @@ func sizesFor(scale, miss float64) []size {
 // point. Departures are parts of a scale, and the largest covers a miss that has been seen.
 func (s *Shape) Linear(data Data, plain *linear.Posterior, variances []float64, scale, miss float64) *Likelihood {
 	l := s.newLikelihood(data, plain.Coded())
-	atOrigin := l.along(l.origin)[0]
+	atOrigin := l.along(l.origin)
 	for t, tally := range data.Tallies {
 		l.weights[t], l.outcomes[t], l.slopes[t] = tally.Units/variances[tally.Index], tally.Mean-atOrigin[tally.Index], 1
 	}
@@ -123,17 +123,11 @@ func (l *Likelihood) reduce() {
 	}
 }
 
-// along gives, for each set of coefficients of the first columns, each point's row times it.
-func (l *Likelihood) along(sets ...[]float64) [][]float64 {
-	products, buffer := make([][]float64, len(sets)), make([]float64, l.columns())
-	for k := range products {
-		products[k] = make([]float64, len(l.Points))
-	}
-	for j := range l.Points {
-		values := l.values(buffer, j)
-		for k, coefficients := range sets {
-			products[k][j] = floats.Dot(values[:len(coefficients)], coefficients)
-		}
+// along gives each point's row times some coefficients of the first columns.
+func (l *Likelihood) along(coefficients []float64) []float64 {
+	products, buffer := make([]float64, len(l.Points)), make([]float64, l.columns())
+	for j := range products {
+		products[j] = floats.Dot(l.values(buffer, j)[:len(coefficients)], coefficients)
 	}
 	return products
 }

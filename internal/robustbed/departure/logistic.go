@@ -66,7 +66,7 @@ func (s *Shape) logisticAt(data Data, size, alpha float64) *Likelihood {
 		if mode == nil {
 			return nil
 		}
-		fitted := l.along(mode.mean)[0]
+		fitted := l.along(mode.mean)
 		effects := l.periodEffects(fitted)
 		for t, tally := range data.Tallies {
 			step[t] = fitted[tally.Index] + effects[tally.Period] - logits[t]

@@ -60,8 +60,9 @@ func newCoding(low, high []float64) coding {
 	return c
 }
 
-func (c coding) code(point []float64) []float64 {
-	coded := make([]float64, len(point))
+func (c coding) code(point []float64) []float64 { return c.codeIn(make([]float64, len(point)), point) }
+
+func (c coding) codeIn(coded, point []float64) []float64 {
 	for i, x := range point {
 		coded[i] = (x - c.centre[i]) / c.radius[i]
 	}

@@ -38,19 +38,17 @@ func (f *Fit) Probes() []Probe {
 	if f.Aliased >= 0 || f.Constant || f.Units < f.parameters()+2 {
 		return nil
 	}
-	whitened, coded := f.levelledFeatures(), make([][]float64, len(f.tallies))
+	whitened, coded := f.levelledFeatures(), make([]float64, len(f.model.Low))
 	leverage := make([]float64, len(f.tallies))
-	for i, t := range f.tallies {
-		row := whitened[i]
+	for i, row := range whitened {
 		f.data.WhitenRow(row)
-		coded[i] = f.coding.code(t.Point)
 		leverage[i] = floats.Dot(row, row) + 1/f.periodUnits[f.period[i]] - 1/f.Units
 	}
 	var probes []Probe
 	column := make([]float64, len(f.tallies))
 	for _, term := range f.NextTerms() {
-		for i, point := range coded {
-			column[i] = term.Chebyshev(point)
+		for i, t := range f.tallies {
+			column[i] = term.Chebyshev(f.coding.codeIn(coded, t.Point))
 		}
 		if probe, ok := f.probe(column, leverage, whitened); ok {
 			probe.Term = term
