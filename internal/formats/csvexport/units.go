@@ -30,9 +30,10 @@ func Units(ctx context.Context, store tally.Store, key string, stage int, clock 
 
 type unitTable struct {
 	out *csv.Writer
-	// arms and factors hold each arm's cells, ready to write.
-	arms       []string
-	factors    [][]string
+	// arms holds each arm's key and then its factors, ready to write. Imported points may be too many for that.
+	arms       [][]string
+	model      experiment.Model
+	imported   [][]float64
 	metrics    []experiment.Metric
 	attributes []string
 	hasCounts  bool
@@ -40,17 +41,13 @@ type unitTable struct {
 }
 
 func (t *unitTable) begin(e tally.Exported) error {
-	if e.Type.OnPoints() {
-		for _, point := range append(e.Points(), e.ImportedPoints...) {
-			cells := make([]string, len(point))
-			for i, x := range point {
-				cells[i] = number(x)
-			}
-			t.arms, t.factors = append(t.arms, text(e.PointArm(point).Key)), append(t.factors, cells)
+	if t.model, t.imported = e.Model, e.ImportedPoints; e.Type.OnPoints() {
+		for _, point := range e.Points() {
+			t.arms = append(t.arms, t.pointCells(point))
 		}
 	}
 	for _, arm := range e.Arms {
-		t.arms, t.factors = append(t.arms, text(arm.Key)), append(t.factors, nil)
+		t.arms = append(t.arms, []string{text(arm.Key)})
 	}
 	header := slices.Clone(unitColumns)
 	for _, factor := range e.Factors {
@@ -73,6 +70,21 @@ func (t *unitTable) begin(e tally.Exported) error {
 	return t.out.Write(header)
 }
 
+func (t *unitTable) pointCells(point []float64) []string {
+	cells := []string{text(t.model.PointArm(point).Key)}
+	for _, x := range point {
+		cells = append(cells, number(x))
+	}
+	return cells
+}
+
+func (t *unitTable) armCells(arm int) []string {
+	if arm < len(t.arms) {
+		return t.arms[arm]
+	}
+	return t.pointCells(t.imported[arm-len(t.arms)])
+}
+
 // addColumn numbers a name that is taken, such as that of a factor called day.
 func addColumn(header []string, name string) []string {
 	column := text(name)
@@ -89,9 +101,10 @@ func (t *unitTable) add(unit tally.ExportedUnit) error {
 			day = unit.Start.UTC().Format(time.DateOnly)
 		}
 	}
-	t.row = append(t.row[:0], text(unit.Unit), t.arms[unit.Arm], count(int64(unit.Period)), day, optional(unit.Probability, number),
+	arm := t.armCells(int(unit.Arm))
+	t.row = append(t.row[:0], text(unit.Unit), arm[0], count(int64(unit.Period)), day, optional(unit.Probability, number),
 		string(unit.Status), instant(unit.AssignedAt), started, strconv.FormatBool(unit.Crossover))
-	t.row = append(t.row, t.factors[unit.Arm]...)
+	t.row = append(t.row, arm[1:]...)
 	for i, value := range unit.Capped {
 		var sum, per string
 		if value != nil {
