@@ -43,6 +43,7 @@ func (d *Definition) Normalize() error {
 		d.checkAttributes(),
 		d.checkRollout(),
 		d.normalizeSecondary(),
+		d.checkCurveSize(),
 		d.checkNamedArms(),
 		d.Group.check(),
 	)

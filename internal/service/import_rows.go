@@ -20,11 +20,8 @@ import (
 	"temper/internal/storage/ingest"
 )
 
-const (
-	maxImportedPoints = 100_000
-	// maxCountedUnits keeps the sums of a file of counts exact.
-	maxCountedUnits = 1e15
-)
+// maxCountedUnits keeps the sums of a file of counts exact.
+const maxCountedUnits = 1e15
 
 var errNoRows = &csvimport.Error{Detail: "the file has a header and no rows"}
 
@@ -272,9 +269,8 @@ func (r *importRows) armOf(row *csvimport.Row) (int32, error) {
 	}
 	bits := string(appendBits(nil, row.Point...))
 	if _, known := r.arms[bits]; !known {
-		if len(r.points)-r.own >= maxImportedPoints {
-			return 0, &csvimport.Error{Line: row.Line, Column: r.armColumn, Detail: fmt.Sprintf(
-				"an experiment takes at most %d distinct points off its grid; round the factors", maxImportedPoints)}
+		if len(r.points)-r.own >= r.experiment.ImportedPointsLimit() {
+			return 0, &csvimport.Error{Line: row.Line, Column: r.armColumn, Detail: r.experiment.ImportedPointsRule() + "; round the factors"}
 		}
 		r.arms[bits], r.points = int32(len(r.points)), append(r.points, slices.Clone(row.Point))
 	}

@@ -91,19 +91,16 @@ func (s *Service) Create(ctx context.Context, actor string, d experiment.Definit
 
 // Patch changes an experiment by a JSON patch, as experiment.Definition.Patched describes.
 func (s *Service) Patch(ctx context.Context, actor, key string, patch []byte) (experiment.Experiment, error) {
-	e, err := s.Experiments.Change(ctx, s.act(actor), key, func(d experiment.Definition) (experiment.Definition, error) {
+	return s.change(ctx, actor, key, func(d experiment.Definition) (experiment.Definition, error) {
 		return d.Patched(patch)
 	})
-	s.propagate(ctx, err)
-	return e, err
 }
 
 // Edit changes an experiment by what was typed into a form, as experiment.Definition.Edited describes.
 func (s *Service) Edit(ctx context.Context, actor, key string, shown, typed experiment.Definition, origins map[string][]int) error {
-	_, err := s.Experiments.Change(ctx, s.act(actor), key, func(d experiment.Definition) (experiment.Definition, error) {
+	_, err := s.change(ctx, actor, key, func(d experiment.Definition) (experiment.Definition, error) {
 		return d.Edited(shown, typed, origins)
 	})
-	s.propagate(ctx, err)
 	return err
 }
 

@@ -1,12 +1,14 @@
 package system
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"math/rand/v2"
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -14,6 +16,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"temper/internal/experiment"
 )
 
 const get, post = http.MethodGet, http.MethodPost
@@ -40,11 +44,17 @@ func TestFaultLimitsUnderACapOnMemory(t *testing.T) {
 	try("imports", usualCap, (*site).largeImports)
 	try("plans", usualCap, (*site).largestPlans)
 	try("the fullest report", 512, (*site).fullestReport)
-	try("a curve of 20000 points", usualCap, func(s *site) { s.largestCurve(20_000, http.StatusOK) })
-	try("a curve of 100000 points", largeCap, func(s *site) {
-		s.largestCurve(100_001, http.StatusBadRequest)
-		s.largestCurve(100_000, http.StatusOK)
-	})
+	// Each curve has as many imported points as its metrics and attributes allow.
+	for name, c := range map[string]curveSize{
+		"points":     {kind: "linear", factors: 10, levels: 5, imported: 100_000},
+		"rates":      {kind: "logistic", factors: 10, levels: 5, imported: 100_000},
+		"fits":       {kind: "linear", factors: 10, levels: 5, secondary: 3, imported: 14_285},
+		"metrics":    {kind: "linear", factors: 3, levels: 7, secondary: 10, imported: 4761},
+		"covariates": {kind: "linear", factors: 10, levels: 5, secondary: 3, covariates: 5, imported: 1754},
+		"segments":   {kind: "linear", factors: 3, levels: 3, segments: 5, covariates: 5, imported: 990},
+	} {
+		try("a curve with the most "+name, usualCap, func(s *site) { s.largestCurve(c) })
+	}
 }
 
 func text(bytes int) string { return strings.Repeat("x", bytes) }
@@ -195,13 +205,51 @@ func (s *site) fullestReport() {
 	s.readReports("large")
 }
 
-func (s *site) largestCurve(points, status int) {
-	s.admin(0).Do(post, "/v1/experiments", `{"key": "curve", "type": "linear", "metric": "purchase", "terms": "quadratic", "factors": [`+
-		listOf(10, `{"name": "f#", "min": 0, "max": 100}`)+`]}`)
-	rows := file("outcome,"+listOf(10, "f#"), points, func(r *rand.Rand) string { return numbers(r, 11, 100) })
-	if s.admin(0).Import("curve", "outcome=outcome", rows).Want(status); status == http.StatusOK {
-		s.readReports("curve")
+type curveSize struct {
+	kind                                                       string
+	factors, levels, secondary, segments, covariates, imported int
+}
+
+// largestCurve has a unit at each point. Every value has an outlier, so it is fitted without its cap too.
+func (s *site) largestCurve(c curveSize) {
+	admin, guardrail := s.admin(0), `{"metric": "m#", "type": "value", "guardrail": true}`
+	definition := fmt.Sprintf(`{"key": "curve", "type": %q, "metric": "purchase", "terms": "quadratic", "goal": "pick_winner", "control": {%s},
+		"factors": [%s], "secondary_metrics": [%s], "segments": [%s], "covariates": [%s]}`,
+		c.kind, listOf(c.factors, `"f#": 0`), listOf(c.factors, fmt.Sprintf(`{"name": "f#", "min": 0, "max": 120, "levels": %d}`, c.levels)),
+		listOf(c.secondary, guardrail), listOf(c.segments, `"s#"`), listOf(c.covariates, `"c#"`))
+	admin.Create(definition)
+	var d experiment.Definition
+	require.NoError(s.t, cmp.Or(experiment.DecodeJSON([]byte(definition), &d), d.Normalize()))
+	own, values, options := d.Points(), []string{"outcome"}, "outcome=outcome&time=time&attributes="+strings.Join(d.Groupings(), ",")
+	for _, metric := range d.Secondary {
+		values, options = append(values, metric.Name), options+"&metric."+metric.Name+"="+metric.Name
 	}
+	rows := func(imported int) string {
+		row := -1
+		return file(strings.Join(slices.Concat([]string{listOf(c.factors, "f#")}, values, d.Groupings()), ","), len(own)+imported, func(r *rand.Rand) string {
+			cells, outlier := make([]string, c.factors), 0
+			if row++; row == 0 {
+				outlier = 1e6
+			}
+			for i := range cells {
+				if cells[i] = fmt.Sprint(120 * r.Float64()); row < len(own) {
+					cells[i] = fmt.Sprint(own[row][i])
+				}
+			}
+			for range values {
+				cells = append(cells, fmt.Sprint(outlier+r.IntN(10)))
+			}
+			for range d.Groupings() {
+				cells = append(cells, numbers(r, 1, 32))
+			}
+			return strings.Join(cells, ",")
+		})
+	}
+	assert.Contains(s.t, string(admin.Import("curve", options, rows(c.imported+1)).Want(http.StatusBadRequest).Body), fmt.Sprint("at most ", c.imported))
+	admin.Import("curve", options, rows(c.imported)).Want(http.StatusOK)
+	await(s.t, "the report has a fit", func() bool {
+		return strings.Contains(string(admin.Do(get, "/v1/experiments/curve/report", nil).Body), `"best_point":{`)
+	})
 }
 
 func (s *site) largestPlans() {

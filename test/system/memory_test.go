@@ -24,9 +24,9 @@ import (
 )
 
 const (
-	// The caps are in megabytes. Linux holds against them all that a process has mapped for writing, used or not.
-	usualCap, largeCap = 384, 1024
-	mostBody           = 2 << 20
+	// The cap is in megabytes. Linux holds against it all that a process has mapped for writing, used or not.
+	usualCap = 384
+	mostBody = 2 << 20
 )
 
 // capped gives a site whose allocator and worker are each held to a cap.
