@@ -42,7 +42,10 @@ func NewBasis(factors int, products, squares bool) Basis {
 
 // Features gives φ(point), the value of each term.
 func (b Basis) Features(point []float64) []float64 {
-	features := make([]float64, len(b))
+	return b.featuresIn(make([]float64, len(b)), point)
+}
+
+func (b Basis) featuresIn(features, point []float64) []float64 {
 	for i, term := range b {
 		features[i] = term.At(point)
 	}

@@ -64,6 +64,7 @@ type Fit struct {
 	// The rest is set when no term is aliased. sandwich is Σ e²φφᵀ over the whitened features.
 	sandwich     *mat.SymDense
 	residuals    []float64
+	leverages    []float64
 	squaredError float64
 	daily        dailyResiduals
 }
@@ -84,12 +85,13 @@ func (m Model) Fit(tallies []PointTally) *Fit {
 	}
 	if f.Aliased < 0 {
 		theta := f.data.Solve()
-		f.residuals, f.sandwich = outcomes, mat.NewSymDense(len(theta), nil)
+		f.residuals, f.leverages, f.sandwich = outcomes, make([]float64, len(tallies)), mat.NewSymDense(len(theta), nil)
 		for i, t := range tallies {
 			f.residuals[i] -= floats.Dot(features[i], theta)
 			squares := t.Spread + t.Units*f.residuals[i]*f.residuals[i]
 			f.squaredError += squares
 			f.data.WhitenRow(features[i])
+			f.leverages[i] = floats.Dot(features[i], features[i]) + 1/f.periodUnits[f.period[i]] - 1/f.Units
 			blas64.Syr(squares, blas64.Vector{N: len(theta), Inc: 1, Data: features[i]}, f.sandwich.RawSymmetric())
 		}
 		f.daily = f.residualsByDay()

@@ -38,19 +38,14 @@ func (f *Fit) Probes() []Probe {
 	if f.Aliased >= 0 || f.Constant || f.Units < f.parameters()+2 {
 		return nil
 	}
-	whitened, coded := f.levelledFeatures(), make([]float64, len(f.model.Low))
-	leverage := make([]float64, len(f.tallies))
-	for i, row := range whitened {
-		f.data.WhitenRow(row)
-		leverage[i] = floats.Dot(row, row) + 1/f.periodUnits[f.period[i]] - 1/f.Units
-	}
+	coded := make([]float64, len(f.model.Low))
 	var probes []Probe
 	column := make([]float64, len(f.tallies))
 	for _, term := range f.NextTerms() {
 		for i, t := range f.tallies {
 			column[i] = term.Chebyshev(f.coding.codeIn(coded, t.Point))
 		}
-		if probe, ok := f.probe(column, leverage, whitened); ok {
+		if probe, ok := f.probe(column); ok {
 			probe.Term = term
 			probes = append(probes, probe)
 		}
@@ -136,15 +131,10 @@ func (t Term) Chebyshev(point []float64) float64 {
 // classical one and the HC3 sandwich: the first is too small where noise is uneven,
 // and the second where a rare large outcome has yet to occur. It grows with the
 // noise from day to day, in the model's terms or in the column, whichever is larger.
-func (f *Fit) probe(column, leverage []float64, whitened [][]float64) (Probe, bool) {
-	f.levelColumn(column)
-	explained := make([]float64, len(f.data))
-	for i, t := range f.tallies {
-		floats.AddScaled(explained, t.Units*column[i], whitened[i])
-	}
+func (f *Fit) probe(column []float64) (Probe, bool) {
+	f.takeOutTerms(column)
 	var squares, fourths, product float64
 	for i, t := range f.tallies {
-		column[i] -= floats.Dot(whitened[i], explained)
 		square := column[i] * column[i]
 		squares, fourths, product = squares+t.Units*square, fourths+t.Units*square*square, product+t.Units*column[i]*f.residuals[i]
 	}
@@ -155,7 +145,7 @@ func (f *Fit) probe(column, leverage []float64, whitened [][]float64) (Probe, bo
 	var squaredError, sandwich float64
 	for i, t := range f.tallies {
 		residual, square := f.residuals[i]-coefficient*column[i], column[i]*column[i]
-		cell, kept := t.Spread+t.Units*residual*residual, max(1-leverage[i]-square/squares, 1e-6)
+		cell, kept := t.Spread+t.Units*residual*residual, max(1-f.leverages[i]-square/squares, 1e-6)
 		squaredError, sandwich = squaredError+cell, sandwich+square*cell/(kept*kept)
 	}
 	freedom := f.Units - f.parameters() - 1
@@ -178,4 +168,22 @@ func logStudentEvidence(t, freedom, units float64) float64 {
 		logs[i] = (freedom+1)/2*(math.Log1p(t*t/freedom)-math.Log1p(t*t/(freedom*widening))) - math.Log(widening)/2
 	}
 	return floats.LogSumExp(logs) - math.Log(float64(len(effects)))
+}
+
+// takeOutTerms leaves of a column what neither the periods nor the terms explain. Levelling the periods
+// is a projection, so it can be applied to the column and to its fit instead of to the features.
+func (f *Fit) takeOutTerms(column []float64) {
+	coded, features := make([]float64, len(f.model.Low)), make([]float64, len(f.data))
+	theta, fitted := make([]float64, len(f.data)), make([]float64, len(column))
+	f.levelColumn(column)
+	for i, t := range f.tallies {
+		floats.AddScaled(theta, t.Units*column[i], f.model.Basis.featuresIn(features, f.coding.codeIn(coded, t.Point)))
+	}
+	f.data.WhitenRow(theta)
+	f.data.Colour(theta)
+	for i, t := range f.tallies {
+		fitted[i] = floats.Dot(f.model.Basis.featuresIn(features, f.coding.codeIn(coded, t.Point)), theta)
+	}
+	f.levelColumn(fitted)
+	floats.Sub(column, fitted)
 }

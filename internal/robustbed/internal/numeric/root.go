@@ -72,12 +72,19 @@ func (r Root) FirstAliased() int {
 
 // Solve gives θ by back substitution.
 func (r Root) Solve() []float64 {
-	size := len(r)
-	theta := make([]float64, size)
-	for i, row := range slices.Backward(r) {
-		theta[i] = (row[size] - floats.Dot(row[i+1:size], theta[i+1:])) / row[i]
+	theta := make([]float64, len(r))
+	for i, row := range r {
+		theta[i] = row[len(r)]
 	}
+	r.Colour(theta)
 	return theta
+}
+
+// Colour multiplies x by R⁻¹, in place.
+func (r Root) Colour(x []float64) {
+	for i, row := range slices.Backward(r) {
+		x[i] = (x[i] - floats.Dot(row[i+1:len(r)], x[i+1:])) / row[i]
+	}
 }
 
 // Whiten gives rows·R⁻¹, the rows in coordinates where XᵀX is the identity.
