@@ -6,7 +6,7 @@ import "fmt"
 const (
 	mostImportedPoints = 100_000
 	// mostPointsTimesMetrics is for the experiment's own points, each of which is compared with others.
-	mostPointsTimesMetrics = 4 * MaxPoints
+	mostPointsTimesMetrics = 2 * MaxPoints
 )
 
 // ImportedPointsLimit is how many distinct points off its grid a curve takes.

@@ -14,11 +14,11 @@ import (
 func TestACurveIsKeptWithinItsSize(t *testing.T) {
 	s := stack.New(t)
 	s.Create(`{"key": "grid", "type": "linear", "metric": "y", "factors": [{"name": "a", "min": 0, "max": 1, "levels": 32}, {"name": "b", "min": 0, "max": 1, "levels": 32}],
-		"secondary_metrics": [{"metric": "m1"}, {"metric": "m2"}, {"metric": "m3"}]}`)
+		"secondary_metrics": [{"metric": "m1"}]}`)
 	patch := func(key, body string) string {
 		return string(s.Do(http.MethodPatch, "/v1/experiments/"+key, body).Body)
 	}
-	assert.Contains(t, patch("grid", `{"secondary_metrics": [{"metric": "m1"}, {"metric": "m2"}, {"metric": "m3"}, {"metric": "m4"}]}`), "a curve of 1024 points takes at most 3, not 4")
+	assert.Contains(t, patch("grid", `{"secondary_metrics": [{"metric": "m1"}, {"metric": "m2"}]}`), "a curve of 1024 points takes at most 1, not 2")
 
 	s.Create(`{"key": "line", "type": "linear", "metric": "y", "factors": [{"name": "x", "min": -2, "max": -1}], "segments": ["a", "b", "c", "d", "e"], "covariates": ["f", "g", "h", "i"]}`)
 	rows := func(count int) string {

@@ -48,9 +48,9 @@ func TestFaultLimitsUnderACapOnMemory(t *testing.T) {
 	for name, c := range map[string]curveSize{
 		"points":     {kind: "linear", factors: 10, levels: 5, imported: 100_000},
 		"rates":      {kind: "logistic", factors: 10, levels: 5, imported: 100_000},
-		"fits":       {kind: "linear", factors: 10, levels: 5, secondary: 3, imported: 14_285},
-		"metrics":    {kind: "linear", factors: 3, levels: 7, secondary: 10, imported: 4761},
-		"covariates": {kind: "linear", factors: 10, levels: 5, secondary: 3, covariates: 5, imported: 1754},
+		"fits":       {kind: "linear", factors: 10, levels: 5, secondary: 1, imported: 33_333},
+		"metrics":    {kind: "linear", factors: 2, levels: 13, secondary: 10, imported: 4761},
+		"covariates": {kind: "linear", factors: 10, levels: 5, secondary: 1, covariates: 5, imported: 1886},
 		"segments":   {kind: "linear", factors: 3, levels: 3, segments: 5, covariates: 5, imported: 990},
 	} {
 		try("a curve with the most "+name, usualCap, func(s *site) { s.largestCurve(c) })
