@@ -2,7 +2,7 @@ package experiment
 
 import "fmt"
 
-// These keep the decision on a curve within the memory that the manual asks for. Each metric is fitted over all points.
+// These bound the memory of a decision on a curve. Each metric is fitted over all points.
 const (
 	mostImportedPoints = 100_000
 	// mostPointsTimesMetrics is for the experiment's own points, each of which is compared with others.
