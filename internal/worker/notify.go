@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	deliverEvery, reviewEvery = time.Second, 5 * time.Second
+	deliverEvery, reviewEvery = time.Second, 15 * time.Second
 	// reviewRest is how many times as long as it took the worker rests after a review, which bounds its cost among many experiments.
 	reviewRest = 20
 )

@@ -77,6 +77,9 @@ DELETE FROM outcomes WHERE unit = ANY (@units::text[]) AND experiment_id + 0 = @
 SELECT measure, period, day, stratum, arm, band, count, array_to_string(terms, ',') AS terms FROM tallies
 WHERE experiment_id = @experiment_id AND measure BETWEEN @prefix::text AND @prefix::text || '~';
 
+-- name: UnitsByBand :many
+SELECT measure, band, sum(count)::bigint AS units FROM tallies WHERE experiment_id = @experiment_id GROUP BY measure, band;
+
 -- name: NoteProgress :execrows
 -- Locking in one order keeps two workers from deadlocking, here and on the tallies after.
 WITH locked AS MATERIALIZED (SELECT experiment_id FROM progress WHERE experiment_id = ANY (@experiments::int[]) ORDER BY 1 FOR NO KEY UPDATE)

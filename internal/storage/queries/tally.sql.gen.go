@@ -618,6 +618,36 @@ func (q *Queries) TryLock(ctx context.Context, kind int32, iD int32) (bool, erro
 	return pg_try_advisory_xact_lock, err
 }
 
+const UnitsByBand = `-- name: UnitsByBand :many
+SELECT measure, band, sum(count)::bigint AS units FROM tallies WHERE experiment_id = $1 GROUP BY measure, band
+`
+
+type UnitsByBandRow struct {
+	Measure string
+	Band    float64
+	Units   int64
+}
+
+func (q *Queries) UnitsByBand(ctx context.Context, experimentID int32) ([]UnitsByBandRow, error) {
+	rows, err := q.db.Query(ctx, UnitsByBand, experimentID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []UnitsByBandRow
+	for rows.Next() {
+		var i UnitsByBandRow
+		if err := rows.Scan(&i.Measure, &i.Band, &i.Units); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const WantedRecounts = `-- name: WantedRecounts :many
 SELECT id, key FROM experiments JOIN progress ON experiment_id = id WHERE recounts_marked <> recounts_wanted ORDER BY id
 `

@@ -77,7 +77,7 @@ func (s Store) export(ctx context.Context, id int32, begin func(Exported) error,
 		points, pointsErr := tx.ImportedPoints(ctx, r.ID)
 		policies, policiesErr := experiments.Policies(ctx, tx.Queries, r.ID)
 		counts, countsErr := tx.HasImportedCounts(ctx, r.ID)
-		tallies, err := experiments.Tallies(ctx, tx.Queries, r.ID, "")
+		bands, err := tx.UnitsByBand(ctx, r.ID)
 		if err := cmp.Or(progressErr, pointsErr, policiesErr, countsErr, err); err != nil {
 			return err
 		} else if progress.Recounting {
@@ -85,6 +85,11 @@ func (s Store) export(ctx context.Context, id int32, begin func(Exported) error,
 		}
 		if err := begin(Exported{r.Experiment, points, counts}); err != nil {
 			return err
+		}
+		// The caps follow from these counts alone, and all of the tallies could take as much memory as a decision.
+		tallies := counting.Tallies{}
+		for _, row := range bands {
+			tallies.At(counting.Entry{Measure: counting.Measure(row.Measure), Band: row.Band}).Count = row.Units
 		}
 		summary := tallies.Summarize(r.Definition)
 		return eachStored(ctx, tx, r.ID, func(o *counting.Outcome) error {
