@@ -38,12 +38,13 @@ func (s *Store) HistorySample(ctx context.Context, key string, limit int) ([]His
 
 // RetraceImports works out how the report would have stood on the days of the imported units, for plots over time.
 func (s *Store) RetraceImports(ctx context.Context, id int32, now time.Time) error {
-	const mostDays = 40
+	// Each day costs a whole fit, so an experiment with very many tallies gets fewer.
+	const mostDays, mostTallies = 40, 200_000
 	d, err := s.readDecision(ctx, id, now)
 	if err != nil || d.progress.Recounting || d.record.Imports() == 0 {
 		return err
 	}
-	entries, retraceErr := analysis.Retrace(d.input, mostDays)
+	entries, retraceErr := analysis.Retrace(d.input, min(mostDays, 1+mostTallies/(1+len(d.input.Tallies))))
 	text, err := storage.AsJSON(entries)
 	if err := cmp.Or(retraceErr, err); err != nil {
 		return err
