@@ -48,7 +48,7 @@ func TestFaultLimitsUnderACapOnMemory(t *testing.T) {
 	for name, c := range map[string]curveSize{
 		"points":     {kind: "linear", factors: 10, levels: 5, imported: 100_000, megabytes: 1024},
 		"rates":      {kind: "logistic", factors: 10, levels: 5, imported: 100_000, megabytes: 1024},
-		"fits":       {kind: "linear", factors: 10, levels: 5, secondary: 1, imported: 33_333},
+		"fits":       {kind: "linear", factors: 10, levels: 5, secondary: 1, imported: 33_333, megabytes: 1024},
 		"metrics":    {kind: "linear", factors: 2, levels: 13, secondary: 10, imported: 4761},
 		"covariates": {kind: "linear", factors: 10, levels: 5, secondary: 1, covariates: 5, imported: 1886},
 		"segments":   {kind: "linear", factors: 3, levels: 3, segments: 5, covariates: 5, imported: 990},
