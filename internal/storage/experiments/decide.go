@@ -135,9 +135,12 @@ func Tallies(ctx context.Context, q *queries.Queries, id int32, prefix counting.
 	return tallies, err
 }
 
-func (d *decision) fit() (err error) {
-	d.Decision, err = analysis.Decide(d.input)
-	return err
+// fit contains its own panics, since a person's change calls it outside Decide.
+func (d *decision) fit() error {
+	return contained(func() (err error) {
+		d.Decision, err = analysis.Decide(d.input)
+		return err
+	})
 }
 
 // keepRetired carries the retired arms' estimates over from the stored report.
