@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"gonum.org/v1/gonum/stat"
 
+	"temper/internal/analysis/prose"
 	"temper/internal/experiment"
 )
 
@@ -139,7 +140,7 @@ func (r priceResults) tables(runs int) string {
 				rows = append(rows, row)
 			}
 		}
-		return numbers.Sprintf("### %s\n\nCells read %d / %d units in %d days, from %d runs each.\n\n%s\n", title, priceTraffic[0], priceTraffic[1], priceDays, runs, markdownTable(rows))
+		return prose.Sprintf("### %s\n\nCells read %d / %d units in %d days, from %d runs each.\n\n%s\n", title, priceTraffic[0], priceTraffic[1], priceDays, runs, markdownTable(rows))
 	}
 	return table("Prices: share of runs that ship a wrong one", func(p pricing) bool { return p != thompsonPrices },
 		func(s priceSummary) string { return fmt.Sprintf("%.3f", s.wrongPrices) }) +

@@ -6,26 +6,23 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"golang.org/x/text/language"
-	"golang.org/x/text/message"
+	"temper/internal/analysis/prose"
 )
 
-var numbers = message.NewPrinter(language.English)
-
 func (s Summary) String() string {
-	regret := numbers.Sprintf("%.1f", s.Regret)
+	regret := prose.Sprintf("%.1f", s.Regret)
 	if s.RegretError != nil {
-		regret += numbers.Sprintf(" ± %.1f", *s.RegretError)
+		regret += prose.Sprintf(" ± %.1f", *s.RegretError)
 	}
 	wait := "most runs reached none; try more --units and --days"
 	if s.UnitsToVerdict != nil {
-		wait = numbers.Sprintf("half of the runs had one by %d units, on day %.1f", *s.UnitsToVerdict, *s.DaysToVerdict)
+		wait = prose.Sprintf("half of the runs had one by %d units, on day %.1f", *s.UnitsToVerdict, *s.DaysToVerdict)
 	}
 	quoted := "no run named a winner"
 	if s.LastingCoverage != nil {
-		quoted = numbers.Sprintf("%.1f%% of the 95%% intervals at the first winner held the long-run lift", 100**s.LastingCoverage)
+		quoted = prose.Sprintf("%.1f%% of the 95%% intervals at the first winner held the long-run lift", 100**s.LastingCoverage)
 	}
-	return numbers.Sprintf(`Policy           %s, over %d runs
+	return prose.Sprintf(`Policy           %s, over %d runs
 Regret           %s conversions lost against the best arm
 Picked best      %.1f%% of runs ended with a best arm in the lead
 Coverage         %.1f%% of 95%% intervals held the true difference from the first arm
@@ -84,7 +81,7 @@ func (s scenario) table(found results) string {
 		}
 		rows = append(rows, row)
 	}
-	return numbers.Sprintf("### %s\n\nCells read %s, from %d runs each.\n\n%s\n",
+	return prose.Sprintf("### %s\n\nCells read %s, from %d runs each.\n\n%s\n",
 		s.title, slashed(s.settings, func(s setting) string { return s.name }), found[s.policies[0]][0].Runs, markdownTable(rows))
 }
 
