@@ -56,7 +56,7 @@ func afterFourWeeks(arms int, units float64, goal experiment.Goal) (s analysis.I
 	const days = 28
 	start, source := time.Date(2026, 3, 2, 0, 0, 0, 0, time.UTC), rand.NewPCG(1, 2)
 	s.Now, s.Experiment.StartedAt = start, &start
-	s.Experiment.Definition = experiment.Definition{Key: mainExperiment, Metric: metric, Goal: goal}
+	s.Experiment.Definition = experiment.Definition{Key: mainExperiment, Measurement: experiment.Measurement{Event: metric}, Goal: goal}
 	for arm := range arms {
 		s.Experiment.Arms = append(s.Experiment.Arms, experiment.Arm{Key: fmt.Sprint("arm-", arm)})
 	}

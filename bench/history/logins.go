@@ -35,7 +35,7 @@ func withLogins(rng *rand.Rand) population {
 		pace, basket := ordersADay*math.Pow(rng.ExpFloat64(), 2)/2, 40*math.Exp(rng.NormFloat64()/2)
 		for day, order := -90+rng.ExpFloat64()/pace, 0; day < 28; day, order = day+rng.ExpFloat64()/pace, order+1 {
 			e := counting.Event{
-				Unit: "visitor-1", ID: strconv.Itoa(order), Name: definition.Metric, Value: new(math.Round(basket * rng.ExpFloat64())),
+				Unit: "visitor-1", ID: strconv.Itoa(order), Name: definition.Event, Value: new(math.Round(basket * rng.ExpFloat64())),
 				Time: start.Add(time.Duration(day * float64(experiment.OneDay))), Batch: laterBatch,
 			}
 			if day < 0 {

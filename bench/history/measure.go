@@ -27,12 +27,12 @@ var (
 // It sets α to 1, so that no tempering can hide an interval that is too narrow.
 func define(ratios bool) error {
 	definition = experiment.Definition{
-		Key: "history", Metric: "purchase", Goal: experiment.Fixed, Secondary: []experiment.Metric{{Name: "purchase", Type: experiment.Conversion}},
+		Key: "history", Measurement: experiment.Measurement{Event: "purchase"}, Goal: experiment.Fixed, Secondary: []experiment.Metric{{Measurement: experiment.Measurement{Event: "purchase"}, Type: experiment.Conversion}},
 		Model: experiment.Model{Type: experiment.Value, Alpha: new(1.0), Arms: []experiment.Arm{{Key: "a"}, {Key: "b"}}},
 	}
 	if ratios {
 		definition.Per, definition.Where = "purchase", "value > 0"
-		definition.Secondary[0] = experiment.Metric{Name: "purchase", Type: experiment.Count, Per: "purchase", Where: "value < 0"}
+		definition.Secondary[0] = experiment.Metric{Measurement: experiment.Measurement{Event: "purchase", Per: "purchase", Where: "value < 0"}, Type: experiment.Count}
 	}
 	err := definition.Normalize()
 	rules = counting.NewRuleSet(counting.NewRules(experiment.Experiment{ID: 1, Definition: definition},

@@ -48,7 +48,7 @@ func readOrders(path, unit, at, value string) (*shop, error) {
 			continue // a guest's order belongs to no known customer
 		}
 		id := "customer-" + row.Arm
-		s.orders[id] = append(s.orders[id], counting.Event{Unit: id, ID: strconv.Itoa(row.Line), Name: definition.Metric, Value: &row.Outcome, Time: row.Time})
+		s.orders[id] = append(s.orders[id], counting.Event{Unit: id, ID: strconv.Itoa(row.Line), Name: definition.Event, Value: &row.Outcome, Time: row.Time})
 		if s.first.IsZero() || row.Time.Before(s.first) {
 			s.first = row.Time
 		}

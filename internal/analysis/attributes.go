@@ -45,7 +45,7 @@ func (l Liveness) checkProperties(e experiment.Experiment) []Check {
 		events := l.Totals.Properties[i]
 		for _, name := range experiment.Condition(metric.Where).Names() {
 			if events[""] >= requestsBeforeAttribute && events[name] == 0 {
-				faults = append(faults, prose.Sprintf("None of the %d %q events has the property %s.", events[""], metric.Name, name))
+				faults = append(faults, prose.Sprintf("None of the %d %q events has the property %s.", events[""], metric.Event, name))
 			}
 		}
 	}

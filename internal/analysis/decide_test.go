@@ -159,7 +159,7 @@ func (r extremes) edit(d *experiment.Definition) {
 	if r.IntN(2) == 0 {
 		d.Horizon = new(int64(r.between(1, 1e12)))
 	}
-	d.Secondary = []experiment.Metric{{Name: "spend", Type: experiment.Value, Guardrail: true}, {Name: "refund", Guardrail: true, MaxHarm: r.maybe(r.between(1e-9, 1))}}[:r.IntN(3)]
+	d.Secondary = []experiment.Metric{{Measurement: experiment.Measurement{Event: "spend"}, Type: experiment.Value, Guardrail: true}, {Measurement: experiment.Measurement{Event: "refund"}, Guardrail: true, MaxHarm: r.maybe(r.between(1e-9, 1))}}[:r.IntN(3)]
 	weighted := r.IntN(3) == 0
 	for k := range d.Arms {
 		arm := &d.Arms[k]
@@ -196,7 +196,7 @@ func (r extremes) fill(trial *Trial) {
 						metrics = append(metrics, Valued(units, size*float64(r.IntN(3)-1), sd*size))
 					}
 				}
-				trial.Add(counting.Cell{Period: period, Day: day, Arm: int32(arm)}, metrics...)
+				trial.Add(counting.Cell{Source: allocation.Source(min(period-1, 0)), Period: max(period, 0), Day: day, Arm: int32(arm)}, metrics...)
 			}
 		}
 	}

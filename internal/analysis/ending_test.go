@@ -28,7 +28,7 @@ func TestRetiredArmsKeepTheirDataAndLeaveTheRace(t *testing.T) {
 
 func TestARetiredArmStandsAsAtItsRetirement(t *testing.T) {
 	trial := NewTrial(t, 3, func(d *experiment.Definition) {
-		d.Goal, d.Secondary = experiment.Fixed, []experiment.Metric{{Name: "visit"}}
+		d.Goal, d.Secondary = experiment.Fixed, []experiment.Metric{{Measurement: experiment.Measurement{Event: "visit"}}}
 	})
 	rates := []float64{0.05, 0.05, 0.05}
 	before := trial.RunDays(7, 30000, rates, rates).Report

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"temper/internal/allocation"
 	"temper/internal/analysis"
 	. "temper/internal/analysis/analysistest"
 	"temper/internal/counting"
@@ -17,7 +18,7 @@ import (
 func TestOnlyTheLeadersHarmToAGuardrailBlocksTheVerdict(t *testing.T) {
 	run := func(guardrail bool, refunds []float64) analysis.Report {
 		trial := NewTrial(t, 3, func(d *experiment.Definition) {
-			d.Secondary = []experiment.Metric{{Name: "refund", Direction: experiment.Lower, Guardrail: guardrail}}
+			d.Secondary = []experiment.Metric{{Measurement: experiment.Measurement{Event: "refund"}, Direction: experiment.Lower, Guardrail: guardrail}}
 		})
 		return trial.RunDays(7, 30000, []float64{0.05, 0.07, 0.05}, refunds).Report
 	}
@@ -36,14 +37,14 @@ func TestOnlyTheLeadersHarmToAGuardrailBlocksTheVerdict(t *testing.T) {
 // guarded is a trial of two arms whose guardrail is refunds.
 func guarded(t *testing.T, goal experiment.Goal, maxHarm *float64) *Trial {
 	return NewTrial(t, 2, func(d *experiment.Definition) {
-		d.Goal, d.Secondary = goal, []experiment.Metric{{Name: "refund", Direction: experiment.Lower, Guardrail: true, MaxHarm: maxHarm}}
+		d.Goal, d.Secondary = goal, []experiment.Metric{{Measurement: experiment.Measurement{Event: "refund"}, Direction: experiment.Lower, Guardrail: true, MaxHarm: maxHarm}}
 	})
 }
 
 // withRefunds gives B a clear lead on purchases, and each arm some refunds.
 func withRefunds(trial *Trial, units int64, refunds ...int64) analysis.Report {
 	for arm, count := range refunds {
-		trial.Add(counting.Cell{Period: -1, Arm: int32(arm)}, OutOf(units/int64(20-10*arm), units), OutOf(count, units))
+		trial.Add(counting.Cell{Source: allocation.UndatedFile(0), Arm: int32(arm)}, OutOf(units/int64(20-10*arm), units), OutOf(count, units))
 	}
 	return trial.Decide().Report
 }
@@ -104,7 +105,7 @@ func TestAGuardrailWhoseEventNeverCameFailsItsCheck(t *testing.T) {
 func TestImportedUnitsDoNotHideAHarmedGuardrail(t *testing.T) {
 	trial := guarded(t, experiment.Learn, nil)
 	for arm := range int32(2) {
-		trial.Add(counting.Cell{Period: -1, Arm: arm}, OutOf(250*int64(1+arm), 5000), counting.Moments{})
+		trial.Add(counting.Cell{Source: allocation.UndatedFile(0), Arm: arm}, OutOf(250*int64(1+arm), 5000), counting.Moments{})
 	}
 	assert.Contains(t, trial.Decide().Report.Health[1].Detail, "No unit has a value for refund")
 	report := trial.RunDay(1000, []float64{0.05, 0.1}, []float64{0.02, 0.2}).Report

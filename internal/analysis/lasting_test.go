@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"temper/internal/allocation"
 	"temper/internal/analysis"
 	. "temper/internal/analysis/analysistest"
 	"temper/internal/counting"
@@ -82,7 +83,7 @@ func TestALastingLiftKeepsItsSignWhereLowerIsBetter(t *testing.T) {
 	for _, control := range []float64{10, -10} {
 		trial := NewTrial(t, 2, func(d *experiment.Definition) { d.Type, d.Direction = experiment.Value, experiment.Lower })
 		for day := range int32(21) {
-			cell := counting.Cell{Period: counting.DatedImport, Day: 20_000 + day}
+			cell := counting.Cell{Source: allocation.DatedFiles, Day: 20_000 + day}
 			trial.Add(cell, Valued(20_000, control, 20))
 			cell.Arm = 1
 			trial.Add(cell, Valued(20_000, control-1-10*novelty(float64(day)), 20))
@@ -100,7 +101,7 @@ func TestAnArmThatCameLaterIsSuspectedOfNovelty(t *testing.T) {
 		for day := -earlierDays; day < 8; day++ {
 			for arm, rate := range []float64{0.02, 0.05, 0.05 * (1.06 + novelty(float64(day))/3)} {
 				if day >= 0 || arm < 2 {
-					trial.Add(counting.Cell{Period: counting.DatedImport, Day: 20_000 + day, Arm: int32(arm)}, OutOf(int64(7000*rate), 7000))
+					trial.Add(counting.Cell{Source: allocation.DatedFiles, Day: 20_000 + day, Arm: int32(arm)}, OutOf(int64(7000*rate), 7000))
 				}
 			}
 		}

@@ -113,12 +113,12 @@ func (l Liveness) checkEvents(e experiment.Experiment) Check {
 	case l.LastEventAt != nil:
 		silence := l.Now.Sub(*l.LastEventAt)
 		check.OK = silence < longestSilence
-		check.Detail = prose.Sprintf("The last %q event came %s ago.", e.Metric, roughly(silence))
+		check.Detail = prose.Sprintf("The last %q event came %s ago.", e.Event, roughly(silence))
 	case units < unitsBeforeFirstEvent && l.Now.Sub(*e.StartedAt) < waitForFirstEvent:
-		check.Detail = prose.Sprintf("Waiting for the first %q event.", e.Metric)
+		check.Detail = prose.Sprintf("Waiting for the first %q event.", e.Event)
 	default:
 		check.OK = false
-		check.Detail = prose.Sprintf("None of the %d units has sent a %q event. Check the event's name, and that it carries the id that was assigned.", units, e.Metric)
+		check.Detail = prose.Sprintf("None of the %d units has sent a %q event. Check the event's name, and that it carries the id that was assigned.", units, e.Event)
 	}
 	return check
 }

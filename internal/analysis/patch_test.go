@@ -19,7 +19,7 @@ func FuzzPatch(f *testing.F) {
 		f.Add([]byte(seed), false)
 	}
 	f.Fuzz(func(t *testing.T, patch []byte, draft bool) {
-		d := experiment.Definition{Key: "k", Metric: "m", Model: experiment.Model{Arms: []experiment.Arm{{Key: "a"}, {Key: "b"}}}}
+		d := experiment.Definition{Key: "k", Measurement: experiment.Measurement{Event: "m"}, Model: experiment.Model{Arms: []experiment.Arm{{Key: "a"}, {Key: "b"}}}}
 		if draft {
 			d.State = experiment.Draft
 		}

@@ -45,7 +45,7 @@ func (a *analysis) report(section model.Section, proposed, inForce []float64) Re
 		}
 	}
 	for _, fit := range a.secondary {
-		metric := MetricReport{Metric: fit.Name, Name: fit.Title(), Type: fit.Type, Direction: fit.Direction, Guardrail: fit.Guardrail, Alpha: fit.Alpha(), Preparation: a.preparation(fit)}
+		metric := MetricReport{Metric: fit.Event, Name: fit.Title(), Type: fit.Type, Direction: fit.Direction, Guardrail: fit.Guardrail, Alpha: fit.Alpha(), Preparation: a.preparation(fit)}
 		for k, result := range a.results(fit) {
 			metric.Arms = append(metric.Arms, ArmResult{Key: a.key(k), Result: result, Harmed: a.harms(k, fit)})
 		}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"temper/internal/allocation"
 	"temper/internal/counting"
 	"temper/internal/experiment"
 )
@@ -11,7 +12,7 @@ import (
 // Retrace gives the history that the units imported with times would have had, at the end of up to so many of their days.
 // An entry's shares are those of the units since the entry before.
 func Retrace(in Input, most int) (entries []HistoryEntry, err error) {
-	imported := slices.DeleteFunc(slices.Clone(in.Tallies), func(tally counting.Tally) bool { return tally.Period != counting.DatedImport })
+	imported := slices.DeleteFunc(slices.Clone(in.Tallies), func(tally counting.Tally) bool { return tally.Source != allocation.DatedFiles })
 	// What segments share is tallied only for all days together, so an earlier day cannot use it.
 	in.Attributes = nil
 	var ends []int

@@ -89,7 +89,7 @@ func NewStage(number int, e experiment.Experiment, r Report) Stage {
 	s := Stage{Number: number, Percent: e.StagePercent(), StartedAt: *e.StartedAt, EndedAt: e.StoppedAt, Units: r.Units, Health: r.Health, Arms: r.Arms, Secondary: r.Secondary}
 	shipped, who := r.Arms[experiment.Shipped], "units that get "+e.Description
 	heldBackLeads := r.Verdict.Leader != nil && *r.Verdict.Leader != shipped.Key
-	metric := e.Metric
+	metric := e.Event
 	if len(e.Arms[experiment.Shipped].Value) > 0 {
 		metric = "the payoff of " + metric
 	}

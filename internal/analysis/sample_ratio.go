@@ -59,7 +59,7 @@ func (a *analysis) importedImbalance(tallies []counting.Tally) *robustbed.Imbala
 	}
 	units := make([]float64, len(a.arms))
 	for _, tally := range tallies {
-		if tally.Period <= counting.DatedImport && !a.arms[tally.Arm].Retired {
+		if !tally.Live() && !a.arms[tally.Arm].Retired {
 			units[tally.Arm] += float64(tally.Entered)
 		}
 	}
@@ -87,7 +87,7 @@ func (a *analysis) liveImbalance(tallies []counting.Tally) *robustbed.Imbalance 
 	var units []float64
 	for i := range tallies {
 		tally := &tallies[i]
-		if tally.Period <= counting.DatedImport || tally.Entered == 0 {
+		if !tally.Live() || tally.Entered == 0 {
 			continue
 		}
 		if tally.Period != last.Period || tally.Stratum != last.Stratum {

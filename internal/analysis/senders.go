@@ -63,11 +63,11 @@ func (l Liveness) unusableEvents(e experiment.Experiment) string {
 	switch {
 	case noticeable(leftOut(counting.ClientValue), sent):
 		return prose.Sprintf(`%d of %d %q events came with a client key, whose values count only under a cap. Set "cap": "auto", or send them with a server key.`,
-			leftOut(counting.ClientValue), sent, e.Metric)
+			leftOut(counting.ClientValue), sent, e.Event)
 	case noticeable(leftOut(counting.NoValue), sent):
-		return prose.Sprintf("%d of %d %q events have no value that can be read, and add nothing. Send each with a plain number.", leftOut(counting.NoValue), sent, e.Metric)
+		return prose.Sprintf("%d of %d %q events have no value that can be read, and add nothing. Send each with a plain number.", leftOut(counting.NoValue), sent, e.Event)
 	case sent > 0 && leftOut(counting.NotFromServer) >= sent:
-		return prose.Sprintf(`Every %q event came with a client key, and the metric's source is "server". Send them from your server.`, e.Metric)
+		return prose.Sprintf(`Every %q event came with a client key, and the metric's source is "server". Send them from your server.`, e.Event)
 	}
 	return ""
 }
@@ -87,10 +87,10 @@ func (l Liveness) checkCurrencies(e experiment.Experiment) (check Check, decisiv
 		switch applies = applies || all > 0; {
 		case len(metric.Currencies) == 0 && len(unknown) > 1:
 			faults = append(faults, prose.Sprintf("The %q events come in %s, which cannot be added up. Give the metric their rates in currencies.",
-				metric.Name, strings.Join(unknown, " and ")))
+				metric.Event, strings.Join(unknown, " and ")))
 		case len(metric.Currencies) > 0 && unconverted > 0:
 			faults = append(faults, prose.Sprintf("%d of the %q events are in %s, and are left out for want of a rate. Add it to the metric's currencies.",
-				unconverted, metric.Name, strings.Join(unknown, " and ")))
+				unconverted, metric.Event, strings.Join(unknown, " and ")))
 			if !noticeable(unconverted, all) {
 				continue
 			}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"temper/internal/allocation"
 	"temper/internal/analysis"
 	. "temper/internal/analysis/analysistest"
 	"temper/internal/counting"
@@ -14,10 +15,10 @@ import (
 // withTail reports on two arms of which the first is better under the cap, and the second has its capped values so large that its mean is uncapped.
 func withTail(t *testing.T, metric int, uncapped counting.Moments) analysis.Report {
 	trial := NewTrial(t, 2, func(d *experiment.Definition) {
-		d.Type, d.Secondary = experiment.Value, []experiment.Metric{{Name: "refund", Type: experiment.Value, Direction: experiment.Lower, Guardrail: true}}
+		d.Type, d.Secondary = experiment.Value, []experiment.Metric{{Measurement: experiment.Measurement{Event: "refund"}, Type: experiment.Value, Direction: experiment.Lower, Guardrail: true}}
 	})
-	trial.Add(counting.Cell{Period: -1}, Valued(50_000, 5, 15), Valued(50_000, 5, 15))
-	trial.Add(counting.Cell{Period: -1, Arm: 1}, Valued(50_000, []float64{4, 6}[metric], 15), Valued(50_000, 4, 15))
+	trial.Add(counting.Cell{Source: allocation.UndatedFile(0)}, Valued(50_000, 5, 15), Valued(50_000, 5, 15))
+	trial.Add(counting.Cell{Source: allocation.UndatedFile(0), Arm: 1}, Valued(50_000, []float64{4, 6}[metric], 15), Valued(50_000, 4, 15))
 	b := &trial.Tallies[1]
 	b.Capped = []counting.Capping{{Uncapped: b.Metrics[0]}, {Uncapped: b.Metrics[1]}}
 	b.Capped[metric] = counting.Capping{Units: 60, Uncapped: uncapped}

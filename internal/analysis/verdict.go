@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"temper/internal/analysis/model"
-	"temper/internal/counting"
 	"temper/internal/experiment"
 )
 
@@ -139,9 +138,9 @@ func (a *analysis) unitsADay() float64 {
 	importedDays := map[int32]bool{}
 	for _, tally := range a.Tallies {
 		switch {
-		case tally.Period > counting.DatedImport:
+		case tally.Live():
 			live += float64(tally.Entered)
-		case tally.Period == counting.DatedImport:
+		case tally.Dated():
 			imported, importedDays[tally.Day] = imported+float64(tally.Entered), true
 		}
 	}

@@ -52,7 +52,7 @@ func TestTheAutomaticCapIsTheLeastThatSparesOrdinaryValues(t *testing.T) {
 }
 
 func TestConversionsHaveNoCap(t *testing.T) {
-	d, tallies := experiment.Definition{Metric: "purchase", Model: experiment.Model{Type: experiment.Conversion}}, Tallies{}
+	d, tallies := experiment.Definition{Measurement: experiment.Measurement{Event: "purchase"}, Model: experiment.Model{Type: experiment.Conversion}}, Tallies{}
 	tallies.Add(spent(d, 0, 1), 1)
 	assert.Equal(t, []float64{0}, tallies.Summarize(d).Caps)
 }

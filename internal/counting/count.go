@@ -58,7 +58,7 @@ func (p *Participant) Outcome(eventsByID map[string][]Event, now time.Time) Outc
 }
 
 func (p *Participant) spanOf(metric *metricRule, s span, now time.Time) span {
-	return s.within(time.Duration(metric.Delay), cmp.Or(time.Duration(metric.Window), p.Rules.window), now)
+	return s.within(time.Duration(metric.Delay), time.Duration(metric.Window), now)
 }
 
 // events copies those that the rules read.
@@ -87,7 +87,7 @@ func markRepeats(events []Event) {
 func (p *Participant) sum(metric *metricRule, events []Event, s *span, detail *Detail) (sum decimal.NullDecimal) {
 	for i := range events {
 		e := &events[i]
-		if e.Name != metric.Name {
+		if e.Name != metric.Event {
 			continue
 		}
 		amount, reason := p.take(metric, e, s)

@@ -47,7 +47,7 @@ func (p *Participant) history(metric *metricRule, eventsByID map[string][]Event,
 		return nil
 	}
 	events := slices.DeleteFunc(p.events(eventsByID, p.idsBefore(first)), func(e Event) bool {
-		return e.Name != metric.Name || !surelyBefore(&e, first)
+		return e.Name != metric.Event || !surelyBefore(&e, first)
 	})
 	if len(events) == 0 {
 		return nil

@@ -12,7 +12,7 @@ import (
 
 // FileKey is what a secondary metric's imported values are stored under. They outlast a change of its name, cap or direction.
 func FileKey(m experiment.Metric) string {
-	return fmt.Sprintf("%08x", uint32(xxh3.HashString(fmt.Sprintf("%q %q %q %d %d", m.Name, m.Type, m.Where, m.Window, m.Delay))))
+	return fmt.Sprintf("%08x", uint32(xxh3.HashString(fmt.Sprintf("%q %q %q %d %d", m.Event, m.Type, m.Where, m.Window, m.Delay))))
 }
 
 // withImported puts what a file gave for a metric with the sum of the events, and says whether it gave the metric.

@@ -2,44 +2,14 @@ package counting
 
 import (
 	"cmp"
-	"time"
 
 	"gonum.org/v1/gonum/floats"
 
 	"temper/internal/experiment"
 )
 
-// Cell says which units a tally covers.
-type Cell struct {
-	// Period is the policy version under which live units were assigned, from 1.
-	// It is DatedImport for imported units with times, whose period is their
-	// Day, and a negative number of its own for each file without times.
-	Period int32
-	// Day is the UTC day on which the units began to count, in days since 1970.
-	// It is 0 for files without times.
-	Day int32
-	// Stratum says which of the period's splits applied.
-	Stratum int32
-	// Arm is an index into the arms, or into the points and then the imported points.
-	Arm int32
-}
-
-// Compare gives the order in which cells are listed.
-func (c Cell) Compare(other Cell) int {
-	return cmp.Or(cmp.Compare(c.Period, other.Period), cmp.Compare(c.Day, other.Day), cmp.Compare(c.Stratum, other.Stratum), cmp.Compare(c.Arm, other.Arm))
-}
-
-// Group is the cell without its arm. Arms are compared only within one.
-func (c Cell) Group() Cell {
-	c.Arm = 0
-	return c
-}
-
-// DatedImport is the Period of units imported with times.
+// DatedImport is the stored period of units imported with times.
 const DatedImport int32 = 0
-
-// DayOf gives the Day of a time.
-func DayOf(t time.Time) int32 { return int32(t.Unix() / int64(experiment.OneDay/time.Second)) }
 
 // Moments sums up one metric's outcomes. A conversion is an outcome of 1.
 type Moments struct {

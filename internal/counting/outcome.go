@@ -6,6 +6,7 @@ import (
 
 	"github.com/shopspring/decimal"
 
+	"temper/internal/allocation"
 	"temper/internal/expression"
 )
 
@@ -125,7 +126,10 @@ func (d *Detail) countEvent(total Measure) {
 // Cell gives the cell of a unit that has entered.
 func (o *Outcome) Cell() Cell {
 	cell := Cell{Period: o.Period, Stratum: o.Stratum, Arm: o.Arm}
-	if o.Period >= DatedImport {
+	if o.Period <= DatedImport {
+		cell.Source, cell.Period = allocation.Source(o.Period-1), 0
+	}
+	if cell.Dated() {
 		cell.Day = DayOf(o.Start)
 	}
 	return cell

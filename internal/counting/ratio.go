@@ -14,8 +14,8 @@ func (p *Participant) per(metric *metricRule, events []Event, s *span) *int64 {
 	}
 	// An average value is over the events whose values it adds. Any other ratio is over all of the events.
 	divisor := metric
-	if metric.Type != experiment.Value || metric.Per != metric.Name {
-		divisor = &metricRule{Measurement: experiment.Measurement{Type: experiment.Count, Source: metric.Source}}
+	if metric.Type != experiment.Value || metric.Per != metric.Event {
+		divisor = &metricRule{Measurement: experiment.Measurement{Source: metric.Source}, Type: experiment.Count}
 	}
 	var count int64
 	for i := range events {

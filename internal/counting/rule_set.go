@@ -44,7 +44,7 @@ func (s *RuleSet) Reads(name string) bool { return s.names[name] }
 // WithOpenWindows lists the experiments whose outcomes depend on the clock.
 func (s *RuleSet) WithOpenWindows() (ids []int32) {
 	for id, rules := range s.byID {
-		if rules.Until == nil && (rules.window > 0 || slices.ContainsFunc(rules.metrics, func(m metricRule) bool { return m.Window+m.Delay > 0 })) {
+		if rules.Until == nil && slices.ContainsFunc(rules.metrics, func(m metricRule) bool { return m.Window+m.Delay > 0 }) {
 			ids = append(ids, id)
 		}
 	}

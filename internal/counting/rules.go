@@ -40,7 +40,6 @@ type spec struct {
 	Batches
 	allocation.Membership
 	metrics   []metricRule
-	window    time.Duration
 	triggered bool
 	// startEvent names the event that a waiting unit begins with.
 	startEvent, forcedEvent string
@@ -54,6 +53,7 @@ type spec struct {
 // metricRule is a metric without what only its report reads.
 type metricRule struct {
 	experiment.Measurement
+	Type experiment.Type
 	// id follows from the rest, so the tallies of two ways of counting never mix.
 	id      Measure
 	primary bool
@@ -63,7 +63,7 @@ type metricRule struct {
 // NewRules prepares an experiment for counting.
 func NewRules(e experiment.Experiment, batches Batches) *Rules {
 	r := &Rules{ID: e.ID, expired: e.ExpiredAt != nil, spec: spec{
-		Batches: batches, Membership: allocation.MembershipOf(e.Group, e.StoppedAt), metrics: metricRules(e.Definition), window: time.Duration(e.Window),
+		Batches: batches, Membership: allocation.MembershipOf(e.Group, e.StoppedAt), metrics: metricRules(e.Definition),
 		triggered: e.Trigger != "", startEvent: e.StartEvent(), forcedEvent: experiment.ForcedEvent(e.Key), attributes: e.Attributes(),
 	}}
 	if len(e.Halts) > 0 {
@@ -77,7 +77,7 @@ func NewRules(e experiment.Experiment, batches Batches) *Rules {
 	}
 	r.filters = map[string]*expression.Expression{}
 	for _, metric := range r.metrics {
-		r.names, r.filters[metric.Where] = append(r.names, metric.Name, cmp.Or(metric.Per, metric.Name)), experiment.Condition(metric.Where)
+		r.names, r.filters[metric.Where] = append(r.names, metric.Event, cmp.Or(metric.Per, metric.Event)), experiment.Condition(metric.Where)
 	}
 	r.names = append(r.names, r.startEvent, r.forcedEvent)
 	return r
@@ -85,12 +85,27 @@ func NewRules(e experiment.Experiment, batches Batches) *Rules {
 
 func metricRules(d experiment.Definition) (rules []metricRule) {
 	for i, metric := range d.Metrics() {
-		rule := metricRule{Measurement: metric.Measurement(), primary: i == 0, fileKey: FileKey(metric)}
-		text, _ := json.Marshal(rule.Measurement, json.Deterministic(true)) // it was decoded from JSON
-		rule.id = Measure(fmt.Sprintf("%010x", xxh3.HashSeed(text, uint64(min(i, 1)))>>24))
+		rule := metricRule{Measurement: metric.Canonical(), Type: metric.Type, primary: i == 0, fileKey: FileKey(metric)}
+		rule.id = rule.hash()
+		rule.Window = cmp.Or(rule.Window, d.Window)
 		rules = append(rules, rule)
 	}
 	return rules
+}
+
+// hash must never change, since an expired experiment's tallies cannot be counted again under another name.
+func (m metricRule) hash() Measure {
+	var seed uint64 = 1
+	// A file gives the primary metric a column of its own, so its tallies stay apart from those of a secondary one like it.
+	if m.primary {
+		seed, m.Window = 0, 0
+	}
+	text, _ := json.Marshal(struct {
+		Event string          `json:"metric"`
+		Type  experiment.Type `json:"type"`
+		experiment.Measurement
+	}{m.Event, m.Type, m.Measurement}, json.Deterministic(true)) // it was decoded from JSON
+	return Measure(fmt.Sprintf("%010x", xxh3.HashSeed(text, seed)>>24))
 }
 
 // CountsLike says whether both rules give every unit the same outcome.

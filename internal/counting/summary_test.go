@@ -16,7 +16,7 @@ import (
 )
 
 func revenueUnder(limit experiment.Cap) experiment.Definition {
-	return experiment.Definition{Metric: "purchase", Cap: &limit, Model: experiment.Model{Type: experiment.Value}}
+	return experiment.Definition{Measurement: experiment.Measurement{Event: "purchase", Cap: &limit}, Model: experiment.Model{Type: experiment.Value}}
 }
 
 // spent gives the outcome of a unit with a sum and covariates.
@@ -49,7 +49,7 @@ func TestTheSpreadOfLargeCloseValuesKeepsItsDigits(t *testing.T) {
 
 func TestARatioIsSummedAtEveryPointOfALargeCurve(t *testing.T) {
 	d, tallies := revenueUnder(experiment.Cap{None: true}), Tallies{}
-	d.Type, d.Per = experiment.Linear, d.Metric
+	d.Type, d.Per = experiment.Linear, d.Event
 	for _, sum := range []float64{30, 50} {
 		o := spent(d, experiment.MaxPoints-1, sum)
 		o.Values[0].Per = new(int64(2))

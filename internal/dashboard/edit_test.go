@@ -110,10 +110,10 @@ func TestAStaleFormIsRefusedAndLosesNothing(t *testing.T) {
 	s.Patch("button", `{"window": "1d", "arms": [{"key": "control"}, {"key": "red"}, {"key": "pink"}]}`)
 	page := admin.post(at+"/edit", mine...)
 	assert.Contains(t, page.errors(), "admin (key 1) added the arm pink, removed the arm green, set the window to 1d")
-	assert.Equal(t, "purchase", stored(t, s, "button").Metric)
+	assert.Equal(t, "purchase", stored(t, s, "button").Event)
 	admin.post(at+"/edit", page.filled("create")...)
 	d := stored(t, s, "button")
-	assert.Equal(t, "order 1d control red pink blue", fmt.Sprintln(d.Metric, d.Window, d.Arms[0].Key, d.Arms[1].Key, d.Arms[2].Key, d.Arms[3].Key)[:30])
+	assert.Equal(t, "order 1d control red pink blue", fmt.Sprintln(d.Event, d.Window, d.Arms[0].Key, d.Arms[1].Key, d.Arms[2].Key, d.Arms[3].Key)[:30])
 
 	s.Patch("button", `{"state": "running"}`)
 	state, stop := admin.get(at).filled("set-state"), admin.get(at+"/stop").filled("stop-form", "shipped_arm", "red")

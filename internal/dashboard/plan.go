@@ -45,7 +45,7 @@ func (d *dashboard) preview(c echo.Context, key *access.Key, f *form.Form) error
 func planOf(f *form.Form) (*planView, error) {
 	plan := &planView{Definition: f.Definition()}
 	// A plan does not depend on these names, so it need not wait for them.
-	plan.Key, plan.Metric = "plan", cmp.Or(plan.Metric, "metric")
+	plan.Key, plan.Event = "plan", cmp.Or(plan.Event, "metric")
 	guess, guessed := readGuess(f, plan.Type)
 	if f.Failed() {
 		return nil, nil

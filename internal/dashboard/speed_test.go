@@ -19,7 +19,7 @@ func BenchmarkPages(b *testing.B) {
 	s := stack.New(b)
 	for i := range experiments {
 		_, _, err := s.Service.Create(b.Context(), "benchmark", experiment.Definition{
-			Key: fmt.Sprint("e", i), Metric: "purchase", Description: fmt.Sprint("The ", i, "th idea"), Model: experiment.Model{Arms: []experiment.Arm{{Key: "a"}, {Key: "b"}}},
+			Key: fmt.Sprint("e", i), Measurement: experiment.Measurement{Event: "purchase"}, Description: fmt.Sprint("The ", i, "th idea"), Model: experiment.Model{Arms: []experiment.Arm{{Key: "a"}, {Key: "b"}}},
 		})
 		require.NoError(b, err)
 	}

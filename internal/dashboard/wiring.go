@@ -27,9 +27,9 @@ func pageSnippet(e experiment.Experiment, origin string) string {
 		`const temper = start({ url: ` + quoted(origin) + `, key: "CLIENT_KEY" });`,
 		``,
 		`// Send this when it happens; a click on #goal is an example. It stands before any await, so that no click is missed.`,
-		`document.querySelector("#goal")?.addEventListener("click", () => temper.track(` + quoted(e.Metric) + details + `));`,
+		`document.querySelector("#goal")?.addEventListener("click", () => temper.track(` + quoted(e.Event) + details + `));`,
 	}
-	if primary := e.Metrics()[0].Measurement(); primary.Source == experiment.FromServer || !e.Type.Converts() && primary.Cap.None {
+	if e.Source == experiment.FromServer || !e.Type.Converts() && e.Canonical().Cap.None {
 		lines = append(lines[:2], `// This metric counts only what your server sends. Give the server this unit once assign has answered.`,
 			`const unit = () => temper.client()?.unit();`)
 	}
@@ -54,7 +54,7 @@ func curlSnippet(e experiment.Experiment, origin string) string {
 	if e.Metrics()[0].Type == experiment.Value {
 		value = `, "value": 19.99`
 	}
-	events = append(events, fmt.Sprintf(`{"id": "event-1", "unit": "user-42", "name": %s%s}`, quoted(e.Metric), value))
+	events = append(events, fmt.Sprintf(`{"id": "event-1", "unit": "user-42", "name": %s%s}`, quoted(e.Event), value))
 	post := func(path, body string) string {
 		return fmt.Sprintf("curl -sS %s \\\n  -H \"Authorization: Bearer $TEMPER_KEY\" \\\n  -d %s", shellWord(origin+path), shellWord(body))
 	}

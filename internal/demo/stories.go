@@ -49,7 +49,7 @@ func buttonTest() story {
 	rates := []float64{0.100, 0.106, 0.132}
 	return story{
 		Definition: experiment.Definition{
-			Key: "buy-button", Metric: "purchase", Goal: experiment.PickWinner,
+			Key: "buy-button", Measurement: experiment.Measurement{Event: "purchase"}, Goal: experiment.PickWinner,
 			Description: "A button test that finds its winner. The true purchase rates are 10.0%, 10.6% and 13.2%. Traffic goes to the leader and its closest rival.",
 			Model: experiment.Model{Arms: []experiment.Arm{
 				{Key: "control", Value: jsontext.Value(`"Checkout"`)},
@@ -57,8 +57,8 @@ func buttonTest() story {
 				{Key: "pay-securely", Value: jsontext.Value(`"Pay securely"`)},
 			}},
 			Secondary: []experiment.Metric{
-				{Name: "purchase", Type: experiment.Value},
-				{Name: "support_ticket", Direction: experiment.Lower, Guardrail: true},
+				{Measurement: experiment.Measurement{Event: "purchase"}, Type: experiment.Value},
+				{Measurement: experiment.Measurement{Event: "support_ticket"}, Direction: experiment.Lower, Guardrail: true},
 			},
 		},
 		dailyUnits: 1000,
@@ -73,7 +73,7 @@ func headlineTest() story {
 	rates := []float64{0.050, 0.044, 0.058, 0.078, 0.063}
 	return story{
 		Definition: experiment.Definition{
-			Key: "front-page-headline", Metric: "click", Goal: experiment.Earn,
+			Key: "front-page-headline", Measurement: experiment.Measurement{Event: "click"}, Goal: experiment.Earn,
 			Description: "A headline test that earns while it runs, by moving traffic to the likely best. The true click rates are 5.0%, 4.4%, 5.8%, 7.8% and 6.3%. " +
 				"The price is that the control gets few units, so the leader's true lift of 56% is known only roughly, and its lasting lift is estimated with caution.",
 			Model: experiment.Model{Arms: []experiment.Arm{
@@ -94,7 +94,7 @@ func headlineTest() story {
 func galleryByDevice() story {
 	s := story{
 		Definition: experiment.Definition{
-			Key: "product-gallery", Metric: "add_to_cart", Goal: experiment.Earn, Segments: []string{"device", "country"}, Personalize: true,
+			Key: "product-gallery", Measurement: experiment.Measurement{Event: "add_to_cart"}, Goal: experiment.Earn, Segments: []string{"device", "country"}, Personalize: true,
 			Description: "The best gallery differs by device. The carousel truly lifts phones from 10% to 16%, and lowers desktops from 24% to 15%. " +
 				"The country changes nothing. Each device's traffic goes to its own best.",
 			Model: experiment.Model{Arms: []experiment.Arm{{Key: "grid"}, {Key: "carousel"}}},
@@ -109,7 +109,7 @@ func galleryByDevice() story {
 		for _, country := range []string{"DE", "FR", "SE"} {
 			s.kinds = append(s.kinds, kind{device.share / 3, expression.Fields{"device": device.name, "country": country},
 				func(random *rand.Rand, _ int, arm int32) []counting.Event {
-					return maybe(random, device.rates[arm], s.Metric, nil)
+					return maybe(random, device.rates[arm], s.Event, nil)
 				}})
 		}
 	}
@@ -123,7 +123,7 @@ func noisyTwins() story {
 	const rate, swing = 0.3, 0.25
 	return story{
 		Definition: experiment.Definition{
-			Key: "noisy-a-a", Metric: "signup",
+			Key: "noisy-a-a", Measurement: experiment.Measurement{Event: "signup"},
 			Description: "Two identical pages with a true rate of 30%, which swung by a quarter from day to day on each. " +
 				"The nominal posteriors (dashed) stand apart and would name a winner. Temper measures the swings, lowers α, and names none.",
 			Model: experiment.Model{Arms: []experiment.Arm{{Key: "page"}, {Key: "same-page"}}},
@@ -144,7 +144,7 @@ func fadingBanner() story {
 	const rate, lasting, novelty, halfLife = 0.3, -0.02, 0.7, 3.0
 	return story{
 		Definition: experiment.Definition{
-			Key: "new-banner", Metric: "offer_click",
+			Key: "new-banner", Measurement: experiment.Measurement{Event: "offer_click"},
 			Description: "A banner that is clicked 70% more on its first day, because it is new. That halves every three days, and leaves it 2% worse than the old one. " +
 				"Its average still looks like a clear win. Temper sees the lift fade, and does not ship it.",
 			Model: experiment.Model{Arms: []experiment.Arm{{Key: "old-banner"}, {Key: "animated-banner"}}},
@@ -160,7 +160,7 @@ func priceCurve() story {
 	prices := []float64{9.99, 12.99, 15.99, 19.99, 24.99}
 	return story{
 		Definition: experiment.Definition{
-			Key: "monthly-price", Metric: "subscribe", Goal: experiment.PickWinner,
+			Key: "monthly-price", Measurement: experiment.Measurement{Event: "subscribe"}, Goal: experiment.PickWinner,
 			Description: "A price test. Each subscription costs 8 to serve, and demand falls as the price rises, so profit truly peaks at 15.5. " +
 				"Of the five prices 15.99 earns most, and a fifth more than today's 19.99.",
 			Model: experiment.Model{

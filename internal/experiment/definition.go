@@ -132,18 +132,11 @@ type Definition struct {
 	RolloutPercent *float64 `json:"rollout_percent,omitzero"`
 	Decision       string   `json:"decision,omitzero"`
 
-	Metric     string             `json:"metric"`
-	Where      string             `json:"where,omitzero"`
-	Per        string             `json:"per,omitzero"`
-	Direction  Direction          `json:"direction,omitzero"`
-	Cap        *Cap               `json:"cap,omitzero"`
-	Currencies map[string]float64 `json:"currencies,omitempty"`
-	Source     Source             `json:"source,omitzero"`
-	Missing    Missing            `json:"missing,omitzero"`
-	Window     Duration           `json:"window,omitzero"`
-	Delay      Duration           `json:"delay,omitzero"`
-	Trigger    string             `json:"trigger,omitzero"`
-	Secondary  []Metric           `json:"secondary_metrics,omitempty"`
+	// Measurement and Direction are the primary metric's. Its Window is also that of each metric which has none.
+	Measurement
+	Direction Direction `json:"direction,omitzero"`
+	Trigger   string    `json:"trigger,omitzero"`
+	Secondary []Metric  `json:"secondary_metrics,omitempty"`
 	// Adjust is false to compare arms without regard to what was known of the units before.
 	Adjust *bool `json:"adjust,omitzero"`
 	// Segments lists the attributes by which to report, and Covariates further ones that predict the outcome.
@@ -209,29 +202,6 @@ type GaussianPrior struct {
 	Covariance [][]float64 `json:"covariance"`
 }
 
-// Metric says how the events of one name become a unit's outcome.
-type Metric struct {
-	// Name is the event's, and Label the metric's own.
-	Name  string `json:"metric"`
-	Label string `json:"name,omitzero"`
-	Type  Type   `json:"type,omitzero"`
-	// Where is a condition on an event's properties. Per names the events by whose number the total is divided.
-	Where string `json:"where,omitzero"`
-	Per   string `json:"per,omitzero"`
-	// Window takes the place of the experiment's. It opens Delay after the unit's start.
-	Window    Duration  `json:"window,omitzero"`
-	Delay     Duration  `json:"delay,omitzero"`
-	Direction Direction `json:"direction,omitzero"`
-	Cap       *Cap      `json:"cap,omitzero"`
-	// Currencies gives what one of each is worth in the report's own.
-	Currencies map[string]float64 `json:"currencies,omitempty"`
-	Source     Source             `json:"source,omitzero"`
-	Missing    Missing            `json:"missing,omitzero"`
-	Guardrail  bool               `json:"guardrail,omitzero"`
-	// MaxHarm is the harm to a guardrail, as a share of the control's figure, that a winner must rule out.
-	MaxHarm *float64 `json:"max_harm,omitzero"`
-}
-
 // Group makes experiments exclude each other. Every unit has one place from 0
 // to 100 in a group, and an experiment admits the places in [From, To).
 type Group struct {
@@ -240,22 +210,10 @@ type Group struct {
 	To   float64 `json:"to"`
 }
 
-// Metrics lists the primary metric and then the secondary ones.
-func (d Definition) Metrics() []Metric {
-	primary := Metric{Name: d.Metric, Type: Value, Direction: d.Direction, Cap: d.Cap, Currencies: d.Currencies, Source: d.Source, Missing: d.Missing}
-	primary.Where, primary.Per, primary.Delay = d.Where, d.Per, d.Delay
-	if d.Type.Converts() {
-		primary.Type = Conversion
-	} else if d.Type == Count {
-		primary.Type = Count
-	}
-	return append([]Metric{primary}, d.Secondary...)
-}
-
 // EventNames lists, each once, the events that the metrics and the trigger read.
 func (d Definition) EventNames() (names []string) {
 	for _, metric := range d.Metrics() {
-		names = append(names, metric.Name, metric.Per)
+		names = append(names, metric.Event, metric.Per)
 	}
 	names = append(names, d.Trigger)
 	slices.Sort(names)
@@ -278,6 +236,8 @@ type Experiment struct {
 	Edition string `json:"-"`
 	// Unreadable says why the stored definition cannot be read, if so. Only its key is then known.
 	Unreadable string `json:"-"`
+	// Stage is nil but for the comparison in a stage of a rollout.
+	Stage *Stage `json:"-"`
 	// Pauses holds the times at which it was paused or halted, and ran again, in turn. Halts holds those of halts alone.
 	Pauses, Halts []time.Time `json:"-"`
 	// AddedAt says, by its index, when each arm that came after the start was added.

@@ -14,30 +14,33 @@ import (
 
 const maxCurrencies = 200
 
-// Measurement is all of a metric that decides what a unit's value is.
+// Measurement says which events a metric reads, and what it takes from them. Stored tallies are named by a hash
+// of its JSON, so a new field goes last and is left out when it is zero.
 type Measurement struct {
-	Name       string             `json:"metric"`
-	Type       Type               `json:"type"`
-	Cap        Cap                `json:"cap"`
-	Missing    Missing            `json:"missing,omitzero"`
-	Source     Source             `json:"source,omitzero"`
+	Event   string  `json:"metric"`
+	Cap     *Cap    `json:"cap,omitzero"`
+	Missing Missing `json:"missing,omitzero"`
+	Source  Source  `json:"source,omitzero"`
+	// Currencies gives what one of each is worth in the report's own.
 	Currencies map[string]float64 `json:"currencies,omitempty"`
-	Where      string             `json:"where,omitzero"`
-	Per        string             `json:"per,omitzero"`
-	Window     Duration           `json:"window,omitzero"`
-	Delay      Duration           `json:"delay,omitzero"`
+	// Where is a condition on an event's properties. Per names the events by whose number the total is divided.
+	Where string `json:"where,omitzero"`
+	Per   string `json:"per,omitzero"`
+	// Window opens Delay after the unit's start.
+	Window Duration `json:"window,omitzero"`
+	Delay  Duration `json:"delay,omitzero"`
 }
 
-// Measurement leaves out what only the metric's report reads, and spells each default in one way.
-func (m Metric) Measurement() Measurement {
-	measured := Measurement{Name: m.Name, Type: m.Type, Cap: SettingOr(m.Cap, Cap{}), Missing: m.Missing, Where: m.Where, Per: m.Per, Window: m.Window, Delay: m.Delay}
-	if m.Source == FromServer {
-		measured.Source = FromServer
+// Canonical spells each default in one way, so that measurements which count alike are equal.
+func (m Measurement) Canonical() Measurement {
+	m.Cap = new(SettingOr(m.Cap, Cap{}))
+	if m.Source != FromServer {
+		m.Source = ""
 	}
-	if len(m.Currencies) > 0 {
-		measured.Currencies = m.Currencies
+	if len(m.Currencies) == 0 {
+		m.Currencies = nil
 	}
-	return measured
+	return m
 }
 
 // Source says whose events a metric counts.

@@ -6,15 +6,38 @@ import (
 	"slices"
 )
 
+// Metric says how events become a unit's outcome, and how that is judged.
+type Metric struct {
+	Measurement
+	// Name is given where the event's name would not tell the metric from others.
+	Name      string    `json:"name,omitzero"`
+	Type      Type      `json:"type,omitzero"`
+	Direction Direction `json:"direction,omitzero"`
+	Guardrail bool      `json:"guardrail,omitzero"`
+	// MaxHarm is the harm to a guardrail, as a share of the control's figure, that a winner must rule out.
+	MaxHarm *float64 `json:"max_harm,omitzero"`
+}
+
+// Metrics lists the primary metric and then the secondary ones.
+func (d Definition) Metrics() []Metric {
+	primary := Metric{Measurement: d.Measurement, Type: Value, Direction: d.Direction}
+	if d.Type.Converts() {
+		primary.Type = Conversion
+	} else if d.Type == Count {
+		primary.Type = Count
+	}
+	return append([]Metric{primary}, d.Secondary...)
+}
+
 // Title is what a sentence calls the metric.
 func (m Metric) Title() string {
 	switch {
-	case m.Label != "" || m.Per == "":
-		return cmp.Or(m.Label, m.Name)
+	case m.Name != "" || m.Per == "":
+		return cmp.Or(m.Name, m.Event)
 	case m.Type == Value:
-		return m.Name + " value per " + m.Per
+		return m.Event + " value per " + m.Per
 	}
-	return m.Name + " per " + m.Per
+	return m.Event + " per " + m.Per
 }
 
 // checkEvents checks the fields that say which events the metric reads.
@@ -25,7 +48,7 @@ func (m Metric) checkEvents(at string) error {
 	switch {
 	case m.Type == Conversion:
 		return Invalid(at+"per", `divides a total; set "type" to "value" or "count"`)
-	case m.Type == Count && m.Per == m.Name && m.Where == "":
+	case m.Type == Count && m.Per == m.Event && m.Where == "":
 		return Invalid(at+"per", `would always give 1; set "type": "value" for the events' average value, or add "where" for the share that match`)
 	case m.Missing == MissingExclude:
 		return Invalid(at+"missing", "does not go with per, where a unit with no event already adds nothing")
@@ -45,13 +68,13 @@ func impliedType(given Type, event, per, where string) Type {
 }
 
 func (m *Metric) normalize(at string) error {
-	m.Type = impliedType(m.Type, m.Name, m.Per, m.Where)
+	m.Type = impliedType(m.Type, m.Event, m.Per, m.Where)
 	if err := cmp.Or(
-		checkEventName(at+"metric", m.Name),
+		checkEventName(at+"metric", m.Event),
 		OneOf(at+"type", &m.Type, Conversion, Value, Count),
 		OneOf(at+"direction", &m.Direction, Higher, Lower),
 		m.checkEvents(at),
-		CheckName(at+"name", cmp.Or(m.Label, "none")),
+		CheckName(at+"name", cmp.Or(m.Name, "none")),
 	); err != nil {
 		return err
 	}
@@ -91,8 +114,8 @@ func (d *Definition) normalizeSecondary() error {
 		if slices.ContainsFunc(d.Secondary[:i], func(other Metric) bool { return other.Title() == metric.Title() && other.Type == metric.Type }) {
 			return Invalid(at+"metric", `%q is listed twice as a %s metric; give each its own "name"`, metric.Title(), metric.Type)
 		}
-		if metric.Label != "" && slices.ContainsFunc(d.Secondary[:i], func(other Metric) bool { return other.Label == metric.Label }) {
-			return Invalid(at+"name", "%q names an earlier metric too", metric.Label)
+		if metric.Name != "" && slices.ContainsFunc(d.Secondary[:i], func(other Metric) bool { return other.Name == metric.Name }) {
+			return Invalid(at+"name", "%q names an earlier metric too", metric.Name)
 		}
 	}
 	return nil

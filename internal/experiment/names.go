@@ -77,9 +77,9 @@ func CheckName(field, name string) error {
 
 // trimEventNames drops stray spaces, as the readers of events do, so that the two match.
 func (d *Definition) trimEventNames() {
-	d.Metric, d.Per, d.Trigger = strings.TrimSpace(d.Metric), strings.TrimSpace(d.Per), strings.TrimSpace(d.Trigger)
+	d.Event, d.Per, d.Trigger = strings.TrimSpace(d.Event), strings.TrimSpace(d.Per), strings.TrimSpace(d.Trigger)
 	for i, metric := range d.Secondary {
-		d.Secondary[i].Name, d.Secondary[i].Per = strings.TrimSpace(metric.Name), strings.TrimSpace(metric.Per)
+		d.Secondary[i].Event, d.Secondary[i].Per = strings.TrimSpace(metric.Event), strings.TrimSpace(metric.Per)
 	}
 }
 

@@ -6,6 +6,17 @@ const (
 	Shipped
 )
 
+// Stage is a time in which one share of the units gets what a stopped experiment shipped, and the rest are held back.
+type Stage struct {
+	// Number counts a rollout's stages from 1.
+	Number  int     `json:"number"`
+	Percent float64 `json:"percent"`
+	// Shipment says in words what was shipped.
+	Shipment string `json:"shipment"`
+	// Payoffs has what one conversion is worth when HeldBack and when Shipped. It is nil where all are worth the same.
+	Payoffs []float64 `json:"payoffs,omitempty"`
+}
+
 // Rollout is the share of units, in percent, that get what a stopped experiment shipped.
 func (d Definition) Rollout() float64 { return SettingOr(d.RolloutPercent, 100) }
 

@@ -17,7 +17,7 @@ const (
 // Normalize fills in a definition's defaults, and refuses it if it is not valid.
 func (d *Definition) Normalize() error {
 	d.trimEventNames()
-	if d.Type = impliedType(d.Type, d.Metric, d.Per, d.Where); d.Per != "" && d.Type == Logistic {
+	if d.Type = impliedType(d.Type, d.Event, d.Per, d.Where); d.Per != "" && d.Type == Logistic {
 		return Invalid("per", `makes a ratio, which is no yes or no; remove it or set "type": "linear"`)
 	}
 	if err := cmp.Or(CheckKey("key", d.Key), d.Model.Normalize()); err != nil {
@@ -89,7 +89,7 @@ func (d *Definition) checkTrigger() error {
 	switch {
 	case d.Trigger == "":
 		return nil
-	case d.Trigger == d.Metric && d.Type.Converts() && d.Delay == 0 && d.Where == "":
+	case d.Trigger == d.Event && d.Type.Converts() && d.Delay == 0 && d.Where == "":
 		return Invalid("trigger", "is the metric too, so every counted unit would convert; name the event of seeing the change")
 	}
 	return checkEventName("trigger", d.Trigger)

@@ -152,7 +152,7 @@ func (g Guess) input(d experiment.Definition, units float64, split, means []floa
 				variance = mean * (1 - mean)
 			}
 			s.Tallies = append(s.Tallies, counting.Tally{
-				Cell: counting.Cell{Period: counting.DatedImport, Day: day, Arm: int32(k)}, Entered: int64(n),
+				Cell: counting.Cell{Source: allocation.DatedFiles, Day: day, Arm: int32(k)}, Entered: int64(n),
 				Metrics: []counting.Moments{{Units: int64(n), Sum: n * mean, Spread: n * variance}},
 			})
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"temper/internal/allocation"
 	"temper/internal/analysis"
 	"temper/internal/counting"
 	"temper/internal/experiment"
@@ -60,7 +61,7 @@ func TestTheForecastOfACurveIsNearTheSimulatedMedian(t *testing.T) {
 			for j, point := range d.Points() {
 				mean := 11 - point[0]*point[0] + random.NormFloat64()*sd/math.Sqrt(batch)
 				sums[j] = sums[j].Plus(counting.Moments{Units: batch, Sum: batch * mean, Spread: (batch - 1) * sd * sd})
-				s.Tallies[j] = counting.Tally{Cell: counting.Cell{Period: -1, Arm: int32(j)}, Entered: sums[j].Units, Metrics: sums[j : j+1]}
+				s.Tallies[j] = counting.Tally{Cell: counting.Cell{Source: allocation.UndatedFile(0), Arm: int32(j)}, Entered: sums[j].Units, Metrics: sums[j : j+1]}
 			}
 			decision, err := analysis.DecideQuickly(s)
 			require.NoError(t, err)

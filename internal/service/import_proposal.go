@@ -28,7 +28,7 @@ func (n *NewExperiment) define(key string, o *ImportOptions) (experiment.Definit
 		}
 		return experiment.Conversion
 	}
-	d := experiment.Definition{Key: key, State: experiment.Draft, Metric: o.Outcome, Segments: n.Segments, Covariates: n.Covariates}
+	d := experiment.Definition{Key: key, State: experiment.Draft, Measurement: experiment.Measurement{Event: o.Outcome}, Segments: n.Segments, Covariates: n.Covariates}
 	if d.Type = typeOf(o.Outcome); o.Outcome == "" {
 		return d, experiment.Invalid("outcome", "is required; name the column that holds the primary metric")
 	} else if o.File != "" {
@@ -38,7 +38,7 @@ func (n *NewExperiment) define(key string, o *ImportOptions) (experiment.Definit
 		d.Arms = append(d.Arms, experiment.Arm{Key: arm})
 	}
 	for _, name := range slices.Sorted(maps.Keys(o.Metrics)) {
-		d.Secondary = append(d.Secondary, experiment.Metric{Name: name, Type: typeOf(o.Metrics[name])})
+		d.Secondary = append(d.Secondary, experiment.Metric{Measurement: experiment.Measurement{Event: name}, Type: typeOf(o.Metrics[name])})
 	}
 	err := d.Normalize()
 	o.Attributes = strings.Join(d.Attributes(), ",")

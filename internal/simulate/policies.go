@@ -97,7 +97,7 @@ type temper struct {
 var firstMidnight = time.Date(2025, 1, 6, 0, 0, 0, 0, time.UTC)
 
 func newTemper(goal experiment.Goal, w World) (*temper, error) {
-	definition := experiment.Definition{Key: "simulated", Metric: "purchase", Goal: goal}
+	definition := experiment.Definition{Key: "simulated", Measurement: experiment.Measurement{Event: "purchase"}, Goal: goal}
 	if w.OrderSpread > 0 {
 		definition.Type = experiment.Value
 	}

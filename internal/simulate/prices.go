@@ -69,7 +69,7 @@ func (p pricing) inHaste() pricing { return pricing{p.kind, p.policy, true} }
 
 // definition measures purchases with a payoff for a logistic curve, and each unit's profit otherwise.
 func (p pricing) definition() experiment.Definition {
-	d := experiment.Definition{Key: "price", Metric: "purchase", Goal: experiment.Goal(p.policy), Model: experiment.Model{Type: p.kind}}
+	d := experiment.Definition{Key: "price", Measurement: experiment.Measurement{Event: "purchase"}, Goal: experiment.Goal(p.policy), Model: experiment.Model{Type: p.kind}}
 	if p.hasty {
 		d.MinDuration = new(experiment.Duration(experiment.OneDay))
 	}

@@ -222,7 +222,7 @@ func (s *site) largestCurve(c curveSize) {
 	require.NoError(s.t, cmp.Or(experiment.DecodeJSON([]byte(definition), &d), d.Normalize()))
 	own, values, options := d.Points(), []string{"outcome"}, "outcome=outcome&time=time&attributes="+strings.Join(d.Groupings(), ",")
 	for _, metric := range d.Secondary {
-		values, options = append(values, metric.Name), options+"&metric."+metric.Name+"="+metric.Name
+		values, options = append(values, metric.Event), options+"&metric."+metric.Event+"="+metric.Event
 	}
 	rows := func(imported int) string {
 		row := -1

@@ -26,7 +26,7 @@ type Trial struct {
 // NewTrial creates an experiment with arms named A, B and so on.
 func NewTrial(tb testing.TB, arms int, edit func(*experiment.Definition)) *Trial {
 	tb.Helper()
-	definition := experiment.Definition{Key: "trial", Metric: "purchase"}
+	definition := experiment.Definition{Key: "trial", Measurement: experiment.Measurement{Event: "purchase"}}
 	for k := range arms {
 		definition.Arms = append(definition.Arms, experiment.Arm{Key: strings.Repeat(string(rune('A'+k%26)), 1+k/26)})
 	}
@@ -85,7 +85,7 @@ func (t *Trial) RunDays(days int, units float64, rates ...[]float64) (last analy
 func (t *Trial) ImportFile(arms ...counting.Moments) analysis.Decision {
 	t.tb.Helper()
 	for arm, moments := range arms {
-		t.Add(counting.Cell{Period: -1, Arm: int32(arm)}, moments)
+		t.Add(counting.Cell{Source: allocation.UndatedFile(0), Arm: int32(arm)}, moments)
 	}
 	return t.Decide()
 }

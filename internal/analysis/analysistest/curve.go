@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"temper/internal/allocation"
 	"temper/internal/analysis"
 	"temper/internal/counting"
 	"temper/internal/experiment"
@@ -18,7 +19,7 @@ import (
 func LinearInput(t testing.TB, m experiment.Model) analysis.Input {
 	t.Helper()
 	m.Type = experiment.Linear
-	definition := experiment.Definition{Key: "test", Metric: "revenue", Model: m}
+	definition := experiment.Definition{Key: "test", Measurement: experiment.Measurement{Event: "revenue"}, Model: m}
 	require.NoError(t, definition.Normalize())
 	return analysis.Input{Experiment: experiment.Experiment{Definition: definition}, Now: time.Date(2026, 3, 1, 0, 0, 0, 0, time.UTC)}
 }
@@ -30,7 +31,7 @@ type PointOutcome func(rng *rand.Rand, point []float64) float64
 func AddUnits(s *analysis.Input, rng *rand.Rand, unitsEach int, outcome PointOutcome) {
 	for j, point := range s.Experiment.Points() {
 		if j == len(s.Tallies) {
-			s.Tallies = append(s.Tallies, counting.Tally{Cell: counting.Cell{Period: -1, Arm: int32(j)}, Metrics: make([]counting.Moments, 1)})
+			s.Tallies = append(s.Tallies, counting.Tally{Cell: counting.Cell{Source: allocation.UndatedFile(0), Arm: int32(j)}, Metrics: make([]counting.Moments, 1)})
 		}
 		tally := &s.Tallies[j]
 		for range unitsEach {
@@ -42,7 +43,7 @@ func AddUnits(s *analysis.Input, rng *rand.Rand, unitsEach int, outcome PointOut
 
 // AddRow imports one unit at a point of its own.
 func AddRow(s *analysis.Input, ownPoints int, point []float64, outcome float64) {
-	cell := counting.Cell{Period: -1, Arm: int32(ownPoints + len(s.ImportedPoints))}
+	cell := counting.Cell{Source: allocation.UndatedFile(0), Arm: int32(ownPoints + len(s.ImportedPoints))}
 	s.ImportedPoints = append(s.ImportedPoints, point)
 	s.Tallies = append(s.Tallies, counting.Tally{Cell: cell, Entered: 1, Metrics: []counting.Moments{{Units: 1, Sum: outcome}}})
 }
@@ -109,12 +110,12 @@ func HostileInput(t *testing.T, rng *rand.Rand) analysis.Input {
 		s.ImportedPoints = append(s.ImportedPoints, point)
 	}
 	level, slope, noise, kept := pick(0, 0.1, -1e15), pick(0, 1), pick(0, 1e-300, 1, 1e15), pick(0, 0.2, 1, 1)
-	cells := [][]counting.Cell{{{Period: -1}}, {{Period: -3}, {Period: -2}, {Period: -1}}, {{Day: 1}, {Day: 2}, {Day: 3}}}[rng.IntN(3)]
+	cells := [][]counting.Cell{{{Source: allocation.UndatedFile(0)}}, {{Source: allocation.UndatedFile(2)}, {Source: allocation.UndatedFile(1)}, {Source: allocation.UndatedFile(0)}}, {{Source: allocation.DatedFiles, Day: 1}, {Source: allocation.DatedFiles, Day: 2}, {Source: allocation.DatedFiles, Day: 3}}}[rng.IntN(3)]
 	for _, cell := range cells {
 		for j, point := range slices.Concat(points, s.ImportedPoints) {
 			if units := pick(0, 1, 2, 1e9); rng.Float64() < kept {
 				outcome := counting.Moments{Units: int64(units), Sum: units * (level + slope*point[0] + noise*rng.NormFloat64()), Spread: max(units-1, 0) * noise * noise * pick(0, 1)}
-				s.Tallies = append(s.Tallies, counting.Tally{Cell: counting.Cell{Period: cell.Period, Day: cell.Day, Arm: int32(j)}, Entered: int64(units), Metrics: []counting.Moments{outcome}})
+				s.Tallies = append(s.Tallies, counting.Tally{Cell: counting.Cell{Source: cell.Source, Period: cell.Period, Day: cell.Day, Arm: int32(j)}, Entered: int64(units), Metrics: []counting.Moments{outcome}})
 			}
 		}
 	}

@@ -83,9 +83,9 @@ func (f *fit) lacking(leader int) string {
 	case scarce >= 0:
 		return prose.Sprintf("every arm needs %d units, and %s has %d.", model.LeastUnits, f.key(scarce), f.totals[scarce].Units)
 	case leader < 0 && f.priors != nil:
-		return prose.Sprintf("no unit has sent %s.", f.metric.Name)
+		return prose.Sprintf("no unit has sent %s.", f.metric.Event)
 	case leader < 0:
-		return model.AllEqual(f.metric.Name)
+		return model.AllEqual(f.metric.Event)
 	case !f.scarceConversions(leader):
 		return ""
 	case f.metric.Direction == experiment.Lower:

@@ -107,12 +107,12 @@ func tabulate(in model.Input, metric int) (periods, days []robustbed.Period, per
 		if metric >= len(tally.Metrics) || tally.Metrics[metric].Units == 0 || in.CutShort(tally.Cell) {
 			continue
 		}
-		newVersion := len(days) == 0 || tally.Period != last.Period
-		if newVersion || tally.Day != last.Day {
-			if days = append(days, newPeriod(tally.Day)); tally.Period < counting.DatedImport {
+		if len(days) == 0 || !tally.SameDay(last) {
+			days = append(days, newPeriod(tally.Day))
+			if !tally.Dated() {
 				days[len(days)-1].Day = noDay
 			}
-			if newVersion || tally.Period == counting.DatedImport {
+			if len(periods) == 0 || !tally.SameSplit(last) {
 				periods, periodTotals = append(periods, newPeriod(tally.Day)), append(periodTotals, counting.Moments{})
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"temper/internal/allocation"
 	"temper/internal/analysis"
 	. "temper/internal/analysis/analysistest"
 	"temper/internal/counting"
@@ -44,8 +45,8 @@ func TestDatedImportsAreComparedWithinDays(t *testing.T) {
 	for day, counts := range [][4]int64{
 		{104, 1545, 43, 470}, {30, 426, 46, 477}, {17, 362, 35, 528}, {12, 196, 23, 294}, {16, 223, 22, 257}, {27, 484, 58, 714}, {30, 480, 55, 728}, {28, 355, 26, 538},
 	} {
-		trial.Add(counting.Cell{Day: int32(18446 + day)}, OutOf(counts[0], counts[1]))
-		trial.Add(counting.Cell{Day: int32(18446 + day), Arm: 1}, OutOf(counts[2], counts[3]))
+		trial.Add(counting.Cell{Source: allocation.DatedFiles, Day: int32(18446 + day)}, OutOf(counts[0], counts[1]))
+		trial.Add(counting.Cell{Source: allocation.DatedFiles, Day: int32(18446 + day), Arm: 1}, OutOf(counts[2], counts[3]))
 		if day == 5 {
 			assert.Equal(t, analysis.TooEarly, trial.Decide().Report.Verdict.State)
 		}
@@ -100,8 +101,8 @@ func TestAFileWithoutTimesCountsInFull(t *testing.T) {
 
 func TestArmsThatNeverMetAreNotCompared(t *testing.T) {
 	trial := NewTrial(t, 2, nil)
-	trial.Add(counting.Cell{Period: -2}, OutOf(500, 10000))
-	trial.Add(counting.Cell{Period: -1, Arm: 1}, OutOf(900, 10000))
+	trial.Add(counting.Cell{Source: allocation.UndatedFile(1)}, OutOf(500, 10000))
+	trial.Add(counting.Cell{Source: allocation.UndatedFile(0), Arm: 1}, OutOf(900, 10000))
 	report := trial.Decide().Report
 	assert.Equal(t, analysis.Continue, report.Verdict.State)
 	assert.Contains(t, report.Verdict.Summary, "never ran in the same period")

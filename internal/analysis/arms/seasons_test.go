@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"temper/internal/allocation"
 	"temper/internal/analysis"
 	. "temper/internal/analysis/analysistest"
 	"temper/internal/counting"
@@ -25,7 +26,7 @@ func TestIntervalsHoldWhenTheEvenPeriodFallsInAHighSeason(t *testing.T) {
 		}{{0.10, [2]int64{10_000, 10_000}}, {0.02, [2]int64{95_000, 5_000}}} {
 			for arm, n := range season.units {
 				hits := distuv.Binomial{N: float64(n), P: season.rate, Src: source}.Rand()
-				trial.Add(counting.Cell{Period: int32(period - 2), Arm: int32(arm)}, OutOf(int64(hits), n))
+				trial.Add(counting.Cell{Source: allocation.UndatedFile(int32(1 - period)), Arm: int32(arm)}, OutOf(int64(hits), n))
 			}
 		}
 		if interval := trial.Decide().Report.Arms[1].Difference.Interval; interval[0] < 0 && 0 < interval[1] {
@@ -54,7 +55,7 @@ func TestAVerdictSaysWhatAnArmWithNoTrafficNeeds(t *testing.T) {
 func TestSafeToShipGivesAValueMetricsGapInItsOwnUnits(t *testing.T) {
 	trial := NewTrial(t, 2, func(d *experiment.Definition) { d.Type = experiment.Value })
 	for arm := range int32(2) {
-		trial.Add(counting.Cell{Period: -1, Arm: arm}, counting.Moments{Units: 1e8, Sum: 1e8, Spread: 1e8 * 50 * 50})
+		trial.Add(counting.Cell{Source: allocation.UndatedFile(0), Arm: arm}, counting.Moments{Units: 1e8, Sum: 1e8, Spread: 1e8 * 50 * 50})
 	}
 	assert.Contains(t, trial.Decide().Report.Verdict.Summary, "by more than 0.1 a unit")
 }
@@ -62,8 +63,8 @@ func TestSafeToShipGivesAValueMetricsGapInItsOwnUnits(t *testing.T) {
 func TestALiftAndADifferenceAllowForTheSeasonOfTheEvenSplit(t *testing.T) {
 	// B is 30% better while the split is even. Later the rate is four times as high, and A has too few units to say more.
 	trial := NewTrial(t, 2, nil)
-	trial.Add(counting.Cell{Period: -2}, OutOf(20_000, 1_000_000))
-	trial.Add(counting.Cell{Period: -2, Arm: 1}, OutOf(26_000, 1_000_000))
+	trial.Add(counting.Cell{Source: allocation.UndatedFile(1)}, OutOf(20_000, 1_000_000))
+	trial.Add(counting.Cell{Source: allocation.UndatedFile(1), Arm: 1}, OutOf(26_000, 1_000_000))
 	b := trial.ImportFile(OutOf(8, 100), OutOf(208_000, 2_000_000)).Report.Arms[1]
 
 	assert.InDelta(t, 0.3, b.Lift.Estimate, 0.001)

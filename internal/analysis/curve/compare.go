@@ -127,11 +127,11 @@ func (f *fit) whyNoFit() string {
 	case f.solved.Aliased >= 0:
 		return prose.Sprintf("the points with data cannot tell %s from the other terms. It takes units at more points, or fewer terms.", terms[f.solved.Aliased])
 	case f.solved.Constant && f.settings.Type == experiment.Linear:
-		return model.AllEqual(f.metric.Name)
+		return model.AllEqual(f.metric.Event)
 	case f.solved.Constant && f.all.Sum == 0:
-		return prose.Sprintf("no unit has sent %s.", f.metric.Name)
+		return prose.Sprintf("no unit has sent %s.", f.metric.Event)
 	case f.solved.Constant:
-		return prose.Sprintf("every unit has sent %s.", f.metric.Name)
+		return prose.Sprintf("every unit has sent %s.", f.metric.Event)
 	}
 	return fmt.Sprintf("there is too little data to fit %d terms, since at α = %.2g the %s count as %.1f.",
 		len(terms), f.alpha, prose.Count(f.all.Units, "unit"), f.alpha*float64(f.all.Units))
@@ -155,7 +155,7 @@ func (f *fit) scarce() string {
 		return prose.Sprintf("a verdict needs %d %q events, and the count is %d.", least, f.metric.Per, f.all.Per)
 	case f.solved.Constant:
 		// With a known noise sd there is a fit even so.
-		return model.AllEqual(f.metric.Name)
+		return model.AllEqual(f.metric.Event)
 	case f.settings.Type == experiment.Logistic && f.all.Sum < model.LeastConversions:
 		return prose.Sprintf("a verdict needs %d conversions, and the count is %.0f.", model.LeastConversions, f.all.Sum)
 	}

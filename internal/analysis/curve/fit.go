@@ -216,7 +216,7 @@ func (f *fit) tabulate(metric int) {
 		if !sampled[tally.Arm] {
 			continue
 		}
-		if period < 0 || tally.Period != current.Period || tally.Period == counting.DatedImport && tally.Day != current.Day {
+		if period < 0 || !tally.SameSplit(current) {
 			period, current = period+1, tally.Cell
 		}
 		i := places[tally.Arm] - 1
@@ -227,7 +227,7 @@ func (f *fit) tabulate(metric int) {
 		outcome := tally.Metrics[metric]
 		outcome.Spread, outcome.Covariates = max(outcome.Spread, 0), nil
 		totals[i], f.observed[tally.Arm] = totals[i].Plus(outcome), f.observed[tally.Arm].Plus(outcome)
-		if units := float64(outcome.Units); tally.Period >= counting.DatedImport {
+		if units := float64(outcome.Units); tally.Dated() {
 			day := linear.DayTally{Day: tally.Day, Units: units * adjustment.Worth(int(tally.Arm)), Mean: outcome.Sum / units, Spread: outcome.Spread}
 			f.tallies[i].Days = append(f.tallies[i].Days, day)
 		}

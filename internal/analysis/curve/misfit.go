@@ -48,9 +48,9 @@ func (f *fit) checkShape() model.LackOfFit {
 	})
 	miss := slices.MaxFunc(probes, func(p, q linear.Probe) int { return cmp.Compare(p.Miss, q.Miss) }).Miss
 	check.MissingTerm = new(f.Experiment.TermName(named.Term))
-	size := prose.Figure(miss) + " of " + f.metric.Name + " a unit"
+	size := prose.Figure(miss) + " of " + f.metric.Event + " a unit"
 	if f.settings.Type == experiment.Logistic {
-		size = prose.Figure(miss) + " in the log odds of " + f.metric.Name
+		size = prose.Figure(miss) + " in the log odds of " + f.metric.Event
 	}
 	check.Detail = prose.Sprintf("The %s terms miss the shape of the data, typically by %s: it calls for %s. "+
 		"The verdict and the curve allow for that, but the coefficients do not. %s", f.Experiment.Terms, size, *check.MissingTerm, mendFor(named.Term))
@@ -74,7 +74,7 @@ func (f *fit) checks(shape model.LackOfFit) []model.Check {
 			"so the fit compares points across them. Anything else that differed between them would pass for an effect of the factors."})
 	}
 	if f.settings.Type == experiment.Linear && f.yesOrNo() {
-		checks = append(checks, model.Check{Check: "outcome_type", Detail: "Every value of " + f.metric.Name + " is 0 or 1, and a linear curve can leave that range " +
+		checks = append(checks, model.Check{Check: "outcome_type", Detail: "Every value of " + f.metric.Event + " is 0 or 1, and a linear curve can leave that range " +
 			`or peak where a rate only levels off. Use "type": "logistic" for such an outcome.`})
 	}
 	return checks

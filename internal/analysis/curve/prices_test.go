@@ -43,7 +43,7 @@ func sales(buyers, units int64, value float64) counting.Moments {
 // addFile adds a file without times, with each metric's outcomes at each point.
 func addFile(s *analysis.Input, metrics ...[]counting.Moments) {
 	for j := range metrics[0] {
-		tally := counting.Tally{Cell: counting.Cell{Period: -1, Arm: int32(j)}, Entered: metrics[0][j].Units}
+		tally := counting.Tally{Cell: counting.Cell{Source: allocation.UndatedFile(0), Arm: int32(j)}, Entered: metrics[0][j].Units}
 		for _, outcomes := range metrics {
 			tally.Metrics = append(tally.Metrics, outcomes[j])
 		}
@@ -141,7 +141,7 @@ func TestACurveIsDrawnWithTheOtherFactorsAtTheirBest(t *testing.T) {
 	// On average over x1 the outcome falls with x0, yet the best corner has both high.
 	s := LinearInput(t, BoxModel(experiment.InteractionTerms, 2, 2))
 	for j, mean := range []float64{5, 4, 0, 6} {
-		s.Tallies = append(s.Tallies, counting.Tally{Cell: counting.Cell{Period: -1, Arm: int32(j)}, Entered: 500, Metrics: []counting.Moments{Valued(500, mean, 1)}})
+		s.Tallies = append(s.Tallies, counting.Tally{Cell: counting.Cell{Source: allocation.UndatedFile(0), Arm: int32(j)}, Entered: 500, Metrics: []counting.Moments{Valued(500, mean, 1)}})
 	}
 	report := LinearReportOf(t, s)
 	assert.JSONEq(t, `{"x0": 1, "x1": 1}`, string(report.BestPoint.Value))
@@ -154,7 +154,7 @@ func TestPricesImportedOffTheGridAreListed(t *testing.T) {
 	s := inputOf(t, demandTest)
 	for i, price := range []float64{59.99, 19.99, 34.99} {
 		s.ImportedPoints = append(s.ImportedPoints, []float64{price})
-		s.Tallies = append(s.Tallies, counting.Tally{Cell: counting.Cell{Period: -1, Arm: int32(5 + i)}, Entered: 5000, Metrics: ratesOf(5000, demand(price))})
+		s.Tallies = append(s.Tallies, counting.Tally{Cell: counting.Cell{Source: allocation.UndatedFile(0), Arm: int32(5 + i)}, Entered: 5000, Metrics: ratesOf(5000, demand(price))})
 	}
 	listed := decide(t, s).Report.ImportedPoints
 	require.Len(t, listed, 3)

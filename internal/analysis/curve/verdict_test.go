@@ -5,6 +5,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"temper/internal/allocation"
 	"temper/internal/analysis"
 	. "temper/internal/analysis/analysistest"
 	"temper/internal/analysis/prose"
@@ -17,7 +18,7 @@ func exactCurve(t *testing.T, m experiment.Model, units int64, sd float64, curve
 	t.Helper()
 	s := LinearInput(t, m)
 	for j, point := range s.Experiment.Points() {
-		s.Tallies = append(s.Tallies, counting.Tally{Cell: counting.Cell{Period: -1, Arm: int32(j)}, Entered: units, Metrics: []counting.Moments{Valued(units, curve(point[0]), sd)}})
+		s.Tallies = append(s.Tallies, counting.Tally{Cell: counting.Cell{Source: allocation.UndatedFile(0), Arm: int32(j)}, Entered: units, Metrics: []counting.Moments{Valued(units, curve(point[0]), sd)}})
 	}
 	return s
 }

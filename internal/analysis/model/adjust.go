@@ -124,7 +124,7 @@ func (in Input) adjust(metric int, kind experiment.Type) ([]metricCell, *Adjustm
 	before := armTotals(cells)
 	for rest := cells; len(rest) > 0; {
 		end := 1
-		for end < len(rest) && rest[end].Period == rest[0].Period && rest[end].Day == rest[0].Day {
+		for end < len(rest) && rest[end].SameDay(rest[0].Cell) {
 			end++
 		}
 		adjustDay(rest[:end], slopes, inflation)

@@ -12,8 +12,11 @@ import (
 // Input is all that a decision may depend on.
 type Input struct {
 	Experiment experiment.Experiment
-	// Tallies is ordered by period, day, stratum and arm.
+	// Tallies is ordered by source, period, day, stratum and arm.
 	Tallies []counting.Tally
+	// ControlAtRetirement has, by each retired arm's index, the control's live cells as they stood at that retirement.
+	// They are what the arm's own cells can be compared with, since both stop counting at one moment.
+	ControlAtRetirement map[int32][]counting.Tally
 	// Attributes has the primary metric's tallies by segment, as they were observed.
 	Attributes []counting.Attribute
 	// Caps follows Definition.Metrics, and has the cap in force or 0. It may be nil.
@@ -37,7 +40,7 @@ type Input struct {
 // arms' units went on converting, so no fit may compare the two.
 func (in Input) CutShort(cell counting.Cell) bool {
 	_, retired := in.Experiment.RetiredAt[cell.Arm]
-	return retired && cell.Period > counting.DatedImport
+	return retired && cell.Live()
 }
 
 // Widened gives each version of the split a share of 0 for the arms that were added after it.

@@ -37,9 +37,9 @@ func (in Input) spanOf(tallies []counting.Tally, startedAt *time.Time) Span {
 	for i := range tallies {
 		switch tally := &tallies[i]; {
 		case tally.Entered == 0:
-		case tally.Period < counting.DatedImport:
+		case !tally.Dated():
 			undated += tally.Entered
-		case tally.Period == counting.DatedImport:
+		case !tally.Live():
 			dated += tally.Entered
 			firstImported, lastImported = min(firstImported, tally.Day), max(lastImported, tally.Day)
 		default:

@@ -23,7 +23,7 @@ func (in Input) Pooled() Input {
 	}
 	metrics, pooled := in.Experiment.Metrics(), make([]counting.Tally, 0, len(in.Tallies))
 	for rest := in.Tallies; len(rest) > 0; {
-		day := rest[:runLength(rest, func(a, b counting.Cell) bool { return a.Period == b.Period && a.Day == b.Day })]
+		day := rest[:runLength(rest, counting.Cell.SameDay)]
 		rest = rest[len(day):]
 		policy := in.Policies.Of(day[0].Period)
 		if len(policy.Strata) == 0 {

@@ -27,7 +27,8 @@ func (f *Form) Lists() Lists {
 func (f *Form) Definition() experiment.Definition {
 	d := experiment.Definition{
 		Key: f.Text("key"), Description: f.Text("description"), State: experiment.State(f.Text("state")),
-		Metric: f.Text("metric"), Direction: experiment.Direction(f.Text("direction")), Trigger: f.Text("trigger"), Source: experiment.Source(f.Text("source")),
+		Measurement: experiment.Measurement{Event: f.Text("metric"), Source: experiment.Source(f.Text("source"))},
+		Direction:   experiment.Direction(f.Text("direction")), Trigger: f.Text("trigger"),
 		Model: experiment.Model{
 			Type: experiment.Type(f.Text("type")), Alpha: f.Number("alpha"), Rho: f.Number("rho"), Lambda: f.Number("lambda"), MinShare: f.Number("min_share"),
 		},
@@ -58,9 +59,12 @@ func (f *Form) Definition() experiment.Definition {
 			f.Refuse(at+"direction", "say which way is better, or the guardrail may guard the wrong way; for refunds or errors it is lower")
 		}
 		d.Secondary = append(d.Secondary, experiment.Metric{
-			Name: f.Text(at + "metric"), Type: experiment.Type(f.Text(at + "type")), Direction: experiment.Direction(f.Text(at + "direction")),
-			Cap: f.cap(at + "cap"), Guardrail: f.Text(at+"guardrail") != "", MaxHarm: f.Number(at + "max_harm"),
-			Label: f.Text(at + "name"), Where: f.Text(at + "where"), Per: f.Text(at + "per"), Window: f.span(at + "window"), Delay: f.span(at + "delay"),
+			Measurement: experiment.Measurement{
+				Event: f.Text(at + "metric"), Cap: f.cap(at + "cap"), Where: f.Text(at + "where"), Per: f.Text(at + "per"),
+				Window: f.span(at + "window"), Delay: f.span(at + "delay"),
+			},
+			Name: f.Text(at + "name"), Type: experiment.Type(f.Text(at + "type")), Direction: experiment.Direction(f.Text(at + "direction")),
+			Guardrail: f.Text(at+"guardrail") != "", MaxHarm: f.Number(at + "max_harm"),
 		})
 	}
 	return d

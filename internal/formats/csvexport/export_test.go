@@ -101,8 +101,8 @@ func recompute(t *testing.T, e experiment.Experiment, units []record, stored ana
 		}
 		tallies[cell].Entered++
 		for i, metric := range e.Metrics() {
-			if unit[metric.Name] != "" {
-				m, y := &tallies[cell].Metrics[i], unit.number(t, metric.Name)
+			if unit[metric.Event] != "" {
+				m, y := &tallies[cell].Metrics[i], unit.number(t, metric.Event)
 				if n := float64(m.Units); n > 0 {
 					m.Spread += (y - m.Sum/n) * (y - m.Sum/n) * n / (n + 1)
 				}

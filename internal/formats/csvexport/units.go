@@ -55,7 +55,7 @@ func (t *unitTable) begin(e tally.Exported) error {
 	}
 	t.metrics = e.Metrics()
 	for _, metric := range t.metrics {
-		name := cmp.Or(metric.Label, metric.Name)
+		name := cmp.Or(metric.Name, metric.Event)
 		if header = addColumn(header, name); metric.Per != "" {
 			header = addColumn(header, name+"_per")
 		}

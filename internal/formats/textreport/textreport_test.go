@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"temper/internal/allocation"
 	"temper/internal/analysis"
 	"temper/internal/counting"
 	"temper/internal/experiment"
@@ -19,7 +20,7 @@ func render(t *testing.T, definition string, moments ...[]counting.Moments) stri
 	require.NoError(t, experiment.DecodeJSON([]byte(definition), &s.Experiment.Definition))
 	require.NoError(t, s.Experiment.Normalize())
 	for arm, metrics := range moments {
-		s.Tallies = append(s.Tallies, counting.Tally{Cell: counting.Cell{Period: -1, Arm: int32(arm)}, Entered: metrics[0].Units, Metrics: metrics})
+		s.Tallies = append(s.Tallies, counting.Tally{Cell: counting.Cell{Source: allocation.UndatedFile(0), Arm: int32(arm)}, Entered: metrics[0].Units, Metrics: metrics})
 	}
 	decision, err := analysis.Decide(s)
 	require.NoError(t, err)

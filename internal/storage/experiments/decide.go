@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"temper/internal/allocation"
 	"temper/internal/analysis"
 	"temper/internal/counting"
 	"temper/internal/experiment"
@@ -130,6 +131,9 @@ func Tallies(ctx context.Context, q *queries.Queries, id int32, prefix counting.
 			return nil, err
 		}
 		cell := counting.Cell{Period: row.Period, Day: row.Day, Stratum: row.Stratum, Arm: row.Arm}
+		if row.Period < 0 {
+			cell.Source, cell.Period = allocation.Source(row.Period), 0
+		}
 		tallies[counting.Entry{Experiment: id, Measure: counting.Measure(row.Measure), Cell: cell, Band: row.Band}] = sums
 	}
 	return tallies, err

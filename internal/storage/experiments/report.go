@@ -47,7 +47,7 @@ func completeReport(ctx context.Context, tx storage.Tx, r Record, now time.Time,
 func liveness(ctx context.Context, tx storage.Tx, r Record, stored queries.StoredReportRow, now time.Time) (analysis.Liveness, error) {
 	tallies, talliesErr := Tallies(ctx, tx.Queries, r.ID, counting.TotalPrefix)
 	progress, progressErr := tx.ProgressOf(ctx, r.ID)
-	arrived, arrivedErr := tx.Arrivals(ctx, r.Metric, r.Batches.Started, r.Batches.Stopped)
+	arrived, arrivedErr := tx.Arrivals(ctx, r.Event, r.Batches.Started, r.Batches.Stopped)
 	turnedAway, turnedAwayErr := tx.TurnedAwayFrom(ctx, r.ID)
 	lag, err := workerLag(ctx, tx.Queries)
 	if err := cmp.Or(talliesErr, progressErr, arrivedErr, turnedAwayErr, err); err != nil {

@@ -51,7 +51,7 @@ func updateStages(ctx context.Context, tx storage.Tx, r Record, now time.Time) e
 	if err != nil {
 		return err
 	}
-	wanted, comparing := r.Stage()
+	wanted, comparing := r.Definition.Stage()
 	wantedAfter := func(earlier int) experiment.Definition {
 		stage := wanted
 		// Units keep their group, so after a stage their history holds the very lift that is being measured.

@@ -126,7 +126,7 @@ func (q *Queries) EditionsHash(ctx context.Context) (int64, error) {
 }
 
 const ExperimentByID = `-- name: ExperimentByID :one
-SELECT id, key, definition, created_as, edits, salt, group_key, created_at, started_at, stopped_at, pauses, first_batch, last_batch, format, created_batch, links_batch, retired_at, added_at, halts, expired_at, rollout_of, imports, recounts_wanted FROM experiments WHERE id = $1
+SELECT id, key, definition, created_as, edits, salt, group_key, created_at, started_at, stopped_at, pauses, first_batch, last_batch, format, created_batch, links_batch, retired_at, added_at, halts, expired_at, rollout_of, imports, recounts_wanted, stage FROM experiments WHERE id = $1
 `
 
 func (q *Queries) ExperimentByID(ctx context.Context, id int32) (Experiment, error) {
@@ -156,12 +156,13 @@ func (q *Queries) ExperimentByID(ctx context.Context, id int32) (Experiment, err
 		&i.RolloutOf,
 		&i.Imports,
 		&i.RecountsWanted,
+		&i.Stage,
 	)
 	return i, err
 }
 
 const ExperimentByKey = `-- name: ExperimentByKey :one
-SELECT id, key, definition, created_as, edits, salt, group_key, created_at, started_at, stopped_at, pauses, first_batch, last_batch, format, created_batch, links_batch, retired_at, added_at, halts, expired_at, rollout_of, imports, recounts_wanted FROM experiments WHERE key = $1
+SELECT id, key, definition, created_as, edits, salt, group_key, created_at, started_at, stopped_at, pauses, first_batch, last_batch, format, created_batch, links_batch, retired_at, added_at, halts, expired_at, rollout_of, imports, recounts_wanted, stage FROM experiments WHERE key = $1
 `
 
 func (q *Queries) ExperimentByKey(ctx context.Context, key string) (Experiment, error) {
@@ -191,12 +192,13 @@ func (q *Queries) ExperimentByKey(ctx context.Context, key string) (Experiment, 
 		&i.RolloutOf,
 		&i.Imports,
 		&i.RecountsWanted,
+		&i.Stage,
 	)
 	return i, err
 }
 
 const ExperimentsAfter = `-- name: ExperimentsAfter :many
-SELECT id, key, definition, created_as, edits, salt, group_key, created_at, started_at, stopped_at, pauses, first_batch, last_batch, format, created_batch, links_batch, retired_at, added_at, halts, expired_at, rollout_of, imports, recounts_wanted FROM experiments WHERE key > $1 AND rollout_of IS NULL ORDER BY key LIMIT $2::bigint
+SELECT id, key, definition, created_as, edits, salt, group_key, created_at, started_at, stopped_at, pauses, first_batch, last_batch, format, created_batch, links_batch, retired_at, added_at, halts, expired_at, rollout_of, imports, recounts_wanted, stage FROM experiments WHERE key > $1 AND rollout_of IS NULL ORDER BY key LIMIT $2::bigint
 `
 
 func (q *Queries) ExperimentsAfter(ctx context.Context, after string, most int64) ([]Experiment, error) {
@@ -232,6 +234,7 @@ func (q *Queries) ExperimentsAfter(ctx context.Context, after string, most int64
 			&i.RolloutOf,
 			&i.Imports,
 			&i.RecountsWanted,
+			&i.Stage,
 		); err != nil {
 			return nil, err
 		}
@@ -244,7 +247,7 @@ func (q *Queries) ExperimentsAfter(ctx context.Context, after string, most int64
 }
 
 const ExperimentsInGroup = `-- name: ExperimentsInGroup :many
-SELECT id, key, definition, created_as, edits, salt, group_key, created_at, started_at, stopped_at, pauses, first_batch, last_batch, format, created_batch, links_batch, retired_at, added_at, halts, expired_at, rollout_of, imports, recounts_wanted FROM experiments WHERE group_key = $1::text AND id <> $2 AND stopped_at IS NULL
+SELECT id, key, definition, created_as, edits, salt, group_key, created_at, started_at, stopped_at, pauses, first_batch, last_batch, format, created_batch, links_batch, retired_at, added_at, halts, expired_at, rollout_of, imports, recounts_wanted, stage FROM experiments WHERE group_key = $1::text AND id <> $2 AND stopped_at IS NULL
 `
 
 func (q *Queries) ExperimentsInGroup(ctx context.Context, groupKey string, ownID int32) ([]Experiment, error) {
@@ -280,6 +283,7 @@ func (q *Queries) ExperimentsInGroup(ctx context.Context, groupKey string, ownID
 			&i.RolloutOf,
 			&i.Imports,
 			&i.RecountsWanted,
+			&i.Stage,
 		); err != nil {
 			return nil, err
 		}
@@ -292,7 +296,7 @@ func (q *Queries) ExperimentsInGroup(ctx context.Context, groupKey string, ownID
 }
 
 const ExperimentsWithTesters = `-- name: ExperimentsWithTesters :many
-SELECT id, key, definition, created_as, edits, salt, group_key, created_at, started_at, stopped_at, pauses, first_batch, last_batch, format, created_batch, links_batch, retired_at, added_at, halts, expired_at, rollout_of, imports, recounts_wanted FROM experiments WHERE strpos(definition::text || created_as::text, '"testers"') > 0
+SELECT id, key, definition, created_as, edits, salt, group_key, created_at, started_at, stopped_at, pauses, first_batch, last_batch, format, created_batch, links_batch, retired_at, added_at, halts, expired_at, rollout_of, imports, recounts_wanted, stage FROM experiments WHERE strpos(definition::text || created_as::text, '"testers"') > 0
 `
 
 func (q *Queries) ExperimentsWithTesters(ctx context.Context) ([]Experiment, error) {
@@ -328,6 +332,7 @@ func (q *Queries) ExperimentsWithTesters(ctx context.Context) ([]Experiment, err
 			&i.RolloutOf,
 			&i.Imports,
 			&i.RecountsWanted,
+			&i.Stage,
 		); err != nil {
 			return nil, err
 		}
@@ -383,7 +388,7 @@ func (q *Queries) HasUnits(ctx context.Context, experimentID int32) (bool, error
 
 const InsertExperiment = `-- name: InsertExperiment :one
 INSERT INTO experiments (key, definition, created_as, format, salt, created_at, rollout_of, created_batch)
-VALUES ($1, $2, $2, $3, $4, $5, $6, nextval('batches')) RETURNING id, key, definition, created_as, edits, salt, group_key, created_at, started_at, stopped_at, pauses, first_batch, last_batch, format, created_batch, links_batch, retired_at, added_at, halts, expired_at, rollout_of, imports, recounts_wanted
+VALUES ($1, $2, $2, $3, $4, $5, $6, nextval('batches')) RETURNING id, key, definition, created_as, edits, salt, group_key, created_at, started_at, stopped_at, pauses, first_batch, last_batch, format, created_batch, links_batch, retired_at, added_at, halts, expired_at, rollout_of, imports, recounts_wanted, stage
 `
 
 type InsertExperimentParams struct {
@@ -429,6 +434,7 @@ func (q *Queries) InsertExperiment(ctx context.Context, arg InsertExperimentPara
 		&i.RolloutOf,
 		&i.Imports,
 		&i.RecountsWanted,
+		&i.Stage,
 	)
 	return i, err
 }
@@ -500,7 +506,7 @@ func (q *Queries) NextRevision(ctx context.Context) (int64, error) {
 }
 
 const NoteImport = `-- name: NoteImport :one
-UPDATE experiments SET edits = edits + 1, imports = imports + 1 WHERE id = $1 RETURNING id, key, definition, created_as, edits, salt, group_key, created_at, started_at, stopped_at, pauses, first_batch, last_batch, format, created_batch, links_batch, retired_at, added_at, halts, expired_at, rollout_of, imports, recounts_wanted
+UPDATE experiments SET edits = edits + 1, imports = imports + 1 WHERE id = $1 RETURNING id, key, definition, created_as, edits, salt, group_key, created_at, started_at, stopped_at, pauses, first_batch, last_batch, format, created_batch, links_batch, retired_at, added_at, halts, expired_at, rollout_of, imports, recounts_wanted, stage
 `
 
 func (q *Queries) NoteImport(ctx context.Context, id int32) (Experiment, error) {
@@ -530,6 +536,7 @@ func (q *Queries) NoteImport(ctx context.Context, id int32) (Experiment, error) 
 		&i.RolloutOf,
 		&i.Imports,
 		&i.RecountsWanted,
+		&i.Stage,
 	)
 	return i, err
 }
@@ -681,7 +688,7 @@ func (q *Queries) SetCreatedAs(ctx context.Context, createdAs []byte, iD int32) 
 }
 
 const StagesOf = `-- name: StagesOf :many
-SELECT id, key, definition, created_as, edits, salt, group_key, created_at, started_at, stopped_at, pauses, first_batch, last_batch, format, created_batch, links_batch, retired_at, added_at, halts, expired_at, rollout_of, imports, recounts_wanted FROM experiments WHERE rollout_of = $1::int ORDER BY id
+SELECT id, key, definition, created_as, edits, salt, group_key, created_at, started_at, stopped_at, pauses, first_batch, last_batch, format, created_batch, links_batch, retired_at, added_at, halts, expired_at, rollout_of, imports, recounts_wanted, stage FROM experiments WHERE rollout_of = $1::int ORDER BY id
 `
 
 func (q *Queries) StagesOf(ctx context.Context, id int32) ([]Experiment, error) {
@@ -717,6 +724,7 @@ func (q *Queries) StagesOf(ctx context.Context, id int32) ([]Experiment, error) 
 			&i.RolloutOf,
 			&i.Imports,
 			&i.RecountsWanted,
+			&i.Stage,
 		); err != nil {
 			return nil, err
 		}
@@ -747,7 +755,7 @@ UPDATE experiments SET
     first_batch = coalesce(first_batch, CASE WHEN $4::timestamptz IS NOT NULL THEN nextval('batches') END),
     last_batch = coalesce(last_batch, CASE WHEN $5::timestamptz IS NOT NULL THEN nextval('batches') END),
     links_batch = coalesce(links_batch, CASE WHEN $5::timestamptz IS NOT NULL THEN nextval('batches') END)
-WHERE id = $10 RETURNING id, key, definition, created_as, edits, salt, group_key, created_at, started_at, stopped_at, pauses, first_batch, last_batch, format, created_batch, links_batch, retired_at, added_at, halts, expired_at, rollout_of, imports, recounts_wanted
+WHERE id = $10 RETURNING id, key, definition, created_as, edits, salt, group_key, created_at, started_at, stopped_at, pauses, first_batch, last_batch, format, created_batch, links_batch, retired_at, added_at, halts, expired_at, rollout_of, imports, recounts_wanted, stage
 `
 
 type UpdateExperimentParams struct {
@@ -801,6 +809,7 @@ func (q *Queries) UpdateExperiment(ctx context.Context, arg UpdateExperimentPara
 		&i.RolloutOf,
 		&i.Imports,
 		&i.RecountsWanted,
+		&i.Stage,
 	)
 	return i, err
 }

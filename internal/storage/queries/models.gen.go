@@ -104,6 +104,7 @@ type Experiment struct {
 	RolloutOf      *int32
 	Imports        int32
 	RecountsWanted int64
+	Stage          []byte
 }
 
 type Import struct {

@@ -100,7 +100,7 @@ func (q *Queries) EventNamesSince(ctx context.Context, since time.Time) ([]Event
 }
 
 const ExperimentsByID = `-- name: ExperimentsByID :many
-SELECT id, key, definition, created_as, edits, salt, group_key, created_at, started_at, stopped_at, pauses, first_batch, last_batch, format, created_batch, links_batch, retired_at, added_at, halts, expired_at, rollout_of, imports, recounts_wanted FROM experiments WHERE id = ANY ($1::int[])
+SELECT id, key, definition, created_as, edits, salt, group_key, created_at, started_at, stopped_at, pauses, first_batch, last_batch, format, created_batch, links_batch, retired_at, added_at, halts, expired_at, rollout_of, imports, recounts_wanted, stage FROM experiments WHERE id = ANY ($1::int[])
 `
 
 func (q *Queries) ExperimentsByID(ctx context.Context, ids []int32) ([]Experiment, error) {
@@ -136,6 +136,7 @@ func (q *Queries) ExperimentsByID(ctx context.Context, ids []int32) ([]Experimen
 			&i.RolloutOf,
 			&i.Imports,
 			&i.RecountsWanted,
+			&i.Stage,
 		); err != nil {
 			return nil, err
 		}

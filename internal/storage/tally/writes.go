@@ -99,7 +99,7 @@ func (w *writes) addToTallies(ctx context.Context, tx storage.Tx, now time.Time)
 	for _, entry := range w.tallies.Entries() {
 		sums := w.tallies[entry]
 		rows.Experiments, rows.Measures = append(rows.Experiments, entry.Experiment), append(rows.Measures, string(entry.Measure))
-		rows.Periods, rows.Days, rows.Arms = append(rows.Periods, entry.Period), append(rows.Days, entry.Day), append(rows.Arms, entry.Arm)
+		rows.Periods, rows.Days, rows.Arms = append(rows.Periods, entry.Period+int32(entry.Source)), append(rows.Days, entry.Day), append(rows.Arms, entry.Arm)
 		rows.Strata = append(rows.Strata, entry.Stratum)
 		rows.Bands, rows.Counts, rows.Terms = append(rows.Bands, entry.Band), append(rows.Counts, sums.Count), append(rows.Terms, sums.Text())
 		if !entry.Measure.IsTotal() {
