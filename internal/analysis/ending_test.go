@@ -31,7 +31,7 @@ func TestARetiredArmStandsAsAtItsRetirement(t *testing.T) {
 		d.Goal, d.Secondary = experiment.Fixed, []experiment.Metric{{Measurement: experiment.Measurement{Event: "visit"}}}
 	})
 	rates := []float64{0.05, 0.05, 0.05}
-	before := trial.RunDays(7, 30000, rates, rates).Report
+	trial.RunDays(7, 30000, rates, rates)
 	trial.Experiment.Arms[1].Retired, trial.Experiment.RetiredAt, trial.Change = true, map[int32]time.Time{1: trial.Now}, "B was retired"
 	// The same units go on converting, but not in the retired arm.
 	for _, tally := range trial.Tallies {
@@ -42,12 +42,6 @@ func TestARetiredArmStandsAsAtItsRetirement(t *testing.T) {
 	report := trial.Decide().Report
 	assert.Nil(t, report.Arms[1].Lift, "its units had less time than the control's")
 	assert.InDelta(t, 0.08, *report.Arms[0].AdjustedRate, 1e-12)
-
-	report.KeepRetired(before)
-	assert.Equal(t, before.Arms[1].Result, report.Arms[1].Result)
-	assert.Len(t, report.Arms[1].DailyLift, 7)
-	assert.Equal(t, before.Secondary[0].Arms[1], report.Secondary[0].Arms[1])
-	assert.NotEqual(t, before.Arms[2].Posterior, report.Arms[2].Posterior)
 }
 
 func TestAStoppedExperimentSaysWhatWasFoundAndWhatIsServed(t *testing.T) {

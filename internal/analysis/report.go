@@ -192,34 +192,6 @@ type ArmResult struct {
 	Harmed bool `json:"harmed,omitzero"`
 }
 
-// KeepRetired gives each retired arm the estimates that it had in the report before. They cannot be
-// computed again, since the arm's units stopped counting at its retirement and the other arms' did not.
-func (r *Report) KeepRetired(before Report) {
-	keep := func(now *Result, then Result) {
-		if now.Units > 0 && now.EffectiveUnits == nil {
-			then.Units, then.Conversions, then.ObservedRate, then.ObservedMean = now.Units, now.Conversions, now.ObservedRate, now.ObservedMean
-			then.UncappedMean, then.CappedUnits, then.PerEvents = now.UncappedMean, now.CappedUnits, now.PerEvents
-			*now = then
-		}
-	}
-	for k := range min(len(r.Arms), len(before.Arms)) {
-		if !r.Arms[k].Retired {
-			continue
-		}
-		if arm := &r.Arms[k]; arm.EffectiveUnits == nil {
-			arm.LiftPattern, arm.DailyLift = before.Arms[k].LiftPattern, before.Arms[k].DailyLift
-		}
-		keep(&r.Arms[k].Result, before.Arms[k].Result)
-		for _, now := range r.Secondary {
-			for _, then := range before.Secondary {
-				if now.Title() == then.Title() && now.Type == then.Type && now.Direction == then.Direction {
-					keep(&now.Arms[k].Result, then.Arms[k].Result)
-				}
-			}
-		}
-	}
-}
-
 // HistoryEntry is the part of a report that is kept over time.
 type HistoryEntry struct {
 	AsOf          time.Time `json:"as_of"`

@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/go-json-experiment/json"
-
 	"temper/internal/allocation"
 	"temper/internal/analysis"
 	"temper/internal/counting"
@@ -147,28 +145,8 @@ func (d *decision) fit() error {
 	})
 }
 
-// keepRetired carries the retired arms' estimates over from the stored report.
-func (d *decision) keepRetired(ctx context.Context, tx storage.Tx) error {
-	if len(d.input.Experiment.RetiredAt) == 0 {
-		return nil
-	}
-	stored, err := tx.StoredReport(ctx, d.record.ID)
-	if storage.NoRows(err) {
-		return nil
-	}
-	var before analysis.Report
-	if err := cmp.Or(err, json.Unmarshal(stored.Report, &before)); err != nil {
-		return err
-	}
-	d.Report.KeepRetired(before)
-	return nil
-}
-
 // save needs the catalog's lock and its revision if the decision publishes.
 func (d *decision) save(ctx context.Context, tx storage.Tx, revision int64) error {
-	if err := d.keepRetired(ctx, tx); err != nil {
-		return err
-	}
 	entry := d.Report.HistoryEntry()
 	if d.Publish {
 		latest, err := tx.LatestPolicy(ctx, d.record.ID)
