@@ -4,8 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/go-json-experiment/json"
-
 	"temper/internal/analysis/prose"
 	"temper/internal/experiment"
 )
@@ -84,13 +82,16 @@ func servedSentence(d experiment.Definition) string {
 	return prose.Sprintf("%v%% of units now get %s, and the rest %s.", d.Rollout(), d.Shipment(), control)
 }
 
-// NewStage reads the report of a stage's own experiment, as experiment.Definition.Stage defines it.
-func NewStage(number int, e experiment.Experiment, r Report) Stage {
-	s := Stage{Number: number, Percent: e.StagePercent(), StartedAt: *e.StartedAt, EndedAt: e.StoppedAt, Units: r.Units, Health: r.Health, Arms: r.Arms, Secondary: r.Secondary}
-	shipped, who := r.Arms[experiment.Shipped], "units that get "+e.Description
+// NewStage reads the report of the comparison in a stage.
+func NewStage(e experiment.Experiment, r Report) Stage {
+	s := Stage{
+		Number: e.Stage.Number, Percent: e.Stage.Percent, StartedAt: *e.StartedAt, EndedAt: e.StoppedAt,
+		Units: r.Units, Health: r.Health, Arms: r.Arms, Secondary: r.Secondary,
+	}
+	shipped, who := r.Arms[experiment.Shipped], "units that get "+e.Stage.Shipment
 	heldBackLeads := r.Verdict.Leader != nil && *r.Verdict.Leader != shipped.Key
 	metric := e.Event
-	if len(e.Arms[experiment.Shipped].Value) > 0 {
+	if e.Stage.Payoffs != nil {
 		metric = "the payoff of " + metric
 	}
 	advise := func(advice, finding string) string {
@@ -136,15 +137,13 @@ func (s Stage) Decided() bool {
 	return s.State == RolloutConfirmed || s.State == RolloutNoLift || s.State == RolloutHarmful
 }
 
-// ByPayoff turns the conversions of a stage into what they are worth, if its arms say that.
+// ByPayoff turns the conversions of a stage into what they are worth, if it has payoffs.
 // A higher price sells less often, and must not be rolled back for it.
 func ByPayoff(in Input) Input {
-	var worth [2]float64
-	for k := range worth {
-		if json.Unmarshal(in.Experiment.Arms[k].Value, &worth[k]) != nil {
-			return in
-		}
+	if in.Experiment.Stage == nil || in.Experiment.Stage.Payoffs == nil {
+		return in
 	}
+	worth := in.Experiment.Stage.Payoffs
 	in.Experiment.Type, in.Tallies = experiment.Value, slices.Clone(in.Tallies)
 	for i := range in.Tallies {
 		tally := &in.Tallies[i]

@@ -35,31 +35,44 @@ func (d Definition) Shipment() string {
 	return d.ShippedArm
 }
 
-// Stage gives the experiment that compares the units which get what was shipped with those held back, if there are both.
-// It measures as this one does. Its Description is the Shipment, and its arms' weights are the percentages.
-// Where there is a payoff, each arm's value is what one conversion is worth.
-func (d Definition) Stage() (stage Definition, ok bool) {
-	percent := d.Rollout()
-	if percent == 0 || percent == 100 || d.Shipment() == "" {
-		return stage, false
-	}
-	stage = d
-	stage.Description, stage.State, stage.Goal = d.Shipment(), Running, Fixed
-	stage.ShippedArm, stage.RolloutPercent, stage.Decision = "", nil, ""
-	stage.TrafficPercent, stage.Group, stage.Testers, stage.Horizon = nil, nil, nil, nil
-	stage.Segments, stage.Personalize, stage.ShipBySegment = nil, false, false
-	stage.Model = Model{Type: d.Metrics()[0].Type, Alpha: d.Alpha, Arms: []Arm{
-		HeldBack: {Key: "held_back", Weight: new(100 - percent)}, Shipped: {Key: "shipped", Weight: &percent},
-	}}
-	if payoff, err := d.PayoffFunc(); err == nil && d.Payoff != "" {
-		points := d.Points()
-		stage.Arms[HeldBack].Value, stage.Arms[Shipped].Value = mustJSON(payoff(points[d.DefaultArm()])), mustJSON(payoff(points[ArmIndex(d.ServedArms(), d.ShippedArm)]))
-	}
-	return stage, true
+// Compares says whether some units get what was shipped while others are held back, so that a stage is under way.
+func (d Definition) Compares() bool {
+	return d.Shipment() != "" && d.Rollout() > 0 && d.Rollout() < 100
 }
 
-// StagePercent is the share of a stage's units that get what was shipped.
-func (d Definition) StagePercent() float64 { return *d.Arms[Shipped].Weight }
+// NewStage gives the stage with that number of a rollout that Compares.
+func (d Definition) NewStage(number int) *Stage {
+	stage := &Stage{Number: number, Percent: d.Rollout(), Shipment: d.Shipment()}
+	payoff, err := d.PayoffFunc()
+	if err == nil && d.Payoff != "" {
+		points, shipped := d.Points(), ArmIndex(d.ServedArms(), d.ShippedArm)
+		stage.Payoffs = []float64{HeldBack: payoff(points[d.DefaultArm()]), Shipped: payoff(points[shipped])}
+	}
+	return stage
+}
+
+// GoesOnUnder says whether each unit stays in its group under the definition of the stopped experiment.
+func (s Stage) GoesOnUnder(d Definition) bool {
+	return s.Shipment == d.Shipment() && s.Percent == d.Rollout()
+}
+
+// Comparison defines the test that a stage runs. It measures as the stopped experiment does.
+func (s Stage) Comparison(stopped Definition) Definition {
+	d := stopped
+	d.Description, d.State, d.Goal = "", Running, Fixed
+	d.ShippedArm, d.RolloutPercent, d.Decision = "", nil, ""
+	d.TrafficPercent, d.Group, d.Testers, d.Horizon = nil, nil, nil, nil
+	d.Segments, d.Personalize, d.ShipBySegment = nil, false, false
+	d.Model = Model{Type: stopped.Metrics()[0].Type, Alpha: stopped.Alpha, Arms: []Arm{
+		HeldBack: {Key: "held_back", Weight: new(100 - s.Percent)},
+		Shipped:  {Key: "shipped", Weight: &s.Percent},
+	}}
+	// Units keep their group, so after a stage their history holds the very lift that is being measured.
+	if s.Number > 1 {
+		d.Adjust = new(false)
+	}
+	return d
+}
 
 func (d *Definition) checkRollout() error {
 	switch {

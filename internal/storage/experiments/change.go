@@ -45,7 +45,7 @@ func (s *Store) Create(ctx context.Context, act storage.Act, d experiment.Defini
 	if err := d.CheckOutsiders(); err != nil {
 		return e, false, err
 	}
-	first, err := firstDecision(d, act.At, "created the experiment")
+	first, err := firstDecision(d, nil, act.At, "created the experiment")
 	if err != nil {
 		return e, false, err
 	}
@@ -67,8 +67,8 @@ func (s *Store) Create(ctx context.Context, act storage.Act, d experiment.Defini
 }
 
 // firstDecision gives a new experiment its first policy and report.
-func firstDecision(d experiment.Definition, now time.Time, change string) (*decision, error) {
-	first := &decision{input: analysis.Input{Experiment: experiment.Experiment{CreatedAt: now}.Redefined(d, now), Now: now.UTC(), Change: change}}
+func firstDecision(d experiment.Definition, stage *experiment.Stage, now time.Time, change string) (*decision, error) {
+	first := &decision{input: analysis.Input{Experiment: experiment.Experiment{CreatedAt: now, Stage: stage}.Redefined(d, now), Now: now.UTC(), Change: change}}
 	return first, first.fit()
 }
 
@@ -212,6 +212,12 @@ func update(ctx context.Context, tx storage.Tx, e experiment.Experiment) (Record
 	}
 	if e.Group != nil {
 		params.GroupKey = &e.Group.Key
+	}
+	if e.Stage != nil {
+		params.Stage, err = storage.AsJSON(e.Stage)
+		if err != nil {
+			return Record{}, err
+		}
 	}
 	row, err := tx.UpdateExperiment(ctx, params)
 	return recordOf(row), err

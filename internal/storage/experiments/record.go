@@ -61,6 +61,9 @@ func recordOf(row queries.Experiment) Record {
 	r.Halts, r.ExpiredAt = row.Halts, inUTC(row.ExpiredAt)
 	r.Edition = fmt.Sprintf("%d.%d", row.ID, row.Edits)
 	err := errors.Join(json.Unmarshal(row.AddedAt, &r.AddedAt), json.Unmarshal(row.Definition, &r.Definition, json.RejectUnknownMembers(true)), json.Unmarshal(row.RetiredAt, &r.RetiredAt))
+	if row.RolloutOf != nil {
+		err = errors.Join(err, json.Unmarshal(row.Stage, &r.Stage))
+	}
 	switch {
 	case row.Format > currentFormat:
 		r.Definition, r.Unreadable = experiment.Definition{Key: row.Key}, fmt.Sprintf("it has format %d, which only a newer Temper knows", row.Format)

@@ -51,24 +51,17 @@ func updateStages(ctx context.Context, tx storage.Tx, r Record, now time.Time) e
 	if err != nil {
 		return err
 	}
-	wanted, comparing := r.Definition.Stage()
-	wantedAfter := func(earlier int) experiment.Definition {
-		stage := wanted
-		// Units keep their group, so after a stage their history holds the very lift that is being measured.
-		if earlier > 0 {
-			stage.Adjust = new(false)
-		}
-		return stage
-	}
 	if n := len(stages); n > 0 && stages[n-1].State == experiment.Running {
 		current := stages[n-1]
-		goesOn := comparing && wanted.Description == current.Description && wanted.StagePercent() == current.StagePercent()
-		next := wantedAfter(n - 1)
-		if !goesOn {
-			next = current.Definition
-			next.State = experiment.Stopped
+		next, definition := current.Experiment, current.Definition
+		goesOn := current.Stage.GoesOnUnder(r.Definition)
+		if goesOn {
+			next.Stage = r.NewStage(n)
+			definition = next.Stage.Comparison(r.Definition)
+		} else {
+			definition.State = experiment.Stopped
 		}
-		updated, err := update(ctx, tx, current.Redefined(next, now))
+		updated, err := update(ctx, tx, next.Redefined(definition, now))
 		if err == nil && !current.Rules().CountsLike(updated.Rules()) {
 			err = tx.WantRecount(ctx, current.ID)
 		}
@@ -76,14 +69,15 @@ func updateStages(ctx context.Context, tx storage.Tx, r Record, now time.Time) e
 			return err
 		}
 	}
-	if !comparing {
+	if !r.Compares() {
 		return nil
 	}
-	first, err := firstDecision(wantedAfter(len(stages)), now, "began this stage of the rollout")
+	stage := r.NewStage(len(stages) + 1)
+	first, err := firstDecision(stage.Comparison(r.Definition), stage, now, "began this stage of the rollout")
 	if err != nil {
 		return err
 	}
-	return first.insert(ctx, tx, queries.InsertExperimentParams{Key: fmt.Sprintf("%s/rollout-%d", r.Key, len(stages)+1), Salt: r.row.Salt, RolloutOf: &r.ID}, 0)
+	return first.insert(ctx, tx, queries.InsertExperimentParams{Key: fmt.Sprintf("%s/rollout-%d", r.Key, stage.Number), Salt: r.row.Salt, RolloutOf: &r.ID}, 0)
 }
 
 // rolloutOf gives the stage that allocators must assign, or nil.
@@ -95,7 +89,7 @@ func rolloutOf(ctx context.Context, tx storage.Tx, r Record) (*allocation.Public
 	current := stages[len(stages)-1]
 	p := allocation.Publish(current.Experiment, allocation.Policy{Version: 1, Split: current.FixedSplit()}, uint64(r.row.Salt), current.row.Edits)
 	for _, stage := range stages {
-		p.Stages = append(p.Stages, allocation.Stage{ID: stage.ID, Percent: stage.StagePercent()})
+		p.Stages = append(p.Stages, allocation.Stage{ID: stage.ID, Percent: stage.Stage.Percent})
 	}
 	return &p, nil
 }
@@ -114,14 +108,14 @@ func readRollout(ctx context.Context, tx storage.Tx, r Record, now time.Time, fo
 	if err != nil {
 		return nil, false, err
 	}
-	all := []analysis.Stage{analysis.NewStage(len(stages), latest.Experiment, report)}
+	all := []analysis.Stage{analysis.NewStage(latest.Experiment, report)}
 	for i := len(stages) - 2; i >= 0 && len(all) <= earlierStages; i-- {
 		var report analysis.Report
 		stored, err := tx.StoredReport(ctx, stages[i].ID)
 		if err := cmp.Or(err, json.Unmarshal(stored.Report, &report)); err != nil {
 			return nil, false, err
 		}
-		all = append(all, analysis.NewStage(i+1, stages[i].Experiment, report))
+		all = append(all, analysis.NewStage(stages[i].Experiment, report))
 	}
 	return analysis.NewRollout(r.Experiment, all), live.Recounting, nil
 }

@@ -41,7 +41,7 @@ INSERT INTO progress (experiment_id) VALUES (@experiment_id);
 UPDATE experiments SET
     definition = @definition, format = @format, group_key = sqlc.narg(group_key), edits = edits + 1,
     started_at = sqlc.narg(started_at), stopped_at = sqlc.narg(stopped_at), pauses = coalesce(@pauses::timestamptz[], '{}'), retired_at = @retired_at,
-    halts = coalesce(@halts::timestamptz[], '{}'), added_at = @added_at,
+    halts = coalesce(@halts::timestamptz[], '{}'), added_at = @added_at, stage = sqlc.narg(stage),
     first_batch = coalesce(first_batch, CASE WHEN sqlc.narg(started_at)::timestamptz IS NOT NULL THEN nextval('batches') END),
     last_batch = coalesce(last_batch, CASE WHEN sqlc.narg(stopped_at)::timestamptz IS NOT NULL THEN nextval('batches') END),
     links_batch = coalesce(links_batch, CASE WHEN sqlc.narg(stopped_at)::timestamptz IS NOT NULL THEN nextval('batches') END)

@@ -751,11 +751,11 @@ const UpdateExperiment = `-- name: UpdateExperiment :one
 UPDATE experiments SET
     definition = $1, format = $2, group_key = $3, edits = edits + 1,
     started_at = $4, stopped_at = $5, pauses = coalesce($6::timestamptz[], '{}'), retired_at = $7,
-    halts = coalesce($8::timestamptz[], '{}'), added_at = $9,
+    halts = coalesce($8::timestamptz[], '{}'), added_at = $9, stage = $10,
     first_batch = coalesce(first_batch, CASE WHEN $4::timestamptz IS NOT NULL THEN nextval('batches') END),
     last_batch = coalesce(last_batch, CASE WHEN $5::timestamptz IS NOT NULL THEN nextval('batches') END),
     links_batch = coalesce(links_batch, CASE WHEN $5::timestamptz IS NOT NULL THEN nextval('batches') END)
-WHERE id = $10 RETURNING id, key, definition, created_as, edits, salt, group_key, created_at, started_at, stopped_at, pauses, first_batch, last_batch, format, created_batch, links_batch, retired_at, added_at, halts, expired_at, rollout_of, imports, recounts_wanted, stage
+WHERE id = $11 RETURNING id, key, definition, created_as, edits, salt, group_key, created_at, started_at, stopped_at, pauses, first_batch, last_batch, format, created_batch, links_batch, retired_at, added_at, halts, expired_at, rollout_of, imports, recounts_wanted, stage
 `
 
 type UpdateExperimentParams struct {
@@ -768,6 +768,7 @@ type UpdateExperimentParams struct {
 	RetiredAt  []byte
 	Halts      []time.Time
 	AddedAt    []byte
+	Stage      []byte
 	ID         int32
 }
 
@@ -782,6 +783,7 @@ func (q *Queries) UpdateExperiment(ctx context.Context, arg UpdateExperimentPara
 		arg.RetiredAt,
 		arg.Halts,
 		arg.AddedAt,
+		arg.Stage,
 		arg.ID,
 	)
 	var i Experiment
