@@ -15,7 +15,8 @@ demo: servers build ## Run a throwaway service with example experiments and simu
 test: test-tools ## Run every test, on real Postgres, Redis and Chromium
 	go test ./...
 
-lint: lint-tools node-packages ## Run golangci-lint, go vet and the JavaScript type check
+lint: lint-tools node-packages ## Run golangci-lint, go vet and the JavaScript type check, and check that sqlc's output is current
+	scripts/sqlc.sh diff --file internal/storage/sqlc.yaml
 	scripts/golangci-lint.sh run --allow-serial-runners ./...
 	go vet ./...
 	$(if $(wildcard package.json),npm run typecheck)
@@ -42,6 +43,7 @@ test-tools:
 
 lint-tools:
 	@scripts/golangci-lint.sh version --short >/dev/null
+	@scripts/sqlc.sh version >/dev/null
 
 node-packages: $(if $(wildcard package.json),node_modules/.package-lock.json)
 	@:
