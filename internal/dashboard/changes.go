@@ -8,14 +8,15 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"temper/internal/analysis/prose"
-	"temper/internal/experiment"
+	"temper/internal/formats/audittext"
 	"temper/internal/storage/access"
+	"temper/internal/storage/audit"
 	"temper/internal/storage/ingest"
 )
 
 func (d *dashboard) changesPage(c echo.Context, key *access.Key) error {
-	entries, err := readPage(c, func(skip, limit int) ([]access.AuditEntry, error) {
-		return d.Service.Access.RecentAudit(c.Request().Context(), "", skip, limit)
+	entries, err := readPage(c, func(skip, limit int) ([]audit.Entry, error) {
+		return d.Service.Audit.Recent(c.Request().Context(), "", skip, limit)
 	})
 	if err != nil {
 		return err
@@ -24,11 +25,11 @@ func (d *dashboard) changesPage(c echo.Context, key *access.Key) error {
 }
 
 // describeChange says what an entry of the audit log did.
-func describeChange(entry access.AuditEntry) (string, error) {
+func describeChange(entry audit.Entry) (string, error) {
 	subject, verb, _ := strings.Cut(entry.Action, ".")
 	switch subject {
 	case "experiment":
-		return experiment.DescribeAction(entry.Action, entry.Detail), nil
+		return audittext.Action(entry.Action, entry.Detail), nil
 	case "events":
 		var file ingest.ImportedEvents
 		err := json.Unmarshal(entry.Detail, &file)

@@ -9,7 +9,9 @@ import (
 
 	"temper/internal/dashboard/form"
 	"temper/internal/experiment"
+	"temper/internal/formats/audittext"
 	"temper/internal/storage/access"
+	"temper/internal/storage/audit"
 )
 
 // editView turns the form for a new experiment into that of a stored one.
@@ -78,10 +80,10 @@ func (d *dashboard) edit(c echo.Context, key *access.Key, f *form.Form) error {
 
 // refuseStale says who changed the experiment after a form was opened.
 func (d *dashboard) refuseStale(c echo.Context, f *form.Form, advice string) error {
-	entries, err := d.Service.Access.RecentAudit(c.Request().Context(), c.Param("key"), 0, pageSize)
+	entries, err := d.Service.Audit.Recent(c.Request().Context(), c.Param("key"), 0, pageSize)
 	change := "the experiment changed"
-	if at := slices.IndexFunc(entries, func(e access.AuditEntry) bool { return !strings.HasSuffix(e.Action, "share") }); at >= 0 {
-		change = entries[at].Actor + " " + experiment.DescribeAction(entries[at].Action, entries[at].Detail)
+	if at := slices.IndexFunc(entries, func(e audit.Entry) bool { return !strings.HasSuffix(e.Action, "share") }); at >= 0 {
+		change = entries[at].Actor + " " + audittext.Action(entries[at].Action, entries[at].Detail)
 	}
 	f.Refuse("", "Since you opened this page, "+change+". "+advice)
 	return err

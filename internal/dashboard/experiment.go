@@ -16,6 +16,7 @@ import (
 	"temper/internal/dashboard/results"
 	"temper/internal/experiment"
 	"temper/internal/storage/access"
+	"temper/internal/storage/audit"
 	"temper/internal/storage/experiments"
 )
 
@@ -36,7 +37,7 @@ type experimentView struct {
 	// Stages has those of the rollout, oldest first.
 	Stages     []experiment.Experiment
 	Moves      []experiments.Move
-	Changes    []access.AuditEntry
+	Changes    []audit.Entry
 	Wiring     wiring
 	Definition string
 }
@@ -74,10 +75,10 @@ func (d *dashboard) readExperiment(ctx context.Context, key string, v *experimen
 	if v.Moves, err = d.Service.Experiments.RecentMoves(ctx, v.ID, 0, recentRows); err != nil {
 		return err
 	}
-	if v.Changes, err = d.Service.Access.RecentAudit(ctx, key, 0, recentRows); err != nil {
+	if v.Changes, err = d.Service.Audit.Recent(ctx, key, 0, recentRows); err != nil {
 		return err
 	}
-	v.Changes = slices.DeleteFunc(v.Changes, func(entry access.AuditEntry) bool { return entry.Deleted })
+	v.Changes = slices.DeleteFunc(v.Changes, func(entry audit.Entry) bool { return entry.Deleted })
 	definition, err := json.Marshal(v.Experiment.Definition, json.Deterministic(true), jsontext.WithIndent("  "))
 	v.Definition = string(definition)
 	return err

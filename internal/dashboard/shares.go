@@ -56,7 +56,7 @@ func (d *dashboard) revokeShare(c echo.Context, key *access.Key) error {
 func (d *dashboard) sharedPage(c echo.Context, _ *access.Key) (err error) {
 	c.Response().Header().Set("X-Robots-Tag", "noindex")
 	view := experimentView{Path: root + sharedPath + c.Param("token")}
-	view.Experiment, view.Report, err = d.Service.Experiments.SharedReport(c.Request().Context(), c.Param("token"), d.Service.Clock())
+	view.Experiment, view.Report, err = d.Service.SharedReport(c.Request().Context(), c.Param("token"))
 	if errors.Is(err, storage.ErrNotFound) {
 		return errNoShare
 	} else if err != nil {

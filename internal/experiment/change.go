@@ -104,7 +104,7 @@ func mustJSON(value any) jsontext.Value {
 func (d Definition) ChangesTo(next Definition) Changes {
 	before, after, changes := overlay(d, nil), overlay(next, nil), Changes{}
 	for _, name := range fieldNames(reflect.TypeFor[Definition]()) {
-		if !sameJSON(before[name], after[name]) {
+		if !SameJSON(before[name], after[name]) {
 			changes[name] = FieldChange{From: before[name], To: after[name]}
 		}
 	}
@@ -129,7 +129,8 @@ func (d Definition) SameAs(posted Definition) bool {
 // samePrior does not tell a flat prior from none, since neither says anything about its arm.
 func samePrior(a, b Arm) bool { return SettingOr(a.Prior, FlatPrior) == SettingOr(b.Prior, FlatPrior) }
 
-func sameJSON(a, b jsontext.Value) bool {
+// SameJSON compares two values, whatever their spacing and the order of their fields.
+func SameJSON(a, b jsontext.Value) bool {
 	a, b = a.Clone(), b.Clone()
 	// An absent value fails to format, and stays empty.
 	_, _ = a.Format(jsontext.ReorderRawObjects(true)), b.Format(jsontext.ReorderRawObjects(true))

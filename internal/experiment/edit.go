@@ -26,7 +26,7 @@ func (d Definition) Edited(shown, typed Definition, origins map[string][]int) (n
 				continue
 			}
 			// These belong to some types of metric, and would be refused in the others.
-			if !sameJSON(before[was]["type"], after[i]["type"]) {
+			if !SameJSON(before[was]["type"], after[i]["type"]) {
 				for _, field := range []string{"missing", "currencies"} {
 					delete(rows[was], field)
 					delete(before[was], field)
@@ -51,7 +51,7 @@ func edited(stored, shown, typed jsonObject) jsonObject {
 		}
 	}
 	for name, value := range typed {
-		if !sameJSON(shown[name], value) {
+		if !SameJSON(shown[name], value) {
 			next[name] = value
 		}
 	}

@@ -44,7 +44,7 @@ func (d Definition) CheckChange(next Definition, hasUnits bool) error {
 		switch now := next.Arms[i]; {
 		case !samePrior(arm, now):
 			return Conflict(fmt.Sprintf("arms[%d].prior", i), frozen)
-		case !sameJSON(arm.Value, now.Value):
+		case !SameJSON(arm.Value, now.Value):
 			return Conflict(fmt.Sprintf("arms[%d].value", i), frozen)
 		case arm.Retired && !now.Retired:
 			return Conflict(fmt.Sprintf("arms[%d].retired", i), "a retired arm cannot return, since its units have seen the control")
@@ -90,4 +90,21 @@ func (d Definition) Frozen(hasUnits bool) []string {
 		}
 	}
 	return frozen
+}
+
+// CheckBeside refuses a part of a group that a rival in that group holds.
+func (d Definition) CheckBeside(rival Definition) error {
+	if d.State == Stopped || rival.Group == nil || !rival.Group.Overlaps(*d.Group) {
+		return nil
+	}
+	return Conflict("group", "%q holds %g to %g of this group; choose a free part, or stop it",
+		rival.Key, rival.Group.From, rival.Group.To)
+}
+
+// CheckDelete refuses to delete an experiment that units may still be given.
+func (e Experiment) CheckDelete() error {
+	if e.Unreadable == "" && e.State != Stopped && e.State != Draft {
+		return Conflict("state", "is %s; stop the experiment before deleting it", e.State)
+	}
+	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"temper/internal/experiment"
 	"temper/internal/service"
 	"temper/internal/storage/access"
+	"temper/internal/storage/audit"
 )
 
 func (s *server) createKey(c echo.Context, key *access.Key) error {
@@ -68,8 +69,8 @@ func (s *server) readAudit(c echo.Context, _ *access.Key) error {
 	if err := experiment.CheckKey("experiment", subject); err != nil && subject != "" {
 		return err
 	}
-	return writeNumberedPage(c, "audit", func(e access.AuditEntry) int64 { return e.ID }, func(after int64, limit int) ([]access.AuditEntry, error) {
-		return s.Service.Access.Audit(c.Request().Context(), subject, after, limit)
+	return writeNumberedPage(c, "audit", func(e audit.Entry) int64 { return e.ID }, func(after int64, limit int) ([]audit.Entry, error) {
+		return s.Service.Audit.After(c.Request().Context(), subject, after, limit)
 	})
 }
 

@@ -13,6 +13,7 @@ import (
 	"temper/internal/planner"
 	"temper/internal/serving"
 	"temper/internal/storage/access"
+	"temper/internal/storage/audit"
 	"temper/internal/storage/experiments"
 	"temper/internal/testkit/stack"
 )
@@ -193,7 +194,7 @@ func TestTheAuditLogSaysWhoChangedWhat(t *testing.T) {
 	s.WithKey(stack.Decode[map[string]any](created)["key"].(string)).Patch("button", `{"traffic_percent": 10}`)
 	s.Patch("button", `{"traffic_percent": 10}`)
 	entries := stack.Decode[struct {
-		Audit []access.AuditEntry `json:"audit"`
+		Audit []audit.Entry `json:"audit"`
 	}](s.Do(http.MethodGet, "/v1/audit?experiment=button", nil).Want(http.StatusOK)).Audit
 	require.Len(t, entries, 2, "a patch that changes nothing leaves no entry")
 	assert.Contains(t, entries[1].Actor, "release tool")

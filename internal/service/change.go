@@ -1,32 +1,146 @@
 package service
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"slices"
+	"time"
 
+	"temper/internal/analysis"
+	"temper/internal/decide"
 	"temper/internal/experiment"
+	"temper/internal/formats/audittext"
+	"temper/internal/storage"
+	"temper/internal/storage/audit"
 	"temper/internal/storage/experiments"
 )
 
-func (s *Service) change(ctx context.Context, actor, key string, edit func(experiment.Definition) (experiment.Definition, error)) (experiment.Experiment, error) {
-	e, err := s.Experiments.Change(ctx, s.act(actor), key, func(d experiment.Definition) (experiment.Definition, error) {
-		next, err := edit(d)
-		if err == nil && d.Type.OnPoints() && next.ImportedPointsLimit() < d.ImportedPointsLimit() {
-			err = s.checkImportedPoints(ctx, d, next)
-		}
-		return next, err
+// editor gives the definition that a person wants in place of the stored one.
+type editor func(experiment.Definition) (experiment.Definition, error)
+
+// Patch changes an experiment by a JSON patch, as experiment.Definition.Patched describes.
+func (s *Service) Patch(ctx context.Context, actor, key string, patch []byte) (experiment.Experiment, error) {
+	return s.Change(ctx, actor, key, func(d experiment.Definition) (experiment.Definition, error) {
+		return d.Patched(patch)
 	})
+}
+
+// Edit changes an experiment by what was typed into a form, as experiment.Definition.Edited describes.
+func (s *Service) Edit(ctx context.Context, actor, key string, shown, typed experiment.Definition, origins map[string][]int) error {
+	_, err := s.Change(ctx, actor, key, func(d experiment.Definition) (experiment.Definition, error) {
+		return d.Edited(shown, typed, origins)
+	})
+	return err
+}
+
+// Change stores the definition that edit returns, and publishes it at once. It waits for no
+// counting. A model is fitted only if the split may have to move, and then under no lock.
+func (s *Service) Change(ctx context.Context, actor, key string, edit editor) (e experiment.Experiment, err error) {
+	const attempts = 10
+	for range attempts {
+		e, err = s.tryChange(ctx, s.act(actor), key, edit)
+		if !errors.Is(err, experiments.ErrOvertaken) {
+			break
+		}
+	}
 	s.propagate(ctx, err)
 	return e, err
 }
 
-// checkImportedPoints refuses a change that would put a curve's imported points past their limit.
-func (s *Service) checkImportedPoints(ctx context.Context, d, next experiment.Definition) error {
-	db := s.Experiments.DB
-	r, err := experiments.ByKey(ctx, db.Queries, d.Key)
+func (s *Service) tryChange(ctx context.Context, act storage.Act, key string, edit editor) (experiment.Experiment, error) {
+	before, err := experiments.ByKey(ctx, s.DB.Queries, key)
 	if err != nil {
-		return err
+		return before.Experiment, err
 	}
-	points, err := db.ImportedPoints(ctx, r.ID)
+	definition, err := edit(before.Definition)
+	if err == nil && len(before.ChangesTo(definition)) == 0 {
+		return before.Experiment, s.DB.AwaitStandby(ctx, s.DB.Queries)
+	}
+	if err := cmp.Or(act.CheckEdition(before.Edition), err); err != nil {
+		return before.Experiment, err
+	}
+	_, err = experiments.CheckChange(ctx, s.DB.Queries, before, definition)
+	if err := cmp.Or(s.checkImportedPoints(ctx, before, definition), err); err != nil {
+		return before.Experiment, err
+	}
+	return s.apply(ctx, act, before, before.Redefined(definition, act.At))
+}
+
+func (s *Service) apply(ctx context.Context, act storage.Act, before experiments.Record, next experiment.Experiment) (
+	experiment.Experiment, error,
+) {
+	changes := before.ChangesTo(next.Definition)
+	refit := before.State == experiment.Draft || !before.SplitsLike(next.Definition)
+	var d experiments.Decision
+	if refit {
+		var err error
+		d, err = s.refit(ctx, next, audittext.Changes(changes), act.At)
+		if err != nil {
+			return before.Experiment, err
+		}
+	}
+	err := s.Experiments.Write(ctx, &before, func(w experiments.Writer) error {
+		hasUnits, err := experiments.CheckChange(ctx, w.Queries, before, next.Definition)
+		if err != nil {
+			return err
+		}
+		// Once it has started, allocators may be storing units that do not show yet.
+		d.Record, err = update(ctx, w, before, next, hasUnits || before.State != experiment.Draft)
+		if err != nil {
+			return err
+		}
+		if err := updateStages(ctx, w, d.Record, act.At); err != nil {
+			return err
+		}
+		if refit {
+			err = decide.Save(ctx, w, &d)
+		} else {
+			err = w.KeepSplit(ctx, d.Record, analysis.KeptSplitReason(audittext.Changes(changes)), act.At)
+		}
+		if err != nil {
+			return err
+		}
+		return audit.Note(ctx, w.Tx, act, "experiment.change", before.Key, changes)
+	})
+	return d.Record.Experiment, err
+}
+
+// refit decides on the stored tallies under the next definition.
+func (s *Service) refit(ctx context.Context, next experiment.Experiment, change string, now time.Time) (
+	experiments.Decision, error,
+) {
+	d, err := s.Experiments.ReadDecision(ctx, next.ID, now)
+	if err != nil {
+		return d, err
+	}
+	counted := !d.Recounting() && slices.Equal(d.Record.Groupings(), next.Groupings())
+	if next.ShipBySegment && next.State == experiment.Stopped && !counted {
+		return d, experiment.Conflict("ship_by_segment", "the segments' leaders are not known until the experiment "+
+			"has been counted again; stop without it, and set it in a moment")
+	}
+	d.Input.Experiment, d.Input.Change = next, change
+	err = decide.Fit(&d)
+	return d, err
+}
+
+// update stores the next form of an experiment or stage, and has any units counted again if they now count otherwise.
+func update(
+	ctx context.Context, w experiments.Writer, before experiments.Record, next experiment.Experiment, hasUnits bool,
+) (experiments.Record, error) {
+	after, err := w.Update(ctx, next)
+	if err == nil && hasUnits && !before.Rules().CountsLike(after.Rules()) {
+		err = w.WantRecount(ctx, before.ID)
+	}
+	return after, err
+}
+
+// checkImportedPoints refuses a change that would put a curve's imported points past their limit.
+func (s *Service) checkImportedPoints(ctx context.Context, d experiments.Record, next experiment.Definition) error {
+	if !d.Type.OnPoints() || next.ImportedPointsLimit() >= d.ImportedPointsLimit() {
+		return nil
+	}
+	points, err := s.DB.ImportedPoints(ctx, d.ID)
 	if err != nil || len(points) <= next.ImportedPointsLimit() {
 		return err
 	}

@@ -76,6 +76,10 @@ func (s *Service) Import(ctx context.Context, actor, key string, file io.Reader,
 		if request.New, err = s.draftFor(ctx, key, &options); err != nil {
 			return result, err
 		}
+		request.Create = func() error {
+			_, _, err := s.create(ctx, s.act(actor), *request.New)
+			return err
+		}
 	}
 	columns := map[string]string{"arm": options.Arm, "outcome": options.Outcome, "units": options.Units, "attributes": options.Attributes}
 	for name, column := range options.Metrics {

@@ -3,6 +3,7 @@ package service
 import (
 	"context"
 
+	"temper/internal/decide"
 	"temper/internal/storage/tally"
 )
 
@@ -12,11 +13,11 @@ func (s *Service) catchUp(ctx context.Context, id int32, counted func(units int)
 	if err := s.Tally.FinishRecount(ctx, id, s.Clock, counted); err != nil {
 		return err
 	}
-	err := s.Experiments.Decide(ctx, id, s.Clock())
+	err := decide.Anew(ctx, s.Experiments, id, s.Clock())
 	if s.propagate(ctx, err); err != nil {
 		return err
 	}
-	return s.Experiments.RetraceImports(ctx, id, s.Clock())
+	return decide.RetraceImports(ctx, s.Experiments, id, s.Clock())
 }
 
 // Recount lists where an experiment's tallies differ from what its raw rows give, and with repair corrects them.

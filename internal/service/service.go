@@ -9,8 +9,10 @@ import (
 
 	"temper/internal/analysis"
 	"temper/internal/experiment"
+	"temper/internal/review"
 	"temper/internal/storage"
 	"temper/internal/storage/access"
+	"temper/internal/storage/audit"
 	"temper/internal/storage/experiments"
 	"temper/internal/storage/ingest"
 	"temper/internal/storage/policycache"
@@ -29,6 +31,7 @@ type Service struct {
 	Ingest      ingest.Store
 	Tally       tally.Store
 	Access      access.Store
+	Audit       audit.Log
 	Webhooks    webhooks.Store
 	// PolicyCache is nil without Redis.
 	PolicyCache *policycache.Cache
@@ -45,7 +48,8 @@ func New(db *storage.DB, policyCache *policycache.Cache, clock func() time.Time,
 	stored := &experiments.Store{DB: db}
 	return &Service{
 		DB: db, Experiments: stored, Ingest: ingest.Store{DB: db, Experiments: stored}, Tally: tally.Store{DB: db, Experiments: stored},
-		Access: access.Store{DB: db}, Webhooks: webhooks.Store{DB: db}, PolicyCache: policyCache, Clock: clock, Log: log,
+		Access: access.Store{DB: db}, Audit: audit.Log{DB: db}, Webhooks: webhooks.Store{DB: db},
+		PolicyCache: policyCache, Clock: clock, Log: log,
 	}
 }
 
@@ -79,31 +83,6 @@ func (s *Service) propagate(ctx context.Context, changeErr error) {
 	}
 }
 
-// Create stores a new experiment. Giving the same definition again creates nothing.
-func (s *Service) Create(ctx context.Context, actor string, d experiment.Definition) (e experiment.Experiment, created bool, err error) {
-	if err := d.Normalize(); err != nil {
-		return e, false, err
-	}
-	e, created, err = s.Experiments.Create(ctx, s.act(actor), d)
-	s.propagate(ctx, err)
-	return e, created, err
-}
-
-// Patch changes an experiment by a JSON patch, as experiment.Definition.Patched describes.
-func (s *Service) Patch(ctx context.Context, actor, key string, patch []byte) (experiment.Experiment, error) {
-	return s.change(ctx, actor, key, func(d experiment.Definition) (experiment.Definition, error) {
-		return d.Patched(patch)
-	})
-}
-
-// Edit changes an experiment by what was typed into a form, as experiment.Definition.Edited describes.
-func (s *Service) Edit(ctx context.Context, actor, key string, shown, typed experiment.Definition, origins map[string][]int) error {
-	_, err := s.change(ctx, actor, key, func(d experiment.Definition) (experiment.Definition, error) {
-		return d.Edited(shown, typed, origins)
-	})
-	return err
-}
-
 // Delete removes a stopped or draft experiment.
 func (s *Service) Delete(ctx context.Context, actor, key string) error {
 	err := s.Experiments.Delete(ctx, s.act(actor), key)
@@ -111,9 +90,34 @@ func (s *Service) Delete(ctx context.Context, actor, key string) error {
 	return err
 }
 
-// Report reads an experiment with its latest report.
+// Report reads an experiment with its latest report, completed as of now.
 func (s *Service) Report(ctx context.Context, key string) (experiment.Experiment, analysis.Report, error) {
-	return s.Experiments.Report(ctx, key, s.Clock())
+	return s.report(ctx, false, func(tx storage.Tx) (experiments.Record, error) {
+		return experiments.ByKey(ctx, tx.Queries, key)
+	})
+}
+
+// SharedReport is Report for the holder of a share's token. It names no unit.
+func (s *Service) SharedReport(ctx context.Context, token string) (experiment.Experiment, analysis.Report, error) {
+	e, report, err := s.report(ctx, true, func(tx storage.Tx) (experiments.Record, error) {
+		return experiments.ByToken(ctx, tx.Queries, token)
+	})
+	e.Testers = nil
+	return e, report, err
+}
+
+func (s *Service) report(ctx context.Context, forOutsiders bool, find func(storage.Tx) (experiments.Record, error)) (
+	e experiment.Experiment, report analysis.Report, err error,
+) {
+	err = s.DB.Snapshot(ctx, func(tx storage.Tx) error {
+		r, err := find(tx)
+		e = r.Experiment
+		if err == nil {
+			report, _, err = review.Report(ctx, tx, r, s.Clock(), forOutsiders)
+		}
+		return err
+	})
+	return e, report, err
 }
 
 // Share makes a link to an experiment's results.

@@ -2,9 +2,13 @@ package service
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	"temper/internal/experiment"
+	"temper/internal/storage"
 	"temper/internal/storage/ingest"
 )
 
@@ -31,7 +35,7 @@ func (s *Service) Erase(ctx context.Context, actor string, units ...string) (era
 			return erased, err
 		}
 		// Testers come first, while the links still name all of the ids for a repeat of a request that fails here.
-		if err := s.Experiments.ForgetTesters(ctx, s.act(actor), ids); err != nil {
+		if err := s.forgetTesters(ctx, actor, ids); err != nil {
 			return erased, err
 		}
 		part, err := s.Ingest.Erase(ctx, s.act(actor), ids)
@@ -41,6 +45,26 @@ func (s *Service) Erase(ctx context.Context, actor string, units ...string) (era
 		erased.IDs, erased.Assignments, erased.Events = erased.IDs+part.IDs, erased.Assignments+part.Assignments, erased.Events+part.Events
 	}
 	return erased, nil
+}
+
+// forgetTesters takes ids out of the testers of every definition, past ones and those in the audit log too.
+func (s *Service) forgetTesters(ctx context.Context, actor string, ids []string) error {
+	erased := func(id string) bool { return slices.Contains(ids, id) }
+	keys, err := s.Experiments.TestedBy(ctx, erased)
+	if err != nil {
+		return err
+	}
+	for _, key := range keys {
+		_, err := s.Change(ctx, actor, key, func(d experiment.Definition) (experiment.Definition, error) {
+			d.Testers = maps.Clone(d.Testers)
+			maps.DeleteFunc(d.Testers, func(id, _ string) bool { return erased(id) })
+			return d, nil
+		})
+		if err != nil && !errors.Is(err, storage.ErrNotFound) {
+			return err
+		}
+	}
+	return s.Experiments.ForgetPastTesters(ctx, erased)
 }
 
 // Unlink undoes an id's link, or all links of a user.

@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -18,6 +19,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"golang.org/x/sync/singleflight"
 
+	"temper/internal/experiment"
 	"temper/internal/storage/queries"
 )
 
@@ -165,16 +167,12 @@ type Act struct {
 	Editions []string
 }
 
-// Audit notes a change in its own transaction, so that neither exists without the other. It also queues the message for webhooks.
-func (tx Tx) Audit(ctx context.Context, act Act, action, subject string, detail any) error {
-	text, err := AsJSON(detail)
-	if err != nil {
-		return err
+// CheckEdition refuses an act that was meant for another edition.
+func (a Act) CheckEdition(edition string) error {
+	if a.Editions != nil && !slices.Contains(a.Editions, edition) {
+		return experiment.ErrStale
 	}
-	if err := tx.InsertAudit(ctx, queries.InsertAuditParams{At: act.At, Actor: act.Actor, Action: action, Subject: subject, Detail: text}); err != nil {
-		return err
-	}
-	return tx.announceChange(ctx, act, action, subject, text)
+	return nil
 }
 
 // AsJSON encodes a value for a json column. Equal values give equal text.

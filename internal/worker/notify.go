@@ -2,8 +2,13 @@ package worker
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
+
+	"temper/internal/decide"
+	"temper/internal/review"
+	"temper/internal/storage"
 )
 
 const (
@@ -45,7 +50,17 @@ func (w *Worker) Notify(ctx context.Context) error {
 }
 
 func (w *Worker) review(ctx context.Context) error {
-	return within(ctx, callTimeout, func(ctx context.Context) error { return w.Tally.Experiments.ReviewAll(ctx, w.Clock) })
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	ids, failures := w.Tally.DB.ExperimentsToReview(ctx, 0)
+	for _, id := range ids {
+		err := decide.Contained(func() error { return review.Again(ctx, w.Tally.DB, id, w.Clock) })
+		failures = errors.Join(failures, err)
+		if storage.Unavailable(err) {
+			break
+		}
+	}
+	return failures
 }
 
 // deliver starts a sender for each webhook that has a message due, and waits for none.

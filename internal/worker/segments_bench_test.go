@@ -10,6 +10,7 @@ import (
 
 	"temper/internal/allocation"
 	"temper/internal/counting"
+	"temper/internal/decide"
 	"temper/internal/experiment"
 	"temper/internal/expression"
 	"temper/internal/storage/experiments"
@@ -33,7 +34,7 @@ func BenchmarkDecideBySegment(b *testing.B) {
 				s.Work()
 			}
 			for b.Loop() {
-				require.NoError(b, s.Service.Experiments.Decide(b.Context(), id, s.Now()))
+				require.NoError(b, decide.Anew(b.Context(), s.Service.Experiments, id, s.Now()))
 			}
 			tallies, err := experiments.Tallies(b.Context(), s.Service.DB.Queries, id, "")
 			require.NoError(b, err)

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"temper/internal/decide"
 	"temper/internal/storage/policycache"
 	"temper/internal/storage/retention"
 	"temper/internal/storage/tally"
@@ -123,9 +124,12 @@ func (w *Worker) count(ctx context.Context) (tally.Progress, error) {
 func (w *Worker) Decide(ctx context.Context) error {
 	listing, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	due, failures := w.Tally.Experiments.Due(listing, w.Clock())
+	store := w.Tally.Experiments
+	due, failures := store.Due(listing, w.Clock())
 	for _, e := range due {
-		err := within(ctx, callTimeout, func(ctx context.Context) error { return w.Tally.Experiments.TryDecide(ctx, e.ID, w.Clock()) })
+		err := within(ctx, callTimeout, func(ctx context.Context) error {
+			return store.UnlessDeciding(ctx, e.ID, func() error { return decide.Anew(ctx, store, e.ID, w.Clock()) })
+		})
 		if ctx.Err() != nil {
 			return err
 		} else if err != nil {

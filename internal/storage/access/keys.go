@@ -1,4 +1,4 @@
-// Package access stores API keys, the dashboard's sessions and the audit log.
+// Package access stores API keys and the dashboard's sessions.
 package access
 
 import (
@@ -10,10 +10,11 @@ import (
 
 	"temper/internal/experiment"
 	"temper/internal/storage"
+	"temper/internal/storage/audit"
 	"temper/internal/storage/queries"
 )
 
-// Store holds who may do what, and who did.
+// Store holds who may do what.
 type Store struct{ DB *storage.DB }
 
 // Role says what a key may do.
@@ -81,7 +82,7 @@ func (s Store) changeKeys(ctx context.Context, act storage.Act, action string, c
 		if key, err = change(tx); err != nil {
 			return err
 		}
-		return tx.Audit(ctx, act, action, fmt.Sprintf("key:%d", key.ID), key)
+		return audit.Note(ctx, tx, act, action, fmt.Sprintf("key:%d", key.ID), key)
 	})
 	return key, err
 }

@@ -9,6 +9,7 @@ import (
 	"temper/internal/counting"
 	"temper/internal/experiment"
 	"temper/internal/storage"
+	"temper/internal/storage/audit"
 	"temper/internal/storage/queries"
 )
 
@@ -17,11 +18,8 @@ import (
 func (s *Store) Delete(ctx context.Context, act storage.Act, key string) error {
 	err := s.DB.Transact(ctx, func(tx storage.Tx) error {
 		r, err := anyByKey(ctx, tx.Queries, key)
-		if err := cmp.Or(err, r.checkEdition(act)); err != nil {
+		if err := cmp.Or(err, act.CheckEdition(r.Edition), r.CheckDelete()); err != nil {
 			return err
-		}
-		if r.Unreadable == "" && r.State != experiment.Stopped && r.State != experiment.Draft {
-			return experiment.Conflict("state", "is %s; stop the experiment before deleting it", r.State)
 		}
 		if err := tx.Lock(ctx, storage.ImportLock, r.ID); err != nil {
 			return err
@@ -37,7 +35,7 @@ func (s *Store) Delete(ctx context.Context, act storage.Act, key string) error {
 				return err
 			}
 		}
-		revision, err := lockUnedited(ctx, tx, r)
+		w, err := lockCatalog(ctx, tx, &r)
 		if err != nil {
 			return err
 		}
@@ -52,10 +50,10 @@ func (s *Store) Delete(ctx context.Context, act storage.Act, key string) error {
 				return err
 			}
 		}
-		if err := publish(ctx, tx, allocation.Publication{Key: key, Deleted: true}, revision); err != nil {
+		if err := w.put(ctx, allocation.Publication{Key: key, Deleted: true}); err != nil {
 			return err
 		}
-		return tx.Audit(ctx, act, "experiment.delete", key, struct{}{})
+		return audit.Note(ctx, tx, act, "experiment.delete", key, struct{}{})
 	})
 	if err != nil {
 		return err

@@ -36,23 +36,16 @@ func (s *Store) HistorySample(ctx context.Context, key string, limit int) ([]His
 	return historyOf(s.DB.HistorySample(ctx, r.ID, int64(limit)))
 }
 
-// RetraceImports works out how the report would have stood on the days of the imported units, for plots over time.
-func (s *Store) RetraceImports(ctx context.Context, id int32, now time.Time) error {
-	// Each day costs a whole fit, so an experiment with very many tallies gets fewer.
-	const mostDays, mostTallies = 40, 200_000
-	d, err := s.readDecision(ctx, id, now)
-	if err != nil || d.progress.Recounting || d.record.Imports() == 0 {
-		return err
-	}
-	entries, retraceErr := analysis.Retrace(d.input, min(mostDays, 1+mostTallies/(1+len(d.input.Tallies))))
+// SaveImportedDays stores how the report would have stood on the days of the imported units.
+func (s *Store) SaveImportedDays(ctx context.Context, id int32, entries []analysis.HistoryEntry) error {
 	text, err := storage.AsJSON(entries)
-	if err := cmp.Or(retraceErr, err); err != nil {
+	if err != nil {
 		return err
 	}
 	return s.DB.SaveImportedDays(ctx, text, id)
 }
 
-// ImportedDays gives what RetraceImports found, oldest first.
+// ImportedDays gives what SaveImportedDays stored, oldest first.
 func (s *Store) ImportedDays(ctx context.Context, id int32) (entries []analysis.HistoryEntry, err error) {
 	text, err := s.DB.ImportedDays(ctx, id)
 	err = cmp.Or(storage.Missing(err, "the experiment"), json.Unmarshal(text, &entries))
@@ -76,12 +69,11 @@ func addHistory(ctx context.Context, tx storage.Tx, id int32, entry analysis.His
 	return tx.AddHistory(ctx, entry.AsOf, text, id, newVersion)
 }
 
-// addStoredReportToHistory gives the latest version of the split its entry, where no new report came with it.
-func addStoredReportToHistory(ctx context.Context, tx storage.Tx, id int32, now time.Time) error {
-	var report analysis.Report
-	policy, policyErr := tx.LatestPolicy(ctx, id)
-	stored, err := tx.StoredReport(ctx, id)
-	if err := cmp.Or(policyErr, err, json.Unmarshal(stored.Report, &report)); err != nil {
+// KeepReport gives the latest version of the split its entry in the history, where no new report came with it.
+func (w Writer) KeepReport(ctx context.Context, id int32, now time.Time) error {
+	policy, policyErr := w.LatestPolicy(ctx, id)
+	report, err := StoredReport(ctx, w.Tx, id)
+	if err := cmp.Or(policyErr, err); err != nil {
 		return err
 	}
 	entry := report.HistoryEntry()
@@ -89,5 +81,5 @@ func addStoredReportToHistory(ctx context.Context, tx storage.Tx, id int32, now 
 	for arm := range min(len(entry.Arms), len(policy.Split)) {
 		entry.Arms[arm].Share = policy.Split[arm]
 	}
-	return addHistory(ctx, tx, id, entry, true)
+	return addHistory(ctx, w.Tx, id, entry, true)
 }

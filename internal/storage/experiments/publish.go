@@ -1,13 +1,13 @@
 package experiments
 
 import (
+	"cmp"
 	"context"
 	"time"
 
 	"github.com/go-json-experiment/json"
 
 	"temper/internal/allocation"
-	"temper/internal/analysis"
 	"temper/internal/counting"
 	"temper/internal/experiment"
 	"temper/internal/storage"
@@ -59,40 +59,34 @@ func (s *Store) RecentMoves(ctx context.Context, id int32, skip, limit int) ([]M
 	return s.DB.RecentMoves(ctx, id, int64(skip), int64(limit))
 }
 
-func publish(ctx context.Context, tx storage.Tx, p allocation.Publication, revision int64) error {
-	p.Revision = revision
+func (w Writer) put(ctx context.Context, p allocation.Publication) error {
+	p.Revision = w.revision
 	body, err := storage.AsJSON(p)
 	if err != nil {
 		return err
 	}
-	return tx.Publish(ctx, p.Key, revision, body)
+	return w.Publish(ctx, p.Key, w.revision, body)
 }
 
-func (r Record) publish(ctx context.Context, tx storage.Tx, version int32, split []float64, strata []byte, revision int64) (err error) {
+// publish gives the allocators an experiment with its latest policy.
+func (w Writer) publish(ctx context.Context, r Record) error {
 	// A stage is served as part of its experiment.
-	if r.row.RolloutOf != nil {
+	if r.Stage != nil {
 		return nil
 	}
-	policy := allocation.Policy{Version: version, Split: split}
-	if err := json.Unmarshal(strata, &policy.Strata); err != nil {
+	latest, err := w.LatestPolicy(ctx, r.ID)
+	policy := allocation.Policy{Version: latest.Version, Split: latest.Split}
+	if err := cmp.Or(err, json.Unmarshal(latest.Strata, &policy.Strata)); err != nil {
 		return err
 	}
 	p := allocation.Publish(r.Experiment, policy, uint64(r.row.Salt), r.row.Edits)
-	if p.Rollout, err = rolloutOf(ctx, tx, r); err != nil {
+	if p.Rollout, err = rolloutOf(ctx, w.Tx, r); err != nil {
 		return err
 	}
-	if p.OnlyImports, err = r.onlyImports(ctx, tx.Queries); err != nil {
+	if p.OnlyImports, err = r.onlyImports(ctx, w.Queries); err != nil {
 		return err
 	}
-	return publish(ctx, tx, p, revision)
-}
-
-func (r Record) republish(ctx context.Context, tx storage.Tx, revision int64) error {
-	latest, err := tx.LatestPolicy(ctx, r.ID)
-	if err != nil {
-		return err
-	}
-	return r.publish(ctx, tx, latest.Version, latest.Split, latest.Strata, revision)
+	return w.put(ctx, p)
 }
 
 func (r Record) onlyImports(ctx context.Context, q *queries.Queries) (bool, error) {
@@ -105,8 +99,8 @@ func (r Record) onlyImports(ctx context.Context, q *queries.Queries) (bool, erro
 	return tallies.Totals(r.Definition).Live == 0, err
 }
 
-// followLiveUnits publishes again when an experiment with imports gains its first live unit, or loses its last.
-func (s *Store) followLiveUnits(ctx context.Context, r Record) error {
+// FollowLiveUnits publishes again when an experiment with imports gains its first live unit, or loses its last.
+func (s *Store) FollowLiveUnits(ctx context.Context, r Record) error {
 	if r.Imports() == 0 {
 		return nil
 	}
@@ -117,34 +111,50 @@ func (s *Store) followLiveUnits(ctx context.Context, r Record) error {
 	if only, err := r.onlyImports(ctx, s.DB.Queries); err != nil || only == served.OnlyImports {
 		return err
 	}
-	return s.DB.Transact(ctx, func(tx storage.Tx) error {
-		revision, err := lockUnedited(ctx, tx, r)
-		if err != nil {
-			return err
-		}
-		return r.republish(ctx, tx, revision)
-	})
+	return s.Write(ctx, &r, func(w Writer) error { return w.publish(ctx, r) })
 }
 
-func addVersion(ctx context.Context, tx storage.Tx, r Record, revision int64, policy queries.InsertPolicyParams) error {
-	policy.ExperimentID = r.ID
-	if err := tx.InsertPolicy(ctx, policy); err != nil {
+// AddVersion stores and publishes a decision's split, unless another has been published since it was read.
+func (w Writer) AddVersion(ctx context.Context, d *Decision) error {
+	latest, err := w.LatestPolicy(ctx, d.Record.ID)
+	if err != nil && !storage.NoRows(err) {
+		return err
+	} else if int(latest.Version) != len(d.Input.Policies) {
+		return ErrOvertaken
+	}
+	var strataErr error
+	latest.Split, latest.Reason = d.Split, d.Reason
+	latest.Strata, strataErr = storage.AsJSON(d.Strata)
+	latest.Inputs, err = storage.AsJSON(d.Inputs)
+	if err := cmp.Or(strataErr, err); err != nil {
 		return err
 	}
-	return r.publish(ctx, tx, policy.Version, policy.Split, policy.Strata, revision)
+	return w.addVersion(ctx, d.Record, latest, d.Input.Now)
 }
 
-// keepSplit publishes a change that leaves the split as it is. A worker brings the report up to date.
-func keepSplit(ctx context.Context, tx storage.Tx, r Record, revision int64, change string, now time.Time) error {
-	latest, err := tx.LatestPolicy(ctx, r.ID)
+// KeepSplit publishes a change that leaves the split as it is. A worker brings the report up to date.
+func (w Writer) KeepSplit(ctx context.Context, r Record, reason string, now time.Time) error {
+	latest, err := w.LatestPolicy(ctx, r.ID)
 	if err != nil {
 		return err
 	}
-	next := queries.InsertPolicyParams{Version: latest.Version + 1, Split: latest.Split, Strata: latest.Strata, Reason: analysis.KeptSplitReason(change), Inputs: latest.Inputs, CreatedAt: now}
-	if err := addVersion(ctx, tx, r, revision, next); err != nil {
+	latest.Reason = reason
+	if err := w.addVersion(ctx, r, latest, now); err != nil {
 		return err
 	}
-	return addStoredReportToHistory(ctx, tx, r.ID, now)
+	return w.KeepReport(ctx, r.ID, now)
+}
+
+// addVersion stores a policy under the version after its own.
+func (w Writer) addVersion(ctx context.Context, r Record, p queries.Policy, now time.Time) error {
+	err := w.InsertPolicy(ctx, queries.InsertPolicyParams{
+		ExperimentID: r.ID, Version: p.Version + 1, CreatedAt: now,
+		Split: p.Split, Strata: p.Strata, Reason: p.Reason, Inputs: p.Inputs,
+	})
+	if err != nil {
+		return err
+	}
+	return w.publish(ctx, r)
 }
 
 // NoteImport counts a file or its undoing, and has the allocators forget which units had no arm. It gives the experiment as it now is.
@@ -158,5 +168,5 @@ func NoteImport(ctx context.Context, tx storage.Tx, id int32) (Record, error) {
 		return Record{}, storage.Missing(err, "the experiment")
 	}
 	r := recordOf(row)
-	return r, r.republish(ctx, tx, revision)
+	return r, Writer{tx, revision}.publish(ctx, r)
 }

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -82,12 +81,15 @@ func (r Record) readable() error {
 	return experiment.Conflict("key", "the stored definition of %q cannot be read, so it can only be deleted: %s", r.Key, r.Unreadable)
 }
 
-// checkEdition refuses an act that was meant for another edition.
-func (r Record) checkEdition(act storage.Act) error {
-	if act.Editions != nil && !slices.Contains(act.Editions, r.Edition) {
-		return experiment.ErrStale
+// RepeatedBy says whether a posted definition is the one that the experiment has, or was created with.
+func (r Record) RepeatedBy(posted experiment.Definition) bool {
+	for _, text := range [][]byte{r.row.Definition, r.row.CreatedAs} {
+		var stored experiment.Definition
+		if json.Unmarshal(text, &stored) == nil && stored.SameAs(posted) {
+			return true
+		}
 	}
-	return nil
+	return r.SameAs(posted)
 }
 
 // Rules says how the experiment counts.

@@ -9,38 +9,26 @@ import (
 
 	"temper/internal/analysis"
 	"temper/internal/counting"
-	"temper/internal/experiment"
 	"temper/internal/storage"
 	"temper/internal/storage/queries"
 )
 
-// Report reads an experiment with its latest report, completed as of now.
-func (s *Store) Report(ctx context.Context, key string, now time.Time) (e experiment.Experiment, report analysis.Report, err error) {
-	err = s.DB.Snapshot(ctx, func(tx storage.Tx) error {
-		r, err := ByKey(ctx, tx.Queries, key)
-		if e = r.Experiment; err != nil {
-			return err
-		}
-		report, _, err = completeReport(ctx, tx, r, now, false)
-		return err
-	})
-	return e, report, err
+// StoredReport reads the report of an experiment's last decision.
+func StoredReport(ctx context.Context, tx storage.Tx, id int32) (report analysis.Report, err error) {
+	stored, err := tx.StoredReport(ctx, id)
+	err = cmp.Or(storage.Missing(err, "the experiment"), json.Unmarshal(stored.Report, &report))
+	return report, err
 }
 
-// completeReport reads the report as people see it. One for outsiders quotes no id and no internal error.
-func completeReport(ctx context.Context, tx storage.Tx, r Record, now time.Time, forOutsiders bool) (report analysis.Report, live analysis.Liveness, err error) {
+// LiveReport is StoredReport with what has happened since.
+func LiveReport(ctx context.Context, tx storage.Tx, r Record, now time.Time) (
+	report analysis.Report, live analysis.Liveness, err error,
+) {
 	stored, err := tx.StoredReport(ctx, r.ID)
 	if err := cmp.Or(storage.Missing(err, "the experiment"), json.Unmarshal(stored.Report, &report)); err != nil {
 		return report, live, err
 	}
-	if live, err = liveness(ctx, tx, r, stored, now); err != nil {
-		return report, live, err
-	}
-	live.ForOutsiders = forOutsiders
-	live.Complete(r.Experiment, &report)
-	var stageRecounting bool
-	report.Rollout, stageRecounting, err = readRollout(ctx, tx, r, now, forOutsiders)
-	live.Recounting = live.Recounting || stageRecounting
+	live, err = liveness(ctx, tx, r, stored, now)
 	return report, live, err
 }
 

@@ -4,11 +4,10 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"time"
 
-	"temper/internal/analysis"
 	"temper/internal/experiment"
 	"temper/internal/storage"
+	"temper/internal/storage/audit"
 	"temper/internal/storage/queries"
 )
 
@@ -30,7 +29,7 @@ func (s *Store) CreateShare(ctx context.Context, act storage.Act, key string) (s
 		} else if err != nil {
 			return err
 		}
-		return tx.Audit(ctx, act, "experiment.share", key, map[string]int32{"id": share.ID})
+		return audit.Note(ctx, tx, act, "experiment.share", key, map[string]int32{"id": share.ID})
 	})
 	return share, err
 }
@@ -54,30 +53,23 @@ func (s *Store) DeleteShare(ctx context.Context, act storage.Act, key string, id
 		if _, err := tx.DeleteShare(ctx, r.ID, id); err != nil {
 			return storage.Missing(err, "the link")
 		}
-		return tx.Audit(ctx, act, "experiment.unshare", key, map[string]int32{"id": id})
+		return audit.Note(ctx, tx, act, "experiment.unshare", key, map[string]int32{"id": id})
 	})
 }
 
-// SharedReport is Report for the holder of a token. It names no unit.
-func (s *Store) SharedReport(ctx context.Context, token string, now time.Time) (e experiment.Experiment, report analysis.Report, err error) {
+// ByToken reads the experiment that a share leads to.
+func ByToken(ctx context.Context, q *queries.Queries, token string) (Record, error) {
+	missing := fmt.Errorf("the link: %w", storage.ErrNotFound)
 	if experiment.CheckKey("token", token) != nil {
-		return e, report, fmt.Errorf("the link: %w", storage.ErrNotFound)
+		return Record{}, missing
 	}
-	err = s.DB.Snapshot(ctx, func(tx storage.Tx) error {
-		id, err := tx.SharedExperiment(ctx, token)
-		if err != nil {
-			return storage.Missing(err, "the link")
-		}
-		r, err := ByID(ctx, tx.Queries, id)
-		if r.Unreadable != "" {
-			return fmt.Errorf("the link: %w", storage.ErrNotFound)
-		} else if err != nil {
-			return err
-		}
-		report, _, err = completeReport(ctx, tx, r, now, true)
-		e = r.Experiment
-		e.Testers = nil
-		return err
-	})
-	return e, report, err
+	id, err := q.SharedExperiment(ctx, token)
+	if err != nil {
+		return Record{}, storage.Missing(err, "the link")
+	}
+	r, err := ByID(ctx, q, id)
+	if r.Unreadable != "" {
+		return Record{}, missing
+	}
+	return r, err
 }

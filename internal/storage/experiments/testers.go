@@ -4,41 +4,33 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"maps"
 	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"temper/internal/experiment"
 	"temper/internal/storage"
 )
 
-// ForgetTesters takes ids out of the testers of every definition, past ones and those in the audit log too.
-func (s *Store) ForgetTesters(ctx context.Context, act storage.Act, ids []string) error {
-	erased := func(id string) bool { return slices.Contains(ids, id) }
+// TestedBy lists the keys of the experiments that have any of the ids as a tester.
+func (s *Store) TestedBy(ctx context.Context, erased func(id string) bool) (keys []string, err error) {
 	rows, err := s.DB.ExperimentsWithTesters(ctx)
-	if err != nil {
-		return err
-	}
 	for _, row := range rows {
 		if slices.ContainsFunc(slices.Collect(maps.Keys(recordOf(row).Testers)), erased) {
-			if _, err := s.Change(ctx, act, row.Key, func(d experiment.Definition) (experiment.Definition, error) {
-				d.Testers = maps.Clone(d.Testers)
-				maps.DeleteFunc(d.Testers, func(id, _ string) bool { return erased(id) })
-				return d, nil
-			}); err != nil && !errors.Is(err, storage.ErrNotFound) {
-				return err
-			}
+			keys = append(keys, row.Key)
 		}
 	}
-	return s.DB.Transact(ctx, func(tx storage.Tx) error {
-		// Each of two erasures would otherwise write back the other's ids.
-		_, lockErr := tx.NextRevision(ctx)
+	return keys, err
+}
+
+// ForgetPastTesters takes ids out of the definitions that experiments were created with, and out of the audit log.
+func (s *Store) ForgetPastTesters(ctx context.Context, erased func(id string) bool) error {
+	// Without the lock, each of two erasures could write back the other's ids.
+	return s.Write(ctx, nil, func(tx Writer) error {
 		rows, rowsErr := tx.ExperimentsWithTesters(ctx)
 		entries, err := tx.AuditWithTesters(ctx)
-		if err := cmp.Or(lockErr, rowsErr, err); err != nil {
+		if err := cmp.Or(rowsErr, err); err != nil {
 			return err
 		}
 		for _, row := range rows {

@@ -9,6 +9,7 @@ import (
 	"temper/internal/experiment"
 	"temper/internal/expression"
 	"temper/internal/storage"
+	"temper/internal/storage/audit"
 	"temper/internal/storage/experiments"
 )
 
@@ -76,7 +77,7 @@ func (s Store) Erase(ctx context.Context, act storage.Act, ids []string) (erased
 		if erased.Assignments = len(assignedIn); links > 0 || erased != (Erasure{}) {
 			erased.IDs = len(ids)
 		}
-		return cmp.Or(tx.SaveArrivals(ctx, arrivals), tx.Audit(ctx, act, "unit.erase", "", erased))
+		return cmp.Or(tx.SaveArrivals(ctx, arrivals), audit.Note(ctx, tx, act, "unit.erase", "", erased))
 	})
 	return erased, err
 }

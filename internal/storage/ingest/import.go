@@ -10,6 +10,7 @@ import (
 	"temper/internal/experiment"
 	"temper/internal/expression"
 	"temper/internal/storage"
+	"temper/internal/storage/audit"
 	"temper/internal/storage/experiments"
 	"temper/internal/storage/queries"
 )
@@ -107,6 +108,8 @@ type ImportRequest struct {
 	Key string
 	// New, if given, is the experiment to create once the file has proved good.
 	New *experiment.Definition
+	// Create stores it.
+	Create func() error
 	// Open gets the experiment, and a curve's points from earlier imports.
 	Open          func(experiment.Experiment, [][]float64) (ImportSource, error)
 	DropConflicts bool
@@ -134,7 +137,7 @@ func (s Store) Import(ctx context.Context, act storage.Act, request ImportReques
 			return err
 		}
 		if request.New != nil && !m.dry {
-			if m.record, err = s.createFor(ctx, act, m); err != nil {
+			if m.record, err = createFor(ctx, m, request.Create); err != nil {
 				return err
 			}
 		}
@@ -149,12 +152,12 @@ func (s Store) Import(ctx context.Context, act storage.Act, request ImportReques
 }
 
 // createFor creates the merger's experiment, unless the staged rows would be refused.
-func (s Store) createFor(ctx context.Context, act storage.Act, trial merger) (r experiments.Record, err error) {
+func createFor(ctx context.Context, trial merger, create func() error) (r experiments.Record, err error) {
 	trial.dry = true
 	if _, err := trial.merge(ctx); err != nil {
 		return r, err
 	}
-	if _, _, err := s.Experiments.Create(ctx, act, trial.record.Definition); err != nil {
+	if err := create(); err != nil {
 		return r, err
 	}
 	r, _, err = lockImports(ctx, trial.tx, trial.record.Key)
@@ -191,7 +194,7 @@ func storeStaged(ctx context.Context, act storage.Act, m merger, request ImportR
 	if err := announceImport(ctx, tx, r, len(result.Replaced) > 0); err != nil {
 		return result, err
 	}
-	return result, tx.Audit(ctx, act, "experiment.import", r.Key, result)
+	return result, audit.Note(ctx, tx, act, "experiment.import", r.Key, result)
 }
 
 // lockImports waits for any other import into an experiment, and reads it with its imported points.

@@ -13,6 +13,7 @@ import (
 
 	"temper/internal/counting"
 	"temper/internal/storage"
+	"temper/internal/storage/audit"
 	"temper/internal/storage/queries"
 )
 
@@ -96,7 +97,7 @@ func (s Store) ImportEvents(ctx context.Context, act storage.Act, source EventSo
 		}
 		result.ID, readers = fresh.ID, changes.readers
 		return cmp.Or(saveImport(ctx, tx, act, queries.InsertImportParams{ID: fresh.ID, Batch: fresh.Batch}, result, fingerprint),
-			tx.AddEventNames(ctx, act.At, changes.addedNames, changes.addedEvents), tx.SaveArrivals(ctx, changes.arrivals), tx.Audit(ctx, act, "events.import", "", result))
+			tx.AddEventNames(ctx, act.At, changes.addedNames, changes.addedEvents), tx.SaveArrivals(ctx, changes.arrivals), audit.Note(ctx, tx, act, "events.import", "", result))
 	})
 	if errors.Is(err, errRolledBack) {
 		err = nil
@@ -219,7 +220,7 @@ func (s Store) UndoEventImport(ctx context.Context, act storage.Act, id int32) (
 		changes := eventChanges{Store: s, tx: tx, now: act.At, arrivals: counting.Arrivals{}}
 		summary, err := changes.remove(ctx, row)
 		readers, rows = changes.readers, summary.Rows
-		return cmp.Or(err, tx.SaveArrivals(ctx, changes.arrivals), tx.Audit(ctx, act, "events.unimport", "", summary))
+		return cmp.Or(err, tx.SaveArrivals(ctx, changes.arrivals), audit.Note(ctx, tx, act, "events.unimport", "", summary))
 	})
 	return readers, rows, err
 }

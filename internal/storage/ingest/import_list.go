@@ -12,6 +12,7 @@ import (
 
 	"temper/internal/experiment"
 	"temper/internal/storage"
+	"temper/internal/storage/audit"
 	"temper/internal/storage/experiments"
 	"temper/internal/storage/queries"
 )
@@ -92,7 +93,7 @@ func (s Store) UndoImport(ctx context.Context, act storage.Act, key string, id i
 			}
 		}
 		rows = summary.Rows
-		return cmp.Or(announceImport(ctx, tx, r, true), tx.Audit(ctx, act, "experiment.unimport", key, summary))
+		return cmp.Or(announceImport(ctx, tx, r, true), audit.Note(ctx, tx, act, "experiment.unimport", key, summary))
 	})
 	return experimentID, rows, err
 }

@@ -9,6 +9,7 @@ import (
 	"temper/internal/allocation"
 	"temper/internal/identity"
 	"temper/internal/storage"
+	"temper/internal/storage/audit"
 	"temper/internal/storage/queries"
 )
 
@@ -59,7 +60,7 @@ func (s Store) Unlink(ctx context.Context, act storage.Act, id string) error {
 		if !editor.Unlink(id) {
 			return fmt.Errorf("a link of this id: %w", storage.ErrNotFound)
 		}
-		return tx.Audit(ctx, act, "link.delete", "", map[string]int{"links": len(editor.Changed())})
+		return audit.Note(ctx, tx, act, "link.delete", "", map[string]int{"links": len(editor.Changed())})
 	})
 	return err
 }

@@ -9,6 +9,7 @@ import (
 
 	"temper/internal/experiment"
 	"temper/internal/storage"
+	"temper/internal/storage/audit"
 	"temper/internal/storage/queries"
 	"temper/internal/webhook"
 )
@@ -60,8 +61,8 @@ func webhookOf(row queries.Webhook) Webhook {
 	return w
 }
 
-func audit(ctx context.Context, tx storage.Tx, act storage.Act, action string, w Webhook) error {
-	return tx.Audit(ctx, act, action, fmt.Sprintf("webhook:%d", w.ID), map[string]any{"host": w.Host(), "on": w.On})
+func note(ctx context.Context, tx storage.Tx, act storage.Act, action string, w Webhook) error {
+	return audit.Note(ctx, tx, act, action, fmt.Sprintf("webhook:%d", w.ID), map[string]any{"host": w.Host(), "on": w.On})
 }
 
 // Create stores a webhook with a new secret. origin is where people reach the dashboard.
@@ -79,7 +80,7 @@ func (s Store) Create(ctx context.Context, act storage.Act, w Webhook, origin st
 		}
 		created = webhookOf(row)
 		created.Secret = row.Secret
-		return audit(ctx, tx, act, "webhook.create", created)
+		return note(ctx, tx, act, "webhook.create", created)
 	})
 	return created, err
 }
@@ -101,7 +102,7 @@ func (s Store) Delete(ctx context.Context, act storage.Act, id int32) error {
 		if err != nil {
 			return storage.Missing(err, "the webhook")
 		}
-		return audit(ctx, tx, act, "webhook.delete", webhookOf(row))
+		return note(ctx, tx, act, "webhook.delete", webhookOf(row))
 	})
 }
 

@@ -1,4 +1,5 @@
-package experiment
+// Package audittext says in words what a change did, for the audit log, for messages and for a policy's reason.
+package audittext
 
 import (
 	"cmp"
@@ -9,6 +10,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"temper/internal/experiment"
 )
 
 // fieldWords names the fields whose JSON names do not read as plain words.
@@ -18,14 +21,15 @@ var fieldWords = map[string]string{
 	"adjust": "adjustment", "where": "filter", "ship_by_segment": "shipping by segment", "personalize": "split by segment",
 }
 
-// String says in words what changed, with the old and the new values. It names no tester, since their ids are people's.
-func (c Changes) String() string {
+// Changes says in words what changed, with the old and the new values. It names no tester, since their ids are people's.
+func Changes(c experiment.Changes) string {
 	var parts []string
 	if change, ok := c["state"]; ok {
-		parts = append(parts, transitionVerb(State(plain(change.From)), State(plain(change.To)))+" the experiment")
+		parts = append(parts, transitionVerb(experiment.State(plain(change.From)), experiment.State(plain(change.To)))+" the experiment")
 	}
 	for _, name := range slices.Sorted(maps.Keys(c)) {
-		switch change := c[name]; {
+		change := fieldChange(c[name])
+		switch {
 		case name == "state":
 		case name == "shipped_arm" && plain(change.From) == "":
 			parts = append(parts, "chose to ship "+plain(change.To))
@@ -42,11 +46,11 @@ func (c Changes) String() string {
 	return strings.Join(parts, ", ")
 }
 
-func transitionVerb(from, to State) string {
+func transitionVerb(from, to experiment.State) string {
 	switch {
-	case to != Running:
+	case to != experiment.Running:
 		return string(to)
-	case from == Draft:
+	case from == experiment.Draft:
 		return "started"
 	}
 	return "resumed"
@@ -74,7 +78,9 @@ func plain(value jsontext.Value) string {
 	return text
 }
 
-func (c FieldChange) of(what string) string {
+type fieldChange experiment.FieldChange
+
+func (c fieldChange) of(what string) string {
 	switch from, to := plain(c.From), plain(c.To); {
 	case to == "true":
 		return "turned on " + what
@@ -90,15 +96,15 @@ func (c FieldChange) of(what string) string {
 }
 
 // ofRows describes a change to a list of objects, which it tells apart by their names.
-func (c FieldChange) ofRows(noun string) (parts []string) {
-	var before, after []jsonObject
+func (c fieldChange) ofRows(noun string) (parts []string) {
+	var before, after []map[string]jsontext.Value
 	_, _ = json.Unmarshal(c.From, &before), json.Unmarshal(c.To, &after) // an absent list stays empty
-	nameOf := func(row jsonObject) string {
+	nameOf := func(row map[string]jsontext.Value) string {
 		return cmp.Or(plain(row["key"]), plain(row["name"]), plain(row["metric"]))
 	}
 	for _, row := range after {
 		what := "the " + noun + " " + nameOf(row)
-		at := slices.IndexFunc(before, func(old jsonObject) bool { return nameOf(old) == nameOf(row) })
+		at := slices.IndexFunc(before, func(old map[string]jsontext.Value) bool { return nameOf(old) == nameOf(row) })
 		if at < 0 {
 			parts = append(parts, "added "+what)
 			continue
@@ -106,8 +112,9 @@ func (c FieldChange) ofRows(noun string) (parts []string) {
 		either := maps.Clone(row)
 		maps.Copy(either, before[at])
 		for _, field := range slices.Sorted(maps.Keys(either)) {
-			switch change := (FieldChange{before[at][field], row[field]}); {
-			case sameJSON(change.From, change.To):
+			change := fieldChange{From: before[at][field], To: row[field]}
+			switch {
+			case experiment.SameJSON(change.From, change.To):
 			case field == "retired" && plain(change.To) == "true":
 				parts = append(parts, "retired "+what)
 			default:
@@ -125,7 +132,7 @@ func (c FieldChange) ofRows(noun string) (parts []string) {
 	return parts
 }
 
-func (c FieldChange) ofTesters() string {
+func (c fieldChange) ofTesters() string {
 	var before, after map[string]string
 	_, _ = json.Unmarshal(c.From, &before), json.Unmarshal(c.To, &after) // an absent list stays empty
 	if len(before) == len(after) {
@@ -134,13 +141,13 @@ func (c FieldChange) ofTesters() string {
 	return fmt.Sprintf("changed the number of testers from %d to %d", len(before), len(after))
 }
 
-// DescribeAction says what an entry of the audit log did to an experiment, in words that follow its actor.
-func DescribeAction(action string, detail jsontext.Value) string {
+// Action says what an entry of the audit log did to an experiment, in words that follow its actor.
+func Action(action string, detail jsontext.Value) string {
 	switch verb := strings.TrimPrefix(action, "experiment."); verb {
 	case "change":
-		var changes Changes
+		var changes experiment.Changes
 		_ = json.Unmarshal(detail, &changes) // what cannot be read goes unsaid
-		return cmp.Or(changes.String(), "changed the experiment")
+		return cmp.Or(Changes(changes), "changed the experiment")
 	case "import":
 		var file struct {
 			Rows    int64 `json:"rows"`
