@@ -34,7 +34,7 @@ func (s *site) audiences() {
 	}
 	s.catchUp()
 	against := func(work string, unit func() uint64) {
-		s.compare(work, 0.8, targeted.by(unit), func() round {
+		s.compare(work, goal{floor: 0.8}, targeted.by(unit), func() round {
 			r := s.sendFor(plain.by(unit), s.Duration)
 			r.took += s.catchUp()
 			return r

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"net/http"
+	"os"
 	"strconv"
 	"strings"
 	"time"
@@ -158,7 +159,12 @@ func (s *site) processorSeconds() map[process]float64 {
 		seconds[process{"postgres", pid}] = 0
 	}
 	for p := range seconds {
-		seconds[p] = s.secondsIn(strings.Fields(s.proc(p.pid, "stat")))
+		stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", p.pid))
+		if err != nil && p.name == "postgres" {
+			delete(seconds, p) // its connection has ended since it was listed
+		} else if s.ok(err) {
+			seconds[p] = s.secondsIn(strings.Fields(string(stat)))
+		}
 	}
 	return seconds
 }

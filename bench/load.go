@@ -56,6 +56,8 @@ func (l load) by(numbers ...func() uint64) load {
 type round struct {
 	rows, failed int64
 	took         time.Duration
+	// spent is each program's processor time in seconds while the load ran, where it was measured.
+	spent map[string]float64
 }
 
 func (r round) rate() float64 { return float64(r.rows) / r.took.Seconds() }
@@ -94,7 +96,7 @@ func (l load) run(ctx context.Context, more func() bool, insist bool) (round, er
 	if err == nil && good.Load() == 0 {
 		err = fmt.Errorf("none of %d answers held %s", failed.Load(), l.good)
 	}
-	return round{good.Load() * l.rows, failed.Load(), time.Since(started)}, err
+	return round{rows: good.Load() * l.rows, failed: failed.Load(), took: time.Since(started)}, err
 }
 
 func (l load) converse(ctx context.Context, more func() bool, insist bool, good, failed *atomic.Int64) error {

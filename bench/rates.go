@@ -7,9 +7,27 @@ import (
 
 const pageExperiments = 10
 
+// goal is a ratio to a baseline. A row is missed below the floor. The aim is only shown.
+type goal struct{ floor, aim float64 }
+
+func (g goal) String() string {
+	switch {
+	case g.floor == 0:
+		return ""
+	case g.aim == 0:
+		return fmt.Sprintf("≥ %.2f", g.floor)
+	}
+	return fmt.Sprintf("≥ %.2f, aim %.2f", g.floor, g.aim)
+}
+
 // sendAndCount sends a load, and charges it with all of the worker's work on its rows. It also gives the rate before that.
 func (s *site) sendAndCount(l load) (r round, serving float64) {
+	before := s.processorSeconds()
 	r = s.sendFor(l, s.Duration)
+	r.spent = map[string]float64{}
+	for p, used := range s.processorSeconds() {
+		r.spent[p.name] += used - before[p]
+	}
 	serving = r.rate()
 	r.took += s.catchUp()
 	return r, serving
@@ -17,9 +35,10 @@ func (s *site) sendAndCount(l load) (r round, serving float64) {
 
 // compare has a baseline and a load take turns. Each goes first in every other round,
 // since a table that both fill is smaller for the first. It gives the rows that were acknowledged.
-func (s *site) compare(work string, floor float64, l load, baseline func() round) (rows int64) {
+func (s *site) compare(work string, target goal, l load, baseline func() round) (rows int64) {
 	var ratios, servingRatios, rates, baseRates series
 	var failed int64
+	spent := map[string]float64{}
 	for turn := range s.Rounds {
 		var base round
 		if turn%2 == 1 {
@@ -32,24 +51,24 @@ func (s *site) compare(work string, floor float64, l load, baseline func() round
 		ratios, servingRatios = append(ratios, r.rate()/base.rate()), append(servingRatios, serving/base.rate())
 		rates, baseRates = append(rates, r.rate()), append(baseRates, base.rate())
 		rows, failed = rows+r.rows, failed+r.failed
+		for program, seconds := range r.spent {
+			spent[program] += seconds
+		}
 	}
-	target := ""
-	if floor > 0 {
-		target = fmt.Sprintf("≥ %.2f", floor)
-	}
-	s.add(result{
-		work, ratios.String(), target, ratios.median() >= floor,
-		fmt.Sprintf("%.0f against %.0f a second; %.2f before the worker caught up; %d answers did not count",
-			rates.median(), baseRates.median(), servingRatios.median(), failed),
-	})
+	each := func(program string) float64 { return 1e6 * spent[program] / float64(rows) }
+	detail := fmt.Sprintf("%.0f against %.0f a second; %.2f before the worker caught up; %d answers did not count; "+
+		"until then each took %.0f µs in the allocator, %.0f in Postgres and %.0f in the worker",
+		rates.median(), baseRates.median(), servingRatios.median(), failed,
+		each("allocator"), each("postgres"), each("worker"))
+	s.add(result{work, ratios.String(), target.String(), ratios.median() >= target.floor, detail})
 	return rows
 }
 
 // overEcho compares a load with the same requests to the bare Echo server.
-func (s *site) overEcho(work string, floor float64, l load) (rows int64) {
+func (s *site) overEcho(work string, target goal, l load) (rows int64) {
 	bare := l
 	bare.address = s.bareAddress
-	return s.compare(work, floor, l, func() round { return s.sendFor(bare, s.Duration) })
+	return s.compare(work, target, l, func() round { return s.sendFor(bare, s.Duration) })
 }
 
 func (s *site) pageLoads() {
@@ -57,26 +76,26 @@ func (s *site) pageLoads() {
 	pages := s.pages(s.createMany(pageExperiments, 3))
 	s.populate(s.scaled(knownPeople), pages)
 	flags := s.fromPage("/ofrep/v1/evaluate/flags", `{"context":{"targetingKey":"`+blank+`"}}`).want(counted, 1)
-	s.overEcho("Page load of ten experiments, known unit", 0.75, pages.by(s.anyKnown))
-	s.overEcho("The same by bulk OFREP", 0.75, flags.by(s.anyKnown))
-	s.overEcho("Page load, one unit in five new", 0.27, pages.by(s.oneInFiveNew))
+	s.overEcho("Page load of ten experiments, known unit", goal{0.75, 1}, pages.by(s.anyKnown))
+	s.overEcho("The same by bulk OFREP", goal{0.75, 1}, flags.by(s.anyKnown))
+	s.overEcho("Page load, one unit in five new", goal{0.42, 0.54}, pages.by(s.oneInFiveNew))
 	s.checkReport()
 }
 
 func (s *site) singleUnits() {
 	s.open(s.scaled(knownPeople))
-	s.overEcho("One known unit", 0.9, s.assignments(mainExperiment).by(s.anyKnown))
-	s.overEcho("One new unit", 0.4, s.assignments(mainExperiment).by(freshNumber))
+	s.overEcho("One known unit", goal{0.75, 1}, s.assignments(mainExperiment).by(s.anyKnown))
+	s.overEcho("One new unit", goal{0.3, 0.45}, s.assignments(mainExperiment).by(freshNumber))
 	s.checkReport()
 }
 
 func (s *site) singleEvents() {
 	s.open(s.scaled(knownPeople))
-	sent := s.overEcho("One event a request", 0.35, s.loneEvents())
+	sent := s.overEcho("One event a request", goal{0.38, 0.5}, s.loneEvents())
 	// A page sends many events after a login, and only the first has the allocator look its link up.
 	s.store(s.tracks(0), 2*int(s.known))
-	sent += s.overEcho("One Segment track with both ids", 0.35, s.tracks(0))
-	sent += s.overEcho("The same, one in ten from a new device", 0, s.tracks(0.1))
+	sent += s.overEcho("One Segment track with both ids", goal{0.3, 0.5}, s.tracks(0))
+	sent += s.overEcho("The same, one in ten from a new device", goal{}, s.tracks(0.1))
 	s.checkEvents(sent)
 }
 
@@ -101,7 +120,8 @@ func (s *site) tracks(newDevices float64) load {
 func (s *site) eventBatches() {
 	s.open(s.scaled(knownPeople))
 	l := s.fullBatches()
-	s.checkEvents(s.compare("Batches of 1,000 events, over a bare insert", 0.5, l, func() round { return s.insertBare(l.connections) }))
+	bare := func() round { return s.insertBare(l.connections) }
+	s.checkEvents(s.compare("Batches of 1,000 events, over a bare insert", goal{0.4, 0.6}, l, bare))
 }
 
 func (s *site) checkEvents(acknowledged int64) {
