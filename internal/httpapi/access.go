@@ -40,7 +40,8 @@ func presentedSecret(request *http.Request) string {
 
 // authorize finds a secret's key, and holds it to its role, its origins and its rate.
 func (s *server) authorize(c echo.Context, to audience, secret string) (*access.Key, error) {
-	origin := c.Request().Header.Get(echo.HeaderOrigin)
+	request := c.Request()
+	origin := request.Header.Get(echo.HeaderOrigin)
 	if origin != "" && to == senders {
 		allowOtherOrigins(c)
 	}
@@ -52,7 +53,7 @@ func (s *server) authorize(c echo.Context, to audience, secret string) (*access.
 	if secret == "" {
 		return nil, refuse(http.StatusUnauthorized, "Send a key in the header Authorization: Bearer KEY.")
 	}
-	key, err := s.Allocator.Key(c.Request().Context(), secret)
+	key, err := s.Allocator.Key(request.Context(), secret)
 	switch {
 	case key == nil && err != nil:
 		return nil, err
@@ -66,7 +67,7 @@ func (s *server) authorize(c echo.Context, to audience, secret string) (*access.
 		return key, nil
 	case origin != "" && len(key.Origins) > 0 && !slices.Contains(key.Origins, origin):
 		return nil, refuse(http.StatusForbidden, "This key is not for pages of %.200q. Add that origin to the key.", origin)
-	case !s.clients.allow(c.RealIP()):
+	case s.ClientRate > 0 && !s.clientRequests.pass(request.Context(), visitorAddress(request, s.TrustedProxies), 1):
 		return nil, refuse(http.StatusTooManyRequests, "Client keys may make %g requests a second from one address. Slow down, or use a server key.", s.ClientRate)
 	}
 	return key, nil

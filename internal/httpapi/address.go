@@ -12,20 +12,19 @@ import (
 
 // visitorAddress follows X-Forwarded-For back from the connection, for as long as each hop is a trusted proxy.
 // Echo's own reader gives up on an entry with a port, as Azure's gateway writes them.
-func visitorAddress(proxies []*net.IPNet) echo.IPExtractor {
-	return func(request *http.Request) string {
-		address, _ := parseHop(request.RemoteAddr)
-		hops := strings.Join(request.Header[echo.HeaderXForwardedFor], ",")
-		for hops != "" && slices.ContainsFunc(proxies, func(network *net.IPNet) bool { return network.Contains(address.AsSlice()) }) {
-			comma := strings.LastIndexByte(hops, ',')
-			earlier, ok := parseHop(hops[comma+1:])
-			if !ok {
-				break
-			}
-			address, hops = earlier, hops[:max(comma, 0)]
+func visitorAddress(request *http.Request, proxies []*net.IPNet) netip.Addr {
+	address, _ := parseHop(request.RemoteAddr)
+	isProxy := func(network *net.IPNet) bool { return network.Contains(address.AsSlice()) }
+	hops := strings.Join(request.Header[echo.HeaderXForwardedFor], ",")
+	for hops != "" && slices.ContainsFunc(proxies, isProxy) {
+		comma := strings.LastIndexByte(hops, ',')
+		earlier, ok := parseHop(hops[comma+1:])
+		if !ok {
+			break
 		}
-		return address.String()
+		address, hops = earlier, hops[:max(comma, 0)]
 	}
+	return address
 }
 
 // parseHop reads an address with or without a port or brackets.

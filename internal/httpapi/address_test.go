@@ -11,7 +11,8 @@ import (
 func TestAVisitorsAddressIsFoundInEachWayThatProxiesWriteIt(t *testing.T) {
 	_, proxies, _ := net.ParseCIDR("10.0.0.0/8")
 	find := func(peer string, forwardedFor ...string) string {
-		return visitorAddress([]*net.IPNet{proxies})(&http.Request{RemoteAddr: peer, Header: http.Header{"X-Forwarded-For": forwardedFor}})
+		request := &http.Request{RemoteAddr: peer, Header: http.Header{"X-Forwarded-For": forwardedFor}}
+		return visitorAddress(request, []*net.IPNet{proxies}).String()
 	}
 	for forwardedFor, want := range map[string]string{
 		"203.0.113.1":                         "203.0.113.1",

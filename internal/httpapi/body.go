@@ -28,12 +28,13 @@ func readBody(c echo.Context, limit int64) (body []byte, err error) {
 
 // unreadable keeps a fault in the upload from being taken for one in Postgres.
 func unreadable(err error) error {
+	if _, refused := errors.AsType[*problem](err); refused || err == nil {
+		return err
+	}
 	if tooLarge, ok := errors.AsType[*http.MaxBytesError](err); ok {
 		return refuse(http.StatusRequestEntityTooLarge, "The body is over the limit of %d bytes. Send less at a time.", tooLarge.Limit)
-	} else if err != nil {
-		return refuse(http.StatusBadRequest, "The body broke off or stalled, and nothing was stored. Send it again.")
 	}
-	return nil
+	return refuse(http.StatusBadRequest, "The body broke off or stalled, and nothing was stored. Send it again.")
 }
 
 func readJSON(c echo.Context, limit int64, into any) error {

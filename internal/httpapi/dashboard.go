@@ -11,13 +11,14 @@ import (
 func (s *server) mountDashboard() {
 	dashboard.Mount(s.echo, dashboard.Options{
 		Service:      s.Service,
-		Brief:        func(serve dashboard.Handler) dashboard.Handler { return s.brief(serve) },
-		Bulk:         func(serve dashboard.Handler) dashboard.Handler { return s.bulk(serve) },
-		Importing:    func(serve dashboard.Handler) dashboard.Handler { return s.importing(serve) },
-		Planning:     func(serve dashboard.Handler) dashboard.Handler { return s.designs.admit(within(designTimeout, serve)) },
+		Brief:        s.brief,
+		Bulk:         s.bulk,
+		Importing:    s.importing,
+		Planning:     s.planning,
 		ReadForm:     s.readForm,
 		Upload:       openUpload,
-		ExportReport: s.exportReport, ExportUnits: s.exporting(s.exportUnits),
+		ExportReport: s.exportReport,
+		ExportUnits:  s.exporting(s.exportUnits),
 		Explain: func(err error) (int, string) {
 			p := problemOf(err)
 			if storage.Unavailable(err) {
@@ -34,7 +35,7 @@ func (s *server) readForm(c echo.Context, signedIn bool) (form []byte, err error
 	if signedIn {
 		return readBody(c, 2*maxBody)
 	}
-	err = s.bodies.keyless.withBody(c, maxSmallBody, func(body []byte) error {
+	err = s.keylessBodies.withBody(c, maxSmallBody, func(body []byte) error {
 		form = body
 		return nil
 	})

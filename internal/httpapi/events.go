@@ -34,7 +34,7 @@ func (s *server) addEvents(c echo.Context, key *access.Key, body []byte) error {
 }
 
 func (s *server) storeEvents(ctx context.Context, events []counting.Event, rejected []rejection) (receipt, error) {
-	if err := s.pacer.wait(ctx, len(events)); err != nil {
+	if err := s.pace(ctx, len(events)); err != nil {
 		return receipt{}, err
 	}
 	added, err := s.Allocator.AddEvents(ctx, events)

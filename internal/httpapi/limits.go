@@ -1,14 +1,12 @@
 package httpapi
 
 import (
+	"bytes"
 	"context"
-	"hash/maphash"
 	"net/http"
-	"net/netip"
 	"time"
 
 	"github.com/labstack/echo/v4"
-	"golang.org/x/time/rate"
 
 	"temper/internal/storage/access"
 )
@@ -25,6 +23,15 @@ const (
 	maxDesigns  = 2
 	// maxReads bounds the reports, lists and pages in memory. One may take tens of megabytes.
 	maxReads = 4
+	// bodyBudget bounds the bytes of the large bodies that one kind of sender has in memory.
+	bodyBudget = 16 << 20
+	// itemBudget bounds its events and messages that are being parsed and stored. Each takes most of
+	// a kilobyte, though it may have come as two bytes. A body with only fewItems is not counted.
+	itemBudget, fewItems = 40_000, 64
+	// pacedRate is in events a second, and well below what one worker tallies.
+	pacedRate, longestPause = 10_000, 2 * time.Second
+	// addressBuckets makes it rare that two addresses share an allowance.
+	addressBuckets = 1 << 14
 
 	readSlack, exportSlack, exportPatience = 2 * time.Second, 10 * time.Second, time.Second
 
@@ -36,20 +43,47 @@ const (
 	stallTimeout = time.Minute
 )
 
-var errBusy = refuse(http.StatusServiceUnavailable, "Too many requests of this kind are under way, and nothing was stored. Try again shortly.")
+// limits are of two kinds. A room bounds what is under way at once, and a throttle how often something may happen.
+type limits struct {
+	writes, reads, bulkJobs, imports, exports, designs, unpacking *room
+	keylessBodies, clientBodies, serverBodies                     *budget
+	clientRequests, bulkEvents                                    *throttle
+}
 
-// gate sheds requests past its capacity, so that no queue grows.
-type gate chan struct{}
+func newLimits(clientRate float64) limits {
+	newBudget := func(uncounted int64) *budget {
+		return &budget{bytes: newRoom(bodyBudget, 0), items: newRoom(itemBudget, writeTimeout), uncounted: uncounted}
+	}
+	return limits{
+		writes:         newRoom(maxWrites, 0),
+		reads:          newRoom(maxReads, briefTimeout),
+		bulkJobs:       newRoom(maxBulkJobs, 0),
+		imports:        newRoom(maxBulkJobs, 0),
+		exports:        newRoom(maxBulkJobs, exportPatience),
+		designs:        newRoom(maxDesigns, 0),
+		unpacking:      newRoom(1, writeTimeout),
+		keylessBodies:  newBudget(firstBuffer),
+		clientBodies:   newBudget(maxSmallBody),
+		serverBodies:   newBudget(maxSmallBody),
+		clientRequests: newThrottle(addressBuckets, clientRate, int(2*clientRate)+1, 0),
+		bulkEvents:     newThrottle(1, pacedRate, maxBatchEvents, longestPause),
+	}
+}
 
-func (g gate) admit(serve handler) handler {
+func (l *limits) budgetOf(key *access.Key) *budget {
+	switch {
+	case key == nil:
+		return l.keylessBodies
+	case key.Role == access.Client:
+		return l.clientBodies
+	}
+	return l.serverBodies
+}
+
+// admit gives each request one place in the room.
+func (r *room) admit(serve handler) handler {
 	return func(c echo.Context, key *access.Key) error {
-		select {
-		case g <- struct{}{}:
-			defer func() { <-g }()
-			return serve(c, key)
-		default:
-			return errBusy
-		}
+		return r.hold(c.Request().Context(), 1, func() error { return serve(c, key) })
 	}
 }
 
@@ -63,10 +97,10 @@ func within(timeout time.Duration, serve handler) handler {
 }
 
 // brief is for an ordinary request of an admin or analyst. A change takes no place, so that a halt never waits for readers.
-func (s *server) brief(serve handler) handler {
-	read := s.reads.admit(serve)
+func (l *limits) brief(serve handler) handler {
+	read := l.reads.admitReader(readSlack, serve)
 	return within(briefTimeout, func(c echo.Context, key *access.Key) error {
-		if method := c.Request().Method; method == http.MethodGet || method == http.MethodHead {
+		if c.Request().Method == http.MethodGet || c.Request().Method == http.MethodHead {
 			return read(c, key)
 		}
 		return serve(c, key)
@@ -76,27 +110,39 @@ func (s *server) brief(serve handler) handler {
 // bodyHandler serves a request whose body has been read.
 type bodyHandler func(c echo.Context, key *access.Key, body []byte) error
 
-// writing is for a sender's request that commits. A slow upload holds no place at the gate, and uses none of the timeout.
-func (s *server) writing(serve bodyHandler) handler {
+// writing is for a sender's request that commits. A slow upload holds no place among the writes.
+func (l *limits) writing(serve bodyHandler) handler {
 	return func(c echo.Context, key *access.Key) error {
-		return s.bodies.of(key).withBody(c, maxBody, func(body []byte) error {
-			return s.commit(c, key, func(c echo.Context, key *access.Key) error {
-				return s.bodies.of(key).withItems(c.Request().Context(), body, func() error { return serve(c, key, body) })
-			})
-		})
+		return l.budgetOf(key).withBody(c, maxBody, func(body []byte) error { return l.write(c, key, body, serve) })
 	}
 }
 
-func (s *server) commit(c echo.Context, key *access.Key, serve handler) error {
-	return s.writes.admit(within(writeTimeout, serve))(c, key)
+// write serves a body once there is room for as many items as it could list.
+// One with few needs no timeout here: it shares a commit, and that has its own.
+func (l *limits) write(c echo.Context, key *access.Key, body []byte, serve bodyHandler) error {
+	return l.writes.hold(c.Request().Context(), 1, func() error {
+		items := int64(min(bytes.Count(body, []byte(",")), maxBatchEvents))
+		if items <= fewItems {
+			return serve(c, key, body)
+		}
+		return within(writeTimeout, func(c echo.Context, key *access.Key) error {
+			return l.budgetOf(key).items.hold(c.Request().Context(), items, func() error { return serve(c, key, body) })
+		})(c, key)
+	})
 }
 
 // bulk is for a request that may remove all of an experiment's rows.
-func (s *server) bulk(serve handler) handler { return s.bulkJobs.admit(lengthy(serve)) }
+func (l *limits) bulk(serve handler) handler { return l.bulkJobs.admit(lengthy(serve)) }
 
-// Imports and exports go at their callers' pace, so each has places of its own.
-func (s *server) importing(serve handler) handler { return s.imports.admit(lengthy(serve)) }
-func (s *server) exporting(serve handler) handler { return s.exports.admit(lengthy(serve)) }
+// Imports and exports go at their callers' pace, so each has a room of its own.
+func (l *limits) importing(serve handler) handler { return l.imports.admit(lengthy(serve)) }
+func (l *limits) exporting(serve handler) handler {
+	return l.exports.admitReader(exportSlack, lengthy(serve))
+}
+
+func (l *limits) planning(serve handler) handler {
+	return l.designs.admit(within(designTimeout, serve))
+}
 
 func lengthy(serve handler) handler {
 	return within(bulkTimeout, func(c echo.Context, key *access.Key) error {
@@ -105,30 +151,4 @@ func lengthy(serve handler) handler {
 		}
 		return serve(c, key)
 	})
-}
-
-// addressLimiter limits each address's rate in fixed memory. Addresses that
-// hash alike share an allowance, which is rare and which no one can aim for.
-type addressLimiter struct {
-	seed    maphash.Seed
-	buckets []*rate.Limiter
-}
-
-func newAddressLimiter(perSecond float64) *addressLimiter {
-	l := &addressLimiter{seed: maphash.MakeSeed()}
-	for len(l.buckets) < 1<<14 && perSecond > 0 {
-		l.buckets = append(l.buckets, rate.NewLimiter(rate.Limit(perSecond), int(2*perSecond)+1))
-	}
-	return l
-}
-
-func (l *addressLimiter) allow(address string) bool {
-	if len(l.buckets) == 0 {
-		return true
-	}
-	// One subscriber holds a whole IPv6 /64.
-	if ip, err := netip.ParseAddr(address); err == nil && ip.Unmap().Is6() {
-		address = netip.PrefixFrom(ip, 64).Masked().String()
-	}
-	return l.buckets[maphash.String(l.seed, address)%uint64(len(l.buckets))].Allow()
 }

@@ -30,7 +30,7 @@ func newMetrics(s *server) *metrics {
 	with.NewGaugeFunc(prometheus.GaugeOpts{Name: "temper_assignment_queue_depth", Help: "Assignments waiting for a commit to start."},
 		func() float64 { return float64(s.Allocator.Queued()) })
 	with.NewGaugeFunc(prometheus.GaugeOpts{Name: "temper_writes_in_flight", Help: "Requests with events or links that are being stored."},
-		func() float64 { return float64(len(s.writes)) })
+		func() float64 { return float64(s.writes.used.Load()) })
 	with.NewCounterFunc(prometheus.CounterOpts{Name: "temper_degraded_assignments_total", Help: "Assignments answered without Postgres, and not counted."},
 		func() float64 { return float64(s.Allocator.Degraded()) })
 	m := &metrics{

@@ -17,13 +17,14 @@ import (
 func TestBulkSendersArePacedOnlyWhileALiveWorkerIsBehind(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		backlog := experiments.Backlog{WorkerLag: analysis.WorkerLag{Interval: 10 * time.Second, SinceLastPass: new(time.Second)}}
-		p := newPacer(func(context.Context) (experiments.Backlog, error) { return backlog, nil })
+		s := &server{limits: newLimits(0)}
+		s.workersBehind = watchBacklog(func(context.Context) (experiments.Backlog, error) { return backlog, nil })
 		sendingTakes := func(lag time.Duration, batch int) time.Duration {
 			backlog.Lag = lag
 			time.Sleep(time.Minute)
 			started := time.Now()
 			for range 30_000 / batch {
-				require.NoError(t, p.wait(t.Context(), batch))
+				require.NoError(t, s.pace(t.Context(), batch))
 			}
 			return time.Since(started).Round(time.Millisecond)
 		}
@@ -41,10 +42,10 @@ func TestBulkSendersArePacedOnlyWhileALiveWorkerIsBehind(t *testing.T) {
 		backlog.Lag = time.Hour
 		time.Sleep(time.Minute)
 		for range 3 {
-			go func() { _ = p.wait(t.Context(), maxBatchEvents) }()
+			go func() { _ = s.pace(t.Context(), maxBatchEvents) }()
 			synctest.Wait()
 		}
-		assert.ErrorIs(t, p.wait(t.Context(), maxBatchEvents), errWorkerBehind)
+		assert.ErrorIs(t, s.pace(t.Context(), maxBatchEvents), errWorkerBehind)
 
 		backlog.SinceLastPass = new(time.Hour)
 		assert.Zero(t, sendingTakes(time.Hour, 1000), "no worker is running")

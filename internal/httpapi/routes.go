@@ -13,7 +13,7 @@ import (
 )
 
 // handler serves a request whose key has been checked. The key is nil on an open route.
-type handler func(c echo.Context, key *access.Key) error
+type handler = func(c echo.Context, key *access.Key) error
 
 func (s *server) addRoutes() {
 	const get, post, patch, remove = http.MethodGet, http.MethodPost, http.MethodPatch, http.MethodDelete
@@ -53,7 +53,7 @@ func (s *server) addRoutes() {
 	s.route(post, "/v1/experiments/:key/shares", admins, s.brief(s.createShare))
 	s.route(get, "/v1/experiments/:key/shares", admins, s.brief(s.listShares))
 	s.route(remove, "/v1/experiments/:key/shares/:id", admins, s.brief(s.deleteShare))
-	s.route(post, "/v1/designs", readers, s.designs.admit(within(designTimeout, s.plan)))
+	s.route(post, "/v1/designs", readers, s.planning(s.plan))
 
 	s.route(post, "/v1/keys", admins, s.brief(s.createKey))
 	s.route(get, "/v1/keys", admins, s.brief(s.listKeys))

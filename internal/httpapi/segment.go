@@ -1,23 +1,19 @@
 package httpapi
 
 import (
-	"bytes"
 	"cmp"
-	"compress/gzip"
 	"context"
 	"errors"
+	"math"
 	"net/http"
 	"slices"
-	"strings"
 	"sync"
-	"time"
 
 	"github.com/labstack/echo/v4"
 
 	"temper/internal/allocation"
 	"temper/internal/clients/segment"
 	"temper/internal/counting"
-	"temper/internal/experiment"
 	"temper/internal/identity"
 	"temper/internal/storage/access"
 )
@@ -35,6 +31,17 @@ type segmentReceipt struct {
 
 // segmentCall checks the key itself, since it may be in the body.
 func (s *server) segmentCall(call string) handler {
+	serve := func(c echo.Context, key *access.Key, body []byte) error {
+		request, err := segment.Parse(call, body)
+		if err != nil {
+			return err
+		}
+		result, refusals, err := s.storeSegment(c.Request().Context(), request, key.Role == access.Client)
+		if err == nil && call != segment.Batch {
+			err = refusals[0]
+		}
+		return answer(c, result, err)
+	}
 	return func(c echo.Context, key *access.Key) (err error) {
 		allowOtherOrigins(c)
 		writeKey, _, _ := c.Request().BasicAuth()
@@ -43,75 +50,37 @@ func (s *server) segmentCall(call string) handler {
 				return err
 			}
 		}
-		return s.bodies.of(key).withBody(c, segment.MaxBatchBytes, func(body []byte) error {
+		return s.budgetOf(key).withBody(c, maxBody, func(body []byte) error {
 			if key == nil {
 				writeKey, err := s.findWriteKey(c, call, body)
 				if err != nil {
 					return err
 				}
-				if key, err = s.authorize(c, senders, writeKey); err != nil {
+				key, err = s.authorize(c, senders, writeKey)
+				if err != nil {
 					return err
 				}
 			}
-			return s.commit(c, key, func(c echo.Context, key *access.Key) error { return s.serveSegment(c, key, call, body) })
+			return s.budgetOf(key).withUnpacked(c, body, func(body []byte) error { return s.write(c, key, body, serve) })
 		})
 	}
 }
 
-func (s *server) serveSegment(c echo.Context, key *access.Key, call string, body []byte) error {
-	ctx, unpacked := c.Request().Context(), &claim{budget: s.bodies.of(key)}
-	defer unpacked.release()
-	body, err := unpack(c, body, unpacked)
-	if err != nil {
-		return err
-	}
-	return unpacked.budget.withItems(ctx, body, func() error {
-		request, err := segment.Parse(call, body)
-		if err != nil {
-			return err
-		}
-		result, refusals, err := s.storeSegment(ctx, request, key.Role == access.Client)
-		if err == nil && call != segment.Batch {
-			err = refusals[0]
-		}
-		return answer(c, result, err)
-	})
-}
-
-func gzipped(c echo.Context) bool {
-	return strings.EqualFold(c.Request().Header.Get(echo.HeaderContentEncoding), "gzip")
-}
-
 // findWriteKey unpacks strangers' bodies one at a time and keeps only the key, since two kilobytes may unpack to two megabytes.
-func (s *server) findWriteKey(c echo.Context, call string, body []byte) (string, error) {
+func (s *server) findWriteKey(c echo.Context, call string, body []byte) (writeKey string, err error) {
+	var places int64
 	if gzipped(c) {
-		select {
-		case s.unpacking <- struct{}{}:
-			defer func() { <-s.unpacking }()
-		case <-time.After(writeTimeout):
-			return "", errBusy
-		}
+		places = 1
 	}
-	body, err := unpack(c, body, &claim{budget: new(budget)})
-	if err != nil {
-		return "", err
-	}
-	request, err := segment.Parse(call, body)
-	return request.WriteKey, err
-}
-
-func unpack(c echo.Context, body []byte, unpacked *claim) ([]byte, error) {
-	if !gzipped(c) {
-		return body, nil
-	}
-	source, err := gzip.NewReader(bytes.NewReader(body))
-	if err == nil {
-		body, err = unpacked.read(source, segment.MaxBatchBytes)
-	}
-	if _, refused := errors.AsType[*problem](err); err != nil && !refused {
-		return nil, experiment.Invalid("", "the body is not the gzip that Content-Encoding says it is")
-	}
-	return body, err
+	unlimited := budget{uncounted: math.MaxInt64}
+	err = s.unpacking.hold(c.Request().Context(), places, func() error {
+		return unlimited.withUnpacked(c, body, func(body []byte) error {
+			request, err := segment.Parse(call, body)
+			writeKey = request.WriteKey
+			return err
+		})
+	})
+	return writeKey, err
 }
 
 // storeSegment stores links and then events, and says why each message was refused, if it was.

@@ -132,7 +132,7 @@ func TestSegmentsGzipAndLimits(t *testing.T) {
 		return out.String()
 	}
 	body := segmentBatch(segmentPurchase(`"userId": "u"`))
-	full := body + strings.Repeat(" ", segment.MaxBatchBytes-len(body))
+	full := body + strings.Repeat(" ", 2<<20-len(body))
 	assert.Equal(t, 1, stack.Decode[segmentAnswer](packing.Do(http.MethodPost, "/v1/batch", packed(full)).Want(http.StatusOK)).Accepted)
 	packing.Do(http.MethodPost, "/v1/batch", packed(full+" ")).Want(http.StatusRequestEntityTooLarge)
 	packing.Do(http.MethodPost, "/v1/batch", body).Want(http.StatusBadRequest)

@@ -2,6 +2,7 @@
 package httpapi
 
 import (
+	"context"
 	"log/slog"
 	"net"
 	"net/http"
@@ -25,27 +26,17 @@ type Options struct {
 
 type server struct {
 	Options
-	echo           *echo.Echo
-	metrics        *metrics
-	clients        *addressLimiter
-	pacer          *pacer
-	bodies         budgets
-	reads, exports *places
-	// Each of these holds one token for each request of its kind that is under way.
-	writes, bulkJobs, imports, designs, unpacking gate
+	limits
+	echo          *echo.Echo
+	metrics       *metrics
+	workersBehind func(context.Context) bool
 }
 
 // New builds the handler.
 func New(options Options) http.Handler {
-	s := &server{
-		Options: options, echo: echo.New(), clients: newAddressLimiter(options.ClientRate),
-		bodies: budgets{keyless: newBudget(firstBuffer), clients: newBudget(maxSmallBody), others: newBudget(maxSmallBody)},
-		writes: make(gate, maxWrites), designs: make(gate, maxDesigns), unpacking: make(gate, 1),
-		bulkJobs: make(gate, maxBulkJobs), imports: make(gate, maxBulkJobs),
-		reads: newPlaces(maxReads, briefTimeout, readSlack), exports: newPlaces(maxBulkJobs, exportPatience, exportSlack),
-	}
-	s.metrics, s.pacer = newMetrics(s), newPacer(options.Service.Experiments.Backlog)
-	s.echo.IPExtractor = visitorAddress(options.TrustedProxies)
+	s := &server{Options: options, limits: newLimits(options.ClientRate), echo: echo.New()}
+	s.metrics = newMetrics(s)
+	s.workersBehind = watchBacklog(options.Service.Experiments.Backlog)
 	s.echo.HTTPErrorHandler = s.writeProblem
 	s.addRoutes()
 	s.mountDashboard()

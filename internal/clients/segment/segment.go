@@ -20,12 +20,9 @@ import (
 	"temper/internal/expression"
 )
 
-// Limits on a request. They lie well above Segment's own 32 KB a message and 500 KB a batch,
+// MaxMessages, like the API's limit on a body, lies well above Segment's own 32 KB a message and 500 KB a batch,
 // since analytics-node undercounts its bytes and drops a batch that is refused.
-const (
-	MaxBatchBytes = 2 << 20
-	MaxMessages   = 10_000
-)
+const MaxMessages = 10_000
 
 // Batch is the call that holds several messages. Every other call is one message of its own type.
 const Batch = "batch"

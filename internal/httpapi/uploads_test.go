@@ -14,10 +14,10 @@ import (
 func TestSlowUploadsGiveWayAndWholeBodiesDoNot(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const limit = maxBody - 1
-		b, body, ended := new(budget), strings.Repeat("x", limit-100), make(chan error, 8)
+		b, body, ended := newLimits(0).serverBodies, strings.Repeat("x", limit-100), make(chan error, 8)
 		whole := func() (*claim, error) {
-			c := &claim{budget: b}
-			read, err := c.read(strings.NewReader(body), limit)
+			c := &claim{room: b.bytes}
+			read, err := b.read(t.Context(), c, strings.NewReader(body), limit)
 			assert.True(t, err != nil || string(read) == body)
 			return c, err
 		}
@@ -25,10 +25,10 @@ func TestSlowUploadsGiveWayAndWholeBodiesDoNot(t *testing.T) {
 		for range bodyBudget / maxBody {
 			source, sender := io.Pipe()
 			senders = append(senders, sender)
-			c := &claim{budget: b, started: time.Now(), interrupt: func() { _ = source.Close() }}
+			c := &claim{room: b.bytes, interrupt: func(time.Time) error { return source.Close() }}
 			go func() {
 				defer c.release()
-				_, err := c.read(source, limit)
+				_, err := b.read(t.Context(), c, source, limit)
 				ended <- err
 			}()
 			_, _ = io.WriteString(sender, body)
@@ -49,6 +49,7 @@ func TestSlowUploadsGiveWayAndWholeBodiesDoNot(t *testing.T) {
 				_, _ = io.WriteString(sender, "x")
 			}
 		}
+		synctest.Wait()
 		for range senders[1:] {
 			_, err = whole()
 			require.NoError(t, err)

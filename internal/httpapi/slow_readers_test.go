@@ -17,9 +17,9 @@ import (
 func TestAnExportGivesWayForItsReaderButNotForTheDatabase(t *testing.T) {
 	t.Parallel()
 	const slack = 100 * time.Millisecond
-	s, entered, database := &server{echo: echo.New(), exports: newPlaces(maxBulkJobs, 3*lookEvery, slack)}, make(chan struct{}, 3), make(chan struct{})
+	s, entered, database := &server{echo: echo.New()}, make(chan struct{}, 3), make(chan struct{})
 	s.echo.HTTPErrorHandler = s.writeProblem
-	export := s.exporting(func(c echo.Context, _ *access.Key) (err error) {
+	export := newRoom(maxBulkJobs, 3*lookEvery).admitReader(slack, func(c echo.Context, _ *access.Key) (err error) {
 		entered <- struct{}{}
 		<-database
 		for err == nil && c.QueryParam("endless") != "" {
