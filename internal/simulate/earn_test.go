@@ -14,10 +14,10 @@ func TestIntervalsHoldForAnArmThatEarnStarved(t *testing.T) {
 }
 
 func TestALiftHoldsWhenEarnComparedTheArmsInALowSeason(t *testing.T) {
-	w := alikeWorlds[2]
+	w := alikeWorlds[2].World
 	w.Rates, w.shares = []float64{0.05, 0.065}, fiveAttributes[:1]
-	found, err := runSegments(t.Context(), Earn, w, Options{Runs: 60, Seed: 1})
+	found, err := runWorlds(t.Context(), setup{policy: Earn}, []World{w}, Options{Runs: 60, Seed: 1})
 	require.NoError(t, err)
-	assert.GreaterOrEqual(t, found.coverage, 0.9)
+	assert.GreaterOrEqual(t, found.liftCoverage, 0.9)
 	assert.GreaterOrEqual(t, found.segmentCoverage, 0.9)
 }

@@ -2,154 +2,154 @@ package simulate
 
 import (
 	"cmp"
-	"context"
 	"fmt"
-	"io"
 	"math"
-	"runtime"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/floats"
 
 	"temper/internal/analysis/prose"
 	"temper/internal/experiment"
 )
 
+// A price test is judged over priceDays. Where its verdict is timed, it may go on for priceOvertime.
+const priceDays, priceOvertime = 28, 84
+
 var (
-	priceTraffic  = []int64{12_000, 120_000}
-	pickingPrices = pricing{kind: experiment.Logistic, policy: PickWinner}
-	earningPrices = pricing{kind: experiment.Logistic, policy: Earn}
-	curvePricings = []pricing{
-		{kind: experiment.Logistic, policy: Learn}, pickingPrices, earningPrices, pickingPrices.inHaste(),
-		{kind: experiment.Linear, policy: Learn}, {kind: experiment.Linear, policy: PickWinner}, {kind: experiment.Linear, policy: Earn},
-	}
-	pricings = append(slices.Clone(curvePricings), evenNamedPrices, evenNamedPrices.inHaste(), thompsonPrices)
+	prices       = []float64{20, 30, 40, 50, 60}
+	priceTraffic = []int64{12_000, 120_000}
 )
 
-// Prices is the suite of price tests: five demand curves, at light and at heavy traffic, as curves and as named arms.
-type Prices struct{}
+// demand is the chance of a purchase at each price.
+type demand struct {
+	name   string
+	chance func(price float64) float64
+}
 
-// priceSummary is how a pricing did over many runs. verdictUnits is a median, and +Inf when most runs reach no verdict.
-type priceSummary struct{ wrongPrices, lostProfit, verdictUnits float64 }
+func logisticDemand(price float64) float64 { return 1 / (1 + math.Exp((price-10)/11)) }
 
-// priceResults holds each pricing's summaries, by demand and then by traffic.
-type priceResults map[pricing][][]priceSummary
+// demands has first the one that a logistic curve fits, and last the one with no best price.
+// The lucky price is the best by a little, and no smooth curve through its neighbours shows that.
+var demands = []demand{
+	{"logistic", logisticDemand},
+	{"exponential", func(price float64) float64 { return 0.25 * math.Exp(-(price-20)/12) }},
+	{"threshold", func(price float64) float64 { return (0.12 - 0.001*price) / (1 + oneIf(price >= 50)) }},
+	{"lucky price", func(price float64) float64 { return logisticDemand(price) * (1 + 0.35*oneIf(price == 40)) }},
+	{"flat profit", func(price float64) float64 { return 0.5 / (price - priceCost) }},
+}
 
-// TotalRuns is how often Run calls Progress, at a number of runs a cell.
-func (Prices) TotalRuns(runs int) int { return runs * len(pricings) * len(demands) * len(priceTraffic) }
+var (
+	pickingPrices  = setup{policy: PickWinner, curve: experiment.Logistic}
+	hastyPicking   = setup{policy: PickWinner, curve: experiment.Logistic, hasty: true}
+	earningPrices  = setup{policy: Earn, curve: experiment.Logistic}
+	namedPrices    = setup{policy: Fixed}
+	hastyNamed     = setup{policy: Fixed, hasty: true}
+	thompsonPrices = setup{policy: Thompson}
 
-// Run writes the results as Markdown tables, and names the targets that were missed.
-func (Prices) Run(ctx context.Context, options Options, out io.Writer) (missed []string, err error) {
-	if err := options.validate(); err != nil {
-		return nil, err
+	curvePricings = []setup{
+		{policy: Learn, curve: experiment.Logistic}, pickingPrices, earningPrices, hastyPicking,
+		{policy: Learn, curve: experiment.Linear},
+		{policy: PickWinner, curve: experiment.Linear},
+		{policy: Earn, curve: experiment.Linear},
 	}
-	found := priceResults{}
+	pricings = append(slices.Clone(curvePricings), namedPrices, hastyNamed, thompsonPrices)
+)
+
+func (s setup) String() string {
+	name := fmt.Sprint(cmp.Or(s.curve, "named arms"), ", ", s.policy)
+	if s.hasty {
+		name += ", min_duration 1d"
+	}
+	return name
+}
+
+// timed says whether the suite measures how long a verdict takes.
+func (s setup) timed() bool { return s.policy == PickWinner || s.policy == Fixed }
+
+// priceFigure holds one figure of each pricing, by demand and then by traffic.
+type priceFigure map[setup][]float64
+
+// Prices is the suite that tests five demands, at light and at heavy traffic, as curves and as named arms.
+func Prices(s *Sheet) {
+	wrong, wait, lost := priceFigure{}, priceFigure{}, priceFigure{}
+	var found Summary
 	for _, p := range pricings {
-		found[p] = make([][]priceSummary, len(demands))
 		for i, d := range demands {
+			flat := i == len(demands)-1
 			for _, units := range priceTraffic {
-				summary, err := summarisePrices(ctx, p, d, units, options)
-				if err != nil {
-					return nil, err
+				found = s.run(p, d.world(units, p.timed() && !flat))
+				if flat {
+					found.CostlyVerdicts = found.Winners // among equal prices, any winner is wrong
 				}
-				found[p][i] = append(found[p][i], summary)
+				wrong[p] = append(wrong[p], found.CostlyVerdicts)
+				wait[p] = append(wait[p], found.verdictUnits/1000)
+				lost[p] = append(lost[p], found.Regret)
 			}
 		}
 	}
-	rows := [][]string{targetHeadings}
-	for _, t := range found.targets() {
-		worst, met := t.check(nil)
-		if rows = append(rows, t.row("Prices", worst, met)); !met {
-			missed = append(missed, "Prices: "+t.name)
-		}
-	}
-	_, err = io.WriteString(out, found.tables(options.Runs)+"### Targets\n\n"+markdownTable(rows)+"\n")
-	return missed, err
-}
+	s.write(wrong.table("share of runs that ship a wrong one", "%.3f", found.Runs, func(p setup) bool {
+		return p != thompsonPrices
+	}))
+	s.write(wait.table("median units to a verdict", "%.1fk", found.Runs, setup.timed))
+	s.write(lost.table("lost profit", "%.0f", found.Runs, func(p setup) bool {
+		return p.policy == Earn || p == namedPrices || p == thompsonPrices
+	}))
 
-func summarisePrices(ctx context.Context, p pricing, d demand, units int64, options Options) (s priceSummary, err error) {
-	outcomes := make([]priceOutcome, options.Runs)
-	group, running := errgroup.WithContext(ctx)
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for run := 0; run < options.Runs && running.Err() == nil; run++ {
-		group.Go(func() (err error) {
-			if outcomes[run], err = runPrices(running, p, d, units, p.timed(), options.Seed, run); options.Progress != nil {
-				options.Progress()
-			}
-			return err
-		})
-	}
-	if err := cmp.Or(group.Wait(), ctx.Err()); err != nil {
-		return s, err
-	}
-	var waits []float64
-	for _, o := range outcomes {
-		s.wrongPrices += oneIf(o.wrongPrice) / float64(len(outcomes))
-		s.lostProfit += o.lostProfit / float64(len(outcomes))
-		waits = append(waits, o.verdictUnits)
-	}
-	slices.Sort(waits)
-	s.verdictUnits = stat.Quantile(0.5, stat.Empirical, waits, nil)
-	return s, nil
-}
-
-// timed says whether the study measures how long a verdict takes.
-func (p pricing) timed() bool { return p.policy == PickWinner || p.policy == Fixed }
-
-func (r priceResults) targets() []target {
-	atMost := func(name string, bound float64, figures []float64) target {
-		return target{name, false, bound, func(results) []float64 { return figures }}
-	}
-	// Under flat profit there is nothing to lose and no best price to find, so the ratios leave it out.
-	ratios := func(p, rival pricing, worlds int, figure func(priceSummary) float64) (ratios []float64) {
-		for i := range worlds {
-			for j := range priceTraffic {
-				ratios = append(ratios, figure(r[p][i][j])/figure(r[rival][i][j]))
-			}
-		}
-		return ratios
-	}
-	var wrong []float64
+	hold := func(name string, bound float64, figures []float64) { s.hold("Prices", name, atMost, bound, figures...) }
+	var wrongOnCurves []float64
 	for _, p := range curvePricings {
-		for _, summary := range slices.Concat(r[p]...) {
-			wrong = append(wrong, summary.wrongPrices)
-		}
+		wrongOnCurves = append(wrongOnCurves, wrong[p]...)
 	}
-	units, lost := func(s priceSummary) float64 { return s.verdictUnits }, func(s priceSummary) float64 { return s.lostProfit }
-	return []target{
-		atMost("wrong prices, every curve, goal and world", 0.05, wrong),
-		atMost("units to a verdict of logistic pick_winner over even named arms, logistic world", 0.7, ratios(pickingPrices, evenNamedPrices, 1, units)),
-		atMost("the same, both with min_duration 1d", 0.7, ratios(pickingPrices.inHaste(), evenNamedPrices.inHaste(), 1, units)),
-		atMost("the same, default settings, every world with a best price", 1, ratios(pickingPrices, evenNamedPrices, len(demands)-1, units)),
-		atMost("lost profit of logistic earn over thompson, every world with a best price", 1, ratios(earningPrices, thompsonPrices, len(demands)-1, lost)),
-	}
+	hold("wrong prices, every curve, goal and world", 0.05, wrongOnCurves)
+	hold("units to a verdict of logistic pick_winner over even named arms, logistic world", 0.7,
+		wait.ratios(pickingPrices, namedPrices, 1))
+	hold("the same, both with min_duration 1d", 0.7, wait.ratios(hastyPicking, hastyNamed, 1))
+	// Under flat profit there is nothing to lose and no best price to find, so the ratios leave it out.
+	hold("the same, default settings, every world with a best price", 1,
+		wait.ratios(pickingPrices, namedPrices, len(demands)-1))
+	hold("lost profit of logistic earn over thompson, every world with a best price", 1,
+		lost.ratios(earningPrices, thompsonPrices, len(demands)-1))
+	s.writeTargets()
+	s.write("\n")
 }
 
-func (r priceResults) tables(runs int) string {
-	table := func(title string, listed func(pricing) bool, figure func(priceSummary) string) string {
-		rows := [][]string{{"Experiment"}}
-		for _, d := range demands {
-			rows[0] = append(rows[0], d.name)
-		}
-		for _, p := range pricings {
-			if row := []string{p.String()}; listed(p) {
-				for _, summaries := range r[p] {
-					row = append(row, slashed(summaries, figure))
-				}
-				rows = append(rows, row)
-			}
-		}
-		return prose.Sprintf("### %s\n\nCells read %d / %d units in %d days, from %d runs each.\n\n%s\n", title, priceTraffic[0], priceTraffic[1], priceDays, runs, markdownTable(rows))
+func (d demand) world(units int64, overtime bool) World {
+	w := World{Units: units, Days: priceDays, Recomputes: 1, prices: prices}
+	for _, price := range prices {
+		w.Rates = append(w.Rates, d.chance(price))
 	}
-	return table("Prices: share of runs that ship a wrong one", func(p pricing) bool { return p != thompsonPrices },
-		func(s priceSummary) string { return fmt.Sprintf("%.3f", s.wrongPrices) }) +
-		table("Prices: median units to a verdict", pricing.timed, func(s priceSummary) string {
-			if math.IsInf(s.verdictUnits, 1) {
-				return "–"
-			}
-			return fmt.Sprintf("%.1fk", s.verdictUnits/1000)
-		}) +
-		table("Prices: lost profit", func(p pricing) bool { return p.policy == Earn || p == evenNamedPrices || p == thompsonPrices },
-			func(s priceSummary) string { return fmt.Sprintf("%.0f", s.lostProfit) })
+	if overtime {
+		w.overtime = priceOvertime
+	}
+	return w
+}
+
+// ratios divides one pricing's figures by a rival's, under the first so many demands.
+func (f priceFigure) ratios(p, rival setup, demands int) []float64 {
+	cells := demands * len(priceTraffic)
+	return floats.DivTo(make([]float64, cells), f[p][:cells], f[rival][:cells])
+}
+
+func (f priceFigure) table(title, format string, runs int, listed func(setup) bool) string {
+	text := func(figure float64) string {
+		if math.IsInf(figure, 1) {
+			return "–"
+		}
+		return fmt.Sprintf(format, figure)
+	}
+	rows := [][]string{{"Experiment"}}
+	for _, d := range demands {
+		rows[0] = append(rows[0], d.name)
+	}
+	for _, p := range pricings {
+		row := []string{p.String()}
+		for figures := range slices.Chunk(f[p], len(priceTraffic)) {
+			row = append(row, slashed(figures, text))
+		}
+		if listed(p) {
+			rows = append(rows, row)
+		}
+	}
+	return prose.Sprintf("### Prices: %s\n\nCells read %d / %d units in %d days, from %d runs each.\n\n%s\n",
+		title, priceTraffic[0], priceTraffic[1], priceDays, runs, markdownTable(rows))
 }

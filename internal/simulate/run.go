@@ -1,6 +1,7 @@
 package simulate
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -9,8 +10,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	"gonum.org/v1/gonum/stat"
-
-	"temper/internal/analysis"
 )
 
 const maxRuns = 1_000_000
@@ -62,29 +61,31 @@ type Summary struct {
 	DaysToVerdict  *float64 `json:"days_to_verdict"`
 	// UnitsToWinner is the same median for the verdict winner alone.
 	UnitsToWinner *int64 `json:"units_to_winner"`
+
+	// verdictUnits is UnitsToVerdict, with +Inf for nil.
+	verdictUnits float64
+	// differs is the share in which the arms were ever said to differ by segment.
+	differs float64
+	// With attributes, these are the coverage at the end of the lifts overall, and by the first attribute.
+	liftCoverage, segmentCoverage float64
 }
 
 // Run simulates a policy in a world, on all cores.
 func Run(ctx context.Context, policy Policy, w World, options Options) (Summary, error) {
-	return runWorlds(ctx, policy, []World{w}, options)
+	if err := cmp.Or(options.validate(), w.validate(), policy.validate(w)); err != nil {
+		return Summary{}, err
+	}
+	return runWorlds(ctx, setup{policy: policy}, []World{w}, options)
 }
 
 // runWorlds takes the worlds in turn, one a run.
-func runWorlds(ctx context.Context, policy Policy, worlds []World, options Options) (Summary, error) {
-	if err := options.validate(); err != nil {
-		return Summary{}, err
-	}
-	for _, w := range worlds {
-		if err := w.validate(); err != nil {
-			return Summary{}, err
-		}
-	}
+func runWorlds(ctx context.Context, s setup, worlds []World, options Options) (Summary, error) {
 	outcomes := make([]outcome, options.Runs)
 	group, running := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for run := 0; run < options.Runs && running.Err() == nil; run++ {
 		group.Go(func() (err error) {
-			outcomes[run], err = runOnce(running, policy, newTraffic(worlds[run%len(worlds)], options.Seed, run))
+			outcomes[run], err = runOnce(running, s, newTraffic(worlds[run%len(worlds)], options.Seed, run))
 			if err == nil && options.Progress != nil {
 				options.Progress()
 			}
@@ -94,81 +95,7 @@ func runWorlds(ctx context.Context, policy Policy, worlds []World, options Optio
 	if err := group.Wait(); err != nil {
 		return Summary{}, err
 	}
-	return summarise(policy, outcomes), ctx.Err()
-}
-
-type outcome struct {
-	regret, coverage, lastingCoverage                  float64
-	pickedBest, falseWinner, costlyVerdict, falseAlarm bool
-	// These are +Inf while the run has not got there.
-	verdictUnits, verdictDays, winnerUnits float64
-}
-
-func runOnce(ctx context.Context, policy Policy, t *traffic) (outcome, error) {
-	player, err := newExperimenter(policy, t.World)
-	if err != nil {
-		return outcome{}, err
-	}
-	outlook, err := player.start()
-	if err != nil {
-		return outcome{}, err
-	}
-	result := outcome{verdictUnits: math.Inf(1), verdictDays: math.Inf(1), winnerUnits: math.Inf(1)}
-	for look := range t.looks() {
-		if err := ctx.Err(); err != nil {
-			return outcome{}, err
-		}
-		rates := t.Rates[:t.armsAt(look)]
-		best := slices.Max(rates)
-		tied := slices.Contains(rates[slices.Index(rates, best)+1:], best)
-		arms := t.draw(look, outlook.Split)
-		for arm, moments := range arms {
-			result.regret += float64(moments.Units) * (best - t.Rates[arm]) * t.season(look)
-		}
-		if outlook, err = player.observe(look, arms); err != nil {
-			return outcome{}, err
-		}
-		if outlook.State == analysis.Winner || outlook.State == analysis.SafeToShip {
-			result.verdictUnits = min(result.verdictUnits, float64(t.unitsBefore(look+1)))
-			result.verdictDays = min(result.verdictDays, float64(look+1)/float64(t.Recomputes))
-			rate := t.Rates[outlook.Leader]
-			result.costlyVerdict = result.costlyVerdict || rate < best && best-rate >= analysis.DefaultMinEffect*(best+rate)/2
-		}
-		if outlook.State == analysis.Winner {
-			if math.IsInf(result.winnerUnits, 1) {
-				if result.lastingCoverage, err = quotedCoverage(player, outlook.Leader, t.Rates); err != nil {
-					return outcome{}, err
-				}
-			}
-			result.winnerUnits = min(result.winnerUnits, float64(t.unitsBefore(look+1)))
-			result.falseWinner = result.falseWinner || tied || t.Rates[outlook.Leader] < best
-		}
-		result.falseAlarm = result.falseAlarm || outlook.State == analysis.Unhealthy
-	}
-
-	result.pickedBest = outlook.Leader >= 0 && t.Rates[outlook.Leader] == slices.Max(t.Rates)
-	all, err := player.intervals()
-	for i, arm := range all {
-		result.coverage += covers(arm.difference, (t.Rates[i+1]-t.Rates[0])*t.meanSeason(i+1)) / float64(len(all))
-	}
-	return result, err
-}
-
-// quotedCoverage checks the winner's lift. When the control wins, it takes the share over the other arms.
-func quotedCoverage(player experimenter, winner int, rates []float64) (share float64, err error) {
-	all, err := player.intervals()
-	for i, arm := range all {
-		covered := covers(arm.lift, rates[i+1]/rates[0]-1)
-		if i+1 == winner {
-			return covered, err
-		}
-		share += covered / float64(len(all))
-	}
-	return share, err
-}
-
-func covers(interval *analysis.Interval, truth float64) float64 {
-	return oneIf(interval != nil && interval[0] <= truth && truth <= interval[1])
+	return summarise(s.policy, outcomes), ctx.Err()
 }
 
 func summarise(policy Policy, outcomes []outcome) Summary {
@@ -194,14 +121,20 @@ func summarise(policy Policy, outcomes []outcome) Summary {
 		FalseWinners:   mean(func(o outcome) float64 { return oneIf(o.falseWinner) }),
 		CostlyVerdicts: mean(func(o outcome) float64 { return oneIf(o.costlyVerdict) }),
 		FalseAlarms:    mean(func(o outcome) float64 { return oneIf(o.falseAlarm) }),
+
+		verdictUnits:    median(func(o outcome) float64 { return o.verdictUnits }),
+		differs:         mean(func(o outcome) float64 { return oneIf(o.differs) }),
+		liftCoverage:    mean(func(o outcome) float64 { return o.liftCoverage }),
+		segmentCoverage: mean(func(o outcome) float64 { return o.segmentCoverage }),
 	}
 	var spread float64
 	s.Regret, spread = stat.MeanStdDev(column(func(o outcome) float64 { return o.regret }), nil)
 	if s.Runs > 1 {
 		s.RegretError = new(stat.StdErr(spread, float64(s.Runs)))
 	}
-	if units := median(func(o outcome) float64 { return o.verdictUnits }); !math.IsInf(units, 1) {
-		s.UnitsToVerdict, s.DaysToVerdict = new(int64(units)), new(median(func(o outcome) float64 { return o.verdictDays }))
+	if !math.IsInf(s.verdictUnits, 1) {
+		s.UnitsToVerdict = new(int64(s.verdictUnits))
+		s.DaysToVerdict = new(median(func(o outcome) float64 { return o.verdictDays }))
 	}
 	if s.Winners > 0 {
 		s.LastingCoverage = new(mean(func(o outcome) float64 { return o.lastingCoverage }) / s.Winners)

@@ -9,6 +9,51 @@ import (
 	"gonum.org/v1/gonum/floats"
 )
 
+// scenario runs each of its policies in each of its settings.
+type scenario struct {
+	title    string
+	settings []setting
+	policies []Policy
+	columns  []column
+	targets  []target
+}
+
+// setting is a column of results: one world, or many that the runs take in turn.
+type setting struct {
+	name   string
+	worlds []World
+}
+
+// results holds a scenario's summaries by policy, in the order of its settings.
+type results map[Policy][]Summary
+
+// target bounds the worst of some figures.
+type target struct {
+	name    string
+	side    relation
+	bound   float64
+	figures func(results) []float64
+}
+
+// suiteOf gives each scenario a table of its own.
+func suiteOf(scenarios ...scenario) Suite {
+	return func(s *Sheet) {
+		for _, scenario := range scenarios {
+			found := results{}
+			for _, policy := range scenario.policies {
+				for _, setting := range scenario.settings {
+					found[policy] = append(found[policy], s.run(setup{policy: policy}, setting.worlds...))
+				}
+			}
+			s.write(scenario.table(found))
+			for _, t := range scenario.targets {
+				s.hold(scenario.title, t.name, t.side, t.bound, t.figures(found)...)
+			}
+		}
+		s.writeTargets()
+	}
+}
+
 // The indexes of the settings of threeWorlds.
 const (
 	steady = iota
@@ -24,23 +69,27 @@ func threeWorlds(units int64, orderSpread float64, rates ...float64) []setting {
 	return []setting{steady: {"steady", world(0, 0)}, drifting: {"drift", world(0.5, 0)}, noisy: {"noise", world(0, 0.15)}}
 }
 
-func ofEveryGoal(figure func(Summary) float64) func(results) []float64 {
-	return func(r results) (figures []float64) {
+// ofEveryGoal bounds a figure of every goal, in some settings or else in all.
+func ofEveryGoal(name string, side relation, bound float64, figure func(Summary) float64, settings ...int) target {
+	return target{name, side, bound, func(r results) (figures []float64) {
 		for _, goal := range goals {
-			for _, summary := range r[goal] {
-				figures = append(figures, figure(summary))
+			for setting, summary := range r[goal] {
+				if settings == nil || slices.Contains(settings, setting) {
+					figures = append(figures, figure(summary))
+				}
 			}
 		}
 		return figures
-	}
+	}}
 }
 
 func coverageAtLeast(bound float64) target {
-	return target{"coverage, every goal and world", true, bound, ofEveryGoal(func(s Summary) float64 { return s.Coverage })}
+	return ofEveryGoal("coverage, every goal and world", atLeast, bound, coverage)
 }
 
 func earnRegretAtMost(bound float64, rival Policy, where string, settings ...int) target {
-	return target{fmt.Sprintf("regret of earn over %s, %s", rival, where), false, bound, func(r results) (ratios []float64) {
+	name := fmt.Sprintf("regret of earn over %s, %s", rival, where)
+	return target{name, atMost, bound, func(r results) (ratios []float64) {
 		for _, i := range settings {
 			ratios = append(ratios, r[Earn][i].Regret/r[rival][i].Regret)
 		}
@@ -48,19 +97,9 @@ func earnRegretAtMost(bound float64, rival Policy, where string, settings ...int
 	}}
 }
 
-// inSetting bounds a figure of every goal in one setting.
-func inSetting(setting int, name string, atLeast bool, bound float64, figure func(Summary) float64) target {
-	return target{name + ", every goal", atLeast, bound, func(r results) (figures []float64) {
-		for _, goal := range goals {
-			figures = append(figures, figure(r[goal][setting]))
-		}
-		return figures
-	}}
-}
-
 // soonerThan bounds the units that some policies take, in the first setting, over those that a rival takes.
 func soonerThan(rival Policy, bound float64, name string, units func(Summary) *int64, policies ...Policy) target {
-	return target{name, false, bound, func(r results) (ratios []float64) {
+	return target{name, atMost, bound, func(r results) (ratios []float64) {
 		for _, policy := range policies {
 			own, others := units(r[policy][0]), units(r[rival][0])
 			if own == nil || others == nil {
@@ -72,12 +111,16 @@ func soonerThan(rival Policy, bound float64, name string, units func(Summary) *i
 	}}
 }
 
-func falseWinners(s Summary) float64 { return s.FalseWinners }
-func unitsToWinner(s Summary) *int64 { return s.UnitsToWinner }
+func coverage(s Summary) float64           { return s.Coverage }
+func quotedLiftCoverage(s Summary) float64 { return *cmp.Or(s.LastingCoverage, new(0.0)) }
+func falseWinners(s Summary) float64       { return s.FalseWinners }
+func falseAlarms(s Summary) float64        { return s.FalseAlarms }
+func costlyVerdicts(s Summary) float64     { return s.CostlyVerdicts }
+func unitsToWinner(s Summary) *int64       { return s.UnitsToWinner }
 
 var (
-	fewFalseWinners = target{"false winners, every goal and world", false, 0.05, ofEveryGoal(falseWinners)}
-	fewFalseAlarms  = target{"false sample ratio alarms, every goal and world", false, 0.01, ofEveryGoal(func(s Summary) float64 { return s.FalseAlarms })}
+	fewFalseWinners = ofEveryGoal("false winners, every goal and world", atMost, 0.05, falseWinners)
+	fewFalseAlarms  = ofEveryGoal("false sample ratio alarms, every goal and world", atMost, 0.01, falseAlarms)
 	equalArmTargets = []target{fewFalseWinners, coverageAtLeast(0.91), fewFalseAlarms}
 )
 
@@ -90,7 +133,7 @@ const (
 // Standard is the suite behind the headline figures. upworthy may be nil.
 func Standard(upworthy []World) Suite {
 	everyPolicy := slices.Concat(goals, rivals)
-	suite := Suite{
+	suite := []scenario{
 		{"A/A, rates 5% and 5%", threeWorlds(usualUnits, 0, 0.05, 0.05), everyPolicy, equalArmColumns, equalArmTargets},
 		passingLifts(),
 		lastingLifts(),
@@ -108,7 +151,7 @@ func Standard(upworthy []World) Suite {
 		suite = append(suite, scenario{"Upworthy headline tests", []setting{{"one day", upworthy}}, append([]Policy{Earn}, rivals...), unequalArmColumns[:2],
 			[]target{earnRegretAtMost(0.8, WeightedThompson, "one day", 0)}})
 	}
-	return append(suite, otherTies()...)
+	return suiteOf(append(suite, otherTies()...)...)
 }
 
 var goalsAndSequential = slices.Concat(goals, []Policy{Sequential})
@@ -130,10 +173,10 @@ func passingLifts() scenario {
 		twoArms("novelty .3", 0, novel),
 		twoArms("novelty .3 on an arm that is 3% worse", -0.03, novel),
 	}, slices.Concat(goalsAndSequential, []Policy{Equal}), []column{falseWinnersColumn, costlyColumn}, []target{
-		inSetting(0, "false winners with persistence .5", false, 0.08, falseWinners),
-		inSetting(1, "false winners with persistence .8", false, 0.35, falseWinners),
-		inSetting(2, "false winners with novelty", false, 0.17, falseWinners),
-		inSetting(3, "winner or safe_to_ship for the worse arm", false, 0.13, func(s Summary) float64 { return s.CostlyVerdicts }),
+		ofEveryGoal("false winners with persistence .5, every goal", atMost, 0.08, falseWinners, 0),
+		ofEveryGoal("false winners with persistence .8, every goal", atMost, 0.35, falseWinners, 1),
+		ofEveryGoal("false winners with novelty, every goal", atMost, 0.17, falseWinners, 2),
+		ofEveryGoal("winner or safe_to_ship for the worse arm, every goal", atMost, 0.13, costlyVerdicts, 3),
 	}}
 }
 
@@ -141,13 +184,13 @@ func lastingLifts() scenario {
 	return scenario{"Lifts that last", []setting{twoArms("a lift of 5%", 0.05, nil), twoArms("a lift of 2%", 0.02, nil)},
 		slices.Concat(goalsAndSequential, []Policy{Equal}), []column{toVerdictColumn, toWinnerColumn, winnersColumn, quotedColumn}, []target{
 			soonerThan(Sequential, 0.75, "units to a winner over sequential at 5%, every goal but earn", unitsToWinner, Learn, PickWinner, Fixed),
-			inSetting(1, "coverage of the quoted lift at 2%", true, 0.9, func(s Summary) float64 { return *cmp.Or(s.LastingCoverage, new(0.0)) }),
+			ofEveryGoal("coverage of the quoted lift at 2%, every goal", atLeast, 0.9, quotedLiftCoverage, 1),
 		}}
 }
 
 // otherTies looks for false winners far from the usual test. Two equal arms get
 // an even split from every goal but earn, so fixed stands for those goals.
-func otherTies() Suite {
+func otherTies() []scenario {
 	tie := func(title string, settings []setting, policies ...Policy) scenario {
 		return scenario{title, settings, policies, equalArmColumns, equalArmTargets[:2]}
 	}
@@ -155,7 +198,7 @@ func otherTies() Suite {
 	for _, setting := range tenArms {
 		setting.worlds[0].Recomputes = 1
 	}
-	return Suite{
+	return []scenario{
 		tie("A/A, 1,000 units a day", threeWorlds(28*1000, 0, 0.05, 0.05), Fixed, Earn),
 		tie("A/A, 200,000 units a day", threeWorlds(28*200_000, 0, 0.05, 0.05), Fixed, Earn),
 		tie("A/A, rates 0.5%", threeWorlds(usualUnits, 0, 0.005, 0.005), Fixed, Earn),
@@ -177,7 +220,7 @@ func Varied() Suite {
 	equal := func(title string, units int64, arms int, rate float64) scenario {
 		return scenario{title, threeWorlds(units, 0, slices.Repeat([]float64{rate}, arms)...), policies[:3], equalArmColumns, equalArmTargets[:2]}
 	}
-	return Suite{
+	return suiteOf(
 		unequal("Two arms, rates 4.5% and 5%", usualUnits, 0.045, 0.05),
 		unequal("Ten arms, rates 4% to 5%", usualUnits, append(floats.Span(make([]float64, 9), 0.04, 0.046), 0.05)...),
 		unequal("Five arms, rates 0.4% to 0.5%", usualUnits, 0.004, 0.0042, 0.0044, 0.0046, 0.005),
@@ -187,5 +230,5 @@ func Varied() Suite {
 		equal("A/A, rates 0.5%", usualUnits, 2, 0.005),
 		equal("A/A, rates 50%", usualUnits, 2, 0.5),
 		equal("A/A, 5,000 units", 5000, 2, 0.05),
-	}
+	)
 }

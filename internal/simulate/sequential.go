@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"temper/internal/analysis"
+	"temper/internal/analysis/model"
 	"temper/internal/counting"
 )
 
@@ -14,12 +15,12 @@ type sequential struct {
 	arms  []counting.Moments
 }
 
-func (s *sequential) start() (analysis.QuickDecision, error) { return evenStart(len(s.arms)), nil }
+func (s *sequential) split(int) []float64 { return model.EvenParts(1, len(s.arms)) }
 
-func (s *sequential) observe(look int, arms []counting.Moments) (analysis.QuickDecision, error) {
-	decision := evenStart(len(s.arms))
-	for arm, moments := range arms {
-		if s.arms[arm] = s.arms[arm].Plus(moments); s.mean(arm) > s.mean(decision.Leader) {
+func (s *sequential) observe(look int, drawn [][]counting.Moments) (decision analysis.QuickDecision, err error) {
+	for arm, moments := range drawn[0] {
+		s.arms[arm] = s.arms[arm].Plus(moments)
+		if s.mean(arm) > s.mean(decision.Leader) {
 			decision.Leader = arm
 		}
 	}
@@ -51,9 +52,9 @@ func (s *sequential) radius(arm, rival int) float64 {
 	return math.Sqrt(variance * 2 * (scaled + 1) * math.Log(math.Sqrt(scaled+1)/level) / scaled)
 }
 
-func (s *sequential) intervals() (all []intervals, err error) {
-	for arm := 1; arm < len(s.arms); arm++ {
-		all = append(all, normalIntervals(s.mean(arm)-s.mean(0), s.radius(arm, 0), s.mean(0)))
+func (s *sequential) report() (report analysis.Report, err error) {
+	for arm := range s.arms {
+		report.Arms = append(report.Arms, gapReport(s.mean(arm)-s.mean(0), s.radius(arm, 0), s.mean(0)))
 	}
-	return all, nil
+	return report, nil
 }

@@ -95,7 +95,7 @@ func TestTrafficHasTheRatesAndTheSplit(t *testing.T) {
 	traffic, split := newTraffic(w, 1, 0), []float64{0.7, 0, 0.3}
 	var units, sums [3]float64
 	for look := range w.looks() {
-		for arm, moments := range traffic.draw(look, split) {
+		for arm, moments := range traffic.draw(look, func(int) []float64 { return split })[0] {
 			units[arm], sums[arm] = units[arm]+float64(moments.Units), sums[arm]+moments.Sum
 		}
 	}
@@ -154,8 +154,13 @@ func TestASuiteTabulatesItsCellsAndNamesWhatItMissed(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, World{Rates: []float64{0.01, 0.05}, Units: 4000, Days: 1, Recomputes: 32}, upworthy[0])
 
-	suite := Standard(upworthy)
-	suite[5].targets = []target{earnRegretAtMost(1, Equal, "one day", 0), earnRegretAtMost(0.01, Equal, "impossibly", 0)}
+	impossible := scenario{"Headlines", []setting{{"one day", upworthy}}, []Policy{Earn, Equal}, nil, []target{
+		earnRegretAtMost(1, Equal, "one day", 0), earnRegretAtMost(0.01, Equal, "impossibly", 0),
+	}}
+	suite := Suite(func(s *Sheet) {
+		Standard(upworthy)(s)
+		suiteOf(impossible)(s)
+	})
 	var runs atomic.Int64
 	var out strings.Builder
 	missed, err := suite.Run(t.Context(), Options{Runs: 1, Seed: 1, Progress: func() { runs.Add(1) }}, &out)
@@ -164,8 +169,8 @@ func TestASuiteTabulatesItsCellsAndNamesWhatItMissed(t *testing.T) {
 	assert.Equal(t, suite.TotalRuns(1), int(runs.Load()))
 	assert.Contains(t, tables, "Cells read one day, from 2 runs each.")
 	assert.Regexp(t, `\| learn +\| 22\d\d / 22\d\d / 22\d\d `, tables)
-	assert.Contains(t, missed, "Upworthy headline tests: regret of earn over equal, impossibly")
-	assert.NotContains(t, missed, "Upworthy headline tests: regret of earn over equal, one day")
+	assert.Contains(t, missed, "Headlines: regret of earn over equal, impossibly")
+	assert.NotContains(t, missed, "Headlines: regret of earn over equal, one day")
 }
 
 func TestAnUpworthyFileMayComeFromASpreadsheet(t *testing.T) {

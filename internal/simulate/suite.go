@@ -2,100 +2,82 @@ package simulate
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"slices"
 )
 
-// Suite is a set of scenarios with the targets that Temper must meet in them.
-type Suite []scenario
+// Suite runs some simulations, and writes their tables and the targets that Temper must meet in them.
+type Suite func(*Sheet)
 
-// scenario runs each of its policies in each of its settings.
-type scenario struct {
-	title    string
-	settings []setting
-	policies []Policy
-	columns  []column
-	targets  []target
+// Sheet is what a suite writes on. After its first error it runs and writes no more.
+type Sheet struct {
+	// run simulates one cell of a table: a world, or many that the runs take in turn.
+	run     func(setup, ...World) Summary
+	out     io.Writer
+	targets [][]string
+	missed  []string
+	err     error
 }
 
-// setting is a column of results: one world, or many that the runs take in turn.
-type setting struct {
-	name   string
-	worlds []World
+// evenRuns covers every world equally often.
+func evenRuns(least int, worlds []World) int {
+	return (least + len(worlds) - 1) / len(worlds) * len(worlds)
 }
-
-// runs covers every world of the setting equally often.
-func (s setting) runs(least int) int {
-	return (least + len(s.worlds) - 1) / len(s.worlds) * len(s.worlds)
-}
-
-// results holds a scenario's summaries by policy, in the order of its settings.
-type results map[Policy][]Summary
-
-// target bounds the worst of some figures.
-type target struct {
-	name    string
-	atLeast bool
-	bound   float64
-	figures func(results) []float64
-}
-
-var targetHeadings = []string{"Scenario", "Figure", "Target", "Measured", "Met"}
 
 // TotalRuns is how often Run calls Progress, at a number of runs a cell.
-func (s Suite) TotalRuns(runs int) (total int) {
-	for _, scenario := range s {
-		for _, setting := range scenario.settings {
-			total += len(scenario.policies) * setting.runs(runs)
-		}
-	}
+func (suite Suite) TotalRuns(runs int) (total int) {
+	suite(&Sheet{out: io.Discard, run: func(_ setup, worlds ...World) Summary {
+		total += evenRuns(runs, worlds)
+		return Summary{}
+	}})
 	return total
 }
 
-// Run writes each scenario's results as a Markdown table as soon as it has them, and then names the targets that were missed.
-func (s Suite) Run(ctx context.Context, options Options, out io.Writer) (missed []string, err error) {
-	targetRows := [][]string{targetHeadings}
-	for _, scenario := range s {
-		found, err := scenario.run(ctx, options)
-		if err != nil {
-			return nil, err
-		}
-		if _, err := io.WriteString(out, scenario.table(found)); err != nil {
-			return nil, err
-		}
-		for _, target := range scenario.targets {
-			worst, met := target.check(found)
-			targetRows = append(targetRows, target.row(scenario.title, worst, met))
-			if !met {
-				missed = append(missed, scenario.title+": "+target.name)
-			}
-		}
-	}
-	_, err = io.WriteString(out, "### Targets\n\n"+markdownTable(targetRows))
-	return missed, err
-}
-
-func (s scenario) run(ctx context.Context, options Options) (results, error) {
-	found := results{}
-	for _, policy := range s.policies {
-		for _, setting := range s.settings {
+// Run writes each Markdown table as soon as it has its results, and names the targets that were missed.
+func (suite Suite) Run(ctx context.Context, options Options, out io.Writer) (missed []string, err error) {
+	s := &Sheet{out: out, err: options.validate()}
+	s.run = func(how setup, worlds ...World) (summary Summary) {
+		if s.err == nil {
 			cell := options
-			cell.Runs = setting.runs(options.Runs)
-			summary, err := runWorlds(ctx, policy, setting.worlds, cell)
-			if err != nil {
-				return nil, err
-			}
-			found[policy] = append(found[policy], summary)
+			cell.Runs = evenRuns(options.Runs, worlds)
+			summary, s.err = runWorlds(ctx, how, worlds, cell)
 		}
+		return summary
 	}
-	return found, nil
+	suite(s)
+	return s.missed, s.err
 }
 
-func (t target) check(found results) (worst float64, met bool) {
-	if t.atLeast {
-		worst = slices.Min(t.figures(found))
-		return worst, worst >= t.bound
+func (s *Sheet) write(text string) {
+	if s.err == nil {
+		_, s.err = io.WriteString(s.out, text)
 	}
-	worst = slices.Max(t.figures(found))
-	return worst, worst <= t.bound
+}
+
+// relation says on which side of its bound a target's figures must lie.
+type relation string
+
+const atMost, atLeast relation = "≤", "≥"
+
+// hold checks the worst of some figures against a target.
+func (s *Sheet) hold(scenario, name string, side relation, bound float64, figures ...float64) {
+	worst := slices.Max(figures)
+	met := worst <= bound
+	if side == atLeast {
+		worst = slices.Min(figures)
+		met = worst >= bound
+	}
+	verdict := "yes"
+	if !met {
+		verdict = "NO"
+		s.missed = append(s.missed, scenario+": "+name)
+	}
+	row := []string{scenario, name, fmt.Sprint(side, " ", bound), fmt.Sprintf("%.3f", worst), verdict}
+	s.targets = append(s.targets, row)
+}
+
+func (s *Sheet) writeTargets() {
+	headings := []string{"Scenario", "Figure", "Target", "Measured", "Met"}
+	s.write("### Targets\n\n" + markdownTable(slices.Insert(s.targets, 0, headings)))
 }

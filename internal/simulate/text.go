@@ -92,17 +92,6 @@ func regretText(regret float64) string {
 	return fmt.Sprintf("%.0f", regret)
 }
 
-func (t target) row(scenario string, worst float64, met bool) []string {
-	relation, verdict := "≤", "NO"
-	if t.atLeast {
-		relation = "≥"
-	}
-	if met {
-		verdict = "yes"
-	}
-	return []string{scenario, t.name, fmt.Sprint(relation, " ", t.bound), fmt.Sprintf("%.3f", worst), verdict}
-}
-
 func slashed[T any](items []T, text func(T) string) string {
 	texts := make([]string, len(items))
 	for i, item := range items {

@@ -6,13 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"math/rand/v2"
 	"slices"
 
 	"gonum.org/v1/gonum/stat"
-	"gonum.org/v1/gonum/stat/distuv"
 
-	"temper/internal/counting"
 	"temper/internal/experiment"
 )
 
@@ -23,28 +20,31 @@ const (
 	maxRevenueUnits = 1_000_000_000
 	// noveltyHalfLife is in days.
 	noveltyHalfLife = 3
+	priceCost       = 18
 )
 
-// World is the truth behind a simulated experiment.
+// World is the truth behind a simulated experiment. Its exported fields are the flags of `allocator simulate`.
 type World struct {
-	// Rates holds each arm's long-run conversion rate. The first is the control's.
-	Rates []float64
-	// Units arrive evenly over Days, and the policy is recomputed Recomputes times a day.
-	Units            int64
-	Days, Recomputes int
-	// Drift moves all rates together, along a trend and a weekly cycle.
-	Drift float64
-	// Noise is the log-sd of a factor of mean 1, drawn for each arm on each day.
-	Noise float64
-	// Persistence is the correlation of that factor's log from one day to the next.
-	Persistence float64
+	Rates []float64 `xor:"what" placeholder:"R" help:"Each arm's true conversion rate, the control's first."`
+
+	Units      int64 `default:"400000" help:"Units over the whole test."`
+	Days       int   `default:"28" help:"Days over which they come."`
+	Recomputes int   `default:"4" help:"Recomputes of the policy a day."`
+
+	Drift       float64 `help:"Strength of a trend and a weekly cycle in all rates, from 0 to 1."`
+	Noise       float64 `help:"Log-sd of each arm's rate from day to day, such as 0.15."`
+	Persistence float64 `help:"Correlation of that noise from one day to the next, such as 0.5."`
 	// Novelty multiplies the last arm's rate by 1 + Novelty·2^(−day/3).
-	Novelty float64
-	// OrderSpread, if above 0, makes the metric revenue: each conversion has a
-	// lognormal value with mean 1 and this log-sd.
-	OrderSpread float64
-	// AddedAfter, if above 0, is the number of days after which the last arm is added.
-	AddedAfter int
+	Novelty float64 `help:"Extra lift of the last arm on its first day, such as 0.3, which halves every three days."`
+
+	OrderSpread float64 `help:"Make the metric revenue, with lognormal order values of this log-sd."`
+	AddedAfter  int     `placeholder:"DAYS" help:"Add the last arm only after so many days."`
+
+	attributes
+	// prices, if set, makes each arm a price, and a conversion worth that price less priceCost.
+	prices []float64
+	// overtime is how many more days the traffic may go on, only to find how long a verdict takes.
+	overtime int
 }
 
 func (w World) validate() error {
@@ -102,80 +102,28 @@ func (w World) meanSeason(arm int) float64 {
 // unitsBefore is how many units have come when a number of looks have been taken.
 func (w World) unitsBefore(looks int) int64 { return w.Units * int64(looks) / int64(w.looks()) }
 
+// gone is the part of the test that has passed in the middle of the stretch that ends with a look.
+func (w World) gone(look int) float64 { return (float64(look) + 0.5) / float64(w.looks()) }
+
 // season multiplies every rate in the stretch that ends with a look.
 func (w World) season(look int) float64 {
-	gone, day := (float64(look)+0.5)/float64(w.looks()), float64(look/w.Recomputes)
-	return 1 + w.Drift*(1.2*(gone-0.5)+0.4*math.Sin(2*math.Pi*day/7))
+	day := float64(look / w.Recomputes)
+	return 1 + w.Drift*(1.2*(w.gone(look)-0.5)+0.4*math.Sin(2*math.Pi*day/7))
 }
 
-// traffic draws one run of a world.
-type traffic struct {
-	World
-	// weather has a source of its own, so that every policy meets the same days.
-	weather, visitors *rand.Rand
-	// luck is each arm's standard normal behind today's noise.
-	luck, today []float64
+// worth is what a conversion in an arm earns.
+func (w World) worth(arm int) float64 {
+	if w.prices == nil {
+		return 1
+	}
+	return w.prices[arm] - priceCost
 }
 
-func newTraffic(w World, seed uint64, run int) *traffic {
-	seeds := rand.New(rand.NewPCG(seed, uint64(run)))
-	source := func() *rand.Rand { return rand.New(rand.NewPCG(seeds.Uint64(), seeds.Uint64())) }
-	return &traffic{World: w, weather: source(), visitors: source(), luck: make([]float64, len(w.Rates)), today: make([]float64, len(w.Rates))}
-}
-
-func (t *traffic) beginDay(day int) {
-	carried := t.Persistence
-	if day == 0 {
-		carried = 0
+// earnings gives what a unit earns in each arm, at some rates.
+func (w World) earnings(rates []float64) []float64 {
+	earnings := slices.Clone(rates)
+	for arm := range earnings {
+		earnings[arm] *= w.worth(arm)
 	}
-	for arm, rate := range t.Rates {
-		t.luck[arm] = carried*t.luck[arm] + math.Sqrt(1-carried*carried)*t.weather.NormFloat64()
-		t.today[arm] = rate * lognormal(t.luck[arm], t.Noise)
-	}
-	t.today[len(t.today)-1] *= 1 + t.Novelty*math.Exp2(-float64(day)/noveltyHalfLife)
-}
-
-// draw shares the units before a look by a split, and gives what they did. Looks must come in order.
-func (t *traffic) draw(look int, split []float64) []counting.Moments {
-	if look%t.Recomputes == 0 {
-		t.beginDay(look / t.Recomputes)
-	}
-	arms := make([]counting.Moments, len(split))
-	unitsLeft, shareLeft := float64(t.unitsBefore(look+1)-t.unitsBefore(look)), 1.0
-	for arm, share := range split {
-		units := unitsLeft
-		if arm < len(split)-1 {
-			units = t.binomial(unitsLeft, share/shareLeft)
-		}
-		unitsLeft, shareLeft = unitsLeft-units, shareLeft-share
-		if units == 0 {
-			continue
-		}
-		conversions := t.binomial(units, t.today[arm]*t.season(look))
-		sum, squares := conversions, conversions
-		if t.OrderSpread > 0 {
-			sum, squares = 0, 0
-			for range int(conversions) {
-				value := lognormal(t.visitors.NormFloat64(), t.OrderSpread)
-				sum, squares = sum+value, squares+value*value
-			}
-		}
-		arms[arm] = counting.Moments{Units: int64(units), Sum: sum, Spread: max(squares-sum*sum/units, 0)}
-	}
-	return arms
-}
-
-func (t *traffic) binomial(n, p float64) float64 {
-	if n == 0 || p <= 0 {
-		return 0
-	}
-	if p >= 1 {
-		return n
-	}
-	return distuv.Binomial{N: n, P: p, Src: t.visitors}.Rand()
-}
-
-// lognormal turns a standard normal into a factor whose mean is 1.
-func lognormal(z, logSD float64) float64 {
-	return math.Exp(logSD*z - logSD*logSD/2)
+	return earnings
 }
