@@ -12,7 +12,7 @@ import (
 	"temper/internal/storage/ingest"
 )
 
-const maxErasedUnits = 1000
+const maxErasedUnits, erasureRetries = 1000, 3
 
 // Erase removes all that is stored of some units, under all of their ids.
 func (s *Service) Erase(ctx context.Context, actor string, units ...string) (erased ingest.Erasure, err error) {
@@ -29,9 +29,9 @@ func (s *Service) Erase(ctx context.Context, actor string, units ...string) (era
 		}
 	}
 	defer s.propagate(ctx, nil)
-	for len(units) > 0 {
-		var ids []string
-		if ids, units, err = s.Ingest.IDsOf(ctx, units); err != nil {
+	for retries := 0; len(units) > 0; {
+		ids, rest, err := s.Ingest.IDsOf(ctx, units)
+		if err != nil {
 			return erased, err
 		}
 		// Testers come first, while the links still name all of the ids for a repeat of a request that fails here.
@@ -39,9 +39,13 @@ func (s *Service) Erase(ctx context.Context, actor string, units ...string) (era
 			return erased, err
 		}
 		part, err := s.Ingest.Erase(ctx, s.act(actor), ids)
-		if err != nil {
+		if errors.Is(err, ingest.ErrBeingLinked) && retries < erasureRetries {
+			retries++
+			continue
+		} else if err != nil {
 			return erased, err
 		}
+		units = rest
 		erased.IDs, erased.Assignments, erased.Events = erased.IDs+part.IDs, erased.Assignments+part.Assignments, erased.Events+part.Events
 	}
 	return erased, nil

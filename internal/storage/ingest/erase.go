@@ -37,9 +37,8 @@ func (s Store) IDsOf(ctx context.Context, units []string) (ids, rest []string, e
 	return slices.Compact(ids), rest, nil
 }
 
-func distinctIDs(people *storage.People, units []string) []string {
-	return slices.Compact(slices.Sorted(slices.Values(people.AllIDs(units...))))
-}
+// ErrBeingLinked says that a person's ids have changed since IDsOf listed them. Nothing was erased.
+var ErrBeingLinked = experiment.Conflict("unit", "is being linked to another id; try again")
 
 // Erase removes the units' raw rows under all of their ids, which IDsOf has listed. The worker then takes them out of the outcomes
 // and the tallies. What arrives while it runs is new data, and stays.
@@ -52,16 +51,20 @@ func (s Store) Erase(ctx context.Context, act storage.Act, ids []string) (erased
 		if err := cmp.Or(tx.AwaitCommits(ctx), tx.RewindSweepAt(ctx, ids), eraseLabels(ctx, tx, ids)); err != nil {
 			return err
 		}
-		// These come before the links' lock, which logins wait for: a robot's events take long, and an import may hold an assignment.
-		events, eventsErr := tx.EraseEvents(ctx, rules.Boundaries(), ids)
-		assignedIn, assignmentsErr := tx.EraseAssignments(ctx, ids)
-		_, lockErr := tx.LockLinks(ctx)
-		var people storage.People
-		if err := cmp.Or(eventsErr, assignmentsErr, lockErr, people.LoadLinks(ctx, tx.Queries, ids)); err != nil {
+		// A robot's events take long, so they go before the links' lock, which logins wait for.
+		events, err := tx.EraseEvents(ctx, rules.Boundaries(), ids)
+		if err != nil {
 			return err
 		}
-		if !slices.Equal(ids, distinctIDs(&people, ids)) {
-			return experiment.Conflict("unit", "is being linked to another id; try again")
+		// Assignments go after it. A login holds it while it changes them, so the other order would deadlock.
+		_, lockErr := tx.LockLinks(ctx)
+		assignedIn, err := tx.EraseAssignments(ctx, ids)
+		var people storage.People
+		if err := cmp.Or(lockErr, err, people.LoadLinks(ctx, tx.Queries, ids)); err != nil {
+			return err
+		}
+		if !slices.Equal(ids, slices.Sorted(slices.Values(people.AllIDs(ids...)))) {
+			return ErrBeingLinked
 		}
 		// A stopped experiment may count these ids together with others that they were linked to at the time.
 		touched := people.WithAllEverLinked(ids)
@@ -74,7 +77,8 @@ func (s Store) Erase(ctx context.Context, act storage.Act, ids []string) (erased
 			erased.Events += int(row.Events)
 			arrivals.Add(rules.RuleSet, row.Name, row.Batch, -row.Events)
 		}
-		if erased.Assignments = len(assignedIn); links > 0 || erased != (Erasure{}) {
+		erased.Assignments = len(assignedIn)
+		if links > 0 || erased != (Erasure{}) {
 			erased.IDs = len(ids)
 		}
 		return cmp.Or(tx.SaveArrivals(ctx, arrivals), audit.Note(ctx, tx, act, "unit.erase", "", erased))

@@ -3,6 +3,7 @@ package ingest_test
 import (
 	"net/http"
 	"testing"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/assert"
@@ -48,17 +49,28 @@ func TestASharedCommitWaitsForNoImport(t *testing.T) {
 	assert.True(t, storage.Contended(err), "%v", err)
 }
 
-func TestAnErasureThatWaitsForAnImportHoldsUpNoLogin(t *testing.T) {
-	s := stack.New(t)
-	s.Create(twoArms)
-	s.Assign("e", "ann")
-	importing := hold(t, s, `UPDATE assignments SET import_id = 1 WHERE unit = 'ann'`)
-	erased := make(chan stack.Response)
-	go func() { erased <- s.Do(http.MethodPost, "/v1/erasures", `{"unit": "ann"}`) }()
-	testkit.AwaitBlockedBy(t, testkit.Connect(t, s.Options.DatabaseURL), importing)
+const linksLock = `SELECT FROM identity_revision FOR UPDATE`
 
-	s.Do(http.MethodPost, "/v1/links", `{"anonymous_id": "visitor", "user": "bob"}`).Want(http.StatusNoContent)
-	require.NoError(t, importing.Commit(t.Context()))
-	(<-erased).Want(http.StatusOK)
+// The login changes the user's assignment, since only the visitor was shown an arm.
+func TestAnErasureMeetsALoginOfTheSamePerson(t *testing.T) {
+	s := stack.New(t)
+	s.Create(`{"key": "e", "metric": "buy", "arms": [{"key": "a", "weight": 1}, {"key": "b", "weight": 0}]}`)
+	s.Do(http.MethodPost, "/v1/assignments", `{"unit": "ann", "experiments": ["e"]}`).Want(http.StatusOK)
+	s.Patch("e", `{"arms": [{"key": "a", "weight": 0}, {"key": "b", "weight": 1}]}`)
+	require.Equal(t, "b", s.Assign("e", "visitor").Arm)
+
+	holder, watcher := hold(t, s, linksLock), testkit.Connect(t, s.Options.DatabaseURL)
+	linked, erased := make(chan stack.Response), make(chan stack.Response)
+	go func() { linked <- s.Do(http.MethodPost, "/v1/links", `{"anonymous_id": "visitor", "user": "ann"}`) }()
+	testkit.AwaitBlockedBy(t, watcher, holder)
+	go func() { erased <- s.Do(http.MethodPost, "/v1/erasures", `{"unit": "ann"}`) }()
+	require.Eventually(t, func() (both bool) {
+		const waiting = `SELECT count(*) = 2 FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'`
+		return watcher.QueryRow(t.Context(), waiting).Scan(&both) == nil && both
+	}, time.Minute, 10*time.Millisecond)
+	require.NoError(t, holder.Rollback(t.Context()))
+
+	(<-linked).Want(http.StatusNoContent)
+	assert.Equal(t, ingest.Erasure{IDs: 2, Assignments: 2}, stack.Decode[ingest.Erasure]((<-erased).Want(http.StatusOK)))
 	assert.Zero(t, s.FreshReport("e").Units)
 }
