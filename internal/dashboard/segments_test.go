@@ -17,7 +17,7 @@ func TestTheFormSuggestsWhatHasArrivedAndTakesAudiencesAndRatios(t *testing.T) {
 	s := stack.New(t)
 	s.Do(http.MethodPost, "/v1/assignments", `{"unit": "ann", "experiments": ["none"], "attributes": {"<plan>": "secret", "country": "DE"}}`).Want(http.StatusOK)
 	s.Do(http.MethodPost, "/v1/events", `{"events": [{"id": 1, "unit": "ann", "name": "purchase", "properties": {"category": "secret"}}]}`).Want(http.StatusOK)
-	require.NoError(t, s.Allocator.Refresh(t.Context()))
+	s.Allocator.Flush(t.Context())
 	s.Work()
 	admin := signedIn(t, s, s.Key)
 	page := admin.get("/new")

@@ -90,6 +90,7 @@ func TestARefusedUnitMayQualifyLaterAndNoReloadAsksPostgres(t *testing.T) {
 	}
 	arm := assignWith(s.Caller, "ann", home)
 	require.True(t, arm.Counted)
+	s.Allocator.Flush(t.Context())
 	require.NoError(t, s.Allocator.Refresh(t.Context()))
 	require.NoError(t, other.Allocator.Refresh(t.Context()))
 	assert.Equal(t, arm, assignWith(other.Caller, "ann", abroad), "the allocator that refused the unit has forgotten that")
@@ -108,7 +109,7 @@ func TestAnAttributeThatNeverArrivesFailsACheck(t *testing.T) {
 	for i := range 20 {
 		assignWith(s.Caller, fmt.Sprint("u", i), object{"country": "DE", "plan": "pro"})
 	}
-	require.NoError(t, s.Allocator.Refresh(t.Context()))
+	s.Allocator.Flush(t.Context())
 	report := s.FreshReport("button")
 	check := healthCheck(t, report, "attributes")
 	assert.False(t, check.OK)

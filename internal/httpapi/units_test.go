@@ -86,7 +86,7 @@ func TestARobotsEventsSaySo(t *testing.T) {
 
 func eventNames(t *testing.T, s *stack.Stack) map[string]storage.EventName {
 	s.Work()
-	require.NoError(t, s.Allocator.Refresh(t.Context()))
+	s.Allocator.Flush(t.Context())
 	names := map[string]storage.EventName{}
 	for _, name := range stack.Decode[map[string][]storage.EventName](s.Do(http.MethodGet, "/v1/event-names", nil).Want(http.StatusOK))["event_names"] {
 		names[name.Name] = name

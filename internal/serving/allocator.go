@@ -11,7 +11,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"temper/internal/allocation"
 	"temper/internal/storage/ingest"
 	"temper/internal/storage/policycache"
 )
@@ -25,7 +24,7 @@ type Options struct {
 	Log         *slog.Logger
 	// Timeout is how long an assignment waits for Postgres. The default is 200 ms.
 	Timeout time.Duration
-	// PollEvery is how often Postgres is asked for changes. The default is 500 ms.
+	// PollEvery is how often Postgres is asked for changes, and notes are stored. The default is 500 ms.
 	PollEvery time.Duration
 }
 
@@ -40,14 +39,14 @@ type Allocator struct {
 	cache    *unitCache
 	// voidedThrough is the identity revision up to which the cache has dropped what changed. Only the poll uses it.
 	voidedThrough int64
+	// announced is the identity revision of this allocator's last admissions, which its own cache need not drop.
+	announced atomic.Int64
 
 	assignments *committer[*ingest.AssignmentRequest]
 	events      *committer[*ingest.EventBatch]
 	links       *committer[*ingest.LinkRequest]
 
-	turnedAway turnedAway
-	rejections rejections
-	admissions admissions
+	notes      notes
 	fieldNames fieldNames
 	degraded   atomic.Int64
 
@@ -60,7 +59,6 @@ func Start(ctx context.Context, options Options) (*Allocator, error) {
 	options.Timeout = cmp.Or(options.Timeout, 200*time.Millisecond)
 	options.PollEvery = cmp.Or(options.PollEvery, 500*time.Millisecond)
 	a := &Allocator{Options: options, pollSoon: make(chan struct{}, 1), cache: newUnitCache()}
-	a.turnedAway.counts, a.admissions.waiting = map[turnedAwayKey]int64{}, map[allocation.UnitHash]bool{}
 	a.snapshot.Store(new(snapshot))
 	a.nextPoll.Store(newPoll())
 	if err := a.load(ctx); err != nil {
@@ -76,6 +74,7 @@ func Start(ctx context.Context, options Options) (*Allocator, error) {
 	// Requests that are draining at shutdown still need all of this.
 	ctx, a.stop = context.WithCancel(context.WithoutCancel(ctx))
 	a.running.Go(func() { a.pollUntil(ctx) })
+	a.running.Go(func() { a.flushUntil(ctx) })
 	if a.PolicyCache != nil {
 		a.running.Go(func() { a.PolicyCache.Watch(ctx, a.receive) })
 	}
@@ -91,9 +90,7 @@ func Start(ctx context.Context, options Options) (*Allocator, error) {
 func (a *Allocator) Close() {
 	a.stop()
 	a.running.Wait()
-	ctx, cancel := context.WithTimeout(context.Background(), pollTimeout)
-	defer cancel()
-	a.announceAdmissions(ctx)
+	a.Flush(context.Background())
 	a.cache.voidAll() // its memory is not the collector's
 }
 

@@ -87,7 +87,7 @@ func (a *Allocator) assignEach(ctx context.Context, policies []*allocation.Publi
 			_ = c.send(ctx, p, experiment.ForcedEvent(p.Key))
 		case nobody != "":
 			answers[i] = c.answer(p, p.Default, nobody)
-			a.turnedAway.add(p, string(nobody), nil)
+			a.noteTurnedAway(p, string(nobody), nil)
 		case found && placement.Outside && p.Audience.Holds(request.Attributes):
 			missed = append(missed, p)
 		case found && (!placement.AwaitsExposure || request.AwaitExposure):
@@ -147,14 +147,14 @@ func (c *call) store(ctx context.Context, policies []*allocation.Publication, vo
 		}
 		return answers, nil
 	}
-	c.admissions.add(request.Admitted)
+	c.noteAdmission(request.Admitted, c.Unit)
 	if request.LinkedByClient {
 		learned[0] = 1
 	}
 	for i, p := range policies {
 		placement := request.Placements[i]
 		if placement.Outside {
-			c.turnedAway.add(p, string(counting.OutsideAudience), c.Attributes)
+			c.noteTurnedAway(p, string(counting.OutsideAudience), c.Attributes)
 		}
 		if answers[i] = c.placed(ctx, p, placement); placement.AwaitsExposure && !c.AwaitExposure {
 			// This caller is about to show the arm, and will report no exposure.

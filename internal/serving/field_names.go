@@ -2,7 +2,6 @@ package serving
 
 import (
 	"context"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -11,7 +10,7 @@ import (
 )
 
 const (
-	// fieldSamples is how many requests for arms, and how many events, are looked at between two polls.
+	// fieldSamples is how many requests for arms, and how many events, are looked at between two flushes.
 	fieldSamples = 20
 	// mostFieldNames bounds what is kept, since anyone can make names up.
 	mostFieldNames = 1000
@@ -23,8 +22,9 @@ const (
 type fieldNames struct {
 	requests, events atomic.Int32
 
-	mu sync.Mutex
-	// stored is by event and name, and is false until the next poll. An attribute has no event.
+	// seen is by event and name. An attribute has no event.
+	seen pending[[2]string, bool]
+	// stored holds the names that have been stored since renewedAt. Only Flush uses them.
 	stored    map[[2]string]bool
 	renewedAt time.Time
 }
@@ -49,34 +49,27 @@ func (f *fieldNames) noteProperties(events []counting.Event) {
 }
 
 func (f *fieldNames) note(event string, fields expression.Fields) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.stored == nil {
-		f.stored = map[[2]string]bool{}
-	}
-	for name := range fields {
-		if key := [2]string{event, name}; !f.stored[key] && len(f.stored) < mostFieldNames {
-			f.stored[key] = false
+	f.seen.change(func(seen map[[2]string]bool) {
+		for name := range fields {
+			seen[[2]string{event, name}] = true
 		}
-	}
+	})
 }
 
-// storeFieldNames drops the names that it cannot store. They are only suggestions.
 func (a *Allocator) storeFieldNames(ctx context.Context) {
 	f, now := &a.fieldNames, a.Clock()
 	f.requests.Store(0)
 	f.events.Store(0)
+	if now.Sub(f.renewedAt) > renewFieldNames {
+		f.stored, f.renewedAt = map[[2]string]bool{}, now
+	}
 	var events, names []string
-	f.mu.Lock()
-	for key, stored := range f.stored {
-		if !stored {
-			events, names, f.stored[key] = append(events, key[0]), append(names, key[1]), true
+	for key := range f.seen.take() {
+		if !f.stored[key] && len(f.stored) < mostFieldNames {
+			f.stored[key] = true
+			events, names = append(events, key[0]), append(names, key[1])
 		}
 	}
-	if now.Sub(f.renewedAt) > renewFieldNames {
-		f.stored, f.renewedAt = nil, now
-	}
-	f.mu.Unlock()
 	if len(names) > 0 && a.Ingest.DB.AddFieldNames(ctx, now, events, names) == nil {
 		_ = a.Ingest.DB.TrimFieldNames(ctx, mostFieldNames)
 	}

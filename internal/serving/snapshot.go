@@ -12,6 +12,7 @@ import (
 	"temper/internal/experiment"
 	"temper/internal/storage"
 	"temper/internal/storage/access"
+	"temper/internal/storage/experiments"
 	"temper/internal/storage/queries"
 )
 
@@ -84,10 +85,6 @@ func (a *Allocator) pollUntil(ctx context.Context) {
 		}
 		current := a.nextPoll.Swap(newPoll())
 		attempt, cancel := context.WithTimeout(ctx, pollTimeout)
-		a.storeTurnedAway(attempt)
-		a.storeRejections(attempt)
-		a.announceAdmissions(attempt)
-		a.storeFieldNames(attempt)
 		current.err = a.load(attempt)
 		cancel()
 		close(current.done)
@@ -100,8 +97,9 @@ func (a *Allocator) pollUntil(ctx context.Context) {
 	}
 }
 
+// load only reads, on a connection of its own, so it waits for no write.
 func (a *Allocator) load(ctx context.Context) error {
-	stored, err := a.Ingest.DB.Revisions(ctx)
+	stored, err := a.Ingest.DB.Polling.Revisions(ctx)
 	if err != nil {
 		return err
 	}
@@ -116,16 +114,14 @@ func (a *Allocator) loadVoids(ctx context.Context, through int64) error {
 	if through == a.voidedThrough {
 		return nil
 	}
-	voided, whole, err := a.Ingest.Voided(ctx, a.voidedThrough, through)
+	voided, whole, err := a.Ingest.DB.Polling.Voided(ctx, a.voidedThrough, through, a.announced.Swap(0))
 	if err != nil {
 		return err
 	} else if !whole {
 		a.cache.voidAll()
 	}
 	for _, unit := range voided {
-		if !a.admissions.own(unit) {
-			a.cache.void(unit)
-		}
+		a.cache.void(unit)
 	}
 	a.voidedThrough = through
 	return nil
@@ -133,7 +129,8 @@ func (a *Allocator) loadVoids(ctx context.Context, through int64) error {
 
 func (a *Allocator) loadCatalog(ctx context.Context, stored queries.RevisionsRow) error {
 	known := a.snapshot.Load().revisions
-	if known.IdentityRevision = stored.IdentityRevision; stored == known {
+	known.IdentityRevision = stored.IdentityRevision
+	if stored == known {
 		return nil
 	}
 	// Postgres may turn out to be another one, as after a restore.
@@ -142,7 +139,7 @@ func (a *Allocator) loadCatalog(ctx context.Context, stored queries.RevisionsRow
 		known, a.voidedThrough = queries.RevisionsRow{KeysRevision: -1}, stored.IdentityRevision
 		a.cache.voidAll()
 	}
-	changed, err := a.Ingest.Experiments.Publications(ctx, known.Revision)
+	changed, err := (&experiments.Store{DB: a.Ingest.DB.Polling}).Publications(ctx, known.Revision)
 	if err != nil {
 		return err
 	}
@@ -153,7 +150,8 @@ func (a *Allocator) loadCatalog(ctx context.Context, stored queries.RevisionsRow
 		}
 	}
 	a.update(changed, func(next *snapshot) {
-		if next.revisions = stored; keys != nil {
+		next.revisions = stored
+		if keys != nil {
 			next.keys = keys
 		}
 		if afresh {
@@ -164,7 +162,7 @@ func (a *Allocator) loadCatalog(ctx context.Context, stored queries.RevisionsRow
 }
 
 func (a *Allocator) activeKeys(ctx context.Context) (map[access.SecretHash]*access.Key, error) {
-	all, err := access.Store{DB: a.Ingest.DB}.Keys(ctx)
+	all, err := access.Store{DB: a.Ingest.DB.Polling}.Keys(ctx)
 	active := map[access.SecretHash]*access.Key{}
 	for _, key := range all {
 		if key.RevokedAt == nil {
@@ -194,8 +192,9 @@ func (a *Allocator) update(publications []*allocation.Publication, prepare func(
 		if held != nil && held.Revision >= p.Revision {
 			continue
 		}
+		next.policies[p.Key] = p
 		// Creation is the first edit, and nobody was admitted before it.
-		if next.policies[p.Key] = p; p.Edits > 1 && (held == nil || held.Edits != p.Edits) {
+		if p.Edits > 1 && (held == nil || held.Edits != p.Edits) {
 			next.editedAt[p.ID] = time.Now()
 		}
 	}

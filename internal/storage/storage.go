@@ -1,8 +1,8 @@
 // Package storage holds the connections to Postgres, its transactions and its migrations.
 // It and the packages under it are the only users of Postgres and Redis.
 //
-// Locks are taken in one order: an advisory lock, a shard or the links' lock, rows of
-// progress, the catalog's row, and last a row of experiments.
+// Locks are taken in one order: an advisory lock, a shard or the links' lock, rows of assignments,
+// rows of progress, the catalog's row, and last a row of experiments.
 package storage
 
 import (
@@ -45,7 +45,9 @@ var ErrNotFound = errors.New("not found")
 type DB struct {
 	*queries.Queries
 	// Assigning keeps a page's critical path from waiting behind imports and reports. It waits only briefly for a lock.
-	Assigning    *queries.Queries
+	Assigning *queries.Queries
+	// Polling is for an allocator's reloads. It has one connection of its own, since writes that wait may hold all others.
+	Polling      *DB
 	Installation string
 
 	pool, assignPool pool
@@ -84,6 +86,14 @@ func Open(ctx context.Context, url string) (*DB, error) {
 		db.pool.Close()
 		return nil, err
 	}
+	config.MaxConns, config.MinConns = 1, 0
+	polling, err := newPool(ctx, config, newSettings(schema), behindPooler, &follower.sockets)
+	if err != nil {
+		db.assignPool.Close()
+		db.pool.Close()
+		return nil, err
+	}
+	db.Polling = &DB{Queries: queries.New(polling.statements), pool: polling}
 	db.Queries, db.Assigning = queries.New(db.pool.statements), queries.New(db.assignPool.statements)
 	// It stays zero on a standby. Any other failure shows in the next statement too.
 	follower.current, _ = db.PrimaryStartedAt(ctx)
@@ -120,6 +130,7 @@ func prepareDatabase(ctx context.Context, config *pgx.ConnConfig, schema string)
 func (db *DB) Close() {
 	db.stopFollowing()
 	db.following.Wait()
+	db.Polling.pool.Close()
 	db.assignPool.Close()
 	db.pool.Close()
 }

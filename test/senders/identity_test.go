@@ -73,7 +73,7 @@ func TestAPlaceholderMergesNoOneAndIsNoUnit(t *testing.T) {
 	for range 5 {
 		assert.Equal(t, serving.Placeholder, s.page.Assign("e", "undefined").Reason)
 	}
-	require.NoError(t, s.Allocator.Refresh(t.Context()))
+	s.Allocator.Flush(t.Context())
 	assert.EqualValues(t, 60, s.report().Units)
 	assert.Contains(t, s.check("identity").Detail, "5 requests gave a placeholder")
 }
@@ -226,7 +226,7 @@ func TestCrawlersAreNoUnits(t *testing.T) {
 		assert.Equal(t, counted, s.page.WithHeader("User-Agent", agent).Assign("e", agent).Counted, agent)
 	}
 	assert.True(t, s.server.WithHeader("User-Agent", "Googlebot/2.1").Assign("e", "a server's").Counted)
-	require.NoError(t, s.Allocator.Refresh(t.Context()))
+	s.Allocator.Flush(t.Context())
 	assert.Equal(t, []int64{4, 3}, []int64{s.report().Units, s.report().LeftOut.Requests["crawler"]})
 }
 

@@ -52,7 +52,7 @@ func TestDistributing(t *testing.T) {
 		_, err = node.Exec(t.Context(), `BEGIN; PREPARE TRANSACTION 'left-by-a-crash'`)
 		require.NoError(t, err)
 		_, waitErr := s.Service.Tally.Round(t.Context(), s.Now)
-		_, _, voidErr := s.Service.Ingest.Voided(t.Context(), 0, 1)
+		_, _, voidErr := s.Service.DB.Voided(t.Context(), 0, 1, 0)
 		_, err = node.Exec(t.Context(), `COMMIT PREPARED 'left-by-a-crash'`)
 		require.NoError(t, err)
 		assert.True(t, storage.Unavailable(waitErr), "%v", waitErr)

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"temper/internal/allocation"
 	"temper/internal/identity"
 	"temper/internal/storage"
 	"temper/internal/storage/audit"
@@ -139,23 +138,4 @@ func saveLinks(ctx context.Context, tx storage.Tx, links []identity.Link, now ti
 		rows.FromClients, rows.Unproven, rows.Shared = append(rows.FromClients, l.FromClient), append(rows.Unproven, l.Unproven), append(rows.Shared, l.Shared)
 	}
 	return tx.SaveLinks(ctx, rows)
-}
-
-// Voided lists the units that caches must drop between two identity revisions. whole is false if some are no longer known.
-func (s Store) Voided(ctx context.Context, after, through int64) (units []allocation.UnitHash, whole bool, err error) {
-	const mostRevisions = 20_000
-	if through < after || through-after > mostRevisions {
-		return nil, false, nil
-	}
-	// A cache that was emptied before the change can be read would fill with the old rows again.
-	if err := s.DB.AwaitCommits(ctx); err != nil {
-		return nil, false, err
-	}
-	rows, err := s.DB.CacheVoids(ctx, after, through)
-	for _, hashes := range rows {
-		for hash := range slices.Chunk(hashes, len(allocation.UnitHash{})) {
-			units = append(units, allocation.UnitHash(hash))
-		}
-	}
-	return units, int64(len(rows)) == through-after, err
 }

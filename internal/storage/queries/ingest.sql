@@ -66,12 +66,12 @@ SELECT DISTINCT unit FROM events WHERE unit = ANY (@ids::text[]) AND name = @nam
 -- name: YieldAssignments :exec
 UPDATE assignments SET yielded = (arm <> @arm) WHERE unit = ANY (@ids::text[]) AND experiment_id = @experiment_id;
 
--- name: VoidCaches :exec
+-- name: VoidCaches :one
 WITH raised AS (UPDATE identity_revision SET revision = revision + 1 RETURNING revision)
-INSERT INTO cache_voids (revision, hashes) SELECT revision, @hashes FROM raised;
+INSERT INTO cache_voids (revision, hashes) SELECT revision, @hashes FROM raised RETURNING revision;
 
 -- name: CacheVoids :many
-SELECT hashes FROM cache_voids WHERE revision > @after AND revision <= @through;
+SELECT revision, hashes FROM cache_voids WHERE revision > @after AND revision <= @through;
 
 -- name: ForgetCacheVoids :exec
 DELETE FROM cache_voids WHERE revision < coalesce(

@@ -50,22 +50,27 @@ func (q *Queries) AssignmentsOf(ctx context.Context, units []string) ([]Assignme
 }
 
 const CacheVoids = `-- name: CacheVoids :many
-SELECT hashes FROM cache_voids WHERE revision > $1 AND revision <= $2
+SELECT revision, hashes FROM cache_voids WHERE revision > $1 AND revision <= $2
 `
 
-func (q *Queries) CacheVoids(ctx context.Context, after int64, through int64) ([][]byte, error) {
+type CacheVoidsRow struct {
+	Revision int64
+	Hashes   []byte
+}
+
+func (q *Queries) CacheVoids(ctx context.Context, after int64, through int64) ([]CacheVoidsRow, error) {
 	rows, err := q.db.Query(ctx, CacheVoids, after, through)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items [][]byte
+	var items []CacheVoidsRow
 	for rows.Next() {
-		var hashes []byte
-		if err := rows.Scan(&hashes); err != nil {
+		var i CacheVoidsRow
+		if err := rows.Scan(&i.Revision, &i.Hashes); err != nil {
 			return nil, err
 		}
-		items = append(items, hashes)
+		items = append(items, i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -457,14 +462,16 @@ func (q *Queries) UnprovenLinks(ctx context.Context, ids []string) ([]string, er
 	return items, nil
 }
 
-const VoidCaches = `-- name: VoidCaches :exec
+const VoidCaches = `-- name: VoidCaches :one
 WITH raised AS (UPDATE identity_revision SET revision = revision + 1 RETURNING revision)
-INSERT INTO cache_voids (revision, hashes) SELECT revision, $1 FROM raised
+INSERT INTO cache_voids (revision, hashes) SELECT revision, $1 FROM raised RETURNING revision
 `
 
-func (q *Queries) VoidCaches(ctx context.Context, hashes []byte) error {
-	_, err := q.db.Exec(ctx, VoidCaches, hashes)
-	return err
+func (q *Queries) VoidCaches(ctx context.Context, hashes []byte) (int64, error) {
+	row := q.db.QueryRow(ctx, VoidCaches, hashes)
+	var revision int64
+	err := row.Scan(&revision)
+	return revision, err
 }
 
 const YieldAssignments = `-- name: YieldAssignments :exec
