@@ -300,3 +300,28 @@ func TestAGivenAlphaTempersTheVerdict(t *testing.T) {
 	assert.Equal(t, analysis.Winner, stateAt(new(1.0)))
 	assert.Equal(t, analysis.Continue, stateAt(new(0.5)))
 }
+
+// Each of three attributes has 20 values, and each value has units on both arms on each day.
+func BenchmarkDecideBySegmentAfterAYear(b *testing.B) {
+	const values, units = 20, 100
+	names := []string{"device", "country", "plan"}
+	trial := NewTrial(b, 2, func(d *experiment.Definition) { d.Segments = names })
+	conversions := distuv.Binomial{N: units, P: 0.05, Src: rand.NewPCG(1, 2)}
+	for range 365 {
+		for arm := range 2 {
+			var whole counting.Moments
+			for value := range values {
+				part := OutOf(int64(conversions.Rand()), units)
+				whole = whole.Plus(part)
+				for _, name := range names {
+					trial.AddToSegment(name, fmt.Sprint(value), trial.Today(arm), part)
+				}
+			}
+			trial.Add(trial.Today(arm), whole)
+		}
+		trial.Now = trial.Now.Add(experiment.OneDay)
+	}
+	for b.Loop() {
+		require.Len(b, trial.Decide().Report.Segments, len(names))
+	}
+}

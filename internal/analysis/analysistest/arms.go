@@ -66,7 +66,7 @@ func (t *Trial) RunDay(units float64, rates ...[]float64) analysis.Decision {
 			n := int64(units*share + 0.5)
 			metrics = append(metrics, OutOf(int64(float64(n)*rate[arm]+0.5), n))
 		}
-		t.Add(counting.Cell{Period: t.Policy().Version, Day: counting.DayOf(t.Now), Arm: int32(arm)}, metrics...)
+		t.Add(t.Today(arm), metrics...)
 	}
 	t.Now = t.Now.Add(experiment.OneDay)
 	return t.Decide()
