@@ -14,8 +14,7 @@ type Harm struct{ Arm, Metric, Summary string }
 func (r Report) Harms() (all []Harm) {
 	for _, metric := range r.Secondary {
 		for k, arm := range metric.Arms {
-			// A report that must not be acted on shows no standing.
-			if !arm.Harmed || r.Arms[k].Retired || experiment.SettingOr(arm.VersusControl, Undecided) != Loses {
+			if !arm.Harmed || r.Arms[k].Retired {
 				continue
 			}
 			summary := prose.Sprintf("The arm %s harms the guardrail %s.", arm.Key, metric.Metric)

@@ -1,9 +1,10 @@
 // Package analysis turns tallies into a split, a verdict and a report. Its
 // subpackages fit the models. All that follows from a fit is written here, once.
+//
+// The files named sentences_*.go put what was found into words, and decide nothing.
 package analysis
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"temper/internal/analysis/model"
 	"temper/internal/analysis/prose"
 	"temper/internal/analysis/segments"
+	"temper/internal/counting"
 	"temper/internal/experiment"
 )
 
@@ -53,36 +55,57 @@ type analysis struct {
 	// active lists the arms that are not retired, and control is −1 where there is none.
 	active  []int
 	control int
-	span    model.Span
-	// elders is the span without the newcomers, and awaited the key of the one whose min_duration ends last, if that is later.
-	elders    model.Span
-	newcomers []newcomer
-	awaited   string
+	// challengers counts the arms that are set against the control, and segments the values of all studies.
+	// Each is a further chance of a false finding, and raises the bar.
+	challengers, segments int
 
-	primary   metricFit
-	secondary []metricFit
-	// status is the primary metric's.
-	status model.Status
-	// bestSoFar is the arm with the best mean, which may not be the leader.
-	bestSoFar int
+	// span is what a verdict waits for. awaited is the key of the newcomer that holds it up, if one does.
+	span      model.Span
+	awaited   string
+	newcomers []newcomer
+	// firstSpan is that of the arms that were there from the start.
+	firstSpan model.Span
+
+	// metrics follows Definition.Metrics, and primary is the first.
+	metrics []*metricFit
+	primary *metricFit
 	// studies follows the definition's segments.
 	studies []*segments.Study
+
+	// status is the primary metric's. bestSoFar is the arm with the best mean, which may not be its leader.
+	status    model.Status
+	bestSoFar int
+	// primaryState is what the primary metric says on its own, and state heeds the guardrails too.
+	primaryState, state VerdictState
+	// imbalance is nil where there are no units to check.
+	imbalance *imbalance
 }
 
+// metricFit is one metric's fit, to all units or to those of one segment.
 type metricFit struct {
 	experiment.Metric
 	model.Fit
-	// index is the metric's place in Definition.Metrics.
+	// index is the metric's place in Definition.Metrics, and cells are the units as they were observed.
 	index int
+	cells []counting.Tally
 	// adjustment is nil where the fit read the outcomes as they were observed.
 	adjustment *model.Adjustment
 	// uncapped is the fit without the cap, or nil where that is the same.
 	uncapped model.Fit
+	// study is nil but for a segment.
+	study *segments.Study
+	// comparisons keeps those that versusControl has built, by arm.
+	comparisons map[int]comparison
 }
 
-func analyse(in Input) (*analysis, error) {
+// fitMetrics gives an analysis that has estimates, and no verdict yet.
+func fitMetrics(in Input) (*analysis, error) {
 	in = in.Widened()
-	var fits []metricFit
+	served := in.Experiment.ServedArms()
+	a := &analysis{
+		Input: in, arms: served, active: experiment.ActiveArms(served), control: in.Experiment.ControlArm(),
+		challengers: len(served) - 1, span: in.Span(),
+	}
 	adjusted := in.Adjusted().Pooled()
 	for i, metric := range in.Experiment.Metrics() {
 		fit, err := models[in.Experiment.Type](adjusted, i)
@@ -93,20 +116,55 @@ func analyse(in Input) (*analysis, error) {
 		if err != nil {
 			return nil, err
 		}
-		fits = append(fits, metricFit{Metric: metric, Fit: fit, index: i, adjustment: adjusted.Adjustment(i), uncapped: uncapped})
+		a.metrics = append(a.metrics, &metricFit{
+			Metric: metric, Fit: fit, index: i, cells: in.Tallies, adjustment: adjusted.Adjustment(i), uncapped: uncapped,
+		})
 	}
-	served := in.Experiment.ServedArms()
-	a := &analysis{
-		Input: in, arms: served, active: experiment.ActiveArms(served), control: in.Experiment.ControlArm(), span: in.Span(),
-		primary: fits[0], secondary: fits[1:], status: fits[0].Status(), studies: segments.Studies(in, fits[0].Alpha()),
-	}
-	a.bestSoFar = a.status.Leader
-	a.status.Leader = a.lastingLeader()
+	a.primary = a.metrics[0]
 	a.findNewcomers()
 	return a, nil
 }
 
+// fitUncapped is nil unless the cap has touched a unit. A cap can hide a real gain or harm
+// in the largest values, so nothing is concluded against what a fit without it proves.
+func fitUncapped(in Input, metric int) (model.Fit, error) {
+	capped := func(t counting.Tally) bool { return t.Capped != nil && t.Capped[metric].Units > 0 }
+	if !slices.ContainsFunc(in.Tallies, capped) {
+		return nil, nil
+	}
+	in.Tallies = slices.Clone(in.Tallies)
+	for i := range in.Tallies {
+		if tally := &in.Tallies[i]; tally.Capped != nil {
+			tally.Metrics = slices.Clone(tally.Metrics)
+			tally.Metrics[metric] = tally.Capped[metric].Uncapped
+		}
+	}
+	return models[in.Experiment.Type](in.Pooled(), metric)
+}
+
+func analyse(in Input) (*analysis, error) {
+	a, err := fitMetrics(in)
+	if err != nil {
+		return nil, err
+	}
+	a.studies = segments.Studies(a.Input, a.primary.Alpha())
+	for _, study := range a.studies {
+		a.segments += len(study.Segments)
+	}
+	a.reachVerdict()
+	a.imbalance = a.worstImbalance()
+	return a, nil
+}
+
 func (a *analysis) key(arm int) string { return a.arms[arm].Key }
+
+// keyOrNil takes −1 for no arm.
+func (a *analysis) keyOrNil(arm int) *string {
+	if arm < 0 {
+		return nil
+	}
+	return new(a.key(arm))
+}
 
 // Decide gives the policy and the report that follow from an input. Its
 // only error is a FieldError, for a setting that the model cannot meet.
@@ -115,19 +173,24 @@ func Decide(in Input) (Decision, error) {
 	if err != nil {
 		return Decision{}, err
 	}
-	proposal, plan, ownReason := a.propose()
-	d, version := Decision{Split: a.Policy().Split, Strata: a.Policy().Strata, ReviewAt: a.reviewAt()}, a.Policy().Version
-	if d.Publish = a.mayPublish() && a.worthPublishing(proposal, plan.Move); d.Publish {
-		d.Split, d.Strata, version = plan.Split, plan.Strata, version+1
+	proposal, plan := a.propose()
+	policy := a.Policy()
+	publish := a.mayPublish() && a.worthPublishing(proposal, plan.Move)
+	if publish {
+		policy = allocation.Policy{Version: policy.Version + 1, Split: plan.Split, Strata: plan.Strata}
 	}
-	section := a.describePlan(a.primary.Describe(proposal, d.Split), plan)
-	if d.Inputs = section.Inputs; d.Publish {
-		d.Reason = strings.TrimSpace(prose.Sentence(in.Change) + " " + cmp.Or(ownReason, section.Reason))
+	section := a.primary.Describe(proposal, policy.Split)
+	d := Decision{
+		Publish: publish, Split: policy.Split, Strata: policy.Strata, Inputs: section.Inputs, ReviewAt: a.reviewAt(),
 	}
-	d.Report = a.report(section, proposal.Split, d.Split)
-	d.Report.PolicyVersion = version
-	a.addSegments(&d.Report, allocation.Policy{Split: d.Split, Strata: d.Strata})
-	return d, nil
+	if len(plan.Strata) > 0 {
+		d.Inputs = map[string]any{"whole": section.Inputs, "strata": plan.Inputs}
+	}
+	if publish {
+		d.Reason = strings.TrimSpace(prose.Sentence(in.Change) + " " + a.splitReason(section.Reason, plan.Strata))
+	}
+	d.Report, err = a.report(section, proposal.Split, policy)
+	return d, err
 }
 
 // QuickDecision is the part of a Decision that steers traffic and ends a test.
@@ -149,20 +212,15 @@ func DecideQuickly(in Input) (QuickDecision, error) {
 	if err != nil {
 		return QuickDecision{}, err
 	}
-	d := QuickDecision{Split: a.Policy().Split, Strata: a.Policy().Strata, State: a.state(), Leader: a.status.Leader}
+	d := QuickDecision{Split: a.Policy().Split, Strata: a.Policy().Strata, State: a.state, Leader: a.status.Leader}
 	d.Differs = slices.ContainsFunc(a.studies, func(s *segments.Study) bool { return s.Differs })
 	if a.mayPublish() {
-		if proposal, plan, _ := a.propose(); a.worthPublishing(proposal, plan.Move) {
+		if proposal, plan := a.propose(); a.worthPublishing(proposal, plan.Move) {
 			d.Publish, d.Split, d.Strata = true, plan.Split, plan.Strata
 		}
 	}
-	if a.sampleRatio().mismatched() {
+	if a.imbalance.mismatched() {
 		d.State = Unhealthy
 	}
 	return d, nil
-}
-
-// KeptSplitReason is the reason of a version that a change made without moving the split.
-func KeptSplitReason(change string) string {
-	return prose.Sentence(change) + " The split stays as it was."
 }

@@ -2,7 +2,6 @@ package analysis_test
 
 import (
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 
@@ -24,24 +23,6 @@ func TestRetiredArmsKeepTheirDataAndLeaveTheRace(t *testing.T) {
 	assert.Nil(t, report.Arms[1].ProbabilityBest)
 	assert.Equal(t, analysis.Winner, report.Verdict.State)
 	assert.Contains(t, report.Verdict.Summary, "Ship C: it beats every other arm that is not retired on purchase.")
-}
-
-func TestARetiredArmStandsAsAtItsRetirement(t *testing.T) {
-	trial := NewTrial(t, 3, func(d *experiment.Definition) {
-		d.Goal, d.Secondary = experiment.Fixed, []experiment.Metric{{Measurement: experiment.Measurement{Event: "visit"}}}
-	})
-	rates := []float64{0.05, 0.05, 0.05}
-	trial.RunDays(7, 30000, rates, rates)
-	trial.Experiment.Arms[1].Retired, trial.Experiment.RetiredAt, trial.Change = true, map[int32]time.Time{1: trial.Now}, "B was retired"
-	// The same units go on converting, but not in the retired arm.
-	for _, tally := range trial.Tallies {
-		if tally.Arm != 1 {
-			tally.Metrics[0], tally.Metrics[1] = OutOf(800, 10000), OutOf(800, 10000)
-		}
-	}
-	report := trial.Decide().Report
-	assert.Nil(t, report.Arms[1].Lift, "its units had less time than the control's")
-	assert.InDelta(t, 0.08, *report.Arms[0].AdjustedRate, 1e-12)
 }
 
 func TestAStoppedExperimentSaysWhatWasFoundAndWhatIsServed(t *testing.T) {

@@ -3,23 +3,22 @@ package analysis
 import (
 	"math"
 
-	"temper/internal/analysis/model"
 	"temper/internal/experiment"
 	"temper/internal/robustbed"
 )
 
-// estimates gives the first arm's difference from the second, and its lift where that is bounded.
+// estimates gives the arm's difference from the control, and its lift where that is bounded.
 //
 // Both are measured in the periods that compare the arms, whose level may be far from that of the whole test. Set against
 // the overall rate, the gap of a low season would turn a lift of 30% into 20%. The other periods can seldom tell
 // whether it was the difference or the lift that held in them, so each interval allows for either.
-func estimates(c model.Contest, metric experiment.Type) (difference, lift *Estimate) {
-	difference, lift = estimatesOfMeans(c, metric)
-	then, ok := inSeason(c, metric)
+func (c comparison) estimates() (difference, lift *Estimate) {
+	difference, lift = c.estimatesOfMeans()
+	then, ok := c.inSeason()
 	if !ok || lift == nil {
 		return difference, lift
 	}
-	differenceThen, liftThen := estimatesOfMeans(then, metric)
+	differenceThen, liftThen := then.estimatesOfMeans()
 	if liftThen == nil {
 		return difference, lift
 	}
@@ -29,11 +28,12 @@ func estimates(c model.Contest, metric experiment.Type) (difference, lift *Estim
 }
 
 // inSeason moves the means to the level of the periods that compare them. ok is false where that leaves no lift to speak of.
-func inSeason(c model.Contest, metric experiment.Type) (then model.Contest, ok bool) {
+func (c comparison) inSeason() (then comparison, ok bool) {
 	then = c
 	for i, mean := range c.Means {
 		moved := mean + c.Season
-		if then.Means[i] = moved; ofRates(c, metric) {
+		then.Means[i] = moved
+		if c.ofRates() {
 			if moved <= 0 || moved >= 1 {
 				return then, false
 			}
@@ -46,12 +46,10 @@ func inSeason(c model.Contest, metric experiment.Type) (then model.Contest, ok b
 
 func spanning(a, b Interval) Interval { return Interval{min(a[0], b[0]), max(a[1], b[1])} }
 
-func ofRates(c model.Contest, metric experiment.Type) bool {
-	return metric == experiment.Conversion && !c.Paid
-}
+func (c comparison) ofRates() bool { return c.metric.Type == experiment.Conversion && !c.Paid }
 
 // estimatesOfMeans takes no account of the season.
-func estimatesOfMeans(c model.Contest, metric experiment.Type) (difference, lift *Estimate) {
+func (c comparison) estimatesOfMeans() (difference, lift *Estimate) {
 	mean, control := c.Means[0], c.Means[1]
 	// Each margin is the square of half a 95% interval.
 	const scale = robustbed.Z95 * robustbed.Z95
@@ -60,7 +58,7 @@ func estimatesOfMeans(c model.Contest, metric experiment.Type) (difference, lift
 	difference = &Estimate{gap, Interval{gap - radius, gap + radius}}
 
 	ratio, slack := mean/control, controlMargin/(control*control)
-	if ofRates(c, metric) {
+	if c.ofRates() {
 		difference.Interval = robustbed.RateGapInterval(c.Means, c.Variances)
 		// The log of a ratio of rates is close to normal.
 		spread := math.Exp(math.Sqrt(margin/(mean*mean) + slack))

@@ -1,13 +1,10 @@
 package analysis
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
 	"temper/internal/analysis/model"
-	"temper/internal/analysis/prose"
-	"temper/internal/analysis/segments"
 	"temper/internal/experiment"
 )
 
@@ -19,7 +16,7 @@ type newcomer struct {
 
 // findNewcomers also makes the verdict wait for them, since a leader has to beat every arm.
 func (a *analysis) findNewcomers() {
-	a.elders = a.span
+	a.firstSpan = a.span
 	for _, arm := range a.active {
 		if _, added := a.Experiment.AddedAt[int32(arm)]; !added {
 			continue
@@ -36,12 +33,12 @@ func (a *analysis) findNewcomers() {
 
 // tooYoung says whether an arm's standing against the control still waits for min_duration.
 func (a *analysis) tooYoung(arm int) bool {
-	return a.elders.Left > 0 || slices.ContainsFunc(a.newcomers, func(n newcomer) bool { return n.arm == arm && n.Left > 0 })
+	return a.firstSpan.Left > 0 || slices.ContainsFunc(a.newcomers, func(n newcomer) bool { return n.arm == arm && n.Left > 0 })
 }
 
 // reviewAt is when the next min_duration runs out, or zero.
 func (a *analysis) reviewAt() time.Time {
-	at := a.elders.EndsAt
+	at := a.firstSpan.EndsAt
 	for _, n := range a.newcomers {
 		if at.IsZero() || !n.EndsAt.IsZero() && n.EndsAt.Before(at) {
 			at = n.EndsAt
@@ -50,42 +47,13 @@ func (a *analysis) reviewAt() time.Time {
 	return at
 }
 
-// propose gives each newcomer an even share, and leaves the rest to the goal. Left to the goal, a newcomer could
-// be starved for an unlucky first hour, or take nearly all traffic and so have no arm beside it to be compared with.
-func (a *analysis) propose() (p model.Proposal, plan segments.Plan, reason string) {
-	harmful, starting := a.harmfulArms(), []int(nil)
+// starting lists the newcomers that get an even share. Left to the goal, one could be starved for
+// an unlucky first hour, or take nearly all traffic and so have no arm beside it to be compared with.
+func (a *analysis) starting() (arms []int) {
 	for _, n := range a.newcomers {
-		if a.Experiment.Goal != experiment.Fixed && !slices.Contains(harmful, n.arm) {
-			starting = append(starting, n.arm)
+		if a.Experiment.Goal != experiment.Fixed && !slices.Contains(a.harmfulArms(), n.arm) {
+			arms = append(arms, n.arm)
 		}
 	}
-	p = a.primary.Propose(slices.Concat(harmful, starting))
-	even := 1 / float64(len(a.active))
-	kept := 1 - float64(len(starting))*even
-	// Only what lies above min_share shrinks.
-	elders := float64(len(a.active) - len(starting))
-	scale := (kept - elders*p.MinShare) / cmp.Or(1-float64(len(a.active))*p.MinShare, 1)
-	makeRoom := func(split []float64) {
-		for i := 0; i < len(a.active) && len(starting) > 0; i++ {
-			arm := a.active[i]
-			if split[arm] = p.MinShare + (split[arm]-p.MinShare)*scale; slices.Contains(starting, arm) {
-				split[arm] = even
-			}
-		}
-	}
-	makeRoom(p.Split)
-	plan = a.plan(p, makeRoom)
-	if p.Split, p.Harmful = plan.Split, harmful; len(starting) == 0 {
-		return p, plan, ""
-	}
-	return p, plan, prose.Sprintf("The new arm %s has an even share, %.1f%%, until it has had its min_duration and %d units. The goal divides the rest.",
-		a.key(starting[0]), 100*even, model.LeastUnits)
-}
-
-// checkArms has a check only once nothing is left to compare with the control.
-func checkArms(e experiment.Experiment) []Check {
-	if e.State == experiment.Stopped || len(experiment.ActiveArms(e.ServedArms())) > 1 {
-		return nil
-	}
-	return []Check{{Check: "arms", Detail: "Every arm but the control is retired, so nothing is being tested. Add an arm, or stop the experiment."}}
+	return arms
 }

@@ -224,3 +224,21 @@ func (r Report) HistoryEntry() HistoryEntry {
 	}
 	return HistoryEntry{AsOf: r.AsOf, PolicyVersion: r.PolicyVersion, Alpha: r.Alpha, Units: r.Units, Arms: arms}
 }
+
+// Preparation says what was done to one metric's values before the arms were compared.
+type Preparation struct {
+	// Cap is the one in force, which keeps each unit's sum within ±Cap.
+	Cap *float64 `json:"cap"`
+	// VarianceLeft is the share of the variance that adjustment left, and VarianceReason says in a sentence what that saved.
+	VarianceLeft   *float64 `json:"variance_left"`
+	VarianceReason string   `json:"variance_reason"`
+}
+
+// Adjusted says whether the adjustment changed anything.
+func (p Preparation) Adjusted() bool { return p.VarianceLeft != nil && *p.VarianceLeft < 1 }
+
+// WasCapped says whether the cap touched any of the arm's units.
+func (r Result) WasCapped() bool { return r.CappedUnits != nil && *r.CappedUnits > 0 }
+
+// FirstSteps says which of the things that an experiment needs have happened at least once.
+type FirstSteps struct{ Assignment, Exposure, Conversion bool }

@@ -4,126 +4,129 @@ import (
 	"math"
 	"slices"
 
+	"temper/internal/allocation"
 	"temper/internal/analysis/model"
 	"temper/internal/counting"
 	"temper/internal/experiment"
 )
 
-// report takes the split that the goal calls for, and the one that is in force.
-func (a *analysis) report(section model.Section, proposed, inForce []float64) Report {
-	r := Report{
-		Experiment: a.Experiment.Key, Type: a.Experiment.Type, AsOf: a.Now,
-		Alpha: a.primary.Alpha(), AlphaReason: section.AlphaReason, Rho: section.Rho, Information: section.Information, CurveReport: section.Curve,
-		Preparation: a.preparation(a.primary),
+// report takes the split that the goal calls for, and the policy that will be in force.
+func (a *analysis) report(section model.Section, proposed []float64, inForce allocation.Policy) (Report, error) {
+	retired, err := a.retiredArms()
+	if err != nil {
+		return Report{}, err
 	}
-	state, ratio := a.state(), a.sampleRatio()
-	for k, result := range a.results(a.primary) {
-		// A winner has beaten every arm at once, which needs no further correction.
-		if state == Winner && result.VersusControl != nil && !a.arms[k].Retired {
-			switch a.status.Leader {
-			case k:
-				*result.VersusControl = Beats
-			case a.control:
-				*result.VersusControl = Loses
-			}
-		}
-		if ratio.mismatched() && result.VersusControl != nil {
-			*result.VersusControl = Undecided
-		}
-		r.Arms = append(r.Arms, ArmReport{Key: a.key(k), Retired: a.arms[k].Retired, Share: inForce[k], Result: result, Ranking: section.Rankings[k]})
-		if result.LastingLift != nil {
-			c, _ := a.againstControl(a.primary, k)
-			r.Arms[k].LiftPattern, r.Arms[k].DailyLift = liftPattern(c.Lasting), dailyLift(c, a.primary.Metric)
-		}
+	r := Report{
+		Experiment: a.Experiment.Key, Type: a.Experiment.Type, AsOf: a.Now, PolicyVersion: inForce.Version,
+		Alpha: a.primary.Alpha(), AlphaReason: section.AlphaReason, Rho: section.Rho, Information: section.Information,
+		CurveReport: section.Curve, Preparation: a.preparation(a.primary),
+		Arms: a.placed(a.results(a.primary, retired), inForce.Split, section.Rankings),
 	}
 	for _, tally := range a.Tallies {
-		if r.Pending += tally.Pending; int(tally.Arm) < len(r.Arms) {
-			r.Arms[tally.Arm].Pending += tally.Pending
-		}
+		r.Pending += tally.Pending
 		if len(tally.Metrics) > 0 {
 			r.Units += tally.Metrics[0].Units
 		}
 	}
-	for _, fit := range a.secondary {
-		metric := MetricReport{Metric: fit.Event, Name: fit.Title(), Type: fit.Type, Direction: fit.Direction, Guardrail: fit.Guardrail, Alpha: fit.Alpha(), Preparation: a.preparation(fit)}
-		for k, result := range a.results(fit) {
-			metric.Arms = append(metric.Arms, ArmResult{Key: a.key(k), Result: result, Harmed: a.harms(k, fit)})
+	for _, f := range a.metrics[1:] {
+		metric := MetricReport{
+			Metric: f.Event, Name: f.Title(), Type: f.Type, Direction: f.Direction, Guardrail: f.Guardrail,
+			Alpha: f.Alpha(), Preparation: a.preparation(f),
+		}
+		for k, arm := range a.results(f, retired) {
+			metric.Arms = append(metric.Arms, ArmResult{a.key(k), arm.Result, a.versusControl(f, k).harmed})
 		}
 		r.Secondary = append(r.Secondary, metric)
 	}
-
-	r.Health = slices.Concat([]Check{ratio.check(r.Arms)}, section.Checks, a.capChecks(), a.guardrailChecks(r, a.primaryState().Ships()))
-	r.Verdict = a.verdict(state, proposed, r)
-	if ratio.mismatched() {
-		r.Verdict = Verdict{State: Unhealthy, Leader: r.Verdict.Leader, Summary: "Do not act on these results. " + r.Health[0].Detail}
-	}
-	return r
+	var losses []segmentLoss
+	r.Segments, losses = a.bySegment(inForce)
+	r.Health = slices.Concat([]Check{a.sampleRatioCheck()}, section.Checks, a.capChecks(), a.guardrailChecks(r))
+	r.Verdict = a.verdict(proposed, r, losses)
+	r.Withhold(Doubts{})
+	return r, nil
 }
 
-// results gives every arm's result on one metric.
-func (a *analysis) results(f metricFit) []Result {
-	totals, results := make([]counting.Moments, len(a.arms)), make([]Result, len(a.arms))
-	capped := make([]counting.Capping, len(a.arms))
-	for _, tally := range a.Tallies {
-		if int(tally.Arm) < len(totals) && f.index < len(tally.Metrics) {
-			moments, capping, own := tally.Metrics[f.index], tally.Capping(f.index), &capped[tally.Arm]
-			moments.Covariates, capping.Uncapped.Covariates = nil, nil
-			totals[tally.Arm], own.Units, own.Uncapped = totals[tally.Arm].Plus(moments), own.Units+capping.Units, own.Uncapped.Plus(capping.Uncapped)
-		}
+// placed gives each arm's results its name, its traffic and its rank.
+func (a *analysis) placed(arms []ArmReport, shares []float64, rankings []model.Ranking) []ArmReport {
+	for k := range arms {
+		arm := &arms[k]
+		arm.Key, arm.Retired = a.key(k), a.arms[k].Retired
+		arm.Share, arm.Ranking = shares[k], rankings[k]
 	}
-	for arm, estimate := range f.Estimates() {
-		r, total := &results[arm], totals[arm]
-		r.Units, r.EffectiveUnits, r.Posterior, r.Nominal = total.Units, estimate.EffectiveUnits, estimate.Posterior, estimate.Nominal
-		r.Payoff = estimate.Payoff
-		observed := total.Observed(f.Metric)
-		if f.Per != "" {
-			r.PerEvents = &total.Per
-		}
-		if f.Type == experiment.Conversion {
-			r.Conversions, r.ObservedRate, r.AdjustedRate = new(int64(math.Round(total.Sum))), observed, estimate.Adjusted
-		} else {
-			r.ObservedMean, r.AdjustedMean, r.CappedUnits = observed, estimate.Adjusted, &capped[arm].Units
-			r.UncappedMean = capped[arm].Uncapped.Observed(f.Metric)
-		}
+	return arms
+}
 
-		c, ok := a.againstControl(f, arm)
-		if !ok {
+// results gives every arm's on one metric. A retired arm's come from its own analysis, where it has one.
+func (a *analysis) results(f *metricFit, retired map[int]*analysis) []ArmReport {
+	results := make([]ArmReport, len(a.arms))
+	totals, estimates := armTotals(f, len(a.arms)), f.Estimates()
+	for k := range results {
+		then := retired[k]
+		if then == nil {
+			results[k] = result(f, totals[k], estimates[k], a.versusControl(f, k))
 			continue
 		}
-		standing := a.heedUncapped(f, arm, a.standing(f, c))
-		// A few days cannot show how noisy the days are. Only a harmed guardrail is too urgent to wait.
-		if a.tooYoung(arm) && (!f.Guardrail || standing != Loses) {
-			standing = Undecided
-		}
-		r.VersusControl = &standing
-		if r.Difference, r.Lift = estimates(c, f.Type); r.Lift != nil && c.Lasting != nil && !c.Thin {
-			r.LastingLift = lastingLift(c, f.Direction)
-		}
+		own := then.metrics[f.index]
+		results[k] = result(f, totals[k], own.Estimates()[retiredArm], then.versusControl(own, retiredArm))
 	}
 	return results
 }
 
-func (a *analysis) againstControl(f metricFit, arm int) (c model.Contest, ok bool) {
-	if a.control < 0 || arm == a.control {
-		return c, false
-	}
-	return f.Compare(arm, a.control)
+// armTotal is what one arm's units did on one metric.
+type armTotal struct {
+	counting.Moments
+	capping counting.Capping
+	pending int64
 }
 
-// standing reads a contest with the control, by a bar that rises with the number of arms and is never below the verdict's.
-func (a *analysis) standing(f metricFit, c model.Contest) Standing {
-	comparisons, harmBar := float64(len(a.arms)-1), averageEvidence
-	if a.Experiment.Goal == experiment.Earn {
-		harmBar = earnEvidence
+// armTotals leaves out a curve's imported points, which follow the arms.
+func armTotals(f *metricFit, arms int) []armTotal {
+	totals := make([]armTotal, arms)
+	for i := range f.cells {
+		cell := &f.cells[i]
+		if int(cell.Arm) >= arms {
+			continue
+		}
+		total := &totals[cell.Arm]
+		total.pending += cell.Pending
+		if f.index < len(cell.Metrics) {
+			capping := cell.Capping(f.index)
+			total.Moments = total.Plus(model.Plain(cell.Metrics[f.index]))
+			total.capping.Units += capping.Units
+			total.capping.Uncapped = total.capping.Uncapped.Plus(capping.Uncapped)
+		}
 	}
-	switch behind := c.Mirror(); {
-	case c.Thin:
-		return Undecided
-	// Harm to a guardrail counts whether or not it will last.
-	case f.Guardrail && behind.Proves(0, harmBar*comparisons), proves(behind, 0, 2*comparisons):
-		return Loses
-	case proves(c, 0, 2*comparisons):
-		return Beats
+	return totals
+}
+
+// result puts together what an arm's units did, what the fit makes of that, and how it stands against the control.
+func result(f *metricFit, total armTotal, estimate model.ArmEstimate, c comparison) ArmReport {
+	r := ArmReport{Pending: total.pending, Result: Result{
+		Units: total.Units, EffectiveUnits: estimate.EffectiveUnits,
+		Posterior: estimate.Posterior, Nominal: estimate.Nominal, Payoff: estimate.Payoff,
+	}}
+	observed := total.Observed(f.Metric)
+	r.Payoff.Observe(observed)
+	if f.Per != "" {
+		r.PerEvents = &total.Per
 	}
-	return Undecided
+	if f.Type == experiment.Conversion {
+		r.Conversions = new(int64(math.Round(total.Sum)))
+		r.ObservedRate, r.AdjustedRate = observed, estimate.Adjusted
+	} else {
+		r.ObservedMean, r.AdjustedMean = observed, estimate.Adjusted
+		r.UncappedMean, r.CappedUnits = total.capping.Uncapped.Observed(f.Metric), &total.capping.Units
+	}
+	if !c.Held() {
+		return r
+	}
+	r.VersusControl = new(c.standing)
+	r.Difference, r.Lift = c.estimates()
+	if r.Lift != nil && c.Lasting != nil && !c.Thin {
+		r.LastingLift = c.lastingLift()
+	}
+	if r.LastingLift != nil && f.index == 0 {
+		r.LiftPattern, r.DailyLift = liftPattern(c.Lasting), c.dailyLift()
+	}
+	return r
 }

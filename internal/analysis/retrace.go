@@ -27,7 +27,7 @@ func Retrace(in Input, most int) (entries []HistoryEntry, err error) {
 			continue
 		}
 		in.Tallies, in.Now = imported[:end], time.Unix(int64(imported[end-1].Day+1)*int64(experiment.OneDay/time.Second), 0).UTC()
-		a, err := analyse(in)
+		a, err := fitMetrics(in)
 		if err != nil {
 			return nil, err
 		}

@@ -143,7 +143,11 @@ func ByPayoff(in Input) Input {
 	if in.Experiment.Stage == nil || in.Experiment.Stage.Payoffs == nil {
 		return in
 	}
-	worth := in.Experiment.Stage.Payoffs
+	return earned(in, in.Experiment.Stage.Payoffs[:])
+}
+
+// earned turns the primary metric into a value: its conversions times what one is worth on each arm.
+func earned(in Input, worth []float64) Input {
 	in.Experiment.Type, in.Tallies = experiment.Value, slices.Clone(in.Tallies)
 	for i := range in.Tallies {
 		tally := &in.Tallies[i]

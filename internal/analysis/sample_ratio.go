@@ -1,13 +1,11 @@
 package analysis
 
 import (
-	"cmp"
 	"math"
 
 	"gonum.org/v1/gonum/floats"
 
 	"temper/internal/allocation"
-	"temper/internal/analysis/prose"
 	"temper/internal/counting"
 	"temper/internal/experiment"
 	"temper/internal/robustbed"
@@ -17,44 +15,43 @@ import (
 // closely they are watched. An alarm blocks the verdict, so it must be rare.
 const mismatchEvidence = 200
 
-// sampleRatio compares the arms' units with the splits that they should follow. Each part is nil without such units.
-type sampleRatio struct {
-	live, imported *robustbed.Imbalance
-	// among names the segment that the parts are of, or is empty for the whole.
-	among string
+// imbalance is the evidence that some units did not follow the split that they should have.
+type imbalance struct {
+	robustbed.Imbalance
+	imported bool
+	// segment is nil for all units.
+	segment allocation.Segment
 }
 
-// sampleRatio gives the segment with the plainest mismatch, if that is plainer than the whole's. All segments together have the whole's rate of false alarms.
-func (a *analysis) sampleRatio() sampleRatio {
-	worst, segments := sampleRatio{live: a.liveImbalance(a.Tallies), imported: a.importedImbalance(a.Tallies)}, 0
-	for _, study := range a.studies {
-		segments += len(study.Segments)
+func (i *imbalance) mismatched() bool { return i != nil && i.LogEvidence >= math.Log(mismatchEvidence) }
+
+// worstImbalance gives the plainest one, of live or imported units, overall or in a segment.
+// All segments together have the whole's rate of false alarms.
+func (a *analysis) worstImbalance() (worst *imbalance) {
+	measure := func(tallies []counting.Tally, segment allocation.Segment, looks int) {
+		for source, intakes := range [][]robustbed.Intake{a.liveIntakes(tallies), a.importedIntakes(tallies)} {
+			if len(intakes) == 0 {
+				continue
+			}
+			own := &imbalance{robustbed.MeasureImbalance(intakes, len(intakes[0].Shares)), source > 0, segment}
+			own.LogEvidence -= math.Log(float64(looks))
+			if worst == nil || own.LogEvidence > worst.LogEvidence {
+				worst = own
+			}
+		}
 	}
+	measure(a.Tallies, nil, 1)
 	for _, study := range a.studies {
 		for _, segment := range study.Segments {
-			own := sampleRatio{live: a.liveImbalance(segment.Cells), imported: a.importedImbalance(segment.Cells)}
-			for _, part := range [...]*robustbed.Imbalance{own.live, own.imported} {
-				if part != nil {
-					part.LogEvidence -= math.Log(float64(segments))
-				}
-			}
-			if own.mismatched() && own.logEvidence() > worst.logEvidence() {
-				worst = sampleRatio{own.live, own.imported, " whose " + allocation.Segment{study.Name: segment.Value}.String() + ","}
-			}
+			measure(segment.Cells, allocation.Segment{study.Name: segment.Value}, a.segments)
 		}
 	}
 	return worst
 }
 
-func (r sampleRatio) logEvidence() float64 {
-	none := &robustbed.Imbalance{}
-	return max(cmp.Or(r.live, none).LogEvidence, cmp.Or(r.imported, none).LogEvidence)
-}
-
-// importedImbalance is nil unless the goal is fixed, since only then does the definition say what split a file had.
-// A curve's file brings points of its own.
-func (a *analysis) importedImbalance(tallies []counting.Tally) *robustbed.Imbalance {
-	if a.Experiment.Goal != experiment.Fixed || a.Experiment.Type.OnPoints() {
+// importedIntakes is nil unless the goal is fixed, since only then does the definition say what split a file had.
+func (a *analysis) importedIntakes(tallies []counting.Tally) []robustbed.Intake {
+	if a.Experiment.Goal != experiment.Fixed || a.status.OpenToImports {
 		return nil
 	}
 	units := make([]float64, len(a.arms))
@@ -76,11 +73,11 @@ func (a *analysis) importedImbalance(tallies []counting.Tally) *robustbed.Imbala
 	if sum := floats.Sum(shares); sum > 0 {
 		floats.Scale(1/sum, shares)
 	}
-	return new(robustbed.MeasureImbalance([]robustbed.Intake{{Units: units, Shares: shares}}, len(units)))
+	return []robustbed.Intake{{Units: units, Shares: shares}}
 }
 
-// liveImbalance holds each period's and stratum's units against the split under which they were assigned.
-func (a *analysis) liveImbalance(tallies []counting.Tally) *robustbed.Imbalance {
+// liveIntakes holds each period's and stratum's units against the split under which they were assigned.
+func (a *analysis) liveIntakes(tallies []counting.Tally) []robustbed.Intake {
 	arms := len(a.Policy().Split)
 	var intakes []robustbed.Intake
 	var last counting.Cell
@@ -101,31 +98,5 @@ func (a *analysis) liveImbalance(tallies []counting.Tally) *robustbed.Imbalance 
 			units[tally.Arm] += float64(tally.Entered)
 		}
 	}
-	if len(intakes) == 0 {
-		return nil
-	}
-	return new(robustbed.MeasureImbalance(intakes, arms))
-}
-
-func mismatch(i *robustbed.Imbalance) bool {
-	return i != nil && i.LogEvidence >= math.Log(mismatchEvidence)
-}
-
-func (r sampleRatio) mismatched() bool { return mismatch(r.live) || mismatch(r.imported) }
-
-func (r sampleRatio) check(arms []ArmReport) Check {
-	check := Check{Check: "sample_ratio", OK: !r.mismatched()}
-	switch {
-	case r == sampleRatio{}:
-		check.Detail = "There are no units to check. Imported units are checked only on named arms with the goal fixed, which says what their split was."
-	case check.OK:
-		check.Detail = "Each arm got its share of the units."
-	case mismatch(r.live):
-		check.Detail = prose.Sprintf("The arm %s has %.0f live units%s where the split should have given it about %.0f. "+
-			"Look for a page, redirect or trigger that fails or fires differently for one arm.", arms[r.live.Arm].Key, r.live.Units, r.among, r.live.Expected)
-	default:
-		check.Detail = prose.Sprintf("The arm %s has %.0f imported units%s where the fixed split should have given it about %.0f. "+
-			"Look for rows that were lost on the way, or set the weights that the test really had.", arms[r.imported.Arm].Key, r.imported.Units, r.among, r.imported.Expected)
-	}
-	return check
+	return intakes
 }

@@ -5,17 +5,10 @@ import (
 	"slices"
 	"time"
 
-	"temper/internal/analysis/model"
 	"temper/internal/experiment"
 )
 
 const (
-	// averageEvidence is the bar for a lead on average so far. If the model holds, two equal arms
-	// reach it in at most 1 in 20 tests, 1 in 40 for each, however long and closely they are watched.
-	averageEvidence = 40.0
-	// earnEvidence is higher. Under earn, the first few days have an even split and carry
-	// most of the comparison, and the uneven days after them cannot show how noisy those were.
-	earnEvidence = 80.0
 	// overtakingChance is how likely an arm must be to stay ahead of the one with the best mean, to lead in its place.
 	// Where the lead is clearly not steady, the mean says little, and an even chance will do.
 	overtakingChance = 0.9
@@ -23,27 +16,26 @@ const (
 	DefaultMinEffect = 0.02
 )
 
-// state gives the first state that applies. The caller checks the sample ratio.
-func (a *analysis) state() VerdictState {
-	if a.status.Leader < 0 {
-		return TooEarly
-	}
-	state := a.primaryState()
+// reachVerdict names the leader and the state. Whether the data can be trusted is for Report.Withhold to say.
+func (a *analysis) reachVerdict() {
+	a.status = a.primary.Status()
+	a.bestSoFar = a.status.Leader
+	a.status.Leader = a.lastingLeader()
+	a.primaryState = a.judgePrimary()
 	switch {
 	case len(a.harmedBy(a.status.Leader)) > 0:
-		return Unhealthy
-	case state.Ships() && a.leaderHeldBack():
-		return Continue
+		a.state = Unhealthy
+	case a.primaryState.Ships() && a.heldBack(a.status.Leader):
+		a.state = Continue
+	default:
+		a.state = a.primaryState
 	}
-	return state
 }
 
-// primaryState is what the primary metric says on its own.
-func (a *analysis) primaryState() VerdictState {
+// judgePrimary gives the first state that applies to the primary metric.
+func (a *analysis) judgePrimary() VerdictState {
 	switch {
-	case a.status.Leader < 0:
-		return TooEarly
-	case a.span.Left > 0 || a.status.Lacking != "":
+	case a.status.Leader < 0 || a.span.Left > 0 || a.status.Lacking != "":
 		return TooEarly
 	case a.uncappedBetter() >= 0:
 		return Unhealthy
@@ -55,28 +47,30 @@ func (a *analysis) primaryState() VerdictState {
 	return Continue
 }
 
-func (a *analysis) minEffect() float64 {
-	return experiment.SettingOr(a.Experiment.MinEffect, DefaultMinEffect)
+// uncappedBetter gives a rival that the uncapped values prove better than the leader, or −1.
+func (a *analysis) uncappedBetter() int {
+	for _, rival := range a.rivals() {
+		c := a.primary.compareUncapped(rival, a.status.Leader)
+		if c.Solid() && proves(c, 0, 1) {
+			return rival
+		}
+	}
+	return -1
 }
 
-// proves says whether the first arm of a contest is shown to be ahead, once it is given a start of
-// margin times the level. It reads the lasting lead where the model gives one. strictness multiplies the bar.
-func proves(c model.Contest, margin, strictness float64) bool {
-	if c.Lasting == nil {
-		return c.Proves(margin, strictness*averageEvidence)
-	}
-	return c.Lasting.Proves(margin, strictness*c.Lasting.Bar)
+func (a *analysis) minEffect() float64 {
+	return experiment.SettingOr(a.Experiment.MinEffect, DefaultMinEffect)
 }
 
 // lastingLeader is the arm with the best mean, unless its lead came early and another will stay ahead of it.
 func (a *analysis) lastingLeader() int {
 	leader := a.status.Leader
-	if leader < 0 || a.span.Left > 0 {
+	if leader < 0 || a.firstSpan.Left > 0 {
 		return leader
 	}
 	for _, rival := range a.rivals() {
-		c, ok := a.primary.Compare(leader, rival)
-		if !ok || c.Thin || c.Lasting == nil {
+		c := a.primary.Compare(leader, rival)
+		if !c.Solid() || c.Lasting == nil {
 			continue
 		}
 		if behind := c.Lasting.ChanceBehind(); behind > overtakingChance || behind > 0.5 && c.Lasting.Unsteady() {
@@ -93,8 +87,7 @@ func (a *analysis) rivals() []int {
 
 func (a *analysis) provenAgainstAll(margin float64) bool {
 	return !slices.ContainsFunc(a.rivals(), func(rival int) bool {
-		c, ok := a.primary.Compare(a.status.Leader, rival)
-		return !ok || !proves(c, margin, 1)
+		return !proves(a.primary.Compare(a.status.Leader, rival), margin, 1)
 	})
 }
 
@@ -105,7 +98,7 @@ func (a *analysis) unitsNeeded(split []float64) (units float64, slowest int) {
 	const most = 1e15
 	pace := a.unitsADay()
 	for _, rival := range a.rivals() {
-		now, ok := a.primary.Compare(a.status.Leader, rival)
+		now := a.primary.Compare(a.status.Leader, rival)
 		enough := func(more float64) bool {
 			later, shrinkage := now, a.primary.Shrinkage(a.status.Leader, rival, more, split)
 			if later.Variance *= shrinkage; now.Lasting != nil {
@@ -113,7 +106,7 @@ func (a *analysis) unitsNeeded(split []float64) (units float64, slowest int) {
 			}
 			return proves(later, a.minEffect(), 1)
 		}
-		if !ok || !enough(most) {
+		if !now.Held() || !enough(most) {
 			return math.Inf(1), rival
 		}
 		if enough(units) {

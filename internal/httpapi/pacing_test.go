@@ -9,14 +9,14 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"temper/internal/analysis"
+	"temper/internal/analysis/health"
 	"temper/internal/storage/experiments"
 )
 
 // The clock here is synctest's, so the times are exact.
 func TestBulkSendersArePacedOnlyWhileALiveWorkerIsBehind(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		backlog := experiments.Backlog{WorkerLag: analysis.WorkerLag{Interval: 10 * time.Second, SinceLastPass: new(time.Second)}}
+		backlog := experiments.Backlog{WorkerLag: health.WorkerLag{Interval: 10 * time.Second, SinceLastPass: new(time.Second)}}
 		s := &server{limits: newLimits(0)}
 		s.workersBehind = watchBacklog(func(context.Context) (experiments.Backlog, error) { return backlog, nil })
 		sendingTakes := func(lag time.Duration, batch int) time.Duration {

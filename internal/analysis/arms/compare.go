@@ -28,12 +28,15 @@ func (f *fit) pairFactor(arm, rival int) float64 {
 	return f.adjusted.PairFactor(arm, rival) * max(1, (own*f.seasons[arm]+other*f.seasons[rival])/(own+other))
 }
 
-func (f *fit) Compare(arm, rival int) (c model.Contest, ok bool) {
-	if !f.measured(arm) || !f.measured(rival) || !f.adjusted.Connected(arm, rival) {
-		return c, false
+func (f *fit) Compare(arm, rival int) model.Contest {
+	if !f.measured(arm) || !f.measured(rival) {
+		return model.Contest{Missing: model.NoData}
+	}
+	if !f.adjusted.Connected(arm, rival) {
+		return model.Contest{Missing: model.NeverMet}
 	}
 	own, other, factor := f.beliefs[arm], f.beliefs[rival], f.pairFactor(arm, rival)
-	c = model.Contest{
+	c := model.Contest{
 		Lead: f.merit(arm) - f.merit(rival), Variance: (own.Variance() + other.Variance()) * factor, Level: math.Abs(own.Mean()+other.Mean()) / 2,
 		Means: [2]float64{own.Mean(), other.Mean()}, Variances: [2]float64{factor * own.Variance(), factor * other.Variance()},
 		Thin: min(f.sample(arm), f.sample(rival)) < model.LeastUnits, Lasting: f.lasting(arm, rival), Season: f.adjusted.Season(arm, rival),
@@ -43,7 +46,7 @@ func (f *fit) Compare(arm, rival int) (c model.Contest, ok bool) {
 	} else if max(f.totals[arm].Sum, f.totals[rival].Sum) < model.LeastConversions {
 		c.Thin = true
 	}
-	return c, true
+	return c
 }
 
 func (f *fit) Shrinkage(arm, rival int, more float64, split []float64) float64 {

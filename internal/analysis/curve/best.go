@@ -103,7 +103,7 @@ func (f *fit) peakIntervals(point []float64) (intervals [][2]float64) {
 func (f *fit) bestPoint(point []float64, rankings []model.Ranking) *model.BestPoint {
 	leader, outcome := f.leader(f.active), f.posteriorAt(point)
 	best := &model.BestPoint{
-		Value: f.settings.PointArm(point).Value, Mean: outcome.Mean, Interval: outcome.Interval, Payoff: f.payoffOf(point, outcome, nil),
+		Value: f.settings.PointArm(point).Value, Mean: outcome.Mean, Interval: outcome.Interval, Payoff: f.payoffOf(point, outcome),
 		Arm: f.key(leader), ProbabilityBest: *rankings[leader].ProbabilityBest, ExpectedLoss: *rankings[leader].ExpectedLoss,
 	}
 	var places, edges []string

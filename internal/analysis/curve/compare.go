@@ -56,13 +56,13 @@ func (f *fit) measured(point int) bool {
 	return active && f.judged != nil
 }
 
-func (f *fit) Compare(point, rival int) (c model.Contest, ok bool) {
+func (f *fit) Compare(point, rival int) model.Contest {
 	if !f.measured(point) || !f.measured(rival) {
-		return c, false
+		return model.Contest{Missing: model.NoData}
 	}
 	p := f.pair(point, rival)
 	gap := f.contrast(f.tempered, point, rival, p.level)
-	c = model.Contest{
+	c := model.Contest{
 		Lead: gap.Mean * p.level, Variance: gap.Variance * p.level * p.level, Level: p.level, Lasting: p.lasting, Paid: f.settings.Payoff != "",
 		Means: [2]float64{f.worth(f.tempered, point), f.worth(f.tempered, rival)}, Thin: f.scarce() != "",
 	}
@@ -76,7 +76,7 @@ func (f *fit) Compare(point, rival int) (c model.Contest, ok bool) {
 	}
 	c.Variances[1] = min(max(other-share*(own+other-c.Variance), 0.001*c.Variance), 0.999*c.Variance)
 	c.Variances[0] = c.Variance - c.Variances[1]
-	return c, true
+	return c
 }
 
 func (f *fit) Shrinkage(point, rival int, more float64, split []float64) float64 {
@@ -92,7 +92,7 @@ func (f *fit) Shrinkage(point, rival int, more float64, split []float64) float64
 }
 
 func (f *fit) Status() model.Status {
-	status := model.Status{Leader: -1, Noun: "point"}
+	status := model.Status{Leader: -1, Noun: "point", OpenToImports: true}
 	if f.judged == nil {
 		status.Lacking = f.whyNoFit()
 		return status

@@ -157,7 +157,8 @@ func TestATrendInADatedImportIsNotAFactorsEffect(t *testing.T) {
 		day := row / 2
 		gone := float64(day) / days
 		AddRow(&s, 2, []float64{gone - rng.Float64()}, 10*gone+rng.NormFloat64())
-		s.Tallies[row].Period, s.Tallies[row].Day = counting.DatedImport, counting.DayOf(s.Now.Add(time.Duration(day-days)*experiment.OneDay))
+		s.Tallies[row].Source = allocation.DatedFiles
+		s.Tallies[row].Day = counting.DayOf(s.Now.Add(time.Duration(day-days) * experiment.OneDay))
 	}
 	report := LinearReportOf(t, s)
 	slope := report.Coefficients[1]

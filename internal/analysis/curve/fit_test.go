@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"temper/internal/allocation"
 	"temper/internal/analysis"
 	. "temper/internal/analysis/analysistest"
 	"temper/internal/analysis/model"
@@ -138,7 +139,8 @@ func TestLinearVerdictWaitsForTimeRangeAndEvidence(t *testing.T) {
 		one := LinearInput(t, priceModel)
 		AddUnits(&one, rng, 100, priceCurve)
 		for _, tally := range one.Tallies {
-			tally.Period, tally.Day = 1, counting.DayOf(*s.Experiment.StartedAt)+day
+			tally.Source, tally.Period = allocation.Live, 1
+			tally.Day = counting.DayOf(*s.Experiment.StartedAt) + day
 			s.Tallies = append(s.Tallies, tally)
 		}
 	}
@@ -202,7 +204,7 @@ func TestFilesAtOnePointEachArePooledWithAWarning(t *testing.T) {
 	AddUnits(&s, rand.New(rand.NewPCG(1, 1)), 50, priceCurve)
 	together := LinearReportOf(t, s)
 	for j := range s.Tallies {
-		s.Tallies[j].Period = int32(j - 5)
+		s.Tallies[j].Source = allocation.UndatedFile(int32(4 - j))
 	}
 	apart := LinearReportOf(t, s)
 	assert.Equal(t, together.Coefficients, apart.Coefficients)
@@ -224,14 +226,15 @@ func BenchmarkLinearRecompute(b *testing.B) {
 		one.Tallies = nil
 		AddUnits(&one, rng, 10, outcome)
 		for _, tally := range one.Tallies {
-			tally.Period, tally.Day = 1+day/10, counting.DayOf(s.Now)-28+day
+			tally.Source, tally.Period = allocation.Live, 1+day/10
+			tally.Day = counting.DayOf(s.Now) - 28 + day
 			s.Tallies = append(s.Tallies, tally)
 		}
 	}
 	dated := s
 	dated.Tallies = slices.Clone(s.Tallies)
 	for i := range dated.Tallies {
-		dated.Tallies[i].Period = counting.DatedImport
+		dated.Tallies[i].Source, dated.Tallies[i].Period = allocation.DatedFiles, 0
 	}
 	imported := LinearInput(b, s.Experiment.Model)
 	for range 100_000 {

@@ -26,16 +26,9 @@ func (f *fit) Estimates() []model.ArmEstimate {
 	nominal := f.plainPosteriors(f.plain(1), f.points[:f.own])
 	for _, j := range f.active {
 		posterior := f.posteriorOf(f.tempered.estimates[j], robustbed.Z95)
-		estimates[j] = model.ArmEstimate{Posterior: posterior, Nominal: nominal[j], Payoff: f.payoffOf(f.points[j], posterior, f.observedMean(j))}
+		estimates[j] = model.ArmEstimate{Posterior: posterior, Nominal: nominal[j], Payoff: f.payoffOf(f.points[j], posterior)}
 	}
 	return estimates
-}
-
-func (f *fit) observedMean(point int) *float64 {
-	if f.observed[point].Units == 0 {
-		return nil
-	}
-	return new(f.observed[point].Sum / float64(f.observed[point].Units))
 }
 
 // posteriorOf takes the ends of its interval from the model's scale, so a rate's lie within 0 and 1.
@@ -61,12 +54,12 @@ func (f *fit) plainPosteriors(plain *linear.Posterior, points [][]float64) []*mo
 }
 
 // payoffOf is nil without a payoff, and at a point between or beyond the levels at which it is undefined.
-func (f *fit) payoffOf(point []float64, rate *model.Posterior, observed *float64) *model.Payoff {
+func (f *fit) payoffOf(point []float64, rate *model.Posterior) *model.Payoff {
 	each := f.payoff(point)
 	if f.settings.Payoff == "" || rate == nil || math.IsNaN(each) {
 		return nil
 	}
-	return model.PayoffOf(each, rate, observed)
+	return model.PayoffOf(each, rate)
 }
 
 func times(factor float64, x *float64) *float64 {
@@ -152,10 +145,12 @@ func (f *fit) importedPoints() (listed []model.ImportedPoint) {
 	slices.SortFunc(filled, func(i, j int) int { return slices.Compare(f.points[i], f.points[j]) })
 	for _, j := range filled {
 		arm := f.settings.PointArm(f.points[j])
-		point := model.ImportedPoint{Key: arm.Key, Value: arm.Value, Units: f.observed[j].Units, ObservedMean: *f.observedMean(j)}
+		point := model.ImportedPoint{Key: arm.Key, Value: arm.Value, Units: f.observed[j].Units}
+		point.ObservedMean = f.observed[j].Sum / float64(point.Units)
 		if f.tempered != nil {
 			point.Posterior = f.posteriorAt(f.points[j])
-			point.Payoff = f.payoffOf(f.points[j], point.Posterior, &point.ObservedMean)
+			point.Payoff = f.payoffOf(f.points[j], point.Posterior)
+			point.Payoff.Observe(&point.ObservedMean)
 		}
 		listed = append(listed, point)
 	}

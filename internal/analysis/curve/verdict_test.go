@@ -43,7 +43,7 @@ func TestAVerdictAcrossFilesSaysSo(t *testing.T) {
 	s := exactCurve(t, experiment.Model{Factors: priceModel.Factors}, 500, 1, func(price float64) float64 { return price })
 	assert.NotContains(t, LinearReportOf(t, s).Verdict.Summary, "across periods or files")
 	for j := range s.Tallies {
-		s.Tallies[j].Period = int32(j - len(s.Tallies))
+		s.Tallies[j].Source = allocation.UndatedFile(int32(len(s.Tallies) - 1 - j))
 	}
 	verdict := LinearReportOf(t, s).Verdict
 	assert.Equal(t, analysis.Winner, verdict.State)

@@ -194,8 +194,7 @@ func armTotals(cells []metricCell) (totals []counting.Moments) {
 		for len(totals) <= int(cell.Arm) {
 			totals = append(totals, counting.Moments{})
 		}
-		cell.Covariates = nil
-		totals[cell.Arm] = totals[cell.Arm].Plus(cell.Moments)
+		totals[cell.Arm] = totals[cell.Arm].Plus(Plain(cell.Moments))
 	}
 	return totals
 }
@@ -217,4 +216,10 @@ func gain(before, after []counting.Moments, kind experiment.Type) *Adjustment {
 		}
 	}
 	return a
+}
+
+// Plain drops the covariates, which are slow to add up.
+func Plain(m counting.Moments) counting.Moments {
+	m.Covariates = nil
+	return m
 }

@@ -1,6 +1,10 @@
 package model
 
-import "github.com/go-json-experiment/json/jsontext"
+import (
+	"github.com/go-json-experiment/json/jsontext"
+
+	"temper/internal/experiment"
+)
 
 // CurveReport is the part of a report that only a linear or logistic experiment has. Numbers are in the user's units.
 // Intervals hold 95%. They are tempered and allow for the terms missing the shape, unless they are called nominal.
@@ -119,12 +123,27 @@ type LackOfFit struct {
 	Detail      string  `json:"detail"`
 }
 
-// PayoffOf gives what a rate earns where a conversion is worth each. observed may be nil.
-func PayoffOf(each float64, rate *Posterior, observed *float64) *Payoff {
+// PayoffOf gives what a rate earns where a conversion is worth each.
+func PayoffOf(each float64, rate *Posterior) *Payoff {
 	low, high := each*rate.Interval[0], each*rate.Interval[1]
-	p := &Payoff{PerConversion: each, Mean: each * rate.Mean, Interval: [2]float64{min(low, high), max(low, high)}}
-	if observed != nil {
-		p.ObservedMean = new(each * *observed)
+	return &Payoff{PerConversion: each, Mean: each * rate.Mean, Interval: [2]float64{min(low, high), max(low, high)}}
+}
+
+// Observe adds what an observed rate earned. Either may be nil.
+func (p *Payoff) Observe(rate *float64) {
+	if p != nil && rate != nil {
+		p.ObservedMean = new(p.PerConversion * *rate)
 	}
-	return p
+}
+
+// Payoffs gives what a conversion is worth at each of a curve's own points. It is nil without a payoff.
+func Payoffs(m experiment.Model) (payoffs []float64) {
+	payoff, err := m.PayoffFunc()
+	if err != nil || m.Payoff == "" {
+		return nil
+	}
+	for _, point := range m.Points() {
+		payoffs = append(payoffs, payoff(point))
+	}
+	return payoffs
 }

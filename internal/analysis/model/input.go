@@ -45,16 +45,23 @@ func (in Input) CutShort(cell counting.Cell) bool {
 
 // Widened gives each version of the split a share of 0 for the arms that were added after it.
 func (in Input) Widened() Input {
-	if len(in.Experiment.AddedAt) > 0 {
-		in.Policies = slices.Clone(in.Policies)
-		for i, policy := range in.Policies {
-			if lacking := len(in.Experiment.Arms) - len(policy.Split); lacking > 0 {
-				in.Policies[i].Split = slices.Concat(policy.Split, make([]float64, lacking))
-				in.Policies[i].Strata = slices.Clone(policy.Strata)
-				for s, stratum := range policy.Strata {
-					in.Policies[i].Strata[s].Split = slices.Concat(stratum.Split, make([]float64, lacking))
-				}
-			}
+	if len(in.Experiment.AddedAt) == 0 {
+		return in
+	}
+	return in.WithSplits(func(split []float64) []float64 {
+		return slices.Concat(split, make([]float64, max(len(in.Experiment.Arms)-len(split), 0)))
+	})
+}
+
+// WithSplits gives a copy in which every split of every version has been replaced.
+func (in Input) WithSplits(replace func(split []float64) []float64) Input {
+	in.Policies = slices.Clone(in.Policies)
+	for i := range in.Policies {
+		policy := &in.Policies[i]
+		policy.Split = replace(policy.Split)
+		policy.Strata = slices.Clone(policy.Strata)
+		for s, stratum := range policy.Strata {
+			policy.Strata[s].Split = replace(stratum.Split)
 		}
 	}
 	return in

@@ -24,8 +24,7 @@ type Fit interface {
 	// Alpha is the power that tempers the fit's posteriors.
 	Alpha() float64
 	Estimates() []ArmEstimate
-	// Compare sets one arm against another. ok is false when the data cannot.
-	Compare(arm, rival int) (c Contest, ok bool)
+	Compare(arm, rival int) Contest
 	// Shrinkage is the share of a contest's variance that more units, dealt by a split, would leave.
 	Shrinkage(arm, rival int, more float64, split []float64) float64
 
@@ -46,10 +45,26 @@ type Status struct {
 	Noun, Caveat string
 	// Subject names what the arms are ranked by, where that is not the metric itself.
 	Subject string
+	// OpenToImports says that a file may bring arms of its own, so that no weights say what its split was.
+	OpenToImports bool
 }
+
+// Missing says why two arms cannot be compared.
+type Missing int
+
+// The zero Missing says that they can.
+const (
+	NoData Missing = iota + 1
+	// NeverMet is for arms that shared no period, even by way of other arms.
+	NeverMet
+	// NoControl is for the control against itself, and for a curve that names none.
+	NoControl
+)
 
 // Contest is how one arm stands against another.
 type Contest struct {
+	// Missing is the only field of a contest that could not be held.
+	Missing Missing
 	// Lead is the gap between the two posterior means, and is positive when the first arm is the better.
 	Lead, Variance float64
 	// Level is the size of the outcome, of which effects are fractions.
@@ -66,10 +81,16 @@ type Contest struct {
 	Lasting *Lasting
 }
 
+// Held says whether the arms could be compared.
+func (c Contest) Held() bool { return c.Missing == 0 }
+
+// Solid says whether they were, and on enough data to prove something.
+func (c Contest) Solid() bool { return c.Held() && !c.Thin }
+
 // Proves says whether the evidence that the first arm has been ahead so far
 // reaches a threshold, once that arm is given a start of margin times the level.
 func (c Contest) Proves(margin, threshold float64) bool {
-	return robustbed.LogEvidence(c.Lead+margin*c.Level, c.Variance, c.Level) >= math.Log(threshold)
+	return c.Held() && robustbed.LogEvidence(c.Lead+margin*c.Level, c.Variance, c.Level) >= math.Log(threshold)
 }
 
 // Mirror is the contest with its arms swapped.

@@ -57,9 +57,7 @@ func runLength(tallies []counting.Tally, together func(a, b counting.Cell) bool)
 
 func total(tallies []counting.Tally, metric int) (all counting.Moments) {
 	for i := range tallies {
-		moments := tallies[i].Metrics[metric]
-		moments.Covariates = nil
-		all = all.Plus(moments)
+		all = all.Plus(Plain(tallies[i].Metrics[metric]))
 	}
 	return all
 }

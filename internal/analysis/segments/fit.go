@@ -53,19 +53,21 @@ func (f Fit) Estimates() []model.ArmEstimate {
 			belief = robustbed.Beta{A: mean * size, B: (1 - mean) * size}
 		}
 		if estimates[arm].Posterior = model.PosteriorOf(belief); f.study.payoffs != nil {
-			estimates[arm].Payoff = model.PayoffOf(f.study.payoffs[arm], estimates[arm].Posterior, g.totals[arm].Observed(f.study.metric))
+			estimates[arm].Payoff = model.PayoffOf(f.study.payoffs[arm], estimates[arm].Posterior)
 		}
 	}
 	return estimates
 }
 
 // Compare sets two arms against each other within the segment.
-func (f Fit) Compare(arm, rival int) (c model.Contest, ok bool) {
+func (f Fit) Compare(arm, rival int) (c model.Contest) {
 	g := &f.study.segments[f.at]
 	for i, k := range [...]int{arm, rival} {
-		if c.Means[i], c.Variances[i], ok = f.worth(k); !ok {
-			return c, false
+		mean, variance, ok := f.worth(k)
+		if !ok {
+			return model.Contest{Missing: model.NoData}
 		}
+		c.Means[i], c.Variances[i] = mean, variance
 		c.Thin = c.Thin || g.totals[k].Sample(f.study.metric) < model.LeastUnits
 	}
 	c.Lead, c.Variance, c.Level = f.study.metric.Direction.Sign()*(c.Means[0]-c.Means[1]), c.Variances[0]+c.Variances[1], g.level
@@ -75,7 +77,7 @@ func (f Fit) Compare(arm, rival int) (c model.Contest, ok bool) {
 		// A season moves two rates alike, and so would move unlike payoffs apart.
 		c.Season = g.adjusted.Season(arm, rival)
 	}
-	return c, true
+	return c
 }
 
 // Rank ranks those of the active arms that have a belief. leader is −1 if under two do.

@@ -1,21 +1,8 @@
 package segments
 
-import (
-	"gonum.org/v1/gonum/stat"
-
-	"temper/internal/experiment"
-)
+import "gonum.org/v1/gonum/stat"
 
 // A payoff is the same in every segment. So a study is of conversions, and a payoff enters only where arms are compared.
-
-func payoffsOf(m experiment.Model) (payoffs []float64) {
-	if payoff, err := m.PayoffFunc(); err == nil && m.Payoff != "" {
-		for _, point := range m.Points() {
-			payoffs = append(payoffs, payoff(point))
-		}
-	}
-	return payoffs
-}
 
 // worth is an arm's belief in the units by which arms are ranked.
 func (f Fit) worth(arm int) (mean, variance float64, ok bool) {

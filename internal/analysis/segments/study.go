@@ -57,7 +57,7 @@ func Studies(in model.Input, alpha float64) []*Study {
 			attribute = in.Attributes[at]
 		}
 		study := newStudy(in, attribute, alpha)
-		study.payoffs, studies = payoffsOf(in.Experiment.Model), append(studies, study)
+		study.payoffs, studies = model.Payoffs(in.Experiment.Model), append(studies, study)
 	}
 	return studies
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"temper/internal/analysis"
+	"temper/internal/analysis/health"
 	"temper/internal/counting"
 	"temper/internal/storage"
 	"temper/internal/storage/queries"
@@ -22,7 +23,7 @@ func StoredReport(ctx context.Context, tx storage.Tx, id int32) (report analysis
 
 // LiveReport is StoredReport with what has happened since.
 func LiveReport(ctx context.Context, tx storage.Tx, r Record, now time.Time) (
-	report analysis.Report, live analysis.Liveness, err error,
+	report analysis.Report, live health.Liveness, err error,
 ) {
 	stored, err := tx.StoredReport(ctx, r.ID)
 	if err := cmp.Or(storage.Missing(err, "the experiment"), json.Unmarshal(stored.Report, &report)); err != nil {
@@ -32,14 +33,14 @@ func LiveReport(ctx context.Context, tx storage.Tx, r Record, now time.Time) (
 	return report, live, err
 }
 
-func liveness(ctx context.Context, tx storage.Tx, r Record, stored queries.StoredReportRow, now time.Time) (analysis.Liveness, error) {
+func liveness(ctx context.Context, tx storage.Tx, r Record, stored queries.StoredReportRow, now time.Time) (health.Liveness, error) {
 	tallies, talliesErr := Tallies(ctx, tx.Queries, r.ID, counting.TotalPrefix)
 	progress, progressErr := tx.ProgressOf(ctx, r.ID)
 	arrived, arrivedErr := tx.Arrivals(ctx, r.Event, r.Batches.Started, r.Batches.Stopped)
 	turnedAway, turnedAwayErr := tx.TurnedAwayFrom(ctx, r.ID)
 	lag, err := workerLag(ctx, tx.Queries)
 	if err := cmp.Or(talliesErr, progressErr, arrivedErr, turnedAwayErr, err); err != nil {
-		return analysis.Liveness{}, err
+		return health.Liveness{}, err
 	}
 	if stored.FinalTotals != nil {
 		var counts map[counting.Measure]int64
@@ -48,7 +49,7 @@ func liveness(ctx context.Context, tx storage.Tx, r Record, stored queries.Store
 			tallies.At(counting.Entry{Measure: measure}).Count = count
 		}
 	}
-	live := analysis.Liveness{
+	live := health.Liveness{
 		Now: now, Totals: tallies.Totals(r.Definition), Arrived: stored.EarlierArrivals + arrived, TurnedAway: map[string]int64{},
 		LastEventAt: stored.LastEventAt, Recounting: progress.Recounting, Failure: stored.Failure, WorkerLag: lag,
 	}
@@ -61,7 +62,7 @@ func liveness(ctx context.Context, tx storage.Tx, r Record, stored queries.Store
 	}
 	if r.StartedAt != nil && r.StoppedAt == nil {
 		names, err := tx.EventNamesSince(ctx, *r.StartedAt)
-		if live.Names, err = storage.Each(names, err, func(row queries.EventName) analysis.SeenName { return analysis.SeenName(row) }); err != nil {
+		if live.Names, err = storage.Each(names, err, func(row queries.EventName) health.SeenName { return health.SeenName(row) }); err != nil {
 			return live, err
 		}
 	}
@@ -77,9 +78,9 @@ func liveness(ctx context.Context, tx storage.Tx, r Record, stored queries.Store
 
 func seconds(n float64) time.Duration { return time.Duration(n * float64(time.Second)) }
 
-func workerLag(ctx context.Context, q *queries.Queries) (analysis.WorkerLag, error) {
+func workerLag(ctx context.Context, q *queries.Queries) (health.WorkerLag, error) {
 	row, err := q.WorkerLag(ctx)
-	lag := analysis.WorkerLag{Lag: seconds(row.OldestMark), Interval: seconds(row.PassInterval)}
+	lag := health.WorkerLag{Lag: seconds(row.OldestMark), Interval: seconds(row.PassInterval)}
 	if err == nil && row.SinceLastPass >= 0 {
 		lag.SinceLastPass = new(seconds(row.SinceLastPass))
 	}
@@ -88,7 +89,7 @@ func workerLag(ctx context.Context, q *queries.Queries) (analysis.WorkerLag, err
 
 // Backlog says how far behind the workers are.
 type Backlog struct {
-	analysis.WorkerLag
+	health.WorkerLag
 	// Rows counts the marks that wait, and LiveRows those of them that are not a recount's.
 	Rows, LiveRows int64
 	// PolicyAge is how long the most overdue experiment has waited for a decision.

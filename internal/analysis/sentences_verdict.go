@@ -11,32 +11,37 @@ import (
 	"temper/internal/experiment"
 )
 
-// verdict puts a state into words that say what to do, or for a stopped experiment what was found and done.
-func (a *analysis) verdict(state VerdictState, split []float64, r Report) Verdict {
-	v := Verdict{State: state}
-	if a.status.Leader >= 0 {
-		v.Leader = new(a.key(a.status.Leader))
-	}
+// verdict puts the state into words that say what to do, or for a stopped experiment what was found and done.
+func (a *analysis) verdict(split []float64, r Report, losses []segmentLoss) Verdict {
+	v := Verdict{State: a.state, Leader: a.keyOrNil(a.status.Leader)}
 	if a.bestSoFar != a.status.Leader {
 		v.Overtaken = a.key(a.bestSoFar)
 	}
 	switch {
-	case state == TooEarly:
+	case a.state == TooEarly:
 		v.Summary = a.tooEarlySummary(r.Units)
-	case state == Unhealthy:
+	case a.state == Unhealthy:
 		v.Summary = a.unhealthySummary()
-	case state.Ships():
-		v.Summary = a.shipSummary(state, r)
-	case a.primaryState().Ships():
-		v.Summary = a.opening("Keep running: ", "Stopped with no verdict: ") + *v.Leader + " leads on " + a.subject() + ", but a guardrail holds it back." + a.guardrailSentences()
+	case a.state.Ships():
+		v.Summary = a.shipSummary(r)
+	case a.primaryState.Ships():
+		v.Summary = a.opening("Keep running: ", "Stopped with no verdict: ") +
+			*v.Leader + " leads on " + a.subject() + ", but a guardrail holds it back." + a.guardrailSentences()
 	default:
-		v.Summary, v.UnitsNeeded = a.continueSummary(split, r)
+		v.Summary, v.UnitsNeeded = a.continueSummary(split)
 	}
-	if state != TooEarly && state != Unhealthy {
+	if a.state != TooEarly && a.state != Unhealthy {
 		v.Summary += a.patternSentence(r.Arms)
 	}
 	if a.Experiment.State == experiment.Stopped {
 		v.Summary += " " + servedSentence(a.Experiment.Definition)
+	}
+	if a.state != Unhealthy && len(losses) > 0 {
+		var places []string
+		for _, loss := range losses {
+			places = append(places, "to "+a.key(loss.to)+" where "+loss.segment.String())
+		}
+		v.Summary += " The best arm depends on the segment: " + *v.Leader + " loses " + someOf(places) + "."
 	}
 	return v
 }
@@ -50,7 +55,7 @@ func (a *analysis) unhealthySummary() string {
 		prose.Sprintf(" leads on %s, but does worse than %s on the guardrail %s.", a.subject(), a.key(a.control), strings.Join(harmed, " and "))
 }
 
-func (a *analysis) shipSummary(state VerdictState, r Report) (summary string) {
+func (a *analysis) shipSummary(r Report) (summary string) {
 	status, leader := a.status, r.Arms[a.status.Leader]
 	action, others := "Ship "+leader.Key, "other "+status.Noun
 	if status.Leader == a.control {
@@ -62,7 +67,7 @@ func (a *analysis) shipSummary(state VerdictState, r Report) (summary string) {
 	switch {
 	case len(a.active) == 1:
 		return a.opening(action+": ", "Stopped with no contest: ") + "every other arm is retired."
-	case state == Winner:
+	case a.state == Winner:
 		summary = a.opening(action+": it", "Stopped with a winner: "+leader.Key) + " beats every " + others + " on " + a.subject() + "."
 	default:
 		summary = a.opening(action+" if you like: it", "Stopped with a safe choice: "+leader.Key) +
@@ -81,8 +86,7 @@ func (a *analysis) gapRuledOut() string {
 	}
 	var level float64
 	for _, rival := range a.rivals() {
-		c, _ := a.primary.Compare(a.status.Leader, rival)
-		level = max(level, c.Level)
+		level = max(level, a.primary.Compare(a.status.Leader, rival).Level)
 	}
 	return prose.Figure(a.minEffect()*level) + " a unit"
 }
@@ -130,14 +134,14 @@ func (a *analysis) durationLacking() string {
 	return needs + "so keep it running until " + end + "."
 }
 
-func (a *analysis) continueSummary(split []float64, r Report) (summary string, unitsNeeded *int64) {
+func (a *analysis) continueSummary(split []float64) (summary string, unitsNeeded *int64) {
 	units, rival := a.unitsNeeded(split)
 	opening, leader := a.opening("Keep running: ", "Stopped with no verdict: "), a.status.Leader
-	if _, ok := a.primary.Compare(leader, rival); !ok {
+	if a.primary.Compare(leader, rival).Missing == model.NeverMet {
 		return opening + prose.Sprintf("%s and %s never ran in the same period, so they cannot be compared.", a.key(leader), a.key(rival)), nil
 	}
 	summary = opening + prose.Sprintf("%s leads, but %s may yet be better.", a.key(leader), a.key(rival))
-	if standing := r.Arms[leader].VersusControl; standing != nil && *standing == Beats {
+	if a.versusControl(a.primary, leader).standing == Beats {
 		summary = opening + prose.Sprintf("%s beats %s, but %s may yet be better.", a.key(leader), a.key(a.control), a.key(rival))
 	}
 	if a.Experiment.State == experiment.Stopped {
@@ -155,4 +159,82 @@ func (a *analysis) continueSummary(split []float64, r Report) (summary string, u
 		return summary + "; the goal pick_winner would get there sooner.", &needed
 	}
 	return summary + ".", &needed
+}
+
+func (a *analysis) liftSentence(leader ArmReport) string {
+	if leader.LastingLift == nil {
+		return ""
+	}
+	return prose.Sprintf(" Against %s, its lasting lift in %s is %s.", a.key(a.control), a.subject(), leader.LastingLift.text())
+}
+
+func (e Estimate) text() string {
+	return prose.Sprintf("%+.1f%% (95%% interval %+.1f%% to %+.1f%%)", 100*e.Estimate, 100*e.Interval[0], 100*e.Interval[1])
+}
+
+// basisSentence says what the data behind a verdict could not check.
+func (a *analysis) basisSentence() string {
+	for _, rival := range a.rivals() {
+		switch c := a.primary.Compare(a.status.Leader, rival); {
+		case c.Lasting == nil:
+		case c.Lasting.Basis == model.Undated:
+			return " The units came without times, so drift over the days could not be checked."
+		case c.Lasting.Basis == model.Brief:
+			return " Under a week of data cannot show whether that will fade."
+		}
+	}
+	return ""
+}
+
+// patternSentence describes the leader's lift if it is not steady. When the control leads, it takes the first such arm.
+func (a *analysis) patternSentence(arms []ArmReport) string {
+	candidates := []int{a.status.Leader}
+	if a.status.Leader == a.control {
+		candidates = a.rivals()
+	}
+	for _, k := range candidates {
+		switch arm := arms[k]; {
+		case arm.LiftPattern == nil || *arm.LiftPattern == Steady:
+		case *arm.LiftPattern == Wandering:
+			return prose.Sprintf(" The lift of %s wanders from day to day by more than chance explains, so more days say more than more units.", arm.Key)
+		default:
+			c := a.versusControl(a.primary, k)
+			early := c.liftOf(c.Lasting.Gaps.Early(earlyDays))
+			return prose.Sprintf(" The lift of %s is %s: it was %+.0f%% in the first days, and is heading for %s.",
+				arm.Key, *arm.LiftPattern, 100*early.Estimate, arm.LastingLift.text())
+		}
+	}
+	return ""
+}
+
+// guardrailSentences say, for each guardrail, how much harm the leader may still do.
+func (a *analysis) guardrailSentences() (text string) {
+	for _, c := range a.guardrails(a.status.Leader) {
+		text += " " + guardrailSentence(c)
+		if c.metric.MaxHarm != nil && c.holdsBack() {
+			text += fmt.Sprintf(" Harm of %.3g%% (max_harm) is not yet ruled out.", 100**c.metric.MaxHarm)
+		}
+	}
+	return text
+}
+
+func guardrailSentence(c comparison) string {
+	name, sign := c.metric.Title(), c.metric.Direction.Sign()
+	if !c.Held() {
+		return "The guardrail " + name + " has no data, so it could not be checked."
+	}
+	difference, lift := c.estimates()
+	interval := cmp.Or(lift, difference).Interval
+	worst := -min(sign*interval[0], sign*interval[1])
+	size := prose.Figure(worst) + " a unit"
+	if lift != nil {
+		size = prose.Figure(100*worst) + "%"
+	}
+	switch {
+	case worst <= 0:
+		return "It does no worse on the guardrail " + name + "."
+	case c.likelyWorse():
+		return "It probably harms the guardrail " + name + ", and may be up to " + size + " worse on it."
+	}
+	return "On the guardrail " + name + " it may still be up to " + size + " worse."
 }

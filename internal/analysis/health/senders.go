@@ -1,4 +1,4 @@
-package analysis
+package health
 
 import (
 	"maps"
@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"temper/internal/analysis"
 	"temper/internal/analysis/prose"
 	"temper/internal/counting"
 	"temper/internal/experiment"
@@ -50,10 +51,7 @@ func (l Liveness) checkIdentity() Check {
 			faults = append(faults, prose.Sprintf(fault.text, fault.count))
 		}
 	}
-	if len(faults) == 0 {
-		return Check{Check: "identity", OK: true, Detail: "The units' ids look like those of people."}
-	}
-	return Check{Check: "identity", Detail: strings.Join(faults, " ")}
+	return analysis.NewCheck("identity", "The units' ids look like those of people.", faults...)
 }
 
 // unusableEvents says what is wrong with many of the primary metric's events, or is empty.
@@ -72,8 +70,9 @@ func (l Liveness) unusableEvents(e experiment.Experiment) string {
 	return ""
 }
 
-// checkCurrencies applies once an event has named a currency. It is decisive where a verdict would rest on the fault.
-func (l Liveness) checkCurrencies(e experiment.Experiment) (check Check, decisive, applies bool) {
+// checkCurrencies has a check once an event has named a currency. fault is its detail where a verdict would rest on that.
+func (l Liveness) checkCurrencies(e experiment.Experiment) (checks []Check, fault string) {
+	var applies, decisive bool
 	var faults []string
 	for i, metric := range e.Metrics() {
 		events := l.Totals.Currencies[i]
@@ -84,7 +83,8 @@ func (l Liveness) checkCurrencies(e experiment.Experiment) (check Check, decisiv
 				unknown, unconverted = append(unknown, code), unconverted+events[code]
 			}
 		}
-		switch applies = applies || all > 0; {
+		applies = applies || all > 0
+		switch {
 		case len(metric.Currencies) == 0 && len(unknown) > 1:
 			faults = append(faults, prose.Sprintf("The %q events come in %s, which cannot be added up. Give the metric their rates in currencies.",
 				metric.Event, strings.Join(unknown, " and ")))
@@ -99,8 +99,13 @@ func (l Liveness) checkCurrencies(e experiment.Experiment) (check Check, decisiv
 		}
 		decisive = decisive || i == 0 || metric.Guardrail
 	}
-	if len(faults) == 0 {
-		return Check{Check: "currencies", OK: true, Detail: "Each metric's amounts are in one currency, or are converted into one."}, false, applies
+	if !applies {
+		return nil, ""
 	}
-	return Check{Check: "currencies", Detail: strings.Join(faults, " ")}, decisive, true
+	const fine = "Each metric's amounts are in one currency, or are converted into one."
+	check := analysis.NewCheck("currencies", fine, faults...)
+	if decisive {
+		fault = check.Detail
+	}
+	return []Check{check}, fault
 }

@@ -1,16 +1,39 @@
 package analysis
 
 import (
+	"cmp"
 	"slices"
-	"strings"
-
-	"gonum.org/v1/gonum/floats"
 
 	"temper/internal/analysis/model"
-	"temper/internal/analysis/prose"
 	"temper/internal/analysis/segments"
 	"temper/internal/experiment"
 )
+
+// propose gives each arm that is starting an even share, and leaves the rest to the goal.
+func (a *analysis) propose() (model.Proposal, segments.Plan) {
+	harmful, starting := a.harmfulArms(), a.starting()
+	p := a.primary.Propose(slices.Concat(harmful, starting))
+	even := 1 / float64(len(a.active))
+	kept := 1 - float64(len(starting))*even
+	// Only what lies above min_share shrinks.
+	others := float64(len(a.active) - len(starting))
+	scale := (kept - others*p.MinShare) / cmp.Or(1-float64(len(a.active))*p.MinShare, 1)
+	makeRoom := func(split []float64) {
+		if len(starting) == 0 {
+			return
+		}
+		for _, arm := range a.active {
+			split[arm] = p.MinShare + (split[arm]-p.MinShare)*scale
+		}
+		for _, arm := range starting {
+			split[arm] = even
+		}
+	}
+	makeRoom(p.Split)
+	plan := a.plan(p, makeRoom)
+	p.Split, p.Harmful = plan.Split, harmful
+	return p, plan
+}
 
 // plan says what the segments make of the split that the goal calls for. finish has the last word on each of their splits.
 func (a *analysis) plan(proposal model.Proposal, finish func(split []float64)) segments.Plan {
@@ -28,37 +51,10 @@ func (a *analysis) plan(proposal model.Proposal, finish func(split []float64)) s
 // shippable lists the arms that a segment may be given for good, and names the one for units in no segment.
 func (a *analysis) shippable() (open []int, rest int) {
 	open = slices.DeleteFunc(slices.Clone(a.active), func(arm int) bool {
-		c, compared := a.againstControl(a.primary, arm)
-		return arm != a.control && (!compared || c.Thin || len(a.harmedBy(arm)) > 0 || slices.ContainsFunc(a.guardrails(arm), guardrail.holdsBack))
+		return arm != a.control && (!a.versusControl(a.primary, arm).Solid() || a.heldBack(arm))
 	})
 	if rest = experiment.ArmIndex(a.arms, a.Experiment.ShippedArm); rest < 0 && slices.Contains(open, a.status.Leader) {
 		rest = a.status.Leader
 	}
 	return open, max(rest, a.control)
-}
-
-// describePlan says what the strata are, where there are any.
-func (a *analysis) describePlan(section model.Section, plan segments.Plan) model.Section {
-	if len(plan.Strata) == 0 {
-		if len(a.Policy().Strata) > 0 {
-			section.Reason = "All segments now share one split. " + section.Reason
-		}
-		return section
-	}
-	var parts []string
-	for _, stratum := range plan.Strata {
-		var places []string
-		for _, segment := range stratum.Segments {
-			if len(segment) > 0 {
-				places = append(places, "where "+segment.String())
-			} else {
-				places = append(places, "elsewhere")
-			}
-		}
-		top := floats.MaxIdx(stratum.Split)
-		parts = append(parts, prose.Sprintf("%s gets %.0f%% %s", a.key(top), 100*stratum.Split[top], someOf(places)))
-	}
-	section.Reason = "The split goes by segment: " + strings.Join(parts, "; ") + "."
-	section.Inputs = map[string]any{"whole": section.Inputs, "strata": plan.Inputs}
-	return section
 }

@@ -1,9 +1,11 @@
-package analysis
+// Package health adds to a stored report the checks that depend on the present, each with what to look for.
+package health
 
 import (
 	"slices"
 	"time"
 
+	"temper/internal/analysis"
 	"temper/internal/analysis/prose"
 	"temper/internal/counting"
 	"temper/internal/experiment"
@@ -16,6 +18,9 @@ const (
 	longestSilence        = experiment.OneDay
 	leastWorkerTimeout    = 30 * time.Second
 )
+
+// Check is one test of an experiment's health.
+type Check = analysis.Check
 
 // WorkerLag says how far behind the workers are.
 type WorkerLag struct {
@@ -54,53 +59,23 @@ type Liveness struct {
 }
 
 // Complete adds to a stored report what was left out, and the checks that depend on the present.
-func (l Liveness) Complete(e experiment.Experiment, report *Report) {
+func (l Liveness) Complete(e experiment.Experiment, report *analysis.Report) {
 	report.FirstSteps = l.firstSteps()
 	if l.ForOutsiders {
-		report.hideSmallSegments()
+		hideSmallSegments(report.Segments)
 	}
 	report.Crossovers = l.Totals.Crossovers
-	report.LeftOut = LeftOut{Events: l.Totals.EventsLeftOut, Units: l.Totals.UnitsLeftOut}
+	report.LeftOut = analysis.LeftOut{Events: l.Totals.EventsLeftOut, Units: l.Totals.UnitsLeftOut}
 	if len(l.TurnedAway) > 0 {
 		report.LeftOut.Requests = l.TurnedAway
 	}
 	report.LeftOut.Events[string(counting.Unassigned)] = max(0, l.Arrived-l.Totals.Attributed)
-	report.Health = append(report.Health, l.checkEvents(e), l.checkExposure(e, report.Units), l.checkIdentity(), l.checkWorker(e))
-	report.Health = slices.Concat(report.Health, l.checkAttributes(e, report.Units+report.Pending), l.checkProperties(e))
-	report.Health = append(report.Health, slices.Concat(l.checkNames(e), checkArms(e))...)
-	if check, decisive, applies := l.checkCurrencies(e); applies {
-		if report.Health = append(report.Health, check); decisive {
-			report.withhold(Unhealthy, "Do not act on these results. "+check.Detail)
-		}
-	}
-	if l.Recounting {
-		report.withhold(TooEarly, "Wait a moment: the stored rows are being counted again after a change, and these figures are from before it.")
-	}
-}
-
-// withhold takes back all that a person would act on.
-func (r *Report) withhold(state VerdictState, summary string) {
-	r.Verdict = Verdict{State: state, Leader: r.Verdict.Leader, Summary: summary}
-	undecide := func(result *Result) {
-		if result.VersusControl != nil {
-			result.VersusControl = new(Undecided)
-		}
-	}
-	for arm := range r.Arms {
-		undecide(&r.Arms[arm].Result)
-	}
-	for _, attribute := range r.Segments {
-		for _, segment := range attribute.Values {
-			for arm := range segment.Arms {
-				undecide(&segment.Arms[arm].Result)
-			}
-		}
-	}
-	for _, metric := range r.Secondary {
-		for arm := range metric.Arms {
-			undecide(&metric.Arms[arm].Result)
-		}
-	}
+	currencies, fault := l.checkCurrencies(e)
+	report.Health = slices.Concat(
+		report.Health, []Check{l.checkEvents(e), l.checkExposure(e, report.Units), l.checkIdentity(), l.checkWorker(e)},
+		l.checkAttributes(e, report.Units+report.Pending), l.checkProperties(e), l.checkNames(e), checkArms(e), currencies,
+	)
+	report.Withhold(analysis.Doubts{Fault: fault, Recounting: l.Recounting})
 }
 
 func (l Liveness) checkEvents(e experiment.Experiment) Check {
@@ -168,4 +143,34 @@ func roughly(span time.Duration) experiment.Duration {
 		}
 	}
 	return experiment.Duration(max(span, 0).Round(time.Second))
+}
+
+func (l Liveness) firstSteps() analysis.FirstSteps {
+	// Attributed has the events that were left out too.
+	counted := l.Totals.Attributed
+	for _, events := range l.Totals.EventsLeftOut {
+		counted -= events
+	}
+	return analysis.FirstSteps{Assignment: l.Totals.Live > 0 || len(l.Totals.UnitsLeftOut) > 0, Exposure: l.Totals.Live > 0, Conversion: counted > 0}
+}
+
+// checkArms has a check only once nothing is left to compare with the control.
+func checkArms(e experiment.Experiment) []Check {
+	if e.State == experiment.Stopped || len(experiment.ActiveArms(e.ServedArms())) > 1 {
+		return nil
+	}
+	return []Check{{Check: "arms", Detail: "Every arm but the control is retired, so nothing is being tested. Add an arm, or stop the experiment."}}
+}
+
+// hideSmallSegments drops the values that so few units have that one could name a person.
+func hideSmallSegments(attributes []analysis.AttributeReport) {
+	const leastUnits = 10
+	for i := range attributes {
+		attribute := &attributes[i]
+		all := len(attribute.Values)
+		if attribute.Values = slices.DeleteFunc(attribute.Values, func(v analysis.SegmentReport) bool { return v.Units < leastUnits }); len(attribute.Values) < all {
+			finding := map[bool]string{true: "differ", false: "are not shown to differ"}[attribute.Differs]
+			attribute.Summary = prose.Sprintf("The results %s by %s. Segments of under %d units are not shared.", finding, attribute.Attribute, leastUnits)
+		}
+	}
 }

@@ -1,4 +1,4 @@
-package analysis
+package health
 
 import (
 	"slices"
@@ -17,18 +17,6 @@ type SeenName struct {
 	Name     string
 	Events   int64
 	LastSeen time.Time
-}
-
-// FirstSteps says which of the things that an experiment needs have happened at least once.
-type FirstSteps struct{ Assignment, Exposure, Conversion bool }
-
-func (l Liveness) firstSteps() FirstSteps {
-	// Attributed has the events that were left out too.
-	counted := l.Totals.Attributed
-	for _, events := range l.Totals.EventsLeftOut {
-		counted -= events
-	}
-	return FirstSteps{Assignment: l.Totals.Live > 0 || len(l.Totals.UnitsLeftOut) > 0, Exposure: l.Totals.Live > 0, Conversion: counted > 0}
 }
 
 // checkNames has a check only where events come under a name that is almost one which the experiment reads.

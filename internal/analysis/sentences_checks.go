@@ -1,0 +1,107 @@
+package analysis
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"temper/internal/analysis/prose"
+)
+
+// The checks that Report.Withhold reads or takes back.
+const (
+	sampleRatioName = "sample_ratio"
+	capName         = "cap"
+	guardrailsName  = "guardrails"
+)
+
+// unitsBeforeGuardrailEvent is how many units may pass without a guardrail's event before its check fails.
+const unitsBeforeGuardrailEvent = 1000
+
+// NewCheck fails with its faults, or with none passes with the sentence fine.
+func NewCheck(name, fine string, faults ...string) Check {
+	return Check{Check: name, OK: len(faults) == 0, Detail: cmp.Or(strings.Join(faults, " "), fine)}
+}
+
+func (a *analysis) sampleRatioCheck() Check {
+	i := a.imbalance
+	if i == nil {
+		return NewCheck(sampleRatioName, "There are no units to check. "+
+			"Imported units are checked only on named arms with the goal fixed, which says what their split was.")
+	}
+	if !i.mismatched() {
+		return NewCheck(sampleRatioName, "Each arm got its share of the units.")
+	}
+	units, split := "live units", "split"
+	advice := "Look for a page, redirect or trigger that fails or fires differently for one arm."
+	if i.imported {
+		units, split = "imported units", "fixed split"
+		advice = "Look for rows that were lost on the way, or set the weights that the test really had."
+	}
+	if i.segment != nil {
+		units += " whose " + i.segment.String() + ","
+	}
+	return NewCheck(sampleRatioName, "", prose.Sprintf("The arm %s has %.0f %s where the %s should have given it about %.0f.",
+		a.key(i.Arm), i.Units, units, split, i.Expected), advice)
+}
+
+// capChecks has one check if the primary metric's cap has touched a unit.
+func (a *analysis) capChecks() []Check {
+	switch {
+	case a.primary.uncapped == nil:
+		return nil
+	case a.primaryState == Unhealthy:
+		return []Check{NewCheck(capName, "", a.capFault())}
+	}
+	return []Check{NewCheck(capName, "Without the cap, no "+a.status.Noun+" is shown to beat the leader.")}
+}
+
+func (a *analysis) capFault() string {
+	return prose.Sprintf("Under the cap %s leads on %s, but without it %s is proven better. "+
+		"If the largest values are real, raise the cap. If not, erase their units.",
+		a.key(a.status.Leader), a.primary.Title(), a.key(a.uncappedBetter()))
+}
+
+// guardrailChecks has one check if any metric is a guardrail.
+func (a *analysis) guardrailChecks(r Report) []Check {
+	if !slices.ContainsFunc(a.metrics, func(f *metricFit) bool { return f.Guardrail }) {
+		return nil
+	}
+	var faults, waiting []string
+	for _, arm := range a.active {
+		if metrics := a.harmedBy(arm); len(metrics) > 0 {
+			faults = append(faults, prose.Sprintf("The arm %s does worse than %s on %s.", a.key(arm), a.key(a.control), strings.Join(metrics, " and ")))
+		}
+	}
+	if len(faults) > 0 {
+		faults = append(faults, "Retire an arm that must not get more traffic.")
+	}
+	due := a.primaryState.Ships()
+	if due && len(a.harmedBy(a.status.Leader)) == 0 {
+		for _, g := range a.guardrails(a.status.Leader) {
+			if g.likelyWorse() && g.holdsBack() {
+				faults = append(faults, prose.Sprintf("The arm %s probably does worse than %s on %s.", a.key(a.status.Leader), a.key(a.control), g.metric.Title()))
+			}
+		}
+	}
+	for _, metric := range r.Secondary {
+		var units int64
+		for _, arm := range metric.Arms {
+			units += arm.Units
+		}
+		switch {
+		case !metric.Guardrail || slices.ContainsFunc(metric.Arms, func(arm ArmResult) bool { return arm.Posterior != nil }):
+		case units < unitsBeforeGuardrailEvent && !due:
+			waiting = append(waiting, metric.Title())
+		case units == 0:
+			faults = append(faults, prose.Sprintf("No unit has a value for %s, so it guards nothing.", metric.Title()))
+		default:
+			faults = append(faults, prose.Sprintf("All %d units are alike on %s, so it guards nothing. Check that events of that name arrive, with any value that it needs.", units, metric.Title()))
+		}
+	}
+	detail := "No arm is shown to harm a guardrail."
+	if len(waiting) > 0 {
+		detail += " There is no data on " + strings.Join(waiting, " or ") + " yet."
+	}
+	return []Check{NewCheck(guardrailsName, detail, faults...)}
+}
