@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json"
-	"github.com/labstack/echo/v4"
 
 	"temper/internal/analysis/prose"
 	"temper/internal/formats/audittext"
@@ -14,14 +13,11 @@ import (
 	"temper/internal/storage/ingest"
 )
 
-func (d *dashboard) changesPage(c echo.Context, key *access.Key) error {
-	entries, err := readPage(c, func(skip, limit int) ([]audit.Entry, error) {
-		return d.Service.Audit.Recent(c.Request().Context(), "", skip, limit)
+func changesPage(r *request) (page, error) {
+	entries, err := readPage(r, func(skip, limit int) ([]audit.Entry, error) {
+		return r.Service.Audit.Recent(r.ctx, "", skip, limit)
 	})
-	if err != nil {
-		return err
-	}
-	return page{Template: "changes", Title: "Changes", Section: "changes", Body: entries}.show(c, key)
+	return page{Template: "changes", Title: "Changes", Section: "changes", Body: entries}, err
 }
 
 // describeChange says what an entry of the audit log did.

@@ -8,7 +8,6 @@ import (
 	"io"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/labstack/echo/v4"
@@ -67,68 +66,71 @@ func Mount(e *echo.Echo, options Options) {
 		actions = append(actions, path)
 		e.POST(root+path, d.guard(to, serve))
 	}
+	brief := func(respond responder) Handler { return d.Brief(d.serve(respond)) }
+	submit := func(act, again responder) Handler { return brief(posted(orAgain(act, again))) }
+	upload := func(act, again responder) Handler { return d.Importing(d.serve(orAgain(act, again))) }
 
-	e.Match([]string{http.MethodGet, http.MethodHead}, "/", func(c echo.Context) error { return seeOther(c, "") })
+	e.Match([]string{http.MethodGet, http.MethodHead}, "/", func(c echo.Context) error { return redirect(c, "") })
 	e.RouteNotFound(root+"/*", d.guard(anyone, func(echo.Context, *access.Key) error { return errNoPage }))
-	get("/", anyone, func(c echo.Context, _ *access.Key) error { return seeOther(c, "") })
+	get("/", anyone, func(c echo.Context, _ *access.Key) error { return redirect(c, "") })
 	get("/static/:version/:file", anyone, serveStatic)
-	get("/sign-in", anyone, d.signInPage)
-	post("/sign-in", anyone, d.Brief(d.posted(d.signIn)))
-	get("/enter", anyone, d.Brief(d.enterByLink))
-	post("/sign-out", readers, d.Brief(d.signOut))
+	get("/sign-in", anyone, d.serve(signInPage))
+	post("/sign-in", anyone, submit(signIn, signInPage))
+	get("/enter", anyone, brief(orAgain(enterByLink, signInPage)))
+	post("/sign-out", readers, brief(signOut))
 
-	get("", readers, d.Brief(d.listPage))
-	get("/changes", readers, d.Brief(d.changesPage))
-	get("/events", readers, d.Brief(d.eventsPage))
-	get("/units", readers, d.Brief(d.unitPage))
-	post("/units/unlink", admins, d.Brief(d.posted(d.unlinkUnit)))
-	post("/units/erase", admins, d.Bulk(d.posted(d.eraseUnit)))
-	get("/new", admins, d.createPage)
-	post("/new", admins, d.Brief(d.posted(d.create)))
-	post("/plan", admins, d.Planning(d.posted(d.preview)))
-	get("/plan", anyone, func(c echo.Context, _ *access.Key) error { return seeOther(c, "/new") })
+	get("", readers, brief(listPage))
+	get("/changes", readers, brief(changesPage))
+	get("/events", readers, brief(eventsPage))
+	get("/units", readers, brief(unitPage))
+	post("/units/unlink", admins, brief(posted(unlinkUnit)))
+	post("/units/erase", admins, d.Bulk(d.serve(posted(orAgain(eraseUnit, unitPage)))))
+	get("/new", admins, d.serve(createPage))
+	post("/new", admins, submit(create, createPage))
+	post("/plan", admins, d.Planning(d.serve(posted(orAgain(preview, createPage)))))
+	get("/plan", anyone, func(c echo.Context, _ *access.Key) error { return redirect(c, "/new") })
 
-	get("/experiments/:key", readers, d.Brief(blank(d.showExperiment)))
-	get("/experiments/:key/moves", readers, d.Brief(d.movesPage))
+	get("/experiments/:key", readers, brief(experimentPage))
+	get("/experiments/:key/moves", readers, brief(movesPage))
 	get("/experiments/:key/report.csv", readers, d.Brief(d.ExportReport))
 	get("/experiments/:key/units.csv", readers, d.ExportUnits)
-	get("/experiments/:key/edit", admins, d.Brief(d.editPage))
-	post("/experiments/:key/edit", admins, d.Brief(d.posted(d.edit)))
-	post("/experiments/:key/state", admins, d.Brief(d.setState))
-	post("/experiments/:key/traffic", admins, d.Brief(d.setTraffic))
-	post("/experiments/:key/rollout", admins, d.Brief(d.setRollout))
-	post("/experiments/:key/goal", admins, d.Brief(d.setChoice("goal")))
-	post("/experiments/:key/terms", admins, d.Brief(d.setChoice("terms")))
-	get("/experiments/:key/stop", admins, d.Brief(blank(d.showStop)))
-	post("/experiments/:key/stop", admins, d.Brief(d.stop))
-	get("/experiments/:key/retire", admins, d.Brief(blank(d.showRetire)))
-	post("/experiments/:key/retire", admins, d.Brief(d.retire))
-	get("/experiments/:key/delete", admins, d.Brief(blank(d.showDelete)))
-	post("/experiments/:key/delete", admins, d.Bulk(d.posted(d.delete)))
-	get("/experiments/:key/import", admins, d.Brief(d.importPage))
-	post("/experiments/:key/import", admins, d.Importing(d.importFile))
-	post("/experiments/:key/imports/:id/undo", admins, d.Bulk(d.undoImport))
-	get("/import", admins, d.proposalPage)
-	post("/import", admins, d.Importing(d.importAsNew))
-	get(eventImportPath, admins, d.Brief(d.eventImportPage))
-	post(eventImportPath, admins, d.Importing(d.importEvents))
-	post("/events/imports/:id/undo", admins, d.Bulk(d.undoEventImport))
-	get("/experiments/:key/shares", admins, d.Brief(d.sharesPage))
-	post("/experiments/:key/shares", admins, d.Brief(d.createShare))
-	post("/experiments/:key/shares/:id/revoke", admins, d.Brief(d.revokeShare))
-	get(sharedPath+":token", anyone, d.Brief(d.sharedPage))
+	get("/experiments/:key/edit", admins, brief(editPage))
+	post("/experiments/:key/edit", admins, brief(posted(edit)))
+	post("/experiments/:key/state", admins, submit(setState, experimentPage))
+	post("/experiments/:key/traffic", admins, submit(setTraffic, experimentPage))
+	post("/experiments/:key/rollout", admins, submit(setRollout, experimentPage))
+	post("/experiments/:key/goal", admins, submit(setChoice("goal"), experimentPage))
+	post("/experiments/:key/terms", admins, submit(setChoice("terms"), experimentPage))
+	get("/experiments/:key/stop", admins, brief(stopPage))
+	post("/experiments/:key/stop", admins, submit(stop, stopPage))
+	get("/experiments/:key/retire", admins, brief(retirePage))
+	post("/experiments/:key/retire", admins, submit(retire, retirePage))
+	get("/experiments/:key/delete", admins, brief(deletePage))
+	post("/experiments/:key/delete", admins, d.Bulk(d.serve(posted(orAgain(deleteExperiment, deletePage)))))
+	get("/experiments/:key/import", admins, brief(importPage))
+	post("/experiments/:key/import", admins, upload(importFile, importPage))
+	post("/experiments/:key/imports/:id/undo", admins, d.Bulk(d.serve(undoImport)))
+	get("/import", admins, d.serve(proposalPage))
+	post("/import", admins, d.Importing(d.serve(importAsNew)))
+	get(eventImportPath, admins, brief(eventImportPage))
+	post(eventImportPath, admins, upload(importEvents, eventImportPage))
+	post("/events/imports/:id/undo", admins, d.Bulk(d.serve(undoEventImport)))
+	get("/experiments/:key/shares", admins, brief(sharesPage))
+	post("/experiments/:key/shares", admins, brief(createShare))
+	post("/experiments/:key/shares/:id/revoke", admins, brief(revokeShare))
+	get(sharedPath+":token", anyone, brief(sharedPage))
 
-	get("/webhooks", admins, d.Brief(d.webhooksPage))
-	post("/webhooks", admins, d.Brief(d.posted(d.createWebhook)))
-	post("/webhooks/:id/test", admins, d.Brief(d.testWebhook))
-	post("/webhooks/:id/delete", admins, d.Brief(d.deleteWebhook))
+	get("/webhooks", admins, brief(webhooksPage))
+	post("/webhooks", admins, submit(createWebhook, webhooksPage))
+	post("/webhooks/:id/test", admins, brief(testWebhook))
+	post("/webhooks/:id/delete", admins, brief(deleteWebhook))
 
-	get("/keys", admins, d.Brief(d.keysPage))
-	post("/keys", admins, d.Brief(d.posted(d.createKey)))
-	get("/keys/:id/revoke", admins, d.Brief(blank(d.showRevoke)))
-	post("/keys/:id/revoke", admins, d.Brief(blank(d.revoke)))
-	get("/keys/:id/origins", admins, d.Brief(d.originsPage))
-	post("/keys/:id/origins", admins, d.Brief(d.posted(d.setOrigins)))
+	get("/keys", admins, brief(keysPage))
+	post("/keys", admins, submit(createKey, keysPage))
+	get("/keys/:id/revoke", admins, brief(revokePage))
+	post("/keys/:id/revoke", admins, brief(orAgain(revoke, revokePage)))
+	get("/keys/:id/origins", admins, brief(originsPage))
+	post("/keys/:id/origins", admins, submit(setOrigins, originsPage))
 
 	// A refused form leaves its action in the address bar. Opening that leads to the page above it.
 	for _, action := range actions {
@@ -145,7 +147,7 @@ func toPageAbove(action string, pages []string) Handler {
 		for !slices.Contains(pages, pattern) {
 			pattern, path = parent(pattern), parent(path)
 		}
-		return seeOther(c, path)
+		return redirect(c, path)
 	}
 }
 
@@ -206,18 +208,6 @@ func (d *dashboard) showError(c echo.Context, key *access.Key, err error) error 
 	return page{Template: "error", Title: http.StatusText(shown.status), Status: shown.status, Body: shown.detail}.show(c, key)
 }
 
-func seeOther(c echo.Context, path string) error { return c.Redirect(http.StatusSeeOther, root+path) }
+func redirect(c echo.Context, path string) error { return c.Redirect(http.StatusSeeOther, root+path) }
 
 func experimentPath(key string) string { return "/experiments/" + key }
-
-// withID acts on the id in the path, and then leads to another page.
-func withID(c echo.Context, then string, act func(id int32) error) error {
-	id, err := strconv.ParseInt(c.Param("id"), 10, 32)
-	if err != nil {
-		return errNoPage
-	}
-	if err := act(int32(id)); err != nil {
-		return err
-	}
-	return seeOther(c, then)
-}

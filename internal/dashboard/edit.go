@@ -1,16 +1,14 @@
 package dashboard
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
 
-	"github.com/labstack/echo/v4"
-
 	"temper/internal/dashboard/form"
 	"temper/internal/experiment"
 	"temper/internal/formats/audittext"
-	"temper/internal/storage/access"
 	"temper/internal/storage/audit"
 )
 
@@ -21,70 +19,68 @@ type editView struct {
 	Opened string
 }
 
-func (d *dashboard) editPage(c echo.Context, key *access.Key) error {
-	e, err := d.Service.Experiments.Experiment(c.Request().Context(), c.Param("key"))
+func editPage(r *request) (page, error) {
+	e, err := r.experiment()
 	if err != nil {
-		return err
+		return page{}, err
 	}
-	f := form.Of(e.Definition)
-	f.Values.Set("add", c.QueryParam("add"))
-	return d.showEdit(c, key, e, f)
+	r.form = form.Of(e.Definition)
+	r.preset("add", r.QueryParam("add"))
+	return showEdit(r, e)
 }
 
-func (d *dashboard) showEdit(c echo.Context, key *access.Key, e experiment.Experiment, f *form.Form) error {
-	hasUnits, err := d.Service.DB.HasUnits(c.Request().Context(), e.ID)
+func showEdit(r *request, e experiment.Experiment) (page, error) {
+	hasUnits, err := r.Service.DB.HasUnits(r.ctx, e.ID)
 	if err != nil {
-		return err
+		return page{}, err
 	}
-	f.FrozenFields = e.Frozen(hasUnits)
-	view, err := d.newCreateView(c.Request().Context(), f)
-	if err != nil {
-		return err
-	}
-	view.Edit = &editView{e, form.Digests(e.Definition)}
-	return page{Template: "create", Title: "Edit " + e.Key, Section: "experiments", Form: f, Body: view, Revisited: true}.show(c, key)
+	r.form.FrozenFields = e.Frozen(hasUnits)
+	return definitionPage(r, "Edit "+e.Key, createView{Edit: &editView{e, form.Digests(e.Definition)}})
 }
 
-func (d *dashboard) edit(c echo.Context, key *access.Key, f *form.Form) error {
-	ctx := c.Request().Context()
-	e, err := d.Service.Experiments.Experiment(ctx, c.Param("key"))
+// edit shows the form again by itself, under the very edition that the form was compared with.
+func edit(r *request) (page, error) {
+	e, err := r.experiment()
 	if err != nil {
-		return err
+		return page{}, err
 	}
-	if f.Text("edition") == e.Edition {
-		if f.Reshaping() {
-			return d.showEdit(c, key, e, f)
-		}
-		typed := f.Definition()
-		if !f.Failed() {
-			err = d.Service.IfUnchanged(e.Edition).Edit(ctx, key.Actor(), e.Key, form.Of(e.Definition).Definition(), typed, f.RowOrigins())
-		}
-		if !errors.Is(err, experiment.ErrStale) {
-			if err := f.Absorb(err); err != nil {
-				return err
-			} else if f.Failed() {
-				return d.showEdit(c, key, e, f)
-			}
-			return seeOther(c, experimentPath(e.Key))
-		}
-		if e, err = d.Service.Experiments.Experiment(ctx, e.Key); err != nil {
-			return err
+	f := r.form
+	if f.Text("edition") != e.Edition {
+		r.form = f.Rebased(e.Definition)
+		err = r.staleForm("The form now has their changes as well as yours. Look it over, and save again.")
+	} else if !f.Reshaping() {
+		err = save(r, e)
+		if errors.Is(err, experiment.ErrStale) {
+			return edit(r)
+		} else if err == nil && !f.Failed() {
+			return seeOther(experimentPath(e.Key)), nil
 		}
 	}
-	f = f.Rebased(e.Definition)
-	if err := d.refuseStale(c, f, "The form now has their changes as well as yours. Look it over, and save again."); err != nil {
-		return err
+	if err := r.form.Absorb(err); err != nil {
+		return page{}, err
 	}
-	return d.showEdit(c, key, e, f)
+	return showEdit(r, e)
 }
 
-// refuseStale says who changed the experiment after a form was opened.
-func (d *dashboard) refuseStale(c echo.Context, f *form.Form, advice string) error {
-	entries, err := d.Service.Audit.Recent(c.Request().Context(), c.Param("key"), 0, pageSize)
+func save(r *request, e experiment.Experiment) error {
+	shown, typed := form.Of(e.Definition).Definition(), r.form.Definition()
+	if r.form.Failed() {
+		return nil
+	}
+	apply := func(d experiment.Definition) (experiment.Definition, error) {
+		return d.Edited(shown, typed, r.form.RowOrigins())
+	}
+	_, err := r.Service.IfUnchanged(e.Edition).Change(r.ctx, r.key.Actor(), e.Key, apply)
+	return err
+}
+
+// staleForm refuses a form by saying who changed the experiment after it was opened.
+func (r *request) staleForm(advice string) error {
+	entries, err := r.Service.Audit.Recent(r.ctx, r.Param("key"), 0, pageSize)
 	change := "the experiment changed"
-	if at := slices.IndexFunc(entries, func(e audit.Entry) bool { return !strings.HasSuffix(e.Action, "share") }); at >= 0 {
+	at := slices.IndexFunc(entries, func(e audit.Entry) bool { return !strings.HasSuffix(e.Action, "share") })
+	if at >= 0 {
 		change = entries[at].Actor + " " + audittext.Action(entries[at].Action, entries[at].Detail)
 	}
-	f.Refuse("", "Since you opened this page, "+change+". "+advice)
-	return err
+	return cmp.Or(err, experiment.Conflict("", "Since you opened this page, %s. %s", change, advice))
 }

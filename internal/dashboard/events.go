@@ -7,12 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/labstack/echo/v4"
-
 	"temper/internal/dashboard/form"
 	"temper/internal/service"
 	"temper/internal/storage"
-	"temper/internal/storage/access"
 	"temper/internal/storage/ingest"
 )
 
@@ -21,27 +18,24 @@ type eventNamesView struct {
 	Names  paged[*storage.EventName]
 }
 
-func (d *dashboard) eventsPage(c echo.Context, key *access.Key) error {
-	names, err := d.Service.DB.EventNames(c.Request().Context())
+func eventsPage(r *request) (page, error) {
+	names, err := r.Service.DB.EventNames(r.ctx)
 	if err != nil {
-		return err
+		return page{}, err
 	}
-	view := eventNamesView{Search: strings.TrimSpace(c.QueryParam("q"))}
+	view := eventNamesView{Search: strings.TrimSpace(r.QueryParam("q"))}
 	names = slices.DeleteFunc(names, func(name *storage.EventName) bool {
 		return !strings.Contains(strings.ToLower(name.Name), strings.ToLower(view.Search))
 	})
 	// By the hour, so that rows do not swap places at every refresh.
+	now := r.Service.Clock()
 	slices.SortStableFunc(names, func(a, b *storage.EventName) int {
-		now := d.Service.Clock()
 		return cmp.Compare(now.Sub(a.LastSeen)/time.Hour, now.Sub(b.LastSeen)/time.Hour)
 	})
-	view.Names, err = readPage(c, func(skip, limit int) ([]*storage.EventName, error) {
+	view.Names, err = readPage(r, func(skip, limit int) ([]*storage.EventName, error) {
 		return names[min(skip, len(names)):min(skip+limit, len(names))], nil
 	})
-	if err != nil {
-		return err
-	}
-	return page{Template: "events", Title: "Events", Section: "events", Refresh: c.Request().URL.RequestURI(), Form: form.Empty(), Body: view}.show(c, key)
+	return page{Template: "events", Title: "Events", Section: "events", Refresh: r.address(), Body: view}, err
 }
 
 const eventImportPath = "/events/import"
@@ -52,35 +46,29 @@ type eventImportView struct {
 	Imports []ingest.EventImport
 }
 
-func (d *dashboard) eventImportPage(c echo.Context, key *access.Key) error {
-	return d.showEventImport(c, key, form.Empty(), nil)
+func eventImportPage(r *request) (page, error) { return showEventImport(r, nil) }
+
+func showEventImport(r *request, result *ingest.ImportedEvents) (page, error) {
+	imports, err := r.Service.Ingest.EventImports(r.ctx)
+	view := eventImportView{result, imports}
+	return page{Template: "import-events", Title: "Import events", Section: "events", Body: view}, err
 }
 
-func (d *dashboard) showEventImport(c echo.Context, key *access.Key, f *form.Form, result *ingest.ImportedEvents) error {
-	imports, err := d.Service.Ingest.EventImports(c.Request().Context())
-	if err != nil {
-		return err
-	}
-	return page{Template: "import-events", Title: "Import events", Section: "events", Form: f, Body: eventImportView{result, imports}}.show(c, key)
-}
-
-func (d *dashboard) importEvents(c echo.Context, key *access.Key) error {
-	var result *ingest.ImportedEvents
-	f, err := d.withFile(c, func(f *form.Form, shared service.FileOptions, file io.Reader) error {
-		imported, err := d.Service.ImportEvents(c.Request().Context(), key.Actor(), file, service.EventImportOptions{
-			FileOptions: shared, Name: f.Text("name"), Event: f.Text("event"), ID: f.Text("id"), Value: f.Text("value"), Currency: f.Text("currency"), Properties: f.Text("properties"),
+func importEvents(r *request) (page, error) {
+	var result ingest.ImportedEvents
+	err := r.withFile(func(f *form.Form, shared service.FileOptions, file io.Reader) (err error) {
+		result, err = r.Service.ImportEvents(r.ctx, r.key.Actor(), file, service.EventImportOptions{
+			FileOptions: shared, Name: f.Text("name"), Event: f.Text("event"), ID: f.Text("id"),
+			Value: f.Text("value"), Currency: f.Text("currency"), Properties: f.Text("properties"),
 		})
-		if err == nil {
-			result = &imported
-		}
 		return err
 	})
 	if err != nil {
-		return err
+		return page{}, err
 	}
-	return d.showEventImport(c, key, f, result)
+	return showEventImport(r, &result)
 }
 
-func (d *dashboard) undoEventImport(c echo.Context, key *access.Key) error {
-	return withID(c, eventImportPath, func(id int32) error { return d.Service.UndoEventImport(c.Request().Context(), key.Actor(), id) })
+func undoEventImport(r *request) (page, error) {
+	return r.withID(eventImportPath, r.Service.UndoEventImport)
 }

@@ -2,20 +2,16 @@ package dashboard
 
 import (
 	"cmp"
-	"context"
 	"math"
 	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/labstack/echo/v4"
 
 	"temper/internal/analysis"
-	"temper/internal/dashboard/form"
 	"temper/internal/dashboard/results"
 	"temper/internal/experiment"
-	"temper/internal/storage/access"
 	"temper/internal/storage/audit"
 	"temper/internal/storage/experiments"
 )
@@ -39,63 +35,45 @@ type experimentView struct {
 	Moves      []experiments.Move
 	Changes    []audit.Entry
 	Wiring     wiring
-	Definition string
+	Definition jsontext.Value
 }
 
-func (d *dashboard) showExperiment(c echo.Context, key *access.Key, f *form.Form) error {
-	view := experimentView{Path: root + experimentPath(c.Param("key"))}
-	if err := d.readExperiment(c.Request().Context(), c.Param("key"), &view); err != nil {
-		return err
-	}
-	refresh, err := d.drawResults(c, &view)
+func experimentPage(r *request) (_ page, err error) {
+	v := experimentView{Path: root + experimentPath(r.Param("key"))}
+	v.Experiment, v.Report, err = r.Service.Report(r.ctx, r.Param("key"))
 	if err != nil {
-		return err
+		return page{}, err
 	}
-	view.Wiring = wiring{Page: pageSnippet(view.Experiment, Origin(c)), Curl: curlSnippet(view.Experiment, Origin(c))}
-	for name, stored := range map[string]string{
-		"traffic_percent": exact(experiment.SettingOr(view.TrafficPercent, 100)),
-		"rollout_percent": exact(view.Rollout()),
-		"goal":            string(view.Goal),
-		"terms":           string(view.Terms),
-	} {
-		if !f.Values.Has(name) {
-			f.Values.Set(name, stored)
-		}
-	}
-	return page{Template: "experiment", Title: view.Key, Section: "experiments", Refresh: refresh, Form: f, Body: view}.show(c, key)
-}
-
-func (d *dashboard) readExperiment(ctx context.Context, key string, v *experimentView) (err error) {
-	if v.Experiment, v.Report, err = d.Service.Report(ctx, key); err != nil {
-		return err
-	}
-	if v.Stages, err = d.Service.Experiments.Stages(ctx, v.ID); err != nil {
-		return err
-	}
-	if v.Moves, err = d.Service.Experiments.RecentMoves(ctx, v.ID, 0, recentRows); err != nil {
-		return err
-	}
-	if v.Changes, err = d.Service.Audit.Recent(ctx, key, 0, recentRows); err != nil {
-		return err
-	}
+	var failures [5]error
+	var refresh string
+	refresh, failures[0] = v.drawResults(r)
+	v.Stages, failures[1] = r.Service.Experiments.Stages(r.ctx, v.ID)
+	v.Moves, failures[2] = r.Service.Experiments.RecentMoves(r.ctx, v.ID, 0, recentRows)
+	v.Changes, failures[3] = r.Service.Audit.Recent(r.ctx, v.Key, 0, recentRows)
 	v.Changes = slices.DeleteFunc(v.Changes, func(entry audit.Entry) bool { return entry.Deleted })
-	definition, err := json.Marshal(v.Experiment.Definition, json.Deterministic(true), jsontext.WithIndent("  "))
-	v.Definition = string(definition)
-	return err
+	v.Definition, failures[4] = json.Marshal(v.Experiment.Definition, json.Deterministic(true), jsontext.WithIndent("  "))
+	v.Wiring = wiring{Page: pageSnippet(v.Experiment, Origin(r)), Curl: curlSnippet(v.Experiment, Origin(r))}
+	r.form.Default("traffic_percent", exact(experiment.SettingOr(v.TrafficPercent, 100)))
+	r.form.Default("rollout_percent", exact(v.Rollout()))
+	r.form.Default("goal", string(v.Goal))
+	r.form.Default("terms", string(v.Terms))
+	shown := page{Template: "experiment", Title: v.Key, Section: "experiments", Refresh: refresh, Body: v}
+	return shown, cmp.Or(failures[:]...)
 }
 
-// drawResults fills in the tables and plots of a view's report, and gives the address from which to refresh them.
-func (d *dashboard) drawResults(c echo.Context, v *experimentView) (refresh string, err error) {
+// drawResults fills in the tables and plots of the report, and gives the address from which to refresh them.
+func (v *experimentView) drawResults(r *request) (refresh string, err error) {
 	listed, refresh := mostListedArms, v.Path
-	if c.QueryParam("arms") == "all" {
+	if r.QueryParam("arms") == "all" {
 		listed, refresh = math.MaxInt, v.Path+"?arms=all"
 	}
-	imported, importedErr := d.Service.Experiments.ImportedDays(c.Request().Context(), v.ID)
-	sample, err := d.Service.Experiments.HistorySample(c.Request().Context(), v.Key, min(mostSamples, mostSampledArms/len(v.Report.Arms)))
-	if err = cmp.Or(importedErr, err); err == nil {
-		v.View = results.Draw(v.Experiment, v.Report, results.Past{ImportedDays: imported, Stored: sample}, listed)
+	imported, importedErr := r.Service.Experiments.ImportedDays(r.ctx, v.ID)
+	sample, err := r.Service.Experiments.HistorySample(r.ctx, v.ID, min(mostSamples, mostSampledArms/len(v.Report.Arms)))
+	if err := cmp.Or(importedErr, err); err != nil {
+		return "", err
 	}
-	return refresh, err
+	v.View = results.Draw(v.Experiment, v.Report, results.Past{ImportedDays: imported, Stored: sample}, listed)
+	return refresh, nil
 }
 
 // Alarms lists the failing checks that the verdict does not already tell of.

@@ -2,16 +2,14 @@ package dashboard
 
 import (
 	"cmp"
+	"context"
 	"io"
 	"slices"
 	"strings"
 
-	"github.com/labstack/echo/v4"
-
 	"temper/internal/dashboard/form"
 	"temper/internal/experiment"
 	"temper/internal/service"
-	"temper/internal/storage/access"
 	"temper/internal/storage/ingest"
 )
 
@@ -32,22 +30,18 @@ func (v importView) Titles() (titles []string) {
 	return titles
 }
 
-func (d *dashboard) importPage(c echo.Context, key *access.Key) error {
-	return d.showImport(c, key, form.Empty(), nil)
+func importPage(r *request) (page, error) { return showImport(r, nil) }
+
+func showImport(r *request, result *ingest.Imported) (page, error) {
+	e, readErr := r.experiment()
+	imports, err := r.Service.Ingest.Imports(r.ctx, r.Param("key"))
+	view := importView{e, result, imports}
+	return page{Template: "import", Title: "Import into " + e.Key, Section: "experiments", Body: view}, cmp.Or(readErr, err)
 }
 
-func (d *dashboard) showImport(c echo.Context, key *access.Key, f *form.Form, result *ingest.Imported) error {
-	e, readErr := d.Service.Experiments.Experiment(c.Request().Context(), c.Param("key"))
-	imports, err := d.Service.Ingest.Imports(c.Request().Context(), c.Param("key"))
-	if err := cmp.Or(readErr, err); err != nil {
-		return err
-	}
-	return page{Template: "import", Title: "Import into " + e.Key, Section: "experiments", Form: f, Body: importView{e, result, imports}}.show(c, key)
-}
-
-func (d *dashboard) importFile(c echo.Context, key *access.Key) error {
-	var result *ingest.Imported
-	f, err := d.withFile(c, func(f *form.Form, shared service.FileOptions, file io.Reader) error {
+func importFile(r *request) (page, error) {
+	var result ingest.Imported
+	err := r.withFile(func(f *form.Form, shared service.FileOptions, file io.Reader) (err error) {
 		options := service.ImportOptions{
 			FileOptions: shared, Arm: f.Text("arm"), Outcome: f.Text("outcome"), Units: f.Text("units"), Attributes: f.Text("attributes"),
 			Converted: f.Text("converted"), Conflicts: f.Text("conflicts"), Metrics: map[string]string{},
@@ -58,20 +52,17 @@ func (d *dashboard) importFile(c echo.Context, key *access.Key) error {
 				options.Metrics[strings.ReplaceAll(name, "%22", `"`)] = f.Text(field)
 			}
 		}
-		imported, err := d.Service.Import(c.Request().Context(), key.Actor(), c.Param("key"), file, options)
-		if err == nil {
-			result = &imported
-		}
+		result, err = r.Service.Import(r.ctx, r.key.Actor(), r.Param("key"), file, options)
 		return err
 	})
 	if err != nil {
-		return err
+		return page{}, err
 	}
-	return d.showImport(c, key, f, result)
+	return showImport(r, &result)
 }
 
-func (d *dashboard) undoImport(c echo.Context, key *access.Key) error {
-	return withID(c, experimentPath(c.Param("key"))+"/import", func(id int32) error {
-		return d.Service.UndoImport(c.Request().Context(), key.Actor(), c.Param("key"), id)
+func undoImport(r *request) (page, error) {
+	return r.withID(experimentPath(r.Param("key"))+"/import", func(ctx context.Context, actor string, id int32) error {
+		return r.Service.UndoImport(ctx, actor, r.Param("key"), id)
 	})
 }

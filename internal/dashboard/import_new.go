@@ -10,13 +10,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/labstack/echo/v4"
-
 	"temper/internal/dashboard/form"
 	"temper/internal/experiment"
 	"temper/internal/formats/csvimport"
 	"temper/internal/service"
-	"temper/internal/storage/access"
 )
 
 // The page posts its file twice: to have its columns proposed, and with them to be imported. So the server keeps nothing between.
@@ -48,11 +45,9 @@ type proposedColumn struct {
 
 func columnPrefix(i int) string { return fmt.Sprintf("columns[%d].", i) }
 
-func (d *dashboard) proposalPage(c echo.Context, key *access.Key) error {
-	return showProposal(c, key, form.Empty(), nil)
-}
+func proposalPage(r *request) (page, error) { return showProposal(r.form, nil), nil }
 
-func showProposal(c echo.Context, key *access.Key, f *form.Form, survey *csvimport.Survey) error {
+func showProposal(f *form.Form, survey *csvimport.Survey) page {
 	view := proposalView{Roles: roles}
 	if survey != nil {
 		chosen := chosenRoles(f)
@@ -64,13 +59,13 @@ func showProposal(c echo.Context, key *access.Key, f *form.Form, survey *csvimpo
 			}
 		}
 	}
-	return page{Template: "import-new", Title: "Import a past test", Section: "experiments", Form: f, Body: view}.show(c, key)
+	return page{Template: "import-new", Title: "Import a past test", Section: "experiments", Body: view}
 }
 
-func (d *dashboard) importAsNew(c echo.Context, key *access.Key) error {
+func importAsNew(r *request) (page, error) {
 	var survey *csvimport.Survey
 	var created bool
-	f, err := d.withFile(c, func(f *form.Form, shared service.FileOptions, file io.Reader) (err error) {
+	err := r.withFile(func(f *form.Form, shared service.FileOptions, file io.Reader) (err error) {
 		options := readRoles(f, shared)
 		if options.Arm == "" || options.Arm != f.Values.Get("arms_of") || f.Failed() {
 			if survey, err = csvimport.Examine(file); err == nil {
@@ -87,16 +82,14 @@ func (d *dashboard) importAsNew(c echo.Context, key *access.Key) error {
 		}
 		// The import says more exactly what is wrong with a file that cannot be examined.
 		survey, _ = csvimport.Examine(bytes.NewReader(head))
-		_, err = d.Service.Import(c.Request().Context(), key.Actor(), f.Text("key"), buffered, options)
+		_, err = r.Service.Import(r.ctx, r.key.Actor(), f.Text("key"), buffered, options)
 		created = err == nil
 		return err
 	})
-	if err != nil {
-		return err
-	} else if created {
-		return seeOther(c, experimentPath(f.Text("key")))
+	if created {
+		return seeOther(experimentPath(r.form.Text("key"))), err
 	}
-	return showProposal(c, key, f, survey)
+	return showProposal(r.form, survey), r.form.Absorb(err)
 }
 
 type columnRole struct{ name, role string }

@@ -1,16 +1,17 @@
 package dashboard
 
 import (
+	"cmp"
+	"context"
 	"crypto/rand"
-	"net/url"
+	"errors"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 
-	"github.com/labstack/echo/v4"
-
 	"temper/internal/dashboard/form"
+	"temper/internal/experiment"
 	"temper/internal/service"
 	"temper/internal/storage/access"
 )
@@ -23,32 +24,26 @@ type keysView struct {
 	Once string
 }
 
-func (d *dashboard) keysPage(c echo.Context, key *access.Key) error {
-	return d.showKeys(c, key, form.Empty(), nil)
-}
+func keysPage(r *request) (page, error) { return showKeys(r, nil) }
 
-func (d *dashboard) showKeys(c echo.Context, key *access.Key, f *form.Form, created *service.NewKey) error {
-	keys, err := d.Service.Access.Keys(c.Request().Context())
-	if err != nil {
-		return err
-	}
+func showKeys(r *request, created *service.NewKey) (page, error) {
+	keys, err := r.Service.Access.Keys(r.ctx)
 	slices.Reverse(keys)
-	return page{Template: "keys", Title: "Keys", Section: "keys", Form: f, Body: keysView{keys, created, rand.Text()}}.show(c, key)
+	return page{Template: "keys", Title: "Keys", Section: "keys", Body: keysView{keys, created, rand.Text()}}, err
 }
 
-func (d *dashboard) createKey(c echo.Context, key *access.Key, f *form.Form) error {
-	request := service.KeyRequest{Name: f.Text("name"), Role: access.Role(f.Text("role")), Origins: readOrigins(f)}
-	if once := f.Text("once"); once != "" {
-		request.Once = sessionToken(c) + once
+func createKey(r *request) (page, error) {
+	f := r.form
+	wanted := service.KeyRequest{Name: f.Text("name"), Role: access.Role(f.Text("role")), Origins: readOrigins(f)}
+	if f.Text("once") != "" {
+		wanted.Once = sessionToken(r) + f.Text("once")
 	}
-	created, err := d.Service.CreateKey(c.Request().Context(), key.Actor(), request)
-	if err == nil {
-		return d.showKeys(c, key, form.Empty(), &created)
+	created, err := r.Service.CreateKey(r.ctx, r.key.Actor(), wanted)
+	if err != nil {
+		return page{}, withOriginsJoined(err)
 	}
-	if err := f.Absorb(err); err != nil {
-		return err
-	}
-	return d.showKeys(c, key, withOriginsJoined(f), nil)
+	r.form = form.Empty()
+	return showKeys(r, &created)
 }
 
 func readOrigins(f *form.Form) []string {
@@ -56,65 +51,43 @@ func readOrigins(f *form.Form) []string {
 }
 
 // withOriginsJoined moves the refusal of one origin to the field that they all share.
-func withOriginsJoined(f *form.Form) *form.Form {
-	f.Errors[0].Field, _, _ = strings.Cut(f.Errors[0].Field, "[")
-	return f
+func withOriginsJoined(err error) error {
+	if refused, ok := errors.AsType[*experiment.FieldError](err); ok {
+		refused.Field, _, _ = strings.Cut(refused.Field, "[")
+	}
+	return err
 }
 
-func (d *dashboard) originsPage(c echo.Context, key *access.Key) error {
-	named, err := d.namedKey(c)
-	if err != nil {
-		return err
-	}
-	return showOrigins(c, key, named, form.New(url.Values{"origins": {strings.Join(named.Origins, "\n")}}))
+func originsPage(r *request) (page, error) {
+	named, err := r.namedKey()
+	r.preset("origins", strings.Join(named.Origins, "\n"))
+	return page{Template: "origins", Title: "The sites of " + named.Name, Section: "keys", Body: named}, err
 }
 
-func showOrigins(c echo.Context, key *access.Key, named access.Key, f *form.Form) error {
-	return page{Template: "origins", Title: "The sites of " + named.Name, Section: "keys", Form: f, Body: named}.show(c, key)
+func setOrigins(r *request) (page, error) {
+	return r.withID("/keys", func(ctx context.Context, actor string, id int32) error {
+		_, err := r.Service.SetKeyOrigins(ctx, actor, id, readOrigins(r.form))
+		return withOriginsJoined(err)
+	})
 }
 
-func (d *dashboard) setOrigins(c echo.Context, key *access.Key, f *form.Form) error {
-	named, err := d.namedKey(c)
-	if err != nil {
-		return err
-	}
-	if _, err = d.Service.SetKeyOrigins(c.Request().Context(), key.Actor(), named.ID, readOrigins(f)); err == nil {
-		return seeOther(c, "/keys")
-	} else if err := f.Absorb(err); err != nil {
-		return err
-	}
-	return showOrigins(c, key, named, withOriginsJoined(f))
-}
-
-func (d *dashboard) namedKey(c echo.Context) (access.Key, error) {
-	keys, err := d.Service.Access.Keys(c.Request().Context())
-	if err != nil {
-		return access.Key{}, err
-	}
-	at := slices.IndexFunc(keys, func(k access.Key) bool { return strconv.Itoa(int(k.ID)) == c.Param("id") })
+func (r *request) namedKey() (access.Key, error) {
+	keys, err := r.Service.Access.Keys(r.ctx)
+	at := slices.IndexFunc(keys, func(k access.Key) bool { return strconv.Itoa(int(k.ID)) == r.Param("id") })
 	if at < 0 {
-		return access.Key{}, errNoPage
+		return access.Key{}, cmp.Or[error](err, errNoPage)
 	}
 	return keys[at], nil
 }
 
-func (d *dashboard) showRevoke(c echo.Context, key *access.Key, f *form.Form) error {
-	named, err := d.namedKey(c)
-	if err != nil {
-		return err
-	}
-	return page{Template: "revoke", Title: "Revoke " + named.Name, Section: "keys", Form: f, Body: named}.show(c, key)
+func revokePage(r *request) (page, error) {
+	named, err := r.namedKey()
+	return page{Template: "revoke", Title: "Revoke " + named.Name, Section: "keys", Body: named}, err
 }
 
-func (d *dashboard) revoke(c echo.Context, key *access.Key, f *form.Form) error {
-	named, err := d.namedKey(c)
-	if err != nil {
+func revoke(r *request) (page, error) {
+	return r.withID("/keys", func(ctx context.Context, actor string, id int32) error {
+		_, err := r.Service.RevokeKey(ctx, actor, id)
 		return err
-	}
-	if _, err = d.Service.RevokeKey(c.Request().Context(), key.Actor(), named.ID); err == nil {
-		return seeOther(c, "/keys")
-	} else if err := f.Absorb(err); err != nil {
-		return err
-	}
-	return d.showRevoke(c, key, f)
+	})
 }

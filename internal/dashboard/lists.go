@@ -1,16 +1,13 @@
 package dashboard
 
 import (
-	"context"
+	"cmp"
 	"errors"
 	"strings"
-
-	"github.com/labstack/echo/v4"
 
 	"temper/internal/analysis"
 	"temper/internal/experiment"
 	"temper/internal/storage"
-	"temper/internal/storage/access"
 	"temper/internal/storage/experiments"
 )
 
@@ -21,8 +18,8 @@ type summary struct {
 }
 
 // summarize gives an experiment whose definition cannot be read too, so that it can be listed and deleted.
-func (d *dashboard) summarize(ctx context.Context, key string) (summary, error) {
-	e, report, err := d.Service.Report(ctx, key)
+func (r *request) summarize(key string) (summary, error) {
+	e, report, err := r.Service.Report(r.ctx, key)
 	if e.Unreadable != "" {
 		err = nil
 	}
@@ -35,27 +32,24 @@ type listView struct {
 	Experiments []summary
 }
 
-func (d *dashboard) listPage(c echo.Context, key *access.Key) (err error) {
-	ctx, view := c.Request().Context(), listView{Search: strings.TrimSpace(c.QueryParam("q"))}
-	view.Pages, err = readPage(c, func(skip, limit int) ([]string, error) {
+func listPage(r *request) (_ page, err error) {
+	view := listView{Search: strings.TrimSpace(r.QueryParam("q"))}
+	view.Pages, err = readPage(r, func(skip, limit int) ([]string, error) {
 		if view.Search != "" && experiment.CheckName("q", view.Search) != nil {
 			return nil, nil // Postgres might refuse it
 		}
-		return d.Service.Experiments.Find(ctx, view.Search, skip, limit)
+		return r.Service.Experiments.Find(r.ctx, view.Search, skip, limit)
 	})
-	if err != nil {
-		return err
-	}
 	for _, found := range view.Pages.Items {
-		listed, err := d.summarize(ctx, found)
+		listed, err := r.summarize(found)
 		if errors.Is(err, storage.ErrNotFound) {
 			continue // deleted since it was listed
 		} else if err != nil {
-			return err
+			return page{}, err
 		}
 		view.Experiments = append(view.Experiments, listed)
 	}
-	return page{Template: "list", Title: "Experiments", Section: "experiments", Refresh: c.Request().URL.RequestURI(), Body: view}.show(c, key)
+	return page{Template: "list", Title: "Experiments", Section: "experiments", Refresh: r.address(), Body: view}, err
 }
 
 type movesView struct {
@@ -63,17 +57,11 @@ type movesView struct {
 	Moves paged[experiments.Move]
 }
 
-func (d *dashboard) movesPage(c echo.Context, key *access.Key) error {
-	ctx := c.Request().Context()
-	e, err := d.Service.Experiments.Experiment(ctx, c.Param("key"))
-	if err != nil {
-		return err
-	}
-	moves, err := readPage(c, func(skip, limit int) ([]experiments.Move, error) {
-		return d.Service.Experiments.RecentMoves(ctx, e.ID, skip, limit)
+func movesPage(r *request) (page, error) {
+	e, readErr := r.experiment()
+	moves, err := readPage(r, func(skip, limit int) ([]experiments.Move, error) {
+		return r.Service.Experiments.RecentMoves(r.ctx, e.ID, skip, limit)
 	})
-	if err != nil {
-		return err
-	}
-	return page{Template: "moves", Title: "Splits of " + e.Key, Section: "experiments", Body: movesView{e, moves}}.show(c, key)
+	view := movesView{e, moves}
+	return page{Template: "moves", Title: "Splits of " + e.Key, Section: "experiments", Body: view}, cmp.Or(readErr, err)
 }

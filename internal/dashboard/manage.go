@@ -3,72 +3,58 @@ package dashboard
 import (
 	"cmp"
 	"errors"
-	"slices"
 
 	"github.com/go-json-experiment/json"
-	"github.com/labstack/echo/v4"
 
 	"temper/internal/analysis"
-	"temper/internal/dashboard/form"
 	"temper/internal/experiment"
-	"temper/internal/storage/access"
 )
 
 type fields = map[string]any
 
-// change patches the experiment by what read makes of the form. It then shows
-// the experiment, or else the form again with its errors.
-func (d *dashboard) change(c echo.Context, key *access.Key, read func(*form.Form) fields, again formHandler) error {
-	f, err := d.readForm(c)
-	if err != nil {
-		return err
-	}
-	changes, service := read(f), d.Service
+// patch changes the experiment in the path, unless the form has been refused, and leads to its page.
+func (r *request) patch(changes fields) (page, error) {
+	f, service := r.form, r.Service
 	// Taking an arm away cannot wait, and is right whatever has happened meanwhile.
-	if urgent := changes["state"] == experiment.Halted || f.Text("roll_back") != ""; !urgent && f.Values.Has("edition") {
+	urgent := changes["state"] == experiment.Halted || f.Text("roll_back") != ""
+	if !urgent && f.Values.Has("edition") {
 		service = service.IfUnchanged(f.Text("edition"))
 	}
 	patch, err := json.Marshal(changes)
 	if err == nil && !f.Failed() {
-		_, err = service.Patch(c.Request().Context(), key.Actor(), c.Param("key"), patch)
+		_, err = service.Patch(r.ctx, r.key.Actor(), r.Param("key"), patch)
 	}
 	if errors.Is(err, experiment.ErrStale) {
-		err = d.refuseStale(c, f, "If you still mean it, send it again.")
+		err = r.staleForm("If you still mean it, send it again.")
 	}
-	if err := f.Absorb(err); err != nil {
-		return err
-	}
-	if f.Failed() {
-		return again(c, key, f)
-	}
-	return seeOther(c, experimentPath(c.Param("key")))
+	return seeOther(experimentPath(r.Param("key"))), err
 }
 
 // setState starts, pauses, halts or resumes. Stopping cannot be undone, and so has a page of its own.
-func (d *dashboard) setState(c echo.Context, key *access.Key) error {
-	return d.change(c, key, func(f *form.Form) fields {
-		state := experiment.State(f.Text("state"))
-		if state != experiment.Running && state != experiment.Paused && state != experiment.Halted {
-			f.Refuse("state", "must be running, paused or halted")
-		}
-		return fields{"state": state}
-	}, d.showExperiment)
+func setState(r *request) (page, error) {
+	state := experiment.State(r.form.Text("state"))
+	if state != experiment.Running && state != experiment.Paused && state != experiment.Halted {
+		r.form.Refuse("state", "must be running, paused or halted")
+	}
+	return r.patch(fields{"state": state})
 }
 
-func (d *dashboard) setTraffic(c echo.Context, key *access.Key) error {
-	return d.change(c, key, func(f *form.Form) fields { return fields{"traffic_percent": f.RequiredNumber("traffic_percent")} }, d.showExperiment)
+func setTraffic(r *request) (page, error) {
+	return r.patch(fields{"traffic_percent": r.form.RequiredNumber("traffic_percent")})
+}
+
+func setRollout(r *request) (page, error) {
+	if r.form.Text("roll_back") != "" {
+		return r.patch(fields{"rollout_percent": 0})
+	}
+	return r.patch(fields{"rollout_percent": r.form.RequiredNumber("rollout_percent")})
 }
 
 // setChoice changes a field that is picked from a list.
-func (d *dashboard) setChoice(name string) Handler {
-	return func(c echo.Context, key *access.Key) error {
-		return d.change(c, key, func(f *form.Form) fields {
-			if f.Text(name) == "" {
-				// A patch would take an empty value for the default.
-				f.Refuse(name, "is required")
-			}
-			return fields{name: f.Text(name)}
-		}, d.showExperiment)
+func setChoice(name string) responder {
+	return func(r *request) (page, error) {
+		// A patch would take an empty value for the default.
+		return r.patch(fields{name: r.form.Required(name)})
 	}
 }
 
@@ -80,122 +66,86 @@ type choiceView struct {
 	Choices []string
 }
 
-func (d *dashboard) readChoices(c echo.Context) (choiceView, error) {
-	e, report, err := d.Service.Report(c.Request().Context(), c.Param("key"))
+// readChoices offers the arms that are not retired.
+func readChoices(r *request, withControl bool) (choiceView, error) {
+	e, report, err := r.Service.Report(r.ctx, r.Param("key"))
 	view := choiceView{Experiment: e, Verdict: report.Verdict, Choices: []string{"", "Choose an arm"}}
+	control := e.DefaultArm()
 	for k, arm := range report.Arms {
 		label := arm.Key
 		if k == report.ControlArm() && arm.Key != "control" {
 			label += " (control)"
 		}
-		if leader := report.Verdict.Leader; leader != nil && *leader == arm.Key {
+		if experiment.SettingOr(report.Verdict.Leader, "") == arm.Key {
 			label += " (leader)"
 		}
-		if !arm.Retired {
+		if !arm.Retired && (withControl || k != control) {
 			view.Choices = append(view.Choices, arm.Key, label)
 		}
 	}
 	return view, err
 }
 
-func (d *dashboard) showStop(c echo.Context, key *access.Key, f *form.Form) error {
-	view, err := d.readChoices(c)
-	if err != nil {
-		return err
-	}
+func stopPage(r *request) (page, error) {
+	view, err := readChoices(r, true)
 	// A mere lead is not offered for shipping.
 	var proven string
 	if view.Verdict.State.Ships() {
 		proven = *view.Verdict.Leader
 	}
-	if !f.Values.Has("shipped_arm") {
-		f.Values.Set("shipped_arm", cmp.Or(view.ShippedArm, proven))
+	r.form.Default("shipped_arm", cmp.Or(view.ShippedArm, proven))
+	r.form.Default("rollout_percent", exact(view.Rollout()))
+	r.form.Default("decision", view.Decision)
+	if view.ShipBySegment {
+		r.preset("ship_by_segment", "true")
 	}
-	if !f.Values.Has("rollout_percent") {
-		f.Values.Set("rollout_percent", exact(view.Rollout()))
-		f.Values.Set("decision", view.Decision)
-		if view.ShipBySegment {
-			f.Values.Set("ship_by_segment", "true")
-		}
-	}
-	return page{Template: "stop", Title: "Stop " + view.Key, Section: "experiments", Form: f, Body: view}.show(c, key)
+	return page{Template: "stop", Title: "Stop " + view.Key, Section: "experiments", Body: view}, err
 }
 
-func (d *dashboard) stop(c echo.Context, key *access.Key) error {
-	return d.change(c, key, func(f *form.Form) fields {
-		changes := fields{"state": experiment.Stopped, "shipped_arm": f.Values.Get("shipped_arm"), "decision": f.Text("decision"), "rollout_percent": nil}
-		bySegment := f.Text("ship_by_segment") != ""
-		if changes["ship_by_segment"] = bySegment; !bySegment && f.Values.Get("shipped_arm") == "" {
-			f.Refuse("shipped_arm", "choose the arm that units get from now on; to ship nothing, choose the control")
-		}
-		if percent := f.Number("rollout_percent"); experiment.SettingOr(percent, 100) != 100 {
-			changes["rollout_percent"] = percent
-		}
-		return changes
-	}, d.showStop)
+func stop(r *request) (page, error) {
+	f := r.form
+	arm, bySegment := f.Values.Get("shipped_arm"), f.Text("ship_by_segment") != ""
+	if arm == "" && !bySegment {
+		f.Refuse("shipped_arm", "choose the arm that units get from now on; to ship nothing, choose the control")
+	}
+	percent := f.Number("rollout_percent")
+	if experiment.SettingOr(percent, 100) == 100 {
+		percent = nil
+	}
+	return r.patch(fields{
+		"state": experiment.Stopped, "shipped_arm": arm, "ship_by_segment": bySegment,
+		"rollout_percent": percent, "decision": f.Text("decision"),
+	})
 }
 
-func (d *dashboard) showRetire(c echo.Context, key *access.Key, f *form.Form) error {
-	view, err := d.readChoices(c)
-	if err != nil {
-		return err
-	}
-	// The control cannot be retired.
-	choices, control := []string{}, view.ServedArms()[view.DefaultArm()].Key
-	for choice := range slices.Chunk(view.Choices, 2) {
-		if choice[0] != control {
-			choices = append(choices, choice...)
-		}
-	}
-	view.Choices = choices
-	return page{Template: "retire", Title: "Retire an arm of " + view.Key, Section: "experiments", Form: f, Body: view}.show(c, key)
+func retirePage(r *request) (page, error) {
+	view, err := readChoices(r, false)
+	return page{Template: "retire", Title: "Retire an arm of " + view.Key, Section: "experiments", Body: view}, err
 }
 
-func (d *dashboard) retire(c echo.Context, key *access.Key) error {
-	e, err := d.Service.Experiments.Experiment(c.Request().Context(), c.Param("key"))
-	if err != nil {
-		return err
+func retire(r *request) (page, error) {
+	e, err := r.experiment()
+	chosen := r.form.Values.Get("arms")
+	switch {
+	case err != nil:
+		return page{}, err
+	case e.State == experiment.Draft:
+		// In a draft, a patch of the arms would replace them all.
+		r.form.Refuse("arms", "an arm can be retired once the experiment has started")
+	case chosen == "":
+		r.form.Refuse("arms", "choose the arm to retire")
 	}
-	return d.change(c, key, func(f *form.Form) fields {
-		chosen := f.Values.Get("arms")
-		switch {
-		case e.State == experiment.Draft:
-			// In a draft, a patch of the arms would replace them all.
-			f.Refuse("arms", "an arm can be retired once the experiment has started")
-		case chosen == "":
-			f.Refuse("arms", "choose the arm to retire")
-		case len(experiment.ActiveArms(e.ServedArms())) <= 2:
-			f.Refuse("arms", "this is the last arm beside the control, and nothing would be left to test; add an arm first, or halt or stop the experiment")
-		}
-		return fields{"arms": []fields{{"key": chosen, "retired": true}}}
-	}, d.showRetire)
+	return r.patch(fields{"arms": []fields{{"key": chosen, "retired": true}}})
 }
 
-func (d *dashboard) showDelete(c echo.Context, key *access.Key, f *form.Form) error {
-	view, err := d.summarize(c.Request().Context(), c.Param("key"))
-	if err != nil {
-		return err
-	}
-	return page{Template: "delete", Title: "Delete " + view.Key, Section: "experiments", Form: f, Body: view}.show(c, key)
+func deletePage(r *request) (page, error) {
+	view, err := r.summarize(r.Param("key"))
+	return page{Template: "delete", Title: "Delete " + view.Key, Section: "experiments", Body: view}, err
 }
 
-func (d *dashboard) delete(c echo.Context, key *access.Key, f *form.Form) error {
-	if f.Text("key") != c.Param("key") {
-		f.Refuse("key", "must be "+c.Param("key")+", to confirm")
-	} else if err := f.Absorb(d.Service.Delete(c.Request().Context(), key.Actor(), c.Param("key"))); err != nil {
-		return err
+func deleteExperiment(r *request) (page, error) {
+	if r.form.Text("key") != r.Param("key") {
+		return page{}, experiment.Invalid("key", "must be %s, to confirm", r.Param("key"))
 	}
-	if f.Failed() {
-		return d.showDelete(c, key, f)
-	}
-	return seeOther(c, "")
-}
-
-func (d *dashboard) setRollout(c echo.Context, key *access.Key) error {
-	return d.change(c, key, func(f *form.Form) fields {
-		if f.Text("roll_back") != "" {
-			return fields{"rollout_percent": 0}
-		}
-		return fields{"rollout_percent": f.RequiredNumber("rollout_percent")}
-	}, d.showExperiment)
+	return seeOther(""), r.Service.Delete(r.ctx, r.key.Actor(), r.Param("key"))
 }

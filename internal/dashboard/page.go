@@ -67,15 +67,22 @@ type page struct {
 	Refresh string
 	// Revisited lets Back show the page as it was left, where a browser would otherwise ask to send a form again.
 	Revisited bool
-	Form      *form.Form
 	Body      any
+	// location, if set, is the path to lead to in place of a page.
+	location *string
 
-	// Key and Admin are set by show.
+	// The rest is set when the page is shown.
+	Form  *form.Form
 	Key   *access.Key
 	Admin bool
 }
 
+func seeOther(path string) page { return page{location: &path} }
+
 func (p page) show(c echo.Context, key *access.Key) error {
+	if p.location != nil {
+		return redirect(c, *p.location)
+	}
 	p.Key, p.Admin = key, key != nil && key.Role == access.Admin
 	if p.Revisited {
 		c.Response().Header().Set(echo.HeaderCacheControl, "private, no-cache")
@@ -102,13 +109,14 @@ type paged[T any] struct {
 	Previous, Next string
 }
 
-func readPage[T any](c echo.Context, list func(skip, limit int) ([]T, error)) (p paged[T], err error) {
-	if p.Number, err = strconv.Atoi(cmp.Or(c.QueryParam("page"), "1")); err != nil || p.Number < 1 || p.Number > maxPages {
+func readPage[T any](r *request, list func(skip, limit int) ([]T, error)) (p paged[T], err error) {
+	p.Number, err = strconv.Atoi(cmp.Or(r.QueryParam("page"), "1"))
+	if err != nil || p.Number < 1 || p.Number > maxPages {
 		return p, errNoPage
 	}
 	link := func(number int) string {
 		query := url.Values{}
-		maps.Copy(query, c.QueryParams())
+		maps.Copy(query, r.QueryParams())
 		query.Set("page", strconv.Itoa(number))
 		return "?" + query.Encode()
 	}

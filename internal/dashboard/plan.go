@@ -5,13 +5,10 @@ import (
 	"math"
 	"slices"
 
-	"github.com/labstack/echo/v4"
-
 	"temper/internal/analysis"
 	"temper/internal/dashboard/form"
 	"temper/internal/experiment"
 	"temper/internal/planner"
-	"temper/internal/storage/access"
 )
 
 const mostPlannedRows = 12
@@ -33,12 +30,12 @@ type plannedShare struct {
 	Bar float64
 }
 
-func (d *dashboard) preview(c echo.Context, key *access.Key, f *form.Form) error {
-	plan, err := planOf(f)
-	if err := f.Absorb(err); err != nil {
-		return err
+func preview(r *request) (page, error) {
+	plan, err := planOf(r.form)
+	if plan == nil {
+		return page{}, err
 	}
-	return d.showCreate(c, key, f, plan)
+	return definitionPage(r, "New experiment", createView{Plan: plan})
 }
 
 // planOf is nil when the form has errors.

@@ -13,6 +13,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"temper/internal/dashboard/form"
+	"temper/internal/experiment"
 	"temper/internal/service"
 	"temper/internal/storage"
 	"temper/internal/storage/access"
@@ -66,9 +67,9 @@ func (d *dashboard) signedInKey(c echo.Context) (*access.Key, error) {
 	request, wanted := c.Request(), strings.TrimPrefix(c.Request().URL.RequestURI(), root)
 	switch {
 	case request.Method != http.MethodPost && wanted != "":
-		return nil, seeOther(c, "/sign-in?next="+url.QueryEscape(wanted))
+		return nil, redirect(c, "/sign-in?next="+url.QueryEscape(wanted))
 	case request.Header.Get(echo.HeaderContentType) != echo.MIMEApplicationForm || wanted == "/sign-out":
-		return nil, seeOther(c, "/sign-in")
+		return nil, redirect(c, "/sign-in")
 	}
 	return d.signInMidForm(ctx, c)
 }
@@ -80,18 +81,17 @@ func (d *dashboard) signInMidForm(ctx context.Context, c echo.Context) (*access.
 	if err != nil {
 		return nil, err
 	}
-	f := form.Empty()
-	if secret := typed.Text(field); secret != "" {
-		typed.Values.Del(field)
-		if key, err := d.keyOf(ctx, f, field, secret); err != nil {
-			return nil, err
-		} else if key != nil {
-			return key, d.openSession(c, *key)
+	f, secret := form.Empty(), typed.Text(field)
+	typed.Values.Del(field)
+	if secret != "" {
+		key, err := d.enter(ctx, c, field, secret)
+		if err := f.Absorb(err); !f.Failed() {
+			return key, err
 		}
 	}
-	typed.Values.Del(field)
 	f.Focus = field
-	return nil, page{Template: "sign-in", Title: "Sign in", Status: http.StatusUnauthorized, Form: f, Body: interrupted{c.Request().URL.EscapedPath(), typed.Values}}.show(c, nil)
+	sent := interrupted{c.Request().URL.EscapedPath(), typed.Values}
+	return nil, page{Template: "sign-in", Title: "Sign in", Status: http.StatusUnauthorized, Form: f, Body: sent}.show(c, nil)
 }
 
 // interrupted is a form that was sent after its session had ended.
@@ -100,52 +100,45 @@ type interrupted struct {
 	Typed  url.Values
 }
 
-// keyOf gives the key of a secret if it may sign in, and otherwise refuses the field.
-func (d *dashboard) keyOf(ctx context.Context, f *form.Form, field, secret string) (*access.Key, error) {
+// enter opens a session for the holder of a secret, or refuses the field that it was typed into.
+func (d *dashboard) enter(ctx context.Context, c echo.Context, field, secret string) (*access.Key, error) {
 	key, err := d.Service.Access.ActiveKey(ctx, secret)
 	switch {
 	case errors.Is(err, storage.ErrNotFound):
-		f.Refuse(field, "This key is unknown or revoked.")
+		return nil, experiment.Invalid(field, "This key is unknown or revoked.")
 	case err != nil:
 		return nil, err
 	case key.Role != access.Admin && key.Role != access.Analyst:
-		f.Refuse(field, "This is a "+string(key.Role)+" key. Sign in with an admin or analyst key.")
-	default:
-		return &key, nil
+		return nil, experiment.Invalid(field, "This is a %s key. Sign in with an admin or analyst key.", key.Role)
 	}
-	return nil, nil
+	return &key, d.openSession(c, key)
 }
 
-func (d *dashboard) signInPage(c echo.Context, _ *access.Key) error {
-	return showSignIn(c, form.New(url.Values{"next": {c.QueryParam("next")}}))
-}
-
-func showSignIn(c echo.Context, f *form.Form) error {
-	f.Focus = "key"
-	return page{Template: "sign-in", Title: "Sign in", Form: f}.show(c, nil)
-}
-
-func (d *dashboard) signIn(c echo.Context, _ *access.Key, f *form.Form) error {
-	if key, err := d.keyOf(c.Request().Context(), f, "key", f.Text("key")); err != nil {
-		return err
-	} else if key != nil {
-		return d.enter(c, *key, f.Text("next"))
-	}
+func signInPage(r *request) (page, error) {
+	r.preset("next", r.QueryParam("next"))
 	// A secret is the one thing typed that is not sent back.
-	f.Values.Del("key")
-	return showSignIn(c, f)
+	r.form.Values.Del("key")
+	r.form.Focus = "key"
+	return page{Template: "sign-in", Title: "Sign in"}, nil
 }
 
-func (d *dashboard) enterByLink(c echo.Context, _ *access.Key) error {
-	key, err := d.Service.Access.SessionKey(c.Request().Context(), linkKind+c.QueryParam("token"), d.Service.Clock())
-	if errors.Is(err, storage.ErrNotFound) {
-		f := form.Empty()
-		f.Refuse("key", "The link has expired. Sign in with a key.")
-		return showSignIn(c, f)
-	} else if err != nil {
-		return err
+func signIn(r *request) (page, error) {
+	next := r.form.Text("next")
+	if !ownPath.MatchString(next) {
+		next = ""
 	}
-	return d.enter(c, key, "")
+	_, err := r.enter(r.ctx, r.Context, "key", r.form.Text("key"))
+	return seeOther(next), err
+}
+
+func enterByLink(r *request) (page, error) {
+	key, err := r.Service.Access.SessionKey(r.ctx, linkKind+r.QueryParam("token"), r.Service.Clock())
+	if errors.Is(err, storage.ErrNotFound) {
+		return page{}, experiment.Invalid("key", "The link has expired. Sign in with a key.")
+	} else if err != nil {
+		return page{}, err
+	}
+	return seeOther(""), r.openSession(r.Context, key)
 }
 
 func (d *dashboard) openSession(c echo.Context, key access.Key) error {
@@ -158,22 +151,12 @@ func (d *dashboard) openSession(c echo.Context, key access.Key) error {
 	return nil
 }
 
-func (d *dashboard) enter(c echo.Context, key access.Key, next string) error {
-	if err := d.openSession(c, key); err != nil {
-		return err
+func signOut(r *request) (page, error) {
+	err := r.Service.Access.CloseSession(r.ctx, cookieKind+sessionToken(r))
+	if err == nil {
+		setSessionCookie(r, "", -1)
 	}
-	if !ownPath.MatchString(next) {
-		next = ""
-	}
-	return seeOther(c, next)
-}
-
-func (d *dashboard) signOut(c echo.Context, _ *access.Key) error {
-	if err := d.Service.Access.CloseSession(c.Request().Context(), cookieKind+sessionToken(c)); err != nil {
-		return err
-	}
-	setSessionCookie(c, "", -1)
-	return seeOther(c, "/sign-in")
+	return seeOther("/sign-in"), err
 }
 
 // setSessionCookie uses Lax, so that a link from a chat or a ticket opens its report.

@@ -1,13 +1,13 @@
 package dashboard
 
 import (
+	"context"
 	"errors"
 	"net/http"
 
 	"github.com/labstack/echo/v4"
 
 	"temper/internal/storage"
-	"temper/internal/storage/access"
 	"temper/internal/storage/experiments"
 )
 
@@ -30,41 +30,36 @@ type shareLink struct {
 	URL string
 }
 
-func (d *dashboard) sharesPage(c echo.Context, key *access.Key) error {
-	shares, err := d.Service.Experiments.Shares(c.Request().Context(), c.Param("key"))
-	links, err := storage.Each(shares, err, func(share experiments.Share) shareLink { return shareLink{share, ShareURL(c, share)} })
-	if err != nil {
-		return err
+func sharesPage(r *request) (page, error) {
+	view := sharesView{Key: r.Param("key")}
+	shares, err := r.Service.Experiments.Shares(r.ctx, view.Key)
+	for _, share := range shares {
+		view.Links = append(view.Links, shareLink{share, ShareURL(r, share)})
 	}
-	return page{Template: "shares", Title: "Share " + c.Param("key"), Section: "experiments", Body: sharesView{c.Param("key"), links}}.show(c, key)
+	return page{Template: "shares", Title: "Share " + view.Key, Section: "experiments", Body: view}, err
 }
 
-func (d *dashboard) createShare(c echo.Context, key *access.Key) error {
-	if _, err := d.Service.Share(c.Request().Context(), key.Actor(), c.Param("key")); err != nil {
-		return err
-	}
-	return seeOther(c, experimentPath(c.Param("key"))+"/shares")
+func createShare(r *request) (page, error) {
+	_, err := r.Service.Share(r.ctx, r.key.Actor(), r.Param("key"))
+	return seeOther(experimentPath(r.Param("key")) + "/shares"), err
 }
 
-func (d *dashboard) revokeShare(c echo.Context, key *access.Key) error {
-	return withID(c, experimentPath(c.Param("key"))+"/shares", func(id int32) error {
-		return d.Service.Unshare(c.Request().Context(), key.Actor(), c.Param("key"), id)
+func revokeShare(r *request) (page, error) {
+	return r.withID(experimentPath(r.Param("key"))+"/shares", func(ctx context.Context, actor string, id int32) error {
+		return r.Service.Unshare(ctx, actor, r.Param("key"), id)
 	})
 }
 
 // sharedPage loads only the results, so that no template can show a stranger more.
-func (d *dashboard) sharedPage(c echo.Context, _ *access.Key) (err error) {
-	c.Response().Header().Set("X-Robots-Tag", "noindex")
-	view := experimentView{Path: root + sharedPath + c.Param("token")}
-	view.Experiment, view.Report, err = d.Service.SharedReport(c.Request().Context(), c.Param("token"))
+func sharedPage(r *request) (_ page, err error) {
+	r.Response().Header().Set("X-Robots-Tag", "noindex")
+	view := experimentView{Path: root + sharedPath + r.Param("token")}
+	view.Experiment, view.Report, err = r.Service.SharedReport(r.ctx, r.Param("token"))
 	if errors.Is(err, storage.ErrNotFound) {
-		return errNoShare
+		return page{}, errNoShare
 	} else if err != nil {
-		return err
+		return page{}, err
 	}
-	refresh, err := d.drawResults(c, &view)
-	if err != nil {
-		return err
-	}
-	return page{Template: "shared", Title: view.Key, Refresh: refresh, Body: view}.show(c, nil)
+	refresh, err := view.drawResults(r)
+	return page{Template: "shared", Title: view.Key, Refresh: refresh, Body: view}, err
 }

@@ -48,7 +48,7 @@ func TestWebhooksAreManagedOnTheirPage(t *testing.T) {
 	s := stack.New(t)
 	admin := signedIn(t, s, s.Key)
 	assert.Contains(t, admin.post("/webhooks", "url", "http://10.0.0.7", "verdict", "on").text, errorBeside("url"))
-	assert.Contains(t, admin.post("/webhooks", "url", "http://receiver.test").text, "Tick at least one")
+	assert.Contains(t, admin.post("/webhooks", "url", "http://receiver.test").text, "choose at least one")
 	assert.Contains(t, admin.post("/webhooks", "url", "http://receiver.test/secret-path", "format", "json", "health", "on").text, "whsec_")
 	admin.post("/webhooks/1/test")
 	require.NoError(t, s.Worker.Notify(t.Context()))

@@ -7,12 +7,10 @@ import (
 	"net/url"
 	"slices"
 
-	"github.com/labstack/echo/v4"
-
 	"temper/internal/counting"
 	"temper/internal/dashboard/form"
+	"temper/internal/experiment"
 	"temper/internal/storage"
-	"temper/internal/storage/access"
 	"temper/internal/storage/ingest"
 	"temper/internal/storage/tally"
 )
@@ -55,19 +53,17 @@ func fatesOf(event tally.UnitEvent) (fates []fate) {
 	return fates
 }
 
-func (d *dashboard) unitPage(c echo.Context, key *access.Key) error {
-	return d.showUnit(c, key, form.New(url.Values{"id": {c.QueryParam("id")}}))
-}
-
-func (d *dashboard) showUnit(c echo.Context, key *access.Key, f *form.Form) error {
+func unitPage(r *request) (page, error) {
+	r.preset("id", r.QueryParam("id"))
+	f := r.form
 	view := unitView{ID: f.Values.Get("id")}
-	shown := page{Template: "unit", Title: "Look up a unit", Section: "events", Form: f, Body: &view}
+	shown := page{Template: "unit", Title: "Look up a unit", Section: "events", Body: &view}
 	if view.ID == "" {
 		f.Focus = "id"
-		return shown.show(c, key)
+		return shown, nil
 	}
 	read := func() (tally.Unit, error) {
-		return d.Service.Tally.Unit(c.Request().Context(), view.ID, c.QueryParam("after"), pageSize, d.Service.Clock())
+		return r.Service.Tally.Unit(r.ctx, view.ID, r.QueryParam("after"), pageSize, r.Service.Clock())
 	}
 	unit, err := read()
 	// An id may hold spaces, but far more often they came along when it was pasted.
@@ -78,36 +74,31 @@ func (d *dashboard) showUnit(c echo.Context, key *access.Key, f *form.Form) erro
 	if err == nil {
 		view.Unit = &unit
 	} else if !errors.Is(err, storage.ErrNotFound) && f.Absorb(err) != nil {
-		return err
+		return page{}, err
 	}
 	for _, event := range unit.Events {
 		view.Events = append(view.Events, unitEventRow{event, fatesOf(event)})
 	}
-	if !f.Failed() && c.QueryParam("after") == "" {
+	if !f.Failed() && r.QueryParam("after") == "" {
 		shown.Refresh = root + unitPath(view.ID)
 	}
-	return shown.show(c, key)
+	return shown, nil
 }
 
 func unitPath(id string) string { return "/units?id=" + url.QueryEscape(id) }
 
-func (d *dashboard) eraseUnit(c echo.Context, key *access.Key, f *form.Form) error {
-	if f.Text("confirm") == "" {
-		f.Refuse("confirm", "tick this to confirm")
-		return d.showUnit(c, key, f)
+func eraseUnit(r *request) (page, error) {
+	if r.form.Text("confirm") == "" {
+		return page{}, experiment.Invalid("confirm", "tick this to confirm")
 	}
-	erased, err := d.Service.Erase(c.Request().Context(), key.Actor(), f.Values.Get("id"))
-	if err := f.Absorb(err); err != nil {
-		return err
-	} else if f.Failed() {
-		return d.showUnit(c, key, f)
+	erased, err := r.Service.Erase(r.ctx, r.key.Actor(), r.form.Values.Get("id"))
+	if err == nil {
+		r.form = form.Empty()
 	}
-	return page{Template: "unit", Title: "Erased", Section: "events", Form: form.Empty(), Body: unitView{Erased: &erased}}.show(c, key)
+	return page{Template: "unit", Title: "Erased", Section: "events", Body: unitView{Erased: &erased}}, err
 }
 
-func (d *dashboard) unlinkUnit(c echo.Context, key *access.Key, f *form.Form) error {
-	if err := d.Service.Unlink(c.Request().Context(), key.Actor(), f.Values.Get("anonymous_id")); err != nil {
-		return err
-	}
-	return seeOther(c, unitPath(f.Values.Get("id")))
+func unlinkUnit(r *request) (page, error) {
+	err := r.Service.Unlink(r.ctx, r.key.Actor(), r.form.Values.Get("anonymous_id"))
+	return seeOther(unitPath(r.form.Values.Get("id"))), err
 }

@@ -22,19 +22,19 @@ const (
 	mostFieldBytes   = 16 << 10
 )
 
-// withFile streams a form's file to use, and puts a refusal in the form.
-func (d *dashboard) withFile(c echo.Context, use func(*form.Form, service.FileOptions, io.Reader) error) (*form.Form, error) {
-	body, err := d.Upload(c)
+// withFile streams a form's file to use.
+func (r *request) withFile(use func(*form.Form, service.FileOptions, io.Reader) error) error {
+	body, err := r.Upload(r.Context)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	f, file, err := readUpToFile(c.Request().Header.Get(echo.HeaderContentType), body)
+	f, file, err := readUpToFile(r.Request().Header.Get(echo.HeaderContentType), body)
 	if err != nil {
-		return nil, err
+		return err
 	}
+	r.form = f
 	if file.FileName() == "" {
-		f.Refuse("file", "choose a CSV file")
-		return f, nil
+		return experiment.Invalid("file", "choose a CSV file")
 	}
 	err = use(f, service.FileOptions{
 		File: file.FileName(), Unit: f.Text("unit"), Time: f.Text("time"), DateOrder: f.Text("date_order"), Decimal: f.Text("decimal"),
@@ -43,10 +43,9 @@ func (d *dashboard) withFile(c echo.Context, use func(*form.Form, service.FileOp
 	// A browser shows no answer until it has sent the whole file.
 	_, _ = io.Copy(io.Discard, body)
 	if fault, ok := errors.AsType[*csvimport.Error](err); ok {
-		f.Refuse("file", fault.Error())
-		return f, nil
+		return experiment.Invalid("file", "%v", fault)
 	}
-	return f, f.Absorb(err)
+	return err
 }
 
 // wholePart keeps a file that lacks its closing boundary from being taken for a fault in Postgres.

@@ -2,12 +2,10 @@ package dashboard
 
 import (
 	"net/url"
-
-	"github.com/labstack/echo/v4"
+	"slices"
 
 	"temper/internal/dashboard/form"
 	"temper/internal/service"
-	"temper/internal/storage/access"
 	"temper/internal/storage/webhooks"
 	"temper/internal/webhook"
 )
@@ -18,47 +16,29 @@ type webhooksView struct {
 	Created *webhooks.Webhook
 }
 
-func (d *dashboard) webhooksPage(c echo.Context, key *access.Key) error {
-	return d.showWebhooks(c, key, nil, nil)
+func webhooksPage(r *request) (page, error) { return showWebhooks(r, nil) }
+
+func showWebhooks(r *request, created *webhooks.Webhook) (page, error) {
+	if !r.form.Failed() {
+		r.form = form.New(url.Values{"verdict": {"on"}, "guardrail": {"on"}, "health": {"on"}})
+	}
+	all, err := r.Service.Webhooks.List(r.ctx)
+	view := webhooksView{all, created}
+	return page{Template: "webhooks", Title: "Webhooks", Section: "webhooks", Refresh: root + "/webhooks", Body: view}, err
 }
 
-// showWebhooks takes a nil form for a fresh one.
-func (d *dashboard) showWebhooks(c echo.Context, key *access.Key, f *form.Form, created *webhooks.Webhook) error {
-	all, err := d.Service.Webhooks.List(c.Request().Context())
+func createWebhook(r *request) (page, error) {
+	wanted := service.WebhookRequest{URL: r.form.Text("url"), Format: webhook.Format(r.form.Text("format"))}
+	wanted.On = slices.DeleteFunc(slices.Clone(webhook.Topics), func(topic webhook.Topic) bool {
+		return r.form.Text(string(topic)) == ""
+	})
+	created, err := r.Service.CreateWebhook(r.ctx, r.key.Actor(), Origin(r), wanted)
 	if err != nil {
-		return err
+		return page{}, err
 	}
-	if f == nil {
-		f = form.New(url.Values{"verdict": {"on"}, "guardrail": {"on"}, "health": {"on"}})
-	}
-	return page{Template: "webhooks", Title: "Webhooks", Section: "webhooks", Refresh: root + "/webhooks", Form: f, Body: webhooksView{all, created}}.show(c, key)
+	return showWebhooks(r, &created)
 }
 
-func (d *dashboard) createWebhook(c echo.Context, key *access.Key, f *form.Form) error {
-	request := service.WebhookRequest{URL: f.Text("url"), Format: webhook.Format(f.Text("format")), On: []webhook.Topic{}}
-	for _, topic := range webhook.Topics {
-		if f.Text(string(topic)) != "" {
-			request.On = append(request.On, topic)
-		}
-	}
-	if len(request.On) == 0 {
-		f.Refuse("", "Tick at least one thing to be told of.")
-		return d.showWebhooks(c, key, f, nil)
-	}
-	created, err := d.Service.CreateWebhook(c.Request().Context(), key.Actor(), Origin(c), request)
-	if err == nil {
-		return d.showWebhooks(c, key, nil, &created)
-	}
-	if err := f.Absorb(err); err != nil {
-		return err
-	}
-	return d.showWebhooks(c, key, f, nil)
-}
+func testWebhook(r *request) (page, error) { return r.withID("/webhooks", r.Service.TestWebhook) }
 
-func (d *dashboard) testWebhook(c echo.Context, key *access.Key) error {
-	return withID(c, "/webhooks", func(id int32) error { return d.Service.TestWebhook(c.Request().Context(), key.Actor(), id) })
-}
-
-func (d *dashboard) deleteWebhook(c echo.Context, key *access.Key) error {
-	return withID(c, "/webhooks", func(id int32) error { return d.Service.DeleteWebhook(c.Request().Context(), key.Actor(), id) })
-}
+func deleteWebhook(r *request) (page, error) { return r.withID("/webhooks", r.Service.DeleteWebhook) }

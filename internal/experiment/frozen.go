@@ -31,6 +31,9 @@ func (d Definition) CheckChange(next Definition, hasUnits bool) error {
 			return Conflict("arms", "cannot be removed, renamed or reordered now; retire an arm, or add one at the end")
 		case len(nextArms) > len(arms) && (d.State == Draft || next.State == Stopped):
 			return Conflict("arms", "an arm can be added to a draft with no units, or between the start and the stop")
+		case d.State != Draft && len(ActiveArms(nextArms)) < min(2, len(ActiveArms(arms))):
+			return Conflict("arms", "this is the last arm beside the control, and nothing would be left to test; "+
+				"add an arm first, or halt or stop the experiment")
 		}
 	}
 	if err := d.checkPointChange(next, hasUnits); err != nil || !hasUnits {

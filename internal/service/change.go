@@ -26,14 +26,6 @@ func (s *Service) Patch(ctx context.Context, actor, key string, patch []byte) (e
 	})
 }
 
-// Edit changes an experiment by what was typed into a form, as experiment.Definition.Edited describes.
-func (s *Service) Edit(ctx context.Context, actor, key string, shown, typed experiment.Definition, origins map[string][]int) error {
-	_, err := s.Change(ctx, actor, key, func(d experiment.Definition) (experiment.Definition, error) {
-		return d.Edited(shown, typed, origins)
-	})
-	return err
-}
-
 // Change stores the definition that edit returns, and publishes it at once. It waits for no
 // counting. A model is fitted only if the split may have to move, and then under no lock.
 func (s *Service) Change(ctx context.Context, actor, key string, edit editor) (e experiment.Experiment, err error) {

@@ -140,11 +140,6 @@ func readParticipants(f *Form, d *experiment.Definition) {
 	}
 	d.Testers = map[string]string{}
 	for _, at := range testerRows.compact(f) {
-		for _, column := range testerRows.columns {
-			if f.Text(at+column) == "" {
-				f.Refuse(at+column, "is required")
-			}
-		}
-		d.Testers[f.Text(at+"unit")] = f.Text(at + "arm")
+		d.Testers[f.Required(at+"unit")] = f.Required(at + "arm")
 	}
 }

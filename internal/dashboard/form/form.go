@@ -30,6 +30,13 @@ func New(values url.Values) *Form { return &Form{Values: values} }
 // Empty gives a form with nothing typed.
 func Empty() *Form { return New(url.Values{}) }
 
+// Default fills in a field that was not sent.
+func (f *Form) Default(field, value string) {
+	if !f.Values.Has(field) {
+		f.Values.Set(field, value)
+	}
+}
+
 // Failed says whether any field was refused.
 func (f *Form) Failed() bool { return len(f.Errors) > 0 }
 
@@ -58,6 +65,14 @@ func (f *Form) errorOf(field string) string {
 
 // Text gives a field without the spaces around it.
 func (f *Form) Text(field string) string { return strings.TrimSpace(f.Values.Get(field)) }
+
+// Required is Text, and refuses an empty field.
+func (f *Form) Required(field string) string {
+	if f.Text(field) == "" {
+		f.Refuse(field, "is required")
+	}
+	return f.Text(field)
+}
 
 // Number is nil for an empty field, and for one that it refuses.
 func (f *Form) Number(field string) *float64 {
@@ -101,11 +116,8 @@ var (
 
 // RequiredNumber also refuses an empty field.
 func (f *Form) RequiredNumber(field string) float64 {
-	if x := f.Number(field); x != nil {
-		return *x
-	}
-	f.Refuse(field, "is required")
-	return 0
+	f.Required(field)
+	return experiment.SettingOr(f.Number(field), 0)
 }
 
 func (f *Form) wholeNumber(field string) *int64 {

@@ -28,12 +28,8 @@ func (s *Store) History(ctx context.Context, key string, after int64, limit int)
 }
 
 // HistorySample lists, oldest first, about limit entries spread evenly from the first to the last.
-func (s *Store) HistorySample(ctx context.Context, key string, limit int) ([]HistoryEntry, error) {
-	r, err := ByKey(ctx, s.DB.Queries, key)
-	if err != nil {
-		return nil, err
-	}
-	return historyOf(s.DB.HistorySample(ctx, r.ID, int64(limit)))
+func (s *Store) HistorySample(ctx context.Context, id int32, limit int) ([]HistoryEntry, error) {
+	return historyOf(s.DB.HistorySample(ctx, id, int64(limit)))
 }
 
 // SaveImportedDays stores how the report would have stood on the days of the imported units.
