@@ -102,43 +102,7 @@ func (l layout) settle(ctx context.Context, tx pgx.Tx) error {
 	}
 	// A table needs a key to be updated in a database that publishes all its changes.
 	statements = append(statements, `ALTER TABLE `+quote(l.schema, "temper_migrations")+` ADD PRIMARY KEY (version)`)
-	if _, err := tx.Exec(ctx, strings.Join(statements, ";")); err != nil {
-		return err
-	}
-	return l.barEarlyPrograms(ctx, tx)
-}
-
-// barEarlyPrograms keeps a program of version 1 to 3 from starting afresh beside the schema, where it would take events that nothing reads.
-func (l layout) barEarlyPrograms(ctx context.Context, tx pgx.Tx) error {
-	var home string // where such a program would now look
-	var mayCreate, hasVersions bool
-	if err := tx.QueryRow(ctx, `
-		SELECT coalesce(current_schema(), ''), coalesce(has_schema_privilege(current_schema(), 'CREATE'), false),
-			EXISTS (SELECT FROM pg_tables WHERE schemaname = $1 AND tablename = 'schema_migrations' AND pg_has_role(tableowner, 'USAGE'))`,
-		l.early).Scan(&home, &mayCreate, &hasVersions); err != nil {
-		return err
-	}
-	if hasVersions {
-		// It says that the database is newer than itself. A number that is not Temper's is another program's, and stays.
-		versions := quote(l.early, "schema_migrations")
-		raised, err := tx.Exec(ctx, `UPDATE `+versions+` SET version = 4, dirty = false WHERE version - dirty::int = $1`, l.earlyVersion)
-		if err == nil && raised.RowsAffected() > 0 && home == l.schema && home != l.early {
-			_, err = tx.Exec(ctx, `ALTER TABLE `+versions+` SET SCHEMA `+quote(home))
-		} else if err == nil && raised.RowsAffected() > 0 {
-			err = revoke(ctx, tx, grantsOnRelations+` AND relname = 'schema_migrations'`, l.early)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	if l.schema != defaultSchema || home == l.schema || !mayCreate {
-		return nil
-	}
-	// With no such table, its first migration fails on this function, whose name and arguments no other program would choose.
-	_, err := tx.Exec(ctx, fmt.Sprintf(`
-		CREATE OR REPLACE FUNCTION %s(text[], text[], text[], float8[], timestamptz[], boolean[]) RETURNS void LANGUAGE sql AS '';
-		COMMENT ON FUNCTION %[1]s(text[], text[], text[], float8[], timestamptz[], boolean[]) IS 'Keeps an old Temper from starting afresh beside the schema temper.'`,
-		quote(home, "add_new_events")))
+	_, err := tx.Exec(ctx, strings.Join(statements, ";"))
 	return err
 }
 

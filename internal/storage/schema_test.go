@@ -2,7 +2,6 @@ package storage_test
 
 import (
 	"crypto/rand"
-	"io/fs"
 	"os"
 	"strings"
 	"testing"
@@ -14,7 +13,6 @@ import (
 	"temper/internal/storage"
 	"temper/internal/testkit"
 	"temper/internal/testkit/stack"
-	"temper/migrations"
 )
 
 const twoArms = `{"key": "button", "metric": "purchase", "arms": [{"key": "control"}, {"key": "green"}]}`
@@ -78,13 +76,6 @@ const selectUsable = `
 	SELECT string_agg(relname, ' ' ORDER BY relname) FROM pg_class WHERE relnamespace::regnamespace::text IN ('public', 'temper')
 		AND relkind IN ('r', 'S') AND has_table_privilege(oid, 'SELECT, INSERT, UPDATE, DELETE')`
 
-func assertAnOldProgramCannotStartAfresh(t *testing.T, s session) {
-	first, err := fs.ReadFile(migrations.Files, "0001_schema.up.sql")
-	require.NoError(t, err)
-	_, err = s.Exec(t.Context(), string(first))
-	assert.ErrorContains(t, err, "already exists")
-}
-
 func TestAnotherProgramsTablesAreLeftAloneAndItsRolesGetNothing(t *testing.T) {
 	url, owner, anonymous := sharedDatabase(t)
 	owner.run(`CREATE TABLE schema_migrations AS SELECT 2::bigint AS version, false AS dirty; CREATE TABLE events AS SELECT 'theirs' AS name`)
@@ -97,8 +88,7 @@ func TestAnotherProgramsTablesAreLeftAloneAndItsRolesGetNothing(t *testing.T) {
 	assert.Equal(t, "(2,f) (theirs)", owner.text(`SELECT m::text || ' ' || e::text FROM schema_migrations m, events e`))
 	assert.Equal(t, "events schema_migrations", anonymous.text(selectUsable))
 	assert.Equal(t, "false", anonymous.text(`SELECT has_schema_privilege('temper', 'USAGE, CREATE')`))
-	owner.run(`DROP TABLE events, schema_migrations`)
-	assertAnOldProgramCannotStartAfresh(t, owner)
+	assert.Equal(t, "0", owner.text(`SELECT count(*) FROM pg_proc WHERE pronamespace = 'public'::regnamespace`))
 }
 
 func TestAnEarlyInstallationMovesOutOfTheSharedSchema(t *testing.T) {
@@ -111,10 +101,8 @@ func TestAnEarlyInstallationMovesOutOfTheSharedSchema(t *testing.T) {
 	require.NoError(t, open(t, url))
 	require.NoError(t, open(t, url))
 	assert.Equal(t, events, owner.text(`SELECT count(*) FROM temper.events`))
-	assert.Equal(t, "orders", anonymous.text(selectUsable))
+	assert.Equal(t, "orders schema_migrations", anonymous.text(selectUsable))
 	assert.Equal(t, "orders schema_migrations", owner.text(`SELECT string_agg(tablename, ' ' ORDER BY tablename) FROM pg_tables WHERE schemaname = 'public'`))
-	assert.Equal(t, "(4,f)", owner.text(`SELECT m FROM schema_migrations m`), "an old program reads this, and refuses")
-	assertAnOldProgramCannotStartAfresh(t, owner)
 }
 
 func TestEachSchemaThatAURLNamesIsAnInstallationOfItsOwn(t *testing.T) {
