@@ -1,7 +1,6 @@
 package httpapi_test
 
 import (
-	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -116,10 +115,7 @@ func TestWhatIsNoNewArmIsRefused(t *testing.T) {
 	assert.Equal(t, "arms[0].key", refused(`{"arms": [{"key": "gren", "retired": true}]}`, http.StatusConflict))
 	assert.Equal(t, "arms[2].key", refused(`{"arms": [{"key": "GREEN"}]}`, http.StatusBadRequest))
 	assert.Equal(t, "arms[1].key", refused(`{"arms": [{"key": "blue"}, {"key": "control"}]}`, http.StatusConflict))
-	s.Patch("button", `{"arms": [{"key": "green", "retired": true}]}`)
-	assert.False(t, healthCheck(t, s.FreshReport("button"), "arms").OK)
-	s.Patch("button", addBlue)
-	assert.NotContains(t, fmt.Sprint(s.FreshReport("button").Health), "nothing is being tested")
+	assert.Equal(t, "arms", refused(`{"arms": [{"key": "green", "retired": true}]}`, http.StatusConflict))
 	s.Patch("button", `{"state": "stopped"}`)
 	assert.Equal(t, "arms", refused(`{"arms": [{"key": "pink"}]}`, http.StatusConflict))
 }

@@ -56,9 +56,9 @@ func TestHistoryNarrowsTheReportUntilItIsTurnedOff(t *testing.T) {
 
 func TestARetiredArmKeepsTheEstimatesThatItHad(t *testing.T) {
 	s := stack.New(t)
-	s.Create(twoArms(""))
+	s.Create(`{"key": "button", "metric": "purchase", "arms": [{"key": "control"}, {"key": "green"}, {"key": "blue"}]}`)
 	var early, late []stack.Event
-	for i := range 60 {
+	for i := range 90 {
 		if unit := fmt.Sprint("u", i); s.Assign("button", unit).Arm == "control" || i%3 == 0 {
 			early = append(early, purchase(unit))
 		} else {
