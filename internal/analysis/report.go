@@ -181,6 +181,15 @@ type MetricReport struct {
 	Arms []ArmResult `json:"arms"`
 }
 
+// PrimaryMetric puts the arms' results on the primary metric in the shape of any other metric's.
+func PrimaryMetric(metric experiment.Metric, arms []ArmReport) MetricReport {
+	primary := MetricReport{Name: metric.Title(), Metric: metric.Event, Type: metric.Type, Direction: metric.Direction}
+	for _, arm := range arms {
+		primary.Arms = append(primary.Arms, ArmResult{Key: arm.Key, Result: arm.Result})
+	}
+	return primary
+}
+
 // Title is what a sentence calls the metric.
 func (m MetricReport) Title() string { return cmp.Or(m.Name, m.Metric) }
 

@@ -17,6 +17,19 @@ type Period struct {
 	Units, Sums []float64
 }
 
+// PeriodMaker gives a function that makes empty periods. It allocates for several at a time, as a year has thousands.
+func PeriodMaker(arms int) func(day int32) Period {
+	var spare []float64
+	return func(day int32) Period {
+		if len(spare) == 0 {
+			spare = make([]float64, 32*arms)
+		}
+		period := Period{Day: day, Units: spare[:arms], Sums: spare[arms : 2*arms]}
+		spare = spare[2*arms:]
+		return period
+	}
+}
+
 // Comparison is the least squares fit of outcome = period effect + arm effect.
 // Unlike pooled counts, it is not misled when the split and the base rate both
 // move. Under a constant split it gives the pooled counts.

@@ -53,10 +53,3 @@ func rhoAt(d experiment.Definition, alpha float64) float64 {
 		return total
 	})
 }
-
-func (f *fit) alphaReason() string {
-	if !f.Experiment.AlphaFromData() {
-		return model.GivenAlphaReason(f.Experiment.Model, f.alpha)
-	}
-	return model.AlphaReason(f.alphaPairs())
-}

@@ -89,24 +89,12 @@ const noDay = math.MinInt32
 // tabulate sums one metric's tallies by period, by period and day, over each period, and over each arm.
 func tabulate(in model.Input, metric int) (periods, days []robustbed.Period, periodTotals, totals []counting.Moments) {
 	tallies, arms, adjustment := in.Tallies, len(in.Experiment.Arms), in.Adjustment(metric)
-	var spare []float64
-	newPeriod := func(day int32) robustbed.Period {
-		if len(spare) == 0 {
-			spare = make([]float64, 32*arms)
-		}
-		period := robustbed.Period{Day: day, Units: spare[:arms], Sums: spare[arms : 2*arms]}
-		spare = spare[2*arms:]
-		return period
-	}
+	newPeriod := robustbed.PeriodMaker(arms)
 	periods = make([]robustbed.Period, 0, len(tallies)/arms+1)
 	days = make([]robustbed.Period, 0, len(tallies)/arms+1)
 	totals = make([]counting.Moments, arms)
 	var last counting.Cell
-	for i := range tallies {
-		tally := &tallies[i]
-		if metric >= len(tally.Metrics) || tally.Metrics[metric].Units == 0 || in.CutShort(tally.Cell) {
-			continue
-		}
+	for tally, moments := range in.Outcomes(tallies, metric) {
 		if len(days) == 0 || !tally.SameDay(last) {
 			days = append(days, newPeriod(tally.Day))
 			if !tally.Dated() {
@@ -117,7 +105,7 @@ func tabulate(in model.Input, metric int) (periods, days []robustbed.Period, per
 			}
 		}
 		last = tally.Cell
-		moments, worth := tally.Metrics[metric], adjustment.Worth(int(tally.Arm))
+		worth := adjustment.Worth(int(tally.Arm))
 		for _, row := range [...]*robustbed.Period{&periods[len(periods)-1], &days[len(days)-1]} {
 			row.Units[tally.Arm] += worth * float64(moments.Units)
 			row.Sums[tally.Arm] += worth * moments.Sum

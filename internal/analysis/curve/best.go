@@ -1,18 +1,13 @@
 package curve
 
 import (
-	"math"
 	"math/rand/v2"
 	"slices"
-	"strings"
 
-	"github.com/shopspring/decimal"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
 	"temper/internal/analysis/model"
-	"temper/internal/analysis/prose"
-	"temper/internal/experiment"
 	"temper/internal/robustbed/departure"
 	"temper/internal/robustbed/linear"
 )
@@ -106,33 +101,11 @@ func (f *fit) bestPoint(point []float64, rankings []model.Ranking) *model.BestPo
 		Value: f.settings.PointArm(point).Value, Mean: outcome.Mean, Interval: outcome.Interval, Payoff: f.payoffOf(point, outcome),
 		Arm: f.key(leader), ProbabilityBest: *rankings[leader].ProbabilityBest, ExpectedLoss: *rankings[leader].ExpectedLoss,
 	}
-	var places, edges []string
-	intervals := f.peakIntervals(point)
-	for i, factor := range f.settings.Factors {
-		x, interval := point[i], intervals[i]
-		best.Factors = append(best.Factors, model.BestFactor{Name: factor.Name, Value: x, Interval: interval, AtEdge: x == factor.Min || x == factor.Max})
-		place := factor.Name + " " + factorText(factor, x)
-		if low, high := factorText(factor, interval[0]), factorText(factor, interval[1]); low != high {
-			place += " (95% interval " + low + " to " + high + ")"
-		}
-		places = append(places, place)
-		if best.Factors[i].AtEdge {
-			edges = append(edges, factor.Name)
-		}
+	for i, interval := range f.peakIntervals(point) {
+		factor, x := f.settings.Factors[i], point[i]
+		atEdge := x == factor.Min || x == factor.Max
+		best.Factors = append(best.Factors, model.BestFactor{Name: factor.Name, Value: x, Interval: interval, AtEdge: atEdge})
 	}
-	extreme := map[bool]string{true: "lowest", false: "highest"}[f.metric.Direction == experiment.Lower]
-	best.Summary = prose.Sprintf("On the curve, %s is %s at %s. Of the experiment's own points, %s is %s likely to be the best.",
-		f.subject(), extreme, strings.Join(places, ", "), best.Arm, prose.Likelihood(best.ProbabilityBest))
-	if len(edges) > 0 {
-		best.Summary += " A better value of " + strings.Join(edges, " or ") + " may lie beyond the range."
-	}
-	if unreached := f.unreached(); unreached != "" {
-		best.Summary += " " + prose.Sentence(unreached)
-	}
+	best.Summary = f.bestSummary(best)
 	return best
-}
-
-// factorText writes a value of the factor to four digits of its range.
-func factorText(factor experiment.Factor, x float64) string {
-	return decimal.NewFromFloat(x).Round(max(0, 3-int32(math.Floor(math.Log10(factor.Max-factor.Min))))).String()
 }

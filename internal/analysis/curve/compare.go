@@ -1,7 +1,6 @@
 package curve
 
 import (
-	"fmt"
 	"math"
 	"slices"
 
@@ -105,36 +104,6 @@ func (f *fit) Status() model.Status {
 		status.Caveat = " This compares points across periods or files, so it holds only if nothing else differed between them."
 	}
 	return status
-}
-
-// subject names what the points are ranked by.
-func (f *fit) subject() string {
-	if f.settings.Payoff != "" {
-		return "expected payoff"
-	}
-	return f.metric.Title()
-}
-
-// whyNoFit ends a sentence that says why there is no posterior from data.
-func (f *fit) whyNoFit() string {
-	factors, terms := f.settings.Factors, f.settings.TermNames()
-	switch {
-	case f.all.Units <= int64(len(terms)):
-		return prose.Sprintf("there is too little data to fit %d terms, with %s.", len(terms), prose.Count(f.all.Units, "unit"))
-	case len(f.solved.Unvaried) > 0:
-		i := f.solved.Unvaried[0]
-		return prose.Sprintf("%s never varied from %s, so its effect cannot be measured.", factors[i].Name, factorText(factors[i], f.seen[i][0]))
-	case f.solved.Aliased >= 0:
-		return prose.Sprintf("the points with data cannot tell %s from the other terms. It takes units at more points, or fewer terms.", terms[f.solved.Aliased])
-	case f.solved.Constant && f.settings.Type == experiment.Linear:
-		return model.AllEqual(f.metric.Event)
-	case f.solved.Constant && f.all.Sum == 0:
-		return prose.Sprintf("no unit has sent %s.", f.metric.Event)
-	case f.solved.Constant:
-		return prose.Sprintf("every unit has sent %s.", f.metric.Event)
-	}
-	return fmt.Sprintf("there is too little data to fit %d terms, since at α = %.2g the %s count as %.1f.",
-		len(terms), f.alpha, prose.Count(f.all.Units, "unit"), f.alpha*float64(f.all.Units))
 }
 
 // lacking ends a sentence that says why a fit is not yet enough for a verdict, or is empty.

@@ -83,7 +83,7 @@ func Fit(in model.Input, metric int) (model.Fit, error) {
 	f.own, f.active, f.adjustment = len(f.points), experiment.ActiveArms(e.ServedArms()), in.Adjustment(metric)
 	f.family, f.settings.Type = &linearFamily{fit: f}, experiment.Linear
 	if f.metric.Type == experiment.Conversion {
-		f.family, f.settings.Type = &logisticFamily{fit: f}, experiment.Logistic
+		f.family, f.settings.Type = &logisticFamily{f, map[float64]*linear.Posterior{}}, experiment.Logistic
 	}
 	if metric > 0 {
 		f.settings.Prior, f.settings.NoiseSD, f.settings.Payoff = nil, nil, ""
@@ -202,17 +202,14 @@ func (f *fit) tabulate(metric int) {
 	// places holds one more than the index in tallies of each point's latest.
 	period, places := -1, make([]int, len(f.points))
 	f.observed = make([]counting.Moments, len(f.points))
-	tallies := slices.DeleteFunc(slices.Clone(f.Tallies), func(tally counting.Tally) bool {
-		return metric >= len(tally.Metrics) || tally.Metrics[metric].Units == 0 || f.CutShort(tally.Cell)
-	})
 	// A point has no ratio until it has an event to divide by.
 	sampled := make([]bool, len(f.points))
-	for _, tally := range tallies {
-		sampled[tally.Arm] = sampled[tally.Arm] || tally.Metrics[metric].Sample(f.metric) > 0
+	for tally, outcome := range f.Outcomes(f.Tallies, metric) {
+		sampled[tally.Arm] = sampled[tally.Arm] || outcome.Sample(f.metric) > 0
 	}
-	room := min(len(tallies), len(f.points))
+	room := min(len(f.Tallies), len(f.points))
 	f.tallies, totals = slices.Grow(f.tallies, room), slices.Grow(totals, room)
-	for _, tally := range tallies {
+	for tally, outcome := range f.Outcomes(f.Tallies, metric) {
 		if !sampled[tally.Arm] {
 			continue
 		}
@@ -224,8 +221,7 @@ func (f *fit) tabulate(metric int) {
 			i, places[tally.Arm] = len(f.tallies), len(f.tallies)+1
 			f.tallies, totals = append(f.tallies, linear.PointTally{Period: period, Index: int(tally.Arm), Point: f.points[tally.Arm]}), append(totals, counting.Moments{})
 		}
-		outcome := tally.Metrics[metric]
-		outcome.Spread, outcome.Covariates = max(outcome.Spread, 0), nil
+		outcome.Spread = max(outcome.Spread, 0)
 		totals[i], f.observed[tally.Arm] = totals[i].Plus(outcome), f.observed[tally.Arm].Plus(outcome)
 		if units := float64(outcome.Units); tally.Dated() {
 			day := linear.DayTally{Day: tally.Day, Units: units * adjustment.Worth(int(tally.Arm)), Mean: outcome.Sum / units, Spread: outcome.Spread}

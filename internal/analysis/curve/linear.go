@@ -5,7 +5,6 @@ import (
 	"math"
 
 	"temper/internal/analysis/model"
-	"temper/internal/analysis/prose"
 	"temper/internal/robustbed"
 	"temper/internal/robustbed/departure"
 	"temper/internal/robustbed/linear"
@@ -71,23 +70,4 @@ func (l *linearFamily) measureAlpha() (alpha, discount float64, reason string) {
 			alpha, 1/math.Sqrt(uneven))
 	}
 	return alpha, noise.Discount(), reason
-}
-
-// dailyAlphaReason explains an α that is the product of the one for uneven noise and the days' discount.
-func dailyAlphaReason(alpha, uneven float64, noise linear.Noise) string {
-	finding := "no more from day to day than chance explains"
-	switch {
-	case noise.Dispersion >= 1.15:
-		finding = prose.Sprintf("%.1f times as much from day to day as chance explains", math.Sqrt(noise.Dispersion))
-	case noise.Discount() <= 0.985:
-		finding += ", though it takes more days to confirm that"
-	}
-	if uneven <= 0.985 {
-		finding += prose.Sprintf(". Where the model understates the noise between units most, its sd is %.2f times what is assumed", 1/math.Sqrt(uneven))
-	}
-	effect := "The data count in full"
-	if alpha <= 0.985 {
-		effect = "So the data count for less"
-	}
-	return fmt.Sprintf("α is %.2g: over %d days the shape of the curve has moved %s. %s.", alpha, noise.Days, finding, effect)
 }

@@ -12,7 +12,11 @@ import (
 const mostAlphaPairs = 8
 
 // logisticFamily is the family for conversions, the logit of whose rate is a polynomial in the factors.
-type logisticFamily struct{ *fit }
+type logisticFamily struct {
+	*fit
+	// plains keeps the posteriors of the terms alone by α, since each takes many passes over all points.
+	plains map[float64]*linear.Posterior
+}
 
 func (l *logisticFamily) likelihood(shape *departure.Shape, data departure.Data) *departure.Likelihood {
 	if l.solved.Constant || l.solved.Aliased >= 0 && l.settings.Prior == nil {
@@ -28,7 +32,10 @@ func (l *logisticFamily) plain(alpha float64) *linear.Posterior {
 	if l.judged == nil {
 		return nil
 	}
-	return l.judged.PlainLogistic(l.settings.LinearModel(), alpha)
+	if l.plains[alpha] == nil {
+		l.plains[alpha] = l.judged.PlainLogistic(l.settings.LinearModel(), alpha)
+	}
+	return l.plains[alpha]
 }
 
 // probes allows for the noise between days even where the definition sets α, as a linear curve's do.

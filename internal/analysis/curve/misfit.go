@@ -57,29 +57,6 @@ func (f *fit) checkShape() model.LackOfFit {
 	return check
 }
 
-func mendFor(missing linear.Term) string {
-	switch {
-	case len(missing) > 2:
-		return "No choice of terms has that shape."
-	case missing[0] == missing[1]:
-		return `Set "terms": "quadratic".`
-	}
-	return `Set "terms": "interactions".`
-}
-
-func (f *fit) checks(shape model.LackOfFit) []model.Check {
-	checks := []model.Check{{Check: "lack_of_fit", OK: experiment.SettingOr(shape.OK, true), Detail: shape.Detail}}
-	if f.solved.Pooled {
-		checks = append(checks, model.Check{Check: "periods", Detail: "No period or imported file holds enough different points to fit the terms, " +
-			"so the fit compares points across them. Anything else that differed between them would pass for an effect of the factors."})
-	}
-	if f.settings.Type == experiment.Linear && f.yesOrNo() {
-		checks = append(checks, model.Check{Check: "outcome_type", Detail: "Every value of " + f.metric.Event + " is 0 or 1, and a linear curve can leave that range " +
-			`or peak where a rate only levels off. Use "type": "logistic" for such an outcome.`})
-	}
-	return checks
-}
-
 // yesOrNo says whether some outcomes are 0, some are 1 and none is anything else, as far as their sums and squares tell.
 func (f *fit) yesOrNo() bool {
 	return f.all.Sum > 0 && f.all.Sum < float64(f.all.Units) && !slices.ContainsFunc(f.observed, func(point counting.Moments) bool {

@@ -2,7 +2,6 @@ package curve
 
 import (
 	"context"
-	"fmt"
 	"math"
 	"slices"
 
@@ -132,35 +131,6 @@ type splitInputs struct {
 	Relevance    []float64           `json:"relevance,omitempty"`
 	Harmful      []int               `json:"harmful,omitempty"`
 	Coefficients []model.Coefficient `json:"coefficients"`
-}
-
-// reason says in words why the split in force gives way to the proposal.
-func (f *fit) reason(p model.Proposal) string {
-	goal, before := f.Experiment.Goal, f.Policy().Split
-	switch {
-	case goal == experiment.Fixed:
-		return "The goal is fixed, so the points share traffic evenly."
-	case p.Gap == nil && p.Relevance == nil && len(p.Harmful) == 0:
-		return "The points share traffic evenly until there is a fit."
-	case len(before) != len(p.Split):
-		return "The split starts from the prior, and favours the points that teach most about the coefficients."
-	}
-	change := floats.SubTo(make([]float64, len(before)), p.Split, before)
-	moved, up, down := floats.Norm(change, 1)/2, floats.MaxIdx(change), floats.MinIdx(change)
-	where := "toward the points that now teach most about the curve"
-	switch {
-	case moved < 0.001:
-		return "The split stays as it was."
-	case !slices.Contains(f.active, down):
-		where = "away from " + f.key(down) + ", which is retired"
-	case slices.Contains(p.Harmful, down):
-		where = "away from " + f.key(down) + ", which harms a guardrail"
-	case goal == experiment.PickWinner:
-		where = "toward the points that now do most to show which is best"
-	case goal == experiment.Earn:
-		where = "toward the points that are likely to be best"
-	}
-	return fmt.Sprintf("%.1f%% of traffic moved %s; the share of %s rose most, from %.3g%% to %.3g%%.", 100*moved, where, f.key(up), 100*before[up], 100*p.Split[up])
 }
 
 // Lambda defaults to 10/p. The information grows with the p terms, so that gives much the same split for any p.

@@ -38,14 +38,6 @@ func (in Input) Adjustment(metric int) *Adjustment {
 	return in.adjustments[metric]
 }
 
-// Observed gives the tallies as they were before Adjusted, for figures that are reported as observed.
-func (in Input) Observed() []counting.Tally {
-	if in.observed == nil {
-		return in.Tallies
-	}
-	return in.observed
-}
-
 // Worth is how many plain units one of an arm's adjusted units is as good as. A fit of conversions takes its
 // variance from the rate, so it must multiply units and sums by this. For values it is 1: their gain is in the spread.
 func (a *Adjustment) Worth(arm int) float64 {
@@ -69,7 +61,7 @@ func (in Input) Adjusted() Input {
 			continue
 		}
 		if in.adjustments == nil {
-			in.adjustments, in.observed, in.Tallies = make([]*Adjustment, 1+len(in.Experiment.Secondary)), in.Tallies, slices.Clone(in.Tallies)
+			in.adjustments, in.Tallies = make([]*Adjustment, 1+len(in.Experiment.Secondary)), slices.Clone(in.Tallies)
 			for t := range in.Tallies {
 				in.Tallies[t].Metrics = slices.Clone(in.Tallies[t].Metrics)
 			}
@@ -113,7 +105,7 @@ func (in Input) adjust(metric int, kind experiment.Type) ([]metricCell, *Adjustm
 	}
 	var cells []metricCell
 	for t, tally := range in.Tallies {
-		if moments := momentsAt(t); moments.Units > 0 && !in.CutShort(tally.Cell) {
+		if moments := momentsAt(t); moments.Units > 0 && !in.cutShort(tally.Cell) {
 			cells = append(cells, metricCell{tally.Cell, moments, t})
 		}
 	}

@@ -1,7 +1,6 @@
 package model
 
 import (
-	"fmt"
 	"math"
 	"slices"
 
@@ -118,17 +117,4 @@ func PlannedAlpha(m experiment.Model, rhoAt func(alpha float64) float64) (float6
 			rhoAt(robustbed.MinAlpha)*(1-5e-4), robustbed.MinAlpha)
 	}
 	return alpha, nil
-}
-
-// GivenAlphaReason explains an α that the definition sets, itself or through ρ.
-func GivenAlphaReason(m experiment.Model, alpha float64) string {
-	if m.Rho != nil {
-		return fmt.Sprintf("α is %.3g because the definition sets ρ to %.4g.", alpha, *m.Rho)
-	}
-	return fmt.Sprintf("α is %.3g because the definition sets it.", alpha)
-}
-
-// AllEqual ends a sentence about a metric whose outcomes give nothing to compare.
-func AllEqual(metric string) string {
-	return fmt.Sprintf("every unit has the same value of %s. Check that its events carry values.", metric)
 }

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"iter"
 	"slices"
 	"time"
 
@@ -31,16 +32,28 @@ type Input struct {
 	// Noiseless says that the tallies hold expected outcomes, as a forecast's do, and so fit a shape better than real ones would.
 	Noiseless bool
 
-	// Once Adjusted has changed a metric, adjustments follows Definition.Metrics, and observed holds the tallies as they were.
+	// Once Adjusted has changed a metric, adjustments follows Definition.Metrics.
 	adjustments []*Adjustment
-	observed    []counting.Tally
 }
 
-// CutShort says whether a cell's units stopped counting when their arm was retired. The other
+// cutShort says whether a cell's units stopped counting when their arm was retired. The other
 // arms' units went on converting, so no fit may compare the two.
-func (in Input) CutShort(cell counting.Cell) bool {
+func (in *Input) cutShort(cell counting.Cell) bool {
 	_, retired := in.Experiment.RetiredAt[cell.Arm]
 	return retired && cell.Live()
+}
+
+// Outcomes visits the tallies that a fit may read, with their moments on one metric, less the covariates.
+func (in *Input) Outcomes(tallies []counting.Tally, metric int) iter.Seq2[*counting.Tally, counting.Moments] {
+	return func(yield func(*counting.Tally, counting.Moments) bool) {
+		for i := range tallies {
+			tally := &tallies[i]
+			usable := metric < len(tally.Metrics) && tally.Metrics[metric].Units > 0 && !in.cutShort(tally.Cell)
+			if usable && !yield(tally, Plain(tally.Metrics[metric])) {
+				return
+			}
+		}
+	}
 }
 
 // Widened gives each version of the split a share of 0 for the arms that were added after it.

@@ -125,3 +125,25 @@ func (l Lasting) After(days, shrinkage float64) *Lasting {
 	}
 	return l.fitted()
 }
+
+// AlphaOf widens the posteriors by as much as the plain average may miss the lasting gap, over some pairs of arms.
+func AlphaOf(pairs []*Lasting) float64 {
+	if len(pairs) == 0 {
+		return StartingAlpha
+	}
+	var inflation float64
+	for _, pair := range pairs {
+		switch {
+		case len(pair.Gaps.Days) == 0:
+			inflation++
+		case pair.onFirstDay():
+			inflation += 1 / StartingAlpha
+		default:
+			inflation += pair.Inflation()
+		}
+	}
+	return max(float64(len(pairs))/inflation, robustbed.MinAlpha)
+}
+
+// onFirstDay says that the pair rests on one day, which says nothing of the noise between days.
+func (l *Lasting) onFirstDay() bool { return len(l.Gaps.Days) == 1 && l.Basis != Undated }

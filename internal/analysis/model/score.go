@@ -49,8 +49,9 @@ func (in Input) scored() (moments []counting.Moments, used int) {
 		s.starts = append(s.starts, segments)
 		for _, segment := range attribute.Segments {
 			for _, cell := range segment.Cells {
-				if m := cell.Metrics[0]; m.Units > 0 {
-					s.members[places[cell.Cell]] = append(s.members[places[cell.Cell]], member{segments, float64(m.Units), m.Sum})
+				m, t := cell.Metrics[0], places[cell.Cell]
+				if m.Units > 0 {
+					s.members[t] = append(s.members[t], member{segments, float64(m.Units), m.Sum})
 				}
 			}
 			segments++

@@ -88,10 +88,9 @@ func (s *Study) differs(bar float64) bool {
 		return false
 	}
 	var units, level, variance float64
-	for _, g := range s.segments {
-		if n := float64(g.units()); g.level > 0 {
-			units, level, variance = units+n, level+n*g.level, variance+n*g.variance
-		}
+	for _, g := range s.usable {
+		n := float64(g.units())
+		units, level, variance = units+n, level+n*g.level, variance+n*g.variance
 	}
 	return s.weigh(func(*segment) float64 { return level / units }).LogEvidence >= bar &&
 		(s.metric.Type != experiment.Conversion || s.weigh(func(g *segment) float64 { return g.variance * level / variance }).LogEvidence >= bar)
@@ -106,12 +105,9 @@ func (g *segment) units() (units int64) {
 
 func (s *Study) newSegment(in model.Input, cells []counting.Tally) segment {
 	g := segment{totals: make([]counting.Moments, s.arms), variances: make([]float64, s.arms)}
-	usable := func(cell *counting.Tally) bool {
-		return int(cell.Arm) < s.arms && cell.Metrics[0].Units > 0 && !in.CutShort(cell.Cell)
-	}
-	for i := range cells {
-		if cell := &cells[i]; usable(cell) {
-			g.totals[cell.Arm] = g.totals[cell.Arm].Plus(cell.Metrics[0])
+	for cell, moments := range in.Outcomes(cells, 0) {
+		if int(cell.Arm) < s.arms {
+			g.totals[cell.Arm] = g.totals[cell.Arm].Plus(moments)
 		}
 	}
 	var all counting.Moments
@@ -122,17 +118,18 @@ func (s *Study) newSegment(in model.Input, cells []counting.Tally) segment {
 		all = all.Plus(g.totals[k])
 	}
 	var last counting.Cell
-	for i := range cells {
-		cell := &cells[i]
-		if !usable(cell) || g.totals[cell.Arm].Units == 0 {
+	newGroup := robustbed.PeriodMaker(s.arms)
+	g.groups = make([]robustbed.Period, 0, len(cells)/s.arms)
+	for cell, moments := range in.Outcomes(cells, 0) {
+		if int(cell.Arm) >= s.arms || g.totals[cell.Arm].Units == 0 {
 			continue
 		}
-		if group := cell.Group(); len(g.groups) == 0 || group != last {
-			row := make([]float64, 2*s.arms)
-			g.groups, last = append(g.groups, robustbed.Period{Day: cell.Day, Units: row[:s.arms], Sums: row[s.arms:]}), group
+		if len(g.groups) == 0 || cell.Group() != last {
+			g.groups = append(g.groups, newGroup(cell.Day))
+			last = cell.Group()
 		}
 		row := &g.groups[len(g.groups)-1]
-		row.Units[cell.Arm], row.Sums[cell.Arm] = float64(cell.Metrics[0].Units), cell.Metrics[0].Sum
+		row.Units[cell.Arm], row.Sums[cell.Arm] = float64(moments.Units), moments.Sum
 	}
 	g.adjusted = robustbed.Compare(g.groups, s.arms)
 	mean := all.Sum / float64(all.Units)

@@ -34,7 +34,7 @@ func (p Past) until(report analysis.Report) (entries []analysis.HistoryEntry) {
 }
 
 // plotHistory takes entries oldest first, and is nil until they span some time.
-func plotHistory(entries []analysis.HistoryEntry, labels []armLabel, estimates *notation) *historyPlots {
+func plotHistory(entries []analysis.HistoryEntry, labels []armLabel, estimates notation) *historyPlots {
 	// A draft's arms may have been others. An arm that was added later had no share and no units.
 	entries = slices.DeleteFunc(entries, func(entry analysis.HistoryEntry) bool {
 		return !slices.EqualFunc(entry.Arms, labels[:min(len(entry.Arms), len(labels))], func(arm analysis.HistoryArm, label armLabel) bool { return arm.Key == label.Key })
@@ -62,9 +62,7 @@ func plotHistory(entries []analysis.HistoryEntry, labels []armLabel, estimates *
 	plots.Legend = slices.DeleteFunc(slices.Clone(labels), func(label armLabel) bool { return label.Colour == "other" })
 	plots.Uncoloured = len(labels) - len(plots.Legend)
 	plots.Split = plotSplit(entries, labels, times)
-	if estimates != nil {
-		plots.Estimates = plotEstimates(entries, labels, times, *estimates)
-	}
+	plots.Estimates = plotEstimates(entries, labels, times, estimates)
 	return plots
 }
 
@@ -100,6 +98,7 @@ func plotSplit(entries []analysis.HistoryEntry, labels []armLabel, times axis) *
 }
 
 // plotEstimates draws each arm's posterior mean, and the intervals of the control and the leader.
+// It is nil for a curve, whose history keeps none.
 func plotEstimates(entries []analysis.HistoryEntry, labels []armLabel, times axis, n notation) *chart {
 	type track struct{ mean, low, high []point }
 	tracks := make([]track, len(labels))

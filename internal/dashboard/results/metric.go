@@ -96,11 +96,3 @@ func (v *metricView) plotGaps() {
 	}
 }
 
-// primaryOf puts the arms' results on the primary metric in the shape of any other metric's.
-func primaryOf(metric experiment.Metric, arms []analysis.ArmReport) analysis.MetricReport {
-	primary := analysis.MetricReport{Name: metric.Title(), Metric: metric.Event, Type: metric.Type, Direction: metric.Direction}
-	for _, arm := range arms {
-		primary.Arms = append(primary.Arms, analysis.ArmResult{Key: arm.Key, Result: arm.Result})
-	}
-	return primary
-}

@@ -35,7 +35,7 @@ type Past struct {
 // Draw lays out a report, and lists at most mostArms of its arms.
 func Draw(e experiment.Experiment, report analysis.Report, past Past, mostArms int) (v View) {
 	metric, labels, listed := e.Metrics()[0], labelArms(report), foremost(report, mostArms)
-	primary := primaryOf(metric, report.Arms)
+	primary := analysis.PrimaryMetric(metric, report.Arms)
 	primary.Preparation, v.Stage = report.Preparation, viewStage(e, report.Rollout)
 	v.Primary = viewMetric(primary, labels, listed)
 	for row, k := range listed {
@@ -47,10 +47,11 @@ func Draw(e experiment.Experiment, report analysis.Report, past Past, mostArms i
 		v.Secondary = append(v.Secondary, viewMetric(secondary, labels, listed))
 	}
 	v.LeftOut = slices.Concat(listLeftOut("event", report.LeftOut.Events), listLeftOut("unit", report.LeftOut.Units), listLeftOut("request", report.LeftOut.Requests))
-	if entries := past.until(report); report.CurveReport != nil {
-		v.Curve, v.History = viewCurve(report, v.Primary), plotHistory(entries, labels, nil)
+	v.History = plotHistory(past.until(report), labels, v.Primary.Notation)
+	if report.CurveReport != nil {
+		v.Curve = viewCurve(report, v.Primary)
 	} else {
-		v.Posteriors, v.History = plotPosteriors(v.Primary), plotHistory(entries, labels, &v.Primary.Notation)
+		v.Posteriors = plotPosteriors(v.Primary)
 	}
 	return v
 }

@@ -22,7 +22,7 @@ func viewStage(e experiment.Experiment, rollout *analysis.Rollout) *stageView {
 		experiment.HeldBack: {Key: "Held back", Number: 1, Colour: "colour0", Control: true},
 		experiment.Shipped:  {Key: "Shipped", Number: 2, Colour: "colour1"},
 	}
-	primary := primaryOf(e.Metrics()[0], v.Arms)
+	primary := analysis.PrimaryMetric(e.Metrics()[0], v.Arms)
 	if e.Payoff != "" {
 		primary.Name, primary.Type = "Payoff of "+primary.Name, experiment.Value
 	}

@@ -38,11 +38,7 @@ func Render(e experiment.Experiment, r analysis.Report) string {
 	} else {
 		writeArms(w, r)
 	}
-	var primary []analysis.ArmResult
-	for _, arm := range r.Arms {
-		primary = append(primary, analysis.ArmResult{Key: arm.Key, Result: arm.Result})
-	}
-	writePreparation(w, r.Preparation, primary)
+	writePreparation(w, r.Preparation, analysis.PrimaryMetric(e.Metrics()[0], r.Arms).Arms)
 	for _, metric := range r.Secondary {
 		role := "secondary metric"
 		if metric.Guardrail {

@@ -18,11 +18,11 @@ type Noise struct {
 	Days    int
 }
 
-// Alpha is the power that widens the posterior enough for this noise. It starts
-// sceptical, as if two degrees of freedom had shown twice the variance.
-func (n Noise) Alpha() float64 {
+// Discount is the factor by which this noise lowers a fit's α. It starts sceptical, as if two degrees of freedom
+// had shown twice the variance. It is 1 while nothing is known, since many data sets have no days at all.
+func (n Noise) Discount() float64 {
 	if n.Freedom == 0 {
-		return 0.5
+		return 1
 	}
 	const priorFreedom, priorDispersion = 2, 2
 	freedom := priorFreedom + n.Freedom
@@ -185,11 +185,3 @@ func (f *Fit) measureNoise(whitened [][]float64) Noise {
 	return swings[0].plus(others).noise(f.daily.days)
 }
 
-// Discount is the factor by which this noise lowers a linear fit's α. It is 1
-// while nothing is known, since many data sets have no days at all.
-func (n Noise) Discount() float64 {
-	if n.Freedom == 0 {
-		return 1
-	}
-	return n.Alpha()
-}

@@ -7,6 +7,9 @@ import (
 	"temper/internal/robustbed"
 )
 
+// A lift is an arm's difference from the control, over the control's mean at the time that the lift is about:
+// in the periods that compare the two, once the gap has settled, or on some days.
+
 // estimates gives the arm's difference from the control, and its lift where that is bounded.
 //
 // Both are measured in the periods that compare the arms, whose level may be far from that of the whole test. Set against
@@ -76,4 +79,39 @@ func (c comparison) estimatesOfMeans() (difference, lift *Estimate) {
 	sign := math.Copysign(1, control)
 	centre := sign * (ratio/(1-slack) - 1)
 	return difference, &Estimate{sign * (ratio - 1), Interval{centre - radius, centre + radius}}
+}
+
+// atGap gives the arms' difference and the control's mean, had the gap between them been another.
+// The control takes a share of the change.
+func (c comparison) atGap(gap, share float64) (difference, control float64) {
+	difference = c.metric.Direction.Sign() * gap * c.Lasting.Level
+	return difference, c.Means[1] - share*(difference-(c.Means[0]-c.Means[1]))
+}
+
+// lastingLift turns the lasting gap into a fraction of the control's mean. It is nil where the interval is unbounded.
+func (c comparison) lastingLift() *Estimate {
+	interval := c.Lasting.Interval()
+	lifts := [...]float64{c.Lasting.Mean(), interval[0], interval[1]}
+	for i, gap := range lifts {
+		difference, control := c.atGap(gap, c.Variances[1]/(c.Variances[0]+c.Variances[1]))
+		if !(control/c.Means[1] > 0) {
+			return nil
+		}
+		lifts[i] = difference / math.Abs(control)
+	}
+	return &Estimate{lifts[0], Interval{min(lifts[1], lifts[2]), max(lifts[1], lifts[2])}}
+}
+
+// liftOf gives the gap of some days as a fraction of the control's mean on those days.
+func (c comparison) liftOf(gap robustbed.Gap) Estimate {
+	difference, control := c.atGap(gap.Estimate, c.Lasting.Shares[0])
+	// The floor keeps a day on which the control happened to have nothing from an endless lift.
+	control = math.Abs(c.Means[1]) * max(control/c.Means[1], 0.5)
+	lift, radius := difference/control, robustbed.Z95*c.Lasting.Level/control/math.Sqrt(gap.Precision)
+	least := math.Inf(-1)
+	if c.metric.Type == experiment.Conversion || c.metric.Type == experiment.Count {
+		least = -1 // a rate or a count cannot fall below zero
+	}
+	lift = max(lift, least)
+	return Estimate{lift, Interval{max(lift-radius, least), lift + radius}}
 }

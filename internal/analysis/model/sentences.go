@@ -6,27 +6,9 @@ import (
 	"slices"
 
 	"temper/internal/analysis/prose"
+	"temper/internal/experiment"
 	"temper/internal/robustbed"
 )
-
-// AlphaOf widens the posteriors by as much as the plain average may miss the lasting gap, over some pairs of arms.
-func AlphaOf(pairs []*Lasting) float64 {
-	if len(pairs) == 0 {
-		return StartingAlpha
-	}
-	var inflation float64
-	for _, pair := range pairs {
-		switch {
-		case len(pair.Gaps.Days) == 0:
-			inflation++
-		case pair.onFirstDay():
-			inflation += 1 / StartingAlpha
-		default:
-			inflation += pair.Inflation()
-		}
-	}
-	return max(float64(len(pairs))/inflation, robustbed.MinAlpha)
-}
 
 // AlphaReason explains what AlphaOf gives.
 func AlphaReason(pairs []*Lasting) string {
@@ -57,5 +39,15 @@ func AlphaReason(pairs []*Lasting) string {
 	return fmt.Sprintf("α is %.2g: over %s the gaps between arms %s.", alpha, prose.Count(int64(days), "day"), finding)
 }
 
-// onFirstDay says that the pair rests on one day, which says nothing of the noise between days.
-func (l *Lasting) onFirstDay() bool { return len(l.Gaps.Days) == 1 && l.Basis != Undated }
+// GivenAlphaReason explains an α that the definition sets, itself or through ρ.
+func GivenAlphaReason(m experiment.Model, alpha float64) string {
+	if m.Rho != nil {
+		return fmt.Sprintf("α is %.3g because the definition sets ρ to %.4g.", alpha, *m.Rho)
+	}
+	return fmt.Sprintf("α is %.3g because the definition sets it.", alpha)
+}
+
+// AllEqual ends a sentence about a metric whose outcomes give nothing to compare.
+func AllEqual(metric string) string {
+	return fmt.Sprintf("every unit has the same value of %s. Check that its events carry values.", metric)
+}
