@@ -32,3 +32,26 @@ func TestAnImportIsHeldAgainstAFixedSplit(t *testing.T) {
 	assert.Equal(t, analysis.Winner, report(func(d *experiment.Definition) { d.Arms[0].Weight, d.Arms[1].Weight = new(5.0), new(4.0) }).Verdict.State)
 	assert.Equal(t, analysis.Winner, report(nil).Verdict.State, "other goals do not say what the file's split was")
 }
+
+func TestTheSampleRatioAllowsForChance(t *testing.T) {
+	checkOf := func(units int64) analysis.Check {
+		trial := NewTrial(t, 2, nil)
+		trial.Add(trial.Today(0), OutOf(500, 10000))
+		trial.Add(trial.Today(1), OutOf(500, units))
+		return trial.Decide().Report.Health[0]
+	}
+	assert.True(t, checkOf(9500).OK, "3.6 standard errors come too often in a test that is watched")
+	assert.False(t, checkOf(9300).OK)
+}
+
+func TestAMismatchInOneSegmentFailsTheSampleRatio(t *testing.T) {
+	trial := NewTrial(t, 2, func(d *experiment.Definition) { d.Segments = []string{"device"} })
+	for arm, tablets := range []int64{300, 100} {
+		trial.Add(trial.Today(arm), OutOf(500, 10000+tablets))
+		trial.AddToSegment("device", "mobile", trial.Today(arm), OutOf(500, 10000))
+		trial.AddToSegment("device", "tablet", trial.Today(arm), OutOf(0, tablets))
+	}
+	verdict := trial.Decide().Report.Verdict
+	assert.Equal(t, analysis.Unhealthy, verdict.State)
+	assert.Contains(t, verdict.Summary, "The arm B has 100 live units whose device is tablet,")
+}
