@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
-	"strings"
 	"syscall"
 	"time"
 
@@ -60,17 +59,13 @@ type Front struct {
 	ClientRate     float64  `env:"TEMPER_CLIENT_RATE" default:"100" help:"Requests a second that one address may make with client keys; 0 for no limit."`
 }
 
-func (f Front) trustedNetworks() ([]*net.IPNet, error) {
-	var networks []*net.IPNet
-	for _, entry := range f.TrustedProxies {
-		entry = strings.TrimSpace(entry)
-		if ip := net.ParseIP(entry); ip != nil {
-			networks = append(networks, &net.IPNet{IP: ip, Mask: net.CIDRMask(128, 128)})
-		} else if _, network, err := net.ParseCIDR(entry); err == nil {
-			networks = append(networks, network)
-		} else if entry != "none" && entry != "" {
-			return nil, fmt.Errorf("TEMPER_TRUSTED_PROXIES: %q is not an address or a network such as 10.0.0.0/8", entry)
-		}
+func (f Front) trustedNetworks() (networks []*net.IPNet, err error) {
+	prefixes, err := webhook.ParseNetworks(f.TrustedProxies)
+	if err != nil {
+		return nil, fmt.Errorf("TEMPER_TRUSTED_PROXIES: %w", err)
+	}
+	for _, p := range prefixes {
+		networks = append(networks, &net.IPNet{IP: p.Addr().AsSlice(), Mask: net.CIDRMask(p.Bits(), p.Addr().BitLen())})
 	}
 	return networks, nil
 }
