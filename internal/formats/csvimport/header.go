@@ -91,9 +91,12 @@ func findHeader(records *recordReader, columns Columns) (layout, error) {
 		names[i] = c.name
 	}
 
-	header, err := searchHeader(records, names)
+	header, err := searchHeader(records, names, (*candidate).beats)
 	if err != nil {
 		return l, err
+	}
+	if header == nil || len(header.missing) > 0 {
+		return l, noHeader(header, names)
 	}
 	folded := foldAll(header.cells)
 	for _, c := range wanted {
@@ -102,14 +105,14 @@ func findHeader(records *recordReader, columns Columns) (layout, error) {
 			return l, &Error{Line: header.line, Column: c.name, Detail: "the header has two columns of this name: rename one"}
 		}
 	}
-	records.consume(header.size)
-	records.separator = header.separator
 	l.headerCells, l.namedCells = len(header.cells), width(header.cells)
 	l.commaSeparated = header.separator == ',' || l.headerCells == 1
 	return l, nil
 }
 
-func searchHeader(records *recordReader, names []string) (*candidate, error) {
+// searchHeader consumes the rows up to and including the first that has all the names. Failing that it gives the
+// one that came closest, or nil. better says whether a candidate displaces the best so far, which may be nil.
+func searchHeader(records *recordReader, names []string, better func(c, best *candidate) bool) (*candidate, error) {
 	var best *candidate
 	for records.line <= maxHeaderLine {
 		for _, separator := range []byte(separators) {
@@ -117,7 +120,7 @@ func searchHeader(records *recordReader, names []string) (*candidate, error) {
 			var malformed *Error
 			switch {
 			case errors.Is(err, io.EOF):
-				return nil, noHeader(best, names)
+				return best, nil
 			case errors.As(err, &malformed): // a title, or the wrong separator
 				continue
 			case err != nil:
@@ -128,18 +131,20 @@ func searchHeader(records *recordReader, names []string) (*candidate, error) {
 			folded := foldAll(records.cells)
 			c := &candidate{line: records.line, size: size, separator: separator, cells: slices.Clone(records.cells)}
 			c.missing = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(folded, fold(name)) })
-			if c.beats(best) {
+			if better(c, best) {
 				best = c
 			}
 		}
 		if best != nil && len(best.missing) == 0 {
+			records.consume(best.size)
+			records.separator = best.separator
 			return best, nil
 		}
 		if err := records.skipLine(); err != nil {
 			return nil, err
 		}
 	}
-	return nil, noHeader(best, names)
+	return best, nil
 }
 
 // noHeader explains a failed search by the row that came closest.

@@ -69,10 +69,17 @@ func SameName(a, b string) bool { return fold(trim(a)) == fold(trim(b)) }
 // Examine reads a whole file to describe its columns.
 func Examine(file io.Reader) (*Survey, error) {
 	records := newRecordReader(file)
-	names, err := guessHeader(records)
+	header, err := searchHeader(records, nil, func(c, best *candidate) bool {
+		return width(c.cells) > 1 && (best == nil || width(c.cells) > width(best.cells)) && c.fitsBelow(records)
+	})
 	if err != nil {
 		return nil, err
 	}
+	if header == nil {
+		return nil, &Error{Detail: "no header was found: the file must be CSV text, " +
+			"with a row that names two columns or more, and rows below it with as many cells"}
+	}
+	names := header.cells
 	s, l := new(Survey), layout{headerCells: len(names), namedCells: width(names)}
 	for _, name := range names[:min(l.namedCells, surveyedColumns)] {
 		s.Columns = append(s.Columns, newProfile(excerpt(name)))
@@ -132,38 +139,12 @@ func (p *Profile) observe(text string) {
 	}
 }
 
-// guessHeader consumes the rows up to and including the first with two cells or more that the rows below it fit.
-func guessHeader(records *recordReader) ([]string, error) {
-	if err := records.fill(); err != nil {
-		return nil, err
-	}
-	for records.line <= maxHeaderLine && records.text != "" {
-		var names []string
-		var size int
-		for _, separator := range []byte(separators) {
-			trial := recordReader{text: records.text, complete: records.complete, source: strings.NewReader(""), separator: separator}
-			if own, err := trial.peek(separator); err == nil && width(trial.cells) > max(1, width(names)) {
-				header := slices.Clone(trial.cells)
-				if trial.consume(own); fitsBelow(&trial, header) {
-					names, size, records.separator = header, own, separator
-				}
-			}
-		}
-		if names != nil {
-			records.consume(size)
-			return names, nil
-		}
-		if err := records.skipLine(); err != nil {
-			return nil, err
-		}
-	}
-	return nil, &Error{Detail: "no header was found: the file must be CSV text, with a row that names two columns or more, and rows below it with as many cells"}
-}
-
-func fitsBelow(records *recordReader, header []string) bool {
-	l := layout{headerCells: len(header), namedCells: width(header)}
+// fitsBelow says whether the next rows fit a candidate, as far as they have been read.
+func (c *candidate) fitsBelow(records *recordReader) bool {
+	l := layout{headerCells: len(c.cells), namedCells: width(c.cells)}
+	below := recordReader{text: records.text[c.size:], complete: true, separator: c.separator}
 	for rows := range surveyedRows {
-		cells, line, err := records.next()
+		cells, line, err := below.next()
 		if errors.Is(err, io.EOF) {
 			return rows > 0
 		} else if err != nil || l.checkWidth(cells, line) != nil {

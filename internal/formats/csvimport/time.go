@@ -1,6 +1,7 @@
 package csvimport
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 	"time"
@@ -24,11 +25,11 @@ func readTime(cell source) (readings[time.Time], error) {
 		return times, cell.errorf("looks like a spreadsheet's day number, which counts from 1900 or 1904: format the column as dates and save it again")
 	case numeric && (len(whole) == 10 || len(whole) == 13 || len(whole) == 16 || len(whole) == 19):
 		// Unix time in seconds or a finer unit: either way, the first ten digits are seconds.
-		seconds, _ := strconv.ParseInt(whole[:10], 10, 64)
+		nanos, _ := strconv.ParseInt((whole + fraction + "000000000")[:19], 10, 64)
 		// 2024013110 is more likely a date and an hour than a second in 2034.
-		if t := time.Unix(seconds, int64(nanoseconds(whole[10:]+fraction))).UTC(); whole[0] == '1' {
+		if whole[0] == '1' {
 			for s := range maxStyles {
-				times.add(s, t)
+				times.add(s, time.Unix(0, nanos).UTC())
 			}
 		}
 	case written.scan(strings.ToLower(cell.text)):
@@ -108,36 +109,29 @@ func (w *writtenTime) scanWord(word string) bool {
 
 // scanClock reads 14:30, 2:30:05.25 pm or 143005, and the offset after it.
 func (w *writtenTime) scanClock(text string) (rest string, ok bool) {
-	if leadingDigits(text) == 6 {
-		text = text[:2] + ":" + text[2:4] + ":" + text[4:]
+	rest = strings.TrimLeft(text, "0123456789:")
+	colons := min(strings.Count(text[:len(text)-len(rest)], ":"), 2)
+	// Package time takes a fraction after any seconds.
+	if colons != 1 && len(rest) > 1 && (rest[0] == '.' || rest[0] == ',') && isDigit(rest[1]) {
+		rest = rest[1+leadingDigits(rest[1:]):]
 	}
-	hourDigits := leadingDigits(text)
-	if hourDigits > 2 || w.hasClock {
-		return "", false
-	}
-	hour := atoi(text[:hourDigits])
-	minute, text, ok := cutSixtieths(text[hourDigits:])
-	second, text, hasSeconds := cutSixtieths(text)
-	nanos := 0
-	if hasSeconds && len(text) > 1 && (text[0] == '.' || text[0] == ',') && isDigit(text[1]) {
-		end := 1 + leadingDigits(text[1:])
-		nanos, text = nanoseconds(text[1:end]), text[end:]
-	}
-	text = skipSpace(text)
+	clock, err := time.Parse([...]string{"150405", "15:04", time.TimeOnly}[colons], text[:len(text)-len(rest)])
+	hour, minute, second := clock.Clock()
+	ok, rest = err == nil && !w.hasClock, skipSpace(rest)
 	for _, half := range [...]string{"am", "pm", "a.m.", "p.m."} {
-		if after, found := strings.CutPrefix(text, half); found {
+		if after, found := strings.CutPrefix(rest, half); found {
 			ok = ok && 1 <= hour && hour <= 12
 			if hour %= 12; half[0] == 'p' {
 				hour += 12
 			}
-			text = skipSpace(after)
+			rest = skipSpace(after)
 			break
 		}
 	}
 	w.hasClock = true
-	w.clock = time.Duration((hour*60+minute)*60+second)*time.Second + time.Duration(nanos)
-	text, offsetOK := w.scanOffset(text)
-	return text, ok && offsetOK && hour < 24
+	w.clock = time.Duration((hour*60+minute)*60+second)*time.Second + time.Duration(clock.Nanosecond())
+	rest, offsetOK := w.scanOffset(rest)
+	return rest, ok && offsetOK
 }
 
 // scanOffset reads +01, +0100, +01:00 or GMT+1, if there is one.
@@ -146,18 +140,15 @@ func (w *writtenTime) scanOffset(text string) (rest string, ok bool) {
 	if text == "" || text[0] != '+' && text[0] != '-' {
 		return text, true
 	}
-	digits := text[1 : 1+leadingDigits(text[1:])]
-	rest = text[1+len(digits):]
-	var hours, minutes int
-	switch len(digits) {
-	case 1, 2:
-		hours = atoi(digits)
-		minutes, rest, _ = cutSixtieths(rest)
-	case 4:
-		hours, minutes = atoi(digits[:2]), atoi(digits[2:])
-	default:
+	rest = strings.TrimLeft(text[1:], "0123456789:")
+	hourDigits, minuteDigits, hasMinutes := strings.Cut(text[1:len(text)-len(rest)], ":")
+	if len(hourDigits) == 4 && !hasMinutes {
+		hourDigits, minuteDigits = hourDigits[:2], hourDigits[2:]
+	}
+	if hourDigits == "" || len(hourDigits) > 2 || hasMinutes && len(minuteDigits) != 2 || !allDigits(minuteDigits) {
 		return "", false
 	}
+	hours, minutes := atoi(hourDigits), atoi(cmp.Or(minuteDigits, "0"))
 	if w.offset = time.Duration(hours*60+minutes) * time.Minute; text[0] == '-' {
 		w.offset = -w.offset
 	}
@@ -205,24 +196,6 @@ func (w *writtenTime) on(yearDigits string, month, day int) (time.Time, bool) {
 	date := time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC)
 	valid := firstYear <= year && year <= lastYear && 1 <= month && month <= 12 && date.Day() == day
 	return date.Add(w.clock - w.offset), valid
-}
-
-// cutSixtieths reads a colon and two digits below 60.
-func cutSixtieths(text string) (value int, rest string, ok bool) {
-	if !strings.HasPrefix(text, ":") || leadingDigits(text[1:]) != 2 || text[1] > '5' {
-		return 0, text, false
-	}
-	return atoi(text[1:3]), text[3:], true
-}
-
-func nanoseconds(fraction string) int {
-	nanos := 0
-	for i := range 9 {
-		if nanos *= 10; i < len(fraction) {
-			nanos += int(fraction[i] - '0')
-		}
-	}
-	return nanos
 }
 
 // smallNumber reads a day or a month, and gives 0 for anything longer.
