@@ -18,14 +18,6 @@ import (
 	"temper/internal/daemon/localdb"
 )
 
-// socketDir gives the folder of the socket that a test server's URL names.
-func socketDir(t testing.TB, databaseURL string) string {
-	t.Helper()
-	address, err := url.Parse(databaseURL)
-	require.NoError(t, err)
-	return address.Query().Get("host")
-}
-
 // Standby starts a streaming copy of a Postgres. Promote makes it a primary.
 func (s *Server) Standby() *Server {
 	s.t.Helper()
@@ -33,13 +25,12 @@ func (s *Server) Standby() *Server {
 	conn := Connect(s.t, s.URL)
 	require.NoError(s.t, conn.QueryRow(s.t.Context(), `SELECT setting FROM pg_config WHERE name = 'BINDIR'`).Scan(&bin))
 	return ownServer(s.t, func(ctx context.Context, folder *localdb.Folder) (*localdb.Server, error) {
-		data, _ := folder.Dirs()
-		cluster := filepath.Join(data, "postgres")
+		cluster := filepath.Join(folder.Dir, "postgres")
 		backup := exec.CommandContext(ctx, filepath.Join(bin, "pg_basebackup"), "--dbname", s.URL, "--pgdata", cluster, "--write-recovery-conf", "--checkpoint=fast", "--no-sync")
 		if output, err := backup.CombinedOutput(); err != nil {
 			return nil, fmt.Errorf("%w: %s", err, output)
 		}
-		if err := ownLike(cluster, filepath.Join(s.dir, "postgres")); err != nil {
+		if err := ownLike(cluster, s.folder.SocketDir); err != nil {
 			return nil, err
 		}
 		return localdb.NewPostgres(ctx, folder, localdb.Durable)
@@ -60,18 +51,18 @@ func (s *Server) Promote() {
 
 // BothHosts gives a URL that lists two servers.
 func BothHosts(first, second *Server) string {
-	dir := socketDir(first.t, first.URL)
-	return strings.Replace(first.URL, dir, dir+","+socketDir(second.t, second.URL), 1)
+	dir := first.folder.SocketDir
+	return strings.Replace(first.URL, dir, dir+","+second.folder.SocketDir, 1)
 }
 
 // MovingAddress gives a URL that leads to the first server, and to the second after move. Open connections stay where they are.
 func MovingAddress(first, second *Server) (databaseURL string, move func()) {
-	t, dir := first.t, socketDir(first.t, first.URL)
+	t, dir := first.t, first.folder.SocketDir
 	link := filepath.Join(dir, "moving")
 	require.NoError(t, os.Symlink(dir, link))
 	return strings.Replace(first.URL, dir, link, 1), func() {
 		require.NoError(t, os.Remove(link))
-		require.NoError(t, os.Symlink(socketDir(t, second.URL), link))
+		require.NoError(t, os.Symlink(second.folder.SocketDir, link))
 	}
 }
 
@@ -101,7 +92,7 @@ func PgBouncer(t testing.TB, databaseURL string) *Server {
 	address, err := url.Parse(databaseURL)
 	require.NoError(t, err)
 	return ownServer(t, func(_ context.Context, folder *localdb.Folder) (*localdb.Server, error) {
-		_, sockets := folder.Dirs()
+		sockets := folder.SocketDir
 		config, query := filepath.Join(sockets, "pgbouncer.ini"), address.Query()
 		err := os.WriteFile(config, fmt.Appendf(nil, `[databases]
 %s = host=%s port=%s user=%s

@@ -26,7 +26,6 @@ type Server struct {
 	URL string // the same after every restart
 
 	t      testing.TB
-	dir    string
 	folder *localdb.Folder
 	server *localdb.Server
 	frozen []int
@@ -70,7 +69,7 @@ func startServer(kind serverKind) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{dir: dir}
+	s := &Server{}
 	if s.folder, err = localdb.OpenFolder(dir); err != nil {
 		return nil, errors.Join(err, os.RemoveAll(dir))
 	}
@@ -145,7 +144,7 @@ func (s *Server) running() bool {
 }
 
 func (s *Server) remove() error {
-	return errors.Join(s.release(syscall.SIGCONT), s.server.Stop(), s.folder.Close(), os.RemoveAll(s.dir))
+	return errors.Join(s.release(syscall.SIGCONT), s.server.Stop(), s.folder.Close(), os.RemoveAll(s.folder.Dir))
 }
 
 func childrenOf(parent int) ([]int, error) {

@@ -77,12 +77,6 @@ func Connect(t testing.TB, url string) *pgx.Conn {
 	return conn
 }
 
-// Redis returns the URL of an empty Redis of this test's own.
-func Redis(t testing.TB) string {
-	t.Helper()
-	return OwnRedis(t).URL
-}
-
 // AwaitBlockedBy returns once some statement waits for a lock that a transaction holds.
 func AwaitBlockedBy(t testing.TB, watcher *pgx.Conn, holder pgx.Tx) {
 	t.Helper()

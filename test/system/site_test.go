@@ -59,7 +59,7 @@ func newSite(t *testing.T, l layout) *site {
 		l.databaseURL = testkit.Database(t)
 	}
 	if l.redisURL == "" {
-		l.redisURL = testkit.Redis(t)
+		l.redisURL = testkit.OwnRedis(t).URL
 	}
 	s := &site{layout: l, t: t, db: connect(t, l.databaseURL), adminKey: rand.Text()}
 	t.Cleanup(s.checkLogs)

@@ -1,6 +1,7 @@
 package localdb
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -20,40 +21,59 @@ const (
 	socketPrefix = "temper-sockets-"
 )
 
-// Folder is a data folder with a private place for its servers' sockets.
+// Folder is this process's exclusive hold on a data folder, with a private place for its servers' sockets.
 // Start and Attach manage one themselves; it is exported for test servers.
 type Folder struct {
-	dir       string
-	socketDir string
-	account   *syscall.Credential // nil means this process's own
+	Dir, SocketDir string
+
+	account  *syscall.Credential // nil means this process's own
+	lock     *os.File
+	previous ownerRecord
 }
 
-// OpenFolder prepares the existing folder dir for NewPostgres and NewRedis.
-func OpenFolder(dir string) (*Folder, error) {
-	dir, err := filepath.Abs(dir)
-	if err != nil {
-		return nil, err
+// OpenFolder takes the existing folder dir for NewPostgres and NewRedis, or returns a *busyError.
+func OpenFolder(dir string) (f *Folder, err error) {
+	f = &Folder{}
+	f.Dir, err = filepath.Abs(dir)
+	if err == nil {
+		f.lock, err = openPrivate(filepath.Join(dir, ownerFile))
 	}
-	folder := &Folder{dir: dir}
+	if err != nil {
+		return nil, fmt.Errorf("open the data folder: %w", err)
+	}
+	locked, err := tryLock(f.lock)
+	f.previous = readRecord(f.lock)
+	if !locked {
+		_ = f.lock.Close()
+		return nil, cmp.Or[error](err, &busyError{dir: dir, owner: f.previous})
+	}
+	f.tidy()
+	if err := f.prepare(); err != nil {
+		return nil, errors.Join(err, f.Close())
+	}
+	return f, nil
+}
+
+func (f *Folder) prepare() (err error) {
 	if os.Geteuid() == 0 {
-		if folder.account, err = unprivilegedAccount(clusterDir(dir)); err != nil {
-			return nil, err
+		f.account, err = unprivilegedAccount(clusterDir(f.Dir))
+		if err != nil {
+			return err
 		}
 	}
-	if folder.socketDir, err = os.MkdirTemp(socketParent, socketPrefix); err != nil {
-		return nil, fmt.Errorf("create a folder for sockets: %w", err)
+	f.SocketDir, err = os.MkdirTemp(socketParent, socketPrefix)
+	if err != nil {
+		return fmt.Errorf("create a folder for sockets: %w", err)
 	}
-	if err := folder.handOver(folder.socketDir); err != nil {
-		return nil, errors.Join(err, folder.Close())
-	}
-	return folder, nil
+	return errors.Join(f.handOver(f.SocketDir), f.publish(&Servers{}))
 }
 
-// Dirs gives the folders of the data and of the sockets.
-func (f *Folder) Dirs() (data, sockets string) { return f.dir, f.socketDir }
-
-// Close removes the sockets and leaves the data.
-func (f *Folder) Close() error { return os.RemoveAll(f.socketDir) }
+// Close removes the sockets, frees the folder and leaves the data.
+func (f *Folder) Close() error {
+	err := errors.Join(f.lock.Truncate(0), os.RemoveAll(f.SocketDir))
+	// Closing alone would leave the lock with any child between fork and exec.
+	return errors.Join(err, syscall.Flock(int(f.lock.Fd()), syscall.LOCK_UN), f.lock.Close())
+}
 
 // handOver gives a folder that we created to the servers' account.
 func (f *Folder) handOver(path string) error {

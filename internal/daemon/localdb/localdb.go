@@ -69,21 +69,18 @@ func DefaultDir() (string, error) {
 // alone: they run, and are restarted if they die, until Stop or the end of
 // this process.
 func Start(ctx context.Context, opts Options) (*Servers, error) {
-	if opts.Dir == "" {
-		return nil, errors.New("no data folder given")
-	}
 	if err := os.MkdirAll(opts.Dir, 0o700); err != nil {
 		return nil, fmt.Errorf("create the data folder: %w", err)
 	}
-	owner, err := own(opts.Dir)
+	folder, err := OpenFolder(opts.Dir)
 	if err != nil {
 		return nil, err
 	}
-	servers, err := startOwned(ctx, owner, opts)
+	servers, err := startOwned(ctx, folder, opts)
 	if err != nil {
 		return nil, err
 	}
-	if err := owner.publish(servers); err != nil {
+	if err := folder.publish(servers); err != nil {
 		return nil, errors.Join(err, servers.Stop())
 	}
 	return servers, nil
@@ -101,7 +98,7 @@ func Attach(ctx context.Context, dir string) (*Servers, error) {
 	notice := time.AfterFunc(3*time.Second, func() { slog.Info("waiting for the database", "dir", dir) })
 	defer notice.Stop()
 	for {
-		owner, err := own(dir)
+		folder, err := OpenFolder(dir)
 		var busy *busyError
 		switch {
 		case errors.As(err, &busy):
@@ -111,9 +108,9 @@ func Attach(ctx context.Context, dir string) (*Servers, error) {
 		case err != nil:
 			return nil, err
 		case missing(clusterDir(dir)):
-			return nil, errors.Join(noData, owner.release())
+			return nil, errors.Join(noData, folder.Close())
 		default:
-			return startOwned(ctx, owner, Options{Dir: dir, Log: slog.New(slog.DiscardHandler)})
+			return startOwned(ctx, folder, Options{Dir: dir, Log: slog.New(slog.DiscardHandler)})
 		}
 		if err := pause(ctx, pollInterval); err != nil {
 			return nil, fmt.Errorf("%w: %w", busy, err)
@@ -121,8 +118,8 @@ func Attach(ctx context.Context, dir string) (*Servers, error) {
 	}
 }
 
-// startOwned starts and supervises the servers. It releases owner if it fails.
-func startOwned(ctx context.Context, owner *ownership, opts Options) (_ *Servers, err error) {
+// startOwned starts and supervises the servers. It closes the folder if it fails.
+func startOwned(ctx context.Context, folder *Folder, opts Options) (_ *Servers, err error) {
 	log := cmp.Or(opts.Log, slog.Default())
 	var (
 		all         []*Server
@@ -136,7 +133,7 @@ func startOwned(ctx context.Context, owner *ownership, opts Options) (_ *Servers
 		for _, server := range slices.Backward(all) {
 			errs = append(errs, server.Stop())
 		}
-		return errors.Join(append(errs, owner.release())...)
+		return errors.Join(append(errs, folder.Close())...)
 	})}
 	defer func() {
 		if err != nil {
@@ -144,13 +141,13 @@ func startOwned(ctx context.Context, owner *ownership, opts Options) (_ *Servers
 		}
 	}()
 
-	postgres, err := NewPostgres(ctx, owner.folder, Durable)
+	postgres, err := NewPostgres(ctx, folder, Durable)
 	if err != nil {
 		return nil, err
 	}
 	all, servers.DatabaseURL = append(all, postgres), postgres.URL
 	if opts.Redis {
-		switch redis, err := NewRedis(owner.folder); {
+		switch redis, err := NewRedis(folder); {
 		case errors.Is(err, exec.ErrNotFound):
 			log.Info("redis-server is not installed: running without Redis, and reading policies from Postgres")
 		case err != nil:
@@ -163,10 +160,10 @@ func startOwned(ctx context.Context, owner *ownership, opts Options) (_ *Servers
 		if err := server.Start(ctx); err != nil {
 			return nil, err
 		}
-		log.Info("started a private server", "server", server.name, "pid", server.PID(), "dir", owner.folder.dir)
+		log.Info("started a private server", "server", server.name, "pid", server.PID(), "dir", folder.Dir)
 		supervisors.Go(func() { supervise(supervising, server, log) })
 	}
-	owner.tidy()
+	folder.tidy()
 	return servers, nil
 }
 

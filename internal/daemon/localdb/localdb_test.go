@@ -118,7 +118,7 @@ func TestDataOutlastsEverything(t *testing.T) {
 		// Postgres takes a live process of its own account for a running server.
 		folder, err := OpenFolder(dir)
 		require.NoError(t, err)
-		defer folder.Close()
+		require.NoError(t, folder.Close())
 		bystander := exec.Command("sleep", "600")
 		bystander.SysProcAttr = &syscall.SysProcAttr{Credential: folder.account}
 		require.NoError(t, bystander.Start())

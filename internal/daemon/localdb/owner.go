@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"syscall"
 
 	"github.com/go-json-experiment/json"
@@ -21,13 +20,6 @@ type ownerRecord struct {
 	RedisURL    string `json:"redis_url,omitempty"`
 }
 
-// ownership is this process's exclusive hold on a data folder.
-type ownership struct {
-	lock     *os.File
-	folder   *Folder
-	previous ownerRecord
-}
-
 type busyError struct {
 	dir   string
 	owner ownerRecord
@@ -41,33 +33,6 @@ func (e *busyError) Error() string {
 	return fmt.Sprintf("the data folder %s is in use by %s: stop it, or set TEMPER_DATA_DIR to another folder", e.dir, holder)
 }
 
-// own takes the folder, or returns a *busyError.
-func own(dir string) (*ownership, error) {
-	lock, err := openPrivate(filepath.Join(dir, ownerFile))
-	if err != nil {
-		return nil, fmt.Errorf("open the data folder: %w", err)
-	}
-	locked, err := tryLock(lock)
-	if err != nil {
-		return nil, errors.Join(err, lock.Close())
-	}
-	record := readRecord(lock)
-	if !locked {
-		_ = lock.Close()
-		return nil, &busyError{dir: dir, owner: record}
-	}
-	folder, err := OpenFolder(dir)
-	if err != nil {
-		return nil, errors.Join(err, lock.Close())
-	}
-	owner := &ownership{lock: lock, folder: folder, previous: record}
-	owner.tidy()
-	if err := owner.publish(&Servers{}); err != nil {
-		return nil, errors.Join(err, owner.release())
-	}
-	return owner, nil
-}
-
 // readRecord returns the zero record for a file that is empty or half written.
 func readRecord(file *os.File) ownerRecord {
 	var record ownerRecord
@@ -77,13 +42,13 @@ func readRecord(file *os.File) ownerRecord {
 	return record
 }
 
-func (o *ownership) publish(servers *Servers) error {
-	if err := o.lock.Truncate(0); err != nil {
+func (f *Folder) publish(servers *Servers) error {
+	if err := f.lock.Truncate(0); err != nil {
 		return err
 	}
-	return json.MarshalWrite(o.lock, ownerRecord{
+	return json.MarshalWrite(f.lock, ownerRecord{
 		PID:         os.Getpid(),
-		SocketDir:   o.folder.socketDir,
+		SocketDir:   f.SocketDir,
 		DatabaseURL: servers.DatabaseURL,
 		RedisURL:    servers.RedisURL,
 	})
@@ -92,15 +57,11 @@ func (o *ownership) publish(servers *Servers) error {
 // tidy removes the sockets of an owner that was killed. Sockets that still
 // answer belong to its orphans, until they have shut down, or to the folder
 // that this one was copied from.
-func (o *ownership) tidy() {
-	if dir := o.previous.SocketDir; isSocketDir(dir) && !answers(postgresSocket(dir)) {
+func (f *Folder) tidy() {
+	dir := f.previous.SocketDir
+	if isSocketDir(dir) && !answers(postgresSocket(dir)) {
 		_ = os.RemoveAll(dir)
 	}
-}
-
-func (o *ownership) release() error {
-	// Closing alone would leave the lock with any child between fork and exec.
-	return errors.Join(o.lock.Truncate(0), o.folder.Close(), syscall.Flock(int(o.lock.Fd()), syscall.LOCK_UN), o.lock.Close())
 }
 
 func openPrivate(path string) (*os.File, error) {

@@ -56,7 +56,7 @@ func postgresSocket(socketDir string) string {
 // NewPostgres returns the folder's Postgres, not yet started. It creates the
 // cluster if there is none.
 func NewPostgres(ctx context.Context, folder *Folder, durability Durability) (*Server, error) {
-	cluster := clusterDir(folder.dir)
+	cluster := clusterDir(folder.Dir)
 	major, err := clusterVersion(cluster)
 	if err != nil {
 		return nil, err
@@ -67,15 +67,18 @@ func NewPostgres(ctx context.Context, folder *Folder, durability Durability) (*S
 	}
 	if major == "" {
 		if err := createCluster(ctx, folder, bin, durability); err != nil {
-			return nil, fmt.Errorf("create a database in %s: %w", folder.dir, err)
+			return nil, fmt.Errorf("create a database in %s: %w", folder.Dir, err)
 		}
 	}
 	server := &Server{
-		URL:     fmt.Sprintf("postgres://%s@/postgres?host=%s&port=%s&sslmode=disable", postgresUser, folder.socketDir, postgresPort),
-		name:    "postgres",
-		folder:  folder,
-		data:    cluster,
-		prepare: func() { removeStalePIDFiles(cluster, folder.socketDir) },
+		URL:    fmt.Sprintf("postgres://%s@/postgres?host=%s&port=%s&sslmode=disable", postgresUser, folder.SocketDir, postgresPort),
+		name:   "postgres",
+		folder: folder,
+		data:   cluster,
+		prepare: func() error {
+			removeStalePIDFiles(cluster, folder.SocketDir)
+			return nil
+		},
 		ready: func(pid int) bool {
 			lines := readPIDFile(cluster)
 			return len(lines) > statusLine && lines[pidLine] == strconv.Itoa(pid) && strings.TrimSpace(lines[statusLine]) == "ready"
@@ -83,7 +86,7 @@ func NewPostgres(ctx context.Context, folder *Folder, durability Durability) (*S
 	}
 	// On the command line, no configuration file can override these.
 	server.command = []string{
-		filepath.Join(bin, "postgres"), "-D", server.dataPath(), "-p", postgresPort, "-k", folder.socketDir,
+		filepath.Join(bin, "postgres"), "-D", server.dataPath(), "-p", postgresPort, "-k", folder.SocketDir,
 		"-c", "listen_addresses=", "-c", "unix_socket_permissions=0700",
 		"-c", "fsync=" + strconv.FormatBool(durability == Durable), "-c", "synchronous_commit=on",
 	}
@@ -110,7 +113,7 @@ func clusterVersion(cluster string) (string, error) {
 // createCluster runs initdb in a draft folder and renames it when it is whole.
 // A draft has never been served, so one that a crash left holds no data.
 func createCluster(ctx context.Context, folder *Folder, bin string, durability Durability) error {
-	cluster := clusterDir(folder.dir)
+	cluster := clusterDir(folder.Dir)
 	draft := cluster + ".initdb"
 	initdb := &Server{name: "postgres", folder: folder, data: draft}
 	initdb.command = []string{
@@ -120,14 +123,10 @@ func createCluster(ctx context.Context, folder *Folder, bin string, durability D
 	if durability == Throwaway {
 		initdb.command = append(initdb.command, "--no-sync")
 	}
-	lock, err := initdb.lock(ctx)
-	if err != nil {
-		return err
+	initdb.prepare = func() error {
+		return errors.Join(os.RemoveAll(draft), os.Mkdir(draft, 0o700), folder.handOver(draft))
 	}
-	if err := errors.Join(os.RemoveAll(draft), os.Mkdir(draft, 0o700), folder.handOver(draft)); err != nil {
-		return errors.Join(err, lock.Close())
-	}
-	if err := initdb.run(ctx, lock); err != nil {
+	if err := initdb.Start(ctx); err != nil {
 		return err
 	}
 	if err := appendTuning(draft); err != nil {
@@ -141,7 +140,7 @@ func createCluster(ctx context.Context, folder *Folder, bin string, durability D
 		return err
 	}
 	// Were the rename lost in a power cut, the next start would take data for a draft.
-	parent, err := os.Open(folder.dir)
+	parent, err := os.Open(folder.Dir)
 	if err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -30,15 +31,11 @@ func findPostgres(ctx context.Context, major, cluster string) (string, error) {
 	if err := context.Cause(ctx); err != nil {
 		return "", err
 	}
-	var versions []int
-	for version, bin := range installed {
-		if strconv.Itoa(version) == major {
-			return bin, nil
-		}
-		versions = append(versions, version)
-	}
-	slices.Sort(versions)
+	versions := slices.Sorted(maps.Keys(installed))
+	wanted, _ := strconv.Atoi(major) // 0 for a version as old as 9.6
 	switch {
+	case installed[wanted] != "":
+		return installed[wanted], nil
 	case major != "":
 		return "", fmt.Errorf("the data in %s needs Postgres %s, and the installed versions are %v: install that version, or upgrade the data with pg_upgrade", cluster, major, versions)
 	case len(versions) == 0:

@@ -14,9 +14,9 @@ func NewRedis(folder *Folder) (*Server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("find Redis: %w", err)
 	}
-	socket := filepath.Join(folder.socketDir, "redis.sock")
+	socket := filepath.Join(folder.SocketDir, "redis.sock")
 	server := NewServer(folder, "unix://"+socket, socket,
-		program, "--port", "0", "--unixsocket", socket, "--unixsocketperm", "700", "--dir", folder.socketDir, "--save", "", "--appendonly", "no")
+		program, "--port", "0", "--unixsocket", socket, "--unixsocketperm", "700", "--dir", folder.SocketDir, "--save", "", "--appendonly", "no")
 	server.name = "redis"
 	return server, nil
 }

@@ -38,9 +38,13 @@ type Server struct {
 	folder  *Folder
 	data    string             // the folder that it must reach, if any
 	command []string           // program and arguments
-	prepare func()             // runs when no earlier process of this server is left
-	ready   func(pid int) bool // whether it takes requests
-	process *process
+	prepare func() error       // runs when no earlier process of this server is left
+	ready   func(pid int) bool // whether it takes requests; nil for a program that ends by itself
+
+	// The rest is of the latest Start.
+	cmd      *exec.Cmd
+	exited   chan struct{}
+	logStart int64
 }
 
 // NewServer returns a program that serves on a socket, as the folder's account. It is not yet started, and ends on SIGINT.
@@ -48,28 +52,17 @@ func NewServer(folder *Folder, url, socket string, command ...string) *Server {
 	return &Server{URL: url, name: filepath.Base(command[0]), folder: folder, command: command, ready: func(int) bool { return answers(socket) }}
 }
 
-type process struct {
-	*os.Process
-	exited   chan struct{}
-	state    *os.ProcessState // set before exited closes
-	logStart int64
-}
-
-// Start starts the server and waits until it takes requests.
+// Start starts the server and waits until it takes requests, or runs a program to its end.
 func (s *Server) Start(ctx context.Context) error {
-	lock, err := s.lock(ctx)
-	if err != nil {
+	if err := s.launch(ctx); err != nil {
 		return err
 	}
-	if s.prepare != nil {
-		s.prepare()
-	}
-	if err := s.launch(lock); err != nil {
-		return err
-	}
-	for !s.ready(s.PID()) {
+	for s.ready == nil || !s.ready(s.PID()) {
 		select {
-		case <-s.Exited():
+		case <-s.exited:
+			if s.ready == nil && s.cmd.ProcessState.Success() {
+				return nil
+			}
 			return s.failure()
 		case <-ctx.Done():
 			return errors.Join(fmt.Errorf("start %s: %w", s.name, context.Cause(ctx)), s.Stop())
@@ -79,46 +72,27 @@ func (s *Server) Start(ctx context.Context) error {
 	return nil
 }
 
-// run runs a program that ends by itself.
-func (s *Server) run(ctx context.Context, lock *os.File) error {
-	if err := s.launch(lock); err != nil {
-		return err
-	}
-	select {
-	case <-ctx.Done():
-		return errors.Join(context.Cause(ctx), s.Stop())
-	case <-s.Exited():
-	}
-	if !s.process.state.Success() {
-		return s.failure()
-	}
-	return nil
-}
-
 // Stop shuts the server down cleanly, and by force if that takes too long.
 func (s *Server) Stop() error {
-	if s.process == nil {
+	if s.cmd == nil || s.endsOn(syscall.SIGINT, shutdownLimit) {
 		return nil
 	}
-	if s.process.endsOn(syscall.SIGINT, shutdownLimit) {
-		return nil
-	}
-	if !s.process.endsOn(syscall.SIGQUIT, abortLimit) {
-		s.process.endsOn(syscall.SIGKILL, abortLimit)
+	if !s.endsOn(syscall.SIGQUIT, abortLimit) {
+		s.endsOn(syscall.SIGKILL, abortLimit)
 	}
 	return fmt.Errorf("%s did not shut down within %v and was ended by force; see %s", s.name, shutdownLimit, s.logPath())
 }
 
 // PID returns the id of the main process from the latest Start.
-func (s *Server) PID() int { return s.process.Pid }
+func (s *Server) PID() int { return s.cmd.Process.Pid }
 
 // Exited is closed when the main process from the latest Start has ended.
-func (s *Server) Exited() <-chan struct{} { return s.process.exited }
+func (s *Server) Exited() <-chan struct{} { return s.exited }
 
-func (p *process) endsOn(signal syscall.Signal, limit time.Duration) bool {
-	_ = p.Signal(signal) // fails only if it has ended
+func (s *Server) endsOn(signal syscall.Signal, limit time.Duration) bool {
+	_ = s.cmd.Process.Signal(signal) // fails only if it has ended
 	select {
-	case <-p.exited:
+	case <-s.exited:
 		return true
 	case <-time.After(limit):
 		return false
@@ -127,7 +101,7 @@ func (p *process) endsOn(signal syscall.Signal, limit time.Duration) bool {
 
 // lock waits until every process of an earlier run of this server is gone.
 func (s *Server) lock(ctx context.Context) (*os.File, error) {
-	file, err := openPrivate(filepath.Join(s.folder.dir, s.name+".lock"))
+	file, err := openPrivate(filepath.Join(s.folder.Dir, s.name+".lock"))
 	if err != nil {
 		return nil, err
 	}
@@ -149,13 +123,29 @@ func (s *Server) lock(ctx context.Context) (*os.File, error) {
 }
 
 // launch starts the program and passes the lock on to it and its children.
-func (s *Server) launch(lock *os.File) error {
+func (s *Server) launch(ctx context.Context) error {
+	lock, err := s.lock(ctx)
+	if err != nil {
+		return err
+	}
 	defer lock.Close()
-	log, logStart, err := s.openLog()
+	if s.prepare != nil {
+		if err := s.prepare(); err != nil {
+			return err
+		}
+	}
+	log, err := openPrivate(s.logPath())
 	if err != nil {
 		return err
 	}
 	defer log.Close()
+	s.logStart, err = log.Seek(0, io.SeekEnd)
+	if s.logStart > maxLogBytes {
+		s.logStart, err = 0, log.Truncate(0)
+	}
+	if err != nil {
+		return err
+	}
 	watched, lifeline, err := os.Pipe()
 	if err != nil {
 		return err
@@ -180,14 +170,13 @@ func (s *Server) launch(lock *os.File) error {
 	if err := cmd.Start(); err != nil {
 		return errors.Join(fmt.Errorf("start %s: %w", s.name, err), lifeline.Close())
 	}
-	started := &process{Process: cmd.Process, exited: make(chan struct{}), logStart: logStart}
+	exited := make(chan struct{})
+	s.cmd, s.exited = cmd, exited
 	go func() {
 		_ = cmd.Wait()
-		started.state = cmd.ProcessState
 		_ = lifeline.Close()
-		close(started.exited)
+		close(exited)
 	}()
-	s.process = started
 	return nil
 }
 
@@ -200,28 +189,12 @@ func (s *Server) dataPath() string {
 	return s.data
 }
 
-func (s *Server) logPath() string { return filepath.Join(s.folder.dir, s.name+".log") }
-
-// openLog also returns where this run's output will start.
-func (s *Server) openLog() (*os.File, int64, error) {
-	log, err := openPrivate(s.logPath())
-	if err != nil {
-		return nil, 0, err
-	}
-	size, err := log.Seek(0, io.SeekEnd)
-	if err == nil && size > maxLogBytes {
-		size, err = 0, log.Truncate(0)
-	}
-	if err != nil {
-		return nil, 0, errors.Join(err, log.Close())
-	}
-	return log, size, nil
-}
+func (s *Server) logPath() string { return filepath.Join(s.folder.Dir, s.name+".log") }
 
 // failure explains an exit in the program's own last words.
 func (s *Server) failure() error {
 	output, _ := os.ReadFile(s.logPath())
-	start := min(len(output), max(int(s.process.logStart), len(output)-logTailBytes))
+	start := min(len(output), max(int(s.logStart), len(output)-logTailBytes))
 	return fmt.Errorf("%s ended (%s); the end of %s:\n%s",
-		s.command[0], s.process.state, s.logPath(), strings.TrimSpace(string(output[start:])))
+		s.command[0], s.cmd.ProcessState, s.logPath(), strings.TrimSpace(string(output[start:])))
 }
