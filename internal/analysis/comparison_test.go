@@ -2,6 +2,7 @@ package analysis_test
 
 import (
 	"slices"
+	"strconv"
 	"testing"
 	"time"
 
@@ -79,4 +80,23 @@ func TestASegmentClaimsNoMoreThanTheWholeUntilTheArmsDiffer(t *testing.T) {
 	unlike := run([]float64{0.1, 0.14}, []float64{0.1, 0.06})
 	assert.Equal(t, analysis.Beats, *unlike.Segments[0].Values[0].Arms[1].VersusControl)
 	assert.Equal(t, analysis.Loses, *unlike.Segments[0].Values[1].Arms[1].VersusControl)
+}
+
+func TestMoreSegmentsNeedMoreEvidenceAgainstTheControl(t *testing.T) {
+	// The arms are alike on every further attribute, whose values are only further chances of a false finding.
+	standingBeside := func(others ...string) analysis.Standing {
+		trial := NewTrial(t, 2, func(d *experiment.Definition) { d.Segments = append([]string{"device"}, others...) })
+		trial.RunByDevice(7, []int64{3000, 3000}, []float64{0.1, 0.1123}, []float64{0.1, 0.06})
+		for _, name := range others {
+			for _, tally := range trial.Tallies {
+				for value := range 20 {
+					trial.AddToSegment(name, strconv.Itoa(value), tally.Cell, OutOf(30, 300))
+				}
+			}
+		}
+		trial.Experiment.Adjust, trial.Experiment.Alpha = new(false), new(1.0)
+		return *trial.Decide().Report.Segments[0].Values[0].Arms[1].VersusControl
+	}
+	assert.Equal(t, analysis.Beats, standingBeside())
+	assert.Equal(t, analysis.Undecided, standingBeside("country", "plan", "browser", "language"))
 }

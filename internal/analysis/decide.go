@@ -117,7 +117,8 @@ func fitMetrics(in Input) (*analysis, error) {
 			return nil, err
 		}
 		a.metrics = append(a.metrics, &metricFit{
-			Metric: metric, Fit: fit, index: i, cells: in.Tallies, adjustment: adjusted.Adjustment(i), uncapped: uncapped,
+			Metric: metric, Fit: fit, index: i, cells: in.Tallies,
+			adjustment: adjusted.Adjustment(i), uncapped: uncapped,
 		})
 	}
 	a.primary = a.metrics[0]
@@ -215,7 +216,8 @@ func DecideQuickly(in Input) (QuickDecision, error) {
 	d := QuickDecision{Split: a.Policy().Split, Strata: a.Policy().Strata, State: a.state, Leader: a.status.Leader}
 	d.Differs = slices.ContainsFunc(a.studies, func(s *segments.Study) bool { return s.Differs })
 	if a.mayPublish() {
-		if proposal, plan := a.propose(); a.worthPublishing(proposal, plan.Move) {
+		proposal, plan := a.propose()
+		if a.worthPublishing(proposal, plan.Move) {
 			d.Publish, d.Split, d.Strata = true, plan.Split, plan.Strata
 		}
 	}

@@ -33,7 +33,8 @@ func (a *analysis) findNewcomers() {
 
 // tooYoung says whether an arm's standing against the control still waits for min_duration.
 func (a *analysis) tooYoung(arm int) bool {
-	return a.firstSpan.Left > 0 || slices.ContainsFunc(a.newcomers, func(n newcomer) bool { return n.arm == arm && n.Left > 0 })
+	waits := func(n newcomer) bool { return n.arm == arm && n.Left > 0 }
+	return a.firstSpan.Left > 0 || slices.ContainsFunc(a.newcomers, waits)
 }
 
 // reviewAt is when the next min_duration runs out, or zero.

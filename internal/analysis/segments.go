@@ -39,9 +39,10 @@ func (a *analysis) bySegment(inForce allocation.Policy) (reports []AttributeRepo
 		for v, segment := range study.Segments {
 			fit := study.Fit(a.primary.Fit, v)
 			rankings, leader := fit.Rank(a.active)
-			results := a.results(&metricFit{Metric: a.primary.Metric, Fit: fit, cells: segment.Cells, study: study}, nil)
-			own := SegmentReport{Value: segment.Value, Leader: a.keyOrNil(leader), Arms: a.placed(results, shares[v], rankings)}
-			for _, arm := range results {
+			within := &metricFit{Metric: a.primary.Metric, Fit: fit, cells: segment.Cells, study: study}
+			own := SegmentReport{Value: segment.Value, Leader: a.keyOrNil(leader)}
+			own.Arms = a.placed(a.results(within, nil), shares[v], rankings)
+			for _, arm := range own.Arms {
 				own.Units += arm.Units
 			}
 			attribute.Values = append(attribute.Values, own)

@@ -41,8 +41,9 @@ func (a *analysis) sampleRatioCheck() Check {
 	if i.segment != nil {
 		units += " whose " + i.segment.String() + ","
 	}
-	return NewCheck(sampleRatioName, "", prose.Sprintf("The arm %s has %.0f %s where the %s should have given it about %.0f.",
-		a.key(i.Arm), i.Units, units, split, i.Expected), advice)
+	fault := prose.Sprintf("The arm %s has %.0f %s where the %s should have given it about %.0f.",
+		a.key(i.Arm), i.Units, units, split, i.Expected)
+	return NewCheck(sampleRatioName, "", fault, advice)
 }
 
 // capChecks has one check if the primary metric's cap has touched a unit.
@@ -80,7 +81,8 @@ func (a *analysis) guardrailChecks(r Report) []Check {
 	if due && len(a.harmedBy(a.status.Leader)) == 0 {
 		for _, g := range a.guardrails(a.status.Leader) {
 			if g.likelyWorse() && g.holdsBack() {
-				faults = append(faults, prose.Sprintf("The arm %s probably does worse than %s on %s.", a.key(a.status.Leader), a.key(a.control), g.metric.Title()))
+				faults = append(faults, prose.Sprintf("The arm %s probably does worse than %s on %s.",
+					a.key(a.status.Leader), a.key(a.control), g.metric.Title()))
 			}
 		}
 	}

@@ -20,8 +20,9 @@ func KeptSplitReason(change string) string {
 func (a *analysis) splitReason(ofModel string, strata allocation.Strata) string {
 	switch starting := a.starting(); {
 	case len(starting) > 0:
-		return prose.Sprintf("The new arm %s has an even share, %.1f%%, until it has had its min_duration and %d units. "+
-			"The goal divides the rest.", a.key(starting[0]), 100/float64(len(a.active)), model.LeastUnits)
+		return prose.Sprintf("The new arm %s has an even share, %.1f%%, "+
+			"until it has had its min_duration and %d units. The goal divides the rest.",
+			a.key(starting[0]), 100/float64(len(a.active)), model.LeastUnits)
 	case a.imbalance.mismatched() && a.Experiment.Goal != experiment.Fixed:
 		return "The split follows the goal, but says nothing of the arms while the check sample_ratio fails."
 	case len(strata) > 0:

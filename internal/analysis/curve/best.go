@@ -98,13 +98,15 @@ func (f *fit) peakIntervals(point []float64) (intervals [][2]float64) {
 func (f *fit) bestPoint(point []float64, rankings []model.Ranking) *model.BestPoint {
 	leader, outcome := f.leader(f.active), f.posteriorAt(point)
 	best := &model.BestPoint{
-		Value: f.settings.PointArm(point).Value, Mean: outcome.Mean, Interval: outcome.Interval, Payoff: f.payoffOf(point, outcome),
-		Arm: f.key(leader), ProbabilityBest: *rankings[leader].ProbabilityBest, ExpectedLoss: *rankings[leader].ExpectedLoss,
+		Value: f.settings.PointArm(point).Value, Mean: outcome.Mean, Interval: outcome.Interval,
+		Payoff: f.payoffOf(point, outcome), Arm: f.key(leader),
+		ProbabilityBest: *rankings[leader].ProbabilityBest, ExpectedLoss: *rankings[leader].ExpectedLoss,
 	}
 	for i, interval := range f.peakIntervals(point) {
 		factor, x := f.settings.Factors[i], point[i]
-		atEdge := x == factor.Min || x == factor.Max
-		best.Factors = append(best.Factors, model.BestFactor{Name: factor.Name, Value: x, Interval: interval, AtEdge: atEdge})
+		at := model.BestFactor{Name: factor.Name, Value: x, Interval: interval}
+		at.AtEdge = x == factor.Min || x == factor.Max
+		best.Factors = append(best.Factors, at)
 	}
 	best.Summary = f.bestSummary(best)
 	return best

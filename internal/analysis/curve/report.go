@@ -26,7 +26,8 @@ func (f *fit) Estimates() []model.ArmEstimate {
 	nominal := f.plainPosteriors(f.plain(1), f.points[:f.own])
 	for _, j := range f.active {
 		posterior := f.posteriorOf(f.tempered.estimates[j], robustbed.Z95)
-		estimates[j] = model.ArmEstimate{Posterior: posterior, Nominal: nominal[j], Payoff: f.payoffOf(f.points[j], posterior)}
+		payoff := f.payoffOf(f.points[j], posterior)
+		estimates[j] = model.ArmEstimate{Posterior: posterior, Nominal: nominal[j], Payoff: payoff}
 	}
 	return estimates
 }

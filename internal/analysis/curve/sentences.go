@@ -131,7 +131,8 @@ func (f *fit) bestSummary(best *model.BestPoint) string {
 		}
 	}
 	extreme := map[bool]string{true: "lowest", false: "highest"}[f.metric.Direction == experiment.Lower]
-	summary := prose.Sprintf("On the curve, %s is %s at %s. Of the experiment's own points, %s is %s likely to be the best.",
+	summary := prose.Sprintf("On the curve, %s is %s at %s. "+
+		"Of the experiment's own points, %s is %s likely to be the best.",
 		f.subject(), extreme, strings.Join(places, ", "), best.Arm, prose.Likelihood(best.ProbabilityBest))
 	if len(edges) > 0 {
 		summary += " A better value of " + strings.Join(edges, " or ") + " may lie beyond the range."

@@ -73,7 +73,8 @@ func (l Liveness) Complete(e experiment.Experiment, report *analysis.Report) {
 	currencies, fault := l.checkCurrencies(e)
 	report.Health = slices.Concat(
 		report.Health, []Check{l.checkEvents(e), l.checkExposure(e, report.Units), l.checkIdentity(), l.checkWorker(e)},
-		l.checkAttributes(e, report.Units+report.Pending), l.checkProperties(e), l.checkNames(e), checkArms(e), currencies,
+		l.checkAttributes(e, report.Units+report.Pending), l.checkProperties(e),
+		l.checkNames(e), checkArms(e), currencies,
 	)
 	report.Withhold(analysis.Doubts{Fault: fault, Recounting: l.Recounting})
 }
@@ -151,7 +152,9 @@ func (l Liveness) firstSteps() analysis.FirstSteps {
 	for _, events := range l.Totals.EventsLeftOut {
 		counted -= events
 	}
-	return analysis.FirstSteps{Assignment: l.Totals.Live > 0 || len(l.Totals.UnitsLeftOut) > 0, Exposure: l.Totals.Live > 0, Conversion: counted > 0}
+	exposed := l.Totals.Live > 0
+	assigned := exposed || len(l.Totals.UnitsLeftOut) > 0
+	return analysis.FirstSteps{Assignment: assigned, Exposure: exposed, Conversion: counted > 0}
 }
 
 // checkArms has a check only once nothing is left to compare with the control.
@@ -165,10 +168,11 @@ func checkArms(e experiment.Experiment) []Check {
 // hideSmallSegments drops the values that so few units have that one could name a person.
 func hideSmallSegments(attributes []analysis.AttributeReport) {
 	const leastUnits = 10
+	small := func(v analysis.SegmentReport) bool { return v.Units < leastUnits }
 	for i := range attributes {
 		attribute := &attributes[i]
-		all := len(attribute.Values)
-		if attribute.Values = slices.DeleteFunc(attribute.Values, func(v analysis.SegmentReport) bool { return v.Units < leastUnits }); len(attribute.Values) < all {
+		if slices.ContainsFunc(attribute.Values, small) {
+			attribute.Values = slices.DeleteFunc(attribute.Values, small)
 			finding := map[bool]string{true: "differ", false: "are not shown to differ"}[attribute.Differs]
 			attribute.Summary = prose.Sprintf("The results %s by %s. Segments of under %d units are not shared.", finding, attribute.Attribute, leastUnits)
 		}

@@ -45,7 +45,8 @@ func TestOnlyAFaultOnWhichTheVerdictRestsWithholdsIt(t *testing.T) {
 }
 
 func TestANameThatIsOneSlipAwayFailsItsCheck(t *testing.T) {
-	for name, faults := range map[string]int{"Purchase": 1, "purchsae": 1, "purchases": 1, "purchase2": 0, "refund": 0} {
+	faultsOf := map[string]int{"Purchase": 1, "purchsae": 1, "purchases": 1, "purchase2": 0, "refund": 0}
+	for name, faults := range faultsOf {
 		report := read(t, func(l *health.Liveness) { l.Names = []health.SeenName{{Name: name, Events: 10}} })
 		assert.Len(t, report.Failing(), faults, name)
 	}

@@ -70,7 +70,8 @@ func (l Liveness) unusableEvents(e experiment.Experiment) string {
 	return ""
 }
 
-// checkCurrencies has a check once an event has named a currency. fault is its detail where a verdict would rest on that.
+// checkCurrencies has a check once an event has named a currency.
+// fault is its detail where a verdict would rest on that.
 func (l Liveness) checkCurrencies(e experiment.Experiment) (checks []Check, fault string) {
 	var applies, decisive bool
 	var faults []string

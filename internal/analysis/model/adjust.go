@@ -105,7 +105,8 @@ func (in Input) adjust(metric int, kind experiment.Type) ([]metricCell, *Adjustm
 	}
 	var cells []metricCell
 	for t, tally := range in.Tallies {
-		if moments := momentsAt(t); moments.Units > 0 && !in.cutShort(tally.Cell) {
+		moments := momentsAt(t)
+		if moments.Units > 0 && !in.cutShort(tally.Cell) {
 			cells = append(cells, metricCell{tally.Cell, moments, t})
 		}
 	}

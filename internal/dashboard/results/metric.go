@@ -95,4 +95,3 @@ func (v *metricView) plotGaps() {
 		}
 	}
 }
-

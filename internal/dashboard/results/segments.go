@@ -37,7 +37,8 @@ func viewSegments(report analysis.Report, metric experiment.Metric, labels []arm
 				rows, arms, rowLabels = append(rows, len(rows)), append(arms, segment.Arms[k]), append(rowLabels, label)
 			}
 		}
-		view := attributeView{AttributeReport: attribute, Plot: viewMetric(analysis.PrimaryMetric(metric, arms), rowLabels, rows)}
+		plot := viewMetric(analysis.PrimaryMetric(metric, arms), rowLabels, rows)
+		view := attributeView{AttributeReport: attribute, Plot: plot}
 		for part := range slices.Chunk(rows, len(listed)) {
 			segment := segmentView{SegmentReport: attribute.Values[len(view.Segments)]}
 			for _, row := range part {

@@ -184,4 +184,3 @@ func (f *Fit) measureNoise(whitened [][]float64) Noise {
 	}
 	return swings[0].plus(others).noise(f.daily.days)
 }
-
