@@ -105,7 +105,7 @@ func (d *Definition) checkAttributes() error {
 		return Invalid("personalize", `needs "goal": "earn"`)
 	case d.Personalize && SettingOr(d.MinShare, 1) < leastPersonalShare:
 		return Invalid("min_share", "must be at least %v with personalize, since an arm's overall lift needs units from every segment", leastPersonalShare)
-	case len(d.Segments) > 0 && d.Type.OnPoints() && len(d.ServedArms()) > MaxArms:
+	case len(d.Segments) > 0 && len(d.ServedArms()) > MaxArms:
 		return Invalid("segments", "compare at most %d points; use fewer levels, or list the attributes under covariates", MaxArms)
 	}
 	return cmp.Or(checkCondition("audience", d.Audience), checkAttributeList("segments", d.Segments), checkAttributeList("covariates", d.Covariates))

@@ -24,10 +24,12 @@ func (d Definition) ImportedPointsRule() string {
 }
 
 func (d *Definition) checkCurveSize() error {
-	if !d.Type.OnPoints() || len(d.Secondary) == 0 {
+	if len(d.Secondary) == 0 {
 		return nil
 	}
-	if points := len(d.Points()); points*(1+len(d.Secondary)) > mostPointsTimesMetrics {
+	// Named arms are too few to pass it.
+	points := len(d.ServedArms())
+	if points*(1+len(d.Secondary)) > mostPointsTimesMetrics {
 		return Invalid("secondary_metrics", "a curve of %d points takes at most %d, not %d; give fewer, or use fewer levels", points, mostPointsTimesMetrics/points-1, len(d.Secondary))
 	}
 	return nil

@@ -129,7 +129,7 @@ func update(
 
 // checkImportedPoints refuses a change that would put a curve's imported points past their limit.
 func (s *Service) checkImportedPoints(ctx context.Context, d experiments.Record, next experiment.Definition) error {
-	if !d.Type.OnPoints() || next.ImportedPointsLimit() >= d.ImportedPointsLimit() {
+	if next.ImportedPointsLimit() >= d.ImportedPointsLimit() {
 		return nil
 	}
 	points, err := s.DB.ImportedPoints(ctx, d.ID)

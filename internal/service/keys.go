@@ -47,11 +47,11 @@ func (s *Service) CreateKey(ctx context.Context, actor string, request KeyReques
 		return NewKey{}, err
 	}
 	origins, err := normalizeOrigins(request.Origins)
+	if len(origins) > 0 {
+		err = request.Role.CheckOrigins()
+	}
 	if err != nil {
 		return NewKey{}, err
-	}
-	if len(origins) > 0 && request.Role != access.Client {
-		return NewKey{}, experiment.Invalid("origins", "only a client key has origins")
 	}
 	secret := newSecret(request.Role)
 	if request.Once != "" {

@@ -17,28 +17,6 @@ const (
 	reviewRest = 20
 )
 
-// notify reviews the reports and delivers messages, until ctx ends.
-func (w *Worker) notify(ctx context.Context) {
-	var running sync.WaitGroup
-	defer running.Wait()
-	running.Go(func() {
-		// At a start, every report would blame the worker for the time in which none ran.
-		for rest := reviewEvery; ; {
-			select {
-			case <-ctx.Done():
-				return
-			case <-time.After(rest):
-			}
-			started := time.Now()
-			if err := w.review(ctx); err != nil && ctx.Err() == nil {
-				w.Log.Error("the worker will try again", "error", err)
-			}
-			rest = min(max(reviewEvery, reviewRest*time.Since(started)), 5*time.Minute)
-		}
-	})
-	w.repeat(ctx, deliverEvery, nil, func(ctx context.Context) error { return w.deliver(ctx, &running) })
-}
-
 // Notify reviews the reports and sends the messages that are due.
 func (w *Worker) Notify(ctx context.Context) error {
 	if err := w.review(ctx); err != nil {

@@ -21,9 +21,12 @@ const (
 	// callTimeout ends a call whose connection has gone silent, and bulkTimeout one that reads all of an experiment.
 	callTimeout, bulkTimeout = 2 * time.Minute, time.Hour
 	beatEvery, cleanEvery    = 2 * time.Second, time.Minute
+	longestRest              = 10 * time.Second
 	// fewMarks in a round make another cheap.
 	fewMarks = 100
 )
+
+type job = func(context.Context) error
 
 // Worker is the recompute loop.
 type Worker struct {
@@ -44,22 +47,21 @@ type Worker struct {
 func (w *Worker) Run(ctx context.Context) {
 	var loops sync.WaitGroup
 	counted := make(chan struct{}, 1)
-	loops.Go(func() { w.notify(ctx) })
-	loops.Go(func() { w.repeat(ctx, cleanEvery, nil, w.clean) })
-	loops.Go(func() { w.repeat(ctx, 2*w.Interval, nil, w.startRecounts) })
+	start := func(interval time.Duration, wake <-chan struct{}, work job) {
+		loops.Go(func() { w.repeat(ctx, interval, wake, work) })
+	}
+	start(cleanEvery, nil, w.clean)
+	start(2*w.Interval, nil, w.startRecounts)
+	// Under steady traffic a decision is always due. Resting leaves most of the time to counting.
+	start(2*w.Interval, counted, resting(2, longestRest, w.Decide))
+	start(deliverEvery, nil, func(ctx context.Context) error { return w.deliver(ctx, &loops) })
 	if w.Retention > 0 {
-		loops.Go(func() {
-			w.repeat(ctx, min(max(w.Retention/retention.SweepsPerPeriod, w.Interval), cleanEvery), nil, w.Expire)
-		})
+		start(min(max(w.Retention/retention.SweepsPerPeriod, w.Interval), cleanEvery), nil, w.Expire)
 	}
 	loops.Go(func() {
-		w.repeat(ctx, 2*w.Interval, counted, func(ctx context.Context) error {
-			started := time.Now()
-			err := w.Decide(ctx)
-			// Under steady traffic a decision is always due. Resting leaves most of the time to counting.
-			rest(ctx, 2*time.Since(started))
-			return err
-		})
+		// At a start, every report would blame the worker for the time in which none ran.
+		sleep(ctx, reviewEvery)
+		w.repeat(ctx, reviewEvery, nil, resting(reviewRest, 5*time.Minute, w.review))
 	})
 	w.repeat(ctx, w.Interval, nil, func(ctx context.Context) error {
 		for {
@@ -79,7 +81,7 @@ func (w *Worker) Run(ctx context.Context) {
 }
 
 // repeat works once an interval, and when it is woken. A failure is logged and tried again.
-func (w *Worker) repeat(ctx context.Context, interval time.Duration, wake <-chan struct{}, work func(context.Context) error) {
+func (w *Worker) repeat(ctx context.Context, interval time.Duration, wake <-chan struct{}, work job) {
 	for due := time.Tick(interval); ctx.Err() == nil; {
 		if err := work(ctx); err != nil && ctx.Err() == nil {
 			w.Log.Error("the worker will try again", "error", err)
@@ -163,20 +165,29 @@ func (w *Worker) Expire(ctx context.Context) error {
 		}); err != nil {
 			return fmt.Errorf("expire old rows: %w", err)
 		}
-		rest(ctx, time.Since(started))
+		sleep(ctx, min(time.Since(started), longestRest))
 	}
 	return nil
 }
 
-// rest leaves Postgres to others for a while.
-func rest(ctx context.Context, length time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(min(length, 10*time.Second)):
+// resting leaves Postgres to others after a job, for so many times as long as the job took.
+func resting(times, longest time.Duration, work job) job {
+	return func(ctx context.Context) error {
+		started := time.Now()
+		err := work(ctx)
+		sleep(ctx, min(times*time.Since(started), longest))
+		return err
 	}
 }
 
-func within(ctx context.Context, timeout time.Duration, work func(context.Context) error) error {
+func sleep(ctx context.Context, length time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(length):
+	}
+}
+
+func within(ctx context.Context, timeout time.Duration, work job) error {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	return work(ctx)

@@ -2,6 +2,7 @@
 package access
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -27,6 +28,14 @@ const (
 	Server  Role = "server"
 	Client  Role = "client"
 )
+
+// CheckOrigins refuses to limit a key to some sites, unless it is one for pages.
+func (r Role) CheckOrigins() error {
+	if r != Client {
+		return experiment.Invalid("origins", "only a client key has origins")
+	}
+	return nil
+}
 
 // SecretHash is all that is stored of a secret.
 type SecretHash = [sha256.Size]byte
@@ -150,10 +159,7 @@ func (s Store) RevokeKey(ctx context.Context, act storage.Act, id int32) (Key, e
 func (s Store) SetKeyOrigins(ctx context.Context, act storage.Act, id int32, origins []string) (Key, error) {
 	return s.changeKeys(ctx, act, "key.change", func(tx storage.Tx) (Key, error) {
 		key, err := oneKey(tx.SetKeyOrigins(ctx, origins, id))
-		if err == nil && key.Role != Client {
-			err = experiment.Invalid("origins", "only a client key has origins")
-		}
-		return key, err
+		return key, cmp.Or(err, key.Role.CheckOrigins())
 	})
 }
 

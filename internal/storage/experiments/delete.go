@@ -70,13 +70,11 @@ func (s *Store) SweepDeleted(ctx context.Context) error {
 				return err
 			}
 			names := []string{experiment.ExposureEvent(deleted.Key), experiment.ForcedEvent(deleted.Key)}
-			if err := tx.DeleteEventsOfExperiment(ctx, deleted.ID, names, deleted.Batch); err != nil {
-				return err
-			}
-			if err := tx.DeleteAssignmentsOfExperiment(ctx, deleted.ID); err != nil {
-				return err
-			}
-			return tx.DeleteOutcomesOfExperiment(ctx, deleted.ID)
+			return cmp.Or(
+				tx.DeleteEventsOfExperiment(ctx, deleted.ID, names, deleted.Batch),
+				tx.DeleteAssignmentsOfExperiment(ctx, deleted.ID),
+				tx.DeleteOutcomesOfExperiment(ctx, deleted.ID),
+			)
 		})
 		if storage.NoRows(err) {
 			return nil
