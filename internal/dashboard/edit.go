@@ -8,7 +8,6 @@ import (
 
 	"temper/internal/dashboard/form"
 	"temper/internal/experiment"
-	"temper/internal/formats/audittext"
 	"temper/internal/storage/audit"
 )
 
@@ -80,7 +79,7 @@ func (r *request) staleForm(advice string) error {
 	change := "the experiment changed"
 	at := slices.IndexFunc(entries, func(e audit.Entry) bool { return !strings.HasSuffix(e.Action, "share") })
 	if at >= 0 {
-		change = entries[at].Actor + " " + audittext.Action(entries[at].Action, entries[at].Detail)
+		change = entries[at].Actor + " " + entries[at].Words()
 	}
 	return cmp.Or(err, experiment.Conflict("", "Since you opened this page, %s. %s", change, advice))
 }

@@ -22,7 +22,6 @@ var formats = template.FuncMap{
 	"words":     words,
 	"leftOut":   service.DescribeLeftOut,
 	"place":     place,
-	"describe":  describeChange,
 	"counted":   func(n any, noun string) string { return prose.Count(reflect.Indirect(reflect.ValueOf(n)).Int(), noun) },
 	"sentence":  prose.Sentence,
 	"nth":       func(index int) int { return index + 1 },

@@ -8,6 +8,7 @@ import (
 	"temper/internal/analysis"
 	"temper/internal/experiment"
 	"temper/internal/storage"
+	"temper/internal/storage/audit"
 	"temper/internal/storage/experiments"
 )
 
@@ -64,4 +65,11 @@ func movesPage(r *request) (page, error) {
 	})
 	view := movesView{e, moves}
 	return page{Template: "moves", Title: "Splits of " + e.Key, Section: "experiments", Body: view}, cmp.Or(readErr, err)
+}
+
+func changesPage(r *request) (page, error) {
+	entries, err := readPage(r, func(skip, limit int) ([]audit.Entry, error) {
+		return r.Service.Audit.Recent(r.ctx, "", skip, limit)
+	})
+	return page{Template: "changes", Title: "Changes", Section: "changes", Body: entries}, err
 }

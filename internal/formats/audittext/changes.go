@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"temper/internal/analysis/prose"
 	"temper/internal/experiment"
 )
 
@@ -141,30 +142,44 @@ func (c fieldChange) ofTesters() string {
 	return fmt.Sprintf("changed the number of testers from %d to %d", len(before), len(after))
 }
 
-// Action says what an entry of the audit log did to an experiment, in words that follow its actor.
+// details has what the entries of all actions but a change say that is worth telling.
+type details struct {
+	Rows, Added, Updated, Accepted int64
+	Host, Name, Role               string
+	Origins                        []string
+}
+
+// Action says what an entry of the audit log did, in words that follow its actor. What cannot be read goes unsaid.
 func Action(action string, detail jsontext.Value) string {
-	switch verb := strings.TrimPrefix(action, "experiment."); verb {
-	case "change":
+	var d details
+	_ = json.Unmarshal(detail, &d, json.MatchCaseInsensitiveNames(true))
+	subject, verb, _ := strings.Cut(action, ".")
+	did := strings.TrimSuffix(verb, "e") + "ed"
+	switch action {
+	case "experiment.change":
 		var changes experiment.Changes
-		_ = json.Unmarshal(detail, &changes) // what cannot be read goes unsaid
+		_ = json.Unmarshal(detail, &changes)
 		return cmp.Or(Changes(changes), "changed the experiment")
-	case "import":
-		var file struct {
-			Rows    int64 `json:"rows"`
-			Added   int64 `json:"added"`
-			Updated int64 `json:"updated"`
-		}
-		_ = json.Unmarshal(detail, &file) // as above
-		return fmt.Sprintf("imported a file (rows: %d, new units: %d, updated units: %d)", file.Rows, file.Added, file.Updated)
-	case "unimport":
+	case "experiment.create", "experiment.delete":
+		return did + " the experiment"
+	case "experiment.import":
+		return fmt.Sprintf("imported a file (rows: %d, new units: %d, updated units: %d)", d.Rows, d.Added, d.Updated)
+	case "experiment.unimport":
 		return "undid an import"
-	case "share":
+	case "experiment.share":
 		return "made a link to the results"
-	case "unshare":
+	case "experiment.unshare":
 		return "revoked a link to the results"
-	case "create", "delete":
-		return verb + "d the experiment"
-	default:
-		return "changed the experiment (" + inWords(verb) + ")"
+	case "events.import":
+		return "imported " + prose.Count(d.Accepted, "event")
+	case "events.unimport":
+		return "undid an import of " + prose.Count(d.Accepted, "event")
+	case "webhook.create", "webhook.delete":
+		return did + " a webhook to " + d.Host
+	case "key.change":
+		return "set the origins of the key " + d.Name + " to " + cmp.Or(strings.Join(d.Origins, ", "), "any")
+	case "key.create", "key.revoke":
+		return did + " the " + d.Role + " key " + d.Name
 	}
+	return did + " a " + subject
 }

@@ -30,6 +30,9 @@ type Entry struct {
 	Deleted bool `json:"-"`
 }
 
+// Words says what was done, in words that follow the actor.
+func (e Entry) Words() string { return audittext.Action(e.Action, e.Detail) }
+
 func entryOf(row queries.Audit) Entry {
 	return Entry{ID: row.ID, At: row.At.UTC(), Actor: row.Actor, Action: row.Action, Subject: row.Subject, Detail: row.Detail}
 }
