@@ -22,20 +22,14 @@ func ShareURL(c echo.Context, share experiments.Share) string {
 
 type sharesView struct {
 	Key   string
-	Links []shareLink
-}
-
-type shareLink struct {
-	experiments.Share
-	URL string
+	Links []experiments.Share
+	// Base is what a link's token follows.
+	Base string
 }
 
 func sharesPage(r *request) (page, error) {
-	view := sharesView{Key: r.Param("key")}
-	shares, err := r.Service.Experiments.Shares(r.ctx, view.Key)
-	for _, share := range shares {
-		view.Links = append(view.Links, shareLink{share, ShareURL(r, share)})
-	}
+	shares, err := r.Service.Experiments.Shares(r.ctx, r.Param("key"))
+	view := sharesView{r.Param("key"), shares, Origin(r) + root + sharedPath}
 	return page{Template: "shares", Title: "Share " + view.Key, Section: "experiments", Body: view}, err
 }
 

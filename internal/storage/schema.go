@@ -106,28 +106,24 @@ func (l layout) settle(ctx context.Context, tx pgx.Tx) error {
 	return err
 }
 
-// Each gives an object, in the words of REVOKE, and a role other than its owner that has a right to it.
-const (
-	grantsOnRelations = `
-		SELECT DISTINCT format('TABLE %I.%I', nspname, relname), grantee FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace, aclexplode(relacl)
-		WHERE nspname = $1 AND grantee <> relowner`
-	grantsOnSchema = `SELECT DISTINCT format('SCHEMA %I', nspname), grantee FROM pg_namespace, aclexplode(nspacl) WHERE nspname = $1 AND grantee <> nspowner`
-)
+// selectRevocations writes a REVOKE for each role but the owner that has a right to the schema $1, if $3 is true,
+// or to a relation in it that is new or among $2.
+const selectRevocations = `
+	SELECT coalesce(string_agg(format('REVOKE ALL ON %s FROM %s CASCADE', object,
+		CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END), ';'), '')
+	FROM (
+		SELECT format('TABLE %I.%I', nspname, relname), grantee
+		FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace, aclexplode(relacl)
+		WHERE nspname = $1 AND grantee <> relowner AND (c.xmin = pg_current_xact_id()::xid OR relname = ANY ($2))
+		UNION SELECT format('SCHEMA %I', nspname), grantee FROM pg_namespace, aclexplode(nspacl)
+		WHERE nspname = $1 AND grantee <> nspowner AND $3
+	) grants (object, grantee)`
 
 // revokeGrants takes back what default privileges have given to other roles, on what this transaction made or moved.
 func (l layout) revokeGrants(ctx context.Context, tx pgx.Tx) error {
-	err := revoke(ctx, tx, grantsOnRelations+` AND (c.xmin = pg_current_xact_id()::xid OR relname = ANY ($2))`, l.schema, slices.Concat(earlyRelations[:l.earlyVersion]...))
-	if err != nil || l.exists {
-		return err
-	}
-	return revoke(ctx, tx, grantsOnSchema, l.schema)
-}
-
-func revoke(ctx context.Context, tx pgx.Tx, grants string, args ...any) error {
 	var statements string
-	if err := tx.QueryRow(ctx, `
-		SELECT coalesce(string_agg(format('REVOKE ALL ON %s FROM %s CASCADE', object, CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END), ';'), '')
-		FROM (`+grants+`) grants (object, grantee)`, args...).Scan(&statements); err != nil {
+	moved := slices.Concat(earlyRelations[:l.earlyVersion]...)
+	if err := tx.QueryRow(ctx, selectRevocations, l.schema, moved, !l.exists).Scan(&statements); err != nil {
 		return err
 	}
 	_, err := tx.Exec(ctx, statements)

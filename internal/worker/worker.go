@@ -127,7 +127,7 @@ func (w *Worker) Decide(ctx context.Context) error {
 	listing, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	store := w.Tally.Experiments
-	due, failures := store.Due(listing, w.Clock())
+	due, failures := store.DB.DueDecisions(listing, w.Clock())
 	for _, e := range due {
 		err := within(ctx, callTimeout, func(ctx context.Context) error {
 			return store.UnlessDeciding(ctx, e.ID, func() error { return decide.Anew(ctx, store, e.ID, w.Clock()) })

@@ -18,8 +18,8 @@ import (
 	"temper/internal/analysis"
 	"temper/internal/counting"
 	"temper/internal/storage"
-	"temper/internal/storage/experiments"
 	"temper/internal/storage/ingest"
+	"temper/internal/storage/queries"
 	"temper/internal/storage/tally"
 	"temper/internal/testkit"
 	"temper/internal/testkit/stack"
@@ -269,9 +269,9 @@ func TestAPassDecidesOnlyWhereThereWasTraffic(t *testing.T) {
 	s.Assign("busy", "ann")
 	s.Send(stack.Event{ID: "1", Unit: "ann", Name: "buy"})
 	round(t, s)
-	due, err := s.Service.Experiments.Due(t.Context(), s.Now())
+	due, err := s.Service.DB.DueDecisions(t.Context(), s.Now())
 	require.NoError(t, err)
-	assert.Equal(t, []experiments.Ref{{ID: 1, Key: "busy"}}, due)
+	assert.Equal(t, []queries.DueDecisionsRow{{ID: 1, Key: "busy"}}, due)
 	assert.EqualValues(t, 1, s.Report("idle").LeftOut.Events["unassigned"])
 }
 

@@ -23,12 +23,6 @@ type Decision struct {
 // Recounting says that the tallies were read while they were being rebuilt.
 func (d *Decision) Recounting() bool { return d.progress.Recounting }
 
-// Due lists the experiments whose report is out of date, but for those that are being recounted.
-func (s *Store) Due(ctx context.Context, now time.Time) ([]Ref, error) {
-	rows, err := s.DB.DueDecisions(ctx, now)
-	return storage.Each(rows, err, func(row queries.DueDecisionsRow) Ref { return Ref(row) })
-}
-
 // UnlessDeciding runs work, unless another process is deciding on the experiment.
 func (s *Store) UnlessDeciding(ctx context.Context, id int32, work func() error) error {
 	return s.DB.Transact(ctx, func(tx storage.Tx) error {

@@ -31,12 +31,6 @@ type Store struct {
 	rules ruleCache
 }
 
-// Ref names an experiment.
-type Ref struct {
-	ID  int32
-	Key string
-}
-
 // Record is an experiment with what is stored beside it.
 type Record struct {
 	experiment.Experiment
