@@ -51,7 +51,8 @@ func experimentPage(r *request) (_ page, err error) {
 	v.Moves, failures[2] = r.Service.Experiments.RecentMoves(r.ctx, v.ID, 0, recentRows)
 	v.Changes, failures[3] = r.Service.Audit.Recent(r.ctx, v.Key, 0, recentRows)
 	v.Changes = slices.DeleteFunc(v.Changes, func(entry audit.Entry) bool { return entry.Deleted })
-	v.Definition, failures[4] = json.Marshal(v.Experiment.Definition, json.Deterministic(true), jsontext.WithIndent("  "))
+	v.Definition, failures[4] = json.Marshal(v.Experiment.Definition, json.Deterministic(true),
+		jsontext.WithIndent("  "))
 	v.Wiring = wiring{v.Experiment.Definition, Origin(r)}
 	r.form.Default("traffic_percent", exact(experiment.SettingOr(v.TrafficPercent, 100)))
 	r.form.Default("rollout_percent", exact(v.Rollout()))

@@ -91,7 +91,8 @@ func (d *dashboard) signInMidForm(ctx context.Context, c echo.Context) (*access.
 	}
 	f.Focus = field
 	sent := interrupted{c.Request().URL.EscapedPath(), typed.Values}
-	return nil, page{Template: "sign-in", Title: "Sign in", Status: http.StatusUnauthorized, Form: f, Body: sent}.show(c, nil)
+	p := page{Template: "sign-in", Title: "Sign in", Status: http.StatusUnauthorized, Form: f, Body: sent}
+	return nil, p.show(c, nil)
 }
 
 // interrupted is a form that was sent after its session had ended.

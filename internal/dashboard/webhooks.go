@@ -23,8 +23,8 @@ func showWebhooks(r *request, created *webhooks.Webhook) (page, error) {
 		r.form = form.New(url.Values{"verdict": {"on"}, "guardrail": {"on"}, "health": {"on"}})
 	}
 	all, err := r.Service.Webhooks.List(r.ctx)
-	view := webhooksView{all, created}
-	return page{Template: "webhooks", Title: "Webhooks", Section: "webhooks", Refresh: root + "/webhooks", Body: view}, err
+	view, path := webhooksView{all, created}, root+"/webhooks"
+	return page{Template: "webhooks", Title: "Webhooks", Section: "webhooks", Refresh: path, Body: view}, err
 }
 
 func createWebhook(r *request) (page, error) {

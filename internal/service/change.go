@@ -40,7 +40,9 @@ func (s *Service) Change(ctx context.Context, actor, key string, edit editor) (e
 	return e, err
 }
 
-func (s *Service) tryChange(ctx context.Context, act storage.Act, key string, edit editor) (experiment.Experiment, error) {
+func (s *Service) tryChange(ctx context.Context, act storage.Act, key string, edit editor) (
+	experiment.Experiment, error,
+) {
 	before, err := experiments.ByKey(ctx, s.DB.Queries, key)
 	if err != nil {
 		return before.Experiment, err

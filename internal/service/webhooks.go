@@ -22,7 +22,8 @@ type WebhookRequest struct {
 // CreateWebhook makes a webhook, whose secret is shown only this once. Its messages link to the dashboard at origin.
 func (s *Service) CreateWebhook(ctx context.Context, actor, origin string, request WebhookRequest) (webhooks.Webhook, error) {
 	if request.On != nil && len(request.On) == 0 {
-		return webhooks.Webhook{}, experiment.Invalid("on", "choose at least one thing to be told of, among %q", webhook.Topics)
+		return webhooks.Webhook{}, experiment.Invalid("on",
+			"choose at least one thing to be told of, among %q", webhook.Topics)
 	}
 	for i, topic := range request.On {
 		if !slices.Contains(webhook.Topics, topic) {

@@ -22,11 +22,13 @@ var fieldWords = map[string]string{
 	"adjust": "adjustment", "where": "filter", "ship_by_segment": "shipping by segment", "personalize": "split by segment",
 }
 
-// Changes says in words what changed, with the old and the new values. It names no tester, since their ids are people's.
+// Changes says in words what changed, with the old and the new values.
+// It names no tester, since their ids are people's.
 func Changes(c experiment.Changes) string {
 	var parts []string
 	if change, ok := c["state"]; ok {
-		parts = append(parts, transitionVerb(experiment.State(plain(change.From)), experiment.State(plain(change.To)))+" the experiment")
+		from, to := experiment.State(plain(change.From)), experiment.State(plain(change.To))
+		parts = append(parts, transitionVerb(from, to)+" the experiment")
 	}
 	for _, name := range slices.Sorted(maps.Keys(c)) {
 		change := fieldChange(c[name])

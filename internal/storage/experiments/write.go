@@ -76,7 +76,8 @@ func (w Writer) Insert(ctx context.Context, e experiment.Experiment, parent *Rec
 // Update stores an experiment as it now is.
 func (w Writer) Update(ctx context.Context, e experiment.Experiment) (Record, error) {
 	params := queries.UpdateExperimentParams{
-		ID: e.ID, Format: currentFormat, StartedAt: e.StartedAt, StoppedAt: e.StoppedAt, Pauses: e.Pauses, Halts: e.Halts,
+		ID: e.ID, Format: currentFormat, StartedAt: e.StartedAt, StoppedAt: e.StoppedAt,
+		Pauses: e.Pauses, Halts: e.Halts,
 	}
 	var failures [5]error
 	params.Definition, failures[0] = storage.AsJSON(e.Definition)
