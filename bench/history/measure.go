@@ -2,6 +2,8 @@ package main
 
 import (
 	"errors"
+	"maps"
+	"slices"
 	"time"
 
 	"temper/internal/allocation"
@@ -43,7 +45,8 @@ func define(ratios bool) error {
 // count gives the outcome of a user, one of whose ids was assigned.
 func count(user string, a allocation.Assignment, links *identity.Links, events map[string][]counting.Event) counting.Outcome {
 	a.Experiment, a.Period, a.Batch = 1, 1, assignmentBatch
-	return rules.Participants(user, links, map[string]allocation.Assignments{a.Unit: {a}})[0].Outcome(events, a.At.Add(testLength))
+	participants, _ := rules.Participants(user, links, map[string]allocation.Assignments{a.Unit: {a}}) // only a file's rows can fail
+	return participants[0].Outcome(counting.NewActivity(slices.Concat(slices.Collect(maps.Values(events))...)), a.At.Add(testLength))
 }
 
 // population is one test whose arms do not differ in what people buy.

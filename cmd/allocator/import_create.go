@@ -11,44 +11,45 @@ import (
 
 	"temper/internal/experiment"
 	"temper/internal/formats/csvimport"
-	"temper/internal/service"
+	"temper/internal/importer"
 )
 
 // describeDraft reads the file once for its arms and its metrics' types, and leaves it at its start.
-func (c *importCmd) describeDraft(o *service.ImportOptions) error {
+func (c *importCmd) describeDraft() error {
+	o := &c.Options
 	if err := c.spool(); err != nil {
 		return err
 	}
-	progress := showProgress(c.File, "examining")
+	progress := showProgress(c.Input, "examining")
 	survey, err := csvimport.Examine(progress)
 	if progress.end(); err != nil {
 		return err
 	}
-	draft := new(service.NewExperiment)
-	if cmp.Or(c.Unit, c.Arm, c.Outcome, c.Time, c.Units, c.Attributes) == "" && len(c.Metric) == 0 {
-		guess := service.Propose(survey)
+	draft := new(importer.NewExperiment)
+	if cmp.Or(c.Unit, c.Arm, c.Outcome, c.Time, c.Units, c.Attributes) == "" && len(c.Metrics) == 0 {
+		guess := importer.Propose(survey)
 		o.Unit, o.Arm, o.Outcome, o.Time, o.Units, o.Metrics, draft = guess.Unit, guess.Arm, guess.Outcome, guess.Time, guess.Units, guess.Metrics, guess.New
 		fmt.Printf("Guessed the columns:%s\n", asFlags(*o, draft.Segments))
 		draft.Covariates = c.Covariates
-		if unused := service.UnusedIn(survey, guess); len(unused) > 0 {
+		if unused := importer.UnusedIn(survey, guess); len(unused) > 0 {
 			fmt.Printf("Columns not used: %q. To use one, name the columns with flags.\n", unused)
 		}
 	}
 	draft.Segments = append(draft.Segments, experiment.SplitNames(c.Attributes)...)
-	draft.Arms, draft.Amounts, draft.Covariates, o.New = service.ArmsIn(survey, cmp.Or(o.Arm, "arm"), c.Control), service.AmountsIn(survey, *o), c.Covariates, draft
+	draft.Arms, draft.Amounts, draft.Covariates, o.New = importer.ArmsIn(survey, cmp.Or(o.Arm, "arm"), c.Control), importer.AmountsIn(survey, *o), c.Covariates, draft
 	switch {
 	case len(draft.Arms) == 0:
 		return fmt.Errorf("the file has no column %q with arms in it; name it with --arm", cmp.Or(o.Arm, "arm"))
 	case c.Control != "" && !strings.EqualFold(draft.Arms[0], c.Control):
 		return fmt.Errorf("--control: %q is not one of the file's arms %q", c.Control, draft.Arms)
 	}
-	_, err = c.File.Seek(0, io.SeekStart)
+	_, err = c.Input.Seek(0, io.SeekStart)
 	return err
 }
 
 // spool copies a pipe to a file that can be read twice.
 func (c *importCmd) spool() error {
-	if _, err := c.File.Seek(0, io.SeekStart); err == nil {
+	if _, err := c.Input.Seek(0, io.SeekStart); err == nil {
 		return nil
 	}
 	copied, err := os.CreateTemp("", "temper-import-")
@@ -56,13 +57,13 @@ func (c *importCmd) spool() error {
 		return err
 	}
 	_ = os.Remove(copied.Name()) // it lasts while it is open
-	_, copyErr := io.Copy(copied, c.File)
+	_, copyErr := io.Copy(copied, c.Input)
 	_, err = copied.Seek(0, io.SeekStart)
-	c.File = copied
+	c.Input = copied
 	return cmp.Or(copyErr, err)
 }
 
-func asFlags(o service.ImportOptions, segments []string) (flags string) {
+func asFlags(o importer.Options, segments []string) (flags string) {
 	add := func(flag, value string) {
 		if value != "" {
 			flags += fmt.Sprintf(" --%s %q", flag, value)

@@ -35,21 +35,21 @@ func (c *importsCmd) list(ctx context.Context, backend *daemon.Backend) error {
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintf(table, line, "ID", "WHEN", "KIND", "ROWS", "ADDED", "BY", "FILE")
 	if c.Key == "" {
-		all, err := backend.Ingest.EventImports(ctx)
+		all, err := backend.Importer.EventImports(ctx)
 		if err != nil {
 			return err
 		}
 		for _, i := range all {
-			fmt.Fprintf(table, line, i.ID, i.ImportedAt.Format(time.RFC3339), "events", i.Rows, i.Accepted, i.ImportedBy, i.File)
+			fmt.Fprintf(table, line, i.Summary.ID, i.ImportedAt.Format(time.RFC3339), "events", i.Summary.Rows, i.Summary.Accepted, i.ImportedBy, i.Summary.File)
 		}
 		return table.Flush()
 	}
-	all, err := backend.Ingest.Imports(ctx, c.Key)
+	all, err := backend.Importer.Imports(ctx, c.Key)
 	if err != nil {
 		return err
 	}
 	for _, i := range all {
-		fmt.Fprintf(table, line, i.ID, i.ImportedAt.Format(time.RFC3339), i.Kind, i.Rows, i.Added, i.ImportedBy, i.File)
+		fmt.Fprintf(table, line, i.Summary.ID, i.ImportedAt.Format(time.RFC3339), i.Summary.Kind, i.Summary.Rows, i.Summary.Added, i.ImportedBy, i.Summary.File)
 	}
 	return table.Flush()
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"strings"
 
 	"temper/internal/daemon"
 	"temper/internal/experiment"
@@ -70,7 +71,7 @@ func (c *recountCmd) print(key string, differences []tally.Difference) {
 		fmt.Printf("%s: %d tallies differed, and are corrected\n", key, len(differences))
 	}
 	for _, d := range differences {
-		fmt.Printf("  %s, period %d, day %d, arm %d: stored count %d and sum %s, recounted %d and %s\n",
-			d.Measure, d.Period, d.Day, d.Arm, d.Stored.Count, d.Stored.Term(0), d.Recounted.Count, d.Recounted.Term(0))
+		fmt.Printf("  %s, source %d, period %d, day %d, arm %d: stored count %d and sums [%s], recounted %d and [%s]\n",
+			strings.TrimSpace(string(d.Measure)+" "+d.Attribute), d.Source, d.Period, d.Day, d.Arm, d.Stored.Count, d.Stored.Text(), d.Recounted.Count, d.Recounted.Text())
 	}
 }

@@ -1,6 +1,7 @@
 package allocation
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -13,7 +14,8 @@ type Assignment struct {
 	Unit       string
 	Experiment int32
 	Arm        int32
-	// Period is the policy version under which the arm was picked. An import's is 0 or less.
+	Source     Source
+	// Period is the policy version under which a live unit's arm was picked.
 	Period int32
 	// Stratum says which of that version's splits applied.
 	Stratum int32
@@ -23,31 +25,21 @@ type Assignment struct {
 	FromClient     bool
 	// Yielded marks an arm that was never shown, and gave way at a login to one that was.
 	Yielded bool
-	// Imported marks a unit that a file assigned, to which no trigger applies.
-	Imported bool
-	// ImportedOutcome is nil unless a file gave one, as it may for a live unit too.
-	ImportedOutcome *float64
-	File            FileData
+	// Import is the file that gave the assignment, or 0. An id may have one from each file, beside a live one.
+	Import int32
+	// FileRows is what that file says the unit did, which only counting reads. It is empty for an exposure.
+	FileRows string
 	// Attributes holds those that the definition named at the time.
 	Attributes expression.Stored
 	// Batch numbers the commit that stored the assignment.
 	Batch int64
 }
 
-// FileData is what files say of a unit beside its primary outcome.
-type FileData struct {
-	// Exposure marks a unit whose outcomes come from its events, as a live unit's do.
-	Exposure bool `json:"exposure,omitzero"`
-	// Units is how many units a row of counts stands for, or 0. Its outcomes are then the conversions among them.
-	Units int64 `json:"units,omitzero"`
-	// Metrics holds the secondary metrics that were given, by counting.FileKey. It is nil for an empty cell.
-	Metrics map[string]*float64 `json:"metrics,omitempty"`
-}
-
-// HasFinalOutcomes says whether a file gave the unit with its outcomes, so that it waits for no window.
-func (a *Assignment) HasFinalOutcomes() bool { return a.Imported && !a.File.Exposure }
+// Imported says that a file gave the assignment.
+func (a Assignment) Imported() bool { return a.Source != Live }
 
 // Assignments holds one person's, in the order of their ids: the user's own, and then the others as they joined.
+// Those of one id start with the live one.
 // Serving and counting both read it by the methods here, so the arm that is served is the arm that counts.
 type Assignments []Assignment
 
@@ -73,8 +65,24 @@ func (all Assignments) In(id int32) (in Assignments) {
 }
 
 // Standing gives the one of an experiment's assignments whose arm is the person's.
+// Where a file only agrees with a live assignment, the unit is live.
 func (all Assignments) Standing() Assignment {
-	return all[max(0, slices.IndexFunc(all, func(a Assignment) bool { return !a.Yielded }))]
+	first := max(0, slices.IndexFunc(all, func(a Assignment) bool { return !a.Yielded }))
+	live := slices.IndexFunc(all, func(a Assignment) bool { return !a.Yielded && !a.Imported() && a.Arm == all[first].Arm })
+	return all[max(first, live)]
+}
+
+// BySource parts the live assignments from those of files, which it puts in the order of their imports.
+func (all Assignments) BySource() (live, imported Assignments) {
+	for _, a := range all {
+		if a.Imported() {
+			imported = append(imported, a)
+		} else {
+			live = append(live, a)
+		}
+	}
+	slices.SortStableFunc(imported, func(a, b Assignment) int { return cmp.Compare(a.Import, b.Import) })
+	return live, imported
 }
 
 // First gives the earliest of an experiment's assignments.
@@ -110,6 +118,6 @@ func (all Assignments) BarredFrom(id int32, at time.Time, membershipOf func(id i
 	return group != "" && slices.ContainsFunc(all, func(a Assignment) bool {
 		other := membershipOf(a.Experiment)
 		earlier := a.At.Before(at) || a.At.Equal(at) && a.Experiment < id
-		return a.Experiment != id && other.Group == group && !a.Imported && earlier && (other.Until == nil || other.Until.After(at))
+		return a.Experiment != id && other.Group == group && !a.Imported() && earlier && (other.Until == nil || other.Until.After(at))
 	})
 }

@@ -39,11 +39,11 @@ type Person struct {
 func (p *Publication) Place(person Person, r Request, now time.Time, membershipOf func(int32) Membership) (Placement, *Assignment) {
 	held := person.Assignments.In(p.ID)
 	fresh := Assignment{Unit: r.Unit, Experiment: p.ID, At: now, AwaitsExposure: r.AwaitExposure, FromClient: r.FromClient}
-	since := now
-	if len(held) > 0 {
+	since, imported := now, len(held) > 0 && held.Standing().Imported()
+	if len(held) > 0 && !imported {
+		held, _ = held.BySource()
 		since = held.First().At
 	}
-	imported := len(held) > 0 && held.Standing().Imported
 	switch {
 	case !imported && person.Assignments.BarredFrom(p.ID, since, membershipOf):
 		return Placement{Barred: true}, nil

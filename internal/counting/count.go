@@ -8,151 +8,174 @@ import (
 
 	"github.com/shopspring/decimal"
 
-	"temper/internal/allocation"
 	"temper/internal/experiment"
 	"temper/internal/expression"
 )
 
-// Outcome works out what the person did, from the events under all of their ids.
-// Windows that end by now are closed. The order of the events does not matter.
-func (p *Participant) Outcome(eventsByID map[string][]Event, now time.Time) Outcome {
-	events, standing := p.events(eventsByID, p.IDs), p.assignments.Standing()
+// Outcome works out what the person did, from the events and files under all of their ids.
+// Windows that end by now are closed. The order in which the rows came does not matter.
+func (p *Participant) Outcome(activity *Activity, now time.Time) Outcome {
+	all := activity.of(p.IDs)
+	events := read(all, p.Rules.names, p.isRecent)
 	if len(events) > MaxEventsPerUnit {
-		p.Robot, events = true, nil
+		p.Robot = true
 	}
-	removeTransit(events, p.clockOffsets(eventsByID), p.assignments.First().At)
-	markRepeats(events)
+	if p.Robot {
+		all, events = nil, nil
+	}
+	first := p.assignments.First()
+	events.removeTransit(first.At)
 	s := p.span(events)
 	o := Outcome{
-		Unit: p.IDs[0], Experiment: p.Rules.ID, Arm: standing.Arm, Period: standing.Period, AssignedAt: s.first.At, Start: s.start(),
+		Unit: p.IDs[0], Experiment: p.Rules.ID, Source: p.standing.Source, Period: p.standing.Period, Arm: p.standing.Arm,
+		AssignedAt: first.At, Start: s.start(),
 		Detail: Detail{
-			Imported: standing.Imported, Stratum: standing.Stratum, Attributes: p.Rules.named(s.first.Attributes),
-			Crossover: slices.ContainsFunc(p.assignments, func(a allocation.Assignment) bool { return a.Arm != standing.Arm }),
+			Stratum: p.standing.Stratum, Units: p.files.units(), Crossover: p.crossover, Attributes: p.Rules.named(first.Attributes),
 		},
 	}
-	o.Units = standing.File.Units
 	for i := range p.Rules.metrics {
 		metric := &p.Rules.metrics[i]
 		// Two metrics that differ only in their reports share one tally.
 		if slices.ContainsFunc(p.Rules.metrics[:i], func(m metricRule) bool { return m.id == metric.id }) {
 			continue
 		}
-		own := p.spanOf(metric, s, now)
+		own := s.within(metric, now)
 		if metric.primary {
 			o.Status = own.status
 		}
 		if own.status == Pending && (o.ClosesAt.IsZero() || own.knownAt.Before(o.ClosesAt)) {
 			o.ClosesAt = own.knownAt
 		}
-		sum, given := p.withImported(metric, p.sum(metric, events, &own, &o.Detail))
-		// What a file of outcomes does not give is unknown, and unknown is not zero.
-		known := (sum.Valid || metric.Missing != experiment.MissingExclude) && (given || !standing.HasFinalOutcomes())
-		if own.status == Counted && known {
-			value := Value{Metric: metric.id, Sum: sum.Decimal, Per: p.per(metric, events, &own)}
-			value.Band, value.Covariates = metric.band(&value), p.Rules.covariates(o.Attributes, p.history(metric, eventsByID, s.first))
-			o.Values = append(o.Values, value)
+		covariates := p.Rules.covariates(o.Attributes, p.history(metric, all, first))
+		o.Values = p.appendValue(o.Values, metric, events, &own, covariates, &o.Detail)
+		for _, at := range p.retirementsSince(&s) {
+			cut := s.cutAt(at).within(metric, now)
+			o.addAtRetirement(at, p.appendValue(nil, metric, events, &cut, covariates, new(Detail)))
 		}
 	}
 	p.noteStarts(events, &s)
 	return o
 }
 
-func (p *Participant) spanOf(metric *metricRule, s span, now time.Time) span {
-	return s.within(time.Duration(metric.Delay), time.Duration(metric.Window), now)
+// retirementsSince lists the moments at which a control unit's values are also kept.
+// A retired arm's units stopped counting then, and can be compared only with others that did.
+func (p *Participant) retirementsSince(s *span) []time.Time {
+	if p.standing.Arm != p.Rules.control || p.standing.Imported() || s.status != Counted || p.asked != nil {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(p.Rules.retirements), func(at time.Time) bool { return !at.After(s.start()) })
 }
 
-// events copies those that the rules read.
-func (p *Participant) events(byID map[string][]Event, ids []string) (events []Event) {
-	for _, id := range ids {
-		for i := range byID[id] {
-			if e := &byID[id][i]; p.reads(e) && p.needs(e) {
-				events = append(events, *e)
-			}
-		}
+// appendValue adds the person's value for a metric, if it is known. It notes in the detail what became of the events.
+func (p *Participant) appendValue(
+	values []Value, metric *metricRule, events readings, s *span, covariates []decimal.Decimal, detail *Detail,
+) []Value {
+	sum := p.sum(metric, events.named(metric.Event), s, detail)
+	fromFile, given := p.files.sum(metric, s)
+	// A file's value may hold the same sales as the events, so it replaces them. Its lack of a conversion does not.
+	if fromFile.Valid && (metric.Type != experiment.Conversion || !sum.Valid) {
+		sum = fromFile
 	}
-	return events
-}
-
-// markRepeats leaves one copy of each name and id unmarked: a server's before a client's, and then the first to arrive.
-func markRepeats(events []Event) {
-	slices.SortFunc(events, func(a, b Event) int {
-		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID), CompareSenders(&a, &b), cmp.Compare(a.Batch, b.Batch), cmp.Compare(a.Unit, b.Unit))
-	})
-	for i := 1; i < len(events); i++ {
-		events[i].repeat = events[i].Name == events[i-1].Name && events[i].ID == events[i-1].ID
+	// What a file of outcomes does not give is unknown, and unknown is not zero.
+	unknown := s.final && !given && !metric.primary
+	if s.status != Counted || unknown || !sum.Valid && metric.Missing == experiment.MissingExclude {
+		return values
 	}
+	value := Value{Metric: metric.id, Sum: sum.Decimal, Per: p.per(metric, events, s), Covariates: covariates}
+	value.Band = metric.band(&value)
+	return append(values, value)
 }
 
 // sum adds up a metric's events, and notes in the detail what became of them. It is invalid if none counts.
-func (p *Participant) sum(metric *metricRule, events []Event, s *span, detail *Detail) (sum decimal.NullDecimal) {
+func (p *Participant) sum(metric *metricRule, events readings, s *span, detail *Detail) (sum decimal.NullDecimal) {
+	var taken, attributed int64
+	leftOut, currencies, properties := map[Status]int64{}, map[string]int64{}, map[string]int64{}
 	for i := range events {
 		e := &events[i]
-		if e.Name != metric.Event {
+		reason, sinceStart := p.take(metric, e, s), e.Batch > p.Rules.Started
+		if metric.primary && p.Rules.ranDuring(e.Batch) {
+			attributed++
+		}
+		if e.correction {
 			continue
 		}
-		amount, reason := p.take(metric, e, s)
-		if metric.primary && p.Rules.ranDuring(e.Batch) {
-			detail.countEvent(AttributedMeasure)
-		}
-		if metric.primary && reason != "" && e.Batch > p.Rules.Started {
-			detail.countEvent(eventsLeftOutPrefix + Measure(reason))
+		if metric.primary && reason != "" && sinceStart {
+			leftOut[reason]++
 		}
 		if metric.Type == experiment.Value && e.Currency != "" && (reason == "" || reason == NoRate) {
-			detail.countEvent(currencyPrefix + metric.id + ":" + Measure(e.Currency))
+			currencies[e.Currency]++
 		}
-		if metric.Where != "" && e.Batch > p.Rules.Started {
-			detail.countProperties(metric.id, p.Rules.filters[metric.Where].Names(), e)
+		if metric.Where != "" && sinceStart {
+			countProperties(properties, p.Rules.filters[metric.Where].Names(), e.fields())
 		}
-		if reason == "" && metric.Type == experiment.Conversion {
-			sum = decimal.NewNullDecimal(one)
-		} else if reason == "" {
-			sum = decimal.NewNullDecimal(sum.Decimal.Add(amount))
+		if reason != "" {
+			continue
 		}
+		taken++
+		if metric.Type == experiment.Value {
+			sum.Decimal = sum.Decimal.Add(metric.amount(e.Event))
+		}
+	}
+	detail.countEvents(AttributedMeasure, attributed)
+	countEach(detail, eventsLeftOutPrefix, leftOut)
+	countEach(detail, currencyPrefix+metric.id+":", currencies)
+	countEach(detail, propertyPrefix+metric.id+":", properties)
+
+	sum.Valid = taken > 0
+	switch {
+	case sum.Valid && metric.Type == experiment.Conversion:
+		sum.Decimal = one
+	case sum.Valid && metric.Type == experiment.Count:
+		sum.Decimal = decimal.NewFromInt(taken)
 	}
 	return sum
 }
 
-// take gives what an event adds to a metric, and why it is left out if it is.
-func (p *Participant) take(metric *metricRule, e *Event, s *span) (decimal.Decimal, Status) {
-	amount, unusable := p.Rules.amount(metric, e)
-	reason := cmp.Or(s.excludes(e), unusable)
-	if e.repeat {
-		reason = Repeat
-	}
-	p.note(e, reason)
-	return amount, reason
-}
-
-func (d *Detail) countProperties(metric Measure, names []string, e *Event) {
-	prefix, fields := propertyPrefix+metric+":", e.fields()
-	d.countEvent(prefix)
+// countProperties counts an event under "", and under each of the names that it has.
+func countProperties(counts map[string]int64, names []string, fields expression.Fields) {
+	counts[""]++
 	for _, name := range names {
 		if fields[name] != nil {
-			d.countEvent(prefix + Measure(name))
+			counts[name]++
 		}
 	}
 }
 
-// amount gives what an event adds to the metric, in the metric's currency, or why the metric cannot use it.
-func (r *Rules) amount(m *metricRule, e *Event) (decimal.Decimal, Status) {
-	rate, hasRate := m.Currencies[e.Currency]
+// take says why a metric leaves an event out. It is empty for one that counts.
+func (p *Participant) take(metric *metricRule, e *reading, s *span) Status {
+	reason := Repeat
+	if !e.repeat {
+		reason = cmp.Or(s.excludes(e), p.Rules.unusable(metric, e.Event))
+	}
+	p.note(e.Event, reason)
+	return reason
+}
+
+// unusable says why a metric cannot use an event, whenever it happened. It is empty for one that it can.
+func (r *Rules) unusable(m *metricRule, e *Event) Status {
 	switch {
 	case e.FromClient && m.Source == experiment.FromServer:
-		return decimal.Decimal{}, NotFromServer
+		return NotFromServer
 	case m.Where != "" && !r.filters[m.Where].Holds(e.fields()):
-		return decimal.Decimal{}, NotMatching
+		return NotMatching
 	case m.Type != experiment.Value:
-		return one, ""
+		return ""
 	case e.Value == nil:
-		return decimal.Decimal{}, NoValue
+		return NoValue
 	case e.FromClient && m.Cap.None:
-		return decimal.Decimal{}, ClientValue
-	case hasRate:
-		return decimal.NewFromFloat(*e.Value).Mul(decimal.NewFromFloat(rate)), ""
-	case e.Currency != "" && len(m.Currencies) > 0:
-		return decimal.Decimal{}, NoRate
+		return ClientValue
+	case e.Currency != "" && len(m.Currencies) > 0 && m.Currencies[e.Currency] == 0:
+		return NoRate
 	}
-	return decimal.NewFromFloat(*e.Value), ""
+	return ""
+}
+
+// amount gives a usable event's value in the metric's currency.
+func (m *metricRule) amount(e *Event) decimal.Decimal {
+	if rate, has := m.rates[e.Currency]; has {
+		return e.exactValue().Mul(rate)
+	}
+	return e.exactValue()
 }
 
 // named keeps those of a unit's stored attributes that the definition still names.

@@ -2,10 +2,11 @@ package counting
 
 import (
 	"cmp"
-	"maps"
 	"math"
 	"strings"
 	"time"
+
+	"github.com/shopspring/decimal"
 
 	"temper/internal/experiment"
 	"temper/internal/expression"
@@ -36,23 +37,16 @@ type Event struct {
 	FromClient bool
 	// Batch numbers the commit that stored the event.
 	Batch int64
+	// Import is the file that gave it, or 0.
+	Import int32
 	// ClockOffset is what was added to the sender's time to put it on our clock, or 0 if the sender did not say when it sent.
 	ClockOffset time.Duration
 
-	repeat bool
-}
-
-// fields gives what a metric's where reads: the properties, and the value and currency unless properties bear their names.
-func (e *Event) fields() expression.Fields {
-	fields := expression.Fields{}
-	if e.Value != nil {
-		fields["value"] = *e.Value
-	}
-	if e.Currency != "" {
-		fields["currency"] = e.Currency
-	}
-	maps.Copy(fields, e.Properties.Fields())
-	return fields
+	// correction marks a file's copy of an event that was also sent live, and has given that its value.
+	correction bool
+	// These are parsed when they are first needed.
+	parsedFields expression.Fields
+	parsedValue  *decimal.Decimal
 }
 
 // CompareSenders puts a server's event before a client's.

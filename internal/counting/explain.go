@@ -23,28 +23,25 @@ func (e *Event) key() eventKey { return eventKey{e.Unit, e.Name, e.ID, e.FromCli
 type explanation struct {
 	places   map[eventKey]int
 	statuses []Status
-	// ids has those of the events, since a copy under the same id may make one a repeat.
-	ids map[string]bool
 }
 
 // Explain is Outcome without its values, and also says of each of some events whether it counted or why not.
 // An event counts if any metric takes it, or if the unit began with it. One of another person's gets no status.
-// The caller must have set Robot, as only the events that bear on the answer are gone through.
-func (p *Participant) Explain(eventsByID map[string][]Event, asked []Event, now time.Time) (Outcome, []Status) {
+func (p *Participant) Explain(activity *Activity, asked []Event, now time.Time) (Outcome, []Status) {
 	statuses := make([]Status, len(asked))
-	p.asked = &explanation{places: make(map[eventKey]int, len(asked)), statuses: statuses, ids: make(map[string]bool, len(asked))}
+	p.asked = &explanation{places: make(map[eventKey]int, len(asked)), statuses: statuses}
 	defer func() { p.asked = nil }()
 	for i := range asked {
-		p.asked.places[asked[i].key()], p.asked.ids[asked[i].ID] = i, true
+		p.asked.places[asked[i].key()] = i
 	}
-	o := p.Outcome(eventsByID, now)
+	o := p.Outcome(activity, now)
 	o.Values, o.Events = nil, nil
 	for i := range asked {
 		switch e := &asked[i]; {
 		case statuses[i] != "" || !slices.Contains(p.IDs, e.Unit):
 		case !p.Rules.reads(e):
 			statuses[i] = NotRead
-		case !p.reads(e):
+		case !p.isRecent(e):
 			statuses[i] = BeforeAssignment
 		default:
 			// No metric looked at it: it is a robot's, or it marks a tester.
@@ -64,18 +61,16 @@ func (p *Participant) note(e *Event, reason Status) {
 	}
 }
 
-// needs is false only for an event that Explain can do without.
-func (p *Participant) needs(e *Event) bool {
-	return p.asked == nil || e.Name == p.Rules.startEvent || e.Name == p.Rules.forcedEvent || p.asked.ids[e.ID]
-}
-
 // noteStarts tells Explain what became of the start events. It runs after the metrics, so that a metric's reason stands.
-func (p *Participant) noteStarts(events []Event, s *span) {
-	for i := 0; i < len(events) && p.asked != nil; i++ {
-		if e := &events[i]; e.Name == p.Rules.startEvent && e.key() == s.startEvent.key() && s.status.Entered() {
-			p.note(e, "")
-		} else if e.Name == p.Rules.startEvent {
-			p.note(e, cmp.Or(s.excludes(e), AlreadyExposed))
+func (p *Participant) noteStarts(events readings, s *span) {
+	if p.asked == nil {
+		return
+	}
+	for _, e := range events.named(p.Rules.startEvent) {
+		if e.Event == s.startEvent.Event && s.status.Entered() {
+			p.note(e.Event, "")
+		} else {
+			p.note(e.Event, cmp.Or(s.excludes(&e), AlreadyExposed))
 		}
 	}
 }

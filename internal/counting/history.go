@@ -1,6 +1,7 @@
 package counting
 
 import (
+	"cmp"
 	"math"
 	"math/big"
 	"slices"
@@ -22,13 +23,18 @@ const (
 )
 
 // IsTooOld says that an event can have no bearing on an assignment's outcome, so that it may expire while the unit is in the experiment.
-func (r *Rules) IsTooOld(batch int64, happenedAt time.Time, a allocation.Assignment) bool {
-	return batch < r.Created && a.Period >= DatedImport && a.At.Sub(happenedAt) > historyLength
+func (r *Rules) IsTooOld(batch int64, happenedAt time.Time, a *allocation.Assignment) bool {
+	return batch < r.Created && a.Source.Dated() && happenedAt.Before(a.At.Add(-historyLength))
 }
 
-// reads leaves out events that are too old, so that an outcome is the same whether or not they have expired.
-func (p *Participant) reads(e *Event) bool {
-	return p.Rules.reads(e) && slices.ContainsFunc(p.assignments, func(a allocation.Assignment) bool { return !p.Rules.IsTooOld(e.Batch, e.Time, a) })
+// isRecent is false for events that are too old, so that an outcome is the same whether or not they have expired.
+func (p *Participant) isRecent(e *Event) bool {
+	for i := range p.assignments {
+		if !p.Rules.IsTooOld(e.Batch, e.Time, &p.assignments[i]) {
+			return true
+		}
+	}
+	return false
 }
 
 // fadingTotal adds up events and their amounts, each by its weight.
@@ -42,24 +48,24 @@ func (t *fadingTotal) add(amount float64, age, halfLife time.Duration) {
 // history gives a metric's covariates: what the person did before the assignment, which the arm cannot have changed.
 // An arm may make more people log in, so what only a later link reveals is left out.
 // A file without times does not say when its units were assigned, so they have none.
-func (p *Participant) history(metric *metricRule, eventsByID map[string][]Event, first allocation.Assignment) []decimal.Decimal {
-	if first.Period < DatedImport || p.asked != nil {
+func (p *Participant) history(metric *metricRule, sorted []Event, first allocation.Assignment) []decimal.Decimal {
+	if !first.Source.Dated() || p.asked != nil || len(sorted) == 0 {
 		return nil
 	}
-	events := slices.DeleteFunc(p.events(eventsByID, p.idsBefore(first)), func(e Event) bool {
-		return e.Name != metric.Event || !surelyBefore(&e, first)
-	})
-	if len(events) == 0 {
-		return nil
-	}
-	markRepeats(events)
+	ids := p.idsBefore(first)
 	var short, long fadingTotal
-	for i := range events {
-		e, age := &events[i], first.At.Sub(events[i].Time)
-		if amount, unusable := p.Rules.amount(metric, e); age <= historyLength && unusable == "" && !e.repeat {
-			short.add(amount.InexactFloat64(), age, shortHalfLife)
-			long.add(amount.InexactFloat64(), age, longHalfLife)
+	for _, e := range read(sorted, []string{metric.Event}, func(e *Event) bool {
+		return surelyBefore(e, &first) && slices.Contains(ids, e.Unit) && p.isRecent(e)
+	}) {
+		age, amount := first.At.Sub(e.Time), 1.0
+		if age > historyLength || e.repeat || p.Rules.unusable(metric, e.Event) != "" {
+			continue
 		}
+		if metric.Type == experiment.Value {
+			amount = *e.Value * cmp.Or(metric.Currencies[e.Currency], 1)
+		}
+		short.add(amount, age, shortHalfLife)
+		long.add(amount, age, longHalfLife)
 	}
 	// Logs and roots fit the many small customers, and plain totals the few large ones. A test with few units uses only the first few.
 	covariates := []float64{math.Log1p(long.count), math.Log1p(short.count), long.count}
@@ -78,11 +84,12 @@ func signed(f func(float64) float64, total float64) float64 {
 const misdating = 2 * experiment.OneDay
 
 // surelyBefore says whether an event preceded an assignment. One that arrived after it may be misdated, and the arm's doing.
-func surelyBefore(e *Event, first allocation.Assignment) bool {
-	if e.Batch < first.Batch && !first.Imported {
-		return first.At.Sub(e.Time) > startGrace
+func surelyBefore(e *Event, first *allocation.Assignment) bool {
+	margin := misdating
+	if e.Batch < first.Batch && !first.Imported() {
+		margin = startGrace
 	}
-	return first.At.Sub(e.Time) > misdating
+	return e.Time.Add(margin).Before(first.At)
 }
 
 // asDecimals keeps three places, and drops the zeros at the end.

@@ -27,19 +27,17 @@ func pastOrder(unit string, age time.Duration, value float64, batch int64) Event
 func historyOf(t *testing.T, a allocation.Assignment, linkedIn int64, events ...Event) (covariates []float64) {
 	t.Helper()
 	var links identity.Links
-	unit, byID := a.Unit, map[string][]Event{}
+	unit := a.Unit
 	if linkedIn > 0 {
 		unit = "account-1"
 		links.Add(identity.Link{ID: unit, User: unit, Batch: linkedIn})
 		links.Add(identity.Link{ID: a.Unit, User: unit, Batch: linkedIn})
 	}
-	for _, e := range events {
-		byID[e.Unit] = append(byID[e.Unit], e)
-	}
 	rules := NewRules(experiment.Experiment{ID: 1, Definition: revenueUnder(experiment.Cap{})}, Batches{Stopped: identity.Now, Links: identity.Now})
-	participants := NewRuleSet(rules).Participants(unit, &links, map[string]allocation.Assignments{a.Unit: {a}})
+	participants, err := NewRuleSet(rules).Participants(unit, &links, map[string]allocation.Assignments{a.Unit: {a}})
+	require.NoError(t, err)
 	require.Len(t, participants, 1)
-	for _, x := range participants[0].Outcome(byID, a.At).Values[0].Covariates {
+	for _, x := range participants[0].Outcome(NewActivity(events), a.At).Values[0].Covariates {
 		covariates = append(covariates, x.InexactFloat64())
 	}
 	return covariates
@@ -67,8 +65,8 @@ func TestHistoryFades(t *testing.T) {
 func TestHistoryIsWhatTheArmCannotHaveChanged(t *testing.T) {
 	const week = 7 * experiment.OneDay
 	dated, undated := enrolment, enrolment
-	dated.Imported, dated.Period, dated.Batch = true, DatedImport, 0
-	undated.Imported, undated.Period, undated.Batch = true, -1, 0
+	dated.Source, dated.Period, dated.Batch = allocation.DatedFiles, 0, 0
+	undated.Source, undated.Period, undated.Batch = allocation.UndatedFile(0), 0, 0
 	for name, c := range map[string]struct {
 		assignment allocation.Assignment
 		linkedIn   int64

@@ -8,9 +8,6 @@ import (
 	"temper/internal/experiment"
 )
 
-// DatedImport is the stored period of units imported with times.
-const DatedImport int32 = 0
-
 // Moments sums up one metric's outcomes. A conversion is an outcome of 1.
 type Moments struct {
 	Units int64
@@ -49,6 +46,20 @@ func (c *Covariates) plus(other *Covariates) *Covariates {
 		return cmp.Or(c, other)
 	}
 	return &Covariates{added(c.Sums, other.Sums), added(c.WithOutcome, other.WithOutcome), added(c.Products, other.Products)}
+}
+
+// without drops the first so many covariates. It is nil if there are no more.
+func (c *Covariates) without(dropped int) *Covariates {
+	if c == nil || len(c.Sums) <= dropped {
+		return nil
+	}
+	rest := &Covariates{Sums: c.Sums[dropped:], WithOutcome: c.WithOutcome[dropped:]}
+	for i := dropped; i < len(c.Sums); i++ {
+		for j := dropped; j <= i; j++ {
+			rest.Products = append(rest.Products, c.Product(i, j))
+		}
+	}
+	return rest
 }
 
 func added(a, b []float64) []float64 {
@@ -109,12 +120,37 @@ func (m Moments) Sample(metric experiment.Metric) int64 {
 }
 
 // Times gives the moments of the same units, with each outcome multiplied by a factor.
-func (m Moments) Times(factor float64) Moments {
-	m.Sum, m.Spread = factor*m.Sum, factor*factor*m.Spread
-	if c := m.Covariates; c != nil {
-		m.Covariates = &Covariates{c.Sums, floats.ScaleTo(make([]float64, len(c.WithOutcome)), factor, c.WithOutcome), c.Products}
+func (m Moments) Times(factor float64) Moments { return m.withOutcome(0, factor) }
+
+// withOutcome gives the moments of the same units, were the outcome of each
+// a constant, plus a factor times its outcome, plus multiples of its first covariates.
+func (m Moments) withOutcome(constant, factor float64, multiples ...float64) Moments {
+	n, c, changed := float64(m.Units), m.Covariates, m
+	changed.Sum, changed.Spread = n*constant+factor*m.Sum, factor*factor*m.Spread
+	if c == nil {
+		return changed
 	}
-	return m
+	withOutcome := floats.ScaleTo(make([]float64, len(c.Sums)), factor, c.WithOutcome)
+	floats.AddScaled(withOutcome, constant, c.Sums)
+	multiples = multiples[:min(len(multiples), len(c.Sums))]
+	var rounding float64
+	for i, b := range multiples {
+		changed.Sum += b * c.Sums[i]
+		changed.Spread += 2 * factor * b * (c.WithOutcome[i] - c.Sums[i]*m.Sum/n)
+		for j, other := range multiples {
+			changed.Spread += b * other * (c.Product(i, j) - c.Sums[i]*c.Sums[j]/n)
+		}
+		for j := range withOutcome {
+			withOutcome[j] += b * c.Product(i, j)
+		}
+		rounding += 1e-14 * b * b * c.Product(i, i)
+	}
+	// Where every event has the same value, only rounding is left of a ratio's spread.
+	if changed.Spread <= rounding {
+		changed.Spread = 0
+	}
+	changed.Covariates = &Covariates{c.Sums, withOutcome, c.Products}
+	return changed
 }
 
 // Plus gives the moments of two sets of units together.

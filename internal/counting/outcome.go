@@ -58,9 +58,11 @@ func (s Status) waits() bool { return s == Pending || s == OpenAtStop }
 // Outcome is what one unit did in one experiment. It is stored, and says all that it adds to the
 // tallies, so it can be taken out of them again whatever has become of the rules and the raw rows.
 type Outcome struct {
-	Unit                    string
-	Experiment, Arm, Period int32
-	Status                  Status
+	Unit        string
+	Experiment  int32
+	Source      allocation.Source
+	Period, Arm int32
+	Status      Status
 	// Start is when the unit began to count.
 	AssignedAt, Start time.Time
 	// ClosesAt is when the next of the unit's open windows ends, or zero.
@@ -70,8 +72,7 @@ type Outcome struct {
 
 // Detail is the part of an outcome that is stored as JSON. Its names are short, since every unit has them.
 type Detail struct {
-	Imported bool  `json:"imported,omitzero"`
-	Stratum  int32 `json:"stratum,omitzero"`
+	Stratum int32 `json:"stratum,omitzero"`
 	// Units is how many units a row of counts stands for, or 0. Each of its values is then the conversions among them.
 	Units int64 `json:"units,omitzero"`
 	// Crossover marks a unit whose ids were given different arms before they were linked.
@@ -81,6 +82,8 @@ type Detail struct {
 	Grouping   *Grouping         `json:"in,omitzero"`
 	// Values holds the unit's value for each metric for which it is known.
 	Values []Value `json:"values,omitempty"`
+	// AtRetirement holds a control unit's values as they stood when other arms were retired, by Entry.CutAt.
+	AtRetirement map[int64][]Value `json:"cut,omitempty"`
 	// Events counts the unit's events by the total that they add to.
 	Events map[Measure]int64 `json:"events,omitempty"`
 }
@@ -110,25 +113,38 @@ func (v *Value) variables() []decimal.Decimal {
 	variables := []decimal.Decimal{v.Sum}
 	if v.Per != nil {
 		if variables = append(variables, decimal.NewFromInt(*v.Per), decimal.Decimal{}); v.Band != 0 {
-			variables[capUnitsVariable] = v.capUnits()
+			variables[1+capUnitsVariable] = v.capUnits()
 		}
 	}
 	return append(variables, v.Covariates...)
 }
 
-func (d *Detail) countEvent(total Measure) {
+func (d *Detail) countEvents(total Measure, count int64) {
+	if count == 0 {
+		return
+	}
 	if d.Events == nil {
 		d.Events = map[Measure]int64{}
 	}
-	d.Events[total]++
+	d.Events[total] += count
+}
+
+func countEach[Key ~string](d *Detail, prefix Measure, counts map[Key]int64) {
+	for key, count := range counts {
+		d.countEvents(prefix+Measure(key), count)
+	}
+}
+
+func (d *Detail) addAtRetirement(at time.Time, values []Value) {
+	if d.AtRetirement == nil {
+		d.AtRetirement = map[int64][]Value{}
+	}
+	d.AtRetirement[at.UnixMicro()] = append(d.AtRetirement[at.UnixMicro()], values...)
 }
 
 // Cell gives the cell of a unit that has entered.
 func (o *Outcome) Cell() Cell {
-	cell := Cell{Period: o.Period, Stratum: o.Stratum, Arm: o.Arm}
-	if o.Period <= DatedImport {
-		cell.Source, cell.Period = allocation.Source(o.Period-1), 0
-	}
+	cell := Cell{Source: o.Source, Period: o.Period, Stratum: o.Stratum, Arm: o.Arm}
 	if cell.Dated() {
 		cell.Day = DayOf(o.Start)
 	}

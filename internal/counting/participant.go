@@ -19,8 +19,14 @@ type Participant struct {
 	// Robot is set by whoever finds that the person has too many events to read.
 	Robot bool
 
-	links       *identity.Links
+	links *identity.Links
+	// assignments holds the person's live ones, or else the one that files make. standing is that whose arm is theirs.
 	assignments allocation.Assignments
+	standing    allocation.Assignment
+	files       files
+	// final says that files gave the unit with its outcomes, so that it waits for no window.
+	final     bool
+	crossover bool
 	// excluded is why the person is left out whatever their events, or empty.
 	excluded Status
 	// asked is set by Explain.
@@ -29,7 +35,7 @@ type Participant struct {
 
 // Participants lists the experiments in which an outcome belongs under the unit's id.
 // An id that is linked to a user has none, except in those that stopped before the link.
-func (s *RuleSet) Participants(unit string, links *identity.Links, assignments map[string]allocation.Assignments) (all []Participant) {
+func (s *RuleSet) Participants(unit string, links *identity.Links, assignments map[string]allocation.Assignments) (all []Participant, err error) {
 	var seen []int32
 	for _, a := range allocation.Gather(append(links.IDsEverOf(unit), unit), assignments) {
 		rules := s.Of(a.Experiment)
@@ -39,26 +45,45 @@ func (s *RuleSet) Participants(unit string, links *identity.Links, assignments m
 		seen = append(seen, rules.ID)
 		p := Participant{Rules: rules, IDs: links.IDsOf(unit, rules.Links), links: links}
 		everywhere := allocation.Gather(p.IDs, assignments)
-		if p.assignments = everywhere.In(rules.ID); len(p.assignments) == 0 {
+		held := everywhere.In(rules.ID)
+		if len(held) == 0 {
 			continue
 		}
-		switch own, standing := links.Of(unit, rules.Links), p.assignments.Standing(); {
-		case standing.Imported:
+		if err := p.hold(held); err != nil {
+			return nil, err
+		}
+		switch own := links.Of(unit, rules.Links); {
+		case p.standing.Imported():
 		case experiment.IsPlaceholder(unit):
 			p.excluded = Placeholder
 		// Anyone can send 50 links, so those of clients do not discredit what a server assigned.
-		case own != nil && own.Shared && (standing.FromClient || !own.FromClient):
+		case own != nil && own.Shared && (p.standing.FromClient || !own.FromClient):
 			p.excluded = SharedID
 		case everywhere.BarredFrom(rules.ID, p.assignments.First().At, s.membershipOf):
 			p.excluded = InOtherExperiment
 		}
 		all = append(all, p)
 	}
-	return all
+	return all, nil
+}
+
+// hold takes the person's assignments in the experiment. A unit that was assigned live takes only its outcomes from files.
+func (p *Participant) hold(held allocation.Assignments) (err error) {
+	p.standing = held.Standing()
+	p.crossover = slices.ContainsFunc(held, func(a allocation.Assignment) bool { return a.Arm != p.standing.Arm })
+	live, imported := held.BySource()
+	p.assignments = live
+	if p.standing.Imported() {
+		p.standing = assignedByFiles(p.standing, imported)
+		p.assignments = allocation.Assignments{p.standing}
+		p.final = !slices.ContainsFunc(imported, func(a allocation.Assignment) bool { return a.FileRows == "" })
+	}
+	p.files, err = readFiles(imported)
+	return err
 }
 
 // StandingID gives the id whose arm is the person's.
-func (p *Participant) StandingID() string { return p.assignments.Standing().Unit }
+func (p *Participant) StandingID() string { return p.standing.Unit }
 
 // idsBefore lists the ids that were known to be one person when the first of them was assigned.
 func (p *Participant) idsBefore(first allocation.Assignment) []string {
@@ -70,7 +95,7 @@ func (p *Participant) idsBefore(first allocation.Assignment) []string {
 		return id == p.IDs[0] || l.Batch < first.Batch
 	}
 	// A file comes after its test, so the links that were made by then may be the arms' doing.
-	if first.Imported || !joinedBefore(first.Unit) {
+	if first.Imported() || !joinedBefore(first.Unit) {
 		return []string{first.Unit}
 	}
 	return slices.DeleteFunc(slices.Clone(p.IDs), func(id string) bool { return !joinedBefore(id) })

@@ -20,7 +20,7 @@ type RuleSet struct {
 func NewRuleSet(all ...*Rules) *RuleSet {
 	s := &RuleSet{byID: map[int32]*Rules{}, names: map[string]bool{}, primary: map[string]bool{}, boundaries: []int64{}}
 	for _, rules := range all {
-		s.byID[rules.ID], s.primary[rules.names[0]] = rules, true
+		s.byID[rules.ID], s.primary[rules.metrics[0].Event] = rules, true
 		s.boundaries = append(s.boundaries, rules.Started, rules.Stopped)
 		for _, name := range rules.names {
 			s.names[name] = s.names[name] || !rules.expired

@@ -3,11 +3,13 @@ package counting
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json"
+	"github.com/shopspring/decimal"
 	"github.com/zeebo/xxh3"
 
 	"temper/internal/allocation"
@@ -30,7 +32,8 @@ type Rules struct {
 	ID int32
 	spec
 	expired bool
-	names   []string
+	// names lists, in order, the events that it reads.
+	names []string
 	// filters holds each where, compiled.
 	filters map[string]*expression.Expression
 }
@@ -44,10 +47,12 @@ type spec struct {
 	// startEvent names the event that a waiting unit begins with.
 	startEvent, forcedEvent string
 	retiredAt               map[int32]time.Time
-	halts                   []time.Time
+	// retirements lists the times of retiredAt, each once. control is the arm that the retired ones are compared with.
+	retirements []time.Time
+	control     int32
+	halts       []time.Time
 	// attributes lists all that are named, groupings those that are tallied by value, and numbers those that are covariates as they stand.
 	attributes, groupings, numbers []string
-	groupingID                     Measure
 }
 
 // metricRule is a metric without what only its report reads.
@@ -58,6 +63,8 @@ type metricRule struct {
 	id      Measure
 	primary bool
 	fileKey string
+	// rates holds Currencies as they were written.
+	rates map[string]decimal.Decimal
 }
 
 // NewRules prepares an experiment for counting.
@@ -70,23 +77,32 @@ func NewRules(e experiment.Experiment, batches Batches) *Rules {
 		r.halts = e.Halts
 	}
 	if groupings := e.Groupings(); len(groupings) > 0 {
-		r.groupings, r.numbers, r.groupingID = groupings, append([]string(nil), e.Covariates...), groupingID(groupings, r.metrics[0].id)
+		r.groupings, r.numbers = groupings, append([]string(nil), e.Covariates...)
 	}
 	if len(e.RetiredAt) > 0 {
-		r.retiredAt = e.RetiredAt
+		r.retiredAt, r.control = e.RetiredAt, int32(e.ControlArm())
+		r.retirements = slices.CompactFunc(slices.SortedFunc(maps.Values(e.RetiredAt), time.Time.Compare), time.Time.Equal)
 	}
 	r.filters = map[string]*expression.Expression{}
 	for _, metric := range r.metrics {
 		r.names, r.filters[metric.Where] = append(r.names, metric.Event, cmp.Or(metric.Per, metric.Event)), experiment.Condition(metric.Where)
 	}
 	r.names = append(r.names, r.startEvent, r.forcedEvent)
+	slices.Sort(r.names)
+	r.names = slices.Compact(r.names)
 	return r
 }
 
 func metricRules(d experiment.Definition) (rules []metricRule) {
 	for i, metric := range d.Metrics() {
 		rule := metricRule{Measurement: metric.Canonical(), Type: metric.Type, primary: i == 0, fileKey: FileKey(metric)}
-		rule.id = rule.hash()
+		rule.id, rule.rates = rule.hash(), map[string]decimal.Decimal{}
+		if rule.primary {
+			rule.fileKey = PrimaryKey
+		}
+		for currency, rate := range rule.Currencies {
+			rule.rates[currency] = decimal.NewFromFloat(rate)
+		}
 		rule.Window = cmp.Or(rule.Window, d.Window)
 		rules = append(rules, rule)
 	}

@@ -3,7 +3,7 @@ package counting
 import (
 	"cmp"
 	"slices"
-	"strconv"
+	"strings"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -29,7 +29,7 @@ type Segment struct {
 // Joint says what else is known of a segment's units.
 type Joint struct {
 	// Covariates holds their sums.
-	Covariates [jointCovariates]float64
+	Covariates [mostCovariates]float64
 	// Units counts the units that are in each segment of each other attribute, by its name.
 	Units map[string][]float64
 }
@@ -72,88 +72,76 @@ func (a Attribute) Mix(other Attribute, segment int) []float64 {
 	return mix
 }
 
-// attributes takes the rows by their measure, in the order of their cells.
-func (s *Summary) attributes(d experiment.Definition, byMeasure map[Measure][]row, labels map[string][]string) (all []Attribute) {
-	names := d.Groupings()
-	id, places := groupingID(names, s.metrics[0].id), make([][slots]int, len(names))
+// attributes takes the rows of each slice.
+func (s *Summary) attributes(names []string, bySlice map[Slice][]*Row, labels map[string][]string) []Attribute {
+	all, places := make([]Attribute, len(names)), make([][mostSegments]int, len(names))
 	for i, name := range names {
-		entered := byMeasure[segmentMeasure(id, i, enteredMeasure)]
-		attribute := Attribute{Name: name}
-		attribute.Segments, places[i] = chooseSegments(entered, labels[name])
-		for v, rows := range unpack(entered, byMeasure[segmentMeasure(id, i, valueKind)], &s.metrics[0], places[i], len(attribute.Segments)) {
-			attribute.Segments[v].Cells = s.summarize(rows, s.metrics[:1])
+		var units [mostSegments]int64
+		for segment := range units {
+			for _, r := range bySlice[Slice{Attribute: name, Segment: int32(segment)}] {
+				if r.Measure == enteredMeasure {
+					units[segment] += r.Count
+				}
+			}
 		}
-		all = append(all, attribute)
+		all[i].Name = name
+		all[i].Segments, places[i] = chooseSegments(units, labels[name])
 	}
+	primary := s.metrics[0]
+	primary.id = primaryMeasure
 	for i, attribute := range all {
-		for slot, v := range places[i] {
-			for _, r := range byMeasure[segmentMeasure(id, i, Measure(strconv.Itoa(slot)))] {
-				for _, t := range r.terms {
-					if at := t.at - jointCovariates; at >= 0 {
-						later := i + 1 + at/slots
-						attribute.AddShared(v, all[later], places[later][at%slots], r.Arm, asFloat(t.sum))
-					} else {
-						attribute.Segments[v].jointOn(r.Arm).Covariates[t.at] += asFloat(t.sum)
+		byCell := make([][]*Row, len(attribute.Segments))
+		for segment, place := range places[i] {
+			for _, r := range bySlice[Slice{Attribute: attribute.Name, Segment: int32(segment)}] {
+				other, shared := strings.CutPrefix(string(r.Measure), string(sharedPrefix))
+				switch {
+				case r.Measure == covariatesMeasure:
+					floats.Add(attribute.Segments[place].jointOn(r.Arm).Covariates[:len(r.Terms)], r.Terms)
+				case !shared:
+					byCell[place] = append(byCell[place], r)
+				case slices.Contains(names, other):
+					j := slices.Index(names, other)
+					for theirs, units := range r.Terms {
+						if units != 0 {
+							attribute.AddShared(place, all[j], places[j][theirs], r.Arm, units)
+						}
 					}
 				}
 			}
+		}
+		for place, rows := range byCell {
+			attribute.Segments[place].Cells = s.cells(rows, []metricRule{primary})
 		}
 	}
 	return all
 }
 
-// chooseSegments keeps the values with the most units, and gives each slot that has any its place among them.
-func chooseSegments(entered []row, labels []string) (segments []Segment, places [slots]int) {
-	var units [slots]float64
-	for _, r := range entered {
-		for slot := range units {
-			units[slot] += asFloat(r.Term(2 * slot))
-		}
-	}
+// chooseSegments keeps the values with the most units, and gives each segment that has any its place among them.
+func chooseSegments(units [mostSegments]int64, labels []string) (segments []Segment, places [mostSegments]int) {
 	var kept []int
 	for i, label := range labels {
 		// A label is empty once its last unit has been erased.
-		if label != "" && units[firstLabelSlot+i] > 0 {
-			kept = append(kept, firstLabelSlot+i)
+		if label != "" && units[firstLabelled+i] > 0 {
+			kept = append(kept, firstLabelled+i)
 		}
 	}
 	slices.SortFunc(kept, func(a, b int) int {
-		return cmp.Or(cmp.Compare(units[b], units[a]), cmp.Compare(labels[a-firstLabelSlot], labels[b-firstLabelSlot]))
+		return cmp.Or(cmp.Compare(units[b], units[a]), cmp.Compare(labels[a-firstLabelled], labels[b-firstLabelled]))
 	})
 	kept = kept[:min(len(kept), experiment.SegmentValues)]
-	for _, slot := range kept {
-		places[slot], segments = len(segments), append(segments, Segment{Value: labels[slot-firstLabelSlot]})
+	for _, number := range kept {
+		places[number] = len(segments)
+		segments = append(segments, Segment{Value: labels[number-firstLabelled]})
 	}
-	for slot := otherSlot; slot < slots; slot++ {
-		if units[slot] > 0 && !slices.Contains(kept, slot) {
-			places[slot], segments = len(kept), append(segments[:len(kept)], Segment{Value: experiment.OtherSegment})
+	for number := otherSegment; number < mostSegments; number++ {
+		if units[number] > 0 && !slices.Contains(kept, number) {
+			places[number] = len(kept)
+			segments = append(segments[:len(kept)], Segment{Value: experiment.OtherSegment})
 		}
 	}
-	if units[unknownSlot] > 0 {
-		places[unknownSlot], segments = len(segments), append(segments, Segment{Value: experiment.UnknownSegment})
+	if units[unknownSegment] > 0 {
+		places[unknownSegment] = len(segments)
+		segments = append(segments, Segment{Value: experiment.UnknownSegment})
 	}
 	return segments, places
-}
-
-// unpack gives each segment the rows that an experiment of only its units would have.
-func unpack(entered, values []row, metric *metricRule, places [slots]int, segments int) [][]row {
-	rows, width := make([][]row, segments), 1+termsBefore(metric.ownVariables())
-	add := func(packed row, at, slot int, measure Measure, terms int) {
-		if count := packed.Term(at); !count.IsZero() {
-			packed.Measure, packed.Sums = measure, packed.part(at+1, terms, int64(asFloat(count)))
-			rows[places[slot]] = append(rows[places[slot]], packed)
-		}
-	}
-	for _, r := range entered {
-		for slot := range slots {
-			add(r, 2*slot, slot, enteredMeasure, 0)
-			add(r, 2*slot+1, slot, pendingMeasure, 0)
-		}
-		for ; len(values) > 0 && values[0].Cell == r.Cell; values = values[1:] {
-			for slot := range slots {
-				add(values[0], slot*width, slot, metric.id, width-1)
-			}
-		}
-	}
-	return rows
 }

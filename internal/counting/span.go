@@ -20,8 +20,10 @@ type span struct {
 	// first is the earliest assignment of any of the person's ids. The unit begins with it whichever
 	// arm that got, since keeping early events only where the arms agree would favour the larger arm.
 	first allocation.Assignment
-	// startEvent is the trigger, exposure or assignment that the unit began with.
-	startEvent Event
+	// assignment stands for first among the events, and startEvent is the trigger, exposure or assignment that the unit began with.
+	assignment, startEvent reading
+	// final is Participant.final.
+	final bool
 	// A metric's window runs from opensAt to closesAt, and its outcome is known at knownAt. Each may be zero.
 	opensAt, closesAt, knownAt time.Time
 	retiredAt                  time.Time
@@ -31,14 +33,14 @@ type span struct {
 }
 
 // span says whether and from when a person counts, before any window. The events are on our clock.
-func (p *Participant) span(events []Event) span {
-	r, standing := p.Rules, p.assignments.Standing()
-	s := span{first: p.assignments.First(), retiredAt: r.retiredAt[standing.Arm], stoppedAt: r.Until, halts: r.halts}
-	if standing.Imported {
-		s.first = standing
+func (p *Participant) span(events readings) span {
+	r := p.Rules
+	s := span{
+		first: p.assignments.First(), final: p.final, retiredAt: r.retiredAt[p.standing.Arm], stoppedAt: r.Until, halts: r.halts,
 	}
+	s.assignment = asEvent(&s.first)
 	started := s.findStart(p, events)
-	forced := slices.ContainsFunc(events, func(e Event) bool { return e.Name == r.forcedEvent && e.Batch > r.Created })
+	forced := slices.ContainsFunc(events.named(r.forcedEvent), func(e reading) bool { return e.Batch > r.Created })
 	switch {
 	case p.excluded != "":
 		s.status = p.excluded
@@ -46,7 +48,7 @@ func (p *Participant) span(events []Event) span {
 		s.status = Robot
 	case forced:
 		s.status = Tester
-	case standing.HasFinalOutcomes():
+	case s.final:
 		s.status = Counted
 	case s.stoppedBy(s.first.At):
 		s.status = AfterStop
@@ -60,8 +62,21 @@ func (p *Participant) span(events []Event) span {
 	return s
 }
 
-// within gives the span under one metric's window. Zero stands for no delay, and for no end.
-func (s span) within(delay, window time.Duration, now time.Time) span {
+func asEvent(a *allocation.Assignment) reading {
+	return reading{Event: &Event{Batch: a.Batch}, Time: a.At}
+}
+
+// cutAt gives the span that the unit would have, had its arm been retired by then.
+func (s span) cutAt(at time.Time) span {
+	if !s.retiredBy(at) {
+		s.retiredAt = at
+	}
+	return s
+}
+
+// within gives the span under one metric's window.
+func (s span) within(metric *metricRule, now time.Time) span {
+	delay, window := time.Duration(metric.Delay), time.Duration(metric.Window)
 	if delay > 0 {
 		s.opensAt = s.start().Add(delay).Truncate(time.Microsecond)
 		s.knownAt = s.opensAt
@@ -71,7 +86,7 @@ func (s span) within(delay, window time.Duration, now time.Time) span {
 		s.knownAt = s.closesAt
 	}
 	switch {
-	case s.status != Counted || s.first.HasFinalOutcomes():
+	case s.status != Counted || s.final:
 	case s.retiredBy(s.knownAt) && !s.stoppedBy(s.retiredAt):
 		s.status = ArmRetired
 	case s.stoppedAt != nil && s.knownAt.After(*s.stoppedAt):
@@ -83,24 +98,24 @@ func (s span) within(delay, window time.Duration, now time.Time) span {
 }
 
 // findStart finds the first sign that the person saw their arm.
-func (s *span) findStart(p *Participant, events []Event) (started bool) {
-	consider := func(e Event) {
+func (s *span) findStart(p *Participant, events readings) (started bool) {
+	consider := func(e reading) {
 		if !started || e.Time.Before(s.startEvent.Time) {
 			s.startEvent, started = e, true
 		}
 	}
-	if s.first.Imported {
-		consider(Event{Time: s.first.At})
+	if s.first.Imported() {
+		consider(s.assignment)
 		return true
 	}
 	for _, a := range p.assignments {
 		if !a.AwaitsExposure && !p.Rules.triggered && !s.stoppedBy(a.At) {
-			consider(Event{Time: a.At, Batch: a.Batch})
+			consider(asEvent(&a))
 		}
 	}
-	for i := range events {
-		if e := &events[i]; e.Name == p.Rules.startEvent && !e.Time.Before(s.first.At.Add(-startGrace)) && !s.stoppedBy(e.Time) && !s.haltedAt(e.Time) {
-			consider(*e)
+	for _, e := range events.named(p.Rules.startEvent) {
+		if !e.correction && !e.Time.Before(s.first.At.Add(-startGrace)) && !s.stoppedBy(e.Time) && !s.haltedAt(e.Time) {
+			consider(e)
 		}
 	}
 	return started
@@ -122,10 +137,13 @@ func (s *span) haltedAt(t time.Time) bool {
 
 func (s *span) retiredBy(t time.Time) bool { return !s.retiredAt.IsZero() && !t.Before(s.retiredAt) }
 
+// closedBy leaves the window's end out of it, so that with dates alone no day lies in two windows that follow each other.
+func (s *span) closedBy(t time.Time) bool { return !s.closesAt.IsZero() && !t.Before(s.closesAt) }
+
 // excludes says why an event's time, or the unit's status, leaves it out. It is empty for one that counts.
-func (s *span) excludes(e *Event) Status {
+func (s *span) excludes(e *reading) Status {
 	switch {
-	case precedes(e, &Event{Time: s.first.At, Batch: s.first.Batch}):
+	case precedes(e, &s.assignment):
 		return BeforeAssignment
 	case s.stoppedBy(e.Time):
 		return AfterStop
@@ -139,14 +157,17 @@ func (s *span) excludes(e *Event) Status {
 		return ArmRetired
 	case e.Time.Before(s.opensAt):
 		return BeforeWindow
-	case !s.closesAt.IsZero() && e.Time.After(s.closesAt):
+	case s.closedBy(e.Time):
 		return AfterWindow
 	}
 	return ""
 }
 
 // precedes says whether an event came before a unit's start, allowing only for what the times cannot show.
-func precedes(e, start *Event) bool {
+func precedes(e, start *reading) bool {
+	if !e.Time.Before(start.Time) {
+		return false
+	}
 	boundary := start.Time
 	if oneClock := e.ClockOffset != 0 && start.ClockOffset != 0 && e.sender() == start.sender(); !oneClock {
 		// The start may have been dated late by its time in transit.

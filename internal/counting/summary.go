@@ -2,9 +2,9 @@ package counting
 
 import (
 	"cmp"
+	"iter"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/shopspring/decimal"
 
@@ -14,90 +14,104 @@ import (
 
 // Summary is what a decision reads of one experiment's tallies.
 type Summary struct {
-	// Cells is ordered by period, day, stratum and arm.
+	// Cells is ordered by source, period, day, stratum and arm.
 	Cells []Tally
 	// Caps follows Definition.Metrics, and has the cap in force or 0.
 	Caps []float64
 	// Attributes follows Definition.Groupings.
 	Attributes []Attribute
+	// ControlAtRetirement has, by each retired arm, the control's live cells as they stood at that retirement.
+	ControlAtRetirement map[int32][]Tally
 
 	metrics []metricRule
 	// policies is nil unless some units were in strata.
 	policies allocation.Policies
 }
 
-// Summarize applies each metric's cap to one experiment's tallies, and turns their exact sums into moments.
-func (t Tallies) Summarize(d experiment.Definition) Summary { return t.SummarizeBy(d, nil, nil) }
+// Summarize is for tallies that were never stored, and have no segments.
+func (t Tallies) Summarize(d experiment.Definition) Summary {
+	var rows []*Row
+	for _, entry := range t.Entries() {
+		row, _ := ParseRow(entry, t[entry].Count, t[entry].Text()) // Text gives only numbers
+		rows = append(rows, &row)
+	}
+	return Summarize(experiment.Experiment{Definition: d}, slices.Values(rows), nil, nil)
+}
 
-// SummarizeBy also gives the tallies by attribute, unless labels is nil. It holds the values in each attribute's slots.
-func (t Tallies) SummarizeBy(d experiment.Definition, labels map[string][]string, policies allocation.Policies) Summary {
-	s := Summary{metrics: metricRules(d)}
+// Summarize applies each metric's cap to one experiment's tallies, and gathers them by cell.
+// labels holds, for each attribute, the values that its numbered segments stand for.
+func Summarize(e experiment.Experiment, rows iter.Seq[*Row], labels map[string][]string, policies allocation.Policies) Summary {
+	s := Summary{metrics: metricRules(e.Definition), ControlAtRetirement: map[int32][]Tally{}}
+	bySlice := map[Slice][]*Row{}
+	for r := range rows {
+		if !r.Measure.IsTotal() {
+			bySlice[r.Slice] = append(bySlice[r.Slice], r)
+		}
+		if r.Stratum > 0 {
+			s.policies = policies
+		}
+	}
+	whole := bySlice[Slice{}]
 	for i := range s.metrics {
 		units := map[float64]int64{}
-		for entry, sums := range t {
-			if entry.Measure == s.metrics[i].id {
-				units[math.Abs(entry.Band)] += sums.Count
+		for _, r := range whole {
+			if r.Measure == s.metrics[i].id {
+				units[math.Abs(r.Band)] += r.Count
 			}
 		}
 		s.Caps = append(s.Caps, s.metrics[i].limit(units))
 	}
-	var rows []row
-	byAttribute := map[Measure][]row{}
-	for _, entry := range t.Entries() {
-		if strings.HasPrefix(string(entry.Measure), string(segmentPrefix)) {
-			byAttribute[entry.Measure] = append(byAttribute[entry.Measure], row{entry, t[entry]})
-		} else if !entry.Measure.IsTotal() {
-			rows = append(rows, row{entry, t[entry]})
-		}
+	s.Cells = s.cells(whole, s.metrics)
+	for arm, at := range e.RetiredAt {
+		s.ControlAtRetirement[arm] = s.cells(bySlice[Slice{CutAt: at.UnixMicro()}], s.metrics)
 	}
-	if slices.ContainsFunc(rows, func(r row) bool { return r.Stratum > 0 }) {
-		s.policies = policies
-	}
-	if s.Cells = s.summarize(rows, s.metrics); labels != nil {
-		s.Attributes = s.attributes(d, byAttribute, labels)
+	if len(e.Groupings()) > 0 {
+		s.Attributes = s.attributes(e.Groupings(), bySlice, labels)
 	}
 	return s
 }
 
-// row is one tally.
-type row struct {
-	Entry
-	*Sums
-}
-
-// summarize takes rows in the order of their cells.
-func (s *Summary) summarize(rows []row, metrics []metricRule) (cells []Tally) {
-	var rowsOf [][]row
-	for len(rows) > 0 {
-		cell, end := Tally{Cell: rows[0].Cell, Metrics: make([]Moments, len(metrics))}, 0
-		for ; end < len(rows) && rows[end].Cell == cell.Cell; end++ {
-			switch rows[end].Measure {
-			case enteredMeasure:
-				cell.Entered += rows[end].Count
-			case pendingMeasure:
-				cell.Pending += rows[end].Count
-			}
+// cells gathers the rows of one slice.
+func (s *Summary) cells(rows []*Row, metrics []metricRule) (cells []Tally) {
+	slices.SortStableFunc(rows, func(a, b *Row) int { return a.Compare(b.Cell) })
+	cellOf := make([]int, len(rows))
+	for i, r := range rows {
+		if i == 0 || r.Cell != rows[i-1].Cell {
+			cells = append(cells, Tally{Cell: r.Cell, Metrics: make([]Moments, len(metrics))})
 		}
-		cells, rowsOf, rows = append(cells, cell), append(rowsOf, rows[:end]), rows[end:]
+		cellOf[i] = len(cells) - 1
+		switch r.Measure {
+		case enteredMeasure:
+			cells[cellOf[i]].Entered += r.Count
+		case pendingMeasure:
+			cells[cellOf[i]].Pending += r.Count
+		}
 	}
-	for i := range metrics {
-		metric := &metrics[i]
-		within, uncapped, capped := make([]Sums, len(cells)), make([]Sums, len(cells)), make([]int64, len(cells))
-		for c := range cells {
-			for _, r := range rowsOf[c] {
-				if r.Measure != metric.id {
-					continue
-				}
-				if capped[c] += metric.addCapped(&within[c], r, s.Caps[i]); s.Caps[i] > 0 {
-					uncapped[c].Add(r.part(0, termsBefore(metric.ownVariables()), r.Count), 1)
-				}
+	within, uncapped, capped := make([]Moments, len(cells)), make([]Moments, len(cells)), make([]int64, len(cells))
+	for m := range metrics {
+		metric, limit := &metrics[m], s.Caps[m]
+		clear(within)
+		clear(uncapped)
+		clear(capped)
+		for i, r := range rows {
+			if r.Measure != metric.id {
+				continue
 			}
+			c, moments := cellOf[i], r.moments(len(r.Terms))
+			if limit > 0 {
+				uncapped[c] = uncapped[c].Plus(r.moments(termsBefore(metric.ownVariables())))
+			}
+			if limit > 0 && math.Abs(r.Band) >= limit {
+				moments = metric.atCap(moments, math.Copysign(limit, r.Band))
+				capped[c] += r.Count
+			}
+			within[c] = within[c].Plus(moments)
 		}
-		for c, moments := range s.moments(metric, cells, within) {
-			cells[c].Metrics[i] = moments
+		for c, moments := range s.asOutcomes(metric, cells, within) {
+			cells[c].Metrics[m] = moments
 		}
 		if slices.ContainsFunc(capped, func(units int64) bool { return units > 0 }) {
-			noteCapping(cells, i, capped, s.moments(metric, cells, uncapped))
+			noteCapping(cells, m, capped, s.asOutcomes(metric, cells, uncapped))
 		}
 	}
 	for _, cell := range cells {
@@ -135,43 +149,33 @@ func (m *metricRule) ownVariables() int {
 	return 1
 }
 
-// addCapped adds a row's units under a cap, and says how many of them were past it.
-func (m *metricRule) addCapped(to *Sums, r row, limit float64) (capped int64) {
-	switch signed := math.Copysign(limit, r.Band); {
-	case limit == 0 || math.Abs(r.Band) < limit:
-		to.Add(r.Sums, 1)
-		return 0
-	case m.Per != "":
-		to.Add(r.withOutcome(0, []float64{capUnitsVariable: signed}...), 1)
-	default:
-		to.Add(r.withOutcome(signed), 1)
+// atCap gives units that are all past a cap the cap for their sum. A ratio's is for each of its events.
+func (m *metricRule) atCap(past Moments, limit float64) Moments {
+	if m.Per != "" {
+		return past.withOutcome(0, 0, []float64{capUnitsVariable: limit}...)
 	}
-	return r.Count
+	return past.withOutcome(limit, 0)
 }
 
-// moments turns each cell's sums into moments.
-func (s *Summary) moments(m *metricRule, cells []Tally, sums []Sums) []Moments {
-	all := make([]Moments, len(cells))
+// asOutcomes turns, in place, the totals of a ratio's cells into outcomes. Any other metric's are that already.
+func (s *Summary) asOutcomes(m *metricRule, cells []Tally, totals []Moments) []Moments {
 	if m.Per == "" {
-		for c := range cells {
-			all[c] = sums[c].moments()
-		}
-		return all
+		return totals
 	}
-	arms := map[int32]*ratio{}
+	arms := map[int32]ratio{}
 	for c, cell := range cells {
-		arms[cell.Arm] = cmp.Or(arms[cell.Arm], new(ratio))
 		// An arm that went mostly to some segments is still to be judged on all of them.
-		weight := 1.0
-		if share := s.policies.Share(cell.Period, cell.Stratum, cell.Arm); share > 0 {
-			weight /= share
+		share := cmp.Or(s.policies.Share(cell.Period, cell.Stratum, cell.Arm), 1)
+		arm := arms[cell.Arm]
+		arm.add(totals[c], 1/share)
+		arms[cell.Arm] = arm
+	}
+	for c, cell := range cells {
+		if totals[c].Units > 0 {
+			totals[c] = arms[cell.Arm].moments(totals[c])
 		}
-		arms[cell.Arm].add(&sums[c], weight)
 	}
-	for c := range cells {
-		all[c] = arms[cells[c].Arm].moments(&sums[c])
-	}
-	return all
+	return totals
 }
 
 // Capped gives an outcome's value for each metric as the report counts it. It is nil where there is none.

@@ -12,6 +12,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
+	"temper/internal/allocation"
 	"temper/internal/experiment"
 )
 
@@ -22,7 +23,7 @@ func revenueUnder(limit experiment.Cap) experiment.Definition {
 // spent gives the outcome of a unit with a sum and covariates.
 func spent(d experiment.Definition, arm int32, sum float64, covariates ...float64) *Outcome {
 	rule, y := metricRules(d)[0], decimal.NewFromFloat(sum)
-	return &Outcome{Arm: arm, Period: -1, Status: Counted, Detail: Detail{
+	return &Outcome{Arm: arm, Source: allocation.UndatedFile(0), Status: Counted, Detail: Detail{
 		Values: []Value{{Metric: rule.id, Sum: y, Band: rule.band(&Value{Sum: y}), Covariates: asDecimals(covariates)}},
 	}}
 }

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"temper/internal/allocation"
 )
 
 // Measure names one thing that is tallied. The names are stored. A metric's is its id.
@@ -42,7 +44,19 @@ type Entry struct {
 	Experiment int32
 	Measure    Measure
 	Cell
+	// Slice is zero for a tally of all of the cell's units.
+	Slice
+	// Band is Value.Band.
 	Band float64
+}
+
+// Slice says which of a cell's units a tally covers, or until when. Each slice is tallied beside the whole.
+type Slice struct {
+	// Attribute and Segment name the units with one value of an attribute.
+	Attribute string
+	Segment   int32
+	// CutAt is the moment of another arm's retirement, in microseconds, for the control's units as they stood then.
+	CutAt int64
 }
 
 // Tallies holds sums of outcomes as they are stored, or a change to them.
@@ -82,19 +96,26 @@ func (t Tallies) Add(o *Outcome, times int64) {
 	if !o.Status.Entered() {
 		return
 	}
-	if !o.Imported {
+	if o.Source == allocation.Live {
 		total(LiveMeasure, 1)
 	}
-	cell := o.Cell()
-	t.At(Entry{o.Experiment, enteredMeasure, cell, 0}).Count += times
-	if o.Status.waits() {
-		t.At(Entry{o.Experiment, pendingMeasure, cell, 0}).Count += times
-	}
-	for i := range o.Values {
-		t.At(Entry{o.Experiment, o.Values[i].Metric, cell, o.Values[i].Band}).addValue(&o.Values[i], times)
+	t.addUnit(o, Slice{}, o.Status, o.Values, times)
+	for at, values := range o.AtRetirement {
+		t.addUnit(o, Slice{CutAt: at}, Counted, values, times)
 	}
 	if o.Grouping != nil {
 		t.addGrouped(o, times)
+	}
+}
+
+func (t Tallies) addUnit(o *Outcome, slice Slice, status Status, values []Value, times int64) {
+	cell := o.Cell()
+	t.At(Entry{o.Experiment, enteredMeasure, cell, slice, 0}).Count += times
+	if status.waits() {
+		t.At(Entry{o.Experiment, pendingMeasure, cell, slice, 0}).Count += times
+	}
+	for i := range values {
+		t.At(Entry{o.Experiment, values[i].Metric, cell, slice, values[i].Band}).addValue(&values[i], times)
 	}
 }
 
@@ -109,7 +130,9 @@ func (t Tallies) Subtract(other Tallies) {
 func (t Tallies) Entries() []Entry {
 	entries := slices.DeleteFunc(slices.Collect(maps.Keys(t)), func(entry Entry) bool { return t[entry].IsZero() })
 	slices.SortFunc(entries, func(a, b Entry) int {
-		return cmp.Or(cmp.Compare(a.Experiment, b.Experiment), a.Compare(b.Cell), cmp.Compare(a.Measure, b.Measure), cmp.Compare(a.Band, b.Band))
+		return cmp.Or(
+			cmp.Compare(a.Experiment, b.Experiment), a.Compare(b.Cell), cmp.Compare(a.Attribute, b.Attribute),
+			cmp.Compare(a.Segment, b.Segment), cmp.Compare(a.CutAt, b.CutAt), cmp.Compare(a.Measure, b.Measure), cmp.Compare(a.Band, b.Band))
 	})
 	return entries
 }

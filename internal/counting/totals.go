@@ -21,13 +21,13 @@ type Totals struct {
 	Properties []map[string]int64
 }
 
-// Totals reads one experiment's totals.
-func (t Tallies) Totals(d experiment.Definition) Totals {
+// TotalsOf reads the counts of one experiment's totals.
+func TotalsOf(d experiment.Definition, byMeasure map[Measure]int64) Totals {
 	under := func(prefix Measure) map[string]int64 {
 		counts := map[string]int64{}
-		for entry, sums := range t {
-			if rest, ok := strings.CutPrefix(string(entry.Measure), string(prefix)); ok && sums.Count > 0 {
-				counts[rest] = sums.Count
+		for measure, count := range byMeasure {
+			if rest, ok := strings.CutPrefix(string(measure), string(prefix)); ok && count > 0 {
+				counts[rest] = count
 			}
 		}
 		return counts

@@ -8,9 +8,8 @@ import (
 	"time"
 
 	"temper/internal/dashboard/form"
-	"temper/internal/service"
+	"temper/internal/importer"
 	"temper/internal/storage"
-	"temper/internal/storage/ingest"
 )
 
 type eventNamesView struct {
@@ -42,25 +41,23 @@ const eventImportPath = "/events/import"
 
 type eventImportView struct {
 	// Result is nil until a file is stored.
-	Result  *ingest.ImportedEvents
-	Imports []ingest.EventImport
+	Result  *importer.ImportedEvents
+	Imports []importer.Listed[importer.ImportedEvents]
 }
 
 func eventImportPage(r *request) (page, error) { return showEventImport(r, nil) }
 
-func showEventImport(r *request, result *ingest.ImportedEvents) (page, error) {
-	imports, err := r.Service.Ingest.EventImports(r.ctx)
+func showEventImport(r *request, result *importer.ImportedEvents) (page, error) {
+	imports, err := r.Service.Importer.EventImports(r.ctx)
 	view := eventImportView{result, imports}
 	return page{Template: "import-events", Title: "Import events", Section: "events", Body: view}, err
 }
 
 func importEvents(r *request) (page, error) {
-	var result ingest.ImportedEvents
-	err := r.withFile(func(f *form.Form, shared service.FileOptions, file io.Reader) (err error) {
-		result, err = r.Service.ImportEvents(r.ctx, r.key.Actor(), file, service.EventImportOptions{
-			FileOptions: shared, Name: f.Text("name"), Event: f.Text("event"), ID: f.Text("id"),
-			Value: f.Text("value"), Currency: f.Text("currency"), Properties: f.Text("properties"),
-		})
+	var result importer.ImportedEvents
+	var options importer.EventOptions
+	err := r.withFile(&options.FileOptions, options.Parameters(), func(_ *form.Form, file io.Reader) (err error) {
+		result, err = r.Service.ImportEvents(r.ctx, r.key.Actor(), file, options)
 		return err
 	})
 	if err != nil {

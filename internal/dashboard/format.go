@@ -13,14 +13,12 @@ import (
 
 	"temper/internal/analysis"
 	"temper/internal/analysis/prose"
-	"temper/internal/service"
 )
 
 var formats = template.FuncMap{
 	"count":     func(n int64) string { return prose.Sprintf("%d", n) },
 	"when":      func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04") },
 	"words":     words,
-	"leftOut":   service.DescribeLeftOut,
 	"place":     place,
 	"counted":   func(n any, noun string) string { return prose.Count(reflect.Indirect(reflect.ValueOf(n)).Int(), noun) },
 	"sentence":  prose.Sentence,

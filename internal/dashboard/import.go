@@ -9,15 +9,14 @@ import (
 
 	"temper/internal/dashboard/form"
 	"temper/internal/experiment"
-	"temper/internal/service"
-	"temper/internal/storage/ingest"
+	"temper/internal/importer"
 )
 
 type importView struct {
 	experiment.Experiment
 	// Result is nil until a file is stored.
-	Result  *ingest.Imported
-	Imports []ingest.Import
+	Result  *importer.Imported
+	Imports []importer.Listed[importer.Imported]
 }
 
 // Titles lists the secondary metrics that a column can give.
@@ -32,20 +31,17 @@ func (v importView) Titles() (titles []string) {
 
 func importPage(r *request) (page, error) { return showImport(r, nil) }
 
-func showImport(r *request, result *ingest.Imported) (page, error) {
+func showImport(r *request, result *importer.Imported) (page, error) {
 	e, readErr := r.experiment()
-	imports, err := r.Service.Ingest.Imports(r.ctx, r.Param("key"))
+	imports, err := r.Service.Importer.Imports(r.ctx, r.Param("key"))
 	view := importView{e, result, imports}
 	return page{Template: "import", Title: "Import into " + e.Key, Section: "experiments", Body: view}, cmp.Or(readErr, err)
 }
 
 func importFile(r *request) (page, error) {
-	var result ingest.Imported
-	err := r.withFile(func(f *form.Form, shared service.FileOptions, file io.Reader) (err error) {
-		options := service.ImportOptions{
-			FileOptions: shared, Arm: f.Text("arm"), Outcome: f.Text("outcome"), Units: f.Text("units"), Attributes: f.Text("attributes"),
-			Converted: f.Text("converted"), Conflicts: f.Text("conflicts"), Metrics: map[string]string{},
-		}
+	var result importer.Imported
+	options := importer.Options{Metrics: map[string]string{}}
+	err := r.withFile(&options.FileOptions, options.Parameters(), func(f *form.Form, file io.Reader) (err error) {
 		for field := range f.Values {
 			// A browser writes a quote in a field's name as %22.
 			if name, ok := strings.CutPrefix(field, "metric."); ok && f.Text(field) != "" {

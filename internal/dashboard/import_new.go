@@ -13,7 +13,7 @@ import (
 	"temper/internal/dashboard/form"
 	"temper/internal/experiment"
 	"temper/internal/formats/csvimport"
-	"temper/internal/service"
+	"temper/internal/importer"
 )
 
 // The page posts its file twice: to have its columns proposed, and with them to be imported. So the server keeps nothing between.
@@ -65,8 +65,9 @@ func showProposal(f *form.Form, survey *csvimport.Survey) page {
 func importAsNew(r *request) (page, error) {
 	var survey *csvimport.Survey
 	var created bool
-	err := r.withFile(func(f *form.Form, shared service.FileOptions, file io.Reader) (err error) {
-		options := readRoles(f, shared)
+	options := importer.Options{Metrics: map[string]string{}, New: new(importer.NewExperiment)}
+	err := r.withFile(&options.FileOptions, options.Parameters(), func(f *form.Form, file io.Reader) (err error) {
+		readRoles(f, &options)
 		if options.Arm == "" || options.Arm != f.Values.Get("arms_of") || f.Failed() {
 			if survey, err = csvimport.Examine(file); err == nil {
 				propose(f, survey, options)
@@ -101,14 +102,8 @@ func chosenRoles(f *form.Form) (chosen []columnRole) {
 	return chosen
 }
 
-// singleRoles gives the options that one column fills.
-func singleRoles(o *service.ImportOptions) map[string]*string {
-	return map[string]*string{"arm": &o.Arm, "outcome": &o.Outcome, "unit": &o.Unit, "time": &o.Time, "units": &o.Units}
-}
-
-func readRoles(f *form.Form, shared service.FileOptions) service.ImportOptions {
-	draft := new(service.NewExperiment)
-	o := service.ImportOptions{FileOptions: shared, Metrics: map[string]string{}, Converted: f.Text("converted"), Conflicts: f.Text("conflicts"), New: draft}
+func readRoles(f *form.Form, o *importer.Options) {
+	draft := o.New
 	for line := range strings.Lines(f.Text("arms")) {
 		if arm := strings.TrimSpace(line); arm != "" {
 			draft.Arms = append(draft.Arms, arm)
@@ -119,7 +114,7 @@ func readRoles(f *form.Form, shared service.FileOptions) service.ImportOptions {
 		if amounts {
 			draft.Amounts = append(draft.Amounts, column.name)
 		}
-		switch single := singleRoles(&o)[role]; {
+		switch single := o.Columns()[role]; {
 		case single != nil && *single != "":
 			f.Refuse(role, fmt.Sprintf("is both %q and %q; choose one column", *single, column.name))
 		case single != nil:
@@ -132,17 +127,16 @@ func readRoles(f *form.Form, shared service.FileOptions) service.ImportOptions {
 			draft.Covariates = append(draft.Covariates, column.name)
 		}
 	}
-	return o
 }
 
 var notInKey = regexp.MustCompile(`[^a-z0-9]+`)
 
 // propose fills in the form from a survey: all of it for a new file, and otherwise the arms of a new column.
-func propose(f *form.Form, survey *csvimport.Survey, chosen service.ImportOptions) {
+func propose(f *form.Form, survey *csvimport.Survey, chosen importer.Options) {
 	if len(chosenRoles(f)) == 0 {
 		name := strings.ToLower(strings.TrimSuffix(chosen.File, path.Ext(chosen.File)))
 		f.Values.Set("key", strings.Trim(notInKey.ReplaceAllString(name, "-"), "-"))
-		chosen = service.Propose(survey)
+		chosen = importer.Propose(survey)
 		for i, p := range survey.Columns {
 			f.Values.Set(columnPrefix(i)+"name", p.Name)
 			f.Values.Set(columnPrefix(i)+"role", roleOf(p.Name, chosen))
@@ -151,7 +145,7 @@ func propose(f *form.Form, survey *csvimport.Survey, chosen service.ImportOption
 		f.Refuse("arm", "choose the column that says which arm a unit was in")
 	}
 	if chosen.Arm != f.Values.Get("arms_of") {
-		arms := service.ArmsIn(survey, chosen.Arm, "")
+		arms := importer.ArmsIn(survey, chosen.Arm, "")
 		if len(arms) > experiment.MaxArms {
 			f.Refuse("arm", fmt.Sprintf("%q has more than %d values; choose another column", chosen.Arm, experiment.MaxArms))
 		}
@@ -160,8 +154,8 @@ func propose(f *form.Form, survey *csvimport.Survey, chosen service.ImportOption
 	}
 }
 
-func roleOf(column string, o service.ImportOptions) (role string) {
-	for single, name := range singleRoles(&o) {
+func roleOf(column string, o importer.Options) (role string) {
+	for single, name := range o.Columns() {
 		if *name == column {
 			role = single
 		}

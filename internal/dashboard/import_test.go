@@ -56,9 +56,9 @@ func TestARefusedFileCreatesNoExperimentAndKeepsTheChoices(t *testing.T) {
 }
 
 func firstImport(t *testing.T, s *stack.Stack, key string) int32 {
-	imports, err := s.Service.Ingest.Imports(t.Context(), key)
+	imports, err := s.Service.Importer.Imports(t.Context(), key)
 	require.NoError(t, err)
-	return imports[len(imports)-1].ID
+	return imports[len(imports)-1].Summary.ID
 }
 
 func TestEventsAreImportedAndUndone(t *testing.T) {

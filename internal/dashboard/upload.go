@@ -12,8 +12,7 @@ import (
 	"temper/internal/dashboard/form"
 	"temper/internal/experiment"
 	"temper/internal/formats/csvimport"
-	"temper/internal/service"
-	"temper/internal/storage/ingest"
+	"temper/internal/importer"
 )
 
 const (
@@ -22,8 +21,8 @@ const (
 	mostFieldBytes   = 16 << 10
 )
 
-// withFile streams a form's file to use.
-func (r *request) withFile(use func(*form.Form, service.FileOptions, io.Reader) error) error {
+// withFile reads a form into the options, and streams its file to use.
+func (r *request) withFile(o *importer.FileOptions, fields importer.Parameters, use func(*form.Form, io.Reader) error) error {
 	body, err := r.Upload(r.Context)
 	if err != nil {
 		return err
@@ -36,10 +35,11 @@ func (r *request) withFile(use func(*form.Form, service.FileOptions, io.Reader) 
 	if file.FileName() == "" {
 		return experiment.Invalid("file", "choose a CSV file")
 	}
-	err = use(f, service.FileOptions{
-		File: file.FileName(), Unit: f.Text("unit"), Time: f.Text("time"), DateOrder: f.Text("date_order"), Decimal: f.Text("decimal"),
-		Repeat: ingest.Repeat(f.Text("repeat")), DryRun: f.Text("dry_run") != "",
-	}, wholePart{file})
+	for name, option := range fields {
+		*option = f.Text(name)
+	}
+	o.File, o.DryRun = file.FileName(), f.Text("dry_run") != ""
+	err = use(f, wholePart{file})
 	// A browser shows no answer until it has sent the whole file.
 	_, _ = io.Copy(io.Discard, body)
 	if fault, ok := errors.AsType[*csvimport.Error](err); ok {

@@ -137,6 +137,15 @@ func SameJSON(a, b jsontext.Value) bool {
 	return bytes.Equal(a, b)
 }
 
+// BeyondNotes says whether anything changed that a report may depend on.
+func (c Changes) BeyondNotes() bool {
+	rest := maps.Clone(c)
+	for _, field := range []string{"description", "decision", "testers"} {
+		delete(rest, field)
+	}
+	return len(rest) > 0
+}
+
 // firstOf gives the first of the fields that changed, or "".
 func (c Changes) firstOf(fields ...string) string {
 	for _, field := range fields {

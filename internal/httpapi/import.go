@@ -14,15 +14,13 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"temper/internal/experiment"
-	"temper/internal/service"
+	"temper/internal/importer"
 	"temper/internal/storage/access"
 )
 
 func (s *server) importFile(c echo.Context, key *access.Key) error {
-	o := service.ImportOptions{Metrics: map[string]string{}}
-	file, err := openImport(c, &o.FileOptions, o.Metrics, map[string]*string{
-		"arm": &o.Arm, "outcome": &o.Outcome, "units": &o.Units, "attributes": &o.Attributes, "converted": &o.Converted, "conflicts": &o.Conflicts,
-	})
+	o := importer.Options{Metrics: map[string]string{}}
+	file, err := openImport(c, &o.FileOptions, o.Metrics, o.Parameters())
 	if err != nil {
 		return err
 	}
@@ -31,10 +29,8 @@ func (s *server) importFile(c echo.Context, key *access.Key) error {
 }
 
 func (s *server) importEvents(c echo.Context, key *access.Key) error {
-	var o service.EventImportOptions
-	file, err := openImport(c, &o.FileOptions, nil, map[string]*string{
-		"name": &o.Name, "event": &o.Event, "id": &o.ID, "value": &o.Value, "currency": &o.Currency, "properties": &o.Properties,
-	})
+	var o importer.EventOptions
+	file, err := openImport(c, &o.FileOptions, nil, o.Parameters())
 	if err != nil {
 		return err
 	}
@@ -42,12 +38,10 @@ func (s *server) importEvents(c echo.Context, key *access.Key) error {
 	return answer(c, result, err)
 }
 
-// openImport reads the query into the shared options and a kind's own parameters. metrics is nil for a kind that has none.
-func openImport(c echo.Context, o *service.FileOptions, metrics map[string]string, parameters map[string]*string) (io.Reader, error) {
+// openImport reads the query into the options. metrics is nil for a kind that has none.
+func openImport(c echo.Context, o *importer.FileOptions, metrics map[string]string, parameters importer.Parameters) (io.Reader, error) {
 	dryRun := "false"
-	maps.Copy(parameters, map[string]*string{
-		"unit": &o.Unit, "time": &o.Time, "date_order": &o.DateOrder, "decimal": &o.Decimal, "repeat": (*string)(&o.Repeat), "dry_run": &dryRun,
-	})
+	parameters["dry_run"] = &dryRun
 	known := slices.Sorted(maps.Keys(parameters))
 	if metrics != nil {
 		known = append(known, "metric.NAME")
@@ -70,12 +64,12 @@ func openImport(c echo.Context, o *service.FileOptions, metrics map[string]strin
 }
 
 func (s *server) listImports(c echo.Context, _ *access.Key) error {
-	imports, err := s.Service.Ingest.Imports(c.Request().Context(), c.Param("key"))
+	imports, err := s.Service.Importer.Imports(c.Request().Context(), c.Param("key"))
 	return answer(c, map[string]any{"imports": imports}, err)
 }
 
 func (s *server) listEventImports(c echo.Context, _ *access.Key) error {
-	imports, err := s.Service.Ingest.EventImports(c.Request().Context())
+	imports, err := s.Service.Importer.EventImports(c.Request().Context())
 	return answer(c, map[string]any{"imports": imports}, err)
 }
 

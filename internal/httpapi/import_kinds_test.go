@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"temper/internal/analysis"
-	"temper/internal/storage/ingest"
+	"temper/internal/importer"
 	"temper/internal/testkit/stack"
 )
 
@@ -42,7 +42,7 @@ func TestOneFileGivesSeveralMetricsAndTheRestAreUnknown(t *testing.T) {
 	assert.Equal(t, []float64{0, 0}, secondary(report, 0))
 	assert.Equal(t, []float64{2, 7.5, 2, 15}, secondary(report, 1))
 
-	assert.Equal(t, ingest.Imported{Rows: 5, Units: 4, Updated: 3, Unchanged: 1}, imported(s.Import("button", byUnit+"&metric.refund=back", file)))
+	assert.Equal(t, importer.Imported{Receipt: importer.Receipt{Rows: 5}, Units: 4, Updated: 4}, imported(s.Import("button", byUnit+"&metric.refund=back", file)))
 	report = s.FreshReport("button")
 	assert.Equal(t, []float64{2, 0.5, 1, 0}, secondary(report, 0), "an empty cell is no no")
 	assert.Equal(t, []float64{2, 7.5, 2, 15}, secondary(report, 1))
@@ -115,14 +115,14 @@ func TestConflictsAreCountedInOneRefusalOrLeftOut(t *testing.T) {
 	problem := s.Import("button", byUnit, file).Refused(http.StatusBadRequest)
 	assert.Equal(t, 4, problem.Line)
 	assert.Contains(t, problem.Detail, "2 units in more than one arm, 2 rows with no arm and 1 row with no outcome")
-	want := ingest.Imported{Rows: 8, Units: 2, Added: 2, LeftOut: ingest.LeftOut{UnitsInTwoArms: 2, RowsWithoutArm: 2, RowsWithoutOutcome: 1}}
+	want := importer.Imported{Receipt: importer.Receipt{Rows: 8}, Units: 2, Added: 2, LeftOut: importer.LeftOut{UnitsInTwoArms: 2, RowsWithoutArm: 2, RowsWithoutOutcome: 1}}
 	assert.Equal(t, want, imported(s.Import("button", byUnit+"&conflicts=drop&dry_run=true", file)))
 	assert.EqualValues(t, 1, s.FreshReport("button").Units)
 	assert.Empty(t, importsOf(s, button))
 	assert.Equal(t, want, imported(s.Import("button", byUnit+"&conflicts=drop", file)))
 	report := s.FreshReport("button")
 	assert.Equal(t, []int64{3, 2}, []int64{report.Units, conversions(report)})
-	assert.Equal(t, want.LeftOut, importsOf(s, button)[0].LeftOut)
+	assert.Equal(t, want.LeftOut, importsOf(s, button)[0].Summary.LeftOut)
 }
 
 func TestARowAfterTheWindowDoesNotCount(t *testing.T) {
@@ -157,7 +157,7 @@ func TestExposuresAndEventsCountAsLiveTrafficDoes(t *testing.T) {
 	assert.Equal(t, "outcome", s.Import("button", "unit=id&arm=variant", exposures).Refused(http.StatusBadRequest).Field)
 	imported(s.Import("button", "unit=id&arm=variant&time=at", exposures))
 	imported(s.Import("other", "unit=id&arm=variant&time=at", exposures))
-	first := stack.Decode[ingest.ImportedEvents](s.ImportEvents("value=eur", events).Want(http.StatusOK))
+	first := stack.Decode[importer.ImportedEvents](s.ImportEvents("value=eur", events).Want(http.StatusOK))
 	assert.EqualValues(t, 6, first.Accepted)
 	for _, report := range []analysis.Report{s.Report("button"), s.Report("other"), s.FreshReport("button")} {
 		assert.Equal(t, []int64{4, 1, 2}, []int64{report.Units, report.Pending, conversions(report)})
@@ -168,7 +168,7 @@ func TestExposuresAndEventsCountAsLiveTrafficDoes(t *testing.T) {
 	s.Advance(7 * day)
 	assert.EqualValues(t, 5, s.FreshReport("button").Units)
 
-	longer := stack.Decode[ingest.ImportedEvents](s.ImportEvents("value=eur", events+"2,2025-01-03,purchase,1\n").Want(http.StatusOK))
+	longer := stack.Decode[importer.ImportedEvents](s.ImportEvents("value=eur", events+"2,2025-01-03,purchase,1\n").Want(http.StatusOK))
 	assert.Equal(t, []int64{1, 6}, []int64{longer.Accepted, longer.Duplicates})
 	s.Do(http.MethodDelete, fmt.Sprint("/v1/events/imports/", longer.ID), nil).Want(http.StatusNoContent)
 	corrected := strings.Replace(events, "purchase,4", "purchase,6", 1)
@@ -176,9 +176,9 @@ func TestExposuresAndEventsCountAsLiveTrafficDoes(t *testing.T) {
 	s.ImportEvents("", events).Refused(http.StatusConflict)
 	s.ImportEvents("value=eur&repeat=replace", corrected).Want(http.StatusOK)
 	assert.InDelta(t, 13, secondary(s.FreshReport("button"), 1)[3]*3/2, 1e-9)
-	listed := stack.Decode[map[string][]ingest.EventImport](s.Do(http.MethodGet, "/v1/events/imports", nil).Want(http.StatusOK))["imports"]
+	listed := stack.Decode[map[string][]importer.Listed[importer.ImportedEvents]](s.Do(http.MethodGet, "/v1/events/imports", nil).Want(http.StatusOK))["imports"]
 	require.Len(t, listed, 1)
-	s.Do(http.MethodDelete, fmt.Sprint("/v1/events/imports/", listed[0].ID), nil).Want(http.StatusNoContent)
+	s.Do(http.MethodDelete, fmt.Sprint("/v1/events/imports/", listed[0].Summary.ID), nil).Want(http.StatusNoContent)
 	assert.Zero(t, conversions(s.Report("other")))
 	assert.Zero(t, s.FreshReport("button").LeftOut.Events["unassigned"])
 }

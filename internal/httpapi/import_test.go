@@ -9,16 +9,16 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"temper/internal/storage/ingest"
+	"temper/internal/importer"
 	"temper/internal/testkit/stack"
 )
 
 const byUnit = "unit=id&arm=variant&outcome=bought"
 
 // imported keeps an answer's counts.
-func imported(r stack.Response) ingest.Imported {
-	result := stack.Decode[ingest.Imported](r.Want(http.StatusOK))
-	result.ID, result.Kind, result.Receipt = 0, "", ingest.Receipt{}
+func imported(r stack.Response) importer.Imported {
+	result := stack.Decode[importer.Imported](r.Want(http.StatusOK))
+	result.Kind, result.Receipt = "", importer.Receipt{Rows: result.Rows}
 	return result
 }
 
@@ -26,17 +26,17 @@ func TestAnImportShowsAtOnceAndARepeatChangesNothing(t *testing.T) {
 	s := stack.New(t)
 	s.Create(twoArms(`"alpha": 0.5`))
 	const file = "id,variant,bought\n1,control,0\n2,control,1\n3,green,1\n3,green,0\n4,green,1\n"
-	assert.Equal(t, ingest.Imported{Rows: 5, Units: 4, Added: 4}, imported(s.Import("button", byUnit, file)))
+	assert.Equal(t, importer.Imported{Receipt: importer.Receipt{Rows: 5}, Units: 4, Added: 4}, imported(s.Import("button", byUnit, file)))
 	report := s.Report("button")
 	// Three of four convert, so each arm starts from Beta(2, 1).
 	assert.Equal(t, []float64{2.5, 1.5, 3, 1}, []float64{*report.Arms[0].Posterior.A, *report.Arms[0].Posterior.B, *report.Arms[1].Posterior.A, *report.Arms[1].Posterior.B})
 
 	const resaved = "\ufeffButton test\r\n\r\nID;Variant;Bought\r\n1;Control;no\r\n2;CONTROL;Yes\r\n;;\r\n3;green;TRUE\r\n4;green;true\r\n"
-	assert.Equal(t, ingest.Imported{Rows: 4, Units: 4, Unchanged: 4}, imported(s.Import("button", byUnit, resaved)))
+	assert.Equal(t, importer.Imported{Receipt: importer.Receipt{Rows: 4}, Units: 4, Updated: 1, Unchanged: 3}, imported(s.Import("button", byUnit, resaved)))
 	assert.Equal(t, report.Arms, s.FreshReport("button").Arms)
 	assert.Equal(t, "green", s.Assign("button", "3").Arm)
 
-	assert.Equal(t, ingest.Imported{Rows: 2, Units: 2, Added: 1, Updated: 1}, imported(s.Import("button", byUnit, "id,variant,bought\n1,control,1\n5,green,0\n")))
+	assert.Equal(t, importer.Imported{Receipt: importer.Receipt{Rows: 2}, Units: 2, Added: 1, Updated: 1}, imported(s.Import("button", byUnit, "id,variant,bought\n1,control,1\n5,green,0\n")))
 	assert.EqualValues(t, 4, conversions(s.FreshReport("button")))
 	s.Do(http.MethodPatch, button, `{"metric": "other"}`).Refused(http.StatusConflict)
 }

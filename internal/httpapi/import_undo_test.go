@@ -1,6 +1,7 @@
 package httpapi_test
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net/http"
@@ -12,13 +13,13 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"temper/internal/storage/ingest"
+	"temper/internal/importer"
 	"temper/internal/testkit"
 	"temper/internal/testkit/stack"
 )
 
-func importsOf(s *stack.Stack, path string) []ingest.Import {
-	return stack.Decode[map[string][]ingest.Import](s.Do(http.MethodGet, path+"/imports", nil).Want(http.StatusOK))["imports"]
+func importsOf(s *stack.Stack, path string) []importer.Listed[importer.Imported] {
+	return stack.Decode[map[string][]importer.Listed[importer.Imported]](s.Do(http.MethodGet, path+"/imports", nil).Want(http.StatusOK))["imports"]
 }
 
 func undo(s *stack.Stack, id int32) stack.Response {
@@ -94,18 +95,17 @@ func TestUndoingAnyImportLeavesWhatTheOthersGive(t *testing.T) {
 		load(with, -1)
 		load(without, undone)
 		require.NotEqual(t, state(without), state(with))
-		id := importsOf(s, "/v1/experiments/"+with)[len(files)-1-undone].ID
+		id := importsOf(s, "/v1/experiments/"+with)[len(files)-1-undone].Summary.ID
 		s.Do(http.MethodDelete, fmt.Sprintf("/v1/experiments/%s/imports/%d", without, id), nil).Refused(http.StatusNotFound)
 		s.Do(http.MethodDelete, fmt.Sprintf("/v1/experiments/%s/imports/%d", with, id), nil).Want(http.StatusNoContent)
 		assert.Equal(t, state(without), state(with), "without file %d", undone)
 	}
 }
 
-// The import has read that neither unit has an arm by the time that their assignments commit.
+// The import sees neither unit, and waits for neither.
 func TestUnitsThatAreAssignedDuringAnImportKeepTheirArms(t *testing.T) {
 	s := stack.New(t)
 	s.Create(fixedSplit(0, 1))
-	watcher := testkit.Connect(t, s.Options.DatabaseURL)
 	var assigning []pgx.Tx
 	for _, unit := range []string{"ann", "bob"} {
 		tx, err := testkit.Connect(t, s.Options.DatabaseURL).Begin(t.Context())
@@ -114,16 +114,15 @@ func TestUnitsThatAreAssignedDuringAnImportKeepTheirArms(t *testing.T) {
 		require.NoError(t, err)
 		assigning = append(assigning, tx)
 	}
-	answered := make(chan stack.Response)
-	go func() {
-		answered <- s.Import("button", byUnit+"&conflicts=drop", "id,variant,bought\nabe,control,0\nann,green,1\nbob,green,1\n")
-	}()
+	imported(s.Import("button", byUnit, "id,variant,bought\nabe,control,0\nann,green,1\nbob,control,1\n"))
 	for _, tx := range assigning {
-		testkit.AwaitBlockedBy(t, watcher, tx)
-		require.NoError(t, tx.Commit(t.Context()))
+		_, err := tx.Exec(t.Context(), `INSERT INTO marks (shard, size, units) VALUES (-1, 2, '{ann, bob}')`)
+		require.NoError(t, errors.Join(err, tx.Commit(t.Context())))
 	}
-	assert.Equal(t, ingest.Imported{Rows: 3, Units: 3, Added: 1, Updated: 2}, imported(<-answered))
-	undo(s, importsOf(s, button)[0].ID).Want(http.StatusNoContent)
+	assert.Equal(t, "green", s.Assign("button", "bob").Arm)
+	green := s.FreshReport("button").Arms[1]
+	assert.Equal(t, []int64{2, 2}, []int64{green.Units, *green.Conversions})
+	undo(s, importsOf(s, button)[0].Summary.ID).Want(http.StatusNoContent)
 	report := s.FreshReport("button")
 	assert.Equal(t, []int64{2, 0}, []int64{report.Units, conversions(report)})
 }
@@ -135,13 +134,13 @@ func TestAnUndoneUnitLosesItsArm(t *testing.T) {
 	assert.Equal(t, "control", s.Assign("button", "ann").Arm)
 	listed := importsOf(s, button)
 	require.Len(t, listed, 1)
-	assert.Equal(t, map[string]string{"unit": "id", "arm": "variant", "outcome": "bought"}, listed[0].Columns)
-	undo(s, listed[0].ID).Want(http.StatusNoContent)
+	assert.Equal(t, map[string]string{"unit": "id", "arm": "variant", "outcome": "bought"}, listed[0].Summary.Columns)
+	undo(s, listed[0].Summary.ID).Want(http.StatusNoContent)
 	assert.Zero(t, s.Report("button").Units)
 	assert.Equal(t, "green", s.Assign("button", "ann").Arm)
-	undo(s, listed[0].ID).Refused(http.StatusNotFound)
+	undo(s, listed[0].Summary.ID).Refused(http.StatusNotFound)
 
 	imported(s.Import("button", byUnit, "id,variant,bought\nbob,control,1\n"))
 	s.Patch("button", `{"state": "stopped"}`)
-	undo(s, importsOf(s, button)[0].ID).Refused(http.StatusConflict)
+	undo(s, importsOf(s, button)[0].Summary.ID).Refused(http.StatusConflict)
 }

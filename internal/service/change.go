@@ -84,6 +84,12 @@ func (s *Service) apply(ctx context.Context, act storage.Act, before experiments
 		if err != nil {
 			return err
 		}
+		// A final report from before an upgrade stands only until a change that may bear on it.
+		if changes.BeyondNotes() {
+			if err := w.ReopenFinalReport(ctx, before.ID); err != nil {
+				return err
+			}
+		}
 		if err := updateStages(ctx, w, d.Record, act.At); err != nil {
 			return err
 		}

@@ -9,6 +9,7 @@ import (
 
 	"temper/internal/analysis"
 	"temper/internal/experiment"
+	"temper/internal/importer"
 	"temper/internal/review"
 	"temper/internal/storage"
 	"temper/internal/storage/access"
@@ -29,6 +30,7 @@ type Service struct {
 	DB          *storage.DB
 	Experiments *experiments.Store
 	Ingest      ingest.Store
+	Importer    importer.Importer
 	Tally       tally.Store
 	Access      access.Store
 	Audit       audit.Log
@@ -46,11 +48,13 @@ type Service struct {
 // New puts the stores on a database.
 func New(db *storage.DB, policyCache *policycache.Cache, clock func() time.Time, log *slog.Logger) *Service {
 	stored := &experiments.Store{DB: db}
-	return &Service{
+	s := &Service{
 		DB: db, Experiments: stored, Ingest: ingest.Store{DB: db, Experiments: stored}, Tally: tally.Store{DB: db, Experiments: stored},
 		Access: access.Store{DB: db}, Audit: audit.Log{DB: db}, Webhooks: webhooks.Store{DB: db},
 		PolicyCache: policyCache, Clock: clock, Log: log,
 	}
+	s.Importer = importer.Importer{DB: db, Experiments: stored, Ingest: s.Ingest, Create: s.create}
+	return s
 }
 
 func (s *Service) act(actor string) storage.Act {

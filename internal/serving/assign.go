@@ -194,7 +194,7 @@ func (c *call) placed(ctx context.Context, p *allocation.Publication, placement 
 		return c.answer(p, p.Default, ArmRetired)
 	}
 	answer := c.answer(p, placement.Arm, Assigned)
-	if placement.Period > counting.DatedImport {
+	if placement.Period > 0 {
 		answer.PolicyVersion = placement.Period
 	}
 	return answer

@@ -1,10 +1,9 @@
 package storage
 
 import (
+	"cmp"
 	"context"
 	"slices"
-
-	"github.com/go-json-experiment/json"
 
 	"temper/internal/allocation"
 	"temper/internal/expression"
@@ -44,28 +43,15 @@ func (p *People) LoadLinks(ctx context.Context, q *queries.Queries, ids []string
 func (p *People) LoadAssignments(ctx context.Context, q *queries.Queries, ids []string) error {
 	rows, err := q.AssignmentsOf(ctx, ids)
 	p.Assignments = make(map[string]allocation.Assignments, min(len(ids), len(rows)))
+	slices.SortFunc(rows, func(a, b queries.Assignment) int { return cmp.Compare(a.ImportID, b.ImportID) })
 	for _, row := range rows {
-		file, err := FileData(row.ImportDetail)
-		if err != nil {
-			return err
-		}
 		p.Assignments[row.Unit] = append(p.Assignments[row.Unit], allocation.Assignment{
-			Unit: row.Unit, Experiment: row.ExperimentID, Arm: row.Arm, Period: row.Period, At: row.AssignedAt, AwaitsExposure: row.AwaitsExposure,
-			FromClient: row.FromClient, Yielded: row.Yielded, Imported: row.Imported, ImportedOutcome: row.ImportedOutcome, Batch: row.Batch,
-			Stratum: row.Stratum, Attributes: expression.Stored(row.Attributes), File: file,
+			Unit: row.Unit, Experiment: row.ExperimentID, Arm: row.Arm, Source: allocation.Source(row.Source), Period: row.Period,
+			Stratum: row.Stratum, At: row.AssignedAt, AwaitsExposure: row.AwaitsExposure, FromClient: row.FromClient, Yielded: row.Yielded,
+			Import: row.ImportID, FileRows: row.FileRows, Attributes: expression.Stored(row.Attributes), Batch: row.Batch,
 		})
 	}
 	return err
-}
-
-// FileData reads an assignment's import_detail.
-func FileData(detail *string) (allocation.FileData, error) {
-	if detail == nil {
-		return allocation.FileData{}, nil
-	}
-	var file allocation.FileData
-	err := json.Unmarshal([]byte(*detail), &file)
-	return file, err
 }
 
 // Load reads all that Person needs for the ids.

@@ -33,6 +33,8 @@ const (
 	DecisionLock
 	MarkingLock
 	ReviewLock
+	// RemovalLock, with the id 0, is held by whatever deletes the raw rows of many units, so that two cannot deadlock on those.
+	RemovalLock
 )
 
 // migrationLock is the first half of the lock under which one process at a time migrates.

@@ -94,14 +94,14 @@ func TestADatabaseOfSchema3OpensWhole(t *testing.T) {
 }
 
 func (u upgraded) checkImports(t *testing.T) {
-	several, err := u.Service.Ingest.Imports(t.Context(), "imported")
+	several, err := u.Service.Importer.Imports(t.Context(), "imported")
 	require.NoError(t, err)
 	require.Len(t, several, 3)
-	assert.Equal(t, []int64{2, 6, 12}, []int64{several[0].Added, several[1].Added, several[2].Added})
-	assert.ErrorContains(t, u.Service.UndoImport(t.Context(), "test", "imported", several[0].ID), "one of several")
-	sole, err := u.Service.Ingest.Imports(t.Context(), "imported-value")
+	assert.Equal(t, []int64{2, 6, 12}, []int64{several[0].Summary.Added, several[1].Summary.Added, several[2].Summary.Added})
+	assert.ErrorContains(t, u.Service.UndoImport(t.Context(), "test", "imported", several[0].Summary.ID), "one of several")
+	sole, err := u.Service.Importer.Imports(t.Context(), "imported-value")
 	require.NoError(t, err)
-	require.NoError(t, u.Service.UndoImport(t.Context(), "test", "imported-value", sole[0].ID))
+	require.NoError(t, u.Service.UndoImport(t.Context(), "test", "imported-value", sole[0].Summary.ID))
 	assert.Zero(t, u.FreshReport("imported-value").Units)
 }
 

@@ -13,8 +13,8 @@ import (
 	"temper/internal/decide"
 	"temper/internal/experiment"
 	"temper/internal/expression"
-	"temper/internal/storage/experiments"
 	"temper/internal/storage/ingest"
+	"temper/internal/testkit"
 	"temper/internal/testkit/stack"
 )
 
@@ -36,9 +36,9 @@ func BenchmarkDecideBySegment(b *testing.B) {
 			for b.Loop() {
 				require.NoError(b, decide.Anew(b.Context(), s.Service.Experiments, id, s.Now()))
 			}
-			tallies, err := experiments.Tallies(b.Context(), s.Service.DB.Queries, id, "")
-			require.NoError(b, err)
-			b.ReportMetric(float64(len(tallies)), "tallies")
+			var tallies float64
+			require.NoError(b, testkit.Connect(b, s.Options.DatabaseURL).QueryRow(b.Context(), `SELECT count(*) FROM tallies`).Scan(&tallies))
+			b.ReportMetric(tallies, "tallies")
 			b.ReportMetric(float64(s.Report("many").PolicyVersion), "periods")
 		})
 	}

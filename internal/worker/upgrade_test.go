@@ -50,7 +50,7 @@ func openAndCountOn(t *testing.T, schema string) {
 	}
 	assert.Equal(t, events, text(allEvents))
 	assert.Equal(t, read(t, schema+".units.txt"), text(`
-		SELECT string_agg(concat_ws(' ', experiment_id, period, day, arm, count) || E'\n', '' ORDER BY experiment_id, period, day, arm)
+		SELECT string_agg(concat_ws(' ', experiment_id, CASE source WHEN 0 THEN period ELSE source + 1 END, day, arm, count) || E'\n', '' ORDER BY experiment_id, source, period, day, arm)
 		FROM tallies WHERE measure = 'entered' AND count <> 0`))
 
 	c := crowd{rand.New(rand.NewPCG(1, 4)), t, s, 25}

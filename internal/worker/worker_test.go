@@ -98,7 +98,7 @@ func TestAnyOrderAndRepetitionGivesTheSameTallies(t *testing.T) {
 					minutes, value := random.IntN(120)-30, float64(random.IntN(10_000))/100
 					event := counting.Event{Unit: unit, ID: fmt.Sprint(e), Name: "buy", Value: &value, Time: assignedAt.Add(time.Duration(minutes) * time.Minute)}
 					steps = append(steps, func() { addEvents(t, s, event) })
-					if assigned && 0 <= minutes && minutes <= 60 {
+					if assigned && 0 <= minutes && minutes < 60 {
 						bought, revenue[arm] = true, revenue[arm]+value
 					}
 				}
@@ -384,7 +384,7 @@ func TestALongTransactionOnSomeUnitsHoldsUpNoOtherAssignment(t *testing.T) {
 	conn := testkit.Connect(t, s.Options.DatabaseURL)
 	_, err := conn.Exec(t.Context(), `
 		BEGIN;
-		UPDATE assignments SET imported_outcome = 1;
+		UPDATE assignments SET yielded = false;
 		INSERT INTO assignments (unit, experiment_id, arm, period, assigned_at, batch) SELECT 'held' || i, 1, 1, 1, now(), 0 FROM generate_series(0, 5) i`)
 	require.NoError(t, err)
 	var held sync.WaitGroup

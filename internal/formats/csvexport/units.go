@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"time"
 
+	"temper/internal/allocation"
+	"temper/internal/counting"
 	"temper/internal/experiment"
 	"temper/internal/expression"
 	"temper/internal/storage/tally"
@@ -102,7 +104,7 @@ func (t *unitTable) add(unit tally.ExportedUnit) error {
 		}
 	}
 	arm := t.armCells(int(unit.Arm))
-	t.row = append(t.row[:0], text(unit.Unit), arm[0], count(int64(unit.Period)), day, optional(unit.Probability, number),
+	t.row = append(t.row[:0], text(unit.Unit), arm[0], count(periodOf(unit.Cell())), day, optional(unit.Probability, number),
 		string(unit.Status), instant(unit.AssignedAt), started, strconv.FormatBool(unit.Crossover))
 	t.row = append(t.row, arm[1:]...)
 	for i, value := range unit.Capped {
@@ -128,4 +130,12 @@ func attribute(value any) string {
 		return text(words)
 	}
 	return expression.Text(value)
+}
+
+// periodOf gives a live unit's period, 0 for files with times, and a negative number of its own for each file without.
+func periodOf(cell counting.Cell) int64 {
+	if cell.Live() {
+		return int64(cell.Period)
+	}
+	return int64(cell.Source - allocation.DatedFiles)
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"time"
 
-	"temper/internal/allocation"
 	"temper/internal/analysis"
 	"temper/internal/counting"
 	"temper/internal/storage"
@@ -39,7 +38,7 @@ func (s *Store) UnlessDeciding(ctx context.Context, id int32, work func() error)
 
 // ReadDecision reads all that a decision is made from.
 func (s *Store) ReadDecision(ctx context.Context, id int32, now time.Time) (d Decision, err error) {
-	var tallies counting.Tallies
+	var tallies tallyDays
 	var labels map[string][]string
 	if err := s.DB.Snapshot(ctx, func(tx storage.Tx) error {
 		if d.Record, err = ByID(ctx, tx.Queries, id); err != nil {
@@ -47,7 +46,7 @@ func (s *Store) ReadDecision(ctx context.Context, id int32, now time.Time) (d De
 		}
 		var failures [5]error
 		d.progress, failures[0] = tx.ProgressOf(ctx, id)
-		tallies, failures[1] = Tallies(ctx, tx.Queries, id, "")
+		tallies, failures[1] = s.tallies.read(ctx, tx, id)
 		d.Input.Policies, failures[2] = Policies(ctx, tx.Queries, id)
 		labels, failures[4] = Labels(ctx, tx.Queries, id)
 		d.Input.ImportedPoints, failures[3] = tx.ImportedPoints(ctx, id)
@@ -55,9 +54,9 @@ func (s *Store) ReadDecision(ctx context.Context, id int32, now time.Time) (d De
 	}); err != nil {
 		return d, err
 	}
-	summary := tallies.SummarizeBy(d.Record.Definition, labels, d.Input.Policies)
+	summary := counting.Summarize(d.Record.Experiment, tallies.all(), labels, d.Input.Policies)
 	d.Input.Experiment, d.Input.Tallies, d.Input.Caps, d.Input.Now = d.Record.Experiment, summary.Cells, summary.Caps, now.UTC()
-	d.Input.Attributes = summary.Attributes
+	d.Input.Attributes, d.Input.ControlAtRetirement = summary.Attributes, summary.ControlAtRetirement
 	if d.Record.row.RolloutOf != nil {
 		d.Input = analysis.ByPayoff(d.Input)
 	}
@@ -72,24 +71,6 @@ func Labels(ctx context.Context, q *queries.Queries, id int32) (map[string][]str
 		labels[row.Attribute] = row.Labels
 	}
 	return labels, err
-}
-
-// Tallies reads those of an experiment's tallies whose measure starts with the prefix.
-func Tallies(ctx context.Context, q *queries.Queries, id int32, prefix counting.Measure) (counting.Tallies, error) {
-	rows, err := q.Tallies(ctx, id, string(prefix))
-	tallies := make(counting.Tallies, len(rows))
-	for _, row := range rows {
-		sums, err := counting.ParseSums(row.Count, row.Terms)
-		if err != nil {
-			return nil, err
-		}
-		cell := counting.Cell{Period: row.Period, Day: row.Day, Stratum: row.Stratum, Arm: row.Arm}
-		if row.Period < 0 {
-			cell.Source, cell.Period = allocation.Source(row.Period), 0
-		}
-		tallies[counting.Entry{Experiment: id, Measure: counting.Measure(row.Measure), Cell: cell, Band: row.Band}] = sums
-	}
-	return tallies, err
 }
 
 // SaveReport stores a decision's report, and its entry in the history.

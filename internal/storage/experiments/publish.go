@@ -95,8 +95,8 @@ func (r Record) onlyImports(ctx context.Context, q *queries.Queries) (bool, erro
 	if r.Imports() == 0 || r.State == experiment.Stopped || startedByHand {
 		return false, nil
 	}
-	tallies, err := Tallies(ctx, q, r.ID, counting.LiveMeasure)
-	return tallies.Totals(r.Definition).Live == 0, err
+	counts, err := totalCounts(ctx, q, r.ID)
+	return counts[counting.LiveMeasure] == 0, err
 }
 
 // FollowLiveUnits publishes again when an experiment with imports gains its first live unit, or loses its last.

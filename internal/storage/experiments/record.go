@@ -27,8 +27,9 @@ const (
 
 // Store holds the experiments.
 type Store struct {
-	DB    *storage.DB
-	rules ruleCache
+	DB      *storage.DB
+	rules   ruleCache
+	tallies tallyCache
 }
 
 // Record is an experiment with what is stored beside it.

@@ -34,7 +34,7 @@ func LiveReport(ctx context.Context, tx storage.Tx, r Record, now time.Time) (
 }
 
 func liveness(ctx context.Context, tx storage.Tx, r Record, stored queries.StoredReportRow, now time.Time) (health.Liveness, error) {
-	tallies, talliesErr := Tallies(ctx, tx.Queries, r.ID, counting.TotalPrefix)
+	counts, talliesErr := totalCounts(ctx, tx.Queries, r.ID)
 	progress, progressErr := tx.ProgressOf(ctx, r.ID)
 	arrived, arrivedErr := tx.Arrivals(ctx, r.Event, r.Batches.Started, r.Batches.Stopped)
 	turnedAway, turnedAwayErr := tx.TurnedAwayFrom(ctx, r.ID)
@@ -43,14 +43,11 @@ func liveness(ctx context.Context, tx storage.Tx, r Record, stored queries.Store
 		return health.Liveness{}, err
 	}
 	if stored.FinalTotals != nil {
-		var counts map[counting.Measure]int64
-		tallies, progress.Recounting, err = counting.Tallies{}, false, json.Unmarshal(stored.FinalTotals, &counts)
-		for measure, count := range counts {
-			tallies.At(counting.Entry{Measure: measure}).Count = count
-		}
+		clear(counts)
+		progress.Recounting, err = false, json.Unmarshal(stored.FinalTotals, &counts)
 	}
 	live := health.Liveness{
-		Now: now, Totals: tallies.Totals(r.Definition), Arrived: stored.EarlierArrivals + arrived, TurnedAway: map[string]int64{},
+		Now: now, Totals: counting.TotalsOf(r.Definition, counts), Arrived: stored.EarlierArrivals + arrived, TurnedAway: map[string]int64{},
 		LastEventAt: stored.LastEventAt, Recounting: progress.Recounting, Failure: stored.Failure, WorkerLag: lag,
 	}
 	for _, row := range turnedAway {

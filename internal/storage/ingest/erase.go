@@ -44,6 +44,9 @@ var ErrBeingLinked = experiment.Conflict("unit", "is being linked to another id;
 // and the tallies. What arrives while it runs is new data, and stays.
 func (s Store) Erase(ctx context.Context, act storage.Act, ids []string) (erased Erasure, err error) {
 	err = s.DB.Transact(ctx, func(tx storage.Tx) error {
+		if err := tx.Lock(ctx, storage.RemovalLock, 0); err != nil {
+			return err
+		}
 		rules, err := s.Experiments.Rules(ctx, tx.Queries)
 		if err != nil {
 			return err

@@ -55,7 +55,7 @@ func (s Store) AddEvents(ctx context.Context, batches []*EventBatch, now time.Ti
 			usedByServer = append(usedByServer, e.Unit)
 		}
 	}
-	if err := s.confirmLinks(ctx, slices.Compact(usedByServer), now); err != nil {
+	if err := s.ConfirmLinks(ctx, slices.Compact(usedByServer), now); err != nil {
 		return err
 	}
 	result, err := s.DB.InsertEvents(ctx, rows)

@@ -64,8 +64,8 @@ func (s Store) Unlink(ctx context.Context, act storage.Act, id string) error {
 	return err
 }
 
-// confirmLinks comes before a server's events are stored. A client may have linked their ids while nobody had used them.
-func (s Store) confirmLinks(ctx context.Context, ids []string, now time.Time) error {
+// ConfirmLinks comes before a server's events are stored. A client may have linked their ids while nobody had used them.
+func (s Store) ConfirmLinks(ctx context.Context, ids []string, now time.Time) error {
 	if len(ids) == 0 {
 		return nil
 	}

@@ -29,16 +29,14 @@ func (r iteratorForCopyImportedAssignments) Values() ([]interface{}, error) {
 	return []interface{}{
 		r.rows[0].Unit,
 		r.rows[0].ExperimentID,
+		r.rows[0].ImportID,
+		r.rows[0].Source,
 		r.rows[0].Arm,
 		r.rows[0].Period,
 		r.rows[0].AssignedAt,
 		r.rows[0].Batch,
-		r.rows[0].Imported,
 		r.rows[0].Attributes,
-		r.rows[0].ImportedOutcome,
-		r.rows[0].ImportID,
-		r.rows[0].ImportDetail,
-		r.rows[0].ImportLayers,
+		r.rows[0].FileRows,
 	}, nil
 }
 
@@ -47,7 +45,7 @@ func (r iteratorForCopyImportedAssignments) Err() error {
 }
 
 func (q *Queries) CopyImportedAssignments(ctx context.Context, arg []CopyImportedAssignmentsParams) (int64, error) {
-	return q.db.CopyFrom(ctx, []string{"assignments"}, []string{"unit", "experiment_id", "arm", "period", "assigned_at", "batch", "imported", "attributes", "imported_outcome", "import_id", "import_detail", "import_layers"}, &iteratorForCopyImportedAssignments{rows: arg})
+	return q.db.CopyFrom(ctx, []string{"assignments"}, []string{"unit", "experiment_id", "import_id", "source", "arm", "period", "assigned_at", "batch", "attributes", "file_rows"}, &iteratorForCopyImportedAssignments{rows: arg})
 }
 
 // iteratorForInsertImportedPoints implements pgx.CopyFromSource.
@@ -82,4 +80,83 @@ func (r iteratorForInsertImportedPoints) Err() error {
 
 func (q *Queries) InsertImportedPoints(ctx context.Context, arg []InsertImportedPointsParams) (int64, error) {
 	return q.db.CopyFrom(ctx, []string{"imported_points"}, []string{"experiment_id", "arm", "point"}, &iteratorForInsertImportedPoints{rows: arg})
+}
+
+// iteratorForStageEvents implements pgx.CopyFromSource.
+type iteratorForStageEvents struct {
+	rows                 []StageEventsParams
+	skippedFirstNextCall bool
+}
+
+func (r *iteratorForStageEvents) Next() bool {
+	if len(r.rows) == 0 {
+		return false
+	}
+	if !r.skippedFirstNextCall {
+		r.skippedFirstNextCall = true
+		return true
+	}
+	r.rows = r.rows[1:]
+	return len(r.rows) > 0
+}
+
+func (r iteratorForStageEvents) Values() ([]interface{}, error) {
+	return []interface{}{
+		r.rows[0].Line,
+		r.rows[0].At,
+		r.rows[0].Value,
+		r.rows[0].Numbered,
+		r.rows[0].Unit,
+		r.rows[0].Name,
+		r.rows[0].ID,
+		r.rows[0].Currency,
+		r.rows[0].Properties,
+	}, nil
+}
+
+func (r iteratorForStageEvents) Err() error {
+	return nil
+}
+
+func (q *Queries) StageEvents(ctx context.Context, arg []StageEventsParams) (int64, error) {
+	return q.db.CopyFrom(ctx, []string{"staged_events"}, []string{"line", "at", "value", "numbered", "unit", "name", "id", "currency", "properties"}, &iteratorForStageEvents{rows: arg})
+}
+
+// iteratorForStageRows implements pgx.CopyFromSource.
+type iteratorForStageRows struct {
+	rows                 []StageRowsParams
+	skippedFirstNextCall bool
+}
+
+func (r *iteratorForStageRows) Next() bool {
+	if len(r.rows) == 0 {
+		return false
+	}
+	if !r.skippedFirstNextCall {
+		r.skippedFirstNextCall = true
+		return true
+	}
+	r.rows = r.rows[1:]
+	return len(r.rows) > 0
+}
+
+func (r iteratorForStageRows) Values() ([]interface{}, error) {
+	return []interface{}{
+		r.rows[0].Line,
+		r.rows[0].At,
+		r.rows[0].Units,
+		r.rows[0].Arm,
+		r.rows[0].Person,
+		r.rows[0].Unit,
+		r.rows[0].Attributes,
+		r.rows[0].FileRow,
+	}, nil
+}
+
+func (r iteratorForStageRows) Err() error {
+	return nil
+}
+
+func (q *Queries) StageRows(ctx context.Context, arg []StageRowsParams) (int64, error) {
+	return q.db.CopyFrom(ctx, []string{"staged"}, []string{"line", "at", "units", "arm", "person", "unit", "attributes", "file_row"}, &iteratorForStageRows{rows: arg})
 }

@@ -27,40 +27,29 @@ DELETE FROM imports WHERE id = @id;
 -- name: HasImportedCounts :one
 SELECT EXISTS (SELECT FROM imports WHERE experiment_id = @experiment_id::int AND summary ->> 'kind' = 'counts');
 
--- name: AllowLargeSorts :exec
-SELECT set_config('work_mem', '64MB', true);
+-- name: AllowBulkWork :exec
+-- A role's timeouts suit its other work, and would end a slow upload. Older servers lack the last of them.
+SELECT set_config(name, CASE name WHEN 'work_mem' THEN '64MB' ELSE '0' END, true) FROM pg_catalog.pg_settings
+WHERE name IN ('work_mem', 'statement_timeout', 'lock_timeout', 'idle_in_transaction_session_timeout', 'transaction_timeout');
+
+-- name: StageRows :copyfrom
+INSERT INTO staged (line, at, units, arm, person, unit, attributes, file_row) VALUES ($1, $2, $3, $4, $5, $6, $7, $8);
+
+-- name: StageEvents :copyfrom
+INSERT INTO staged_events (line, at, value, numbered, unit, name, id, currency, properties) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9);
 
 -- name: StagedRows :many
-SELECT * FROM staged ORDER BY unit, at, line;
-
--- name: AssignmentsIn :many
--- Adding 0 keeps the plan off the index by experiment, whose statistics know nothing of the file's rows.
-SELECT * FROM assignments WHERE unit = ANY (@units::text[]) AND experiment_id + 0 = @experiment_id::int;
-
--- name: AssignmentsOfImport :many
--- Ordered by the bare unit, the plan might walk every experiment's rows.
-SELECT unit FROM assignments WHERE experiment_id = @experiment_id AND (
-    import_id = @import_id::int OR import_layers IS NOT NULL OR @import_id::int = 0 AND import_id IS NULL AND (imported OR imported_outcome IS NOT NULL))
-ORDER BY unit || '';
+SELECT * FROM staged ORDER BY person, at, line;
 
 -- name: CopyImportedAssignments :copyfrom
-INSERT INTO assignments (unit, experiment_id, arm, period, assigned_at, batch, imported, attributes, imported_outcome, import_id, import_detail, import_layers)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12);
-
--- name: SaveImportedAssignments :one
--- It leaves alone a unit that was assigned live since it was read. NaN stands for no outcome, and -1 for no import.
--- It counts the rows itself, since Citus would count those that it left alone too.
-WITH saved AS (
-    INSERT INTO assignments (unit, experiment_id, arm, period, assigned_at, batch, imported, attributes, imported_outcome, import_id, import_detail, import_layers)
-    SELECT unnest(@units::text[]), @experiment_id::int, unnest(@arms::int[]), unnest(@periods::int[]), unnest(@times::timestamptz[]), 0, unnest(@imported::boolean[]),
-        unnest(@attributes::text[]), nullif(unnest(@outcomes::float8[]), 'NaN'), nullif(unnest(@imports::int[]), -1), nullif(unnest(@details::text[]), ''), nullif(unnest(@layers::text[]), '')
-    ON CONFLICT (unit, experiment_id) DO UPDATE SET period = excluded.period, assigned_at = excluded.assigned_at, attributes = excluded.attributes,
-        imported_outcome = excluded.imported_outcome, import_id = excluded.import_id, import_detail = excluded.import_detail, import_layers = excluded.import_layers
-    WHERE assignments.imported = excluded.imported RETURNING 1)
-SELECT count(*) FROM saved;
+INSERT INTO assignments (unit, experiment_id, import_id, source, arm, period, assigned_at, batch, attributes, file_rows)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10);
 
 -- name: DeleteImportedAssignments :exec
-DELETE FROM assignments WHERE unit = ANY (@units::text[]) AND experiment_id + 0 = @experiment_id::int AND imported;
+WITH deleted AS (DELETE FROM assignments WHERE experiment_id = @experiment_id::int AND import_id = @import_id::int RETURNING unit)
+INSERT INTO marks (shard, recount, size, units)
+SELECT shard_of(unit), @experiment_id::int, count(*), array_agg(unit)
+FROM (SELECT unit, row_number() OVER (ORDER BY unit) / 16000 AS part FROM deleted) parts GROUP BY part, 1 ORDER BY part;
 
 -- name: VoidAllCaches :exec
 -- An allocator that finds no list of ids for a revision forgets all.
@@ -69,8 +58,8 @@ UPDATE identity_revision SET revision = revision + 1;
 -- name: StoreStagedEvents :many
 -- Rows with no id that are alike in all else are told apart by a number.
 WITH stored AS (
-    INSERT INTO events (unit, name, id, from_client, value, currency, properties, happened_at, batch, imported)
-    SELECT unit, name, CASE WHEN numbered THEN id || row_number() OVER alike ELSE id END, false, value, currency, properties, at, @batch::bigint, true
+    INSERT INTO events (unit, name, id, from_client, value, currency, properties, happened_at, import_id, batch)
+    SELECT unit, name, CASE WHEN numbered THEN id || row_number() OVER alike ELSE id END, false, value, currency, properties, at, @import_id::int, @batch::bigint
     FROM staged_events WINDOW alike AS (PARTITION BY unit, name, id ORDER BY line ROWS UNBOUNDED PRECEDING)
     ON CONFLICT DO NOTHING RETURNING unit, name),
 marked AS (
@@ -79,8 +68,31 @@ marked AS (
     FROM (SELECT unit, row_number() OVER () / 16000 AS part FROM stored) parts GROUP BY part, 1 ORDER BY part)
 SELECT name, count(*) AS events FROM stored GROUP BY name;
 
--- name: DeleteEventsOfBatch :many
-WITH deleted AS (DELETE FROM events WHERE events.batch = @batch::bigint AND imported RETURNING unit, name),
+-- name: CopiesOfImportedEvents :many
+-- It counts a file's events that are also stored outside it, by the latest file that has them, or else by the batch 0 for a live copy.
+-- A live copy keeps its time, and what the file does not give.
+SELECT name, file_batch, same, count(*) AS events FROM (
+    SELECT DISTINCT ON (own.unit, own.name, own.id) own.name, (CASE other.import_id WHEN 0 THEN 0 ELSE other.batch END)::bigint AS file_batch,
+        (CASE other.import_id
+            WHEN 0 THEN coalesce(own.value, other.value) IS NOT DISTINCT FROM other.value AND own.currency IN ('', other.currency) AND own.properties IN ('', other.properties)
+            ELSE own.value IS NOT DISTINCT FROM other.value AND (own.currency, own.properties, own.happened_at) = (other.currency, other.properties, other.happened_at)
+        END)::boolean AS same
+    FROM events own JOIN events other ON other.unit = own.unit AND other.name = own.name AND other.id = own.id
+    WHERE own.import_id = @import_id::int AND own.import_id <> 0 AND other.import_id <> own.import_id AND NOT other.from_client
+    ORDER BY own.unit, own.name, own.id, other.import_id DESC) copies
+GROUP BY name, file_batch, same;
+
+-- name: OverlapOfImports :one
+-- It counts an earlier file's events that a later one has too, that it lacks between its first and last times, and that lie outside its days.
+SELECT count(later.unit) AS shared,
+    count(*) FILTER (WHERE later.unit IS NULL AND earlier.happened_at BETWEEN @first::timestamptz AND @last::timestamptz) AS missing,
+    count(*) FILTER (WHERE later.unit IS NULL AND date_trunc('day', earlier.happened_at, 'UTC') NOT BETWEEN date_trunc('day', @first::timestamptz, 'UTC') AND @last::timestamptz) AS on_other_days
+FROM events earlier LEFT JOIN events later ON later.unit = earlier.unit AND later.name = earlier.name AND later.id = earlier.id
+    AND NOT later.from_client AND later.import_id + 0 = @later::int
+WHERE earlier.import_id = @earlier::int AND earlier.import_id <> 0;
+
+-- name: DeleteImportedEvents :many
+WITH deleted AS (DELETE FROM events WHERE import_id = @import_id::int AND import_id <> 0 RETURNING unit, name),
 marked AS (
     INSERT INTO marks (shard, recount, size, units)
     SELECT shard_of(unit), @recount::int, count(*), array_agg(unit)
@@ -90,6 +102,3 @@ SELECT name, count(*) AS events FROM deleted GROUP BY name;
 -- name: AwaitEarlierRecounts :exec
 -- A shard's marks are taken in the order of their recount, so these empty ones last until those with a lower one are done.
 INSERT INTO marks (shard, recount, size, units) SELECT id, unnest(@experiments::int[]), 1, '{}' FROM shards WHERE id >= 0;
-
--- name: HasUnitsWithoutIDs :one
-SELECT EXISTS (SELECT 1 FROM assignments WHERE unit > 'file-' AND unit < 'file.' AND experiment_id = @experiment_id AND imported AND import_id IS NULL);

@@ -8,82 +8,15 @@ import (
 	"time"
 )
 
-const AllowLargeSorts = `-- name: AllowLargeSorts :exec
-SELECT set_config('work_mem', '64MB', true)
+const AllowBulkWork = `-- name: AllowBulkWork :exec
+SELECT set_config(name, CASE name WHEN 'work_mem' THEN '64MB' ELSE '0' END, true) FROM pg_catalog.pg_settings
+WHERE name IN ('work_mem', 'statement_timeout', 'lock_timeout', 'idle_in_transaction_session_timeout', 'transaction_timeout')
 `
 
-func (q *Queries) AllowLargeSorts(ctx context.Context) error {
-	_, err := q.db.Exec(ctx, AllowLargeSorts)
+// A role's timeouts suit its other work, and would end a slow upload. Older servers lack the last of them.
+func (q *Queries) AllowBulkWork(ctx context.Context) error {
+	_, err := q.db.Exec(ctx, AllowBulkWork)
 	return err
-}
-
-const AssignmentsIn = `-- name: AssignmentsIn :many
-SELECT assigned_at, batch, experiment_id, arm, period, awaits_exposure, from_client, imported, unit, imported_outcome, yielded, stratum, attributes, import_id, import_detail, import_layers FROM assignments WHERE unit = ANY ($1::text[]) AND experiment_id + 0 = $2::int
-`
-
-// Adding 0 keeps the plan off the index by experiment, whose statistics know nothing of the file's rows.
-func (q *Queries) AssignmentsIn(ctx context.Context, units []string, experimentID int32) ([]Assignment, error) {
-	rows, err := q.db.Query(ctx, AssignmentsIn, units, experimentID)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []Assignment
-	for rows.Next() {
-		var i Assignment
-		if err := rows.Scan(
-			&i.AssignedAt,
-			&i.Batch,
-			&i.ExperimentID,
-			&i.Arm,
-			&i.Period,
-			&i.AwaitsExposure,
-			&i.FromClient,
-			&i.Imported,
-			&i.Unit,
-			&i.ImportedOutcome,
-			&i.Yielded,
-			&i.Stratum,
-			&i.Attributes,
-			&i.ImportID,
-			&i.ImportDetail,
-			&i.ImportLayers,
-		); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
-const AssignmentsOfImport = `-- name: AssignmentsOfImport :many
-SELECT unit FROM assignments WHERE experiment_id = $1 AND (
-    import_id = $2::int OR import_layers IS NOT NULL OR $2::int = 0 AND import_id IS NULL AND (imported OR imported_outcome IS NOT NULL))
-ORDER BY unit || ''
-`
-
-// Ordered by the bare unit, the plan might walk every experiment's rows.
-func (q *Queries) AssignmentsOfImport(ctx context.Context, experimentID int32, importID int32) ([]string, error) {
-	rows, err := q.db.Query(ctx, AssignmentsOfImport, experimentID, importID)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []string
-	for rows.Next() {
-		var unit string
-		if err := rows.Scan(&unit); err != nil {
-			return nil, err
-		}
-		items = append(items, unit)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
 }
 
 const AwaitEarlierRecounts = `-- name: AwaitEarlierRecounts :exec
@@ -96,45 +29,43 @@ func (q *Queries) AwaitEarlierRecounts(ctx context.Context, experiments []int32)
 	return err
 }
 
-type CopyImportedAssignmentsParams struct {
-	Unit            string
-	ExperimentID    int32
-	Arm             int32
-	Period          int32
-	AssignedAt      time.Time
-	Batch           int64
-	Imported        bool
-	Attributes      string
-	ImportedOutcome *float64
-	ImportID        *int32
-	ImportDetail    *string
-	ImportLayers    *string
-}
-
-const DeleteEventsOfBatch = `-- name: DeleteEventsOfBatch :many
-WITH deleted AS (DELETE FROM events WHERE events.batch = $1::bigint AND imported RETURNING unit, name),
-marked AS (
-    INSERT INTO marks (shard, recount, size, units)
-    SELECT shard_of(unit), $2::int, count(*), array_agg(unit)
-    FROM (SELECT unit, row_number() OVER () / 16000 AS part FROM deleted) parts GROUP BY part, 1 ORDER BY part)
-SELECT name, count(*) AS events FROM deleted GROUP BY name
+const CopiesOfImportedEvents = `-- name: CopiesOfImportedEvents :many
+SELECT name, file_batch, same, count(*) AS events FROM (
+    SELECT DISTINCT ON (own.unit, own.name, own.id) own.name, (CASE other.import_id WHEN 0 THEN 0 ELSE other.batch END)::bigint AS file_batch,
+        (CASE other.import_id
+            WHEN 0 THEN coalesce(own.value, other.value) IS NOT DISTINCT FROM other.value AND own.currency IN ('', other.currency) AND own.properties IN ('', other.properties)
+            ELSE own.value IS NOT DISTINCT FROM other.value AND (own.currency, own.properties, own.happened_at) = (other.currency, other.properties, other.happened_at)
+        END)::boolean AS same
+    FROM events own JOIN events other ON other.unit = own.unit AND other.name = own.name AND other.id = own.id
+    WHERE own.import_id = $1::int AND own.import_id <> 0 AND other.import_id <> own.import_id AND NOT other.from_client
+    ORDER BY own.unit, own.name, own.id, other.import_id DESC) copies
+GROUP BY name, file_batch, same
 `
 
-type DeleteEventsOfBatchRow struct {
-	Name   string
-	Events int64
+type CopiesOfImportedEventsRow struct {
+	Name      string
+	FileBatch int64
+	Same      bool
+	Events    int64
 }
 
-func (q *Queries) DeleteEventsOfBatch(ctx context.Context, batch int64, recount int32) ([]DeleteEventsOfBatchRow, error) {
-	rows, err := q.db.Query(ctx, DeleteEventsOfBatch, batch, recount)
+// It counts a file's events that are also stored outside it, by the latest file that has them, or else by the batch 0 for a live copy.
+// A live copy keeps its time, and what the file does not give.
+func (q *Queries) CopiesOfImportedEvents(ctx context.Context, importID int32) ([]CopiesOfImportedEventsRow, error) {
+	rows, err := q.db.Query(ctx, CopiesOfImportedEvents, importID)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []DeleteEventsOfBatchRow
+	var items []CopiesOfImportedEventsRow
 	for rows.Next() {
-		var i DeleteEventsOfBatchRow
-		if err := rows.Scan(&i.Name, &i.Events); err != nil {
+		var i CopiesOfImportedEventsRow
+		if err := rows.Scan(
+			&i.Name,
+			&i.FileBatch,
+			&i.Same,
+			&i.Events,
+		); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
@@ -143,6 +74,19 @@ func (q *Queries) DeleteEventsOfBatch(ctx context.Context, batch int64, recount 
 		return nil, err
 	}
 	return items, nil
+}
+
+type CopyImportedAssignmentsParams struct {
+	Unit         string
+	ExperimentID int32
+	ImportID     int32
+	Source       int32
+	Arm          int32
+	Period       int32
+	AssignedAt   time.Time
+	Batch        int64
+	Attributes   string
+	FileRows     string
 }
 
 const DeleteImport = `-- name: DeleteImport :exec
@@ -155,12 +99,49 @@ func (q *Queries) DeleteImport(ctx context.Context, id int32) error {
 }
 
 const DeleteImportedAssignments = `-- name: DeleteImportedAssignments :exec
-DELETE FROM assignments WHERE unit = ANY ($1::text[]) AND experiment_id + 0 = $2::int AND imported
+WITH deleted AS (DELETE FROM assignments WHERE experiment_id = $1::int AND import_id = $2::int RETURNING unit)
+INSERT INTO marks (shard, recount, size, units)
+SELECT shard_of(unit), $1::int, count(*), array_agg(unit)
+FROM (SELECT unit, row_number() OVER (ORDER BY unit) / 16000 AS part FROM deleted) parts GROUP BY part, 1 ORDER BY part
 `
 
-func (q *Queries) DeleteImportedAssignments(ctx context.Context, units []string, experimentID int32) error {
-	_, err := q.db.Exec(ctx, DeleteImportedAssignments, units, experimentID)
+func (q *Queries) DeleteImportedAssignments(ctx context.Context, experimentID int32, importID int32) error {
+	_, err := q.db.Exec(ctx, DeleteImportedAssignments, experimentID, importID)
 	return err
+}
+
+const DeleteImportedEvents = `-- name: DeleteImportedEvents :many
+WITH deleted AS (DELETE FROM events WHERE import_id = $1::int AND import_id <> 0 RETURNING unit, name),
+marked AS (
+    INSERT INTO marks (shard, recount, size, units)
+    SELECT shard_of(unit), $2::int, count(*), array_agg(unit)
+    FROM (SELECT unit, row_number() OVER () / 16000 AS part FROM deleted) parts GROUP BY part, 1 ORDER BY part)
+SELECT name, count(*) AS events FROM deleted GROUP BY name
+`
+
+type DeleteImportedEventsRow struct {
+	Name   string
+	Events int64
+}
+
+func (q *Queries) DeleteImportedEvents(ctx context.Context, importID int32, recount int32) ([]DeleteImportedEventsRow, error) {
+	rows, err := q.db.Query(ctx, DeleteImportedEvents, importID, recount)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []DeleteImportedEventsRow
+	for rows.Next() {
+		var i DeleteImportedEventsRow
+		if err := rows.Scan(&i.Name, &i.Events); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const DeleteImportedPoints = `-- name: DeleteImportedPoints :exec
@@ -178,17 +159,6 @@ SELECT EXISTS (SELECT FROM imports WHERE experiment_id = $1::int AND summary ->>
 
 func (q *Queries) HasImportedCounts(ctx context.Context, experimentID int32) (bool, error) {
 	row := q.db.QueryRow(ctx, HasImportedCounts, experimentID)
-	var exists bool
-	err := row.Scan(&exists)
-	return exists, err
-}
-
-const HasUnitsWithoutIDs = `-- name: HasUnitsWithoutIDs :one
-SELECT EXISTS (SELECT 1 FROM assignments WHERE unit > 'file-' AND unit < 'file.' AND experiment_id = $1 AND imported AND import_id IS NULL)
-`
-
-func (q *Queries) HasUnitsWithoutIDs(ctx context.Context, experimentID int32) (bool, error) {
-	row := q.db.QueryRow(ctx, HasUnitsWithoutIDs, experimentID)
 	var exists bool
 	err := row.Scan(&exists)
 	return exists, err
@@ -313,54 +283,59 @@ func (q *Queries) NewImportID(ctx context.Context) (NewImportIDRow, error) {
 	return i, err
 }
 
-const SaveImportedAssignments = `-- name: SaveImportedAssignments :one
-WITH saved AS (
-    INSERT INTO assignments (unit, experiment_id, arm, period, assigned_at, batch, imported, attributes, imported_outcome, import_id, import_detail, import_layers)
-    SELECT unnest($1::text[]), $2::int, unnest($3::int[]), unnest($4::int[]), unnest($5::timestamptz[]), 0, unnest($6::boolean[]),
-        unnest($7::text[]), nullif(unnest($8::float8[]), 'NaN'), nullif(unnest($9::int[]), -1), nullif(unnest($10::text[]), ''), nullif(unnest($11::text[]), '')
-    ON CONFLICT (unit, experiment_id) DO UPDATE SET period = excluded.period, assigned_at = excluded.assigned_at, attributes = excluded.attributes,
-        imported_outcome = excluded.imported_outcome, import_id = excluded.import_id, import_detail = excluded.import_detail, import_layers = excluded.import_layers
-    WHERE assignments.imported = excluded.imported RETURNING 1)
-SELECT count(*) FROM saved
+const OverlapOfImports = `-- name: OverlapOfImports :one
+SELECT count(later.unit) AS shared,
+    count(*) FILTER (WHERE later.unit IS NULL AND earlier.happened_at BETWEEN $1::timestamptz AND $2::timestamptz) AS missing,
+    count(*) FILTER (WHERE later.unit IS NULL AND date_trunc('day', earlier.happened_at, 'UTC') NOT BETWEEN date_trunc('day', $1::timestamptz, 'UTC') AND $2::timestamptz) AS on_other_days
+FROM events earlier LEFT JOIN events later ON later.unit = earlier.unit AND later.name = earlier.name AND later.id = earlier.id
+    AND NOT later.from_client AND later.import_id + 0 = $3::int
+WHERE earlier.import_id = $4::int AND earlier.import_id <> 0
 `
 
-type SaveImportedAssignmentsParams struct {
-	Units        []string
-	ExperimentID int32
-	Arms         []int32
-	Periods      []int32
-	Times        []time.Time
-	Imported     []bool
-	Attributes   []string
-	Outcomes     []float64
-	Imports      []int32
-	Details      []string
-	Layers       []string
+type OverlapOfImportsRow struct {
+	Shared      int64
+	Missing     int64
+	OnOtherDays int64
 }
 
-// It leaves alone a unit that was assigned live since it was read. NaN stands for no outcome, and -1 for no import.
-// It counts the rows itself, since Citus would count those that it left alone too.
-func (q *Queries) SaveImportedAssignments(ctx context.Context, arg SaveImportedAssignmentsParams) (int64, error) {
-	row := q.db.QueryRow(ctx, SaveImportedAssignments,
-		arg.Units,
-		arg.ExperimentID,
-		arg.Arms,
-		arg.Periods,
-		arg.Times,
-		arg.Imported,
-		arg.Attributes,
-		arg.Outcomes,
-		arg.Imports,
-		arg.Details,
-		arg.Layers,
+// It counts an earlier file's events that a later one has too, that it lacks between its first and last times, and that lie outside its days.
+func (q *Queries) OverlapOfImports(ctx context.Context, first time.Time, last time.Time, later int32, earlier int32) (OverlapOfImportsRow, error) {
+	row := q.db.QueryRow(ctx, OverlapOfImports,
+		first,
+		last,
+		later,
+		earlier,
 	)
-	var count int64
-	err := row.Scan(&count)
-	return count, err
+	var i OverlapOfImportsRow
+	err := row.Scan(&i.Shared, &i.Missing, &i.OnOtherDays)
+	return i, err
+}
+
+type StageEventsParams struct {
+	Line       int64
+	At         time.Time
+	Value      *float64
+	Numbered   bool
+	Unit       string
+	Name       string
+	ID         string
+	Currency   string
+	Properties string
+}
+
+type StageRowsParams struct {
+	Line       int64
+	At         time.Time
+	Units      int64
+	Arm        int32
+	Person     string
+	Unit       string
+	Attributes string
+	FileRow    string
 }
 
 const StagedRows = `-- name: StagedRows :many
-SELECT line, at, outcome, units, arm, unit, attributes, metrics FROM staged ORDER BY unit, at, line
+SELECT line, at, units, arm, person, unit, attributes, file_row FROM staged ORDER BY person, at, line
 `
 
 func (q *Queries) StagedRows(ctx context.Context) ([]Staged, error) {
@@ -375,12 +350,12 @@ func (q *Queries) StagedRows(ctx context.Context) ([]Staged, error) {
 		if err := rows.Scan(
 			&i.Line,
 			&i.At,
-			&i.Outcome,
 			&i.Units,
 			&i.Arm,
+			&i.Person,
 			&i.Unit,
 			&i.Attributes,
-			&i.Metrics,
+			&i.FileRow,
 		); err != nil {
 			return nil, err
 		}
@@ -394,13 +369,13 @@ func (q *Queries) StagedRows(ctx context.Context) ([]Staged, error) {
 
 const StoreStagedEvents = `-- name: StoreStagedEvents :many
 WITH stored AS (
-    INSERT INTO events (unit, name, id, from_client, value, currency, properties, happened_at, batch, imported)
-    SELECT unit, name, CASE WHEN numbered THEN id || row_number() OVER alike ELSE id END, false, value, currency, properties, at, $1::bigint, true
+    INSERT INTO events (unit, name, id, from_client, value, currency, properties, happened_at, import_id, batch)
+    SELECT unit, name, CASE WHEN numbered THEN id || row_number() OVER alike ELSE id END, false, value, currency, properties, at, $1::int, $2::bigint
     FROM staged_events WINDOW alike AS (PARTITION BY unit, name, id ORDER BY line ROWS UNBOUNDED PRECEDING)
     ON CONFLICT DO NOTHING RETURNING unit, name),
 marked AS (
     INSERT INTO marks (shard, recount, size, units)
-    SELECT shard_of(unit), $2::int, count(*), array_agg(unit)
+    SELECT shard_of(unit), $3::int, count(*), array_agg(unit)
     FROM (SELECT unit, row_number() OVER () / 16000 AS part FROM stored) parts GROUP BY part, 1 ORDER BY part)
 SELECT name, count(*) AS events FROM stored GROUP BY name
 `
@@ -411,8 +386,8 @@ type StoreStagedEventsRow struct {
 }
 
 // Rows with no id that are alike in all else are told apart by a number.
-func (q *Queries) StoreStagedEvents(ctx context.Context, batch int64, recount int32) ([]StoreStagedEventsRow, error) {
-	rows, err := q.db.Query(ctx, StoreStagedEvents, batch, recount)
+func (q *Queries) StoreStagedEvents(ctx context.Context, importID int32, batch int64, recount int32) ([]StoreStagedEventsRow, error) {
+	rows, err := q.db.Query(ctx, StoreStagedEvents, importID, batch, recount)
 	if err != nil {
 		return nil, err
 	}

@@ -78,9 +78,13 @@ DELETE FROM cache_voids WHERE revision < coalesce(
     (SELECT revision FROM cache_voids WHERE voided_at > now() - interval '10 minutes' ORDER BY revision LIMIT 1), (SELECT revision + 1 FROM identity_revision));
 
 -- name: EraseEvents :many
--- They are counted by name and by the last of the boundaries before them, as arrivals are.
-WITH erased AS (DELETE FROM events WHERE unit = ANY (@ids::text[]) RETURNING name, batch)
-SELECT name, min(batch)::bigint AS batch, count(*) AS events FROM erased GROUP BY name, width_bucket(batch, @boundaries::bigint[]);
+-- They are counted by name and by the last of the boundaries before them, as arrivals are. Of those in files, only the latest copy is.
+WITH erased AS (DELETE FROM events WHERE unit = ANY (@ids::text[]) RETURNING unit, name, id, from_client, import_id, batch)
+SELECT name, min(batch)::bigint AS batch, count(*) AS events FROM (
+    SELECT name, batch FROM erased WHERE import_id = 0
+    UNION ALL
+    SELECT name, max(batch) FROM erased WHERE import_id <> 0 GROUP BY unit, name, id) arrived
+GROUP BY name, width_bucket(batch, @boundaries::bigint[]);
 
 -- name: EraseAssignments :many
 DELETE FROM assignments WHERE unit = ANY (@ids::text[]) RETURNING experiment_id;

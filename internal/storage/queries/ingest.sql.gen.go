@@ -9,7 +9,7 @@ import (
 )
 
 const AssignmentsOf = `-- name: AssignmentsOf :many
-SELECT assigned_at, batch, experiment_id, arm, period, awaits_exposure, from_client, imported, unit, imported_outcome, yielded, stratum, attributes, import_id, import_detail, import_layers FROM assignments WHERE unit = ANY ($1::text[])
+SELECT assigned_at, batch, experiment_id, arm, period, awaits_exposure, from_client, unit, yielded, stratum, attributes, source, import_id, file_rows FROM assignments WHERE unit = ANY ($1::text[])
 `
 
 func (q *Queries) AssignmentsOf(ctx context.Context, units []string) ([]Assignment, error) {
@@ -29,15 +29,13 @@ func (q *Queries) AssignmentsOf(ctx context.Context, units []string) ([]Assignme
 			&i.Period,
 			&i.AwaitsExposure,
 			&i.FromClient,
-			&i.Imported,
 			&i.Unit,
-			&i.ImportedOutcome,
 			&i.Yielded,
 			&i.Stratum,
 			&i.Attributes,
+			&i.Source,
 			&i.ImportID,
-			&i.ImportDetail,
-			&i.ImportLayers,
+			&i.FileRows,
 		); err != nil {
 			return nil, err
 		}
@@ -103,8 +101,12 @@ func (q *Queries) EraseAssignments(ctx context.Context, ids []string) ([]int32, 
 }
 
 const EraseEvents = `-- name: EraseEvents :many
-WITH erased AS (DELETE FROM events WHERE unit = ANY ($2::text[]) RETURNING name, batch)
-SELECT name, min(batch)::bigint AS batch, count(*) AS events FROM erased GROUP BY name, width_bucket(batch, $1::bigint[])
+WITH erased AS (DELETE FROM events WHERE unit = ANY ($2::text[]) RETURNING unit, name, id, from_client, import_id, batch)
+SELECT name, min(batch)::bigint AS batch, count(*) AS events FROM (
+    SELECT name, batch FROM erased WHERE import_id = 0
+    UNION ALL
+    SELECT name, max(batch) FROM erased WHERE import_id <> 0 GROUP BY unit, name, id) arrived
+GROUP BY name, width_bucket(batch, $1::bigint[])
 `
 
 type EraseEventsRow struct {
@@ -113,7 +115,7 @@ type EraseEventsRow struct {
 	Events int64
 }
 
-// They are counted by name and by the last of the boundaries before them, as arrivals are.
+// They are counted by name and by the last of the boundaries before them, as arrivals are. Of those in files, only the latest copy is.
 func (q *Queries) EraseEvents(ctx context.Context, boundaries []int64, ids []string) ([]EraseEventsRow, error) {
 	rows, err := q.db.Query(ctx, EraseEvents, boundaries, ids)
 	if err != nil {

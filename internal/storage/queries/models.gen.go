@@ -18,22 +18,20 @@ type ApiKey struct {
 }
 
 type Assignment struct {
-	AssignedAt      time.Time
-	Batch           int64
-	ExperimentID    int32
-	Arm             int32
-	Period          int32
-	AwaitsExposure  bool
-	FromClient      bool
-	Imported        bool
-	Unit            string
-	ImportedOutcome *float64
-	Yielded         bool
-	Stratum         int32
-	Attributes      string
-	ImportID        *int32
-	ImportDetail    *string
-	ImportLayers    *string
+	AssignedAt     time.Time
+	Batch          int64
+	ExperimentID   int32
+	Arm            int32
+	Period         int32
+	AwaitsExposure bool
+	FromClient     bool
+	Unit           string
+	Yielded        bool
+	Stratum        int32
+	Attributes     string
+	Source         int32
+	ImportID       int32
+	FileRows       string
 }
 
 type Audit struct {
@@ -71,7 +69,7 @@ type Event struct {
 	ClockOffset int64
 	Currency    string
 	Properties  string
-	Imported    bool
+	ImportID    int32
 }
 
 type EventName struct {
@@ -139,6 +137,7 @@ type Outcome struct {
 	Unit         string
 	Status       string
 	Detail       []byte
+	Source       int32
 }
 
 type Policy struct {
@@ -175,13 +174,13 @@ type Share struct {
 
 type Staged struct {
 	Line       int64
-	At         *time.Time
-	Outcome    *float64
+	At         time.Time
 	Units      int64
 	Arm        int32
+	Person     string
 	Unit       string
 	Attributes string
-	Metrics    []float64
+	FileRow    string
 }
 
 type Sweep struct {

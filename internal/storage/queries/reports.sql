@@ -27,6 +27,9 @@ UPDATE reports SET failure = @failure WHERE experiment_id = @experiment_id AND f
 UPDATE reports SET final_totals = NULL FROM experiments
 WHERE experiment_id = ANY (@experiments::int[]) AND final_totals IS NOT NULL AND experiments.id = experiment_id AND expired_at IS NULL;
 
+-- name: ReopenFinalReport :exec
+UPDATE reports SET final_totals = NULL WHERE experiment_id = @experiment_id AND final_totals IS NOT NULL;
+
 -- name: StoredReport :one
 SELECT report, failure, final_totals, last_event_at, earlier_arrivals FROM reports JOIN progress USING (experiment_id) WHERE reports.experiment_id = @experiment_id;
 

@@ -226,6 +226,15 @@ func (q *Queries) ProgressOf(ctx context.Context, experimentID int32) (ProgressO
 	return i, err
 }
 
+const ReopenFinalReport = `-- name: ReopenFinalReport :exec
+UPDATE reports SET final_totals = NULL WHERE experiment_id = $1 AND final_totals IS NOT NULL
+`
+
+func (q *Queries) ReopenFinalReport(ctx context.Context, experimentID int32) error {
+	_, err := q.db.Exec(ctx, ReopenFinalReport, experimentID)
+	return err
+}
+
 const ReopenFinalReports = `-- name: ReopenFinalReports :exec
 UPDATE reports SET final_totals = NULL FROM experiments
 WHERE experiment_id = ANY ($1::int[]) AND final_totals IS NOT NULL AND experiments.id = experiment_id AND expired_at IS NULL

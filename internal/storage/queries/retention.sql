@@ -9,7 +9,7 @@ UPDATE sweep SET stage = @stage, experiment_id = @experiment_id, after_unit = @a
 UPDATE sweep SET after_unit = '', after_name = '', after_id = '' WHERE after_unit = ANY (@ids::text[]);
 
 -- name: EarliestImportedUnit :one
-SELECT coalesce(min(assigned_at), now())::timestamptz FROM assignments WHERE experiment_id = @experiment_id AND imported;
+SELECT coalesce(min(assigned_at), now())::timestamptz FROM assignments WHERE experiment_id = @experiment_id AND import_id <> 0;
 
 -- name: ExpiredBefore :one
 SELECT expired_before FROM sweep;

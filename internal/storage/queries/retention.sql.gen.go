@@ -67,7 +67,7 @@ func (q *Queries) DueToExpire(ctx context.Context, before time.Time) ([]int32, e
 }
 
 const EarliestImportedUnit = `-- name: EarliestImportedUnit :one
-SELECT coalesce(min(assigned_at), now())::timestamptz FROM assignments WHERE experiment_id = $1 AND imported
+SELECT coalesce(min(assigned_at), now())::timestamptz FROM assignments WHERE experiment_id = $1 AND import_id <> 0
 `
 
 func (q *Queries) EarliestImportedUnit(ctx context.Context, experimentID int32) (time.Time, error) {

@@ -9,9 +9,10 @@ ON CONFLICT (experiment_id, attribute) DO UPDATE SET labels = CASE
 RETURNING labels;
 
 -- name: CrowdedAttributes :many
-SELECT id, attribute, labels, count AS overflow FROM segment_labels
+SELECT id, segment_labels.attribute, labels, count AS overflow FROM segment_labels
 JOIN experiments ON experiments.id = segment_labels.experiment_id
-JOIN tallies ON tallies.experiment_id = segment_labels.experiment_id AND measure = @prefix::text || attribute
+JOIN tallies ON tallies.experiment_id = segment_labels.experiment_id AND measure = @prefix::text || segment_labels.attribute
+    AND (day, source, period, stratum, arm, tallies.attribute, segment, cut_at) = (0, 0, 0, 0, 0, '', 0, 0)
 WHERE count >= review_at AND stopped_at IS NULL;
 
 -- name: ClaimLabelReview :execrows

@@ -50,11 +50,18 @@ SELECT * FROM (
     SELECT * FROM events WHERE events.unit = ANY (@ids::text[]) AND events.name BETWEEN @first_name::text AND @last_name::text) both_kinds
 LIMIT @most::bigint;
 
--- name: CountNamedEvents :one
-SELECT count(*) FROM (SELECT 1 FROM events WHERE unit = ANY (@ids::text[]) AND name = ANY (@names::text[]) LIMIT @most::bigint) some_events;
+-- name: CountEvents :one
+-- It counts an event in several files once. A robot's live events are many, so it reads no more of them than it must.
+SELECT count(*) FROM (
+    (SELECT unit FROM events WHERE events.unit = ANY (@ids::text[]) AND events.name = ANY (@names::text[]) AND import_id = 0 LIMIT @most::bigint)
+    UNION ALL
+    (SELECT unit FROM events WHERE events.unit = ANY (@ids::text[]) AND events.name = ANY (@names::text[]) AND import_id <> 0 GROUP BY unit, name, id)
+    LIMIT @most::bigint) some_events;
 
 -- name: NamedEventsOf :many
-SELECT * FROM events WHERE unit = ANY (@ids::text[]) AND name = ANY (@names::text[]) LIMIT @most::bigint;
+-- It leaves out a file's copy of an event where a later file has one, as counting would.
+SELECT DISTINCT ON (unit, name, id, from_client, import_id = 0) * FROM events WHERE unit = ANY (@ids::text[]) AND name = ANY (@names::text[])
+ORDER BY unit, name, id, from_client, import_id = 0, import_id DESC;
 
 -- name: OutcomesOf :many
 SELECT * FROM outcomes WHERE unit = ANY (@units::text[]);
@@ -63,22 +70,32 @@ SELECT * FROM outcomes WHERE unit = ANY (@units::text[]);
 SELECT * FROM outcomes WHERE experiment_id = @experiment_id ORDER BY unit;
 
 -- name: SaveOutcomes :exec
-INSERT INTO outcomes (unit, experiment_id, arm, period, status, assigned_at, started_at, closes_at, detail)
-SELECT unnest(@units::text[]), unnest(@experiments::int[]), unnest(@arms::int[]), unnest(@periods::int[]), unnest(@statuses::text[]),
+INSERT INTO outcomes (unit, experiment_id, arm, source, period, status, assigned_at, started_at, closes_at, detail)
+SELECT unnest(@units::text[]), unnest(@experiments::int[]), unnest(@arms::int[]), unnest(@sources::int[]), unnest(@periods::int[]), unnest(@statuses::text[]),
     unnest(@assigned_at::timestamptz[]), unnest(@started_at::timestamptz[]), nullif(unnest(@closes_at::timestamptz[]), '0001-01-01T00:00:00Z'), unnest(@details::text[])::json
-ON CONFLICT (unit, experiment_id) DO UPDATE SET arm = excluded.arm, period = excluded.period, status = excluded.status,
+ON CONFLICT (unit, experiment_id) DO UPDATE SET arm = excluded.arm, source = excluded.source, period = excluded.period, status = excluded.status,
     assigned_at = excluded.assigned_at, started_at = excluded.started_at, closes_at = excluded.closes_at, detail = excluded.detail;
 
 -- name: DeleteOutcomes :exec
 -- Adding 0 keeps the plan off the index by experiment.
 DELETE FROM outcomes WHERE unit = ANY (@units::text[]) AND experiment_id + 0 = @experiment_id::int;
 
+-- name: Totals :many
+SELECT measure, count FROM tallies
+WHERE experiment_id = @experiment_id AND (day, source, period, stratum, arm, attribute, segment, cut_at) = (0, 0, 0, 0, 0, '', 0, 0)
+    AND measure BETWEEN 'total:' AND 'total;';
+
+-- name: TallyDays :many
+SELECT day, version::text FROM tally_days WHERE experiment_id = @experiment_id ORDER BY day;
+
 -- name: Tallies :many
-SELECT measure, period, day, stratum, arm, band, count, array_to_string(terms, ',') AS terms FROM tallies
-WHERE experiment_id = @experiment_id AND measure BETWEEN @prefix::text AND @prefix::text || '~';
+SELECT day, source, period, stratum, arm, attribute, segment, cut_at, measure, band, count, array_to_string(terms, ',') AS terms FROM tallies
+WHERE experiment_id = @experiment_id AND day = ANY (@days::int[])
+ORDER BY day, source, period, stratum, arm, attribute, segment, cut_at, measure, band;
 
 -- name: UnitsByBand :many
-SELECT measure, band, sum(count)::bigint AS units FROM tallies WHERE experiment_id = @experiment_id GROUP BY measure, band;
+SELECT measure, band, sum(count)::bigint AS units FROM tallies
+WHERE experiment_id = @experiment_id AND attribute = '' AND cut_at = 0 GROUP BY measure, band;
 
 -- name: NoteProgress :execrows
 -- Locking in one order keeps two workers from deadlocking, here and on the tallies after.
@@ -92,10 +109,17 @@ UPDATE progress SET
 FROM locked WHERE progress.experiment_id = locked.experiment_id;
 
 -- name: AddTallies :exec
-INSERT INTO tallies (experiment_id, measure, period, day, stratum, arm, band, count, terms)
-SELECT unnest(@experiments::int[]), unnest(@measures::text[]), unnest(@periods::int[]), unnest(@days::int[]), unnest(@strata::int[]), unnest(@arms::int[]), unnest(@bands::float8[]),
+WITH changed AS (
+    INSERT INTO tally_days (experiment_id, day)
+    SELECT DISTINCT id, day FROM (SELECT unnest(@experiments::int[]) AS id, unnest(@days::int[]) AS day, unnest(@measures::text[]) AS measure) given
+    WHERE measure NOT LIKE 'total:%'
+    ON CONFLICT (experiment_id, day) DO UPDATE SET version = excluded.version)
+INSERT INTO tallies (experiment_id, day, source, period, stratum, arm, attribute, segment, cut_at, measure, band, count, terms)
+SELECT unnest(@experiments::int[]), unnest(@days::int[]), unnest(@sources::int[]), unnest(@periods::int[]), unnest(@strata::int[]), unnest(@arms::int[]),
+    unnest(@attributes::text[]), unnest(@segments::int[]), unnest(@cuts::bigint[]), unnest(@measures::text[]), unnest(@bands::float8[]),
     unnest(@counts::bigint[]), string_to_array(unnest(@terms::text[]), ',')::numeric[]
-ON CONFLICT (experiment_id, measure, period, day, stratum, arm, band) DO UPDATE SET count = tallies.count + excluded.count, terms = ARRAY(
+ON CONFLICT (experiment_id, day, source, period, stratum, arm, attribute, segment, cut_at, measure, band)
+DO UPDATE SET count = tallies.count + excluded.count, terms = ARRAY(
     SELECT coalesce(stored, 0) + coalesce(added, 0) FROM (SELECT unnest(tallies.terms) AS stored, unnest(excluded.terms) AS added) pairs);
 
 -- name: AddArrivals :exec
@@ -120,7 +144,7 @@ GROUP BY part, 1 ORDER BY part;
 UPDATE progress SET recounts_marked = @recounts_marked, changes = changes + 1 WHERE experiment_id = @experiment_id;
 
 -- name: AssignedUnits :many
-SELECT unit FROM assignments WHERE experiment_id = @experiment_id;
+SELECT DISTINCT unit FROM assignments WHERE experiment_id = @experiment_id;
 
 -- name: TryLock :one
 SELECT pg_try_advisory_xact_lock(@kind::int, @id::int);
@@ -130,4 +154,3 @@ SELECT pg_advisory_xact_lock(@kind::int, @id::int);
 
 -- name: LimitIdleTime :exec
 SELECT set_config('idle_in_transaction_session_timeout', @timeout::text, true);
-

@@ -21,20 +21,31 @@ func (q *Queries) AddArrivals(ctx context.Context, names []string, afterBatches 
 }
 
 const AddTallies = `-- name: AddTallies :exec
-INSERT INTO tallies (experiment_id, measure, period, day, stratum, arm, band, count, terms)
-SELECT unnest($1::int[]), unnest($2::text[]), unnest($3::int[]), unnest($4::int[]), unnest($5::int[]), unnest($6::int[]), unnest($7::float8[]),
-    unnest($8::bigint[]), string_to_array(unnest($9::text[]), ',')::numeric[]
-ON CONFLICT (experiment_id, measure, period, day, stratum, arm, band) DO UPDATE SET count = tallies.count + excluded.count, terms = ARRAY(
+WITH changed AS (
+    INSERT INTO tally_days (experiment_id, day)
+    SELECT DISTINCT id, day FROM (SELECT unnest($1::int[]) AS id, unnest($2::int[]) AS day, unnest($10::text[]) AS measure) given
+    WHERE measure NOT LIKE 'total:%'
+    ON CONFLICT (experiment_id, day) DO UPDATE SET version = excluded.version)
+INSERT INTO tallies (experiment_id, day, source, period, stratum, arm, attribute, segment, cut_at, measure, band, count, terms)
+SELECT unnest($1::int[]), unnest($2::int[]), unnest($3::int[]), unnest($4::int[]), unnest($5::int[]), unnest($6::int[]),
+    unnest($7::text[]), unnest($8::int[]), unnest($9::bigint[]), unnest($10::text[]), unnest($11::float8[]),
+    unnest($12::bigint[]), string_to_array(unnest($13::text[]), ',')::numeric[]
+ON CONFLICT (experiment_id, day, source, period, stratum, arm, attribute, segment, cut_at, measure, band)
+DO UPDATE SET count = tallies.count + excluded.count, terms = ARRAY(
     SELECT coalesce(stored, 0) + coalesce(added, 0) FROM (SELECT unnest(tallies.terms) AS stored, unnest(excluded.terms) AS added) pairs)
 `
 
 type AddTalliesParams struct {
 	Experiments []int32
-	Measures    []string
-	Periods     []int32
 	Days        []int32
+	Sources     []int32
+	Periods     []int32
 	Strata      []int32
 	Arms        []int32
+	Attributes  []string
+	Segments    []int32
+	Cuts        []int64
+	Measures    []string
 	Bands       []float64
 	Counts      []int64
 	Terms       []string
@@ -43,11 +54,15 @@ type AddTalliesParams struct {
 func (q *Queries) AddTallies(ctx context.Context, arg AddTalliesParams) error {
 	_, err := q.db.Exec(ctx, AddTallies,
 		arg.Experiments,
-		arg.Measures,
-		arg.Periods,
 		arg.Days,
+		arg.Sources,
+		arg.Periods,
 		arg.Strata,
 		arg.Arms,
+		arg.Attributes,
+		arg.Segments,
+		arg.Cuts,
+		arg.Measures,
 		arg.Bands,
 		arg.Counts,
 		arg.Terms,
@@ -56,7 +71,7 @@ func (q *Queries) AddTallies(ctx context.Context, arg AddTalliesParams) error {
 }
 
 const AssignedUnits = `-- name: AssignedUnits :many
-SELECT unit FROM assignments WHERE experiment_id = $1
+SELECT DISTINCT unit FROM assignments WHERE experiment_id = $1
 `
 
 func (q *Queries) AssignedUnits(ctx context.Context, experimentID int32) ([]string, error) {
@@ -115,12 +130,17 @@ func (q *Queries) BusyShards(ctx context.Context, now time.Time) ([]int32, error
 	return items, nil
 }
 
-const CountNamedEvents = `-- name: CountNamedEvents :one
-SELECT count(*) FROM (SELECT 1 FROM events WHERE unit = ANY ($1::text[]) AND name = ANY ($2::text[]) LIMIT $3::bigint) some_events
+const CountEvents = `-- name: CountEvents :one
+SELECT count(*) FROM (
+    (SELECT unit FROM events WHERE events.unit = ANY ($2::text[]) AND events.name = ANY ($3::text[]) AND import_id = 0 LIMIT $1::bigint)
+    UNION ALL
+    (SELECT unit FROM events WHERE events.unit = ANY ($2::text[]) AND events.name = ANY ($3::text[]) AND import_id <> 0 GROUP BY unit, name, id)
+    LIMIT $1::bigint) some_events
 `
 
-func (q *Queries) CountNamedEvents(ctx context.Context, ids []string, names []string, most int64) (int64, error) {
-	row := q.db.QueryRow(ctx, CountNamedEvents, ids, names, most)
+// It counts an event in several files once. A robot's live events are many, so it reads no more of them than it must.
+func (q *Queries) CountEvents(ctx context.Context, most int64, ids []string, names []string) (int64, error) {
+	row := q.db.QueryRow(ctx, CountEvents, most, ids, names)
 	var count int64
 	err := row.Scan(&count)
 	return count, err
@@ -137,10 +157,10 @@ func (q *Queries) DeleteOutcomes(ctx context.Context, units []string, experiment
 }
 
 const EventsOf = `-- name: EventsOf :many
-SELECT happened_at, batch, value, from_client, unit, id, name, clock_offset, currency, properties, imported FROM (
-    SELECT happened_at, batch, value, from_client, unit, id, name, clock_offset, currency, properties, imported FROM events WHERE events.unit = ANY ($1::text[]) AND events.name = ANY ($2::text[])
+SELECT happened_at, batch, value, from_client, unit, id, name, clock_offset, currency, properties, import_id FROM (
+    SELECT happened_at, batch, value, from_client, unit, id, name, clock_offset, currency, properties, import_id FROM events WHERE events.unit = ANY ($1::text[]) AND events.name = ANY ($2::text[])
     UNION ALL
-    SELECT happened_at, batch, value, from_client, unit, id, name, clock_offset, currency, properties, imported FROM events WHERE events.unit = ANY ($1::text[]) AND events.name BETWEEN $3::text AND $4::text) both_kinds
+    SELECT happened_at, batch, value, from_client, unit, id, name, clock_offset, currency, properties, import_id FROM events WHERE events.unit = ANY ($1::text[]) AND events.name BETWEEN $3::text AND $4::text) both_kinds
 LIMIT $5::bigint
 `
 
@@ -179,7 +199,7 @@ func (q *Queries) EventsOf(ctx context.Context, arg EventsOfParams) ([]Event, er
 			&i.ClockOffset,
 			&i.Currency,
 			&i.Properties,
-			&i.Imported,
+			&i.ImportID,
 		); err != nil {
 			return nil, err
 		}
@@ -277,11 +297,13 @@ func (q *Queries) MarkedUnits(ctx context.Context) ([]string, error) {
 }
 
 const NamedEventsOf = `-- name: NamedEventsOf :many
-SELECT happened_at, batch, value, from_client, unit, id, name, clock_offset, currency, properties, imported FROM events WHERE unit = ANY ($1::text[]) AND name = ANY ($2::text[]) LIMIT $3::bigint
+SELECT DISTINCT ON (unit, name, id, from_client, import_id = 0) happened_at, batch, value, from_client, unit, id, name, clock_offset, currency, properties, import_id FROM events WHERE unit = ANY ($1::text[]) AND name = ANY ($2::text[])
+ORDER BY unit, name, id, from_client, import_id = 0, import_id DESC
 `
 
-func (q *Queries) NamedEventsOf(ctx context.Context, ids []string, names []string, most int64) ([]Event, error) {
-	rows, err := q.db.Query(ctx, NamedEventsOf, ids, names, most)
+// It leaves out a file's copy of an event where a later file has one, as counting would.
+func (q *Queries) NamedEventsOf(ctx context.Context, ids []string, names []string) ([]Event, error) {
+	rows, err := q.db.Query(ctx, NamedEventsOf, ids, names)
 	if err != nil {
 		return nil, err
 	}
@@ -300,7 +322,7 @@ func (q *Queries) NamedEventsOf(ctx context.Context, ids []string, names []strin
 			&i.ClockOffset,
 			&i.Currency,
 			&i.Properties,
-			&i.Imported,
+			&i.ImportID,
 		); err != nil {
 			return nil, err
 		}
@@ -392,7 +414,7 @@ func (q *Queries) NoteRecountMarked(ctx context.Context, recountsMarked int64, e
 }
 
 const OutcomesOf = `-- name: OutcomesOf :many
-SELECT assigned_at, started_at, closes_at, experiment_id, arm, period, unit, status, detail FROM outcomes WHERE unit = ANY ($1::text[])
+SELECT assigned_at, started_at, closes_at, experiment_id, arm, period, unit, status, detail, source FROM outcomes WHERE unit = ANY ($1::text[])
 `
 
 func (q *Queries) OutcomesOf(ctx context.Context, units []string) ([]Outcome, error) {
@@ -414,6 +436,7 @@ func (q *Queries) OutcomesOf(ctx context.Context, units []string) ([]Outcome, er
 			&i.Unit,
 			&i.Status,
 			&i.Detail,
+			&i.Source,
 		); err != nil {
 			return nil, err
 		}
@@ -426,7 +449,7 @@ func (q *Queries) OutcomesOf(ctx context.Context, units []string) ([]Outcome, er
 }
 
 const OutcomesOfExperiment = `-- name: OutcomesOfExperiment :many
-SELECT assigned_at, started_at, closes_at, experiment_id, arm, period, unit, status, detail FROM outcomes WHERE experiment_id = $1 ORDER BY unit
+SELECT assigned_at, started_at, closes_at, experiment_id, arm, period, unit, status, detail, source FROM outcomes WHERE experiment_id = $1 ORDER BY unit
 `
 
 func (q *Queries) OutcomesOfExperiment(ctx context.Context, experimentID int32) ([]Outcome, error) {
@@ -448,6 +471,7 @@ func (q *Queries) OutcomesOfExperiment(ctx context.Context, experimentID int32) 
 			&i.Unit,
 			&i.Status,
 			&i.Detail,
+			&i.Source,
 		); err != nil {
 			return nil, err
 		}
@@ -470,10 +494,10 @@ func (q *Queries) ReachEveryNode(ctx context.Context) error {
 }
 
 const SaveOutcomes = `-- name: SaveOutcomes :exec
-INSERT INTO outcomes (unit, experiment_id, arm, period, status, assigned_at, started_at, closes_at, detail)
-SELECT unnest($1::text[]), unnest($2::int[]), unnest($3::int[]), unnest($4::int[]), unnest($5::text[]),
-    unnest($6::timestamptz[]), unnest($7::timestamptz[]), nullif(unnest($8::timestamptz[]), '0001-01-01T00:00:00Z'), unnest($9::text[])::json
-ON CONFLICT (unit, experiment_id) DO UPDATE SET arm = excluded.arm, period = excluded.period, status = excluded.status,
+INSERT INTO outcomes (unit, experiment_id, arm, source, period, status, assigned_at, started_at, closes_at, detail)
+SELECT unnest($1::text[]), unnest($2::int[]), unnest($3::int[]), unnest($4::int[]), unnest($5::int[]), unnest($6::text[]),
+    unnest($7::timestamptz[]), unnest($8::timestamptz[]), nullif(unnest($9::timestamptz[]), '0001-01-01T00:00:00Z'), unnest($10::text[])::json
+ON CONFLICT (unit, experiment_id) DO UPDATE SET arm = excluded.arm, source = excluded.source, period = excluded.period, status = excluded.status,
     assigned_at = excluded.assigned_at, started_at = excluded.started_at, closes_at = excluded.closes_at, detail = excluded.detail
 `
 
@@ -481,6 +505,7 @@ type SaveOutcomesParams struct {
 	Units       []string
 	Experiments []int32
 	Arms        []int32
+	Sources     []int32
 	Periods     []int32
 	Statuses    []string
 	AssignedAt  []time.Time
@@ -494,6 +519,7 @@ func (q *Queries) SaveOutcomes(ctx context.Context, arg SaveOutcomesParams) erro
 		arg.Units,
 		arg.Experiments,
 		arg.Arms,
+		arg.Sources,
 		arg.Periods,
 		arg.Statuses,
 		arg.AssignedAt,
@@ -563,23 +589,28 @@ func (q *Queries) TakeMarks(ctx context.Context, shard int32, liveUnits int64, r
 }
 
 const Tallies = `-- name: Tallies :many
-SELECT measure, period, day, stratum, arm, band, count, array_to_string(terms, ',') AS terms FROM tallies
-WHERE experiment_id = $1 AND measure BETWEEN $2::text AND $2::text || '~'
+SELECT day, source, period, stratum, arm, attribute, segment, cut_at, measure, band, count, array_to_string(terms, ',') AS terms FROM tallies
+WHERE experiment_id = $1 AND day = ANY ($2::int[])
+ORDER BY day, source, period, stratum, arm, attribute, segment, cut_at, measure, band
 `
 
 type TalliesRow struct {
-	Measure string
-	Period  int32
-	Day     int32
-	Stratum int32
-	Arm     int32
-	Band    float64
-	Count   int64
-	Terms   string
+	Day       int32
+	Source    int32
+	Period    int32
+	Stratum   int32
+	Arm       int32
+	Attribute string
+	Segment   int32
+	CutAt     int64
+	Measure   string
+	Band      float64
+	Count     int64
+	Terms     string
 }
 
-func (q *Queries) Tallies(ctx context.Context, experimentID int32, prefix string) ([]TalliesRow, error) {
-	rows, err := q.db.Query(ctx, Tallies, experimentID, prefix)
+func (q *Queries) Tallies(ctx context.Context, experimentID int32, days []int32) ([]TalliesRow, error) {
+	rows, err := q.db.Query(ctx, Tallies, experimentID, days)
 	if err != nil {
 		return nil, err
 	}
@@ -588,15 +619,79 @@ func (q *Queries) Tallies(ctx context.Context, experimentID int32, prefix string
 	for rows.Next() {
 		var i TalliesRow
 		if err := rows.Scan(
-			&i.Measure,
-			&i.Period,
 			&i.Day,
+			&i.Source,
+			&i.Period,
 			&i.Stratum,
 			&i.Arm,
+			&i.Attribute,
+			&i.Segment,
+			&i.CutAt,
+			&i.Measure,
 			&i.Band,
 			&i.Count,
 			&i.Terms,
 		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const TallyDays = `-- name: TallyDays :many
+SELECT day, version::text FROM tally_days WHERE experiment_id = $1 ORDER BY day
+`
+
+type TallyDaysRow struct {
+	Day     int32
+	Version string
+}
+
+func (q *Queries) TallyDays(ctx context.Context, experimentID int32) ([]TallyDaysRow, error) {
+	rows, err := q.db.Query(ctx, TallyDays, experimentID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []TallyDaysRow
+	for rows.Next() {
+		var i TallyDaysRow
+		if err := rows.Scan(&i.Day, &i.Version); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const Totals = `-- name: Totals :many
+SELECT measure, count FROM tallies
+WHERE experiment_id = $1 AND (day, source, period, stratum, arm, attribute, segment, cut_at) = (0, 0, 0, 0, 0, '', 0, 0)
+    AND measure BETWEEN 'total:' AND 'total;'
+`
+
+type TotalsRow struct {
+	Measure string
+	Count   int64
+}
+
+func (q *Queries) Totals(ctx context.Context, experimentID int32) ([]TotalsRow, error) {
+	rows, err := q.db.Query(ctx, Totals, experimentID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []TotalsRow
+	for rows.Next() {
+		var i TotalsRow
+		if err := rows.Scan(&i.Measure, &i.Count); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
@@ -619,7 +714,8 @@ func (q *Queries) TryLock(ctx context.Context, kind int32, iD int32) (bool, erro
 }
 
 const UnitsByBand = `-- name: UnitsByBand :many
-SELECT measure, band, sum(count)::bigint AS units FROM tallies WHERE experiment_id = $1 GROUP BY measure, band
+SELECT measure, band, sum(count)::bigint AS units FROM tallies
+WHERE experiment_id = $1 AND attribute = '' AND cut_at = 0 GROUP BY measure, band
 `
 
 type UnitsByBandRow struct {

@@ -1,10 +1,10 @@
 -- name: LatestEventsOf :many
-SELECT * FROM events WHERE unit = ANY (@ids::text[])
-    AND (happened_at, id, name, unit, from_client) < (@before_time::timestamptz, @before_id::text, @before_name::text, @before_unit::text, @before_from_client::boolean)
+-- It lists an event once, as the latest file has it.
+SELECT * FROM (
+    SELECT DISTINCT ON (unit, name, id, from_client) * FROM events WHERE events.unit = ANY (@ids::text[])
+    ORDER BY unit, name, id, from_client, import_id DESC) events
+WHERE (happened_at, id, name, unit, from_client) < (@before_time::timestamptz, @before_id::text, @before_name::text, @before_unit::text, @before_from_client::boolean)
 ORDER BY happened_at DESC, id DESC, name DESC, unit DESC, from_client DESC LIMIT @most::bigint;
-
--- name: CountEventsByName :many
-SELECT unit, name, count(*) AS events FROM events WHERE unit = ANY (@ids::text[]) AND name = ANY (@names::text[]) GROUP BY unit, name;
 
 -- name: ExperimentsByID :many
 SELECT * FROM experiments WHERE id = ANY (@ids::int[]);

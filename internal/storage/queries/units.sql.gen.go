@@ -45,36 +45,6 @@ func (q *Queries) AddRejections(ctx context.Context, arg AddRejectionsParams) er
 	return err
 }
 
-const CountEventsByName = `-- name: CountEventsByName :many
-SELECT unit, name, count(*) AS events FROM events WHERE unit = ANY ($1::text[]) AND name = ANY ($2::text[]) GROUP BY unit, name
-`
-
-type CountEventsByNameRow struct {
-	Unit   string
-	Name   string
-	Events int64
-}
-
-func (q *Queries) CountEventsByName(ctx context.Context, ids []string, names []string) ([]CountEventsByNameRow, error) {
-	rows, err := q.db.Query(ctx, CountEventsByName, ids, names)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []CountEventsByNameRow
-	for rows.Next() {
-		var i CountEventsByNameRow
-		if err := rows.Scan(&i.Unit, &i.Name, &i.Events); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
 const EventNamesSince = `-- name: EventNamesSince :many
 SELECT name, events, last_seen FROM event_names WHERE last_seen >= $1 ORDER BY name
 `
@@ -178,8 +148,10 @@ func (q *Queries) KeysOfExperiments(ctx context.Context, ids []int32) ([]KeysOfE
 }
 
 const LatestEventsOf = `-- name: LatestEventsOf :many
-SELECT happened_at, batch, value, from_client, unit, id, name, clock_offset, currency, properties, imported FROM events WHERE unit = ANY ($1::text[])
-    AND (happened_at, id, name, unit, from_client) < ($2::timestamptz, $3::text, $4::text, $5::text, $6::boolean)
+SELECT happened_at, batch, value, from_client, unit, id, name, clock_offset, currency, properties, import_id FROM (
+    SELECT DISTINCT ON (unit, name, id, from_client) happened_at, batch, value, from_client, unit, id, name, clock_offset, currency, properties, import_id FROM events WHERE events.unit = ANY ($1::text[])
+    ORDER BY unit, name, id, from_client, import_id DESC) events
+WHERE (happened_at, id, name, unit, from_client) < ($2::timestamptz, $3::text, $4::text, $5::text, $6::boolean)
 ORDER BY happened_at DESC, id DESC, name DESC, unit DESC, from_client DESC LIMIT $7::bigint
 `
 
@@ -193,6 +165,7 @@ type LatestEventsOfParams struct {
 	Most             int64
 }
 
+// It lists an event once, as the latest file has it.
 func (q *Queries) LatestEventsOf(ctx context.Context, arg LatestEventsOfParams) ([]Event, error) {
 	rows, err := q.db.Query(ctx, LatestEventsOf,
 		arg.Ids,
@@ -221,7 +194,7 @@ func (q *Queries) LatestEventsOf(ctx context.Context, arg LatestEventsOfParams) 
 			&i.ClockOffset,
 			&i.Currency,
 			&i.Properties,
-			&i.Imported,
+			&i.ImportID,
 		); err != nil {
 			return nil, err
 		}

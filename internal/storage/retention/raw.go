@@ -101,7 +101,7 @@ func (st *step) expireEvents(ctx context.Context, before time.Time) (done bool, 
 				return slices.Contains(rules.Unreadable, a.Experiment)
 			}
 			// A robot is known by the number of its events, however old.
-			return slices.Contains(r.EventNames(), e.Name) && (robots[a.Unit] || !r.IsTooOld(e.Batch, e.HappenedAt, a))
+			return slices.Contains(r.EventNames(), e.Name) && (robots[a.Unit] || !r.IsTooOld(e.Batch, e.HappenedAt, &a))
 		}) {
 			continue
 		}

@@ -4,13 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"math"
 	"slices"
 	"time"
-
-	"github.com/jackc/pgx/v5"
 
 	"temper/internal/counting"
 	"temper/internal/identity"
@@ -55,7 +52,7 @@ func (s Store) Check(ctx context.Context, id int32, now time.Time) (differences 
 				return err
 			}
 		}
-		stored, err := experiments.Tallies(ctx, tx.Queries, id, "")
+		stored, err := experiments.Tallies(ctx, tx, id)
 		fresh.Subtract(stored)
 		for _, entry := range fresh.Entries() {
 			fresh[entry].Add(stored.At(entry), 1)
@@ -107,15 +104,10 @@ func waitingUnits(ctx context.Context, tx storage.Tx, marked []string) (map[stri
 
 // addAfresh adds the outcome of every person in an experiment who is not skipped.
 func (r *rebuilder) addAfresh(ctx context.Context, id int32, skipped map[string]bool, to counting.Tallies) error {
-	if _, err := r.tx.Conn.Exec(ctx, `DECLARE assigned CURSOR FOR `+queries.AssignedUnits, id); err != nil {
-		return err
-	}
-	for asOf := r.rules.Of(id).Links; ; {
-		rows, _ := r.tx.Conn.Query(ctx, fmt.Sprintf(`FETCH %d FROM assigned`, pageUnits)) // CollectRows returns the error
-		assigned, err := pgx.CollectRows(rows, pgx.RowTo[string])
-		if err != nil || len(assigned) == 0 {
-			return err
-		}
+	type assignedUnit struct{ ID string }
+	asOf := r.rules.Of(id).Links
+	return storage.EachPage(ctx, r.tx, pageUnits, func(page []assignedUnit) error {
+		assigned, _ := storage.Each(page, nil, func(unit assignedUnit) string { return unit.ID })
 		var linked storage.People
 		if err := linked.LoadLinks(ctx, r.tx.Queries, assigned); err != nil {
 			return err
@@ -135,13 +127,12 @@ func (r *rebuilder) addAfresh(ctx context.Context, id int32, skipped map[string]
 				return p.Rules.ID != id || skipped[p.IDs[0]] || !inPage[p.StandingID()]
 			})
 		}
-		if _, err := r.eachOutcome(ctx, people, math.MaxInt, func() bool { return true }, func(o *counting.Outcome) error {
+		_, err = r.eachOutcome(ctx, people, math.MaxInt, func() bool { return true }, func(o *counting.Outcome) error {
 			to.Add(o, 1)
 			return nil
-		}); err != nil {
-			return err
-		}
-	}
+		})
+		return err
+	}, queries.AssignedUnits, id)
 }
 
 // Repair makes an experiment's tallies the sum of its outcome rows again, and asks for those rows to be rebuilt.
@@ -159,7 +150,7 @@ func (s Store) Repair(ctx context.Context, id int32, now time.Time) error {
 			} else if !r.Rules().Sealed(now) {
 				w.stale = []int32{id}
 			}
-			stored, err := experiments.Tallies(ctx, snapshot.Queries, id, "")
+			stored, err := experiments.Tallies(ctx, snapshot, id)
 			if w.tallies.Subtract(stored); err != nil {
 				return err
 			}

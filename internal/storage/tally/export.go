@@ -7,8 +7,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/jackc/pgx/v5"
-
+	"temper/internal/allocation"
 	"temper/internal/counting"
 	"temper/internal/experiment"
 	"temper/internal/storage"
@@ -94,7 +93,7 @@ func (s Store) export(ctx context.Context, id int32, begin func(Exported) error,
 		summary := tallies.Summarize(r.Definition)
 		return eachStored(ctx, tx, r.ID, func(o *counting.Outcome) error {
 			unit := ExportedUnit{Outcome: o, Capped: summary.Capped(o)}
-			if o.Period > counting.DatedImport {
+			if o.Source == allocation.Live {
 				unit.Probability = new(policies.Share(o.Period, o.Stratum, o.Arm))
 			}
 			return visit(unit)
@@ -104,23 +103,11 @@ func (s Store) export(ctx context.Context, id int32, begin func(Exported) error,
 
 // eachStored streams an experiment's outcome rows, so visit must not use the transaction.
 func eachStored(ctx context.Context, tx storage.Tx, id int32, visit func(*counting.Outcome) error) error {
-	rows, err := tx.Conn.Query(ctx, queries.OutcomesOfExperiment, id)
-	if err != nil {
-		return err
-	}
-	defer rows.Close()
-	for rows.Next() {
-		row, err := pgx.RowToAddrOfStructByPos[queries.Outcome](rows)
-		if err != nil {
-			return err
-		}
+	return storage.EachRow(ctx, tx, func(row *queries.Outcome) error {
 		o, err := outcomeOf(row)
 		if err != nil {
 			return err
 		}
-		if err := visit(o); err != nil {
-			return err
-		}
-	}
-	return rows.Err()
+		return visit(o)
+	}, queries.OutcomesOfExperiment, id)
 }

@@ -2,7 +2,6 @@ package tally
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"time"
 
@@ -114,7 +113,9 @@ func (r *rebuilder) participants(ctx context.Context, units []string) ([][]count
 	}
 	all := make([][]counting.Participant, len(units))
 	for i, unit := range units {
-		all[i] = r.rules.Participants(unit, &r.links, people.Assignments)
+		if all[i], err = r.rules.Participants(unit, &r.links, people.Assignments); err != nil {
+			return nil, err
+		}
 	}
 	return all, nil
 }
@@ -133,12 +134,12 @@ func (r *rebuilder) eachOutcome(ctx context.Context, people [][]counting.Partici
 			continue
 		}
 		for _, person := range page {
-			for i := range person {
-				if !whole {
-					if events, err = r.eventsOfBusy(ctx, &person[i]); err != nil {
-						return done, err
-					}
+			if !whole {
+				if events, err = r.eventsOfBusy(ctx, person); err != nil {
+					return done, err
 				}
+			}
+			for i := range person {
 				o := person[i].Outcome(events, r.now)
 				if err := r.group(ctx, person[i].Rules, &o); err != nil {
 					return done, err
@@ -159,54 +160,67 @@ func (r *rebuilder) eachOutcome(ctx context.Context, people [][]counting.Partici
 }
 
 // eventsOf reads the events that the people's experiments read, unless they have more in all than a page holds.
-func (r *rebuilder) eventsOf(ctx context.Context, people [][]counting.Participant) (byID map[string][]counting.Event, whole bool, err error) {
-	var ids, names []string
-	experiments := map[*counting.Rules]bool{}
-	for _, person := range people {
-		for _, p := range person {
-			ids, experiments[p.Rules] = append(ids, p.IDs...), true
-		}
-	}
+func (r *rebuilder) eventsOf(ctx context.Context, people [][]counting.Participant) (events *counting.Activity, whole bool, err error) {
+	ids, names := wantedBy(slices.Concat(people...))
 	if len(ids) == 0 {
 		return nil, true, nil
 	}
-	for rules := range maps.Keys(experiments) {
-		names = append(names, rules.EventNames()...)
-	}
-	slices.Sort(ids)
-	slices.Sort(names)
 	rows, err := r.tx.EventsOf(ctx, queries.EventsOfParams{
-		Ids: slices.Compact(ids), FirstName: firstOwnName, LastName: lastOwnName, Most: pageEvents,
-		Names: slices.DeleteFunc(slices.Compact(names), func(name string) bool { return firstOwnName <= name && name <= lastOwnName }),
+		Ids: ids, FirstName: firstOwnName, LastName: lastOwnName, Most: pageEvents,
+		Names: slices.DeleteFunc(names, func(name string) bool { return firstOwnName <= name && name <= lastOwnName }),
 	})
 	if r.eventsRead += len(rows); len(rows) == pageEvents {
 		return nil, false, err
 	}
-	return eventsByID(rows), true, err
+	return activityOf(rows), true, err
 }
 
-// eventsOfBusy reads one experiment's events of a person who has many, or finds that they are a robot.
-func (r *rebuilder) eventsOfBusy(ctx context.Context, p *counting.Participant) (map[string][]counting.Event, error) {
-	count, err := r.tx.CountNamedEvents(ctx, p.IDs, p.Rules.EventNames(), pageEvents)
-	if p.Robot = count > counting.MaxEventsPerUnit; err != nil || p.Robot {
+// wantedBy lists, in order, the ids and the names whose events some participants read.
+func wantedBy(participants []counting.Participant) (ids, names []string) {
+	listed := map[*counting.Rules]bool{}
+	for _, p := range participants {
+		if p.Robot {
+			continue
+		}
+		ids = append(ids, p.IDs...)
+		if !listed[p.Rules] {
+			names, listed[p.Rules] = append(names, p.Rules.EventNames()...), true
+		}
+	}
+	slices.Sort(ids)
+	slices.Sort(names)
+	return slices.Compact(ids), slices.Compact(names)
+}
+
+// eventsOfBusy reads the events of one person, who may have many. It marks them where they are a robot, and reads nothing for that.
+func (r *rebuilder) eventsOfBusy(ctx context.Context, person []counting.Participant) (*counting.Activity, error) {
+	ids, names := wantedBy(person)
+	count, err := r.tx.CountEvents(ctx, pageEvents, ids, names)
+	for i := 0; i < len(person) && count > counting.MaxEventsPerUnit && err == nil; i++ {
+		var own int64
+		own, err = r.tx.CountEvents(ctx, pageEvents, person[i].IDs, person[i].Rules.EventNames())
+		person[i].Robot = own > counting.MaxEventsPerUnit
+	}
+	if err != nil {
 		return nil, err
 	}
-	rows, err := r.tx.NamedEventsOf(ctx, p.IDs, p.Rules.EventNames(), pageEvents)
+	ids, names = wantedBy(person)
+	rows, err := r.tx.NamedEventsOf(ctx, ids, names)
 	r.eventsRead += len(rows)
-	return eventsByID(rows), err
+	return activityOf(rows), err
 }
 
-func eventsByID(rows []queries.Event) map[string][]counting.Event {
-	byID := map[string][]counting.Event{}
+func activityOf(rows []queries.Event) *counting.Activity {
+	events := make([]counting.Event, len(rows))
 	for i := range rows {
-		byID[rows[i].Unit] = append(byID[rows[i].Unit], eventOf(&rows[i]))
+		events[i] = eventOf(&rows[i])
 	}
-	return byID
+	return counting.NewActivity(events)
 }
 
 func eventOf(row *queries.Event) counting.Event {
 	return counting.Event{
 		Unit: row.Unit, Name: row.Name, ID: row.ID, FromClient: row.FromClient, Value: row.Value, Currency: row.Currency, Properties: expression.Stored(row.Properties),
-		Time: row.HappenedAt, ClockOffset: time.Duration(row.ClockOffset) * time.Microsecond, Batch: row.Batch,
+		Time: row.HappenedAt, ClockOffset: time.Duration(row.ClockOffset) * time.Microsecond, Batch: row.Batch, Import: row.ImportID,
 	}
 }

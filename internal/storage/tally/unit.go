@@ -6,7 +6,6 @@ import (
 	"encoding/base64"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"time"
 
@@ -161,7 +160,7 @@ func (r *unitReader) explain(ctx context.Context, participants []counting.Partic
 		ids = append(ids, p.Rules.ID)
 	}
 	records, recordsErr := experiments.ByIDs(ctx, r.tx.Queries, ids)
-	events, err := r.eventsOfAll(ctx, participants)
+	events, err := r.eventsOfBusy(ctx, participants)
 	if err := cmp.Or(recordsErr, err); err != nil {
 		return err
 	}
@@ -170,11 +169,7 @@ func (r *unitReader) explain(ctx context.Context, participants []counting.Partic
 		if !found {
 			continue
 		}
-		var own map[string][]counting.Event
-		if !p.Robot {
-			own = events
-		}
-		o, statuses := p.Explain(own, r.page, r.now)
+		o, statuses := p.Explain(events, r.page, r.now)
 		arm, err := record.ArmKey(ctx, r.tx.Queries, o.Arm)
 		if err != nil {
 			return err
@@ -190,35 +185,6 @@ func (r *unitReader) explain(ctx context.Context, participants []counting.Partic
 		return cmp.Or(b.AssignedAt.Compare(a.AssignedAt), cmp.Compare(a.Experiment, b.Experiment))
 	})
 	return nil
-}
-
-// eventsOfAll reads each event once, however many experiments read it. It marks the robots, and reads nothing for them.
-func (r *unitReader) eventsOfAll(ctx context.Context, participants []counting.Participant) (map[string][]counting.Event, error) {
-	wanted := func() (ids, names []string) {
-		for _, p := range participants {
-			if !p.Robot {
-				ids, names = append(ids, p.IDs...), append(names, p.Rules.EventNames()...)
-			}
-		}
-		return slices.Compact(slices.Sorted(slices.Values(ids))), slices.Compact(slices.Sorted(slices.Values(names)))
-	}
-	ids, names := wanted()
-	counts, err := r.tx.CountEventsByName(ctx, ids, names)
-	if err != nil {
-		return nil, err
-	}
-	for i := range participants {
-		p, events := &participants[i], int64(0)
-		for _, count := range counts {
-			if slices.Contains(p.Rules.EventNames(), count.Name) && slices.Contains(p.IDs, count.Unit) {
-				events += count.Events
-			}
-		}
-		p.Robot = events > counting.MaxEventsPerUnit
-	}
-	ids, names = wanted()
-	rows, err := r.tx.NamedEventsOf(ctx, ids, names, math.MaxInt64)
-	return eventsByID(rows), err
 }
 
 func (r *unitReader) addUnassigned(ctx context.Context) error {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"temper/internal/allocation"
 	"temper/internal/counting"
 	"temper/internal/storage"
 	"temper/internal/storage/queries"
@@ -21,7 +22,8 @@ type outcomeKey struct {
 
 func outcomeOf(row *queries.Outcome) (*counting.Outcome, error) {
 	o := &counting.Outcome{
-		Unit: row.Unit, Experiment: row.ExperimentID, Arm: row.Arm, Period: row.Period, Status: counting.Status(row.Status), AssignedAt: row.AssignedAt, Start: row.StartedAt,
+		Unit: row.Unit, Experiment: row.ExperimentID, Arm: row.Arm, Source: allocation.Source(row.Source), Period: row.Period,
+		Status: counting.Status(row.Status), AssignedAt: row.AssignedAt, Start: row.StartedAt,
 	}
 	if row.ClosesAt != nil {
 		o.ClosesAt = *row.ClosesAt
@@ -49,7 +51,8 @@ func (w *writes) replace(row *queries.Outcome, o *counting.Outcome) error {
 		if detail, err = storage.AsJSON(&o.Detail); err != nil {
 			return err
 		}
-		if row != nil && bytes.Equal(row.Detail, detail) && row.Arm == o.Arm && row.Period == o.Period && row.Status == string(o.Status) &&
+		if row != nil && bytes.Equal(row.Detail, detail) && row.Arm == o.Arm && row.Source == int32(o.Source) && row.Period == o.Period &&
+			row.Status == string(o.Status) &&
 			row.AssignedAt.Equal(o.AssignedAt) && row.StartedAt.Equal(o.Start) && cmp.Or(row.ClosesAt, new(time.Time)).Equal(o.ClosesAt) {
 			return nil
 		}
@@ -71,7 +74,7 @@ func (w *writes) replace(row *queries.Outcome, o *counting.Outcome) error {
 func (w *writes) save(o *counting.Outcome, detail []byte) {
 	s := &w.saved
 	s.Units, s.Experiments, s.Arms, s.Periods = append(s.Units, o.Unit), append(s.Experiments, o.Experiment), append(s.Arms, o.Arm), append(s.Periods, o.Period)
-	s.Statuses, s.Details = append(s.Statuses, string(o.Status)), append(s.Details, string(detail))
+	s.Sources, s.Statuses, s.Details = append(s.Sources, int32(o.Source)), append(s.Statuses, string(o.Status)), append(s.Details, string(detail))
 	s.AssignedAt, s.StartedAt, s.ClosesAt = append(s.AssignedAt, o.AssignedAt), append(s.StartedAt, o.Start), append(s.ClosesAt, o.ClosesAt)
 	w.tallies.Add(o, 1)
 	w.opensWindow = w.opensWindow || !o.ClosesAt.IsZero()
@@ -99,8 +102,10 @@ func (w *writes) addToTallies(ctx context.Context, tx storage.Tx, now time.Time)
 	for _, entry := range w.tallies.Entries() {
 		sums := w.tallies[entry]
 		rows.Experiments, rows.Measures = append(rows.Experiments, entry.Experiment), append(rows.Measures, string(entry.Measure))
-		rows.Periods, rows.Days, rows.Arms = append(rows.Periods, entry.Period+int32(entry.Source)), append(rows.Days, entry.Day), append(rows.Arms, entry.Arm)
-		rows.Strata = append(rows.Strata, entry.Stratum)
+		rows.Periods, rows.Days, rows.Arms = append(rows.Periods, entry.Period), append(rows.Days, entry.Day), append(rows.Arms, entry.Arm)
+		rows.Sources, rows.Strata = append(rows.Sources, int32(entry.Source)), append(rows.Strata, entry.Stratum)
+		rows.Attributes, rows.Segments = append(rows.Attributes, entry.Attribute), append(rows.Segments, entry.Segment)
+		rows.Cuts = append(rows.Cuts, entry.CutAt)
 		rows.Bands, rows.Counts, rows.Terms = append(rows.Bands, entry.Band), append(rows.Counts, sums.Count), append(rows.Terms, sums.Text())
 		if !entry.Measure.IsTotal() {
 			progress.Changed = append(progress.Changed, entry.Experiment)

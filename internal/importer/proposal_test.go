@@ -1,4 +1,4 @@
-package service_test
+package importer_test
 
 import (
 	"strings"
@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"temper/internal/formats/csvimport"
-	"temper/internal/service"
+	"temper/internal/importer"
 )
 
 func TestCountsWithOneSpoiltCellAreStillProposedAsCounts(t *testing.T) {
@@ -20,7 +20,7 @@ func TestCountsWithOneSpoiltCellAreStillProposedAsCounts(t *testing.T) {
 	} {
 		survey, err := csvimport.Examine(strings.NewReader(file))
 		require.NoError(t, err)
-		assert.Equal(t, units, service.Propose(survey).Units, file)
+		assert.Equal(t, units, importer.Propose(survey).Units, file)
 	}
 }
 
@@ -32,18 +32,18 @@ control,2025-03-02,#N/A,7.25,web,#REF!
 green,2025-03-03,1,#VALUE!,1,52
 `))
 	require.NoError(t, err)
-	o := service.Propose(survey)
+	o := importer.Propose(survey)
 	assert.Equal(t, []string{"date", "bought"}, []string{o.Time, o.Outcome})
 	assert.Equal(t, map[string]string{"revenue": "revenue"}, o.Metrics)
 	assert.Contains(t, o.New.Amounts, "revenue")
 	assert.NotContains(t, o.New.Amounts, "bought")
 	assert.Contains(t, o.New.Segments, "order_channel")
 	o.New.Segments = nil
-	assert.Equal(t, []string{"order_channel", "age"}, service.UnusedIn(survey, o))
+	assert.Equal(t, []string{"order_channel", "age"}, importer.UnusedIn(survey, o))
 }
 
 func TestAnArmIsProposedOnceHoweverItsAccentsAreEncoded(t *testing.T) {
 	survey, err := csvimport.Examine(strings.NewReader("variant,bought\ncontrol,0\ncafe\u0301,1\ncaf\u00e9,0\n"))
 	require.NoError(t, err)
-	assert.Equal(t, []string{"control", "caf\u00e9"}, service.Propose(survey).New.Arms)
+	assert.Equal(t, []string{"control", "caf\u00e9"}, importer.Propose(survey).New.Arms)
 }

@@ -1,4 +1,4 @@
-package service
+package importer
 
 import (
 	"cmp"
@@ -21,7 +21,7 @@ type NewExperiment struct {
 }
 
 // define makes a draft's definition, and adds its attributes to the options.
-func (n *NewExperiment) define(key string, o *ImportOptions) (experiment.Definition, error) {
+func (n *NewExperiment) define(key string, o *Options) (experiment.Definition, error) {
 	typeOf := func(column string) experiment.Type {
 		if slices.ContainsFunc(n.Amounts, func(amount string) bool { return csvimport.SameName(amount, column) }) {
 			return experiment.Value
@@ -79,7 +79,7 @@ func anyMatches(patterns []*regexp.Regexp, name string) bool {
 type profile = csvimport.Profile
 
 // Propose guesses what each of a file's columns is for. A person is to check it.
-func Propose(survey *csvimport.Survey) (o ImportOptions) {
+func Propose(survey *csvimport.Survey) (o Options) {
 	free := slices.Clone(survey.Columns)
 	// A date or a metric with a spoilt cell must get the file refused by its line, and not be left out or pass for a segment.
 	for i, p := range free {
@@ -162,7 +162,7 @@ func ArmsIn(survey *csvimport.Survey, column, control string) (arms []string) {
 }
 
 // AmountsIn lists the columns that hold numbers other than yes and no. In a file of counts those are conversions too.
-func AmountsIn(survey *csvimport.Survey, o ImportOptions) (amounts []string) {
+func AmountsIn(survey *csvimport.Survey, o Options) (amounts []string) {
 	for _, p := range survey.Columns {
 		if p = p.Unspoilt(); p.Numbers && !p.Conversions && o.Units == "" && (o.Converted == "" || !csvimport.SameName(p.Name, o.Outcome)) {
 			amounts = append(amounts, p.Name)
@@ -172,7 +172,7 @@ func AmountsIn(survey *csvimport.Survey, o ImportOptions) (amounts []string) {
 }
 
 // UnusedIn lists the columns that an import into a new experiment does not read.
-func UnusedIn(survey *csvimport.Survey, o ImportOptions) (unused []string) {
+func UnusedIn(survey *csvimport.Survey, o Options) (unused []string) {
 	used := slices.Concat([]string{o.Unit, o.Arm, o.Outcome, o.Time, o.Units}, slices.Collect(maps.Values(o.Metrics)), o.New.Segments, o.New.Covariates)
 	for _, p := range survey.Columns {
 		if !slices.ContainsFunc(used, func(name string) bool { return csvimport.SameName(name, p.Name) }) {

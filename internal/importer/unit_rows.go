@@ -1,4 +1,4 @@
-package service
+package importer
 
 import (
 	"cmp"
@@ -14,10 +14,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/zeebo/xxh3"
+
 	"temper/internal/counting"
 	"temper/internal/experiment"
 	"temper/internal/formats/csvimport"
-	"temper/internal/storage/ingest"
+	"temper/internal/storage"
 )
 
 // maxCountedUnits keeps the sums of a file of counts exact.
@@ -25,17 +27,19 @@ const maxCountedUnits = 1e15
 
 var errNoRows = &csvimport.Error{Detail: "the file has a header and no rows"}
 
-// importRows gives a file's rows their units and arms.
-type importRows struct {
+// unitRows gives a file's rows their units and arms.
+type unitRows struct {
 	reader     *csvimport.Reader
 	experiment experiment.Experiment
-	options    ImportOptions
-	kind       ingest.ImportKind
+	options    Options
+	kind       Kind
 	columns    csvimport.Columns
-	metrics    []experiment.Metric
-	converts   bool
-	now        time.Time
-	armColumn  string
+	// metrics lists the secondary ones that the rows give, and keys what their values are stored under.
+	metrics   []experiment.Metric
+	keys      []string
+	converts  bool
+	now       time.Time
+	armColumn string
 	// arms is keyed by a named arm's key in lower case, or by a point's bits.
 	arms map[string]int32
 	// points lists a curve's own points, then earlier imports', then this file's from firstNew.
@@ -44,8 +48,8 @@ type importRows struct {
 
 	// content hashes rows that have no ids. Their units are named after it, so the same file gives the same units again.
 	content      hash.Hash
-	fingerprint  ingest.Fingerprint
-	leftOut      ingest.LeftOut
+	traits       fingerprint
+	leftOut      LeftOut
 	firstLeftOut csvimport.Error
 	// given counts the rows that were not left out, and units those that counts stand for.
 	given int
@@ -55,8 +59,8 @@ type importRows struct {
 	scratch     []byte
 }
 
-func openImport(e experiment.Experiment, earlier [][]float64, file io.Reader, o ImportOptions, now time.Time) (r *importRows, err error) {
-	r = &importRows{
+func openUnits(e experiment.Experiment, earlier [][]float64, file io.Reader, o Options, now time.Time) (r *unitRows, err error) {
+	r = &unitRows{
 		experiment: e, options: o, now: now, converts: e.Type.Converts(), arms: map[string]int32{},
 		content: sha256.New(), least: math.Inf(1), most: math.Inf(-1),
 		columns: csvimport.Columns{Unit: o.Unit, Outcome: o.Outcome, Time: o.Time, Count: o.Units},
@@ -67,6 +71,9 @@ func openImport(e experiment.Experiment, earlier [][]float64, file io.Reader, o 
 	r.columns.Attributes, failures[2] = attributeColumns(e, o.Attributes)
 	if err := cmp.Or(failures[:]...); err != nil {
 		return nil, err
+	}
+	for _, metric := range r.metrics {
+		r.keys = append(r.keys, counting.FileKey(metric))
 	}
 	if e.Type.OnPoints() {
 		for _, factor := range e.Factors {
@@ -85,15 +92,13 @@ func openImport(e experiment.Experiment, earlier [][]float64, file io.Reader, o 
 	for i, arm := range e.Arms {
 		r.arms[strings.ToLower(strings.TrimSpace(arm.Key))] = int32(i)
 	}
-	r.fingerprint = ingest.Fingerprint{Identity: identityOf(o.Unit), Counts: r.kind == ingest.Counts}
+	r.traits = fingerprint{
+		Identity: strings.ToLower(strings.Join(strings.Fields(o.Unit), "")), Counts: r.kind == Counts, Parts: map[string][]uint32{},
+	}
 	r.reader, err = csvimport.NewReader(file, csvimport.Options{
-		Columns: r.columns, Numeric: !r.converts || r.kind == ingest.Counts, Converted: strings.TrimSpace(o.Converted), DateOrder: o.DateOrder, Decimal: o.Decimal,
+		Columns: r.columns, Numeric: !r.converts || r.kind == Counts, Converted: strings.TrimSpace(o.Converted), DateOrder: o.DateOrder, Decimal: o.Decimal,
 	})
 	return r, err
-}
-
-func identityOf(columns ...string) string {
-	return strings.ToLower(strings.Join(strings.Fields(strings.Join(columns, ",")), ""))
 }
 
 func appendBits(bits []byte, values ...float64) []byte {
@@ -103,19 +108,20 @@ func appendBits(bits []byte, values ...float64) []byte {
 	return bits
 }
 
-func (r *importRows) Next() (ingest.ImportRow, error) {
+// next returns io.EOF after the last row.
+func (r *unitRows) next() (stagedRow, error) {
 	for {
 		read, err := r.reader.Next()
 		if errors.Is(err, io.EOF) {
-			return ingest.ImportRow{}, cmp.Or(r.checkWhole(), err)
+			return stagedRow{}, cmp.Or(r.checkWhole(), err)
 		} else if err != nil {
-			return ingest.ImportRow{}, err
+			return stagedRow{}, err
 		}
-		r.fingerprint.Rows++
+		r.traits.Rows++
 		switch _, isKey := r.arms[strings.ToLower(read.Arm)]; {
 		case read.NoArm, !isKey && read.Arm != "" && csvimport.IsMissing(read.Arm):
 			r.leaveOut(&r.leftOut.RowsWithoutArm, read.Line, r.armColumn, "this row has no arm")
-		case r.kind == ingest.Counts && read.Count == 0 && read.Outcome == 0:
+		case r.kind == Counts && read.Count == 0 && read.Outcome == 0:
 		case read.Missing && r.converts:
 			r.leaveOut(&r.leftOut.RowsWithoutOutcome, read.Line, r.options.Outcome, "an empty cell does not say whether the unit converted")
 		default:
@@ -124,66 +130,72 @@ func (r *importRows) Next() (ingest.ImportRow, error) {
 	}
 }
 
-func (r *importRows) leaveOut(count *int64, line int, column, why string) {
+func (r *unitRows) leaveOut(count *int64, line int, column, why string) {
 	if *count++; r.firstLeftOut.Line == 0 {
 		r.firstLeftOut = csvimport.Error{Line: line, Column: column, Detail: why}
 	}
 }
 
 // checkWhole refuses a file whose outcomes, taken together, cannot be what was meant.
-func (r *importRows) checkWhole() error {
+func (r *unitRows) checkWhole() error {
 	refuse := func(format string, args ...any) error {
 		return &csvimport.Error{Column: r.options.Outcome, Detail: fmt.Sprintf("the column %q ", r.options.Outcome) + fmt.Sprintf(format, args...)}
 	}
 	switch {
-	case r.fingerprint.Rows == 0:
+	case r.traits.Rows == 0:
 		return errNoRows
 	case r.given == 0 && r.leftOut.RowsWithoutOutcome == 0:
 		return &csvimport.Error{Column: r.armColumn, Detail: "no row puts a unit in an arm; check the columns that are named"}
-	case r.kind == ingest.Exposures:
+	case r.kind == Exposures:
 	case r.least > r.most:
 		return refuse("is empty in every row; name the column that holds the outcomes")
 	case r.options.Converted != "" && r.most == 0:
 		return refuse("never has the word %.60q; set converted (--converted) to the one that means yes", r.options.Converted)
-	case r.converts && r.kind == ingest.Outcomes && r.least > 0 && r.most > 1:
+	case r.converts && r.kind == Outcomes && r.least > 0 && r.most > 1:
 		return refuse("is never 0, so every unit would convert; add the units that did not, or set converted (--converted) to the number that means yes")
 	}
 	return nil
 }
 
-func (r *importRows) rowOf(read *csvimport.Row) (row ingest.ImportRow, err error) {
+func (r *unitRows) rowOf(read *csvimport.Row) (row stagedRow, err error) {
 	r.given++
-	row = ingest.ImportRow{Line: read.Line, Unit: read.Unit, Metrics: read.Metrics}
+	row = stagedRow{Line: int64(read.Line), Unit: read.Unit, At: r.now, Units: int64(read.Count)}
 	if row.Arm, err = r.armOf(read); err != nil {
 		return row, err
 	}
-	if row.Attributes, err = fieldsOf(read, r.columns.Attributes); err != nil {
+	attributes, err := fieldsOf(read, r.columns.Attributes)
+	if err != nil {
 		return row, err
 	}
-	if !read.Missing && r.kind != ingest.Exposures {
-		row.Outcome, r.least, r.most = new(read.Outcome), min(r.least, read.Outcome), max(r.most, read.Outcome)
-	}
-	if r.kind == ingest.Counts {
-		err = r.readCounts(read, &row)
-	} else {
-		r.readConversions(&row)
-	}
+	row.Attributes = string(attributes)
+	fileRow := counting.FileRow{Units: row.Units}
 	if r.options.Time != "" {
-		row.At, err = new(read.Time), cmp.Or(err, checkPast(read, r.options.Time, r.now))
 		day := counting.DayOf(read.Time)
-		r.fingerprint.FirstDay, r.fingerprint.LastDay = min(cmp.Or(r.fingerprint.FirstDay, day), day), max(r.fingerprint.LastDay, day)
+		row.At, fileRow.At = read.Time, new(read.Time.UnixMicro())
+		r.traits.FirstDay, r.traits.LastDay = min(cmp.Or(r.traits.FirstDay, day), day), max(r.traits.LastDay, day)
 	}
-	if r.note(read, &row); !r.NamesUnits() {
+	if r.kind != Exposures {
+		if fileRow.Values, err = r.valuesOf(read); err != nil {
+			return row, err
+		}
+		text, err := storage.AsJSON(&fileRow)
+		if err != nil {
+			return row, err
+		}
+		row.FileRow = string(text)
+	}
+	r.note(read, row.Arm, fileRow.Values[counting.PrimaryKey])
+	if !r.namesUnits() {
 		row.Unit = strconv.Itoa(r.given)
 	} else if refusal, ok := errors.AsType[*experiment.FieldError](r.checkUnit(row.Unit)); ok {
 		return row, &csvimport.Error{Line: read.Line, Column: r.options.Unit, Detail: "the unit " + refusal.Detail}
 	}
-	return row, err
+	return row, checkPast(read, r.options.Time, r.now)
 }
 
 // checkUnit refuses a placeholder among exposures, since no event can have it.
-func (r *importRows) checkUnit(unit string) error {
-	if r.kind == ingest.Exposures {
+func (r *unitRows) checkUnit(unit string) error {
+	if r.kind == Exposures {
 		return experiment.CheckPerson("", unit)
 	}
 	return experiment.CheckID("", unit)
@@ -197,66 +209,86 @@ func checkPast(row *csvimport.Row, column string, now time.Time) error {
 	return nil
 }
 
-// readConversions takes any number of conversions for one.
-func (r *importRows) readConversions(row *ingest.ImportRow) {
-	if r.converts && row.Outcome != nil {
-		*row.Outcome = min(*row.Outcome, 1)
-	}
-	for i, value := range row.Metrics {
-		if r.metrics[i].Type == experiment.Conversion && math.Abs(value) > 0 {
-			row.Metrics[i] = 1
+// valuesOf reads a row's outcomes. Outside a file of counts, any number of conversions is one.
+func (r *unitRows) valuesOf(read *csvimport.Row) (map[string]*float64, error) {
+	values := make(map[string]*float64, 1+len(r.keys))
+	add := func(key string, value float64, converts bool) {
+		switch {
+		case math.IsNaN(value):
+			values[key] = nil
+		case converts && value != 0 && r.kind != Counts:
+			values[key] = new(1.0)
+		default:
+			values[key] = &value
 		}
 	}
+	outcome := math.NaN()
+	if !read.Missing {
+		outcome, r.least, r.most = read.Outcome, min(r.least, read.Outcome), max(r.most, read.Outcome)
+	}
+	if r.kind == Counts && r.options.Converted != "" {
+		outcome *= read.Count
+	}
+	add(counting.PrimaryKey, outcome, r.converts)
+	for i, value := range read.Metrics {
+		add(r.keys[i], value, r.metrics[i].Type == experiment.Conversion)
+	}
+	if r.kind == Counts {
+		return values, r.checkCounts(read, outcome)
+	}
+	return values, nil
 }
 
-func (r *importRows) readCounts(read *csvimport.Row, row *ingest.ImportRow) error {
+func (r *unitRows) checkCounts(read *csvimport.Row, outcome float64) error {
 	refuse := func(column, format string, args ...any) error {
 		return &csvimport.Error{Line: read.Line, Column: column, Detail: fmt.Sprintf(format, args...)}
 	}
-	if r.options.Converted != "" {
-		*row.Outcome *= read.Count
-	}
-	if row.Units, r.units = int64(read.Count), r.units+read.Count; read.Count < 0 || read.Count != math.Trunc(read.Count) {
+	r.units += read.Count
+	if read.Count < 0 || read.Count != math.Trunc(read.Count) {
 		return refuse(r.options.Units, "%v is not a number of units: write a whole number, or set decimal (--decimal) if its mark groups thousands", read.Count)
 	} else if r.units > maxCountedUnits {
 		return refuse(r.options.Units, "the file counts more than %g units", maxCountedUnits)
 	}
-	for i, conversions := range slices.Concat([]float64{*row.Outcome}, row.Metrics) {
+	for i, conversions := range slices.Concat([]float64{outcome}, read.Metrics) {
 		column := r.options.Outcome
 		if i > 0 {
 			column = r.columns.Metrics[i-1].Column
 		}
 		if conversions < 0 || conversions > read.Count || conversions > math.Trunc(conversions) {
-			return refuse(column, "%s cannot be how many of %d units converted: write a whole number, and count each unit once", strconv.FormatFloat(conversions, 'f', -1, 64), row.Units)
+			return refuse(column, "%s cannot be how many of %d units converted: write a whole number, and count each unit once", strconv.FormatFloat(conversions, 'f', -1, 64), int64(read.Count))
 		}
 	}
-	if row.Units == 0 {
+	if read.Count == 0 {
 		return refuse(r.options.Units, "the row has no units")
 	}
 	return nil
 }
 
 // note adds a row to the fingerprint and the content.
-func (r *importRows) note(read *csvimport.Row, row *ingest.ImportRow) {
-	sample := func(outcome float64, units int64) {
-		r.scratch = appendBits(r.scratch[:0], float64(row.Arm), outcome)
-		r.fingerprint.Outcomes.Add(r.scratch, units)
+func (r *unitRows) note(read *csvimport.Row, arm int32, given *float64) {
+	r.traits.addPart("", uint32(arm))
+	for i, attribute := range r.columns.Attributes {
+		r.traits.addPart(attribute.Column, uint32(xxh3.HashString(read.Attributes[i])))
 	}
-	outcome := experiment.SettingOr(row.Outcome, math.Inf(1))
-	if r.kind == ingest.Counts {
+	sample := func(outcome float64, units int64) {
+		r.scratch = appendBits(r.scratch[:0], float64(arm), outcome)
+		r.traits.Outcomes.Add(r.scratch, units)
+	}
+	outcome := experiment.SettingOr(given, math.Inf(1))
+	if r.kind == Counts {
 		sample(1, int64(outcome))
-		sample(0, row.Units-int64(outcome))
+		sample(0, int64(read.Count-outcome))
 		r.scratch = appendBits(r.scratch, outcome, read.Count)
 	} else {
 		sample(outcome, 1)
 	}
-	if !r.NamesUnits() {
+	if !r.namesUnits() {
 		r.scratch = appendBits(appendBits(r.scratch, float64(read.Time.Unix())), read.Point...)
 		r.content.Write(r.scratch)
 	}
 }
 
-func (r *importRows) armOf(row *csvimport.Row) (int32, error) {
+func (r *unitRows) armOf(row *csvimport.Row) (int32, error) {
 	if !r.experiment.Type.OnPoints() {
 		if arm, known := r.arms[strings.ToLower(row.Arm)]; known {
 			return arm, nil
@@ -277,27 +309,25 @@ func (r *importRows) armOf(row *csvimport.Row) (int32, error) {
 	return r.arms[bits], nil
 }
 
-func (r *importRows) armKey(arm int32) string {
+func (r *unitRows) armKey(arm int32) string {
 	if r.experiment.Type.OnPoints() {
 		return r.experiment.PointArm(r.points[arm]).Key
 	}
 	return r.experiment.Arms[arm].Key
 }
 
-func (r *importRows) Kind() ingest.ImportKind      { return r.kind }
-func (r *importRows) Metrics() []experiment.Metric { return r.metrics }
-func (r *importRows) NamesUnits() bool             { return r.options.Unit != "" }
-func (r *importRows) NewPoints() [][]float64       { return r.points[r.firstNew:] }
-func (r *importRows) LeftOut() ingest.LeftOut      { return r.leftOut }
+// namesUnits says whether the rows carry ids of their own, which may be linked to others.
+func (r *unitRows) namesUnits() bool { return r.options.Unit != "" }
 
-func (r *importRows) UnitPrefix() string {
-	if r.NamesUnits() {
+// unitPrefix goes before every unit. Like fingerprint, it is known after the last row.
+func (r *unitRows) unitPrefix() string {
+	if r.namesUnits() {
 		return ""
 	}
 	return fmt.Sprintf("file-%x-", r.content.Sum(nil)[:8])
 }
 
-func (r *importRows) Fingerprint() ingest.Fingerprint {
-	r.fingerprint.Cells = *r.reader.Sketch()
-	return r.fingerprint
+func (r *unitRows) fingerprint() *fingerprint {
+	r.traits.Cells = *r.reader.Sketch()
+	return &r.traits
 }

@@ -1,4 +1,4 @@
-package service
+package importer
 
 import (
 	"maps"
@@ -8,11 +8,10 @@ import (
 	"temper/internal/experiment"
 	"temper/internal/expression"
 	"temper/internal/formats/csvimport"
-	"temper/internal/storage/ingest"
 )
 
 // kindOfFile says what the named columns make of a file, and refuses those that the experiment cannot take.
-func kindOfFile(e experiment.Experiment, o ImportOptions) (ingest.ImportKind, error) {
+func kindOfFile(e experiment.Experiment, o Options) (Kind, error) {
 	switch {
 	case e.Type.OnPoints() && o.Arm != "":
 		return "", experiment.Invalid("arm", "a curve reads the columns that bear its factors' names; leave arm out")
@@ -21,23 +20,23 @@ func kindOfFile(e experiment.Experiment, o ImportOptions) (ingest.ImportKind, er
 	case o.Outcome == "" && (o.Unit == "" || o.Time == ""):
 		return "", experiment.Invalid("outcome", "is required; name the column that holds each unit's outcome, or name unit and time if the outcomes come as events")
 	case o.Outcome == "":
-		return ingest.Exposures, nil
+		return Exposures, nil
 	case e.Per != "":
 		return "", experiment.Conflict("per", "a file of outcomes does not give the events that a ratio is divided by; leave outcome out, and import the events")
 	case o.Converted != "" && e.Metrics()[0].Type == experiment.Value:
 		return "", experiment.Invalid("converted", "is for a conversion or a count, and this experiment's metric is a value")
 	case o.Units == "":
-		return ingest.Outcomes, nil
+		return Outcomes, nil
 	case o.Unit != "":
 		return "", experiment.Invalid("units", "makes a row stand for many units, so it does not go with unit")
 	case !e.Type.Converts():
 		return "", experiment.Invalid("units", "needs a conversion metric, since a total does not show how the units' values were spread; import a row for each unit")
 	}
-	return ingest.Counts, nil
+	return Counts, nil
 }
 
 // metricColumns finds the secondary metrics that the options name. Two of one name and different types share their column.
-func metricColumns(e experiment.Experiment, o ImportOptions) (metrics []experiment.Metric, columns []csvimport.Metric, err error) {
+func metricColumns(e experiment.Experiment, o Options) (metrics []experiment.Metric, columns []csvimport.Metric, err error) {
 	var titles []string
 	for _, metric := range e.Secondary {
 		titles = append(titles, metric.Title())

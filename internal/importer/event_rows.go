@@ -1,8 +1,7 @@
-package service
+package importer
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -16,57 +15,25 @@ import (
 	"temper/internal/experiment"
 	"temper/internal/expression"
 	"temper/internal/formats/csvimport"
-	"temper/internal/storage/ingest"
 )
 
 // maxEventNames is how many names one file may have. More mean that the wrong column was named.
 const maxEventNames = 1000
 
-// EventImportOptions names the columns of a file of events.
-type EventImportOptions struct {
-	FileOptions
-	Name, ID, Value, Currency string
-	// Event is the name of all events, in a file with no column for it.
-	Event string
-	// Properties lists columns, with commas between.
-	Properties string
-}
-
-// ImportEvents stores all of a CSV file's events or none, and brings the reports that read them up to date.
-func (s *Service) ImportEvents(ctx context.Context, actor string, file io.Reader, o EventImportOptions) (ingest.ImportedEvents, error) {
-	rows, err := openEvents(file, &o, s.Clock())
-	if err != nil {
-		return ingest.ImportedEvents{}, err
-	}
-	receipt := o.receipt(map[string]string{"name": o.Name, "id": o.ID, "value": o.Value, "currency": o.Currency, "properties": o.Properties})
-	result, readers, err := s.Ingest.ImportEvents(ctx, s.act(actor), rows, o.Repeat, receipt)
-	if err == nil {
-		result.Counting, err = s.countImport(ctx, result.Rows, o.Counted, readers...)
-	}
-	return result, err
-}
-
-// UndoEventImport deletes the events that a file added.
-func (s *Service) UndoEventImport(ctx context.Context, actor string, id int32) error {
-	readers, rows, err := s.Ingest.UndoEventImport(ctx, s.act(actor), id)
-	if err == nil {
-		_, err = s.countImport(ctx, rows, nil, readers...)
-	}
-	return err
-}
-
 // eventRows makes events of a file's rows.
 type eventRows struct {
 	reader     *csvimport.Reader
-	options    *EventImportOptions
+	options    *EventOptions
 	properties []csvimport.Attribute
 	now        time.Time
 	rows       int64
 	names      map[string]int64
-	scratch    []byte
+	// first and last bound the events' times.
+	first, last time.Time
+	scratch     []byte
 }
 
-func openEvents(file io.Reader, o *EventImportOptions, now time.Time) (r *eventRows, err error) {
+func openEvents(file io.Reader, o *EventOptions, now time.Time) (r *eventRows, err error) {
 	if o.Unit, o.Time, o.Event = cmp.Or(o.Unit, "unit"), cmp.Or(o.Time, "time"), strings.TrimSpace(o.Event); o.Event == "" {
 		o.Name = cmp.Or(o.Name, "name")
 	} else if o.Name != "" {
@@ -90,23 +57,27 @@ func openEvents(file io.Reader, o *EventImportOptions, now time.Time) (r *eventR
 	return r, err
 }
 
-func (r *eventRows) Next() (row ingest.EventRow, err error) {
+// next returns io.EOF after the last row.
+func (r *eventRows) next() (row stagedEvent, err error) {
 	read, err := r.reader.Next()
 	if errors.Is(err, io.EOF) && r.rows == 0 {
 		return row, errNoRows
 	} else if err != nil {
 		return row, err
 	}
-	row = ingest.EventRow{Line: read.Line, Event: counting.Event{Unit: read.Unit, Name: cmp.Or(r.options.Event, read.Name), ID: read.ID}}
+	row = stagedEvent{Line: int64(read.Line), Unit: read.Unit, Name: cmp.Or(r.options.Event, read.Name), ID: read.ID, At: read.Time}
 	if !read.Missing && r.options.Value != "" {
 		row.Value = new(read.Outcome)
 	}
 	if read.Currency != "" {
 		row.Currency = counting.ParseCurrency(read.Currency)
 	}
-	if row.Properties, err = fieldsOf(&read, r.properties); err != nil {
+	properties, err := fieldsOf(&read, r.properties)
+	if err != nil {
 		return row, err
-	} else if len(row.Properties) > expression.MaxPropertyBytes {
+	}
+	row.Properties = string(properties)
+	if len(row.Properties) > expression.MaxPropertyBytes {
 		return row, &csvimport.Error{Line: read.Line, Detail: fmt.Sprintf("the properties are over the limit of %d bytes: name fewer columns", expression.MaxPropertyBytes)}
 	}
 	// The same row in another export gets the same id.
@@ -115,10 +86,15 @@ func (r *eventRows) Next() (row ingest.EventRow, err error) {
 		row.ID = "file-" + strconv.FormatUint(xxh3.Hash(r.scratch), 36) + "-"
 	}
 	// The time is left out here and checked below, since a file's may be older than a sender's is allowed to be.
-	if _, err := (counting.Envelope{Received: r.now}).Admit(row.Event); err != nil {
+	if _, err := (counting.Envelope{Received: r.now}).Admit(counting.Event{Unit: row.Unit, Name: row.Name, ID: row.ID, Value: row.Value}); err != nil {
 		return row, r.fault(read.Line, err)
 	}
-	row.Time = read.Time
+	if r.rows == 0 || row.At.Before(r.first) {
+		r.first = row.At
+	}
+	if row.At.After(r.last) {
+		r.last = row.At
+	}
 	r.rows++
 	if r.names[row.Name]++; len(r.names) > maxEventNames {
 		return row, &csvimport.Error{Line: read.Line, Column: r.options.Name, Detail: fmt.Sprintf("the file has more than %d names of events: name the column that says what happened", maxEventNames)}
@@ -132,17 +108,5 @@ func (r *eventRows) fault(line int, err error) error {
 	if !ok {
 		return err
 	}
-	column := map[string]string{"unit": r.options.Unit, "name": r.options.Name, "id": r.options.ID, "value": r.options.Value}[refusal.Field]
-	return &csvimport.Error{Line: line, Column: column, Detail: refusal.Error()}
-}
-
-func (r *eventRows) Names() map[string]int64 { return r.names }
-func (r *eventRows) HasIDs() bool            { return r.options.ID != "" }
-
-func (r *eventRows) Fingerprint() ingest.Fingerprint {
-	identity := identityOf(r.options.Unit, r.options.ID)
-	if !r.HasIDs() {
-		identity = identityOf(r.options.Unit, r.options.Time, r.options.Value)
-	}
-	return ingest.Fingerprint{Rows: r.rows, Identity: identity, Cells: *r.reader.Sketch()}
+	return &csvimport.Error{Line: line, Column: *r.options.columns()[refusal.Field], Detail: refusal.Error()}
 }

@@ -1,0 +1,235 @@
+package importer
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"maps"
+	"math"
+	"slices"
+
+	"temper/internal/counting"
+	"temper/internal/experiment"
+	"temper/internal/storage"
+	"temper/internal/storage/audit"
+	"temper/internal/storage/experiments"
+	"temper/internal/storage/queries"
+)
+
+// noExperiment stands in the recount of marks that no report waits for, which keeps them behind live traffic.
+const noExperiment = math.MaxInt32 - 1
+
+// ImportedEvents counts the events that a file held. Those that are new or corrected are Accepted.
+type ImportedEvents struct {
+	Receipt
+	Accepted   int64 `json:"accepted"`
+	Duplicates int64 `json:"duplicates"`
+	// Names counts the rows by their event's name.
+	Names map[string]int64 `json:"names"`
+}
+
+type (
+	stagedEvent = queries.StageEventsParams
+	eventFile   = stored[ImportedEvents]
+)
+
+// eventChanges adds and removes files of events in one transaction.
+type eventChanges struct {
+	tx    storage.Tx
+	act   storage.Act
+	rules experiments.Rules
+	// readers lists the experiments that show no verdict until the changes are counted.
+	readers []int32
+	// arrivals is saved last, since the workers wait for its rows.
+	arrivals counting.Arrivals
+}
+
+// ImportEvents stores all of a file's events or none, as a server's. It lists the experiments that must count them.
+func (im Importer) ImportEvents(ctx context.Context, act storage.Act, file io.Reader, o EventOptions) (result ImportedEvents, readers []int32, err error) {
+	rows, err := openEvents(file, &o, act.At)
+	if err != nil {
+		return result, nil, err
+	}
+	err = im.transact(ctx, func(tx storage.Tx) error {
+		if err := stage(ctx, tx, rows.next, func(page []stagedEvent) error {
+			_, err := tx.StageEvents(ctx, page)
+			if err != nil || o.DryRun {
+				return err
+			}
+			units, _ := storage.Each(page, nil, func(e stagedEvent) string { return e.Unit })
+			return im.Ingest.ConfirmLinks(ctx, units, act.At)
+		}); err != nil {
+			return err
+		}
+		c, err := im.lockEvents(ctx, tx, act)
+		if err != nil {
+			return err
+		}
+		result, err = c.store(ctx, rows)
+		if err == nil {
+			readers = c.readers
+		}
+		return err
+	})
+	return result, readers, err
+}
+
+// UndoEvents deletes a file's own copies of its events. It lists the experiments that must count again, and gives the file's rows.
+func (im Importer) UndoEvents(ctx context.Context, act storage.Act, id int32) (readers []int32, rows int64, err error) {
+	err = im.transact(ctx, func(tx storage.Tx) error {
+		c, err := im.lockEvents(ctx, tx, act)
+		if err != nil {
+			return err
+		}
+		file, err := findImport[ImportedEvents](ctx, tx, ofEvents, id)
+		if err != nil {
+			return err
+		}
+		if err := c.remove(ctx, file); err != nil {
+			return err
+		}
+		readers, rows = c.readers, file.Summary.Rows
+		return cmp.Or(tx.SaveArrivals(ctx, c.arrivals), audit.Note(ctx, tx, act, "events.unimport", "", file.Summary))
+	})
+	return readers, rows, err
+}
+
+// lockEvents waits for whatever else may add or remove a file's copy of an event.
+func (im Importer) lockEvents(ctx context.Context, tx storage.Tx, act storage.Act) (*eventChanges, error) {
+	if err := cmp.Or(tx.Lock(ctx, storage.RemovalLock, 0), tx.AwaitCommits(ctx)); err != nil {
+		return nil, err
+	}
+	rules, err := im.Experiments.Rules(ctx, tx.Queries)
+	return &eventChanges{tx: tx, act: act, rules: rules, arrivals: counting.Arrivals{}}, err
+}
+
+func (c *eventChanges) store(ctx context.Context, rows *eventRows) (result ImportedEvents, err error) {
+	result = ImportedEvents{Receipt: rows.options.receipt(rows.options.columns()), Names: rows.names}
+	result.Rows = rows.rows
+	fresh, err := c.tx.NewImportID(ctx)
+	if err != nil {
+		return result, err
+	}
+	own := eventFile{id: fresh.ID, batch: fresh.Batch, fingerprint: fingerprint{Rows: rows.rows, Cells: *rows.reader.Sketch()}}
+	own.Summary = result
+	stored, err := c.tx.StoreStagedEvents(ctx, own.id, own.batch, c.awaitedBy(own))
+	if err != nil {
+		return result, err
+	}
+	unseen := map[string]int64{}
+	for _, row := range stored {
+		unseen[row.Name] = row.Events
+		result.Accepted += row.Events
+	}
+	copies, err := c.countArrivals(ctx, own, unseen, 1)
+	if err != nil {
+		return result, err
+	}
+	replaced, retried, err := c.makeWay(ctx, own, rows, result.Accepted > sameAsCopies(copies))
+	if err != nil {
+		return result, err
+	}
+	for _, row := range copies {
+		unseen[row.Name] -= row.Events
+	}
+	if len(replaced) > 0 {
+		if copies, err = c.tx.CopiesOfImportedEvents(ctx, own.id); err != nil {
+			return result, err
+		}
+	}
+	result.Accepted -= sameAsCopies(copies)
+	result.Duplicates, result.Replaced = result.Rows-result.Accepted, replaced
+	if result.DryRun || retried && result.Accepted == 0 {
+		return result, errRolledBack
+	}
+	result.ID = own.id
+	names := slices.Sorted(maps.Keys(unseen))
+	events, _ := storage.Each(names, nil, func(name string) int64 { return unseen[name] })
+	return result, cmp.Or(
+		saveImport(ctx, c.tx, c.act, queries.InsertImportParams{ID: own.id, Batch: own.batch}, result, &own.fingerprint),
+		c.tx.AddEventNames(ctx, c.act.At, names, events),
+		c.tx.SaveArrivals(ctx, c.arrivals),
+		audit.Note(ctx, c.tx, c.act, "events.import", "", result))
+}
+
+func sameAsCopies(copies []queries.CopiesOfImportedEventsRow) (events int64) {
+	for _, row := range copies {
+		if row.Same {
+			events += row.Events
+		}
+	}
+	return events
+}
+
+// awaitedBy notes the experiments that read a file, and gives the one for whose recount its units are marked.
+// One rebuild serves all experiments, so the others only wait for that.
+func (c *eventChanges) awaitedBy(file eventFile) int32 {
+	readers := c.rules.ChangedBy(file.Summary.Names, c.act.At)
+	c.readers = slices.Compact(slices.Sorted(slices.Values(append(c.readers, readers...))))
+	return append(readers, noExperiment)[0]
+}
+
+// countArrivals adds a file's stored events, or with sign -1 takes them away. It gives their copies outside the file.
+// An event that several files have arrives once, with the latest, since only that copy is counted.
+func (c *eventChanges) countArrivals(ctx context.Context, file eventFile, byName map[string]int64, sign int64) ([]queries.CopiesOfImportedEventsRow, error) {
+	for name, events := range byName {
+		c.arrivals.Add(c.rules.RuleSet, name, file.batch, sign*events)
+	}
+	copies, err := c.tx.CopiesOfImportedEvents(ctx, file.id)
+	for _, row := range copies {
+		if row.FileBatch != 0 {
+			c.arrivals.Add(c.rules.RuleSet, row.Name, min(row.FileBatch, file.batch), -sign*row.Events)
+		}
+	}
+	return copies, cmp.Or(err, c.tx.AwaitEarlierRecounts(ctx, c.readers))
+}
+
+func (c *eventChanges) remove(ctx context.Context, file eventFile) error {
+	recount := c.awaitedBy(file)
+	if _, err := c.countArrivals(ctx, file, nil, -1); err != nil {
+		return err
+	}
+	deleted, err := c.tx.DeleteImportedEvents(ctx, file.id, recount)
+	for _, row := range deleted {
+		c.arrivals.Add(c.rules.RuleSet, row.Name, file.batch, -row.Events)
+	}
+	return cmp.Or(err, c.tx.DeleteImport(ctx, file.id))
+}
+
+// makeWay refuses a file whose events would count twice, or undoes the earlier imports that have them and lists those.
+// retried says that one which stays may be the very same file.
+func (c *eventChanges) makeWay(ctx context.Context, own eventFile, rows *eventRows, hasNews bool) (replaced []int32, retried bool, err error) {
+	all, err := importsOf[ImportedEvents](ctx, c.tx.Queries, ofEvents)
+	if err != nil {
+		return nil, false, err
+	}
+	for _, earlier := range all {
+		sharesName := slices.ContainsFunc(slices.Collect(maps.Keys(rows.names)), func(name string) bool { return earlier.Summary.Names[name] > 0 })
+		if !sharesName || !own.fingerprint.Cells.Resembles(&earlier.fingerprint.Cells) {
+			continue
+		}
+		overlap, err := c.tx.OverlapOfImports(ctx, rows.first, rows.last, own.id, earlier.id)
+		if err != nil {
+			return nil, false, err
+		}
+		// Either the same cells were read in another way, or a corrected row has no id to be known by.
+		reread := overlap.Shared == 0
+		twice := hasNews && (reread || overlap.Missing > 0 && rows.options.ID == "")
+		switch repeat := rows.options.Repeat; {
+		case repeat == replaceRepeat && (reread || overlap.OnOtherDays == 0):
+			if err := c.remove(ctx, earlier); err != nil {
+				return nil, false, err
+			}
+			replaced = append(replaced, earlier.id)
+		case twice && repeat != addRepeat && !reread && overlap.OnOtherDays > 0:
+			return nil, false, experiment.Conflict("repeat", "the file seems to correct events of import %d, which would count twice, and it lacks "+
+				"other days of that import; undo that one and import all of its days again, with a column of ids if there is one, "+
+				"or set repeat (--repeat) to add if the events are new", earlier.id)
+		case twice && repeat != addRepeat:
+			return nil, false, repeatError(earlier)
+		default:
+			retried = retried || earlier.fingerprint.Rows == own.fingerprint.Rows && overlap.Missing+overlap.OnOtherDays == 0
+		}
+	}
+	return replaced, retried && len(replaced) == 0, nil
+}

@@ -1,0 +1,112 @@
+package importer
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"temper/internal/experiment"
+	"temper/internal/formats/csvimport"
+	"temper/internal/storage"
+)
+
+// fingerprint tells the same data in another file, where ids cannot. It is stored with the import.
+type fingerprint struct {
+	Rows int64 `json:"rows"`
+	// Identity names the column that tells units apart. It is empty where nothing does.
+	Identity string `json:"identity,omitzero"`
+	// Cells samples whole rows, and Outcomes the units by arm and outcome.
+	Cells    csvimport.Sketch `json:"cells"`
+	Outcomes csvimport.Sketch `json:"outcomes"`
+	Counts   bool             `json:"counts,omitzero"`
+	// FirstDay and LastDay are 0 without times.
+	FirstDay int32 `json:"first_day,omitzero"`
+	LastDay  int32 `json:"last_day,omitzero"`
+	// Parts lists the file's arms under "", and the hashes of each attribute's values under its name.
+	Parts map[string][]uint32 `json:"parts,omitempty"`
+}
+
+const (
+	// Fewer rows than this have the same outcomes by chance.
+	leastTellingRows = 20
+	// A list of Parts that is this long is not whole.
+	mostParts = 100
+	// unnamedIdentity is that of a file of schema 3 which had ids. It kept neither their column nor any sample.
+	unnamedIdentity = "*"
+)
+
+func (f *fingerprint) addPart(name string, part uint32) {
+	if parts := f.Parts[name]; len(parts) < mostParts && !slices.Contains(parts, part) {
+		f.Parts[name] = append(parts, part)
+	}
+}
+
+// resembles says whether a file seems to share data with an earlier one.
+func (f *fingerprint) resembles(earlier *fingerprint) bool {
+	dated := f.FirstDay != 0 && earlier.FirstDay != 0
+	switch {
+	case len(earlier.Cells.Sample) == 0:
+		return f.Rows == earlier.Rows
+	case f.Cells.Resembles(&earlier.Cells):
+		return true
+	case f.Identity != "" && earlier.Identity != "", dated && f.isApartFrom(earlier):
+		return false
+	case f.Counts && earlier.Counts, dated && (f.Counts || earlier.Counts):
+		return true
+	}
+	return max(f.Rows, earlier.Rows) >= leastTellingRows && f.Outcomes.Resembles(&earlier.Outcomes)
+}
+
+// isApartFrom says whether two dated files have no day, no arm, or no value of some attribute in common.
+func (f *fingerprint) isApartFrom(other *fingerprint) bool {
+	for name, own := range f.Parts {
+		theirs := other.Parts[name]
+		whole := len(theirs) > 0 && max(len(own), len(theirs)) < mostParts
+		if whole && !slices.ContainsFunc(own, func(part uint32) bool { return slices.Contains(theirs, part) }) {
+			return true
+		}
+	}
+	return f.FirstDay > other.LastDay || other.FirstDay > f.LastDay
+}
+
+func repeatError[Summary any](earlier stored[Summary]) error {
+	return experiment.Conflict("repeat", "the file seems to hold the data of import %d, of %s, which would count twice; "+
+		"set repeat (--repeat) to replace to undo that one first, or to add if the data are new", earlier.id, earlier.ImportedAt.Format(time.DateOnly))
+}
+
+// makeWay refuses a file that repeats earlier imports into its experiment, or undoes those and lists them.
+// sameSize lists those which stay, and may be the very same file.
+func (u *unitImport) makeWay(ctx context.Context, own *fingerprint) (replaced, sameSize []int32, err error) {
+	if u.record.ID == 0 {
+		return nil, nil, nil
+	}
+	all, err := importsOf[Imported](ctx, u.tx.Queries, u.record.ID)
+	if err != nil {
+		return nil, nil, err
+	}
+	// The very same rows without ids get the same units, and so count once.
+	var sameUnits bool
+	if !u.rows.namesUnits() {
+		var known storage.People
+		first := u.rows.unitPrefix() + "1"
+		if err := known.LoadAssignments(ctx, u.tx.Queries, []string{first}); err != nil {
+			return nil, nil, err
+		}
+		sameUnits = len(known.Assignments[first].In(u.record.ID)) > 0
+	}
+	for _, earlier := range all {
+		sameIDs := own.Identity != "" && slices.Contains([]string{own.Identity, unnamedIdentity}, earlier.fingerprint.Identity)
+		switch alike := own.resembles(&earlier.fingerprint); {
+		case alike && u.options.Repeat == replaceRepeat:
+			if err := removeUnits(ctx, u.tx, u.record.ID, earlier); err != nil {
+				return nil, nil, err
+			}
+			replaced = append(replaced, earlier.id)
+		case alike && u.options.Repeat == refuseRepeat && !sameIDs && !sameUnits:
+			return nil, nil, repeatError(earlier)
+		case earlier.fingerprint.Rows == own.Rows:
+			sameSize = append(sameSize, earlier.id)
+		}
+	}
+	return replaced, sameSize, nil
+}
