@@ -47,31 +47,63 @@ func (s Store) TryAssign(ctx context.Context, requests []*AssignmentRequest, mem
 }
 
 func (s Store) assign(ctx context.Context, q *queries.Queries, requests []*AssignmentRequest, memberships Memberships, now time.Time) error {
+	// A unit that no cache holds is mostly new. So the first round looks nothing up, and its insert skips known units.
+	people := storage.People{Assignments: map[string]allocation.Assignments{}}
+	presumedNew := unitsOf(requests)
+	for {
+		fresh, claims := place(&people, requests, memberships, now)
+		var err error
+		switch {
+		case len(claims) > 0:
+			_, err = s.Link(ctx, claims, now)
+		case len(fresh) == 0 && presumedNew == nil:
+			return s.awaitStandbyIfAssigned(ctx, q, requests)
+		default:
+			requests, err = storeFresh(ctx, q, requests, fresh, presumedNew, now)
+		}
+		if err != nil || len(requests) == 0 {
+			return err
+		}
+		people, presumedNew = storage.People{}, nil
+		if err := people.Load(ctx, q, unitsOf(requests)); err != nil {
+			return err
+		}
+	}
+}
+
+func unitsOf(requests []*AssignmentRequest) []string {
 	units := make([]string, len(requests))
 	for i, r := range requests {
 		units[i] = r.Unit
 	}
-	for ctx.Err() == nil {
-		var people storage.People
-		if err := people.Load(ctx, q, units); err != nil {
-			return err
+	return units
+}
+
+// storeFresh stores the requests' new assignments, and lists the requests whose answers do not stand.
+func storeFresh(
+	ctx context.Context, q *queries.Queries, requests []*AssignmentRequest, fresh allocation.Assignments,
+	presumedNew []string, now time.Time,
+) (open []*AssignmentRequest, err error) {
+	result, err := q.InsertAssignments(ctx, assignmentRows(fresh, presumedNew, now))
+	if err != nil {
+		return nil, err
+	}
+	known := map[string]bool{}
+	for _, unit := range result.Known {
+		known[unit] = true
+	}
+	fresh = slices.DeleteFunc(fresh, func(a allocation.Assignment) bool { return known[a.Unit] })
+	// If another allocator was first with a row, its arm is read in the next round.
+	overtaken := int(result.Stored) < len(fresh)
+	for _, r := range requests {
+		if known[r.Unit] {
+			r.Admitted = nil
 		}
-		fresh, claims := place(&people, requests, memberships, now)
-		if len(claims) > 0 {
-			if _, err := s.Link(ctx, claims, now); err != nil {
-				return err
-			}
-			continue
-		}
-		if len(fresh) == 0 {
-			return s.awaitStandbyIfAssigned(ctx, q, requests)
-		}
-		// If another allocator was first with a row, its arm is read in the next round.
-		if stored, err := insertAssignments(ctx, q, fresh, now); err != nil || int(stored) == len(fresh) {
-			return err
+		if known[r.Unit] || overtaken {
+			open = append(open, r)
 		}
 	}
-	return ctx.Err()
+	return open, nil
 }
 
 // awaitStandbyIfAssigned keeps an arm that others stored from being promised before it is safe.
@@ -88,14 +120,16 @@ func (s Store) awaitStandbyIfAssigned(ctx context.Context, q *queries.Queries, r
 func place(people *storage.People, requests []*AssignmentRequest, memberships Memberships, now time.Time) (fresh allocation.Assignments, claims []*LinkRequest) {
 	for _, r := range requests {
 		link := people.Of(r.Unit, identity.Now)
-		if r.LinkedByClient = link != nil && link.FromClient && link.User != r.Unit; r.LinkedByClient && !r.FromClient {
+		r.LinkedByClient = link != nil && link.FromClient && link.User != r.Unit
+		if r.LinkedByClient && !r.FromClient {
 			claims = append(claims, &LinkRequest{Request: identity.Request{User: r.Unit}})
 		}
 		person := people.Person(r.Unit)
 		r.Placements = make([]allocation.Placement, len(r.Policies))
 		for i, p := range r.Policies {
 			var added *allocation.Assignment
-			if r.Placements[i], added = p.Place(person, r.Request, now, memberships); added != nil {
+			r.Placements[i], added = p.Place(person, r.Request, now, memberships)
+			if added != nil {
 				fresh, people.Assignments[r.Unit] = append(fresh, *added), append(people.Assignments[r.Unit], *added)
 				if p.Audience != nil && r.Admitted == nil {
 					r.Admitted = people.AllIDs(r.Unit)
@@ -106,18 +140,18 @@ func place(people *storage.People, requests []*AssignmentRequest, memberships Me
 	return fresh, claims
 }
 
-func insertAssignments(ctx context.Context, q *queries.Queries, fresh allocation.Assignments, now time.Time) (stored int64, err error) {
+func assignmentRows(fresh allocation.Assignments, presumedNew []string, now time.Time) queries.InsertAssignmentsParams {
 	slices.SortFunc(fresh, func(a, b allocation.Assignment) int {
 		return cmp.Or(cmp.Compare(a.Unit, b.Unit), cmp.Compare(a.Experiment, b.Experiment))
 	})
-	rows := queries.InsertAssignmentsParams{At: now}
+	rows := queries.InsertAssignmentsParams{At: now, PresumedNew: presumedNew}
 	for _, a := range fresh {
 		rows.Units, rows.Experiments = append(rows.Units, a.Unit), append(rows.Experiments, a.Experiment)
 		rows.Arms, rows.Periods = append(rows.Arms, a.Arm), append(rows.Periods, a.Period)
 		rows.Awaiting, rows.FromClients = append(rows.Awaiting, a.AwaitsExposure), append(rows.FromClients, a.FromClient)
 		rows.Strata, rows.Attributes = append(rows.Strata, a.Stratum), append(rows.Attributes, string(a.Attributes))
 	}
-	return q.InsertAssignments(ctx, rows)
+	return rows
 }
 
 // ImportedArm gives the arm of a unit that was imported at a point which is not the experiment's own.

@@ -4,14 +4,22 @@ SELECT * FROM assignments WHERE unit = ANY (@units::text[]);
 -- name: InsertAssignments :one
 -- The rows come ordered by unit and experiment, so that overlapping commits cannot deadlock.
 -- A mark for each shard would double the cost of a small commit, so it writes one that is unsorted.
-WITH stored AS (
+-- Of the units that were presumed new, it skips and lists those with a link or an assignment.
+WITH known AS (
+    SELECT unit FROM links WHERE links.unit = ANY (@presumed_new::text[])
+    UNION ALL
+    SELECT unit FROM assignments WHERE assignments.unit = ANY (@presumed_new::text[])),
+stored AS (
     INSERT INTO assignments (unit, experiment_id, arm, period, stratum, awaits_exposure, from_client, attributes, assigned_at, batch)
-    SELECT unnest(@units::text[]), unnest(@experiments::int[]), unnest(@arms::int[]), unnest(@periods::int[]), unnest(@strata::int[]),
-        unnest(@awaiting::boolean[]), unnest(@from_clients::boolean[]), unnest(@attributes::text[]), @at::timestamptz, (SELECT nextval('batches') WHERE forward_lock_timeout())
+    SELECT given.*, @at::timestamptz, (SELECT nextval('batches') WHERE forward_lock_timeout()) FROM (
+        SELECT unnest(@units::text[]) AS unit, unnest(@experiments::int[]) AS experiment_id, unnest(@arms::int[]) AS arm,
+            unnest(@periods::int[]) AS period, unnest(@strata::int[]) AS stratum, unnest(@awaiting::boolean[]) AS awaiting,
+            unnest(@from_clients::boolean[]) AS from_client, unnest(@attributes::text[]) AS attributes) given
+    WHERE given.unit NOT IN (SELECT unit FROM known)
     ON CONFLICT DO NOTHING RETURNING unit),
 marked AS (
     INSERT INTO marks (shard, size, units) SELECT -1, count(*), array_agg(unit) FROM stored HAVING count(*) > 0)
-SELECT count(*) FROM stored;
+SELECT count(*) AS stored, ARRAY(SELECT unit FROM known)::text[] AS known FROM stored;
 
 -- name: InsertEvents :one
 -- The rows come in the order of the primary key, for the same reason. NaN stands for no value.

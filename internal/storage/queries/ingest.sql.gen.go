@@ -193,17 +193,26 @@ func (q *Queries) ForgetCacheVoids(ctx context.Context) error {
 }
 
 const InsertAssignments = `-- name: InsertAssignments :one
-WITH stored AS (
+WITH known AS (
+    SELECT unit FROM links WHERE links.unit = ANY ($1::text[])
+    UNION ALL
+    SELECT unit FROM assignments WHERE assignments.unit = ANY ($1::text[])),
+stored AS (
     INSERT INTO assignments (unit, experiment_id, arm, period, stratum, awaits_exposure, from_client, attributes, assigned_at, batch)
-    SELECT unnest($1::text[]), unnest($2::int[]), unnest($3::int[]), unnest($4::int[]), unnest($5::int[]),
-        unnest($6::boolean[]), unnest($7::boolean[]), unnest($8::text[]), $9::timestamptz, (SELECT nextval('batches') WHERE forward_lock_timeout())
+    SELECT given.unit, given.experiment_id, given.arm, given.period, given.stratum, given.awaiting, given.from_client, given.attributes, $2::timestamptz, (SELECT nextval('batches') WHERE forward_lock_timeout()) FROM (
+        SELECT unnest($3::text[]) AS unit, unnest($4::int[]) AS experiment_id, unnest($5::int[]) AS arm,
+            unnest($6::int[]) AS period, unnest($7::int[]) AS stratum, unnest($8::boolean[]) AS awaiting,
+            unnest($9::boolean[]) AS from_client, unnest($10::text[]) AS attributes) given
+    WHERE given.unit NOT IN (SELECT unit FROM known)
     ON CONFLICT DO NOTHING RETURNING unit),
 marked AS (
     INSERT INTO marks (shard, size, units) SELECT -1, count(*), array_agg(unit) FROM stored HAVING count(*) > 0)
-SELECT count(*) FROM stored
+SELECT count(*) AS stored, ARRAY(SELECT unit FROM known)::text[] AS known FROM stored
 `
 
 type InsertAssignmentsParams struct {
+	PresumedNew []string
+	At          time.Time
 	Units       []string
 	Experiments []int32
 	Arms        []int32
@@ -212,13 +221,20 @@ type InsertAssignmentsParams struct {
 	Awaiting    []bool
 	FromClients []bool
 	Attributes  []string
-	At          time.Time
+}
+
+type InsertAssignmentsRow struct {
+	Stored int64
+	Known  []string
 }
 
 // The rows come ordered by unit and experiment, so that overlapping commits cannot deadlock.
 // A mark for each shard would double the cost of a small commit, so it writes one that is unsorted.
-func (q *Queries) InsertAssignments(ctx context.Context, arg InsertAssignmentsParams) (int64, error) {
+// Of the units that were presumed new, it skips and lists those with a link or an assignment.
+func (q *Queries) InsertAssignments(ctx context.Context, arg InsertAssignmentsParams) (InsertAssignmentsRow, error) {
 	row := q.db.QueryRow(ctx, InsertAssignments,
+		arg.PresumedNew,
+		arg.At,
 		arg.Units,
 		arg.Experiments,
 		arg.Arms,
@@ -227,11 +243,10 @@ func (q *Queries) InsertAssignments(ctx context.Context, arg InsertAssignmentsPa
 		arg.Awaiting,
 		arg.FromClients,
 		arg.Attributes,
-		arg.At,
 	)
-	var count int64
-	err := row.Scan(&count)
-	return count, err
+	var i InsertAssignmentsRow
+	err := row.Scan(&i.Stored, &i.Known)
+	return i, err
 }
 
 const InsertEvents = `-- name: InsertEvents :one
