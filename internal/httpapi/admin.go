@@ -12,16 +12,9 @@ import (
 	"temper/internal/storage/audit"
 )
 
-func (s *server) createKey(c echo.Context, key *access.Key) error {
-	var request service.KeyRequest
-	if err := readJSON(c, maxSmallBody, &request); err != nil {
-		return err
-	}
-	created, err := s.Service.CreateKey(c.Request().Context(), key.Actor(), request)
-	if err != nil {
-		return err
-	}
-	return writeJSON(c, http.StatusCreated, created)
+func (s *server) createKey(c echo.Context, key *access.Key, request *service.KeyRequest) error {
+	created, err := s.Service.CreateKey(c.Request().Context(), key.Actor(), *request)
+	return reply(c, http.StatusCreated, created, err)
 }
 
 func (s *server) listKeys(c echo.Context, _ *access.Key) error {
@@ -37,15 +30,13 @@ func pathID(c echo.Context) (int32, error) {
 	return int32(id), nil
 }
 
-func (s *server) patchKey(c echo.Context, key *access.Key) error {
+type keyPatch struct {
+	Origins []string `json:"origins"`
+}
+
+func (s *server) patchKey(c echo.Context, key *access.Key, patch *keyPatch) error {
 	id, err := pathID(c)
 	if err != nil {
-		return err
-	}
-	var patch struct {
-		Origins []string `json:"origins"`
-	}
-	if err := readJSON(c, maxSmallBody, &patch); err != nil {
 		return err
 	}
 	if patch.Origins == nil {
@@ -74,14 +65,12 @@ func (s *server) readAudit(c echo.Context, _ *access.Key) error {
 	})
 }
 
-func (s *server) erase(c echo.Context, key *access.Key) error {
-	var request struct {
-		Unit  *experiment.ID  `json:"unit"`
-		Units []experiment.ID `json:"units"`
-	}
-	if err := readJSON(c, maxBody, &request); err != nil {
-		return err
-	}
+type erasureBody struct {
+	Unit  *experiment.ID  `json:"unit"`
+	Units []experiment.ID `json:"units"`
+}
+
+func (s *server) erase(c echo.Context, key *access.Key, request *erasureBody) error {
 	if (request.Unit == nil) == (request.Units == nil) {
 		return experiment.Invalid("unit", "give either unit, or a list of them as units")
 	} else if request.Unit != nil {

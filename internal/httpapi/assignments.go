@@ -15,15 +15,13 @@ import (
 	"temper/internal/storage/access"
 )
 
-func (s *server) assign(c echo.Context, key *access.Key) error {
-	var request struct {
-		Unit          experiment.ID     `json:"unit"`
-		AwaitExposure bool              `json:"await_exposure"`
-		Attributes    expression.Fields `json:"attributes"`
-	}
-	if err := readJSON(c, maxSmallBody, &request); err != nil {
-		return err
-	}
+type assignmentBody struct {
+	Unit          experiment.ID     `json:"unit"`
+	AwaitExposure bool              `json:"await_exposure"`
+	Attributes    expression.Fields `json:"attributes"`
+}
+
+func (s *server) assign(c echo.Context, key *access.Key, request *assignmentBody) error {
 	if err := experiment.CheckID("unit", string(request.Unit)); err != nil {
 		return err
 	}
@@ -60,12 +58,7 @@ func (s *server) link(c echo.Context, key *access.Key, body []byte) error {
 		return err
 	}
 	refusals, err := s.Allocator.Link(link)
-	if err != nil {
-		return err
-	} else if refusals[0] != nil {
-		return refusals[0]
-	}
-	return c.NoContent(http.StatusNoContent)
+	return reply(c, http.StatusNoContent, nil, cmp.Or(err, refusals[link]))
 }
 
 func (s *server) unlink(c echo.Context, key *access.Key) error {
@@ -73,8 +66,6 @@ func (s *server) unlink(c echo.Context, key *access.Key) error {
 	if err != nil {
 		return err
 	}
-	if err := s.Service.Unlink(c.Request().Context(), key.Actor(), id); err != nil {
-		return err
-	}
-	return c.NoContent(http.StatusNoContent)
+	err = s.Service.Unlink(c.Request().Context(), key.Actor(), id)
+	return reply(c, http.StatusNoContent, nil, err)
 }

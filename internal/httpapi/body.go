@@ -9,6 +9,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"temper/internal/experiment"
+	"temper/internal/storage/access"
 )
 
 func readBody(c echo.Context, limit int64) (body []byte, err error) {
@@ -37,15 +38,28 @@ func unreadable(err error) error {
 	return refuse(http.StatusBadRequest, "The body broke off or stalled, and nothing was stored. Send it again.")
 }
 
-func readJSON(c echo.Context, limit int64, into any) error {
-	body, err := readBody(c, limit)
-	if err != nil {
-		return err
+// withJSON reads a request's body for its handler.
+func withJSON[Body any](limit int64, serve func(echo.Context, *access.Key, *Body) error) handler {
+	return func(c echo.Context, key *access.Key) error {
+		text, err := readBody(c, limit)
+		if err != nil {
+			return err
+		}
+		body := new(Body)
+		if err := experiment.DecodeJSON(text, body); err != nil {
+			return err
+		}
+		return serve(c, key, body)
 	}
-	return experiment.DecodeJSON(body, into)
 }
 
-func writeJSON(c echo.Context, status int, value any) error {
+// reply writes the result of a call, unless it failed. A nil value gives no body.
+func reply(c echo.Context, status int, value any, err error) error {
+	if err != nil {
+		return err
+	} else if value == nil {
+		return c.NoContent(status)
+	}
 	body, err := json.Marshal(value, json.Deterministic(true))
 	if err != nil {
 		return err
@@ -53,10 +67,13 @@ func writeJSON(c echo.Context, status int, value any) error {
 	return c.Blob(status, echo.MIMEApplicationJSON, append(body, '\n'))
 }
 
-// answer writes the result of a call, unless it failed.
-func answer(c echo.Context, value any, err error) error {
+func answer(c echo.Context, value any, err error) error { return reply(c, http.StatusOK, value, err) }
+
+// withID acts on the id in the path, and answers with no body.
+func withID(c echo.Context, status int, act func(id int32) error) error {
+	id, err := pathID(c)
 	if err != nil {
 		return err
 	}
-	return writeJSON(c, http.StatusOK, value)
+	return reply(c, status, nil, act(id))
 }

@@ -17,16 +17,14 @@ import (
 
 const maxExperimentsAsked = 100
 
+type pageBody struct {
+	Unit        experiment.ID     `json:"unit"`
+	Experiments []string          `json:"experiments"`
+	Attributes  expression.Fields `json:"attributes"`
+}
+
 // assignSeveral serves a page, which may never show what it fetched, so new units await their exposure.
-func (s *server) assignSeveral(c echo.Context, key *access.Key) error {
-	var request struct {
-		Unit        experiment.ID     `json:"unit"`
-		Experiments []string          `json:"experiments"`
-		Attributes  expression.Fields `json:"attributes"`
-	}
-	if err := readJSON(c, maxSmallBody, &request); err != nil {
-		return err
-	}
+func (s *server) assignSeveral(c echo.Context, key *access.Key, request *pageBody) error {
 	if err := experiment.CheckID("unit", string(request.Unit)); err != nil {
 		return err
 	}

@@ -45,7 +45,9 @@ func (s *server) storeEvents(ctx context.Context, events []counting.Event, rejec
 	for i := range events {
 		result.DroppedProperties += events[i].DroppedProperties
 	}
-	s.metrics.countEvents(result)
+	s.metrics.accepted.Add(float64(result.Accepted))
+	s.metrics.duplicates.Add(float64(result.Duplicates))
+	s.metrics.rejected.Add(float64(len(rejected)))
 	for _, r := range rejected {
 		s.Allocator.NoteRejection(r.name, r.Reason)
 	}

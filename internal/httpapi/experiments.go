@@ -16,17 +16,13 @@ import (
 	"temper/internal/storage/experiments"
 )
 
-func (s *server) createExperiment(c echo.Context, key *access.Key) error {
-	var definition experiment.Definition
-	if err := readJSON(c, maxBody, &definition); err != nil {
-		return err
-	}
-	e, created, err := s.Service.Create(c.Request().Context(), key.Actor(), definition)
+func (s *server) createExperiment(c echo.Context, key *access.Key, definition *experiment.Definition) error {
+	e, created, err := s.Service.Create(c.Request().Context(), key.Actor(), *definition)
 	if err != nil || !created {
 		return answer(c, e, err)
 	}
 	c.Response().Header().Set(echo.HeaderLocation, "/v1/experiments/"+e.Key)
-	return writeJSON(c, http.StatusCreated, e)
+	return reply(c, http.StatusCreated, e, nil)
 }
 
 // listed is an experiment in the list. One whose definition cannot be read has only its key and the cause.
@@ -90,10 +86,8 @@ func (s *server) patchExperiment(c echo.Context, key *access.Key) error {
 }
 
 func (s *server) deleteExperiment(c echo.Context, key *access.Key) error {
-	if err := s.ifMatch(c).Delete(c.Request().Context(), key.Actor(), c.Param("key")); err != nil {
-		return err
-	}
-	return c.NoContent(http.StatusNoContent)
+	err := s.ifMatch(c).Delete(c.Request().Context(), key.Actor(), c.Param("key"))
+	return reply(c, http.StatusNoContent, nil, err)
 }
 
 func (s *server) readPolicy(c echo.Context, _ *access.Key) error {
@@ -134,11 +128,7 @@ func (s *server) readHistory(c echo.Context, _ *access.Key) error {
 	})
 }
 
-func (s *server) plan(c echo.Context, _ *access.Key) error {
-	var request planner.DesignRequest
-	if err := readJSON(c, maxBody, &request); err != nil {
-		return err
-	}
-	design, err := planner.Plan(c.Request().Context(), request)
+func (s *server) plan(c echo.Context, _ *access.Key, request *planner.DesignRequest) error {
+	design, err := planner.Plan(c.Request().Context(), *request)
 	return answer(c, design, err)
 }

@@ -15,7 +15,7 @@ import (
 const probeTimeout = time.Second
 
 func (s *server) health(c echo.Context, _ *access.Key) error {
-	return writeJSON(c, http.StatusOK, map[string]string{"status": "ok"})
+	return reply(c, http.StatusOK, map[string]string{"status": "ok"}, nil)
 }
 
 // readiness fails only without Postgres, since nothing that a caller does needs Redis.
@@ -33,11 +33,11 @@ func (s *server) readiness(c echo.Context, _ *access.Key) error {
 	err := s.Service.DB.Writable()
 	state := map[string]any{"ready": err == nil, "postgres": upOrDown(err), "redis": <-redis}
 	if err == nil {
-		return writeJSON(c, http.StatusOK, state)
+		return reply(c, http.StatusOK, state, nil)
 	}
 	s.Service.DB.LogOutage(s.Log, err)
 	state["cause"] = storage.Cause(err)
-	return writeJSON(c, http.StatusServiceUnavailable, state)
+	return reply(c, http.StatusServiceUnavailable, state, nil)
 }
 
 func upOrDown(err error) string {

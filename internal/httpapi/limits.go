@@ -45,9 +45,13 @@ const (
 
 // limits are of two kinds. A room bounds what is under way at once, and a throttle how often something may happen.
 type limits struct {
-	writes, reads, bulkJobs, imports, exports, designs, unpacking *room
-	keylessBodies, clientBodies, serverBodies                     *budget
-	clientRequests, bulkEvents                                    *throttle
+	// bulk is for a request that may remove all of an experiment's rows.
+	// Imports and exports go at their callers' pace, so each has a room of its own.
+	reading, bulk, importing, exporting, planning func(handler) handler
+
+	writes, unpacking                         *room
+	keylessBodies, clientBodies, serverBodies *budget
+	clientRequests, bulkEvents                *throttle
 }
 
 func newLimits(clientRate float64) limits {
@@ -55,12 +59,12 @@ func newLimits(clientRate float64) limits {
 		return &budget{bytes: newRoom(bodyBudget, 0), items: newRoom(itemBudget, writeTimeout), uncounted: uncounted}
 	}
 	return limits{
+		reading:        newRoom(maxReads, briefTimeout).admit(briefTimeout, readSlack),
+		bulk:           newRoom(maxBulkJobs, 0).admit(bulkTimeout, readSlack),
+		importing:      newRoom(maxBulkJobs, 0).admit(bulkTimeout, readSlack),
+		exporting:      newRoom(maxBulkJobs, exportPatience).admit(bulkTimeout, exportSlack),
+		planning:       newRoom(maxDesigns, 0).admit(designTimeout, readSlack),
 		writes:         newRoom(maxWrites, 0),
-		reads:          newRoom(maxReads, briefTimeout),
-		bulkJobs:       newRoom(maxBulkJobs, 0),
-		imports:        newRoom(maxBulkJobs, 0),
-		exports:        newRoom(maxBulkJobs, exportPatience),
-		designs:        newRoom(maxDesigns, 0),
 		unpacking:      newRoom(1, writeTimeout),
 		keylessBodies:  newBudget(firstBuffer),
 		clientBodies:   newBudget(maxSmallBody),
@@ -80,10 +84,20 @@ func (l *limits) budgetOf(key *access.Key) *budget {
 	return l.serverBodies
 }
 
-// admit gives each request one place in the room.
-func (r *room) admit(serve handler) handler {
-	return func(c echo.Context, key *access.Key) error {
-		return r.hold(c.Request().Context(), 1, func() error { return serve(c, key) })
+// admit makes a limit that gives each request a place in the room, and so long to finish.
+// A request holds much until its answer is taken, so slack bounds how far its reader may lag.
+func (r *room) admit(timeout, slack time.Duration) func(handler) handler {
+	return func(serve handler) handler {
+		return within(timeout, func(c echo.Context, key *access.Key) error {
+			response := c.Response()
+			place := &claim{room: r, interrupt: http.NewResponseController(response.Writer).SetWriteDeadline}
+			defer place.release()
+			if err := place.grow(c.Request().Context(), 1); err != nil {
+				return err
+			}
+			response.Writer = &timedWriter{ResponseWriter: response.Writer, place: place, slack: slack, mostSlack: slack}
+			return serve(c, key)
+		})
 	}
 }
 
@@ -98,13 +112,13 @@ func within(timeout time.Duration, serve handler) handler {
 
 // brief is for an ordinary request of an admin or analyst. A change takes no place, so that a halt never waits for readers.
 func (l *limits) brief(serve handler) handler {
-	read := l.reads.admitReader(readSlack, serve)
-	return within(briefTimeout, func(c echo.Context, key *access.Key) error {
+	read, change := l.reading(serve), within(briefTimeout, serve)
+	return func(c echo.Context, key *access.Key) error {
 		if c.Request().Method == http.MethodGet || c.Request().Method == http.MethodHead {
 			return read(c, key)
 		}
-		return serve(c, key)
-	})
+		return change(c, key)
+	}
 }
 
 // bodyHandler serves a request whose body has been read.
@@ -128,27 +142,5 @@ func (l *limits) write(c echo.Context, key *access.Key, body []byte, serve bodyH
 		return within(writeTimeout, func(c echo.Context, key *access.Key) error {
 			return l.budgetOf(key).items.hold(c.Request().Context(), items, func() error { return serve(c, key, body) })
 		})(c, key)
-	})
-}
-
-// bulk is for a request that may remove all of an experiment's rows.
-func (l *limits) bulk(serve handler) handler { return l.bulkJobs.admit(lengthy(serve)) }
-
-// Imports and exports go at their callers' pace, so each has a room of its own.
-func (l *limits) importing(serve handler) handler { return l.imports.admit(lengthy(serve)) }
-func (l *limits) exporting(serve handler) handler {
-	return l.exports.admitReader(exportSlack, lengthy(serve))
-}
-
-func (l *limits) planning(serve handler) handler {
-	return l.designs.admit(within(designTimeout, serve))
-}
-
-func lengthy(serve handler) handler {
-	return within(bulkTimeout, func(c echo.Context, key *access.Key) error {
-		if err := http.NewResponseController(c.Response()).SetReadDeadline(time.Time{}); err != nil {
-			return err
-		}
-		return serve(c, key)
 	})
 }

@@ -20,7 +20,8 @@ type metrics struct {
 	handler  http.Handler
 	latency  *prometheus.HistogramVec
 	refusals *prometheus.CounterVec
-	events   *prometheus.CounterVec
+
+	accepted, duplicates, rejected prometheus.Counter
 }
 
 func newMetrics(s *server) *metrics {
@@ -33,7 +34,9 @@ func newMetrics(s *server) *metrics {
 		func() float64 { return float64(s.writes.used.Load()) })
 	with.NewCounterFunc(prometheus.CounterOpts{Name: "temper_degraded_assignments_total", Help: "Assignments answered without Postgres, and not counted."},
 		func() float64 { return float64(s.Allocator.Degraded()) })
-	m := &metrics{
+	events := with.NewCounterVec(prometheus.CounterOpts{Name: "temper_events_total", Help: "Events by what became of them."},
+		[]string{"result"})
+	return &metrics{
 		handler: promhttp.HandlerFor(registry, promhttp.HandlerOpts{}),
 		latency: with.NewHistogramVec(prometheus.HistogramOpts{
 			Name: "temper_request_duration_seconds", Help: "Time to answer a request.",
@@ -41,10 +44,10 @@ func newMetrics(s *server) *metrics {
 		}, []string{"method", "route"}),
 		refusals: with.NewCounterVec(prometheus.CounterOpts{Name: "temper_request_errors_total", Help: "Answers with a status of 400 or more."},
 			[]string{"method", "route", "status"}),
-		events: with.NewCounterVec(prometheus.CounterOpts{Name: "temper_events_total", Help: "Events by what became of them."}, []string{"result"}),
+		accepted:   events.WithLabelValues("accepted"),
+		duplicates: events.WithLabelValues("duplicate"),
+		rejected:   events.WithLabelValues("rejected"),
 	}
-	m.countEvents(receipt{})
-	return m
 }
 
 func (m *metrics) forRoute(method, route string) func(status int, took time.Duration) {
@@ -55,12 +58,6 @@ func (m *metrics) forRoute(method, route string) func(status int, took time.Dura
 			m.refusals.WithLabelValues(method, route, strconv.Itoa(status)).Inc()
 		}
 	}
-}
-
-func (m *metrics) countEvents(r receipt) {
-	m.events.WithLabelValues("accepted").Add(float64(r.Accepted))
-	m.events.WithLabelValues("duplicate").Add(float64(r.Duplicates))
-	m.events.WithLabelValues("rejected").Add(float64(len(r.Rejected)))
 }
 
 func (s *server) scrape(c echo.Context, _ *access.Key) error {

@@ -2,10 +2,10 @@ package httpapi
 
 import (
 	"bytes"
-	"errors"
-	"fmt"
+	"cmp"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -101,7 +101,9 @@ func (s *server) evaluateFlags(c echo.Context, request serving.Request) error {
 	for i, assigned := range answers {
 		flags[i] = flagOf(policies[i], assigned)
 	}
-	body, err := json.Marshal(map[string]any{"flags": flags})
+	body, err := json.Marshal(&struct {
+		Flags []flag `json:"flags"`
+	}{flags})
 	if err != nil {
 		return err
 	}
@@ -110,7 +112,7 @@ func (s *server) evaluateFlags(c echo.Context, request serving.Request) error {
 
 // writeTagged answers 304 to a caller that holds the body already. A proxy that compresses may have weakened the tag.
 func writeTagged(c echo.Context, contentType string, body []byte) error {
-	tag := fmt.Sprintf(`"%x"`, xxh3.Hash128(body).Bytes())
+	tag := `"` + strconv.FormatUint(xxh3.Hash(body), 16) + `"`
 	c.Response().Header().Set("ETag", tag)
 	if strings.Contains(c.Request().Header.Get("If-None-Match"), tag) {
 		return c.NoContent(http.StatusNotModified)
@@ -125,57 +127,52 @@ type flagError struct {
 	Details string `json:"errorDetails"`
 }
 
-var errNoTargetingKey = experiment.Invalid("context.targetingKey", "is required; set it to the id of the visitor or user")
+var errNoTargetingKey = refuse(http.StatusBadRequest, "context.targetingKey: is required; set it to the id of the visitor or user")
+
+func refuseFlag(c echo.Context, p *problem) error {
+	code := "GENERAL"
+	switch {
+	case p.Status == http.StatusNotFound:
+		code = "FLAG_NOT_FOUND"
+	case p == errNoTargetingKey:
+		code = "TARGETING_KEY_MISSING"
+	case strings.HasPrefix(p.Field, "context"):
+		code = "INVALID_CONTEXT"
+	case p.Status == http.StatusBadRequest:
+		code = "PARSE_ERROR"
+	}
+	setAdvice(c, p.Status)
+	refusal := flagError{strings.ToValidUTF8(c.Param("key"), "?"), code, strings.ToValidUTF8(p.Detail, "?")}
+	return reply(c, p.Status, refusal, nil)
+}
 
 // ofrep checks the key itself, so that every refusal has OFREP's shape.
 func (s *server) ofrep(evaluate func(echo.Context, serving.Request) error) handler {
 	return func(c echo.Context, _ *access.Key) error {
-		request, err := s.readEvaluation(c)
-		if err == nil {
-			err = evaluate(c, request)
-		}
-		if err == nil || c.Response().Committed {
+		key, err := s.authorize(c, senders, presentedSecret(c.Request()))
+		if err != nil {
 			return err
 		}
-		p, code := s.problemFor(err, c), "GENERAL"
+		body, err := readBody(c, maxSmallBody)
+		if err != nil {
+			return err
+		}
+		var evaluation struct {
+			Context evaluationContext `json:"context"`
+		}
+		err = experiment.DecodeJSON(body, &evaluation, json.RejectUnknownMembers(false))
+		unit := string(evaluation.Context.unit)
 		switch {
-		case p.Status == http.StatusNotFound:
-			code = "FLAG_NOT_FOUND"
-		case errors.Is(err, errNoTargetingKey):
-			code = "TARGETING_KEY_MISSING"
-		case strings.HasPrefix(p.Field, "context"):
-			code = "INVALID_CONTEXT"
-		case p.Status == http.StatusBadRequest:
-			code = "PARSE_ERROR"
+		case err != nil && !jsontext.Value(body).IsValid():
+			return experiment.Invalid("", "%v", err) // a fault of syntax is no fault of the context in which it lies
+		case err == nil && unit == "":
+			return errNoTargetingKey
 		}
-		setAdvice(c, p.Status)
-		return writeJSON(c, p.Status, flagError{strings.ToValidUTF8(c.Param("key"), "?"), code, strings.ToValidUTF8(p.Detail, "?")})
-	}
-}
-
-func (s *server) readEvaluation(c echo.Context) (serving.Request, error) {
-	key, err := s.authorize(c, senders, presentedSecret(c.Request()))
-	if err != nil {
-		return serving.Request{}, err
-	}
-	body, err := readBody(c, maxSmallBody)
-	if err != nil {
-		return serving.Request{}, err
-	}
-	var evaluation struct {
-		Context evaluationContext `json:"context"`
-	}
-	if err := experiment.DecodeJSON(body, &evaluation, json.RejectUnknownMembers(false)); err != nil {
-		if !jsontext.Value(body).IsValid() {
-			err = experiment.Invalid("", "%v", err) // a fault of syntax is no fault of the context in which it lies
+		if err := cmp.Or(err, experiment.CheckID("context.targetingKey", unit)); err != nil {
+			return err
 		}
-		return serving.Request{}, err
+		return evaluate(c, assignmentRequest(c, key, unit, evaluation.Context.attributes, false))
 	}
-	unit := string(evaluation.Context.unit)
-	if unit == "" {
-		return serving.Request{}, errNoTargetingKey
-	}
-	return assignmentRequest(c, key, unit, evaluation.Context.attributes, false), experiment.CheckID("context.targetingKey", unit)
 }
 
 type evaluationContext struct {

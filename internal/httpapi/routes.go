@@ -22,19 +22,19 @@ func (s *server) addRoutes() {
 	s.route(get, "/openapi.yaml", anyone, s.contract)
 	s.route(get, "/metrics", readers, s.scrape)
 
-	s.route(post, "/v1/experiments/:key/assignments", senders, s.assign)
+	s.route(post, "/v1/experiments/:key/assignments", senders, withJSON(maxSmallBody, s.assign))
 	s.route(post, "/v1/events", senders, s.writing(s.addEvents))
 	s.route(post, "/v1/links", senders, s.writing(s.link))
 
-	s.route(post, "/v1/assignments", senders, s.assignSeveral)
+	s.route(post, "/v1/assignments", senders, withJSON(maxSmallBody, s.assignSeveral))
 	for _, file := range webclient.Files() {
 		s.route(get, "/"+file.Name, anyone, serveScript(file))
 	}
-	s.foreignRoute("/ofrep/v1/evaluate/flags", s.ofrep(s.evaluateFlags))
-	s.foreignRoute("/ofrep/v1/evaluate/flags/:key", s.ofrep(s.evaluateFlag))
+	s.foreignRoute("/ofrep/v1/evaluate/flags", s.ofrep(s.evaluateFlags), refuseFlag)
+	s.foreignRoute("/ofrep/v1/evaluate/flags/:key", s.ofrep(s.evaluateFlag), refuseFlag)
 	s.addSegmentRoutes()
 
-	s.route(post, "/v1/experiments", admins, s.brief(s.createExperiment))
+	s.route(post, "/v1/experiments", admins, s.brief(withJSON(maxBody, s.createExperiment)))
 	s.route(get, "/v1/experiments", readers, s.brief(s.listExperiments))
 	s.route(get, "/v1/experiments/:key", readers, s.brief(s.readExperiment))
 	s.route(patch, "/v1/experiments/:key", admins, s.brief(s.patchExperiment))
@@ -53,13 +53,13 @@ func (s *server) addRoutes() {
 	s.route(post, "/v1/experiments/:key/shares", admins, s.brief(s.createShare))
 	s.route(get, "/v1/experiments/:key/shares", admins, s.brief(s.listShares))
 	s.route(remove, "/v1/experiments/:key/shares/:id", admins, s.brief(s.deleteShare))
-	s.route(post, "/v1/designs", readers, s.planning(s.plan))
+	s.route(post, "/v1/designs", readers, s.planning(withJSON(maxBody, s.plan)))
 
-	s.route(post, "/v1/keys", admins, s.brief(s.createKey))
+	s.route(post, "/v1/keys", admins, s.brief(withJSON(maxSmallBody, s.createKey)))
 	s.route(get, "/v1/keys", admins, s.brief(s.listKeys))
-	s.route(patch, "/v1/keys/:id", admins, s.brief(s.patchKey))
+	s.route(patch, "/v1/keys/:id", admins, s.brief(withJSON(maxSmallBody, s.patchKey)))
 	s.route(remove, "/v1/keys/:id", admins, s.brief(s.revokeKey))
-	s.route(post, "/v1/webhooks", admins, s.brief(s.createWebhook))
+	s.route(post, "/v1/webhooks", admins, s.brief(withJSON(maxSmallBody, s.createWebhook)))
 	s.route(get, "/v1/webhooks", admins, s.brief(s.listWebhooks))
 	s.route(remove, "/v1/webhooks/:id", admins, s.brief(s.deleteWebhook))
 	s.route(post, "/v1/webhooks/:id/test", admins, s.brief(s.testWebhook))
@@ -67,7 +67,7 @@ func (s *server) addRoutes() {
 	s.route(get, "/v1/units/:id", readers, s.brief(s.readUnit))
 	s.route(get, "/v1/event-names", readers, s.brief(s.listEventNames))
 	s.route(remove, "/v1/links/:anonymous_id", admins, s.brief(s.unlink))
-	s.route(post, "/v1/erasures", admins, within(bulkTimeout, s.erase))
+	s.route(post, "/v1/erasures", admins, within(bulkTimeout, withJSON(maxBody, s.erase)))
 }
 
 // route serves a path to an audience. A route for senders also serves other origins' pages.
@@ -92,10 +92,16 @@ func (s *server) route(method, path string, to audience, serve handler) {
 	})
 }
 
-// foreignRoute serves a path of another product's protocol, whose handler checks the key in that protocol's way.
-func (s *server) foreignRoute(path string, serve handler) {
+// foreignRoute serves a path of another product's protocol. Its handler checks the key, and refuse words errors, in that protocol's way.
+func (s *server) foreignRoute(path string, serve handler, refuse func(echo.Context, *problem) error) {
 	s.echo.OPTIONS(path, preflight)
-	s.route(http.MethodPost, path, anyone, serve)
+	s.route(http.MethodPost, path, anyone, func(c echo.Context, _ *access.Key) error {
+		err := serve(c, nil)
+		if err == nil || c.Response().Committed {
+			return err
+		}
+		return refuse(c, s.problemFor(err, c))
+	})
 }
 
 func (s *server) serveSafely(c echo.Context, to audience, serve handler) (key *access.Key, err error) {

@@ -6,12 +6,9 @@ import (
 	"errors"
 	"math"
 	"net/http"
-	"slices"
-	"sync"
 
 	"github.com/labstack/echo/v4"
 
-	"temper/internal/allocation"
 	"temper/internal/clients/segment"
 	"temper/internal/counting"
 	"temper/internal/identity"
@@ -36,9 +33,14 @@ func (s *server) segmentCall(call string) handler {
 		if err != nil {
 			return err
 		}
-		result, refusals, err := s.storeSegment(c.Request().Context(), request, key.Role == access.Client)
+		envelope := counting.Envelope{Received: s.Service.Clock(), FromClient: key.Role == access.Client}
+		messages, err := request.Messages(envelope, s.Allocator.Serves)
+		if err != nil {
+			return err
+		}
+		result, err := s.storeSegment(c.Request().Context(), messages, envelope.FromClient)
 		if err == nil && call != segment.Batch {
-			err = refusals[0]
+			err = messages[0].Refusal
 		}
 		return answer(c, result, err)
 	}
@@ -83,74 +85,42 @@ func (s *server) findWriteKey(c echo.Context, call string, body []byte) (writeKe
 	return writeKey, err
 }
 
-// storeSegment stores links and then events, and says why each message was refused, if it was.
+// storeSegment stores links and then events. An identify or an alias whose link is refused gains that Refusal.
 // After an error the sender repeats the whole request, which changes nothing that is stored already.
-func (s *server) storeSegment(ctx context.Context, request segment.Request, fromClient bool) (result segmentReceipt, refusals []error, err error) {
-	raws, err := request.Messages()
+func (s *server) storeSegment(ctx context.Context, messages []segment.Message, fromClient bool) (*segmentReceipt, error) {
+	links := segment.Links(messages)
+	if fromClient && len(links) > maxClientLinks {
+		return nil, refuse(http.StatusRequestEntityTooLarge,
+			"A client key may link %d pairs of ids in a batch. Split it, or use a server key.", maxClientLinks)
+	}
+	conflicts, err := s.Allocator.Link(links...)
 	if err != nil {
-		return result, nil, err
+		return nil, err
 	}
-	envelope := counting.Envelope{Received: s.Service.Clock(), FromClient: fromClient}
-	policies := sync.OnceValue(s.Allocator.Policies)
-	isExperiment := func(key string) bool {
-		return slices.ContainsFunc(policies(), func(p *allocation.Publication) bool { return p.Key == key })
-	}
-	messages, refusals := make([]segment.Message, len(raws)), make([]error, len(raws))
-	var links []segment.Link
-	for i, raw := range raws {
-		if messages[i], refusals[i] = request.Read(raw, envelope, isExperiment); refusals[i] == nil && messages[i].Link.User != "" {
-			links = append(links, messages[i].Link)
-		}
-	}
-	conflicts, err := s.storeLinks(links, fromClient, !slices.ContainsFunc(messages, func(m segment.Message) bool { return m.OnlyLinks }))
-	if err != nil {
-		return result, nil, err
-	}
+	result := &segmentReceipt{Success: true}
 	var events []counting.Event
 	var rejected []rejection
-	for i, message := range messages {
-		conflict := conflicts[message.Link]
-		if refusals[i] == nil && message.OnlyLinks {
-			refusals[i] = conflict
+	for i := range messages {
+		m := &messages[i]
+		conflict := conflicts[m.Link]
+		if m.OnlyLinks {
+			m.Refusal = conflict
 		}
 		switch {
-		case refusals[i] != nil:
-			rejected = append(rejected, rejection{Index: i, Reason: refusals[i].Error(), name: segment.NameOf(raws[i])})
-		case message.OnlyLinks:
+		case m.Refusal != nil:
+			rejected = append(rejected, rejection{Index: i, Reason: m.Refusal.Error(), name: m.Name})
+		case m.OnlyLinks:
 			result.Linked++
-		case message.Event == nil:
+		case m.Event == nil:
 			result.Ignored++
 		default:
 			// An id that a server assigned holds the arms, so the event stays with it until the server links it. A shared id is no one's.
 			if conflict != nil && !errors.Is(conflict, identity.ErrNeedsServerKey) && !errors.Is(conflict, identity.ErrShared) {
-				message.Event.Unit = message.Link.User
+				m.Event.Unit = m.Link.User
 			}
-			events = append(events, *message.Event)
+			events = append(events, *m.Event)
 		}
 	}
 	result.receipt, err = s.storeEvents(ctx, events, rejected)
-	result.Success = true
-	return result, refusals, err
-}
-
-// storeLinks stores each distinct link in order, and maps it to why it was refused, or nil.
-func (s *server) storeLinks(links []segment.Link, fromClient, implied bool) (map[segment.Link]error, error) {
-	conflicts := map[segment.Link]error{}
-	links = slices.DeleteFunc(links, func(link segment.Link) bool {
-		_, repeated := conflicts[link]
-		conflicts[link] = nil
-		return repeated
-	})
-	if fromClient && len(links) > maxClientLinks {
-		return nil, refuse(http.StatusRequestEntityTooLarge, "A client key may link %d pairs of ids in a batch. Split it, or use a server key.", maxClientLinks)
-	}
-	requests := make([]identity.Request, len(links))
-	for i, link := range links {
-		requests[i] = identity.Request{Anonymous: link.Anonymous, User: link.User, FromClient: fromClient, Implied: implied}
-	}
-	refusals, err := s.Allocator.Link(requests...)
-	for i, refusal := range refusals {
-		conflicts[links[i]] = refusal
-	}
-	return conflicts, err
+	return result, err
 }

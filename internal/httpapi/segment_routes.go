@@ -20,7 +20,7 @@ func (s *server) addSegmentRoutes() {
 		calls[call], calls[call[:1]] = call, call
 	}
 	for path, call := range calls {
-		s.foreignRoute("/v1/"+path, s.withSegmentErrors(s.segmentCall(call)))
+		s.foreignRoute("/v1/"+path, s.segmentCall(call), refuseSegment)
 	}
 	s.route(http.MethodGet, "/v1/projects/:key/settings", anyone, segmentSettings)
 }
@@ -34,15 +34,9 @@ type segmentProblem struct {
 	Reason  string `json:"error"`
 }
 
-func (s *server) withSegmentErrors(serve handler) handler {
-	return func(c echo.Context, key *access.Key) error {
-		err := serve(c, key)
-		if err == nil || c.Response().Committed {
-			return err
-		}
-		p := s.problemFor(err, c)
-		return writeProblemBody(c, p.Status, segmentProblem{*p, strings.ToLower(strings.ReplaceAll(p.Title, " ", "_")), p.Detail, p.Detail})
-	}
+func refuseSegment(c echo.Context, p *problem) error {
+	code := strings.ToLower(strings.ReplaceAll(p.Title, " ", "_"))
+	return writeProblemBody(c, p.Status, segmentProblem{*p, code, p.Detail, p.Detail})
 }
 
 // segmentSettings tells Segment's Swift, Kotlin and browser clients to send to the address at which they asked.

@@ -25,10 +25,7 @@ func linkOf(c echo.Context, share experiments.Share) shareLink {
 
 func (s *server) createShare(c echo.Context, key *access.Key) error {
 	share, err := s.Service.Share(c.Request().Context(), key.Actor(), c.Param("key"))
-	if err != nil {
-		return err
-	}
-	return writeJSON(c, http.StatusCreated, linkOf(c, share))
+	return reply(c, http.StatusCreated, linkOf(c, share), err)
 }
 
 func (s *server) listShares(c echo.Context, _ *access.Key) error {

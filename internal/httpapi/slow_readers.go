@@ -4,10 +4,6 @@ import (
 	"net/http"
 	"slices"
 	"time"
-
-	"github.com/labstack/echo/v4"
-
-	"temper/internal/storage/access"
 )
 
 const (
@@ -16,20 +12,6 @@ const (
 	// readerStep is how much of an answer is timed at once.
 	readerStep = 64 << 10
 )
-
-// admitReader is admit for a request that holds much until its answer is taken. slack is how far its reader may lag.
-func (r *room) admitReader(slack time.Duration, serve handler) handler {
-	return func(c echo.Context, key *access.Key) error {
-		response := c.Response()
-		place := &claim{room: r, interrupt: http.NewResponseController(response.Writer).SetWriteDeadline}
-		defer place.release()
-		if err := place.grow(c.Request().Context(), 1); err != nil {
-			return err
-		}
-		response.Writer = &timedWriter{ResponseWriter: response.Writer, place: place, slack: slack, mostSlack: slack}
-		return serve(c, key)
-	}
-}
 
 // timedWriter times only the waits for an answer's reader, so a slow database is not held against it.
 type timedWriter struct {

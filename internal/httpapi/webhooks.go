@@ -10,16 +10,9 @@ import (
 	"temper/internal/storage/access"
 )
 
-func (s *server) createWebhook(c echo.Context, key *access.Key) error {
-	var request service.WebhookRequest
-	if err := readJSON(c, maxSmallBody, &request); err != nil {
-		return err
-	}
-	created, err := s.Service.CreateWebhook(c.Request().Context(), key.Actor(), dashboard.Origin(c), request)
-	if err != nil {
-		return err
-	}
-	return writeJSON(c, http.StatusCreated, created)
+func (s *server) createWebhook(c echo.Context, key *access.Key, request *service.WebhookRequest) error {
+	created, err := s.Service.CreateWebhook(c.Request().Context(), key.Actor(), dashboard.Origin(c), *request)
+	return reply(c, http.StatusCreated, created, err)
 }
 
 func (s *server) listWebhooks(c echo.Context, _ *access.Key) error {
@@ -33,16 +26,4 @@ func (s *server) deleteWebhook(c echo.Context, key *access.Key) error {
 
 func (s *server) testWebhook(c echo.Context, key *access.Key) error {
 	return withID(c, http.StatusAccepted, func(id int32) error { return s.Service.TestWebhook(c.Request().Context(), key.Actor(), id) })
-}
-
-// withID acts on the id in the path, and answers with no body.
-func withID(c echo.Context, status int, act func(id int32) error) error {
-	id, err := pathID(c)
-	if err == nil {
-		err = act(id)
-	}
-	if err != nil {
-		return err
-	}
-	return c.NoContent(status)
 }

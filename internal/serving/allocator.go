@@ -42,9 +42,9 @@ type Allocator struct {
 	// announced is the identity revision of this allocator's last admissions, which its own cache need not drop.
 	announced atomic.Int64
 
-	assignments *committer[*ingest.AssignmentRequest]
-	events      *committer[*ingest.EventBatch]
-	links       *committer[*ingest.LinkRequest]
+	assignments committer[*ingest.AssignmentRequest]
+	events      committer[*ingest.EventBatch]
+	links       committer[*ingest.LinkRequest]
 
 	notes      notes
 	fieldNames fieldNames
@@ -64,24 +64,15 @@ func Start(ctx context.Context, options Options) (*Allocator, error) {
 	if err := a.load(ctx); err != nil {
 		return nil, err
 	}
-	a.assignments = newCommitter(options.Timeout, func(ctx context.Context, requests []*ingest.AssignmentRequest) error {
-		return a.Ingest.TryAssign(ctx, requests, a.snapshot.Load().membershipOf, a.Clock())
-	})
-	a.events = newCommitter(commitTimeout, func(ctx context.Context, batches []*ingest.EventBatch) error {
-		return a.Ingest.AddEvents(ctx, batches, a.Clock())
-	})
-	a.links = newCommitter(commitTimeout, a.storeLinks)
+	a.assignments.timeout, a.assignments.store = options.Timeout, a.storeAssignments
+	a.events.timeout, a.events.store = commitTimeout, a.storeEvents
+	a.links.timeout, a.links.store = commitTimeout, a.storeLinks
 	// Requests that are draining at shutdown still need all of this.
 	ctx, a.stop = context.WithCancel(context.WithoutCancel(ctx))
 	a.running.Go(func() { a.pollUntil(ctx) })
 	a.running.Go(func() { a.flushUntil(ctx) })
 	if a.PolicyCache != nil {
 		a.running.Go(func() { a.PolicyCache.Watch(ctx, a.receive) })
-	}
-	for range mostCommits {
-		a.running.Go(func() { a.assignments.work(ctx) })
-		a.running.Go(func() { a.events.work(ctx) })
-		a.running.Go(func() { a.links.work(ctx) })
 	}
 	return a, nil
 }

@@ -61,9 +61,9 @@ func (a *Allocator) Assign(ctx context.Context, p *allocation.Publication, reque
 }
 
 func (a *Allocator) assignEach(ctx context.Context, policies []*allocation.Publication, request Request) ([]Answer, error) {
-	c := call{Allocator: a, Request: request, started: time.Now(), hash: allocation.HashUnit(request.Unit)}
+	c := call{Allocator: a, Request: request, started: time.Now(), key: keyOf(allocation.HashUnit(request.Unit), 0)}
 	var buffer [1 + 16*recordBytes]byte
-	cached, voids := a.cache.get(c.hash, buffer[:0])
+	cached, voids := a.cache.get(c.key, buffer[:0])
 	// A server's request may end a link that a client made, so it must reach Postgres.
 	if cached.linkedByClient() && !request.FromClient {
 		cached = nil
@@ -113,7 +113,7 @@ type call struct {
 	*Allocator
 	Request
 	started time.Time
-	hash    allocation.UnitHash
+	key     cacheKey
 }
 
 // nobody says why a request is not a person's, or is empty.
@@ -141,7 +141,7 @@ func (c *call) store(ctx context.Context, policies []*allocation.Publication, vo
 	}
 	answers, learned, now := make([]Answer, len(policies)), entry{0}, c.snapshot.Load()
 	if err != nil {
-		cached, _ := c.cache.get(c.hash, nil)
+		cached, _ := c.cache.get(c.key, nil)
 		for i, p := range policies {
 			answers[i] = c.degradedAnswer(p, cached, err)
 		}
@@ -156,9 +156,11 @@ func (c *call) store(ctx context.Context, policies []*allocation.Publication, vo
 		if placement.Outside {
 			c.noteTurnedAway(p, string(counting.OutsideAudience), c.Attributes)
 		}
-		if answers[i] = c.placed(ctx, p, placement); placement.AwaitsExposure && !c.AwaitExposure {
+		answers[i] = c.placed(ctx, p, placement)
+		if placement.AwaitsExposure && !c.AwaitExposure {
 			// This caller is about to show the arm, and will report no exposure.
-			if placement.AwaitsExposure = c.send(ctx, p, experiment.ExposureEvent(p.Key)) != nil; placement.AwaitsExposure {
+			placement.AwaitsExposure = c.send(ctx, p, experiment.ExposureEvent(p.Key)) != nil
+			if placement.AwaitsExposure {
 				c.degraded.Add(1)
 				answers[i].Counted, answers[i].Reason = false, Unavailable
 			}
@@ -168,7 +170,7 @@ func (c *call) store(ctx context.Context, policies []*allocation.Publication, vo
 			learned = learned.with(p, placement)
 		}
 	}
-	c.cache.put(c.hash, voids, learned, now.serves)
+	c.cache.update(c.key, voids, func(earlier entry) entry { return learned.over(earlier, now.serves) })
 	return answers, nil
 }
 

@@ -29,33 +29,30 @@ type group[T any] struct {
 	overdue  bool
 	timer    *time.Timer
 
-	done   chan struct{}
-	finish sync.Once
-	err    error
+	done chan struct{}
+	err  error
 }
 
+// end answers the group's requests, unless that has happened. It needs the committer's lock.
 func (g *group[T]) end(err error) {
-	g.finish.Do(func() {
+	select {
+	case <-g.done:
+	default:
 		g.err = err
 		close(g.done)
-	})
+	}
 }
 
 // committer gathers items while commits are under way, and stores them in the next.
 type committer[T any] struct {
 	timeout time.Duration
 	store   func(context.Context, []T) error
-	started chan *group[T]
 
 	mu       sync.Mutex
 	open     *group[T]
 	underway int
 	// requests counts those under way. A group starts once it holds quorum of them, or is overdue.
 	requests, quorum int
-}
-
-func newCommitter[T any](timeout time.Duration, store func(context.Context, []T) error) *committer[T] {
-	return &committer[T]{timeout: timeout, store: store, started: make(chan *group[T], mostCommits)}
 }
 
 // commit returns once the items are stored. After an error they must not
@@ -96,33 +93,35 @@ func (c *committer[T]) tick(g *group[T]) {
 }
 
 func (c *committer[T]) startIfDue() {
-	if g := c.open; g != nil && (c.underway < promptCommits && g.requests >= c.quorum || g.overdue && c.underway < cap(c.started)) {
+	g := c.open
+	if g != nil && (c.underway < promptCommits && g.requests >= c.quorum || g.overdue && c.underway < mostCommits) {
 		c.open = nil
-		c.underway, c.requests = c.underway+1, c.requests+g.requests
-		c.started <- g
+		c.underway++
+		c.requests += g.requests
+		go c.run(g)
 	}
 }
 
-func (c *committer[T]) work(ctx context.Context) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case g := <-c.started:
-			attempt, cancel := context.WithTimeout(ctx, commitTimeout)
-			g.end(c.store(attempt, g.items))
-			cancel()
-			c.mu.Lock()
-			g.timer.Stop()
-			// Under heavy load, small and large groups would take turns, and a small one costs nearly as much.
-			if c.quorum = c.requests / 2; c.open != nil {
-				c.quorum = (c.requests + c.open.requests) / 2
-			}
-			c.underway, c.requests = c.underway-1, c.requests-g.requests
-			c.startIfDue()
-			c.mu.Unlock()
-		}
+func (c *committer[T]) run(g *group[T]) {
+	ctx, cancel := context.WithTimeout(context.Background(), commitTimeout)
+	defer cancel()
+	err := c.store(ctx, g.items)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	g.timer.Stop()
+	g.end(err)
+	// A small commit costs nearly as much as a large one, so the callers are split into two equal groups. Those who
+	// are between two requests are not seen here, so the quorum falls only once a group has waited for them in vain.
+	callers := c.requests
+	if c.open != nil {
+		callers += c.open.requests
 	}
+	if g.overdue || callers/2 > c.quorum {
+		c.quorum = callers / 2
+	}
+	c.underway--
+	c.requests -= g.requests
+	c.startIfDue()
 }
 
 func (c *committer[T]) queued() int {

@@ -10,16 +10,13 @@ import (
 )
 
 // stalledCommitter stores nothing until release is closed. Its clock is synctest's.
-func stalledCommitter(t *testing.T) (c *committer[int], sizes chan int, release chan struct{}) {
+func stalledCommitter() (c *committer[int], sizes chan int, release chan struct{}) {
 	sizes, release = make(chan int, 100), make(chan struct{})
-	c = newCommitter(200*time.Millisecond, func(_ context.Context, items []int) error {
+	c = &committer[int]{timeout: 200 * time.Millisecond, store: func(_ context.Context, items []int) error {
 		sizes <- len(items)
 		<-release
 		return nil
-	})
-	for range mostCommits {
-		go c.work(t.Context())
-	}
+	}}
 	return c, sizes, release
 }
 
@@ -34,7 +31,7 @@ func submit(c *committer[int], n int) chan error {
 
 func TestRequestsThatArriveDuringTwoCommitsShareTheNext(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		c, sizes, release := stalledCommitter(t)
+		c, sizes, release := stalledCommitter()
 		first, rest := submit(c, 1), submit(c, 30)
 		assert.Empty(t, first, "no answer comes before the commit")
 		close(release)
@@ -45,7 +42,7 @@ func TestRequestsThatArriveDuringTwoCommitsShareTheNext(t *testing.T) {
 
 func TestAFewRequestsBehindManyWaitBrieflyForMore(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		c, sizes, release := stalledCommitter(t)
+		c, sizes, release := stalledCommitter()
 		finish := func() {
 			release <- struct{}{}
 			synctest.Wait()
@@ -69,7 +66,7 @@ func TestAFewRequestsBehindManyWaitBrieflyForMore(t *testing.T) {
 
 func TestAStalledStoreCostsTheTimeoutAndNoGrowingQueue(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		c, sizes, release := stalledCommitter(t)
+		c, sizes, release := stalledCommitter()
 		for range mostCommits + 2 {
 			started := time.Now()
 			assert.ErrorIs(t, <-submit(c, 1), context.DeadlineExceeded)

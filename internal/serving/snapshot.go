@@ -238,3 +238,8 @@ func (a *Allocator) Policy(ctx context.Context, key string) (*allocation.Publica
 
 // Policies lists, in order of key, what is being served of all experiments but drafts. The list must not be changed.
 func (a *Allocator) Policies() []*allocation.Publication { return a.snapshot.Load().listed }
+
+// Serves says whether an experiment other than a draft has this key, without asking Postgres.
+func (a *Allocator) Serves(key string) bool {
+	return slices.ContainsFunc(a.Policies(), func(p *allocation.Publication) bool { return p.Key == key })
+}

@@ -1,6 +1,7 @@
 package serving
 
 import (
+	"bytes"
 	"context"
 
 	"temper/internal/allocation"
@@ -17,7 +18,7 @@ func (a *Allocator) AddEvents(ctx context.Context, events []counting.Event) (add
 	a.fieldNames.noteProperties(events)
 	batch := &ingest.EventBatch{Events: events}
 	if len(events) >= ownCommit {
-		err = a.Ingest.AddEvents(ctx, []*ingest.EventBatch{batch}, a.Clock())
+		err = a.storeEvents(ctx, []*ingest.EventBatch{batch})
 	} else if len(events) > 0 {
 		err = a.events.commit(batch)
 	}
@@ -27,35 +28,41 @@ func (a *Allocator) AddEvents(ctx context.Context, events []counting.Event) (add
 	return batch.Added, nil
 }
 
-// Link makes the links in order, and says of each why it was refused, or nil. They must pass their Check.
-func (a *Allocator) Link(links ...identity.Request) (refusals []error, err error) {
-	refusals = make([]error, len(links))
+// Link makes the links in order, and says why each that was refused was. They must pass their Check.
+func (a *Allocator) Link(links ...identity.Request) (refusals map[identity.Request]error, err error) {
 	var requests []*ingest.LinkRequest
-	var places []int
 	var voids []uint64
-	for i, link := range links {
-		var held bool
-		var seen uint64
+	for _, link := range links {
+		key, want := linkEntry(link)
+		held, seen := a.cache.get(key, nil)
 		// The cache may be a poll behind, so it answers only for a link that the next event will bring again.
-		if link.Implied {
-			held, seen = a.cache.holds(link)
-		}
-		if !held {
-			requests, places, voids = append(requests, &ingest.LinkRequest{Request: link}), append(places, i), append(voids, seen)
+		if !link.Implied || !bytes.Equal(held, want) {
+			requests, voids = append(requests, &ingest.LinkRequest{Request: link}), append(voids, seen)
 		}
 	}
 	if len(requests) == 0 {
-		return refusals, nil
+		return nil, nil
 	}
 	if err := a.links.commit(requests...); err != nil {
 		return nil, err
 	}
-	for i, request := range requests {
-		if refusals[places[i]] = request.Refusal; request.Held && request.Implied {
-			a.cache.putLink(request.Request, voids[i])
+	refusals = map[identity.Request]error{}
+	for i, r := range requests {
+		refusals[r.Request] = r.Refusal
+		if r.Held && r.Implied {
+			key, held := linkEntry(r.Request)
+			a.cache.update(key, voids[i], func(entry) entry { return held })
 		}
 	}
 	return refusals, nil
+}
+
+func (a *Allocator) storeAssignments(ctx context.Context, requests []*ingest.AssignmentRequest) error {
+	return a.Ingest.TryAssign(ctx, requests, a.snapshot.Load().membershipOf, a.Clock())
+}
+
+func (a *Allocator) storeEvents(ctx context.Context, batches []*ingest.EventBatch) error {
+	return a.Ingest.AddEvents(ctx, batches, a.Clock())
 }
 
 // storeLinks voids this allocator's cache at once, since a page asks for its arms right after a login. Others follow at their next poll.

@@ -61,9 +61,10 @@ func idOf(property jsontext.Value) string {
 // textOf gives a string's text or a number's digits, and is empty for anything else.
 func textOf(property jsontext.Value) (text string) {
 	if property.Kind() == jsontext.KindNumber {
-		return string(property)
+		text = string(property)
+	} else if property.Kind() == jsontext.KindString {
+		_ = json.Unmarshal(property, &text)
 	}
-	_ = json.Unmarshal(property, &text)
 	return text
 }
 

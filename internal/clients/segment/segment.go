@@ -18,6 +18,7 @@ import (
 	"temper/internal/counting"
 	"temper/internal/experiment"
 	"temper/internal/expression"
+	"temper/internal/identity"
 )
 
 // MaxMessages, like the API's limit on a body, lies well above Segment's own 32 KB a message and 500 KB a batch,
@@ -63,15 +64,18 @@ func Parse(call string, body []byte) (Request, error) {
 	return request, nil
 }
 
-// Messages lists the request's messages, for Read.
-func (r Request) Messages() (messages []jsontext.Value, err error) {
+// Messages reads the request's messages. isExperiment says whether a key is an experiment's.
+func (r Request) Messages(envelope counting.Envelope, isExperiment func(key string) bool) ([]Message, error) {
+	envelope.SentAt = r.sentAt
 	if r.call != Batch {
-		return []jsontext.Value{r.content}, nil
+		return []Message{r.read(r.content, envelope, isExperiment)}, nil
 	}
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(r.content), lenient)
-	if open, err := decoder.ReadToken(); err != nil || open.Kind() != jsontext.KindBeginArray {
+	open, err := decoder.ReadToken()
+	if err != nil || open.Kind() != jsontext.KindBeginArray {
 		return nil, experiment.Invalid("batch", "must be a list of messages")
 	}
+	var messages []Message
 	for decoder.PeekKind() != jsontext.KindEndArray {
 		if len(messages) == MaxMessages {
 			return nil, experiment.Invalid("batch", "holds more than %d messages; split it", MaxMessages)
@@ -80,22 +84,37 @@ func (r Request) Messages() (messages []jsontext.Value, err error) {
 		if err != nil {
 			return nil, err
 		}
-		messages = append(messages, raw.Clone())
+		messages = append(messages, r.read(raw, envelope, isExperiment))
 	}
 	return messages, nil
 }
 
-// Link says that two ids are one unit. With no Anonymous, it only says that User is a user.
-type Link struct{ Anonymous, User string }
-
 // Message is what one message asks for. It may be nothing.
 type Message struct {
 	// Link is zero unless the message names a user.
-	Link Link
+	Link identity.Request
 	// OnlyLinks marks an identify or an alias, which has failed if its link is refused.
 	OnlyLinks bool
 	// Event is set for a track. If Link is refused, the event belongs to Link.User instead.
 	Event *counting.Event
+	// Refusal says why a message cannot be read. Such a one has nothing else but its event's Name, if it gave one.
+	Refusal error
+	Name    string
+}
+
+// Links lists the messages' links in order, each once. It marks them as implied if no message is only there to link.
+func Links(messages []Message) (links []identity.Request) {
+	implied := !slices.ContainsFunc(messages, func(m Message) bool { return m.OnlyLinks })
+	listed := map[identity.Request]bool{}
+	for i := range messages {
+		link := &messages[i].Link
+		link.Implied = implied
+		if link.User != "" && !listed[*link] {
+			listed[*link] = true
+			links = append(links, *link)
+		}
+	}
+	return links
 }
 
 type wireMessage struct {
@@ -111,17 +130,19 @@ type wireMessage struct {
 	SentAt            any            `json:"sentAt"`
 }
 
-// NameOf gives the name of a message's event, even if Read refuses the message. It is empty if there is none.
-func NameOf(raw jsontext.Value) string {
-	var m struct {
+func (r Request) read(raw jsontext.Value, envelope counting.Envelope, isExperiment func(string) bool) Message {
+	message, err := r.translate(raw, envelope, isExperiment)
+	if err == nil {
+		return message
+	}
+	var named struct {
 		Event string `json:"event"`
 	}
-	_ = experiment.DecodeJSON(raw, &m, lenient) // a message with no name that can be read has none
-	return strings.TrimSpace(m.Event)
+	_ = experiment.DecodeJSON(raw, &named, lenient) // a message with no name that can be read has none
+	return Message{Refusal: err, Name: strings.TrimSpace(named.Event)}
 }
 
-// Read translates one of the request's messages. isExperiment says whether a key is an experiment's.
-func (r Request) Read(raw jsontext.Value, envelope counting.Envelope, isExperiment func(key string) bool) (Message, error) {
+func (r Request) translate(raw jsontext.Value, envelope counting.Envelope, isExperiment func(string) bool) (Message, error) {
 	var m wireMessage
 	if err := experiment.DecodeJSON(raw, &m, lenient); err != nil {
 		return Message{}, err
@@ -137,14 +158,14 @@ func (r Request) Read(raw jsontext.Value, envelope counting.Envelope, isExperime
 	if r.call != Batch {
 		m.Type = r.call
 	}
-	link := Link{Anonymous: string(m.AnonymousID), User: string(m.UserID)}
+	link := identity.Request{Anonymous: string(m.AnonymousID), User: string(m.UserID), FromClient: envelope.FromClient}
 	switch {
 	case m.Type == Batch || !slices.Contains(Calls, m.Type):
 		return Message{}, experiment.Invalid("type", "must be track, identify, alias, page, screen or group")
 	case m.Type == "alias":
 		link.Anonymous = string(m.PreviousID)
 		return Message{Link: link, OnlyLinks: true}, cmp.Or(experiment.CheckID("previousId", link.Anonymous), experiment.CheckID("userId", link.User))
-	case link == Link{}:
+	case link.Anonymous == "" && link.User == "":
 		return Message{}, experiment.Invalid("userId", `is required where there is no anonymousId; a placeholder such as "undefined" is no id`)
 	case m.Type == "identify" && link.User != "":
 		return Message{Link: link, OnlyLinks: true}, nil
@@ -156,7 +177,7 @@ func (r Request) Read(raw jsontext.Value, envelope counting.Envelope, isExperime
 	if m.Type != "track" {
 		return message, nil
 	}
-	if envelope.SentAt = r.sentAt; r.sentAt.IsZero() {
+	if envelope.SentAt.IsZero() {
 		envelope.SentAt, _ = parseTime("sentAt", m.SentAt)
 	}
 	event, err := m.event(envelope, isExperiment)
@@ -176,23 +197,22 @@ func checkID(field string, id experiment.ID) error {
 
 func (m wireMessage) event(envelope counting.Envelope, isExperiment func(string) bool) (event counting.Event, err error) {
 	var p properties
-	_ = json.Unmarshal(m.Properties, &p, lenient) // they may be absent, or [] from PHP
-	m.Event = strings.TrimSpace(m.Event)
-	event = counting.Event{
-		// analytics.js adds a userId when it retries after a login, so the anonymous id is the one that every copy has.
-		Unit: string(cmp.Or(m.AnonymousID, m.UserID)), ID: cmp.Or(p.businessID(m.Event), string(m.MessageID)),
-		Name: m.Event, Value: p.amount(m.Event), Currency: counting.ParseCurrency(p.Currency),
-	}
+	// Properties may be absent, or [] from PHP.
 	if m.Properties.Kind() == jsontext.KindBeginObject {
+		_ = json.Unmarshal(m.Properties, &p, lenient)
 		event.Properties, event.DroppedProperties = expression.Properties(m.Properties)
 	}
+	m.Event = strings.TrimSpace(m.Event)
+	// analytics.js adds a userId when it retries after a login, so the anonymous id is the one that every copy has.
+	event.Unit = string(cmp.Or(m.AnonymousID, m.UserID))
+	event.Name, event.ID = m.Event, cmp.Or(p.businessID(m.Event), string(m.MessageID))
+	event.Value, event.Currency = p.amount(m.Event), counting.ParseCurrency(p.Currency)
 	if err := experiment.CheckName("event", m.Event); err != nil {
 		return event, err
 	}
-	if stamp := cmp.Or(m.Timestamp, m.OriginalTimestamp); stamp != nil {
-		if event.Time, err = parseTime("timestamp", stamp); err != nil {
-			return event, err
-		}
+	event.Time, err = parseTime("timestamp", cmp.Or(m.Timestamp, m.OriginalTimestamp))
+	if err != nil {
+		return event, err
 	}
 	if m.Event == exposureName {
 		key := p.experiment(isExperiment)
@@ -212,6 +232,9 @@ func (m wireMessage) event(envelope counting.Envelope, isExperiment func(string)
 }
 
 func parseTime(field string, sent any) (time.Time, error) {
+	if sent == nil {
+		return time.Time{}, nil
+	}
 	text, _ := sent.(string)
 	return counting.ParseTime(field, text)
 }

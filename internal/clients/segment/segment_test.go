@@ -11,6 +11,7 @@ import (
 	"temper/internal/clients/segment"
 	"temper/internal/counting"
 	"temper/internal/experiment"
+	"temper/internal/identity"
 )
 
 var envelope = counting.Envelope{Received: time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)}
@@ -22,9 +23,9 @@ func read(t *testing.T, call, body string) (segment.Message, error) {
 	t.Helper()
 	request, err := segment.Parse(call, []byte(body))
 	require.NoError(t, err)
-	messages, err := request.Messages()
+	messages, err := request.Messages(envelope, isButton)
 	require.NoError(t, err)
-	return request.Read(messages[0], envelope, isButton)
+	return messages[0], messages[0].Refusal
 }
 
 func track(t *testing.T, fields string) counting.Event {
@@ -142,11 +143,11 @@ func TestExperimentViewedIsAnExposure(t *testing.T) {
 
 func TestWhatLinks(t *testing.T) {
 	for fields, want := range map[string]segment.Message{
-		`"type": "identify", "anonymousId": "a", "userId": 7`:                 {Link: segment.Link{Anonymous: "a", User: "7"}, OnlyLinks: true},
-		`"type": "identify", "userId": "u"`:                                   {Link: segment.Link{User: "u"}, OnlyLinks: true},
+		`"type": "identify", "anonymousId": "a", "userId": 7`:                 {Link: identity.Request{Anonymous: "a", User: "7"}, OnlyLinks: true},
+		`"type": "identify", "userId": "u"`:                                   {Link: identity.Request{User: "u"}, OnlyLinks: true},
 		`"type": "identify", "anonymousId": "a", "userId": null`:              {},
-		`"type": "alias", "previousId": "p", "anonymousId": "a", "userId": 7`: {Link: segment.Link{Anonymous: "p", User: "7"}, OnlyLinks: true},
-		`"type": "page", "anonymousId": "a", "userId": "u"`:                   {Link: segment.Link{Anonymous: "a", User: "u"}},
+		`"type": "alias", "previousId": "p", "anonymousId": "a", "userId": 7`: {Link: identity.Request{Anonymous: "p", User: "7"}, OnlyLinks: true},
+		`"type": "page", "anonymousId": "a", "userId": "u"`:                   {Link: identity.Request{Anonymous: "a", User: "u"}},
 		`"type": "group", "userId": "u"`:                                      {},
 	} {
 		message, err := read(t, "batch", `{"batch": [{`+fields+`}]}`)
@@ -187,17 +188,16 @@ func FuzzRead(f *testing.F) {
 				require.IsType(t, new(experiment.FieldError), err)
 				continue
 			}
-			raws, err := request.Messages()
+			messages, err := request.Messages(envelope, isButton)
 			if err != nil {
 				require.IsType(t, new(experiment.FieldError), err)
 			}
-			for _, raw := range raws {
-				message, err := request.Read(raw, envelope, isButton)
-				if err != nil {
-					require.IsType(t, new(experiment.FieldError), err)
+			for _, message := range messages {
+				if message.Refusal != nil {
+					require.IsType(t, new(experiment.FieldError), message.Refusal)
 					continue
 				}
-				if message.Link != (segment.Link{}) {
+				if message.Link != (identity.Request{}) {
 					require.NoError(t, experiment.CheckID("user", message.Link.User))
 				}
 				if message.Event != nil {
