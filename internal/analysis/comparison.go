@@ -41,9 +41,6 @@ func (a *analysis) versusControl(f *metricFit, arm int) comparison {
 	uncapped := f.compareUncapped(arm, a.control)
 	c.standing = a.standing(f, arm, c.Contest, uncapped)
 	c.harmed = f.Guardrail && (a.provesHarm(f.Metric, c.Contest) || a.provesHarm(f.Metric, uncapped))
-	if f.comparisons == nil {
-		f.comparisons = map[int]comparison{}
-	}
 	f.comparisons[arm] = c
 	return c
 }

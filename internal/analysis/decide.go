@@ -60,9 +60,10 @@ type analysis struct {
 	challengers, segments int
 
 	// span is what a verdict waits for. awaited is the key of the newcomer that holds it up, if one does.
-	span      model.Span
-	awaited   string
-	newcomers []newcomer
+	span    model.Span
+	awaited string
+	// newcomers has the span of each arm that was added after the start, until it has had its min_duration and enough units.
+	newcomers map[int]model.Span
 	// firstSpan is that of the arms that were there from the start.
 	firstSpan model.Span
 
@@ -118,7 +119,7 @@ func fitMetrics(in Input) (*analysis, error) {
 		}
 		a.metrics = append(a.metrics, &metricFit{
 			Metric: metric, Fit: fit, index: i, cells: in.Tallies,
-			adjustment: adjusted.Adjustment(i), uncapped: uncapped,
+			adjustment: adjusted.Adjustment(i), uncapped: uncapped, comparisons: map[int]comparison{},
 		})
 	}
 	a.primary = a.metrics[0]
@@ -133,12 +134,9 @@ func fitUncapped(in Input, metric int) (model.Fit, error) {
 	if !slices.ContainsFunc(in.Tallies, capped) {
 		return nil, nil
 	}
-	in.Tallies = slices.Clone(in.Tallies)
-	for i := range in.Tallies {
-		if tally := &in.Tallies[i]; tally.Capped != nil {
-			tally.Metrics = slices.Clone(tally.Metrics)
-			tally.Metrics[metric] = tally.Capped[metric].Uncapped
-		}
+	in.Tallies = model.Clone(in.Tallies)
+	for _, tally := range in.Tallies {
+		tally.Metrics[metric] = tally.Capping(metric).Uncapped
 	}
 	return models[in.Experiment.Type](in.Pooled(), metric)
 }

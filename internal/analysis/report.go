@@ -201,37 +201,21 @@ type ArmResult struct {
 	Harmed bool `json:"harmed,omitzero"`
 }
 
-// HistoryEntry is the part of a report that is kept over time.
-type HistoryEntry struct {
-	AsOf          time.Time `json:"as_of"`
-	PolicyVersion int32     `json:"policy_version"`
-	// Reason says why the split moved, on the entry that published a version.
-	Reason string       `json:"reason,omitzero"`
-	Alpha  float64      `json:"alpha"`
-	Units  int64        `json:"units"`
-	Arms   []HistoryArm `json:"arms"`
+// AttributeReport is the primary metric's results by the values of one attribute.
+type AttributeReport struct {
+	Attribute string `json:"attribute"`
+	// Differs stays valid however many attributes are looked at, and however often.
+	Differs bool            `json:"differs"`
+	Summary string          `json:"summary"`
+	Values  []SegmentReport `json:"values"`
 }
 
-// HistoryArm is one arm at one time. A curve's point has only a key, a share and units.
-type HistoryArm struct {
-	Key          string     `json:"key"`
-	Share        float64    `json:"share"`
-	Units        int64      `json:"units"`
-	ObservedRate *float64   `json:"observed_rate,omitzero"`
-	ObservedMean *float64   `json:"observed_mean,omitzero"`
-	Posterior    *Posterior `json:"posterior,omitzero"`
-}
-
-// HistoryEntry takes a snapshot of the report, with no Reason.
-func (r Report) HistoryEntry() HistoryEntry {
-	arms := make([]HistoryArm, len(r.Arms))
-	for k, arm := range r.Arms {
-		arms[k] = HistoryArm{Key: arm.Key, Share: arm.Share, Units: arm.Units}
-		if !r.Type.OnPoints() {
-			arms[k].ObservedRate, arms[k].ObservedMean, arms[k].Posterior = arm.ObservedRate, arm.ObservedMean, arm.Posterior
-		}
-	}
-	return HistoryEntry{AsOf: r.AsOf, PolicyVersion: r.PolicyVersion, Alpha: r.Alpha, Units: r.Units, Arms: arms}
+// SegmentReport is the results of the units with one value. Its posteriors and lifts borrow from the other values.
+type SegmentReport struct {
+	Value  string      `json:"value"`
+	Units  int64       `json:"units"`
+	Leader *string     `json:"leader"`
+	Arms   []ArmReport `json:"arms"`
 }
 
 // Preparation says what was done to one metric's values before the arms were compared.

@@ -6,8 +6,10 @@ import (
 
 	"temper/internal/allocation"
 	"temper/internal/analysis/model"
+	"temper/internal/analysis/segments"
 	"temper/internal/counting"
 	"temper/internal/experiment"
+	"temper/internal/robustbed"
 )
 
 // report takes the split that the goal calls for, and the policy that will be in force.
@@ -20,13 +22,11 @@ func (a *analysis) report(section model.Section, proposed []float64, inForce all
 		Experiment: a.Experiment.Key, Type: a.Experiment.Type, AsOf: a.Now, PolicyVersion: inForce.Version,
 		Alpha: a.primary.Alpha(), AlphaReason: section.AlphaReason, Rho: section.Rho, Information: section.Information,
 		CurveReport: section.Curve, Preparation: a.preparation(a.primary),
-		Arms: a.placed(a.results(a.primary, retired), inForce.Split, section.Rankings),
+		Arms: placed(a.results(a.primary, retired), inForce.Split, section.Rankings),
 	}
 	for _, tally := range a.Tallies {
 		r.Pending += tally.Pending
-		if len(tally.Metrics) > 0 {
-			r.Units += tally.Metrics[0].Units
-		}
+		r.Units += tally.Metrics[0].Units
 	}
 	for _, f := range a.metrics[1:] {
 		metric := MetricReport{
@@ -34,11 +34,11 @@ func (a *analysis) report(section model.Section, proposed []float64, inForce all
 			Alpha: f.Alpha(), Preparation: a.preparation(f),
 		}
 		for k, arm := range a.results(f, retired) {
-			metric.Arms = append(metric.Arms, ArmResult{a.key(k), arm.Result, a.versusControl(f, k).harmed})
+			metric.Arms = append(metric.Arms, ArmResult{arm.Key, arm.Result, a.versusControl(f, k).harmed})
 		}
 		r.Secondary = append(r.Secondary, metric)
 	}
-	var losses []segmentLoss
+	var losses []string
 	r.Segments, losses = a.bySegment(inForce)
 	r.Health = slices.Concat([]Check{a.sampleRatioCheck()}, section.Checks, a.capChecks(), a.guardrailChecks(r))
 	r.Verdict = a.verdict(proposed, r, losses)
@@ -46,12 +46,10 @@ func (a *analysis) report(section model.Section, proposed []float64, inForce all
 	return r, nil
 }
 
-// placed gives each arm's results its name, its traffic and its rank.
-func (a *analysis) placed(arms []ArmReport, shares []float64, rankings []model.Ranking) []ArmReport {
+// placed gives each arm's results its traffic and its rank.
+func placed(arms []ArmReport, shares []float64, rankings []model.Ranking) []ArmReport {
 	for k := range arms {
-		arm := &arms[k]
-		arm.Key, arm.Retired = a.key(k), a.arms[k].Retired
-		arm.Share, arm.Ranking = shares[k], rankings[k]
+		arms[k].Share, arms[k].Ranking = shares[k], rankings[k]
 	}
 	return arms
 }
@@ -59,15 +57,15 @@ func (a *analysis) placed(arms []ArmReport, shares []float64, rankings []model.R
 // results gives every arm's on one metric. A retired arm's come from its own analysis, where it has one.
 func (a *analysis) results(f *metricFit, retired map[int]*analysis) []ArmReport {
 	results := make([]ArmReport, len(a.arms))
-	totals, estimates := armTotals(f, len(a.arms)), f.Estimates()
-	for k := range results {
-		then := retired[k]
-		if then == nil {
-			results[k] = result(f, totals[k], estimates[k], a.versusControl(f, k))
-			continue
+	totals, estimates := armTotals(f.cells, f.index, len(a.arms)), f.Estimates()
+	for k, arm := range a.arms {
+		estimate, c := estimates[k], a.versusControl(f, k)
+		if then := retired[k]; then != nil {
+			own := then.metrics[f.index]
+			estimate, c = own.Estimates()[retiredArm], then.versusControl(own, retiredArm)
 		}
-		own := then.metrics[f.index]
-		results[k] = result(f, totals[k], own.Estimates()[retiredArm], then.versusControl(own, retiredArm))
+		results[k] = result(f, totals[k], estimate, c)
+		results[k].Key, results[k].Retired = arm.Key, arm.Retired
 	}
 	return results
 }
@@ -80,21 +78,17 @@ type armTotal struct {
 }
 
 // armTotals leaves out a curve's imported points, which follow the arms.
-func armTotals(f *metricFit, arms int) []armTotal {
+func armTotals(cells []counting.Tally, metric, arms int) []armTotal {
 	totals := make([]armTotal, arms)
-	for i := range f.cells {
-		cell := &f.cells[i]
+	for _, cell := range cells {
 		if int(cell.Arm) >= arms {
 			continue
 		}
-		total := &totals[cell.Arm]
+		total, capping := &totals[cell.Arm], cell.Capping(metric)
 		total.pending += cell.Pending
-		if f.index < len(cell.Metrics) {
-			capping := cell.Capping(f.index)
-			total.Moments = total.Plus(model.Plain(cell.Metrics[f.index]))
-			total.capping.Units += capping.Units
-			total.capping.Uncapped = total.capping.Uncapped.Plus(capping.Uncapped)
-		}
+		total.Moments = total.Plus(model.Plain(cell.Metrics[metric]))
+		total.capping.Units += capping.Units
+		total.capping.Uncapped = total.capping.Uncapped.Plus(capping.Uncapped)
 	}
 	return totals
 }
@@ -129,4 +123,33 @@ func result(f *metricFit, total armTotal, estimate model.ArmEstimate, c comparis
 		r.LiftPattern, r.DailyLift = liftPattern(c.Lasting), c.dailyLift()
 	}
 	return r
+}
+
+// bySegment reports on each attribute, and says to which arm the leader loses where, in those by which the arms differ.
+func (a *analysis) bySegment(inForce allocation.Policy) (reports []AttributeReport, losses []string) {
+	for _, study := range a.studies {
+		attribute := AttributeReport{Attribute: study.Name, Differs: study.Differs}
+		shares := segments.Shares(inForce, a.Attributes, study.Attribute)
+		for v, segment := range study.Segments {
+			fit := study.Fit(a.primary.Fit, v)
+			rankings, leader := fit.Rank(a.active)
+			within := &metricFit{Metric: a.primary.Metric, Fit: fit, cells: segment.Cells, study: study, comparisons: map[int]comparison{}}
+			own := SegmentReport{Value: segment.Value, Leader: a.keyOrNil(leader)}
+			own.Arms = placed(a.results(within, nil), shares[v], rankings)
+			for _, arm := range own.Arms {
+				own.Units += arm.Units
+			}
+			attribute.Values = append(attribute.Values, own)
+			if !study.Differs || min(leader, a.status.Leader) < 0 {
+				continue
+			}
+			c := fit.Compare(leader, a.status.Leader)
+			if c.Solid() && c.Lead > robustbed.Z95*math.Sqrt(c.Variance) {
+				losses = append(losses, "to "+a.key(leader)+" where "+allocation.Segment{study.Name: segment.Value}.String())
+			}
+		}
+		attribute.Summary = a.attributeSummary(attribute)
+		reports = append(reports, attribute)
+	}
+	return reports, losses
 }

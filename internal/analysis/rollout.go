@@ -1,9 +1,9 @@
 package analysis
 
 import (
-	"slices"
 	"time"
 
+	"temper/internal/analysis/model"
 	"temper/internal/analysis/prose"
 	"temper/internal/experiment"
 )
@@ -148,11 +148,10 @@ func ByPayoff(in Input) Input {
 
 // earned turns the primary metric into a value: its conversions times what one is worth on each arm.
 func earned(in Input, worth []float64) Input {
-	in.Experiment.Type, in.Tallies = experiment.Value, slices.Clone(in.Tallies)
-	for i := range in.Tallies {
-		tally := &in.Tallies[i]
-		tally.Metrics, tally.Capped = slices.Clone(tally.Metrics), slices.Clone(tally.Capped)
-		if tally.Metrics[0] = tally.Metrics[0].Times(worth[tally.Arm]); tally.Capped != nil {
+	in.Experiment.Type, in.Tallies = experiment.Value, model.Clone(in.Tallies)
+	for _, tally := range in.Tallies {
+		tally.Metrics[0] = tally.Metrics[0].Times(worth[tally.Arm])
+		if tally.Capped != nil {
 			tally.Capped[0].Uncapped = tally.Capped[0].Uncapped.Times(worth[tally.Arm])
 		}
 	}

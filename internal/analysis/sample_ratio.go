@@ -6,6 +6,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"temper/internal/allocation"
+	"temper/internal/analysis/model"
 	"temper/internal/counting"
 	"temper/internal/experiment"
 	"temper/internal/robustbed"
@@ -78,24 +79,18 @@ func (a *analysis) importedIntakes(tallies []counting.Tally) []robustbed.Intake 
 
 // liveIntakes holds each period's and stratum's units against the split under which they were assigned.
 func (a *analysis) liveIntakes(tallies []counting.Tally) []robustbed.Intake {
-	arms := len(a.Policy().Split)
 	var intakes []robustbed.Intake
-	var last counting.Cell
-	var units []float64
-	for i := range tallies {
-		tally := &tallies[i]
-		if !tally.Live() || tally.Entered == 0 {
-			continue
-		}
-		if tally.Period != last.Period || tally.Stratum != last.Stratum {
-			last, units = tally.Cell, nil
-			if split := a.Policies.Of(tally.Period).SplitOf(tally.Stratum); len(split) == arms && arms > 0 {
-				units = make([]float64, arms)
-				intakes = append(intakes, robustbed.Intake{Units: units, Shares: split})
+	sameSplit := func(a, b counting.Cell) bool { return a.Period == b.Period && a.Stratum == b.Stratum }
+	for group := range model.Runs(tallies, sameSplit) {
+		split := a.Policies.Of(group[0].Period).SplitOf(group[0].Stratum)
+		units := make([]float64, len(split))
+		for _, tally := range group {
+			if tally.Live() && int(tally.Arm) < len(units) {
+				units[tally.Arm] += float64(tally.Entered)
 			}
 		}
-		if int(tally.Arm) < len(units) {
-			units[tally.Arm] += float64(tally.Entered)
+		if len(split) == len(a.Policy().Split) && floats.Sum(units) > 0 {
+			intakes = append(intakes, robustbed.Intake{Units: units, Shares: split})
 		}
 	}
 	return intakes

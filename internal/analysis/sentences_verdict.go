@@ -12,7 +12,7 @@ import (
 )
 
 // verdict puts the state into words that say what to do, or for a stopped experiment what was found and done.
-func (a *analysis) verdict(split []float64, r Report, losses []segmentLoss) Verdict {
+func (a *analysis) verdict(split []float64, r Report, losses []string) Verdict {
 	v := Verdict{State: a.state, Leader: a.keyOrNil(a.status.Leader)}
 	if a.bestSoFar != a.status.Leader {
 		v.Overtaken = a.key(a.bestSoFar)
@@ -37,11 +37,7 @@ func (a *analysis) verdict(split []float64, r Report, losses []segmentLoss) Verd
 		v.Summary += " " + servedSentence(a.Experiment.Definition)
 	}
 	if a.state != Unhealthy && len(losses) > 0 {
-		var places []string
-		for _, loss := range losses {
-			places = append(places, "to "+a.key(loss.to)+" where "+loss.segment.String())
-		}
-		v.Summary += " The best arm depends on the segment: " + *v.Leader + " loses " + someOf(places) + "."
+		v.Summary += " The best arm depends on the segment: " + *v.Leader + " loses " + someOf(losses) + "."
 	}
 	return v
 }
@@ -73,7 +69,10 @@ func (a *analysis) shipSummary(r Report) (summary string) {
 		summary = a.opening(action+" if you like: it", "Stopped with a safe choice: "+leader.Key) +
 			fmt.Sprintf(" is not proven the best, but no %s is better on %s by more than %s.", others, a.subject(), a.gapRuledOut())
 	}
-	return summary + a.liftSentence(leader) + a.basisSentence() + a.guardrailSentences() + status.Caveat
+	if leader.LastingLift != nil {
+		summary += prose.Sprintf(" Against %s, its lasting lift in %s is %s.", a.key(a.control), a.subject(), leader.LastingLift.text())
+	}
+	return summary + a.basisSentence() + a.guardrailSentences() + status.Caveat
 }
 
 // subject names what the arms are ranked by.
@@ -159,13 +158,6 @@ func (a *analysis) continueSummary(split []float64) (summary string, unitsNeeded
 		return summary + "; the goal pick_winner would get there sooner.", &needed
 	}
 	return summary + ".", &needed
-}
-
-func (a *analysis) liftSentence(leader ArmReport) string {
-	if leader.LastingLift == nil {
-		return ""
-	}
-	return prose.Sprintf(" Against %s, its lasting lift in %s is %s.", a.key(a.control), a.subject(), leader.LastingLift.text())
 }
 
 func (e Estimate) text() string {

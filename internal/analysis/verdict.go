@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"temper/internal/analysis/model"
 	"temper/internal/experiment"
 )
 
@@ -144,4 +145,36 @@ func (a *analysis) unitsADay() float64 {
 		return imported / float64(len(importedDays))
 	}
 	return math.Inf(1)
+}
+
+// findNewcomers also makes the verdict wait for them, since a leader has to beat every arm.
+func (a *analysis) findNewcomers() {
+	a.firstSpan, a.newcomers = a.span, map[int]model.Span{}
+	for _, arm := range a.active {
+		if _, added := a.Experiment.AddedAt[int32(arm)]; !added {
+			continue
+		}
+		span := a.SpanOf(arm)
+		if span.Left == 0 && span.Units >= model.LeastUnits {
+			continue
+		}
+		a.newcomers[arm] = span
+		if span.Left > a.span.Left {
+			a.span.Left, a.span.EndsAt, a.awaited = span.Left, span.EndsAt, a.key(arm)
+		}
+	}
+}
+
+// tooYoung says whether an arm's standing against the control still waits for min_duration.
+func (a *analysis) tooYoung(arm int) bool { return a.firstSpan.Left > 0 || a.newcomers[arm].Left > 0 }
+
+// reviewAt is when the next min_duration runs out, or zero.
+func (a *analysis) reviewAt() time.Time {
+	at := a.firstSpan.EndsAt
+	for _, n := range a.newcomers {
+		if at.IsZero() || !n.EndsAt.IsZero() && n.EndsAt.Before(at) {
+			at = n.EndsAt
+		}
+	}
+	return at
 }

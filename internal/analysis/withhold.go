@@ -1,6 +1,12 @@
 package analysis
 
-import "cmp"
+import (
+	"cmp"
+	"slices"
+
+	"temper/internal/analysis/prose"
+	"temper/internal/experiment"
+)
 
 // Doubts are the reasons to distrust a report that come to light only when it is read.
 type Doubts struct {
@@ -10,30 +16,24 @@ type Doubts struct {
 	Recounting bool
 }
 
-// distrust gives the verdict of a report that must not be acted on.
-func (r *Report) distrust(doubts Doubts) (v Verdict, distrusted bool) {
-	if doubts.Recounting {
-		return Verdict{State: TooEarly, Summary: "Wait a moment: the stored rows are being counted again " +
-			"after a change, and these figures are from before it."}, true
-	}
-	fault := doubts.Fault
-	for _, check := range r.Failing() {
-		if check.Check == sampleRatioName {
-			fault = cmp.Or(fault, check.Detail)
-		}
-	}
-	return Verdict{State: Unhealthy, Summary: "Do not act on these results. " + fault}, fault != ""
-}
-
 // Withhold is the last step of every report. If the data cannot be trusted, it takes back every finding and leaves
 // the figures. Rollout stages, webhooks and pages read only what is left, so none needs a rule of its own.
 func (r *Report) Withhold(doubts Doubts) {
 	const notJudged = "This is not judged while the data cannot be trusted."
-	verdict, distrusted := r.distrust(doubts)
-	if !distrusted {
+	for _, check := range r.Failing() {
+		if check.Check == sampleRatioName {
+			doubts.Fault = cmp.Or(doubts.Fault, check.Detail)
+		}
+	}
+	switch {
+	case doubts.Recounting:
+		r.Verdict = Verdict{State: TooEarly, Summary: "Wait a moment: the stored rows are being counted again " +
+			"after a change, and these figures are from before it."}
+	case doubts.Fault != "":
+		r.Verdict = Verdict{State: Unhealthy, Summary: "Do not act on these results. " + doubts.Fault}
+	default:
 		return
 	}
-	r.Verdict = verdict
 	withholdArms(r.Arms)
 	for _, metric := range r.Secondary {
 		for k := range metric.Arms {
@@ -70,4 +70,45 @@ func (r *Result) undecide() {
 	if r.VersusControl != nil {
 		r.VersusControl = new(Undecided)
 	}
+}
+
+// Harm says that an arm is shown to harm a guardrail.
+type Harm struct{ Arm, Metric, Summary string }
+
+// Harms lists the harm that the report shows of arms which are not retired.
+func (r Report) Harms() (all []Harm) {
+	for _, metric := range r.Secondary {
+		for k, arm := range metric.Arms {
+			if !arm.Harmed || r.Arms[k].Retired {
+				continue
+			}
+			summary := prose.Sprintf("The arm %s harms the guardrail %s.", arm.Key, metric.Metric)
+			if arm.Lift != nil {
+				summary += " It changes it by " + arm.Lift.text() + "."
+			}
+			all = append(all, Harm{arm.Key, metric.Metric, summary})
+		}
+	}
+	return all
+}
+
+// Failing lists the checks of health that fail.
+func (r Report) Failing() []Check {
+	return slices.DeleteFunc(slices.Clone(r.Health), func(check Check) bool { return check.OK })
+}
+
+// NeedsDecision says whether the experiment waits for a person: to ship an arm, to end a halt, or to look into a fault.
+func (r Report) NeedsDecision(e experiment.Experiment) bool {
+	if stage := r.Rollout.Current(); stage != nil {
+		return stage.Decided() || stage.Report().faulty()
+	}
+	if e.State == experiment.Draft || e.State == experiment.Stopped {
+		return false
+	}
+	return r.faulty() || e.State == experiment.Halted || r.Verdict.State.Ships() || r.Verdict.State == Unhealthy
+}
+
+// faulty leaves out the worker's trouble, which is every experiment's and no reason to put one before another.
+func (r Report) faulty() bool {
+	return slices.ContainsFunc(r.Failing(), func(check Check) bool { return check.Check != "worker" })
 }

@@ -24,6 +24,9 @@ type Cell struct {
 // DayOf gives the Day of a time.
 func DayOf(t time.Time) int32 { return int32(t.Unix() / int64(experiment.OneDay/time.Second)) }
 
+// StartOf gives the midnight at which a Day begins.
+func StartOf(day int32) time.Time { return time.Unix(0, 0).UTC().AddDate(0, 0, int(day)) }
+
 // Compare gives the order in which cells are listed.
 func (c Cell) Compare(other Cell) int {
 	return cmp.Or(

@@ -2,6 +2,7 @@
 package analysistest
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -63,8 +64,7 @@ func (t *Trial) RunDay(units float64, rates ...[]float64) analysis.Decision {
 	for arm, share := range t.Policy().Split {
 		var metrics []counting.Moments
 		for _, rate := range rates {
-			n := int64(units*share + 0.5)
-			metrics = append(metrics, OutOf(int64(float64(n)*rate[arm]+0.5), n))
+			metrics = append(metrics, converted(rate[arm], int64(units*share+0.5)))
 		}
 		t.Add(t.Today(arm), metrics...)
 	}
@@ -96,6 +96,8 @@ func OutOf(conversions, units int64) counting.Moments {
 	return counting.Moments{Units: units, Sum: x, Spread: x - x*x/float64(max(units, 1))}
 }
 
+func converted(rate float64, n int64) counting.Moments { return OutOf(int64(rate*float64(n)+0.5), n) }
+
 // Valued gives the moments of a value metric.
 func Valued(units int64, mean, sd float64) counting.Moments {
 	return counting.Moments{Units: units, Sum: mean * float64(units), Spread: sd * sd * float64(max(units-1, 0))}
@@ -104,4 +106,46 @@ func Valued(units int64, mean, sd float64) counting.Moments {
 // WithGoal is an edit for NewTrial.
 func WithGoal(goal experiment.Goal) func(*experiment.Definition) {
 	return func(d *experiment.Definition) { d.Goal = goal }
+}
+
+// AddToSegment stores the part of a cell whose units have one value of an attribute. Add stores the whole cell.
+func (t *Trial) AddToSegment(attribute, value string, cell counting.Cell, moments counting.Moments) {
+	a := slices.IndexFunc(t.Attributes, func(a counting.Attribute) bool { return a.Name == attribute })
+	if a < 0 {
+		a = len(t.Attributes)
+		t.Attributes = append(t.Attributes, counting.Attribute{Name: attribute})
+	}
+	own := &t.Attributes[a]
+	v := slices.IndexFunc(own.Segments, func(s counting.Segment) bool { return s.Value == value })
+	if v < 0 {
+		v = len(own.Segments)
+		own.Segments = append(own.Segments, counting.Segment{Value: value})
+	}
+	tally := counting.Tally{Cell: cell, Entered: moments.Units, Metrics: []counting.Moments{moments}}
+	own.Segments[v].Cells = append(own.Segments[v].Cells, tally)
+}
+
+// RunByDevice runs days on which each arm gets so many mobile units and as many desktop ones, and converts
+// exactly the arms' rates of them. The further lists are the arms' rates on the secondary metrics.
+func (t *Trial) RunByDevice(days int, units []int64, mobile, desktop []float64, secondary ...[]float64) {
+	for range days {
+		for arm, n := range units {
+			cell := t.Today(arm)
+			onMobile := converted(mobile[arm], n)
+			onDesktop := converted(desktop[arm], n)
+			t.AddToSegment("device", "mobile", cell, onMobile)
+			t.AddToSegment("device", "desktop", cell, onDesktop)
+			metrics := []counting.Moments{onMobile.Plus(onDesktop)}
+			for _, rates := range secondary {
+				metrics = append(metrics, converted(rates[arm], 2*n))
+			}
+			t.Add(cell, metrics...)
+		}
+		t.Now = t.Now.AddDate(0, 0, 1)
+	}
+}
+
+// Today is the cell of an arm's units that enter now.
+func (t *Trial) Today(arm int) counting.Cell {
+	return counting.Cell{Period: t.Policy().Version, Day: counting.DayOf(t.Now), Arm: int32(arm)}
 }

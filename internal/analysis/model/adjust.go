@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -24,19 +25,14 @@ const (
 type Adjustment struct {
 	// VarianceLeft is the share of the variance within arms that they do not explain.
 	VarianceLeft float64
-	// Observed holds each arm's outcomes as they were, but for cells that are cut short.
+	// Observed holds each arm's outcomes as they were, in the cells that a fit may read.
 	Observed []counting.Moments
 	// worth follows the arms, and is nil for a value metric.
 	worth []float64
 }
 
 // Adjustment gives what Adjusted did to a metric, or nil if it left it as it was.
-func (in Input) Adjustment(metric int) *Adjustment {
-	if metric >= len(in.adjustments) {
-		return nil
-	}
-	return in.adjustments[metric]
-}
+func (in Input) Adjustment(metric int) *Adjustment { return in.adjustments[metric] }
 
 // Worth is how many plain units one of an arm's adjusted units is as good as. A fit of conversions takes its
 // variance from the rate, so it must multiply units and sums by this. For values it is 1: their gain is in the spread.
@@ -54,89 +50,60 @@ func (in Input) Adjusted() Input {
 	if !experiment.SettingOr(in.Experiment.Adjust, true) {
 		return in
 	}
-	observed := in
+	in.adjustments = map[int]*Adjustment{}
 	for i, metric := range in.Experiment.Metrics() {
-		cells, adjustment := observed.adjust(i, metric.Type)
-		if adjustment == nil {
-			continue
-		}
-		if in.adjustments == nil {
-			in.adjustments, in.Tallies = make([]*Adjustment, 1+len(in.Experiment.Secondary)), slices.Clone(in.Tallies)
-			for t := range in.Tallies {
-				in.Tallies[t].Metrics = slices.Clone(in.Tallies[t].Metrics)
-			}
-		}
-		in.adjustments[i] = adjustment
-		for _, cell := range cells {
-			in.Tallies[cell.tally].Metrics[i] = cell.Moments
+		tallies, adjustment := in.adjust(i, metric.Type)
+		if adjustment != nil {
+			in.Tallies, in.adjustments[i] = tallies, adjustment
 		}
 	}
 	return in
 }
 
-// metricCell is one metric's part of the tally at an index.
-type metricCell struct {
-	counting.Cell
-	counting.Moments
-	tally int
-}
-
-func (in Input) adjust(metric int, kind experiment.Type) ([]metricCell, *Adjustment) {
-	var scored []counting.Moments
-	var covariates, spent int
+// adjust gives a copy of the tallies in which one metric is adjusted.
+func (in Input) adjust(metric int, kind experiment.Type) ([]counting.Tally, *Adjustment) {
+	tallies, spent := in.Tallies, 0
 	if metric == 0 {
-		scored, spent = in.scored()
+		tallies, spent = in.scored()
 	}
-	momentsAt := func(tally int) counting.Moments {
-		if scored != nil {
-			return scored[tally]
-		} else if all := in.Tallies[tally].Metrics; metric < len(all) {
-			return all[metric]
-		}
-		return counting.Moments{}
-	}
-	for t := range in.Tallies {
-		if c := momentsAt(t).Covariates; c != nil {
-			covariates = max(covariates, len(c.Sums))
-		}
-	}
+	covariates := countCovariates(tallies, metric)
 	if covariates == 0 {
 		return nil, nil
 	}
-	var cells []metricCell
-	for t, tally := range in.Tallies {
-		moments := momentsAt(t)
-		if moments.Units > 0 && !in.cutShort(tally.Cell) {
-			cells = append(cells, metricCell{tally.Cell, moments, t})
-		}
-	}
-	slopes, inflation := regress(cells, covariates, max(spent-1, 0))
+	tallies = Clone(tallies)
+	// The cells share their Metrics with the tallies, which are adjusted through them.
+	cells := slices.DeleteFunc(slices.Clone(tallies), func(t counting.Tally) bool { return !in.readable(&t, metric) })
+	slopes, inflation := regress(cells, metric, covariates, max(spent-1, 0))
 	if slopes == nil {
 		return nil, nil
 	}
-	before := armTotals(cells)
-	for rest := cells; len(rest) > 0; {
-		end := 1
-		for end < len(rest) && rest[end].SameDay(rest[0].Cell) {
-			end++
-		}
-		adjustDay(rest[:end], slopes, inflation)
-		rest = rest[end:]
+	before := in.totals(cells, metric)
+	for day := range Runs(cells, counting.Cell.SameDay) {
+		adjustDay(day, metric, slopes, inflation)
 	}
-	return cells, gain(before, armTotals(cells), kind)
+	return tallies, gain(before, in.totals(cells, metric), kind)
+}
+
+// countCovariates is the most that any tally has on a metric.
+func countCovariates(tallies []counting.Tally, metric int) (count int) {
+	for _, tally := range tallies {
+		if metric < len(tally.Metrics) && tally.Metrics[metric].Covariates != nil {
+			count = max(count, len(tally.Metrics[metric].Covariates.Sums))
+		}
+	}
+	return count
 }
 
 // regress fits the slopes within cells, where neither the arm nor the day can pass for a covariate's effect.
 // It gives none if the units are too few. Slopes that are fitted to the same units flatter the residuals, and
 // carry errors of their own into every comparison. inflation makes up for both, also for the slopes spent on a score.
-func regress(cells []metricCell, covariates, spent int) (slopes []float64, inflation float64) {
+func regress(cells []counting.Tally, metric, covariates, spent int) (slopes []float64, inflation float64) {
 	products, withOutcome, sizes := mat.NewSymDense(covariates, nil), make([]float64, covariates), make([]float64, covariates)
 	var freedom float64
-	for _, cell := range cells {
-		n, c := float64(cell.Units), cell.Covariates
-		if freedom += n - 1; c == nil {
-			continue
-		}
+	for _, tally := range cells {
+		cell := tally.Metrics[metric]
+		n, c := float64(cell.Units), cmp.Or(cell.Covariates, new(counting.Covariates))
+		freedom += n - 1
 		for i, sum := range c.Sums {
 			withOutcome[i] += c.WithOutcome[i] - sum*cell.Sum/n
 			sizes[i] += c.Product(i, i)
@@ -157,10 +124,10 @@ func regress(cells []metricCell, covariates, spent int) (slopes []float64, infla
 }
 
 // adjustDay adjusts the cells of one period and day.
-func adjustDay(cells []metricCell, slopes []float64, inflation float64) {
+func adjustDay(cells []counting.Tally, metric int, slopes []float64, inflation float64) {
 	var units, predicted float64
-	for i := range cells {
-		cell := &cells[i]
+	for _, tally := range cells {
+		cell := &tally.Metrics[metric]
 		n, spread := float64(cell.Units), cell.Spread
 		units += n
 		if c := cell.Covariates; c != nil {
@@ -177,19 +144,20 @@ func adjustDay(cells []metricCell, slopes []float64, inflation float64) {
 		}
 		cell.Spread, cell.Covariates = max(inflation*spread, leastVarianceLeft*cell.Spread), nil
 	}
-	for i := range cells {
-		cells[i].Sum += float64(cells[i].Units) * predicted / units
+	for _, tally := range cells {
+		tally.Metrics[metric].Sum += float64(tally.Metrics[metric].Units) * predicted / units
 	}
 }
 
-func armTotals(cells []metricCell) (totals []counting.Moments) {
-	for _, cell := range cells {
-		for len(totals) <= int(cell.Arm) {
-			totals = append(totals, counting.Moments{})
+// totals sums the outcomes by arm, up to the last arm that has any.
+func (in Input) totals(tallies []counting.Tally, metric int) (arms []counting.Moments) {
+	for tally, moments := range in.Outcomes(tallies, metric) {
+		for len(arms) <= int(tally.Arm) {
+			arms = append(arms, counting.Moments{})
 		}
-		totals[cell.Arm] = totals[cell.Arm].Plus(Plain(cell.Moments))
+		arms[tally.Arm] = arms[tally.Arm].Plus(moments)
 	}
-	return totals
+	return arms
 }
 
 // gain compares the arms' totals before and after the adjustment. It is nil if there is none.
@@ -209,10 +177,4 @@ func gain(before, after []counting.Moments, kind experiment.Type) *Adjustment {
 		}
 	}
 	return a
-}
-
-// Plain drops the covariates, which are slow to add up.
-func Plain(m counting.Moments) counting.Moments {
-	m.Covariates = nil
-	return m
 }

@@ -32,15 +32,14 @@ type Input struct {
 	// Noiseless says that the tallies hold expected outcomes, as a forecast's do, and so fit a shape better than real ones would.
 	Noiseless bool
 
-	// Once Adjusted has changed a metric, adjustments follows Definition.Metrics.
-	adjustments []*Adjustment
+	adjustments map[int]*Adjustment
 }
 
-// cutShort says whether a cell's units stopped counting when their arm was retired. The other
-// arms' units went on converting, so no fit may compare the two.
-func (in *Input) cutShort(cell counting.Cell) bool {
-	_, retired := in.Experiment.RetiredAt[cell.Arm]
-	return retired && cell.Live()
+// readable says whether a fit may read a tally's metric. A retired arm's live units stopped counting
+// at its retirement, and the other arms' units went on converting, so no fit may compare the two.
+func (in *Input) readable(tally *counting.Tally, metric int) bool {
+	_, retired := in.Experiment.RetiredAt[tally.Arm]
+	return metric < len(tally.Metrics) && tally.Metrics[metric].Units > 0 && (!retired || !tally.Live())
 }
 
 // Outcomes visits the tallies that a fit may read, with their moments on one metric, less the covariates.
@@ -48,8 +47,7 @@ func (in *Input) Outcomes(tallies []counting.Tally, metric int) iter.Seq2[*count
 	return func(yield func(*counting.Tally, counting.Moments) bool) {
 		for i := range tallies {
 			tally := &tallies[i]
-			usable := metric < len(tally.Metrics) && tally.Metrics[metric].Units > 0 && !in.cutShort(tally.Cell)
-			if usable && !yield(tally, Plain(tally.Metrics[metric])) {
+			if in.readable(tally, metric) && !yield(tally, Plain(tally.Metrics[metric])) {
 				return
 			}
 		}
@@ -86,4 +84,35 @@ func (in Input) Policy() allocation.Policy {
 		return allocation.Policy{}
 	}
 	return in.Policies[len(in.Policies)-1]
+}
+
+// Runs visits each stretch of tallies whose cells go together.
+func Runs(tallies []counting.Tally, together func(a, b counting.Cell) bool) iter.Seq[[]counting.Tally] {
+	return func(yield func([]counting.Tally) bool) {
+		start := 0
+		for end := 1; end <= len(tallies); end++ {
+			if end < len(tallies) && together(tallies[start].Cell, tallies[end].Cell) {
+				continue
+			}
+			if !yield(tallies[start:end]) {
+				return
+			}
+			start = end
+		}
+	}
+}
+
+// Clone gives tallies whose metrics may be changed.
+func Clone(tallies []counting.Tally) []counting.Tally {
+	tallies = slices.Clone(tallies)
+	for i, tally := range tallies {
+		tallies[i].Metrics, tallies[i].Capped = slices.Clone(tally.Metrics), slices.Clone(tally.Capped)
+	}
+	return tallies
+}
+
+// Plain drops the covariates, which are slow to add up.
+func Plain(m counting.Moments) counting.Moments {
+	m.Covariates = nil
+	return m
 }

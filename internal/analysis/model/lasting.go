@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -47,10 +48,10 @@ type Lasting struct {
 	Basis Basis
 	// Bar is the Bayes factor that proves a lead.
 	Bar float64
-	// Tempering multiplied the precision of the gaps before the fit.
-	Tempering float64
 
-	mayBeBrief, alphaGiven bool
+	// givenAlpha is 0 unless the definition sets α or ρ.
+	givenAlpha float64
+	mayBeBrief bool
 }
 
 // Pair is what a model measures of two arms.
@@ -67,14 +68,17 @@ type Pair struct {
 
 // FitLasting fits a pair's gaps. alpha tempers them, and is read only if the definition sets α or ρ.
 func FitLasting(d *experiment.Definition, pair Pair, alpha float64) *Lasting {
-	l := Lasting{Pair: pair, Tempering: alpha, alphaGiven: !d.AlphaFromData()}
-	l.mayBeBrief = experiment.SettingOr(d.MinDuration, DefaultMinDuration) < DefaultMinDuration
+	l := Lasting{Pair: pair, mayBeBrief: experiment.SettingOr(d.MinDuration, DefaultMinDuration) < DefaultMinDuration}
+	if !d.AlphaFromData() {
+		l.givenAlpha = alpha
+	}
 	return l.fitted()
 }
 
 func (l Lasting) fitted() *Lasting {
-	days, odds := l.Gaps.Days, shapeOdds
-	if odds.Elsewhere = l.Elsewhere; !l.HasControl && !l.Staggered {
+	days, odds, alpha := l.Gaps.Days, shapeOdds, 1.0
+	odds.Elsewhere = l.Elsewhere
+	if !l.HasControl && !l.Staggered {
 		odds.Fading = newArmsFading
 	}
 	switch {
@@ -85,16 +89,11 @@ func (l Lasting) fitted() *Lasting {
 	default:
 		l.Basis, l.Bar = Weeks, weekEvidence*math.Sqrt(max(float64(len(days))/week, 1))
 	}
-	if !l.alphaGiven {
-		l.Tempering = 1
-	}
 	if len(days) == 1 && l.Basis == Brief {
 		// One day says nothing of the noise between days, so the cautious start stands in for it.
-		if odds.Daily = 0; !l.alphaGiven {
-			l.Tempering = StartingAlpha
-		}
+		odds.Daily, alpha = 0, StartingAlpha
 	}
-	l.Lasting = robustbed.FitLasting(l.Gaps, l.Tempering, odds)
+	l.Lasting = robustbed.FitLasting(l.Gaps, cmp.Or(l.givenAlpha, alpha), odds)
 	return &l
 }
 

@@ -27,20 +27,21 @@ type member struct {
 
 // scoring is the regression of the outcome on the segments, within cells. Segments are numbered through all attributes.
 type scoring struct {
-	in Input
+	in         Input
+	covariates int
 	// starts has the number of each attribute's first segment, and members follows the tallies.
 	starts  []int
 	members [][]member
 	slopes  []float64
 }
 
-// scored gives the primary metric's moments, by tally, with the score as their last covariate, and says how many slopes it took.
-// It is nil where no attribute predicts the outcome. A ratio has none, as its segments' outcomes are on scales of their own.
-func (in Input) scored() (moments []counting.Moments, used int) {
+// scored gives the tallies with the score as the primary metric's last covariate, and says how many slopes it took.
+// There is no score where no attribute predicts the outcome, nor for a ratio, whose segments are on scales of their own.
+func (in Input) scored() (tallies []counting.Tally, used int) {
 	if len(in.Attributes) == 0 || in.Experiment.Per != "" {
-		return nil, 0
+		return in.Tallies, 0
 	}
-	s := scoring{in: in, members: make([][]member, len(in.Tallies))}
+	s := scoring{in: in, covariates: countCovariates(in.Tallies, 0), members: make([][]member, len(in.Tallies))}
 	places, segments := make(map[counting.Cell]int, len(in.Tallies)), 0
 	for t := range in.Tallies {
 		places[in.Tallies[t].Cell] = t
@@ -57,13 +58,13 @@ func (in Input) scored() (moments []counting.Moments, used int) {
 			segments++
 		}
 	}
-	if segments == 0 {
-		return nil, 0
+	if segments > 0 {
+		used = s.regress(segments)
 	}
-	if used = s.regress(segments); used == 0 {
-		return nil, 0
+	if used == 0 {
+		return in.Tallies, 0
 	}
-	return s.moments(), used
+	return s.withScores(), used
 }
 
 // eachJoint visits every segment's arms in a fixed order, so that sums round the same way each time.
@@ -92,14 +93,8 @@ func (s *scoring) eachShared(visit func(arm int32, first, second int, units floa
 
 // regress fits the other covariates too, after the segments, so that the score is the best one to add to them.
 func (s *scoring) regress(segments int) (used int) {
-	var covariates int
-	for _, tally := range s.in.Tallies {
-		if c := tally.Metrics[0].Covariates; c != nil {
-			covariates = max(covariates, len(c.Sums))
-		}
-	}
 	// Only the upper triangle of the products is filled.
-	width := segments + covariates
+	width := segments + s.covariates
 	products, withOutcome, sizes := make([]float64, width*width), make([]float64, width), make([]float64, width)
 	var freedom, spread float64
 	for t, members := range s.members {
@@ -128,7 +123,7 @@ func (s *scoring) regress(segments int) (used int) {
 	}
 	s.eachShared(func(_ int32, first, second int, units float64) { products[first*width+second] += units })
 	s.eachJoint(func(_ int32, segment int, joint *counting.Joint) {
-		floats.Add(products[segment*width+segments:][:covariates], joint.Covariates[:covariates])
+		floats.Add(products[segment*width+segments:][:s.covariates], joint.Covariates[:s.covariates])
 	})
 	all, most := mat.NewSymDense(width, products), int(freedom/unitsPerSegment)
 	// Slopes passes over a segment whose size is far above its spread, which is how one is left out here.
@@ -159,9 +154,9 @@ type scoreSums struct {
 	withCovariates               [len(counting.Joint{}.Covariates)]float64
 }
 
-// moments knows the score's sum in each cell, but its products only for each arm. It shares those out by the cells' spread.
-func (s *scoring) moments() []counting.Moments {
-	arms, scores, covariates := map[int32]*scoreSums{}, make([]float64, len(s.members)), 0
+// withScores knows the score's sum in each cell, but its products only for each arm. It shares those out by the cells' spread.
+func (s *scoring) withScores() []counting.Tally {
+	arms, scores := map[int32]*scoreSums{}, make([]float64, len(s.members))
 	for t, tally := range s.in.Tallies {
 		if arms[tally.Arm] == nil {
 			arms[tally.Arm] = new(scoreSums)
@@ -174,7 +169,6 @@ func (s *scoring) moments() []counting.Moments {
 		mean := scores[t] / float64(max(cell.Units, 1))
 		arm.squares, arm.withOutcome, arm.spread = arm.squares-mean*scores[t], arm.withOutcome-mean*cell.Sum, arm.spread+cellWeight(cell)
 		if c := cell.Covariates; c != nil {
-			covariates = max(covariates, len(c.Sums))
 			floats.AddScaled(arm.withCovariates[:len(c.Sums)], -mean, c.Sums)
 		}
 	}
@@ -184,19 +178,20 @@ func (s *scoring) moments() []counting.Moments {
 	s.eachJoint(func(arm int32, segment int, joint *counting.Joint) {
 		floats.AddScaled(arms[arm].withCovariates[:], s.slopes[segment], joint.Covariates[:])
 	})
-	all := make([]counting.Moments, len(s.members))
-	for t, tally := range s.in.Tallies {
-		if all[t] = tally.Metrics[0]; all[t].Units == 0 {
+	all := Clone(s.in.Tallies)
+	for t, tally := range all {
+		cell := &tally.Metrics[0]
+		if cell.Units == 0 {
 			continue
 		}
-		arm, c, mean := arms[tally.Arm], all[t].Covariates.Padded(covariates), scores[t]/float64(all[t].Units)
-		share := cellWeight(all[t]) / arm.spread
+		arm, c, mean := arms[tally.Arm], cell.Covariates.Padded(s.covariates), scores[t]/float64(cell.Units)
+		share := cellWeight(*cell) / arm.spread
 		for j, sum := range c.Sums {
 			c.Products = append(c.Products, share*arm.withCovariates[j]+mean*sum)
 		}
 		c.Products = append(c.Products, share*arm.squares+mean*scores[t])
-		c.Sums, c.WithOutcome = append(c.Sums, scores[t]), append(c.WithOutcome, share*arm.withOutcome+mean*all[t].Sum)
-		all[t].Covariates = c
+		c.Sums, c.WithOutcome = append(c.Sums, scores[t]), append(c.WithOutcome, share*arm.withOutcome+mean*cell.Sum)
+		cell.Covariates = c
 	}
 	return all
 }

@@ -22,20 +22,19 @@ type Span struct {
 	Units int64
 }
 
-// Span measures the run so far.
-func (in Input) Span() Span { return in.spanOf(in.Tallies, in.Experiment.StartedAt) }
-
 // SpanOf measures the run of an arm that was added after the start.
 func (in Input) SpanOf(arm int) Span {
-	own := slices.DeleteFunc(slices.Clone(in.Tallies), func(tally counting.Tally) bool { return int(tally.Arm) != arm })
-	return in.spanOf(own, new(in.Experiment.AddedAt[int32(arm)]))
+	in.Tallies = slices.DeleteFunc(slices.Clone(in.Tallies), func(tally counting.Tally) bool { return int(tally.Arm) != arm })
+	in.Experiment.StartedAt = new(in.Experiment.AddedAt[int32(arm)])
+	return in.Span()
 }
 
-func (in Input) spanOf(tallies []counting.Tally, startedAt *time.Time) Span {
+// Span measures the run so far.
+func (in Input) Span() Span {
 	var undated, dated int64
 	firstLive, firstImported, lastImported := int32(math.MaxInt32), int32(math.MaxInt32), int32(math.MinInt32)
-	for i := range tallies {
-		switch tally := &tallies[i]; {
+	for i := range in.Tallies {
+		switch tally := &in.Tallies[i]; {
 		case tally.Entered == 0:
 		case !tally.Dated():
 			undated += tally.Entered
@@ -59,7 +58,7 @@ func (in Input) spanOf(tallies []counting.Tally, startedAt *time.Time) Span {
 	var covered time.Duration
 	if firstLive != math.MaxInt32 {
 		// The clock starts with the first unit, since wiring a page may take days.
-		start := time.Unix(int64(firstLive)*int64(experiment.OneDay/time.Second), 0).UTC()
+		start, startedAt := counting.StartOf(firstLive), in.Experiment.StartedAt
 		if startedAt != nil && counting.DayOf(*startedAt) == firstLive {
 			start = *startedAt
 		}

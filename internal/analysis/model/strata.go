@@ -22,9 +22,7 @@ func (in Input) Pooled() Input {
 		return in
 	}
 	metrics, pooled := in.Experiment.Metrics(), make([]counting.Tally, 0, len(in.Tallies))
-	for rest := in.Tallies; len(rest) > 0; {
-		day := rest[:runLength(rest, counting.Cell.SameDay)]
-		rest = rest[len(day):]
+	for day := range Runs(in.Tallies, counting.Cell.SameDay) {
 		policy := in.Policies.Of(day[0].Period)
 		if len(policy.Strata) == 0 {
 			pooled = append(pooled, day...)
@@ -47,14 +45,6 @@ func (in Input) Pooled() Input {
 	return in
 }
 
-// runLength counts the tallies at the start that go with the first.
-func runLength(tallies []counting.Tally, together func(a, b counting.Cell) bool) (length int) {
-	for length < len(tallies) && together(tallies[0].Cell, tallies[length].Cell) {
-		length++
-	}
-	return length
-}
-
 func total(tallies []counting.Tally, metric int) (all counting.Moments) {
 	for i := range tallies {
 		all = all.Plus(Plain(tallies[i].Metrics[metric]))
@@ -70,9 +60,7 @@ func (in Input) poolMetric(day []counting.Tally, metric int, kind experiment.Typ
 	units, policy := float64(all.Units), in.Policies.Of(day[0].Period)
 	// cost is the variance of an arm's sum over that of one unit, and squares is that variance as its own units show it.
 	sums := make([]struct{ sum, cost, squares float64 }, len(arms))
-	for len(day) > 0 {
-		stratum := day[:runLength(day, func(a, b counting.Cell) bool { return a.Stratum == b.Stratum })]
-		day = day[len(stratum):]
+	for stratum := range Runs(day, func(a, b counting.Cell) bool { return a.Stratum == b.Stratum }) {
 		own, split := total(stratum, metric), policy.SplitOf(stratum[0].Stratum)
 		if own.Units == 0 {
 			continue

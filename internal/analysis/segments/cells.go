@@ -28,6 +28,8 @@ type cell struct {
 	merit, variance []float64
 	// noise is the variance of one unit's outcome on that scale.
 	noise float64
+	// stratum is the index of the one that the cell is put in.
+	stratum int
 }
 
 // cells divides the units by the attribute that matters most, and then by the one that adds most to it.
@@ -42,11 +44,11 @@ func cells(studies []*Study, open []int) (all []cell) {
 	var narrow []cell
 	for v, g := range first.segments {
 		beliefs := first.beliefs[v*first.arms:][:first.arms]
-		if first.Segments[v].Value == experiment.OtherSegment || g.units() < model.LeastUnits ||
+		if first.Segments[v].Value == experiment.OtherSegment || g.units < model.LeastUnits ||
 			slices.ContainsFunc(open, func(arm int) bool { return math.IsInf(beliefs[arm].Variance, 1) }) {
 			continue
 		}
-		wide := cell{Segment: allocation.Segment{first.Name: first.Segments[v].Value}, within: len(all), units: float64(g.units()), noise: g.variance / (g.level * g.level)}
+		wide := cell{Segment: allocation.Segment{first.Name: first.Segments[v].Value}, within: len(all), units: g.units, noise: g.variance / (g.level * g.level)}
 		for _, b := range beliefs {
 			wide.merit, wide.variance = append(wide.merit, sign*b.Mean), append(wide.variance, b.Variance)
 		}
@@ -121,9 +123,9 @@ func Shares(policy allocation.Policy, attributes []counting.Attribute, of counti
 		}
 		combinations = longer
 	}
-	strata := make([]int32, len(combinations))
+	splits := make([][]float64, len(combinations))
 	for i, combination := range combinations {
-		strata[i] = policy.Strata.OfSegment(combination)
+		splits[i] = splitOf(policy, combination)
 	}
 	shares := make([][]float64, len(of.Segments))
 	for v := range shares {
@@ -138,8 +140,12 @@ func Shares(policy allocation.Policy, attributes []counting.Attribute, of counti
 		}
 		shares[v] = floats.ScaleTo(make([]float64, len(policy.Split)), max(1-floats.Sum(weights), 0), policy.Split)
 		for i, weight := range weights {
-			floats.AddScaled(shares[v], weight, policy.SplitOf(strata[i]))
+			floats.AddScaled(shares[v], weight, splits[i])
 		}
 	}
 	return shares
+}
+
+func splitOf(p allocation.Policy, s allocation.Segment) []float64 {
+	return p.SplitOf(p.Strata.OfSegment(s))
 }

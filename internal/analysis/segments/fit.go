@@ -29,7 +29,7 @@ func (f Fit) belief(arm int) (mean, variance float64, ok bool) {
 		return 0, 0, false
 	}
 	if mean = b.Mean * g.level; f.study.metric.Type == experiment.Conversion {
-		edge := 0.5 / float64(g.units())
+		edge := 0.5 / g.units
 		mean = min(max(mean, edge), 1-edge)
 	}
 	return mean, b.Variance * g.level * g.level, true
@@ -47,7 +47,7 @@ func (f Fit) Estimates() []model.ArmEstimate {
 			continue
 		}
 		// The segment's own level is uncertain too, though it cancels between its arms.
-		variance += g.variance / float64(g.units())
+		variance += g.variance / g.units
 		var belief robustbed.Belief = robustbed.Normal{Centre: mean, SD: math.Sqrt(variance)}
 		if f.study.metric.Type == experiment.Conversion {
 			size := max(mean*(1-mean)/variance-1, 0.5/min(mean, 1-mean))
@@ -118,5 +118,5 @@ func (f Fit) worth(arm int) (mean, variance float64, ok bool) {
 	g, each := &f.study.segments[f.at], f.study.payoffs[arm]
 	apart := each - stat.Mean(f.study.payoffs, nil)
 	const leastVariance = 1e-100 // a payoff of 0 leaves no doubt at all
-	return each * mean, max(each*each*variance+2*apart*apart*g.variance/float64(g.units()), leastVariance), true
+	return each * mean, max(each*each*variance+2*apart*apart*g.variance/g.units, leastVariance), true
 }

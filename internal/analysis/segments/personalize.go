@@ -61,8 +61,8 @@ func Personalize(in model.Input, studies []*Study, whole model.Proposal, finish 
 		chances[i], _ = robustbed.ProbabilityBest(beliefs)
 		traffic += c.units
 	}
-	plan, place := Plan{Split: whole.Split}, make([]int32, len(all))
-	if strata := gather(all, chances, open, place); len(strata) > 1 {
+	plan, strata := Plan{Split: whole.Split}, gather(all, chances, open)
+	if len(strata) > 1 {
 		plan.Split = make([]float64, len(whole.Split))
 		for _, s := range strata {
 			// A stratum that borrows much is taught by the others' further units too.
@@ -72,7 +72,7 @@ func Personalize(in model.Input, studies []*Study, whole model.Proposal, finish 
 			floats.AddScaled(plan.Split, s.units/traffic, split)
 			plan.Strata, plan.Inputs = append(plan.Strata, allocation.Stratum{Split: split}), append(plan.Inputs, s.StratumInputs)
 		}
-		list(plan.Strata, all, place)
+		list(plan.Strata, all)
 	}
 	before, after := in.Policy(), allocation.Policy{Split: plan.Split, Strata: plan.Strata}
 	if len(all) == 0 || len(before.Split) != len(plan.Split) {
@@ -80,13 +80,13 @@ func Personalize(in model.Input, studies []*Study, whole model.Proposal, finish 
 		return plan
 	}
 	for _, c := range all {
-		plan.Move += c.units / traffic * model.Move(before.SplitOf(before.Strata.OfSegment(c.Segment)), after.SplitOf(after.Strata.OfSegment(c.Segment)))
+		plan.Move += c.units / traffic * model.Move(splitOf(before, c.Segment), splitOf(after, c.Segment))
 	}
 	return plan
 }
 
 // gather joins each cell to a larger one with much the same chances, and notes its place among the strata.
-func gather(all []cell, chances [][]float64, open []int, place []int32) (strata []*stratum) {
+func gather(all []cell, chances [][]float64, open []int) (strata []*stratum) {
 	bySize := make([]int, len(all))
 	for i := range bySize {
 		bySize[i] = i
@@ -105,11 +105,12 @@ func gather(all []cell, chances [][]float64, open []int, place []int32) (strata 
 				nearest = len(strata)
 				strata = append(strata, &stratum{centre: chances[i], StratumInputs: StratumInputs{ProbabilityBest: make([]float64, len(open)), KnownUnits: make([]float64, len(open))}})
 			}
-			place[i], strata[nearest].units = int32(nearest), strata[nearest].units+all[i].units
+			all[i].stratum = nearest
+			strata[nearest].units += all[i].units
 		}
 	}
 	for i, c := range all {
-		s := strata[place[i]]
+		s := strata[c.stratum]
 		floats.AddScaled(s.ProbabilityBest, c.units/s.units, chances[i])
 		for j, arm := range open {
 			s.KnownUnits[j] += c.units / s.units * c.noise / c.variance[arm]
@@ -131,10 +132,10 @@ func (s *stratum) split(arms []experiment.Arm, active []int, p model.Proposal) [
 }
 
 // list puts each cell's segment in its stratum, unless the wider segment around it is there too.
-func list(strata allocation.Strata, all []cell, place []int32) {
+func list(strata allocation.Strata, all []cell) {
 	for i, c := range all {
-		if c.within == i || place[c.within] != place[i] {
-			strata[place[i]].Segments = append(strata[place[i]].Segments, c.Segment)
+		if c.within == i || all[c.within].stratum != c.stratum {
+			strata[c.stratum].Segments = append(strata[c.stratum].Segments, c.Segment)
 		}
 	}
 }
@@ -142,11 +143,10 @@ func list(strata allocation.Strata, all []cell, place []int32) {
 // Leaders gives all of each segment's traffic to the best of the open arms there. Units in no such segment get the arm rest.
 func Leaders(studies []*Study, arms int, open []int, rest int) allocation.Strata {
 	all, strata := cells(studies, open), make(allocation.Strata, arms)
-	place := make([]int32, len(all))
 	for i, c := range all {
-		place[i] = int32(slices.MaxFunc(open, func(a, b int) int { return cmp.Compare(c.merit[a], c.merit[b]) }))
+		all[i].stratum = slices.MaxFunc(open, func(a, b int) int { return cmp.Compare(c.merit[a], c.merit[b]) })
 	}
-	list(strata, all, place)
+	list(strata, all)
 	strata[rest].Segments = append(strata[rest].Segments, allocation.Segment{})
 	for arm := range strata {
 		strata[arm].Split = make([]float64, arms)

@@ -2,8 +2,11 @@
 package segments
 
 import (
+	"maps"
 	"math"
 	"slices"
+
+	"gonum.org/v1/gonum/floats"
 
 	"temper/internal/analysis/model"
 	"temper/internal/counting"
@@ -42,6 +45,7 @@ type segment struct {
 	// groups has a row for each period, day and stratum, within which the split was one.
 	groups   []robustbed.Period
 	totals   []counting.Moments
+	units    float64
 	adjusted robustbed.Comparison
 	// level is the size of the outcome, and 0 where the data are too few to use. variances has that of one unit on each arm.
 	level, variance float64
@@ -52,19 +56,20 @@ type segment struct {
 func Studies(in model.Input, alpha float64) []*Study {
 	var studies []*Study
 	for _, name := range in.Experiment.Segments {
-		attribute := counting.Attribute{Name: name}
-		if at := slices.IndexFunc(in.Attributes, func(a counting.Attribute) bool { return a.Name == name }); at >= 0 {
-			attribute = in.Attributes[at]
-		}
-		study := newStudy(in, attribute, alpha)
-		study.payoffs, studies = model.Payoffs(in.Experiment.Model), append(studies, study)
+		studies = append(studies, newStudy(in, name, alpha))
 	}
 	return studies
 }
 
-func newStudy(in model.Input, attribute counting.Attribute, alpha float64) *Study {
-	s := &Study{Attribute: attribute, metric: in.Experiment.Metrics()[0], arms: len(in.Experiment.ServedArms())}
-	for _, each := range attribute.Segments {
+func newStudy(in model.Input, name string, alpha float64) *Study {
+	s := &Study{metric: in.Experiment.Metrics()[0], arms: len(in.Experiment.ServedArms())}
+	s.Name, s.payoffs = name, model.Payoffs(in.Experiment.Model)
+	for _, attribute := range in.Attributes {
+		if attribute.Name == name {
+			s.Attribute = attribute
+		}
+	}
+	for _, each := range s.Segments {
 		s.segments = append(s.segments, s.newSegment(in, each.Cells))
 	}
 	s.finding = s.weigh(func(g *segment) float64 { return g.level })
@@ -89,18 +94,12 @@ func (s *Study) differs(bar float64) bool {
 	}
 	var units, level, variance float64
 	for _, g := range s.usable {
-		n := float64(g.units())
-		units, level, variance = units+n, level+n*g.level, variance+n*g.variance
+		units += g.units
+		level += g.units * g.level
+		variance += g.units * g.variance
 	}
 	return s.weigh(func(*segment) float64 { return level / units }).LogEvidence >= bar &&
 		(s.metric.Type != experiment.Conversion || s.weigh(func(g *segment) float64 { return g.variance * level / variance }).LogEvidence >= bar)
-}
-
-func (g *segment) units() (units int64) {
-	for _, arm := range g.totals {
-		units += arm.Units
-	}
-	return units
 }
 
 func (s *Study) newSegment(in model.Input, cells []counting.Tally) segment {
@@ -132,8 +131,9 @@ func (s *Study) newSegment(in model.Input, cells []counting.Tally) segment {
 		row.Units[cell.Arm], row.Sums[cell.Arm] = float64(moments.Units), moments.Sum
 	}
 	g.adjusted = robustbed.Compare(g.groups, s.arms)
-	mean := all.Sum / float64(all.Units)
-	if g.variance = all.Spread / float64(all.Units-1); !(g.variance > 1e-22*mean*mean) || s.metric.Type != experiment.Conversion && all.Sample(s.metric) < leastValues {
+	g.units, g.variance = float64(all.Units), all.Spread/float64(all.Units-1)
+	mean := all.Sum / g.units
+	if !(g.variance > 1e-22*mean*mean) || s.metric.Type != experiment.Conversion && all.Sample(s.metric) < leastValues {
 		return g
 	}
 	if g.level = math.Abs(mean); s.metric.Type != experiment.Conversion {
@@ -144,4 +144,85 @@ func (s *Study) newSegment(in model.Input, cells []counting.Tally) segment {
 		g.variances[k] = max(g.variance, arm.Spread/float64(max(arm.Units-1, 1)))
 	}
 	return g
+}
+
+// undated is the Day of units from a file without times.
+const undated = 0
+
+// dayTable sums one day's residuals, and how much each arm was compared in each segment.
+type dayTable struct {
+	twoway.Table
+	overlaps []twoway.Overlap
+}
+
+// weigh gives the evidence against each arm's effect being the same multiple of every segment's scale.
+func (s *Study) weigh(scale func(*segment) float64) twoway.Finding {
+	effects := s.commonEffects(scale)
+	newTable := func() *dayTable {
+		return &dayTable{twoway.NewTable(len(s.segments), s.arms), make([]twoway.Overlap, len(s.segments)*s.arms)}
+	}
+	tables := map[int32]*dayTable{undated: newTable()}
+	for v, g := range s.usable {
+		size := scale(g)
+		for _, group := range g.groups {
+			if tables[group.Day] == nil {
+				tables[group.Day] = newTable()
+			}
+			table := tables[group.Day]
+			// What the common effects explain goes first. Under several splits it would look different in each segment.
+			units := floats.Sum(group.Units)
+			level := (floats.Sum(group.Sums)/size - floats.Dot(group.Units, effects)) / units
+			for k, n := range group.Units {
+				table.Estimate[v*s.arms+k] += group.Sums[k]/size - n*(level+effects[k])
+				table.overlaps[v*s.arms+k].Add(n, units)
+			}
+		}
+	}
+	var days []twoway.Table
+	for _, day := range slices.Sorted(maps.Keys(tables)) {
+		table := tables[day]
+		for v, g := range s.usable {
+			table.Average(v, table.overlaps[v*s.arms:][:s.arms])
+			size := scale(g)
+			for k, variance := range g.variances {
+				table.Precision[v*s.arms+k] *= size * size / variance
+			}
+		}
+		if day != undated {
+			days = append(days, table.Table)
+		}
+	}
+	return twoway.Weigh(days, tables[undated].Table)
+}
+
+// usable visits the segments that have enough data.
+func (s *Study) usable(yield func(int, *segment) bool) {
+	for v := range s.segments {
+		if s.segments[v].level != 0 && !yield(v, &s.segments[v]) {
+			return
+		}
+	}
+}
+
+// commonEffects fits one effect for each arm, in multiples of each segment's scale.
+func (s *Study) commonEffects(scale func(*segment) float64) []float64 {
+	var rows []robustbed.Period
+	newRow := robustbed.PeriodMaker(s.arms)
+	for _, g := range s.usable {
+		size := scale(g)
+		for _, group := range g.groups {
+			row := newRow(group.Day)
+			floats.ScaleTo(row.Units, size*size/g.variance, group.Units)
+			floats.ScaleTo(row.Sums, size/g.variance, group.Sums)
+			rows = append(rows, row)
+		}
+	}
+	compared := robustbed.Compare(rows, s.arms)
+	effects := make([]float64, s.arms)
+	for k, weight := range compared.Units {
+		if weight > 0 {
+			effects[k] = compared.Sums[k] / weight
+		}
+	}
+	return effects
 }
