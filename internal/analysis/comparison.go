@@ -40,7 +40,8 @@ func (a *analysis) versusControl(f *metricFit, arm int) comparison {
 	c.Contest = f.Compare(arm, a.control)
 	uncapped := f.compareUncapped(arm, a.control)
 	c.standing = a.standing(f, arm, c.Contest, uncapped)
-	c.harmed = f.Guardrail && (a.provesHarm(f.Metric, c.Contest) || a.provesHarm(f.Metric, uncapped))
+	provesHarm := func(c model.Contest) bool { return a.shown(f.Metric, allowingHarm(f.Metric, c)) == Loses }
+	c.harmed = f.Guardrail && (provesHarm(c.Contest) || provesHarm(uncapped))
 	f.comparisons[arm] = c
 	return c
 }

@@ -5,6 +5,7 @@
 package analysis
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -73,9 +74,8 @@ type analysis struct {
 	// studies follows the definition's segments.
 	studies []*segments.Study
 
-	// status is the primary metric's. bestSoFar is the arm with the best mean, which may not be its leader.
-	status    model.Status
-	bestSoFar int
+	// status is the primary metric's. Its Leader is the lasting one, which may not have the best mean.
+	status model.Status
 	// primaryState is what the primary metric says on its own, and state heeds the guardrails too.
 	primaryState, state VerdictState
 	// imbalance is nil where there are no units to check.
@@ -110,12 +110,9 @@ func fitMetrics(in Input) (*analysis, error) {
 	adjusted := in.Adjusted().Pooled()
 	for i, metric := range in.Experiment.Metrics() {
 		fit, err := models[in.Experiment.Type](adjusted, i)
-		if err != nil {
-			return nil, err
-		}
-		uncapped, err := fitUncapped(in, i)
-		if err != nil {
-			return nil, err
+		uncapped, uncappedErr := fitUncapped(in, i)
+		if err != nil || uncappedErr != nil {
+			return nil, cmp.Or(err, uncappedErr)
 		}
 		a.metrics = append(a.metrics, &metricFit{
 			Metric: metric, Fit: fit, index: i, cells: in.Tallies,

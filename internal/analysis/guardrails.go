@@ -39,10 +39,6 @@ func allowingHarm(guardrail experiment.Metric, c model.Contest) model.Contest {
 	return c
 }
 
-func (a *analysis) provesHarm(guardrail experiment.Metric, c model.Contest) bool {
-	return a.shown(guardrail, allowingHarm(guardrail, c)) == Loses
-}
-
 // harmedBy names the guardrails that an arm is proven to harm.
 func (a *analysis) harmedBy(arm int) (metrics []string) {
 	for _, c := range a.guardrails(arm) {

@@ -13,16 +13,9 @@ import (
 //
 //nolint:revive // each is documented in model
 type (
-	Check       = model.Check
-	Information = model.Information
-	Interval    = model.Interval
-	Posterior   = model.Posterior
-	CurveReport = model.CurveReport
-	Coefficient = model.Coefficient
-	FactorCurve = model.FactorCurve
-	CurveLevel  = model.CurveLevel
-	Payoff      = model.Payoff
-	BestFactor  = model.BestFactor
+	Check     = model.Check
+	Interval  = model.Interval
+	Posterior = model.Posterior
 )
 
 // Report is what the data say about an experiment. What is undefined is nil.
@@ -37,9 +30,9 @@ type Report struct {
 
 	Alpha float64 `json:"alpha"`
 	// AlphaReason says in a sentence why Alpha is what it is.
-	AlphaReason string      `json:"alpha_reason"`
-	Rho         *float64    `json:"rho"`
-	Information Information `json:"information"`
+	AlphaReason string            `json:"alpha_reason"`
+	Rho         *float64          `json:"rho"`
+	Information model.Information `json:"information"`
 	Preparation
 
 	Verdict Verdict `json:"verdict"`
@@ -57,7 +50,7 @@ type Report struct {
 	Crossovers int64      `json:"crossovers"`
 	FirstSteps FirstSteps `json:"-"`
 
-	*CurveReport
+	*model.CurveReport
 }
 
 // ControlArm is the index of the control in Arms, or −1 for a curve that names none.

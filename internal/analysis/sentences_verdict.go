@@ -14,8 +14,9 @@ import (
 // verdict puts the state into words that say what to do, or for a stopped experiment what was found and done.
 func (a *analysis) verdict(split []float64, r Report, losses []string) Verdict {
 	v := Verdict{State: a.state, Leader: a.keyOrNil(a.status.Leader)}
-	if a.bestSoFar != a.status.Leader {
-		v.Overtaken = a.key(a.bestSoFar)
+	bestSoFar := a.primary.Status().Leader
+	if bestSoFar != a.status.Leader {
+		v.Overtaken = a.key(bestSoFar)
 	}
 	switch {
 	case a.state == TooEarly:

@@ -104,9 +104,11 @@ func (a *analysis) unitsSince(version int32) (units int64) {
 }
 
 func (a *analysis) worthPublishing(p model.Proposal, move float64) bool {
-	if a.mustPublish() || move < smallestMove || len(a.Attributes) == 0 {
-		return a.mustPublish() || move >= smallestMove
+	if a.mustPublish() || move < smallestMove {
+		return a.mustPublish()
 	}
-	units, harming := a.unitsSince(a.Policy().Version), func(arm int) bool { return a.Policy().Split[arm] > p.MinShare+smallestMove }
-	return units == 0 || move >= largeMove || float64(units) >= periodShare*float64(a.unitsSince(1)) || slices.ContainsFunc(p.Harmful, harming)
+	units := a.unitsSince(a.Policy().Version)
+	harming := func(arm int) bool { return a.Policy().Split[arm] > p.MinShare+smallestMove }
+	urgent := move >= largeMove || slices.ContainsFunc(p.Harmful, harming)
+	return len(a.Attributes) == 0 || urgent || units == 0 || float64(units) >= periodShare*float64(a.unitsSince(1))
 }

@@ -20,7 +20,6 @@ const (
 // reachVerdict names the leader and the state. Whether the data can be trusted is for Report.Withhold to say.
 func (a *analysis) reachVerdict() {
 	a.status = a.primary.Status()
-	a.bestSoFar = a.status.Leader
 	a.status.Leader = a.lastingLeader()
 	a.primaryState = a.judgePrimary()
 	switch {

@@ -37,7 +37,7 @@ func TestLinearReportFindsTheCurveAndItsPeak(t *testing.T) {
 	assert.Equal(t, analysis.Winner, report.Verdict.State)
 	assert.Contains(t, report.Verdict.Summary, "Ship price=10: it beats every other point on revenue.")
 	assert.True(t, *report.LackOfFit.OK)
-	assert.Equal(t, analysis.Information{}, report.Information)
+	assert.Equal(t, model.Information{}, report.Information)
 	assert.InDelta(t, 3*(1-report.Alpha)*(1-report.Alpha)/(2*report.Alpha), *report.Rho, 1e-12)
 
 	middle, fitted := report.Curve[0].Levels[2], report.Curve[0].Fitted[len(report.Curve[0].Fitted)/2]
@@ -125,7 +125,7 @@ func TestAReportWithNoFitSaysWhy(t *testing.T) {
 		report := decision.Report
 		assert.Contains(t, report.Verdict.Summary, want)
 		assert.Equal(t, model.EvenParts(1, 4), decision.Split)
-		assert.Equal(t, analysis.Coefficient{Term: "x0"}, report.Coefficients[1])
+		assert.Equal(t, model.Coefficient{Term: "x0"}, report.Coefficients[1])
 		assert.Nil(t, report.BestPoint)
 		assert.Nil(t, report.LackOfFit.OK)
 	}

@@ -65,10 +65,7 @@ func (l Liveness) Complete(e experiment.Experiment, report *analysis.Report) {
 		hideSmallSegments(report.Segments)
 	}
 	report.Crossovers = l.Totals.Crossovers
-	report.LeftOut = analysis.LeftOut{Events: l.Totals.EventsLeftOut, Units: l.Totals.UnitsLeftOut}
-	if len(l.TurnedAway) > 0 {
-		report.LeftOut.Requests = l.TurnedAway
-	}
+	report.LeftOut = analysis.LeftOut{Events: l.Totals.EventsLeftOut, Units: l.Totals.UnitsLeftOut, Requests: l.TurnedAway}
 	report.LeftOut.Events[string(counting.Unassigned)] = max(0, l.Arrived-l.Totals.Attributed)
 	currencies, fault := l.checkCurrencies(e)
 	report.Health = slices.Concat(

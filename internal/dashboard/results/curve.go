@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"temper/internal/analysis"
+	"temper/internal/analysis/model"
 	"temper/internal/analysis/prose"
 )
 
@@ -15,7 +16,7 @@ import (
 const mostTickedLevels = 7
 
 type curveView struct {
-	*analysis.CurveReport
+	*model.CurveReport
 	Factors []factorView
 	Terms   []termRow
 	// OnlyImported says that all units are at imported points, so that a table of the experiment's own would be empty.
@@ -31,7 +32,7 @@ type factorView struct {
 }
 
 type termRow struct {
-	analysis.Coefficient
+	model.Coefficient
 	Notation notation
 }
 
@@ -68,7 +69,7 @@ func viewCurve(report analysis.Report, primary metricView) *curveView {
 }
 
 // tickLevels puts the ticks at the levels, if they are few, short and apart.
-func tickLevels(along axis, levels []analysis.CurveLevel) axis {
+func tickLevels(along axis, levels []model.CurveLevel) axis {
 	var ticks []tick
 	for i, level := range levels {
 		t := tick{At: along.at(level.X), Label: strconv.FormatFloat(level.X, 'f', -1, 64)}
@@ -81,7 +82,7 @@ func tickLevels(along axis, levels []analysis.CurveLevel) axis {
 	return along
 }
 
-func plotCurve(metric string, curve analysis.FactorCurve, along axis, outcome notation) *chart {
+func plotCurve(metric string, curve model.FactorCurve, along axis, outcome notation) *chart {
 	var reach extent
 	var mean, low, high, nominalLow, nominalHigh []point
 	for _, p := range curve.Fitted {
@@ -95,7 +96,7 @@ func plotCurve(metric string, curve analysis.FactorCurve, along axis, outcome no
 			nominalLow, nominalHigh = append(nominalLow, point{p.X, p.NominalInterval[0]}), append(nominalHigh, point{p.X, p.NominalInterval[1]})
 		}
 	}
-	measured := slices.DeleteFunc(slices.Clone(curve.Levels), func(level analysis.CurveLevel) bool { return level.AdjustedMean == nil })
+	measured := slices.DeleteFunc(slices.Clone(curve.Levels), func(level model.CurveLevel) bool { return level.AdjustedMean == nil })
 	for _, level := range measured {
 		reach.add(*level.AdjustedMean)
 	}
@@ -116,7 +117,7 @@ func plotCurve(metric string, curve analysis.FactorCurve, along axis, outcome no
 }
 
 // markBest draws the factor's best value as an upright line, with its interval along the foot.
-func markBest(plot *chart, best analysis.BestFactor) {
+func markBest(plot *chart, best model.BestFactor) {
 	top, foot := plot.Y.low, plot.Y.high
 	raised := foot + (top-foot)/50
 	title := fmt.Sprintf("Best %s: %s", best.Name, figure(best.Value))
@@ -124,8 +125,8 @@ func markBest(plot *chart, best analysis.BestFactor) {
 	plot.line("interval colour2", title, point{best.Interval[0], raised}, point{best.Interval[1], raised})
 }
 
-func plotTraffic(curve analysis.FactorCurve, along axis) chart {
-	served := slices.DeleteFunc(slices.Clone(curve.Levels), func(level analysis.CurveLevel) bool { return level.Share == 0 })
+func plotTraffic(curve model.FactorCurve, along axis) chart {
+	served := slices.DeleteFunc(slices.Clone(curve.Levels), func(level model.CurveLevel) bool { return level.Share == 0 })
 	reach := extent{any: true}
 	for _, level := range served {
 		reach.add(1.1 * level.Share)

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"temper/internal/analysis"
+	"temper/internal/analysis/model"
 )
 
 var reportColumns = strings.Fields(`experiment kind metric arm term retired share units pending conversions observed adjusted effective_units
@@ -125,7 +126,7 @@ func resultRow(kind, arm string, result analysis.Result, prepared analysis.Prepa
 	return r
 }
 
-func curveRows(curve *analysis.CurveReport) (rows []row) {
+func curveRows(curve *model.CurveReport) (rows []row) {
 	if curve == nil {
 		return nil
 	}

@@ -12,6 +12,7 @@ import (
 	"unicode"
 
 	"temper/internal/analysis"
+	"temper/internal/analysis/model"
 	"temper/internal/experiment"
 )
 
@@ -171,7 +172,7 @@ func payoffHeader(r analysis.Report) string {
 	return "\tpayoff per unit (95%)"
 }
 
-func payoffCell(r analysis.Report, payoff *analysis.Payoff) string {
+func payoffCell(r analysis.Report, payoff *model.Payoff) string {
 	switch {
 	case len(r.PayoffCurve) == 0:
 		return ""
