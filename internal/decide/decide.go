@@ -93,5 +93,5 @@ func RetraceImports(ctx context.Context, store *experiments.Store, id int32, now
 	if err != nil {
 		return err
 	}
-	return store.SaveImportedDays(ctx, id, entries)
+	return store.DB.SaveImportedDays(ctx, entries, id)
 }

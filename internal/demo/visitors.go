@@ -93,7 +93,7 @@ func (a *audience) visit(ctx context.Context, store ingest.Store, visitors int, 
 	} else if err != nil {
 		return err
 	}
-	requests, events := a.draw(&policy, visitors, now)
+	requests, events := a.draw(policy, visitors, now)
 	if err := store.Assign(ctx, requests, func(int32) allocation.Membership { return allocation.Membership{} }, now); err != nil {
 		return err
 	}

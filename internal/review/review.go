@@ -4,8 +4,10 @@ package review
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
+	"temper/internal/analysis"
 	"temper/internal/storage"
 	"temper/internal/storage/experiments"
 	"temper/internal/storage/webhooks"
@@ -71,4 +73,47 @@ func Again(ctx context.Context, db *storage.DB, id int32, clock func() time.Time
 	return db.Transact(ctx, func(tx storage.Tx) error {
 		return cmp.Or(tx.LimitIdleTime(ctx, "5s"), found.save(ctx, tx, clock()))
 	})
+}
+
+// earlierStages is how many stages before the latest a report sums up.
+const earlierStages = 5
+
+// Report reads a report as people see it now. One for outsiders quotes no id and no internal error.
+// It also says whether the tallies are being rebuilt, when nothing may be concluded from it.
+func Report(ctx context.Context, tx storage.Tx, r experiments.Record, now time.Time, forOutsiders bool) (
+	report analysis.Report, recounting bool, err error,
+) {
+	stored, err := tx.StoredReport(ctx, r.ID)
+	if err != nil {
+		return report, false, storage.Missing(err, "the experiment")
+	}
+	report = stored.Report
+	live, err := experiments.Liveness(ctx, tx, r, stored, now)
+	if err != nil {
+		return report, false, err
+	}
+	live.ForOutsiders = forOutsiders
+	live.Complete(r.Experiment, &report)
+	if r.Rollout() == 100 || r.Shipment() == "" {
+		return report, live.Recounting, nil
+	}
+	stages, err := experiments.StagesOf(ctx, tx.Queries, r)
+	if err != nil {
+		return report, false, err
+	}
+	slices.Reverse(stages)
+	var shown []analysis.Stage
+	for i, stage := range stages[:min(len(stages), 1+earlierStages)] {
+		if i == 0 {
+			stored.Report, recounting, err = Report(ctx, tx, stage, now, forOutsiders)
+		} else {
+			stored, err = tx.StoredReport(ctx, stage.ID)
+		}
+		if err != nil {
+			return report, false, storage.Missing(err, "the experiment")
+		}
+		shown = append(shown, analysis.NewStage(stage.Experiment, stored.Report))
+	}
+	report.Rollout = analysis.NewRollout(r.Experiment, shown)
+	return report, recounting || live.Recounting, nil
 }

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -8,10 +9,12 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"temper/internal/experiment"
 	"temper/internal/storage"
 	"temper/internal/storage/access"
+	"temper/internal/storage/audit"
 )
 
 const maxOrigins = 100
@@ -40,9 +43,7 @@ func (s *Service) CreateKey(ctx context.Context, actor string, request KeyReques
 	if roles := []access.Role{access.Admin, access.Analyst, access.Server, access.Client}; !slices.Contains(roles, request.Role) {
 		return NewKey{}, experiment.Invalid("role", "%.40q is not one of %q", request.Role, roles)
 	}
-	if request.Name == "" {
-		request.Name = string(request.Role)
-	}
+	request.Name = cmp.Or(request.Name, string(request.Role))
 	if err := experiment.CheckName("name", request.Name); err != nil {
 		return NewKey{}, err
 	}
@@ -58,7 +59,9 @@ func (s *Service) CreateKey(ctx context.Context, actor string, request KeyReques
 		hash := access.HashSecret(fmt.Sprintf("%q", request))
 		secret = fmt.Sprintf("temper_%s_%x", request.Role, hash[:16])
 	}
-	key, err := s.Access.CreateKey(ctx, s.act(actor), access.Key{Name: request.Name, Role: request.Role, Origins: origins}, secret)
+	key, err := s.changeKeys(ctx, actor, "key.create", func(tx storage.Tx, now time.Time) (access.Key, error) {
+		return access.Insert(ctx, tx, access.Key{Name: request.Name, Role: request.Role, Origins: origins, CreatedAt: now}, secret, false)
+	})
 	if request.Once != "" && errors.Is(err, storage.ErrNotFound) {
 		key, err = s.Access.ActiveKey(ctx, secret)
 	}
@@ -72,30 +75,71 @@ func (s *Service) SetKeyOrigins(ctx context.Context, actor string, id int32, ori
 	if err != nil {
 		return access.Key{}, err
 	}
-	key, err := s.Access.SetKeyOrigins(ctx, s.act(actor), id, origins)
+	key, err := s.changeKeys(ctx, actor, "key.change", func(tx storage.Tx, _ time.Time) (access.Key, error) {
+		key, err := access.One(tx.SetKeyOrigins(ctx, origins, id))
+		return key, cmp.Or(err, key.Role.CheckOrigins())
+	})
 	s.propagate(ctx, err)
 	return key, err
 }
 
-// RevokeKey ends a key and its dashboard sessions.
+// RevokeKey ends a key and its dashboard sessions. It refuses the last admin key.
 func (s *Service) RevokeKey(ctx context.Context, actor string, id int32) (access.Key, error) {
-	key, err := s.Access.RevokeKey(ctx, s.act(actor), id)
+	key, err := s.changeKeys(ctx, actor, "key.revoke", func(tx storage.Tx, now time.Time) (access.Key, error) {
+		key, err := access.One(tx.RevokeKey(ctx, now, id))
+		if err != nil || key.Role != access.Admin {
+			return key, err
+		}
+		admins, err := tx.CountAdminKeys(ctx)
+		if err == nil && admins.Active == 0 {
+			err = experiment.Conflict("id", "is the last admin key; create another before revoking it")
+		}
+		return key, err
+	})
 	s.propagate(ctx, err)
 	return key, err
 }
 
-// EnsureAdminKey stores the configured admin key. With none configured it
-// makes one at the first start, and returns its secret.
+// EnsureAdminKey stores the configured admin key, in place of the one configured before. One that is already stored stays
+// as it is, so a revoked one stays revoked. With none configured it makes one at the first start, and returns its secret.
 func (s *Service) EnsureAdminKey(ctx context.Context, configured string) (generated string, err error) {
-	act := s.act("start-up")
-	if configured != "" {
-		return "", s.Access.ConfigureAdminKey(ctx, act, "TEMPER_ADMIN_KEY", configured)
+	_, err = s.changeKeys(ctx, "start-up", "key.create", func(tx storage.Tx, now time.Time) (access.Key, error) {
+		if configured != "" {
+			key, err := access.Insert(ctx, tx, access.Key{Name: "TEMPER_ADMIN_KEY", Role: access.Admin, CreatedAt: now}, configured, true)
+			if err != nil {
+				return key, err
+			}
+			return key, tx.DeleteOtherConfiguredKeys(ctx, key.ID)
+		}
+		admins, err := tx.CountAdminKeys(ctx)
+		if err != nil || admins.Ever > 0 {
+			return access.Key{}, cmp.Or(err, storage.ErrNotFound)
+		}
+		generated = newSecret(access.Admin)
+		return access.Insert(ctx, tx, access.Key{Name: "first admin", Role: access.Admin, CreatedAt: now}, generated, false)
+	})
+	if errors.Is(err, storage.ErrNotFound) {
+		return "", nil // no key was to be made, and the transaction is undone
 	}
-	secret := newSecret(access.Admin)
-	if created, err := s.Access.CreateFirstKey(ctx, act, "first admin", secret); !created {
-		return "", err
-	}
-	return secret, nil
+	return generated, err
+}
+
+type keyChange = func(tx storage.Tx, now time.Time) (access.Key, error)
+
+// changeKeys runs one change to the keys at a time, and notes it for the allocators' polls and in the audit log.
+func (s *Service) changeKeys(ctx context.Context, actor, action string, change keyChange) (key access.Key, err error) {
+	act := s.act(actor)
+	err = s.DB.Transact(ctx, func(tx storage.Tx) error {
+		if err := tx.LockKeys(ctx); err != nil {
+			return err
+		}
+		key, err = change(tx, act.At)
+		if err != nil {
+			return err
+		}
+		return audit.Note(ctx, tx, act, action, fmt.Sprintf("key:%d", key.ID), key)
+	})
+	return key, err
 }
 
 // normalizeOrigins spells each origin as a browser's Origin header does.

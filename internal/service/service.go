@@ -4,6 +4,7 @@ package service
 
 import (
 	"context"
+	"crypto/rand"
 	"log/slog"
 	"time"
 
@@ -17,6 +18,7 @@ import (
 	"temper/internal/storage/experiments"
 	"temper/internal/storage/ingest"
 	"temper/internal/storage/policycache"
+	"temper/internal/storage/queries"
 	"temper/internal/storage/tally"
 	"temper/internal/storage/webhooks"
 )
@@ -96,25 +98,23 @@ func (s *Service) Delete(ctx context.Context, actor, key string) error {
 
 // Report reads an experiment with its latest report, completed as of now.
 func (s *Service) Report(ctx context.Context, key string) (experiment.Experiment, analysis.Report, error) {
-	return s.report(ctx, false, func(tx storage.Tx) (experiments.Record, error) {
-		return experiments.ByKey(ctx, tx.Queries, key)
-	})
+	return s.report(ctx, experiments.ByKey, key, false)
 }
 
 // SharedReport is Report for the holder of a share's token. It names no unit.
 func (s *Service) SharedReport(ctx context.Context, token string) (experiment.Experiment, analysis.Report, error) {
-	e, report, err := s.report(ctx, true, func(tx storage.Tx) (experiments.Record, error) {
-		return experiments.ByToken(ctx, tx.Queries, token)
-	})
+	e, report, err := s.report(ctx, experiments.ByToken, token, true)
 	e.Testers = nil
 	return e, report, err
 }
 
-func (s *Service) report(ctx context.Context, forOutsiders bool, find func(storage.Tx) (experiments.Record, error)) (
+type finder = func(ctx context.Context, q *queries.Queries, name string) (experiments.Record, error)
+
+func (s *Service) report(ctx context.Context, find finder, name string, forOutsiders bool) (
 	e experiment.Experiment, report analysis.Report, err error,
 ) {
 	err = s.DB.Snapshot(ctx, func(tx storage.Tx) error {
-		r, err := find(tx)
+		r, err := find(ctx, tx.Queries, name)
 		e = r.Experiment
 		if err == nil {
 			report, _, err = review.Report(ctx, tx, r, s.Clock(), forOutsiders)
@@ -124,12 +124,37 @@ func (s *Service) report(ctx context.Context, forOutsiders bool, find func(stora
 	return e, report, err
 }
 
+const maxShares = 100
+
 // Share makes a link to an experiment's results.
-func (s *Service) Share(ctx context.Context, actor, key string) (experiments.Share, error) {
-	return s.Experiments.CreateShare(ctx, s.act(actor), key)
+func (s *Service) Share(ctx context.Context, actor, key string) (share experiments.Share, err error) {
+	act := s.act(actor)
+	err = s.DB.Transact(ctx, func(tx storage.Tx) error {
+		r, err := experiments.ByKey(ctx, tx.Queries, key)
+		if err != nil {
+			return err
+		}
+		share, err = tx.InsertShare(ctx, queries.InsertShareParams{ExperimentID: r.ID, Token: rand.Text(), CreatedAt: act.At, CreatedBy: act.Actor, Most: maxShares})
+		if storage.NoRows(err) {
+			return experiment.Conflict("key", "has %d links already; revoke one first", maxShares)
+		} else if err != nil {
+			return err
+		}
+		return audit.Note(ctx, tx, act, "experiment.share", key, map[string]int32{"id": share.ID})
+	})
+	return share, err
 }
 
 // Unshare revokes a link.
 func (s *Service) Unshare(ctx context.Context, actor, key string, id int32) error {
-	return s.Experiments.DeleteShare(ctx, s.act(actor), key, id)
+	return s.DB.Transact(ctx, func(tx storage.Tx) error {
+		r, err := experiments.ByKey(ctx, tx.Queries, key)
+		if err != nil {
+			return err
+		}
+		if _, err := tx.DeleteShare(ctx, r.ID, id); err != nil {
+			return storage.Missing(err, "the link")
+		}
+		return audit.Note(ctx, tx, s.act(actor), "experiment.unshare", key, map[string]int32{"id": id})
+	})
 }

@@ -12,7 +12,6 @@ import (
 	"temper/internal/experiment"
 	"temper/internal/storage"
 	"temper/internal/storage/access"
-	"temper/internal/storage/experiments"
 	"temper/internal/storage/queries"
 )
 
@@ -139,7 +138,7 @@ func (a *Allocator) loadCatalog(ctx context.Context, stored queries.RevisionsRow
 		known, a.voidedThrough = queries.RevisionsRow{KeysRevision: -1}, stored.IdentityRevision
 		a.cache.voidAll()
 	}
-	changed, err := (&experiments.Store{DB: a.Ingest.DB.Polling}).Publications(ctx, known.Revision)
+	changed, err := a.Ingest.DB.Polling.PublicationsAfter(ctx, known.Revision)
 	if err != nil {
 		return err
 	}

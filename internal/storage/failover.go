@@ -39,7 +39,7 @@ type follower struct {
 }
 
 func newFollower(config *pgx.ConnConfig) *follower {
-	f := &follower{hosts: map[string]*pgx.ConnConfig{}, sockets: sockets{open: map[*socket]struct{}{}}}
+	f := &follower{hosts: map[string]*pgx.ConnConfig{}}
 	for _, route := range routesOf(config) {
 		alone := config.Copy()
 		alone.DefaultQueryExecMode = pgx.QueryExecModeExec
@@ -55,10 +55,8 @@ func (f *follower) follow(ctx context.Context, pooled *queries.Queries) {
 		if found, ok := f.find(ctx, pooled); ok && !found.startedAt.Equal(f.current) {
 			f.former, f.current = f.current, found.startedAt
 			f.sockets.prefer(found.host)
-			if suspects := f.sockets.list(); await(ctx, time.After(cutAfter)) {
-				for _, s := range suspects {
-					s.cutUnlessOn(found.startedAt)
-				}
+			for s := range f.sockets.open.Range {
+				time.AfterFunc(cutAfter, func() { s.(*socket).cutUnlessOn(found.startedAt) })
 			}
 		}
 	}
@@ -71,31 +69,19 @@ func (f *follower) find(ctx context.Context, pooled *queries.Queries) (primary, 
 	ctx, cancel := context.WithTimeout(ctx, askFor)
 	defer cancel()
 	found := make(chan primary, len(f.hosts))
-	search := func() {
-		for host, config := range f.hosts {
-			asking.Go(func() {
-				for due := time.Tick(searchAfter); ; {
-					// A former primary that wakes up has missed all that was written since.
-					if startedAt, err := askHost(ctx, config); err == nil && !startedAt.Equal(f.current) && !startedAt.Equal(f.former) {
-						found <- primary{startedAt, host}
-						cancel()
-					}
-					if !await(ctx, due) {
-						return
-					}
+	for host, config := range f.hosts {
+		asking.Go(func() {
+			for due := time.Tick(searchAfter); await(ctx, due); {
+				startedAt, err := askHost(ctx, config)
+				// A former primary that wakes up has missed all that was written since.
+				if err == nil && !startedAt.Equal(f.current) && !startedAt.Equal(f.former) {
+					found <- primary{startedAt, host}
+					cancel()
 				}
-			})
-		}
+			}
+		})
 	}
-	asking.Add(1)
-	searching := time.AfterFunc(searchAfter, func() {
-		defer asking.Done()
-		search()
-	})
 	startedAt, err := pooled.PrimaryStartedAt(ctx)
-	if searching.Stop() {
-		asking.Done()
-	}
 	select {
 	case other := <-found:
 		return other, true

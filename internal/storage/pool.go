@@ -94,6 +94,7 @@ func newPool(ctx context.Context, config *pgxpool.Config, s settings, behindPool
 		config.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
 	}
 	config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
+		registerTypes(conn.TypeMap())
 		session := conn.PgConn()
 		session.CustomData()[openedKey] = time.Now()
 		if session.ParameterStatus("default_transaction_read_only") == "on" || session.ParameterStatus("in_hot_standby") == "on" {

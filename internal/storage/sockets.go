@@ -2,7 +2,6 @@ package storage
 
 import (
 	"context"
-	"maps"
 	"net"
 	"slices"
 	"sync"
@@ -15,10 +14,10 @@ import (
 
 // sockets dials for the pools and keeps what it dialled, since a pool cannot end a connection that is in use.
 type sockets struct {
-	mu   sync.Mutex
-	open map[*socket]struct{}
+	// open has each *socket as a key.
+	open sync.Map
 	// first is the host that last took writes. A silent one before it in the URL would delay every new connection.
-	first string
+	first atomic.Value
 }
 
 // socket is a connection to Postgres from the moment that it is dialled.
@@ -43,25 +42,15 @@ func (s *socket) cutUnlessOn(server time.Time) {
 	}
 }
 
-func (all *sockets) list() []*socket {
-	all.mu.Lock()
-	defer all.mu.Unlock()
-	return slices.Collect(maps.Keys(all.open))
-}
-
 func (all *sockets) prefer(host string) {
-	all.mu.Lock()
-	defer all.mu.Unlock()
 	if host != "" {
-		all.first = host
+		all.first.Store(host)
 	}
 }
 
 // prepare sets up the configuration of one connection, which will hold its *socket under socketKey.
 func (all *sockets) prepare(_ context.Context, config *pgx.ConnConfig) error {
-	all.mu.Lock()
-	first := all.first
-	all.mu.Unlock()
+	first := all.first.Load()
 	routes := routesOf(config)
 	at := max(0, slices.IndexFunc(routes, func(r *pgconn.FallbackConfig) bool { return hostOf(r) == first }))
 	setRoutes(config, slices.Concat(routes[at:], routes[:at]))
@@ -99,16 +88,12 @@ func (all *sockets) prepare(_ context.Context, config *pgx.ConnConfig) error {
 func (all *sockets) dial(ctx context.Context, dial pgconn.DialFunc, network, address string) (_ *socket, err error) {
 	s := &socket{host: address}
 	s.life, s.end = context.WithCancel(context.Background())
-	all.mu.Lock()
-	all.open[s] = struct{}{}
-	all.mu.Unlock()
+	all.open.Store(s, nil)
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	context.AfterFunc(s.life, func() {
 		cancel()
-		all.mu.Lock()
-		defer all.mu.Unlock()
-		delete(all.open, s)
+		all.open.Delete(s)
 	})
 	if s.Conn, err = dial(ctx, network, address); err != nil {
 		s.end()

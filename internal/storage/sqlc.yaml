@@ -20,3 +20,15 @@ sql:
         overrides:
           - { db_type: timestamptz, go_type: time.Time }
           - { db_type: timestamptz, nullable: true, go_type: { import: time, type: Time, pointer: true } }
+          # The codec of registerTypes reads and writes these. A nil map or slice would be NULL, so statements coalesce it.
+          - { column: experiments.added_at, go_type: { type: "map[int32]time.Time" } }
+          - { column: experiments.retired_at, go_type: { type: "map[int32]time.Time" } }
+          - { column: experiments.stage, go_type: { import: temper/internal/experiment, type: Stage, pointer: true } }
+          - { column: policies.strata, go_type: temper/internal/allocation.Strata }
+          - { column: publications.body, go_type: { import: temper/internal/allocation, type: Publication, pointer: true } }
+          - { column: reports.report, go_type: temper/internal/analysis.Report }
+          - { column: reports.imported_days, go_type: { import: temper/internal/analysis, type: HistoryEntry, slice: true } }
+          - { column: history.entry, go_type: temper/internal/analysis.HistoryEntry }
+          - { column: deliveries.message, go_type: temper/internal/webhook.Message }
+          - { column: webhooks.topics, go_type: { import: temper/internal/webhook, type: Topic, slice: true } }
+          - { column: webhooks.format, go_type: temper/internal/webhook.Format }

@@ -17,6 +17,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgtype"
 	"golang.org/x/sync/singleflight"
 
 	"temper/internal/experiment"
@@ -190,6 +191,15 @@ func (a Act) CheckEdition(edition string) error {
 
 // AsJSON encodes a value for a json column. Equal values give equal text.
 func AsJSON(value any) ([]byte, error) { return json.Marshal(value, json.Deterministic(true)) }
+
+// registerTypes makes a connection give times in UTC, and convert the json columns that sqlc.yaml gives a type.
+func registerTypes(types *pgtype.Map) {
+	decode := func(text []byte, value any) error { return json.Unmarshal(text, value) }
+	jsonCodec := &pgtype.JSONCodec{Marshal: AsJSON, Unmarshal: decode}
+	timeCodec := &pgtype.TimestamptzCodec{ScanLocation: time.UTC}
+	types.RegisterType(&pgtype.Type{Name: "json", OID: pgtype.JSONOID, Codec: jsonCodec})
+	types.RegisterType(&pgtype.Type{Name: "timestamptz", OID: pgtype.TimestamptzOID, Codec: timeCodec})
+}
 
 // Each converts the rows of a query, unless it failed.
 func Each[Row, T any](rows []Row, err error, convert func(Row) T) ([]T, error) {

@@ -55,7 +55,7 @@ func visitBySegment(b *testing.B, s *stack.Stack, rng *rand.Rand, units int) (id
 			attributes[name] = float64(rng.IntN(20))
 		}
 		requests = append(requests, &ingest.AssignmentRequest{
-			Request: allocation.Request{Unit: fmt.Sprint(rng.Uint64()), Attributes: attributes}, Policies: []*allocation.Publication{&policy},
+			Request: allocation.Request{Unit: fmt.Sprint(rng.Uint64()), Attributes: attributes}, Policies: []*allocation.Publication{policy},
 		})
 	}
 	require.NoError(b, s.Service.Ingest.Assign(b.Context(), requests, func(int32) allocation.Membership { return allocation.Membership{} }, s.Now()))

@@ -104,7 +104,7 @@ func TestFaultLateCommit(t *testing.T) {
 		policy, err := store.Experiments.Publication(t.Context(), e.key)
 		require.NoError(t, err)
 		buyer, _ := tr.assignNew(s.nodes[0], e.key)
-		request := &ingest.AssignmentRequest{Request: allocation.Request{Unit: tr.newID(unitPrefix)}, Policies: []*allocation.Publication{&policy}}
+		request := &ingest.AssignmentRequest{Request: allocation.Request{Unit: tr.newID(unitPrefix)}, Policies: []*allocation.Publication{policy}}
 		event := stack.Event{ID: tr.newID("event-"), Unit: buyer.unit, Name: e.metric, Value: new(1000.0)}
 
 		// Rivals for the same keys hold the two statements up after each has drawn its batch's number.

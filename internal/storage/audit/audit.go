@@ -34,7 +34,7 @@ type Entry struct {
 func (e Entry) Words() string { return audittext.Action(e.Action, e.Detail) }
 
 func entryOf(row queries.Audit) Entry {
-	return Entry{ID: row.ID, At: row.At.UTC(), Actor: row.Actor, Action: row.Action, Subject: row.Subject, Detail: row.Detail}
+	return Entry{ID: row.ID, At: row.At, Actor: row.Actor, Action: row.Action, Subject: row.Subject, Detail: row.Detail}
 }
 
 // After lists, oldest first, up to limit entries after the given id. An empty subject means all.
@@ -65,12 +65,9 @@ func Note(ctx context.Context, tx storage.Tx, act storage.Act, action, subject s
 	if err != nil || !strings.HasPrefix(action, "experiment.") {
 		return err
 	}
-	message, err := storage.AsJSON(webhook.Message{Type: webhook.Change, Timestamp: act.At.UTC(), Data: webhook.Data{
+	message := webhook.Message{Type: webhook.Change, Timestamp: act.At.UTC(), Data: webhook.Data{
 		Experiment: subject, Summary: act.Actor + " " + audittext.Action(action, text) + ".",
 		Action: action, Actor: act.Actor,
-	}})
-	if err != nil {
-		return err
-	}
+	}}
 	return tx.QueueForTopic(ctx, message, string(webhook.Change))
 }

@@ -79,8 +79,9 @@ func SaveReport(ctx context.Context, tx storage.Tx, d *Decision) error {
 	if d.Publish {
 		entry.Reason = d.Reason
 	}
+	// If pgx failed to encode a report, as for a NaN, its error would quote all of it.
 	report, err := storage.AsJSON(d.Report)
-	if err := cmp.Or(err, addHistory(ctx, tx, d.Record.ID, entry, d.Publish)); err != nil {
+	if err := cmp.Or(err, tx.AddHistory(ctx, entry.AsOf, entry, d.Record.ID, d.Publish)); err != nil {
 		return err
 	}
 	params := queries.SaveReportParams{

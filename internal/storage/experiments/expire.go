@@ -2,7 +2,6 @@ package experiments
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 
@@ -13,7 +12,7 @@ import (
 
 // Expire makes a stopped experiment's tallies final, so that its per-unit rows can go. It leaves one that is being recounted.
 func (s *Store) Expire(ctx context.Context, id int32, now time.Time) error {
-	err := s.DB.Transact(ctx, func(tx storage.Tx) error {
+	return s.DB.Transact(ctx, func(tx storage.Tx) error {
 		// A step that began before this would take the missing rows for changes.
 		if err := tx.PauseCounting(ctx); err != nil {
 			return err
@@ -22,15 +21,13 @@ func (s *Store) Expire(ctx context.Context, id int32, now time.Time) error {
 			return err
 		}
 		progress, err := tx.ProgressOf(ctx, id)
-		if err != nil || progress.Recounting {
-			return storage.Missing(err, "the experiment")
+		if storage.NoRows(err) || progress.Recounting {
+			return nil
+		} else if err != nil {
+			return err
 		}
 		return tx.ExpireExperiment(ctx, now, id)
 	})
-	if errors.Is(err, storage.ErrNotFound) {
-		return nil
-	}
-	return err
 }
 
 // HasRows refuses what needs the per-unit rows of an experiment that has expired.

@@ -5,8 +5,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/go-json-experiment/json"
-
 	"temper/internal/allocation"
 	"temper/internal/counting"
 	"temper/internal/experiment"
@@ -14,41 +12,18 @@ import (
 	"temper/internal/storage/queries"
 )
 
-// Publications lists each key's latest publication, where it is newer than the given revision.
-func (s *Store) Publications(ctx context.Context, after int64) ([]*allocation.Publication, error) {
-	rows, err := s.DB.PublicationsAfter(ctx, after)
-	all := make([]*allocation.Publication, len(rows))
-	for i, row := range rows {
-		if err := json.Unmarshal(row.Body, &all[i]); err != nil {
-			return nil, err
-		}
-	}
-	return all, err
-}
-
 // Publication reads what is being served of one experiment.
-func (s *Store) Publication(ctx context.Context, key string) (p allocation.Publication, err error) {
+func (s *Store) Publication(ctx context.Context, key string) (*allocation.Publication, error) {
 	if _, err := anyByKey(ctx, s.DB.Queries, key); err != nil {
-		return p, err
+		return nil, err
 	}
-	body, err := s.DB.PublicationByKey(ctx, key)
-	if err != nil {
-		return p, err
-	}
-	return p, json.Unmarshal(body, &p)
+	return s.DB.PublicationByKey(ctx, key)
 }
 
 // Policies reads every version of an experiment's policy.
 func Policies(ctx context.Context, q *queries.Queries, id int32) (allocation.Policies, error) {
 	rows, err := q.Policies(ctx, id)
-	policies := make(allocation.Policies, len(rows))
-	for i, row := range rows {
-		policies[i] = allocation.Policy{Version: row.Version, Split: row.Split}
-		if err := json.Unmarshal(row.Strata, &policies[i].Strata); err != nil {
-			return nil, err
-		}
-	}
-	return policies, err
+	return storage.Each(rows, err, func(row queries.PoliciesRow) allocation.Policy { return allocation.Policy(row) })
 }
 
 // Move is one version of an experiment's split, and the reason for it.
@@ -61,11 +36,7 @@ func (s *Store) RecentMoves(ctx context.Context, id int32, skip, limit int) ([]M
 
 func (w Writer) put(ctx context.Context, p allocation.Publication) error {
 	p.Revision = w.revision
-	body, err := storage.AsJSON(p)
-	if err != nil {
-		return err
-	}
-	return w.Publish(ctx, p.Key, w.revision, body)
+	return w.Publish(ctx, p.Key, p.Revision, &p)
 }
 
 // publish gives the allocators an experiment with its latest policy.
@@ -75,10 +46,10 @@ func (w Writer) publish(ctx context.Context, r Record) error {
 		return nil
 	}
 	latest, err := w.LatestPolicy(ctx, r.ID)
-	policy := allocation.Policy{Version: latest.Version, Split: latest.Split}
-	if err := cmp.Or(err, json.Unmarshal(latest.Strata, &policy.Strata)); err != nil {
+	if err != nil {
 		return err
 	}
+	policy := allocation.Policy{Version: latest.Version, Split: latest.Split, Strata: latest.Strata}
 	p := allocation.Publish(r.Experiment, policy, uint64(r.row.Salt), r.row.Edits)
 	if p.Rollout, err = rolloutOf(ctx, w.Tx, r); err != nil {
 		return err
@@ -116,45 +87,23 @@ func (s *Store) FollowLiveUnits(ctx context.Context, r Record) error {
 
 // AddVersion stores and publishes a decision's split, unless another has been published since it was read.
 func (w Writer) AddVersion(ctx context.Context, d *Decision) error {
-	latest, err := w.LatestPolicy(ctx, d.Record.ID)
-	if err != nil && !storage.NoRows(err) {
-		return err
-	} else if int(latest.Version) != len(d.Input.Policies) {
-		return ErrOvertaken
-	}
-	var strataErr error
-	latest.Split, latest.Reason = d.Split, d.Reason
-	latest.Strata, strataErr = storage.AsJSON(d.Strata)
-	latest.Inputs, err = storage.AsJSON(d.Inputs)
-	if err := cmp.Or(strataErr, err); err != nil {
+	inputs, err := storage.AsJSON(d.Inputs)
+	if err != nil {
 		return err
 	}
-	return w.addVersion(ctx, d.Record, latest, d.Input.Now)
+	added, err := w.InsertPolicy(ctx, queries.InsertPolicyParams{
+		ExperimentID: d.Record.ID, Version: int32(len(d.Input.Policies)) + 1, CreatedAt: d.Input.Now,
+		Split: d.Split, Strata: d.Strata, Reason: d.Reason, Inputs: inputs,
+	})
+	if err != nil || added == 0 {
+		return cmp.Or(err, ErrOvertaken)
+	}
+	return w.publish(ctx, d.Record)
 }
 
 // KeepSplit publishes a change that leaves the split as it is. A worker brings the report up to date.
 func (w Writer) KeepSplit(ctx context.Context, r Record, reason string, now time.Time) error {
-	latest, err := w.LatestPolicy(ctx, r.ID)
-	if err != nil {
-		return err
-	}
-	latest.Reason = reason
-	if err := w.addVersion(ctx, r, latest, now); err != nil {
-		return err
-	}
-	return w.KeepReport(ctx, r.ID, now)
-}
-
-// addVersion stores a policy under the version after its own.
-func (w Writer) addVersion(ctx context.Context, r Record, p queries.Policy, now time.Time) error {
-	err := w.InsertPolicy(ctx, queries.InsertPolicyParams{
-		ExperimentID: r.ID, Version: p.Version + 1, CreatedAt: now,
-		Split: p.Split, Strata: p.Strata, Reason: p.Reason, Inputs: p.Inputs,
-	})
-	if err != nil {
-		return err
-	}
-	return w.publish(ctx, r)
+	return cmp.Or(w.RepeatPolicy(ctx, reason, now, r.ID), w.publish(ctx, r), w.KeepReport(ctx, r.ID, now))
 }
 
 // NoteImport counts a file or its undoing, and has the allocators forget which units had no arm. It gives the experiment as it now is.

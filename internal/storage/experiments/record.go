@@ -4,10 +4,8 @@ package experiments
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -42,22 +40,15 @@ type Record struct {
 // recordOf gives a definition that it cannot read whole as Unreadable, so that the experiment can still be listed and deleted.
 func recordOf(row queries.Experiment) Record {
 	orNow := func(batch *int64) int64 { return *cmp.Or(batch, new(identity.Now)) }
-	inUTC := func(t *time.Time) *time.Time {
-		if t == nil {
-			return nil
-		}
-		return new(t.UTC())
-	}
 	r := Record{row: row, Batches: counting.Batches{
 		Created: row.CreatedBatch, Started: orNow(row.FirstBatch), Stopped: orNow(row.LastBatch), Links: orNow(row.LinksBatch),
 	}}
-	r.ID, r.CreatedAt, r.StartedAt, r.StoppedAt, r.Pauses = row.ID, row.CreatedAt.UTC(), inUTC(row.StartedAt), inUTC(row.StoppedAt), row.Pauses
-	r.Halts, r.ExpiredAt = row.Halts, inUTC(row.ExpiredAt)
-	r.Edition = fmt.Sprintf("%d.%d", row.ID, row.Edits)
-	err := errors.Join(json.Unmarshal(row.AddedAt, &r.AddedAt), json.Unmarshal(row.Definition, &r.Definition, json.RejectUnknownMembers(true)), json.Unmarshal(row.RetiredAt, &r.RetiredAt))
-	if row.RolloutOf != nil {
-		err = errors.Join(err, json.Unmarshal(row.Stage, &r.Stage))
+	r.Experiment = experiment.Experiment{
+		ID: row.ID, Edition: fmt.Sprintf("%d.%d", row.ID, row.Edits), Stage: row.Stage,
+		CreatedAt: row.CreatedAt, StartedAt: row.StartedAt, StoppedAt: row.StoppedAt, ExpiredAt: row.ExpiredAt,
+		Pauses: row.Pauses, Halts: row.Halts, AddedAt: row.AddedAt, RetiredAt: row.RetiredAt,
 	}
+	err := json.Unmarshal(row.Definition, &r.Definition, json.RejectUnknownMembers(true))
 	switch {
 	case row.Format > currentFormat:
 		r.Definition, r.Unreadable = experiment.Definition{Key: row.Key}, fmt.Sprintf("it has format %d, which only a newer Temper knows", row.Format)
@@ -118,6 +109,32 @@ func ByID(ctx context.Context, q *queries.Queries, id int32) (Record, error) {
 	return r, cmp.Or(storage.Missing(err, "the experiment"), r.readable())
 }
 
+// ByToken reads the experiment that a share leads to. To an outsider, one that cannot be read is not there.
+func ByToken(ctx context.Context, q *queries.Queries, token string) (Record, error) {
+	missing := fmt.Errorf("the link: %w", storage.ErrNotFound)
+	if experiment.CheckKey("token", token) != nil {
+		return Record{}, missing
+	}
+	row, err := q.SharedExperiment(ctx, token)
+	r := recordOf(row)
+	if err == nil && r.Unreadable != "" {
+		return Record{}, missing
+	}
+	return r, storage.Missing(err, "the link")
+}
+
+// Share lets whoever has its token read one experiment's results.
+type Share = queries.Share
+
+// Shares lists an experiment's shares, oldest first.
+func (s *Store) Shares(ctx context.Context, key string) ([]Share, error) {
+	r, err := ByKey(ctx, s.DB.Queries, key)
+	if err != nil {
+		return nil, err
+	}
+	return s.DB.SharesOf(ctx, r.ID)
+}
+
 // Experiment reads one experiment.
 func (s *Store) Experiment(ctx context.Context, key string) (experiment.Experiment, error) {
 	r, err := ByKey(ctx, s.DB.Queries, key)
@@ -134,4 +151,31 @@ func (s *Store) List(ctx context.Context, after string, limit int) ([]experiment
 // Those that need a decision come first and the finished ones last, each newest first.
 func (s *Store) Find(ctx context.Context, text string, skip, limit int) ([]string, error) {
 	return s.DB.FindExperiments(ctx, strings.Fields(text), int64(skip), int64(limit))
+}
+
+// ByIDs reads those of some experiments that exist and can be read.
+func ByIDs(ctx context.Context, q *queries.Queries, ids []int32) (map[int32]Record, error) {
+	rows, err := q.ExperimentsByID(ctx, ids)
+	records := make(map[int32]Record, len(rows))
+	for _, row := range rows {
+		if r := recordOf(row); r.Unreadable == "" {
+			records[r.ID] = r
+		}
+	}
+	return records, err
+}
+
+// Name tells the record from all others.
+func (r Record) Name() string { return r.row.Key }
+
+// ArmKey names an arm, which may be a point that only a file had.
+func (r Record) ArmKey(ctx context.Context, q *queries.Queries, arm int32) (string, error) {
+	if arms := r.ServedArms(); int(arm) < len(arms) {
+		return arms[arm].Key, nil
+	}
+	point, err := q.ImportedPoint(ctx, r.ID, arm)
+	if err != nil {
+		return "", err
+	}
+	return r.PointArm(point).Key, nil
 }

@@ -14,26 +14,8 @@ import (
 	"temper/internal/storage/queries"
 )
 
-// StoredReport reads the report of an experiment's last decision.
-func StoredReport(ctx context.Context, tx storage.Tx, id int32) (report analysis.Report, err error) {
-	stored, err := tx.StoredReport(ctx, id)
-	err = cmp.Or(storage.Missing(err, "the experiment"), json.Unmarshal(stored.Report, &report))
-	return report, err
-}
-
-// LiveReport is StoredReport with what has happened since.
-func LiveReport(ctx context.Context, tx storage.Tx, r Record, now time.Time) (
-	report analysis.Report, live health.Liveness, err error,
-) {
-	stored, err := tx.StoredReport(ctx, r.ID)
-	if err := cmp.Or(storage.Missing(err, "the experiment"), json.Unmarshal(stored.Report, &report)); err != nil {
-		return report, live, err
-	}
-	live, err = liveness(ctx, tx, r, stored, now)
-	return report, live, err
-}
-
-func liveness(ctx context.Context, tx storage.Tx, r Record, stored queries.StoredReportRow, now time.Time) (health.Liveness, error) {
+// Liveness reads what has happened since a report was stored.
+func Liveness(ctx context.Context, tx storage.Tx, r Record, stored queries.StoredReportRow, now time.Time) (health.Liveness, error) {
 	counts, talliesErr := totalCounts(ctx, tx.Queries, r.ID)
 	progress, progressErr := tx.ProgressOf(ctx, r.ID)
 	arrived, arrivedErr := tx.Arrivals(ctx, r.Event, r.Batches.Started, r.Batches.Stopped)
@@ -58,10 +40,8 @@ func liveness(ctx context.Context, tx storage.Tx, r Record, stored queries.Store
 		}
 	}
 	if r.StartedAt != nil && r.StoppedAt == nil {
-		names, err := tx.EventNamesSince(ctx, *r.StartedAt)
-		if live.Names, err = storage.Each(names, err, func(row queries.EventName) health.SeenName { return health.SeenName(row) }); err != nil {
-			return live, err
-		}
+		names, namesErr := tx.EventNamesSince(ctx, *r.StartedAt)
+		live.Names, err = storage.Each(names, cmp.Or(err, namesErr), func(row queries.EventName) health.SeenName { return health.SeenName(row) })
 	}
 	// An id that proved to be shared before the start matters only if it is still in use.
 	since := r.Batches.Started
@@ -102,4 +82,47 @@ func (s *Store) Backlog(ctx context.Context) (Backlog, error) {
 	}
 	row, err := s.DB.Backlog(ctx)
 	return Backlog{WorkerLag: lag, Rows: row.Waiting, LiveRows: row.Live, PolicyAge: seconds(row.PolicyAge), Failing: row.Failing}, err
+}
+
+// HistoryEntry is a past report, with its place in the history.
+type HistoryEntry struct {
+	ID int64 `json:"id"`
+	analysis.HistoryEntry
+}
+
+// History lists, oldest first, up to limit entries after the given id.
+func (s *Store) History(ctx context.Context, key string, after int64, limit int) ([]HistoryEntry, error) {
+	r, err := ByKey(ctx, s.DB.Queries, key)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := s.DB.HistoryAfter(ctx, r.ID, after, int64(limit))
+	return storage.Each(rows, err, func(row queries.HistoryAfterRow) HistoryEntry { return HistoryEntry{row.ID, row.Entry} })
+}
+
+// HistorySample lists, oldest first, about limit entries spread evenly from the first to the last.
+func (s *Store) HistorySample(ctx context.Context, id int32, limit int) ([]HistoryEntry, error) {
+	rows, err := s.DB.HistorySample(ctx, id, int64(limit))
+	return storage.Each(rows, err, func(row queries.HistorySampleRow) HistoryEntry { return HistoryEntry{row.ID, row.Entry} })
+}
+
+// ImportedDays gives how the report would have stood on the days of the imported units, oldest first.
+func (s *Store) ImportedDays(ctx context.Context, id int32) ([]analysis.HistoryEntry, error) {
+	entries, err := s.DB.ImportedDays(ctx, id)
+	return entries, storage.Missing(err, "the experiment")
+}
+
+// KeepReport gives the latest version of the split its entry in the history, where no new report came with it.
+func (w Writer) KeepReport(ctx context.Context, id int32, now time.Time) error {
+	policy, policyErr := w.LatestPolicy(ctx, id)
+	stored, err := w.StoredReport(ctx, id)
+	if err := cmp.Or(policyErr, err); err != nil {
+		return err
+	}
+	entry := stored.Report.HistoryEntry()
+	entry.AsOf, entry.PolicyVersion, entry.Reason = now.UTC(), policy.Version, policy.Reason
+	for arm := range min(len(entry.Arms), len(policy.Split)) {
+		entry.Arms[arm].Share = policy.Split[arm]
+	}
+	return w.AddHistory(ctx, entry.AsOf, entry, id, true)
 }

@@ -75,21 +75,15 @@ func (w Writer) Insert(ctx context.Context, e experiment.Experiment, parent *Rec
 
 // Update stores an experiment as it now is.
 func (w Writer) Update(ctx context.Context, e experiment.Experiment) (Record, error) {
+	definition, err := storage.AsJSON(e.Definition)
 	params := queries.UpdateExperimentParams{
-		ID: e.ID, Format: currentFormat, StartedAt: e.StartedAt, StoppedAt: e.StoppedAt,
-		Pauses: e.Pauses, Halts: e.Halts,
-	}
-	var failures [5]error
-	params.Definition, failures[0] = storage.AsJSON(e.Definition)
-	params.AddedAt, failures[1] = storage.AsJSON(e.AddedAt)
-	params.RetiredAt, failures[2] = storage.AsJSON(e.RetiredAt)
-	if e.Stage != nil {
-		params.Stage, failures[3] = storage.AsJSON(e.Stage)
+		ID: e.ID, Definition: definition, Format: currentFormat, Stage: e.Stage, StartedAt: e.StartedAt, StoppedAt: e.StoppedAt,
+		Pauses: e.Pauses, Halts: e.Halts, AddedAt: e.AddedAt, RetiredAt: e.RetiredAt,
 	}
 	if e.Group != nil {
-		params.GroupKey, failures[4] = &e.Group.Key, w.checkGroup(ctx, e)
+		params.GroupKey, err = &e.Group.Key, cmp.Or(err, w.checkGroup(ctx, e))
 	}
-	if err := cmp.Or(failures[:]...); err != nil {
+	if err != nil {
 		return Record{}, err
 	}
 	row, err := w.UpdateExperiment(ctx, params)

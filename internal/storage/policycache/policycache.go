@@ -128,13 +128,13 @@ func (c *Cache) Sync(ctx context.Context) error {
 			}
 			continue
 		}
-		rows, err := c.db.PublicationsAfter(ctx, posted)
+		rows, err := c.db.PublicationTextsAfter(ctx, posted)
 		if err != nil {
 			return err
 		}
 		args := []any{revisionField, marker, posted}
 		for _, row := range rows {
-			args = append(args, row.Key, row.Body)
+			args = append(args, row.Key, row.Text)
 			args[2] = row.Revision
 		}
 		if done, err := writeScript.Run(ctx, c.client, []string{c.key}, args...).Bool(); err != nil || done {
@@ -163,18 +163,10 @@ func (c *Cache) Publication(ctx context.Context, key string) (*allocation.Public
 // Announcements are lost while Redis is away, so the caller must poll as well.
 func (c *Cache) Watch(ctx context.Context, receive func(*allocation.Publication)) {
 	subscription := c.client.Subscribe(ctx, c.key)
-	defer subscription.Close()
-	for announcements := subscription.Channel(); ; {
-		select {
-		case <-ctx.Done():
-			return
-		case announcement, open := <-announcements:
-			if !open {
-				return
-			}
-			if p, err := c.Publication(ctx, announcement.Payload); err == nil {
-				receive(p)
-			}
+	context.AfterFunc(ctx, func() { _ = subscription.Close() })
+	for announcement := range subscription.Channel() {
+		if p, err := c.Publication(ctx, announcement.Payload); err == nil {
+			receive(p)
 		}
 	}
 }

@@ -40,8 +40,9 @@ INSERT INTO progress (experiment_id) VALUES (@experiment_id);
 -- name: UpdateExperiment :one
 UPDATE experiments SET
     definition = @definition, format = @format, group_key = sqlc.narg(group_key), edits = edits + 1,
-    started_at = sqlc.narg(started_at), stopped_at = sqlc.narg(stopped_at), pauses = coalesce(@pauses::timestamptz[], '{}'), retired_at = @retired_at,
-    halts = coalesce(@halts::timestamptz[], '{}'), added_at = @added_at, stage = sqlc.narg(stage),
+    started_at = sqlc.narg(started_at), stopped_at = sqlc.narg(stopped_at), pauses = coalesce(@pauses::timestamptz[], '{}'),
+    retired_at = coalesce(@retired_at, '{}'::json), added_at = coalesce(@added_at, '{}'::json),
+    halts = coalesce(@halts::timestamptz[], '{}'), stage = sqlc.narg(stage),
     first_batch = coalesce(first_batch, CASE WHEN sqlc.narg(started_at)::timestamptz IS NOT NULL THEN nextval('batches') END),
     last_batch = coalesce(last_batch, CASE WHEN sqlc.narg(stopped_at)::timestamptz IS NOT NULL THEN nextval('batches') END),
     links_batch = coalesce(links_batch, CASE WHEN sqlc.narg(stopped_at)::timestamptz IS NOT NULL THEN nextval('batches') END)
@@ -105,16 +106,25 @@ ON CONFLICT (key) DO UPDATE SET revision = excluded.revision, body = excluded.bo
 SELECT body FROM publications WHERE key = @key;
 
 -- name: PublicationsAfter :many
-SELECT * FROM publications WHERE revision > @after ORDER BY revision;
+SELECT body FROM publications WHERE revision > @after ORDER BY revision;
 
--- name: InsertPolicy :exec
-INSERT INTO policies (experiment_id, version, split, strata, reason, inputs, created_at) VALUES (@experiment_id, @version, @split, @strata, @reason, @inputs, @created_at);
+-- name: PublicationTextsAfter :many
+SELECT key, revision, body::text AS text FROM publications WHERE revision > @after ORDER BY revision;
+
+-- name: InsertPolicy :execrows
+INSERT INTO policies (experiment_id, version, split, strata, reason, inputs, created_at)
+VALUES (@experiment_id, @version, @split, coalesce(@strata, '[]'::json), @reason, @inputs, @created_at) ON CONFLICT DO NOTHING;
+
+-- name: RepeatPolicy :exec
+INSERT INTO policies (experiment_id, version, split, strata, reason, inputs, created_at)
+SELECT experiment_id, version + 1, split, strata, @reason, inputs, @created_at FROM policies latest
+WHERE latest.experiment_id = @experiment_id ORDER BY version DESC LIMIT 1;
 
 -- name: Policies :many
 SELECT version, split, strata FROM policies WHERE experiment_id = @experiment_id ORDER BY version;
 
 -- name: LatestPolicy :one
-SELECT * FROM policies WHERE experiment_id = @experiment_id ORDER BY version DESC LIMIT 1;
+SELECT version, split, strata, reason FROM policies WHERE experiment_id = @experiment_id ORDER BY version DESC LIMIT 1;
 
 -- name: RecentMoves :many
 SELECT version, created_at AS at, reason FROM policies WHERE experiment_id = @experiment_id ORDER BY version DESC OFFSET @skip::bigint LIMIT @most::bigint;

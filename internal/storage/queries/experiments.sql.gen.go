@@ -6,6 +6,9 @@ package queries
 import (
 	"context"
 	"time"
+
+	"temper/internal/allocation"
+	"temper/internal/experiment"
 )
 
 const AuditWithTesters = `-- name: AuditWithTesters :many
@@ -439,22 +442,23 @@ func (q *Queries) InsertExperiment(ctx context.Context, arg InsertExperimentPara
 	return i, err
 }
 
-const InsertPolicy = `-- name: InsertPolicy :exec
-INSERT INTO policies (experiment_id, version, split, strata, reason, inputs, created_at) VALUES ($1, $2, $3, $4, $5, $6, $7)
+const InsertPolicy = `-- name: InsertPolicy :execrows
+INSERT INTO policies (experiment_id, version, split, strata, reason, inputs, created_at)
+VALUES ($1, $2, $3, coalesce($4, '[]'::json), $5, $6, $7) ON CONFLICT DO NOTHING
 `
 
 type InsertPolicyParams struct {
 	ExperimentID int32
 	Version      int32
 	Split        []float64
-	Strata       []byte
+	Strata       interface{}
 	Reason       string
 	Inputs       []byte
 	CreatedAt    time.Time
 }
 
-func (q *Queries) InsertPolicy(ctx context.Context, arg InsertPolicyParams) error {
-	_, err := q.db.Exec(ctx, InsertPolicy,
+func (q *Queries) InsertPolicy(ctx context.Context, arg InsertPolicyParams) (int64, error) {
+	result, err := q.db.Exec(ctx, InsertPolicy,
 		arg.ExperimentID,
 		arg.Version,
 		arg.Split,
@@ -463,7 +467,10 @@ func (q *Queries) InsertPolicy(ctx context.Context, arg InsertPolicyParams) erro
 		arg.Inputs,
 		arg.CreatedAt,
 	)
-	return err
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
 }
 
 const InsertProgress = `-- name: InsertProgress :exec
@@ -476,20 +483,24 @@ func (q *Queries) InsertProgress(ctx context.Context, experimentID int32) error 
 }
 
 const LatestPolicy = `-- name: LatestPolicy :one
-SELECT experiment_id, version, split, reason, inputs, created_at, strata FROM policies WHERE experiment_id = $1 ORDER BY version DESC LIMIT 1
+SELECT version, split, strata, reason FROM policies WHERE experiment_id = $1 ORDER BY version DESC LIMIT 1
 `
 
-func (q *Queries) LatestPolicy(ctx context.Context, experimentID int32) (Policy, error) {
+type LatestPolicyRow struct {
+	Version int32
+	Split   []float64
+	Strata  allocation.Strata
+	Reason  string
+}
+
+func (q *Queries) LatestPolicy(ctx context.Context, experimentID int32) (LatestPolicyRow, error) {
 	row := q.db.QueryRow(ctx, LatestPolicy, experimentID)
-	var i Policy
+	var i LatestPolicyRow
 	err := row.Scan(
-		&i.ExperimentID,
 		&i.Version,
 		&i.Split,
-		&i.Reason,
-		&i.Inputs,
-		&i.CreatedAt,
 		&i.Strata,
+		&i.Reason,
 	)
 	return i, err
 }
@@ -548,7 +559,7 @@ SELECT version, split, strata FROM policies WHERE experiment_id = $1 ORDER BY ve
 type PoliciesRow struct {
 	Version int32
 	Split   []float64
-	Strata  []byte
+	Strata  allocation.Strata
 }
 
 func (q *Queries) Policies(ctx context.Context, experimentID int32) ([]PoliciesRow, error) {
@@ -575,30 +586,60 @@ const PublicationByKey = `-- name: PublicationByKey :one
 SELECT body FROM publications WHERE key = $1
 `
 
-func (q *Queries) PublicationByKey(ctx context.Context, key string) ([]byte, error) {
+func (q *Queries) PublicationByKey(ctx context.Context, key string) (*allocation.Publication, error) {
 	row := q.db.QueryRow(ctx, PublicationByKey, key)
-	var body []byte
+	var body *allocation.Publication
 	err := row.Scan(&body)
 	return body, err
 }
 
-const PublicationsAfter = `-- name: PublicationsAfter :many
-SELECT key, revision, body FROM publications WHERE revision > $1 ORDER BY revision
+const PublicationTextsAfter = `-- name: PublicationTextsAfter :many
+SELECT key, revision, body::text AS text FROM publications WHERE revision > $1 ORDER BY revision
 `
 
-func (q *Queries) PublicationsAfter(ctx context.Context, after int64) ([]Publication, error) {
+type PublicationTextsAfterRow struct {
+	Key      string
+	Revision int64
+	Text     string
+}
+
+func (q *Queries) PublicationTextsAfter(ctx context.Context, after int64) ([]PublicationTextsAfterRow, error) {
+	rows, err := q.db.Query(ctx, PublicationTextsAfter, after)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []PublicationTextsAfterRow
+	for rows.Next() {
+		var i PublicationTextsAfterRow
+		if err := rows.Scan(&i.Key, &i.Revision, &i.Text); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const PublicationsAfter = `-- name: PublicationsAfter :many
+SELECT body FROM publications WHERE revision > $1 ORDER BY revision
+`
+
+func (q *Queries) PublicationsAfter(ctx context.Context, after int64) ([]*allocation.Publication, error) {
 	rows, err := q.db.Query(ctx, PublicationsAfter, after)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []Publication
+	var items []*allocation.Publication
 	for rows.Next() {
-		var i Publication
-		if err := rows.Scan(&i.Key, &i.Revision, &i.Body); err != nil {
+		var body *allocation.Publication
+		if err := rows.Scan(&body); err != nil {
 			return nil, err
 		}
-		items = append(items, i)
+		items = append(items, body)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -611,7 +652,7 @@ INSERT INTO publications (key, revision, body) VALUES ($1, $2, $3)
 ON CONFLICT (key) DO UPDATE SET revision = excluded.revision, body = excluded.body
 `
 
-func (q *Queries) Publish(ctx context.Context, key string, revision int64, body []byte) error {
+func (q *Queries) Publish(ctx context.Context, key string, revision int64, body *allocation.Publication) error {
 	_, err := q.db.Exec(ctx, Publish, key, revision, body)
 	return err
 }
@@ -644,6 +685,17 @@ func (q *Queries) RecentMoves(ctx context.Context, experimentID int32, skip int6
 		return nil, err
 	}
 	return items, nil
+}
+
+const RepeatPolicy = `-- name: RepeatPolicy :exec
+INSERT INTO policies (experiment_id, version, split, strata, reason, inputs, created_at)
+SELECT experiment_id, version + 1, split, strata, $1, inputs, $2 FROM policies latest
+WHERE latest.experiment_id = $3 ORDER BY version DESC LIMIT 1
+`
+
+func (q *Queries) RepeatPolicy(ctx context.Context, reason string, createdAt time.Time, experimentID int32) error {
+	_, err := q.db.Exec(ctx, RepeatPolicy, reason, createdAt, experimentID)
+	return err
 }
 
 const Revisions = `-- name: Revisions :one
@@ -750,8 +802,9 @@ func (q *Queries) TakeDeletedExperiment(ctx context.Context) (DeletedExperiment,
 const UpdateExperiment = `-- name: UpdateExperiment :one
 UPDATE experiments SET
     definition = $1, format = $2, group_key = $3, edits = edits + 1,
-    started_at = $4, stopped_at = $5, pauses = coalesce($6::timestamptz[], '{}'), retired_at = $7,
-    halts = coalesce($8::timestamptz[], '{}'), added_at = $9, stage = $10,
+    started_at = $4, stopped_at = $5, pauses = coalesce($6::timestamptz[], '{}'),
+    retired_at = coalesce($7, '{}'::json), added_at = coalesce($8, '{}'::json),
+    halts = coalesce($9::timestamptz[], '{}'), stage = $10,
     first_batch = coalesce(first_batch, CASE WHEN $4::timestamptz IS NOT NULL THEN nextval('batches') END),
     last_batch = coalesce(last_batch, CASE WHEN $5::timestamptz IS NOT NULL THEN nextval('batches') END),
     links_batch = coalesce(links_batch, CASE WHEN $5::timestamptz IS NOT NULL THEN nextval('batches') END)
@@ -765,10 +818,10 @@ type UpdateExperimentParams struct {
 	StartedAt  *time.Time
 	StoppedAt  *time.Time
 	Pauses     []time.Time
-	RetiredAt  []byte
+	RetiredAt  map[int32]time.Time
+	AddedAt    map[int32]time.Time
 	Halts      []time.Time
-	AddedAt    []byte
-	Stage      []byte
+	Stage      *experiment.Stage
 	ID         int32
 }
 
@@ -781,8 +834,8 @@ func (q *Queries) UpdateExperiment(ctx context.Context, arg UpdateExperimentPara
 		arg.StoppedAt,
 		arg.Pauses,
 		arg.RetiredAt,
-		arg.Halts,
 		arg.AddedAt,
+		arg.Halts,
 		arg.Stage,
 		arg.ID,
 	)

@@ -4,6 +4,9 @@ package queries
 
 import (
 	"time"
+
+	"temper/internal/experiment"
+	"temper/internal/webhook"
 )
 
 type ApiKey struct {
@@ -49,15 +52,6 @@ type DeletedExperiment struct {
 	Batch int64
 }
 
-type Delivery struct {
-	ID        int64
-	WebhookID int32
-	MessageID string
-	Message   []byte
-	Failures  int32
-	DueAt     time.Time
-}
-
 type Event struct {
 	HappenedAt  time.Time
 	Batch       int64
@@ -95,14 +89,14 @@ type Experiment struct {
 	Format         int32
 	CreatedBatch   int64
 	LinksBatch     *int64
-	RetiredAt      []byte
-	AddedAt        []byte
+	RetiredAt      map[int32]time.Time
+	AddedAt        map[int32]time.Time
 	Halts          []time.Time
 	ExpiredAt      *time.Time
 	RolloutOf      *int32
 	Imports        int32
 	RecountsWanted int64
-	Stage          []byte
+	Stage          *experiment.Stage
 }
 
 type Import struct {
@@ -140,22 +134,6 @@ type Outcome struct {
 	Source       int32
 }
 
-type Policy struct {
-	ExperimentID int32
-	Version      int32
-	Split        []float64
-	Reason       string
-	Inputs       []byte
-	CreatedAt    time.Time
-	Strata       []byte
-}
-
-type Publication struct {
-	Key      string
-	Revision int64
-	Body     []byte
-}
-
 type Rejection struct {
 	Name     string
 	Field    string
@@ -183,22 +161,11 @@ type Staged struct {
 	FileRow    string
 }
 
-type Sweep struct {
-	OnlyRow       bool
-	Stage         int32
-	ExperimentID  int32
-	AfterUnit     string
-	AfterName     string
-	AfterID       string
-	BeganAt       time.Time
-	ExpiredBefore time.Time
-}
-
 type Webhook struct {
 	ID           int32
 	Url          string
-	Topics       []string
-	Format       string
+	Topics       []webhook.Topic
+	Format       webhook.Format
 	Secret       string
 	Origin       string
 	CreatedAt    time.Time

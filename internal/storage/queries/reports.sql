@@ -15,7 +15,7 @@ FROM progress JOIN experiments ON experiments.id = experiment_id WHERE experimen
 
 -- name: SaveReport :exec
 INSERT INTO reports (experiment_id, report, changes, edits, decided_at, review_at)
-SELECT id, @report, @changes, @edits, @decided_at, sqlc.narg(review_at) FROM experiments WHERE id = @experiment_id AND experiments.edits = @edits FOR KEY SHARE
+SELECT id, @report::json, @changes, @edits, @decided_at, sqlc.narg(review_at) FROM experiments WHERE id = @experiment_id AND experiments.edits = @edits FOR KEY SHARE
 ON CONFLICT (experiment_id) DO UPDATE
 SET report = excluded.report, changes = excluded.changes, edits = excluded.edits, decided_at = excluded.decided_at, review_at = excluded.review_at, failure = ''
 WHERE reports.final_totals IS NULL AND reports.edits <= excluded.edits;
@@ -83,7 +83,7 @@ SELECT coalesce(sum(size), 0)::bigint AS waiting, coalesce(sum(size) FILTER (WHE
 FROM marks;
 
 -- name: SaveImportedDays :exec
-UPDATE reports SET imported_days = @imported_days WHERE experiment_id = @experiment_id;
+UPDATE reports SET imported_days = coalesce(@imported_days, '[]'::json) WHERE experiment_id = @experiment_id;
 
 -- name: ImportedDays :one
 SELECT imported_days FROM reports WHERE experiment_id = @experiment_id;

@@ -6,6 +6,8 @@ package queries
 import (
 	"context"
 	"time"
+
+	"temper/internal/analysis"
 )
 
 const AddHistory = `-- name: AddHistory :exec
@@ -15,7 +17,7 @@ WHERE experiments.id = $3 AND ($4::boolean OR coalesce((
 `
 
 // While the split stands still, the history gains an entry an hour.
-func (q *Queries) AddHistory(ctx context.Context, asOf time.Time, entry []byte, experimentID int32, newVersion bool) error {
+func (q *Queries) AddHistory(ctx context.Context, asOf time.Time, entry analysis.HistoryEntry, experimentID int32, newVersion bool) error {
 	_, err := q.db.Exec(ctx, AddHistory,
 		asOf,
 		entry,
@@ -133,7 +135,7 @@ SELECT id, entry FROM history WHERE experiment_id = $1 AND id > $2 ORDER BY id L
 
 type HistoryAfterRow struct {
 	ID    int64
-	Entry []byte
+	Entry analysis.HistoryEntry
 }
 
 func (q *Queries) HistoryAfter(ctx context.Context, experimentID int32, after int64, most int64) ([]HistoryAfterRow, error) {
@@ -164,7 +166,7 @@ WHERE numbered.place = 1 OR (numbered.total - numbered.place) % ((numbered.total
 
 type HistorySampleRow struct {
 	ID    int64
-	Entry []byte
+	Entry analysis.HistoryEntry
 }
 
 func (q *Queries) HistorySample(ctx context.Context, experimentID int32, most int64) ([]HistorySampleRow, error) {
@@ -191,9 +193,9 @@ const ImportedDays = `-- name: ImportedDays :one
 SELECT imported_days FROM reports WHERE experiment_id = $1
 `
 
-func (q *Queries) ImportedDays(ctx context.Context, experimentID int32) ([]byte, error) {
+func (q *Queries) ImportedDays(ctx context.Context, experimentID int32) ([]analysis.HistoryEntry, error) {
 	row := q.db.QueryRow(ctx, ImportedDays, experimentID)
-	var imported_days []byte
+	var imported_days []analysis.HistoryEntry
 	err := row.Scan(&imported_days)
 	return imported_days, err
 }
@@ -246,17 +248,17 @@ func (q *Queries) ReopenFinalReports(ctx context.Context, experiments []int32) e
 }
 
 const SaveImportedDays = `-- name: SaveImportedDays :exec
-UPDATE reports SET imported_days = $1 WHERE experiment_id = $2
+UPDATE reports SET imported_days = coalesce($1, '[]'::json) WHERE experiment_id = $2
 `
 
-func (q *Queries) SaveImportedDays(ctx context.Context, importedDays []byte, experimentID int32) error {
+func (q *Queries) SaveImportedDays(ctx context.Context, importedDays []analysis.HistoryEntry, experimentID int32) error {
 	_, err := q.db.Exec(ctx, SaveImportedDays, importedDays, experimentID)
 	return err
 }
 
 const SaveReport = `-- name: SaveReport :exec
 INSERT INTO reports (experiment_id, report, changes, edits, decided_at, review_at)
-SELECT id, $1, $2, $3, $4, $5 FROM experiments WHERE id = $6 AND experiments.edits = $3 FOR KEY SHARE
+SELECT id, $1::json, $2, $3, $4, $5 FROM experiments WHERE id = $6 AND experiments.edits = $3 FOR KEY SHARE
 ON CONFLICT (experiment_id) DO UPDATE
 SET report = excluded.report, changes = excluded.changes, edits = excluded.edits, decided_at = excluded.decided_at, review_at = excluded.review_at, failure = ''
 WHERE reports.final_totals IS NULL AND reports.edits <= excluded.edits
@@ -312,7 +314,7 @@ SELECT report, failure, final_totals, last_event_at, earlier_arrivals FROM repor
 `
 
 type StoredReportRow struct {
-	Report          []byte
+	Report          analysis.Report
 	Failure         string
 	FinalTotals     []byte
 	LastEventAt     *time.Time

@@ -1,5 +1,5 @@
 -- name: LockSweep :one
-SELECT * FROM sweep FOR UPDATE SKIP LOCKED;
+SELECT stage, experiment_id, after_unit, after_name, after_id, began_at, expired_before FROM sweep FOR UPDATE SKIP LOCKED;
 
 -- name: SaveSweep :exec
 UPDATE sweep SET stage = @stage, experiment_id = @experiment_id, after_unit = @after_unit, after_name = @after_name, after_id = @after_id, began_at = @began_at, expired_before = @expired_before;

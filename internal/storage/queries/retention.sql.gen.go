@@ -228,14 +228,23 @@ func (q *Queries) LinksAfter(ctx context.Context, unit string, most int64) ([]Li
 }
 
 const LockSweep = `-- name: LockSweep :one
-SELECT only_row, stage, experiment_id, after_unit, after_name, after_id, began_at, expired_before FROM sweep FOR UPDATE SKIP LOCKED
+SELECT stage, experiment_id, after_unit, after_name, after_id, began_at, expired_before FROM sweep FOR UPDATE SKIP LOCKED
 `
 
-func (q *Queries) LockSweep(ctx context.Context) (Sweep, error) {
+type LockSweepRow struct {
+	Stage         int32
+	ExperimentID  int32
+	AfterUnit     string
+	AfterName     string
+	AfterID       string
+	BeganAt       time.Time
+	ExpiredBefore time.Time
+}
+
+func (q *Queries) LockSweep(ctx context.Context) (LockSweepRow, error) {
 	row := q.db.QueryRow(ctx, LockSweep)
-	var i Sweep
+	var i LockSweepRow
 	err := row.Scan(
-		&i.OnlyRow,
 		&i.Stage,
 		&i.ExperimentID,
 		&i.AfterUnit,

@@ -9,4 +9,4 @@ SELECT * FROM shares WHERE experiment_id = @experiment_id ORDER BY id;
 DELETE FROM shares WHERE experiment_id = @experiment_id AND id = @id RETURNING id;
 
 -- name: SharedExperiment :one
-SELECT experiment_id FROM shares WHERE token = @token;
+SELECT experiments.* FROM experiments JOIN shares ON experiment_id = experiments.id WHERE token = @token;

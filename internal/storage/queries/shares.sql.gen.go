@@ -52,14 +52,39 @@ func (q *Queries) InsertShare(ctx context.Context, arg InsertShareParams) (Share
 }
 
 const SharedExperiment = `-- name: SharedExperiment :one
-SELECT experiment_id FROM shares WHERE token = $1
+SELECT experiments.id, experiments.key, experiments.definition, experiments.created_as, experiments.edits, experiments.salt, experiments.group_key, experiments.created_at, experiments.started_at, experiments.stopped_at, experiments.pauses, experiments.first_batch, experiments.last_batch, experiments.format, experiments.created_batch, experiments.links_batch, experiments.retired_at, experiments.added_at, experiments.halts, experiments.expired_at, experiments.rollout_of, experiments.imports, experiments.recounts_wanted, experiments.stage FROM experiments JOIN shares ON experiment_id = experiments.id WHERE token = $1
 `
 
-func (q *Queries) SharedExperiment(ctx context.Context, token string) (int32, error) {
+func (q *Queries) SharedExperiment(ctx context.Context, token string) (Experiment, error) {
 	row := q.db.QueryRow(ctx, SharedExperiment, token)
-	var experiment_id int32
-	err := row.Scan(&experiment_id)
-	return experiment_id, err
+	var i Experiment
+	err := row.Scan(
+		&i.ID,
+		&i.Key,
+		&i.Definition,
+		&i.CreatedAs,
+		&i.Edits,
+		&i.Salt,
+		&i.GroupKey,
+		&i.CreatedAt,
+		&i.StartedAt,
+		&i.StoppedAt,
+		&i.Pauses,
+		&i.FirstBatch,
+		&i.LastBatch,
+		&i.Format,
+		&i.CreatedBatch,
+		&i.LinksBatch,
+		&i.RetiredAt,
+		&i.AddedAt,
+		&i.Halts,
+		&i.ExpiredAt,
+		&i.RolloutOf,
+		&i.Imports,
+		&i.RecountsWanted,
+		&i.Stage,
+	)
+	return i, err
 }
 
 const SharesOf = `-- name: SharesOf :many

@@ -3,7 +3,7 @@ SELECT sqlc.embed(webhooks), (SELECT count(*) FROM deliveries WHERE webhook_id =
 
 -- name: InsertWebhook :one
 INSERT INTO webhooks (url, topics, format, secret, origin, created_at)
-SELECT @url, @topics::text[], @format, @secret, @origin, @created_at WHERE (SELECT count(*) FROM webhooks) < @most::bigint RETURNING *;
+SELECT @url, @topics, @format, @secret, @origin, @created_at WHERE (SELECT count(*) FROM webhooks) < @most::bigint RETURNING *;
 
 -- name: DeleteWebhook :one
 DELETE FROM webhooks WHERE id = @id RETURNING *;
@@ -12,8 +12,8 @@ DELETE FROM webhooks WHERE id = @id RETURNING *;
 -- The lock keeps a webhook that is being deleted from failing the change that is told of.
 INSERT INTO deliveries (webhook_id, message) SELECT id, @message FROM webhooks WHERE @topic::text = ANY (topics) FOR KEY SHARE;
 
--- name: QueueForWebhook :execrows
-INSERT INTO deliveries (webhook_id, message) SELECT id, @message FROM webhooks WHERE webhooks.id = @id FOR KEY SHARE;
+-- name: QueueForWebhook :one
+INSERT INTO deliveries (webhook_id, message) SELECT id, @message FROM webhooks WHERE webhooks.id = @id FOR KEY SHARE RETURNING id;
 
 -- name: HasWebhooks :one
 SELECT EXISTS (SELECT FROM webhooks);
@@ -47,7 +47,8 @@ RETURNING *;
 UPDATE webhooks SET claimed_until = @until WHERE id = @id AND claimed_until = @held::timestamptz;
 
 -- name: NextDelivery :one
-SELECT * FROM deliveries WHERE webhook_id = @webhook_id AND due_at <= @now::timestamptz ORDER BY id LIMIT 1;
+-- The message stays undecoded, so that one which cannot be read fails alone and does not block the queue.
+SELECT id, message_id, message::json AS text, failures FROM deliveries WHERE webhook_id = @webhook_id AND due_at <= @now::timestamptz ORDER BY id LIMIT 1;
 
 -- name: DeleteDelivery :exec
 DELETE FROM deliveries WHERE id = @id;

@@ -6,6 +6,8 @@ package queries
 import (
 	"context"
 	"time"
+
+	"temper/internal/webhook"
 )
 
 const Announce = `-- name: Announce :exec
@@ -18,7 +20,7 @@ INSERT INTO deliveries (webhook_id, message) SELECT webhook_id, $1 FROM untold W
 `
 
 type AnnounceParams struct {
-	Message      []byte
+	Message      webhook.Message
 	Implied      bool
 	Condition    string
 	Topic        string
@@ -160,13 +162,13 @@ func (q *Queries) HasWebhooks(ctx context.Context) (bool, error) {
 
 const InsertWebhook = `-- name: InsertWebhook :one
 INSERT INTO webhooks (url, topics, format, secret, origin, created_at)
-SELECT $1, $2::text[], $3, $4, $5, $6 WHERE (SELECT count(*) FROM webhooks) < $7::bigint RETURNING id, url, topics, format, secret, origin, created_at, claimed_until, attempted_at, failure
+SELECT $1, $2, $3, $4, $5, $6 WHERE (SELECT count(*) FROM webhooks) < $7::bigint RETURNING id, url, topics, format, secret, origin, created_at, claimed_until, attempted_at, failure
 `
 
 type InsertWebhookParams struct {
 	Url       string
-	Topics    []string
-	Format    string
+	Topics    []webhook.Topic
+	Format    webhook.Format
 	Secret    string
 	Origin    string
 	CreatedAt time.Time
@@ -200,19 +202,25 @@ func (q *Queries) InsertWebhook(ctx context.Context, arg InsertWebhookParams) (W
 }
 
 const NextDelivery = `-- name: NextDelivery :one
-SELECT id, webhook_id, message_id, message, failures, due_at FROM deliveries WHERE webhook_id = $1 AND due_at <= $2::timestamptz ORDER BY id LIMIT 1
+SELECT id, message_id, message::json AS text, failures FROM deliveries WHERE webhook_id = $1 AND due_at <= $2::timestamptz ORDER BY id LIMIT 1
 `
 
-func (q *Queries) NextDelivery(ctx context.Context, webhookID int32, now time.Time) (Delivery, error) {
+type NextDeliveryRow struct {
+	ID        int64
+	MessageID string
+	Text      []byte
+	Failures  int32
+}
+
+// The message stays undecoded, so that one which cannot be read fails alone and does not block the queue.
+func (q *Queries) NextDelivery(ctx context.Context, webhookID int32, now time.Time) (NextDeliveryRow, error) {
 	row := q.db.QueryRow(ctx, NextDelivery, webhookID, now)
-	var i Delivery
+	var i NextDeliveryRow
 	err := row.Scan(
 		&i.ID,
-		&i.WebhookID,
 		&i.MessageID,
-		&i.Message,
+		&i.Text,
 		&i.Failures,
-		&i.DueAt,
 	)
 	return i, err
 }
@@ -259,21 +267,20 @@ INSERT INTO deliveries (webhook_id, message) SELECT id, $1 FROM webhooks WHERE $
 `
 
 // The lock keeps a webhook that is being deleted from failing the change that is told of.
-func (q *Queries) QueueForTopic(ctx context.Context, message []byte, topic string) error {
+func (q *Queries) QueueForTopic(ctx context.Context, message webhook.Message, topic string) error {
 	_, err := q.db.Exec(ctx, QueueForTopic, message, topic)
 	return err
 }
 
-const QueueForWebhook = `-- name: QueueForWebhook :execrows
-INSERT INTO deliveries (webhook_id, message) SELECT id, $1 FROM webhooks WHERE webhooks.id = $2 FOR KEY SHARE
+const QueueForWebhook = `-- name: QueueForWebhook :one
+INSERT INTO deliveries (webhook_id, message) SELECT id, $1 FROM webhooks WHERE webhooks.id = $2 FOR KEY SHARE RETURNING id
 `
 
-func (q *Queries) QueueForWebhook(ctx context.Context, message []byte, iD int32) (int64, error) {
-	result, err := q.db.Exec(ctx, QueueForWebhook, message, iD)
-	if err != nil {
-		return 0, err
-	}
-	return result.RowsAffected(), nil
+func (q *Queries) QueueForWebhook(ctx context.Context, message webhook.Message, iD int32) (int64, error) {
+	row := q.db.QueryRow(ctx, QueueForWebhook, message, iD)
+	var id int64
+	err := row.Scan(&id)
+	return id, err
 }
 
 const RenewClaim = `-- name: RenewClaim :execrows

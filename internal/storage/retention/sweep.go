@@ -40,14 +40,14 @@ type Store struct {
 type step struct {
 	Store
 	tx storage.Tx
-	queries.Sweep
+	queries.LockSweepRow
 }
 
 // Step takes the sweep one step on, and says whether there is more to do now.
 func (s Store) Step(ctx context.Context, now time.Time) (more bool, err error) {
 	err = s.DB.Transact(ctx, func(tx storage.Tx) (err error) {
 		st := step{Store: s, tx: tx}
-		if st.Sweep, err = tx.LockSweep(ctx); err != nil {
+		if st.LockSweepRow, err = tx.LockSweep(ctx); err != nil {
 			return err
 		}
 		// A sweep may have begun under a shorter setting, or under a clock that was ahead.
@@ -74,13 +74,10 @@ func (s Store) Step(ctx context.Context, now time.Time) (more bool, err error) {
 		if err != nil {
 			return err
 		} else if done {
-			st.Sweep = queries.Sweep{Stage: (st.Stage + 1) % (ofLinks + 1), BeganAt: st.BeganAt, ExpiredBefore: st.ExpiredBefore}
+			st.LockSweepRow = queries.LockSweepRow{Stage: (st.Stage + 1) % (ofLinks + 1), BeganAt: st.BeganAt, ExpiredBefore: st.ExpiredBefore}
 		}
 		more = st.Stage != resting
-		return tx.SaveSweep(ctx, queries.SaveSweepParams{
-			Stage: st.Stage, ExperimentID: st.ExperimentID, AfterUnit: st.AfterUnit, AfterName: st.AfterName, AfterID: st.AfterID,
-			BeganAt: st.BeganAt, ExpiredBefore: st.ExpiredBefore,
-		})
+		return tx.SaveSweep(ctx, queries.SaveSweepParams(st.LockSweepRow))
 	})
 	if storage.NoRows(err) {
 		return false, nil // another worker is at it

@@ -9,10 +9,41 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"temper/internal/experiment"
 	"temper/internal/storage"
 	"temper/internal/storage/queries"
 	"temper/internal/webhook"
 )
+
+// quietTime is how long a fault must have been gone before its return is news.
+const quietTime = experiment.OneDay
+
+// Announce takes the conditions that now hold in an experiment.
+// It queues the message of each for the webhooks that ask for it and have not had it.
+func Announce(ctx context.Context, tx storage.Tx, id int32, conditions []webhook.Condition, now time.Time) error {
+	wanted, err := tx.HasWebhooks(ctx)
+	if err != nil || !wanted {
+		return err
+	}
+	// Two reviews of one experiment could otherwise deadlock on its conditions.
+	if err := tx.Lock(ctx, storage.ReviewLock, id); err != nil {
+		return err
+	}
+	if err := tx.ForgetEndedConditions(ctx, id, now.Add(-quietTime)); err != nil {
+		return err
+	}
+	holding := []string{}
+	for _, c := range conditions {
+		err := tx.Announce(ctx, queries.AnnounceParams{
+			ExperimentID: id, Condition: c.Name, Topic: string(c.Type), Message: c.Message, Implied: c.Implied,
+		})
+		if err != nil {
+			return err
+		}
+		holding = append(holding, c.Name)
+	}
+	return tx.NoteConditions(ctx, now, id, holding)
+}
 
 // claimTime outlasts an attempt. The messages of a process that dies wait no longer than this.
 const claimTime = webhook.Timeout + 5*time.Second
@@ -74,10 +105,10 @@ func (c Claim) attempt(ctx context.Context, clock func() time.Time) (delivered b
 	})
 }
 
-func (c Claim) send(ctx context.Context, delivery queries.Delivery) error {
+func (c Claim) send(ctx context.Context, delivery queries.NextDeliveryRow) error {
 	var message webhook.Message
-	readErr := json.Unmarshal(delivery.Message, &message)
-	body, err := message.Body(webhook.Format(c.row.Format), c.row.Origin)
+	readErr := json.Unmarshal(delivery.Text, &message)
+	body, err := message.Body(c.row.Format, c.row.Origin)
 	if err := cmp.Or(readErr, err); err != nil {
 		return err
 	}
