@@ -2,7 +2,6 @@ package counting
 
 import (
 	"cmp"
-	"iter"
 	"math"
 	"slices"
 
@@ -30,20 +29,23 @@ type Summary struct {
 
 // Summarize is for tallies that were never stored, and have no segments.
 func (t Tallies) Summarize(d experiment.Definition) Summary {
-	var rows []*Row
+	return Summarize(experiment.Experiment{Definition: d}, t.rows(), nil, nil)
+}
+
+func (t Tallies) rows() (rows []*Row) {
 	for _, entry := range t.Entries() {
 		row, _ := ParseRow(entry, t[entry].Count, t[entry].Text()) // Text gives only numbers
 		rows = append(rows, &row)
 	}
-	return Summarize(experiment.Experiment{Definition: d}, slices.Values(rows), nil, nil)
+	return rows
 }
 
 // Summarize applies each metric's cap to one experiment's tallies, and gathers them by cell.
 // labels holds, for each attribute, the values that its numbered segments stand for.
-func Summarize(e experiment.Experiment, rows iter.Seq[*Row], labels map[string][]string, policies allocation.Policies) Summary {
+func Summarize(e experiment.Experiment, rows []*Row, labels map[string][]string, policies allocation.Policies) Summary {
 	s := Summary{metrics: metricRules(e.Definition), ControlAtRetirement: map[int32][]Tally{}}
 	bySlice := map[Slice][]*Row{}
-	for r := range rows {
+	for _, r := range rows {
 		if !r.Measure.IsTotal() {
 			bySlice[r.Slice] = append(bySlice[r.Slice], r)
 		}

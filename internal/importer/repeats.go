@@ -49,15 +49,16 @@ func (f *fingerprint) resembles(earlier *fingerprint) bool {
 		return f.Rows == earlier.Rows
 	case f.Cells.Resembles(&earlier.Cells):
 		return true
-	case f.Identity != "" && earlier.Identity != "", dated && f.isApartFrom(earlier):
+	case f.Identity != "" && earlier.Identity != "", dated && (f.FirstDay > earlier.LastDay || earlier.FirstDay > f.LastDay):
 		return false
+	case dated && f.isApartFrom(earlier):
 	case f.Counts && earlier.Counts, dated && (f.Counts || earlier.Counts):
 		return true
 	}
 	return max(f.Rows, earlier.Rows) >= leastTellingRows && f.Outcomes.Resembles(&earlier.Outcomes)
 }
 
-// isApartFrom says whether two dated files have no day, no arm, or no value of some attribute in common.
+// isApartFrom says whether two files have no arm, or no value of some attribute, in common.
 func (f *fingerprint) isApartFrom(other *fingerprint) bool {
 	for name, own := range f.Parts {
 		theirs := other.Parts[name]
@@ -66,7 +67,7 @@ func (f *fingerprint) isApartFrom(other *fingerprint) bool {
 			return true
 		}
 	}
-	return f.FirstDay > other.LastDay || other.FirstDay > f.LastDay
+	return false
 }
 
 func repeatError[Summary any](earlier stored[Summary]) error {

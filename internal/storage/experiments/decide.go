@@ -38,7 +38,7 @@ func (s *Store) UnlessDeciding(ctx context.Context, id int32, work func() error)
 
 // ReadDecision reads all that a decision is made from.
 func (s *Store) ReadDecision(ctx context.Context, id int32, now time.Time) (d Decision, err error) {
-	var tallies tallyDays
+	var tallies []*counting.Row
 	var labels map[string][]string
 	if err := s.DB.Snapshot(ctx, func(tx storage.Tx) error {
 		if d.Record, err = ByID(ctx, tx.Queries, id); err != nil {
@@ -54,7 +54,7 @@ func (s *Store) ReadDecision(ctx context.Context, id int32, now time.Time) (d De
 	}); err != nil {
 		return d, err
 	}
-	summary := counting.Summarize(d.Record.Experiment, tallies.all(), labels, d.Input.Policies)
+	summary := counting.Summarize(d.Record.Experiment, tallies, labels, d.Input.Policies)
 	d.Input.Experiment, d.Input.Tallies, d.Input.Caps, d.Input.Now = d.Record.Experiment, summary.Cells, summary.Caps, now.UTC()
 	d.Input.Attributes, d.Input.ControlAtRetirement = summary.Attributes, summary.ControlAtRetirement
 	if d.Record.row.RolloutOf != nil {

@@ -2,9 +2,6 @@ package experiments
 
 import (
 	"context"
-	"iter"
-	"maps"
-	"slices"
 	"sync"
 	"unique"
 
@@ -20,95 +17,66 @@ const mostCachedRows = 250_000
 // tallyCache spares a decision from reading the days that have not changed since the last.
 type tallyCache struct {
 	mu           sync.Mutex
-	byExperiment map[int32]tallyDays
+	byExperiment map[int32]cachedTallies
 	rows         int
 }
 
-// tallyDays holds one experiment's tallies, in the order of their days. It is never changed.
-type tallyDays []tallyDay
-
-type tallyDay struct {
-	version string
-	rows    []counting.Row
+// cachedTallies holds an experiment's rows by the version of their day. It is never changed.
+type cachedTallies struct {
+	byVersion map[string][]*counting.Row
+	rows      int
 }
 
-func (days tallyDays) size() (rows int) {
-	for _, day := range days {
-		rows += len(day.rows)
-	}
-	return rows
-}
-
-func (days tallyDays) all() iter.Seq[*counting.Row] {
-	return func(yield func(*counting.Row) bool) {
-		for _, day := range days {
-			for i := range day.rows {
-				if !yield(&day.rows[i]) {
-					return
-				}
-			}
-		}
-	}
-}
-
-// read gives an experiment's tallies as a snapshot has them.
-func (c *tallyCache) read(ctx context.Context, snapshot storage.Tx, id int32) (tallyDays, error) {
-	versions, err := snapshot.TallyDays(ctx, id)
+// read gives an experiment's tallies as a snapshot has them, in the order of their days.
+func (c *tallyCache) read(ctx context.Context, snapshot storage.Tx, id int32) (all []*counting.Row, err error) {
+	days, err := snapshot.TallyDays(ctx, id)
 	if err != nil {
 		return nil, err
 	}
 	c.mu.Lock()
-	known := map[string][]counting.Row{}
-	for _, day := range c.byExperiment[id] {
-		known[day.version] = day.rows
-	}
+	known := c.byExperiment[id].byVersion
 	c.mu.Unlock()
 
-	days, stale := make(tallyDays, len(versions)), map[int32]*tallyDay{}
-	for i, v := range versions {
-		rows, cached := known[v.Version]
-		days[i] = tallyDay{v.Version, rows}
-		if !cached {
-			stale[v.Day] = &days[i]
+	var changed []int32
+	for _, day := range days {
+		if known[day.Version] == nil {
+			changed = append(changed, day.Day)
 		}
 	}
-	if err := eachTally(ctx, snapshot, id, slices.Collect(maps.Keys(stale)), func(entry counting.Entry, count int64, terms string) error {
-		if count == 0 || entry.Measure.IsTotal() {
-			return nil
-		}
+	fresh := map[int32][]*counting.Row{}
+	if err := eachTally(ctx, snapshot, id, changed, func(entry counting.Entry, count int64, terms string) error {
 		row, err := counting.ParseRow(entry, count, terms)
-		stale[entry.Day].rows = append(stale[entry.Day].rows, row)
+		if count != 0 && !entry.Measure.IsTotal() {
+			fresh[entry.Day] = append(fresh[entry.Day], &row)
+		}
 		return err
 	}); err != nil {
 		return nil, err
 	}
-	c.keep(id, days)
-	return days, nil
+	byVersion := make(map[string][]*counting.Row, len(days))
+	for _, day := range days {
+		byVersion[day.Version] = append(fresh[day.Day], known[day.Version]...)
+		all = append(all, byVersion[day.Version]...)
+	}
+	c.keep(id, cachedTallies{byVersion, len(all)})
+	return all, nil
 }
 
-// keep makes room by forgetting other experiments, in no order.
-func (c *tallyCache) keep(id int32, days tallyDays) {
+// keep makes room by forgetting experiments, in no order.
+func (c *tallyCache) keep(id int32, tallies cachedTallies) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	forget := func(id int32) {
-		c.rows -= c.byExperiment[id].size()
-		delete(c.byExperiment, id)
-	}
-	forget(id)
-	size := days.size()
-	if size > mostCachedRows {
-		return
-	}
-	for other := range c.byExperiment {
-		if c.rows+size <= mostCachedRows {
-			break
-		}
-		forget(other)
-	}
 	if c.byExperiment == nil {
-		c.byExperiment = map[int32]tallyDays{}
+		c.byExperiment = map[int32]cachedTallies{}
 	}
-	c.byExperiment[id], c.rows = days, c.rows+size
+	c.rows += tallies.rows - c.byExperiment[id].rows
+	c.byExperiment[id] = tallies
+	for other, theirs := range c.byExperiment {
+		if c.rows > mostCachedRows {
+			c.rows -= theirs.rows
+			delete(c.byExperiment, other)
+		}
+	}
 }
 
 func eachTally(ctx context.Context, tx storage.Tx, id int32, days []int32, visit func(counting.Entry, int64, string) error) error {
