@@ -19,6 +19,8 @@ type Activity struct {
 	// sorted holds the events of ids, the last that were asked for. Copies of one event lie together, the best first.
 	ids    []string
 	sorted []Event
+	// room is used again for each experiment's readings.
+	room readings
 }
 
 // NewActivity takes events in any order.
@@ -30,17 +32,19 @@ func NewActivity(events []Event) *Activity {
 	return a
 }
 
-func (a *Activity) of(ids []string) []Event {
-	if slices.Equal(ids, a.ids) {
-		return a.sorted
+// named gives the events of one name under some ids.
+func (a *Activity) named(ids []string, name string) []Event {
+	if !slices.Equal(ids, a.ids) {
+		var events []Event
+		for _, id := range ids {
+			events = append(events, a.byID[id]...)
+		}
+		slices.SortFunc(events, compareCopies)
+		a.ids, a.sorted = ids, withCorrections(events)
 	}
-	var events []Event
-	for _, id := range ids {
-		events = append(events, a.byID[id]...)
-	}
-	slices.SortFunc(events, compareCopies)
-	a.ids, a.sorted = ids, withCorrections(events)
-	return a.sorted
+	start := sort.Search(len(a.sorted), func(i int) bool { return a.sorted[i].Name >= name })
+	end := sort.Search(len(a.sorted), func(i int) bool { return a.sorted[i].Name > name })
+	return a.sorted[start:end]
 }
 
 // compareCopies puts first the copy that counts: a server's before a client's, and then the first to arrive.
@@ -95,21 +99,20 @@ type reading struct {
 // readings are in the order of their names.
 type readings []reading
 
-// read lists the events of some names that keep lets through.
-func read(sorted []Event, names []string, keep func(*Event) bool) (all readings) {
-	for _, name := range names {
-		start := sort.Search(len(sorted), func(i int) bool { return sorted[i].Name >= name })
-		end := sort.Search(len(sorted), func(i int) bool { return sorted[i].Name > name })
-		all = slices.Grow(all, end-start)
+// read lists the events of a participant's that their experiment reads. The list is good until the next call.
+func (a *Activity) read(p *Participant) readings {
+	a.room = a.room[:0]
+	for _, name := range p.Rules.names {
+		events := a.named(p.IDs, name)
 		var last *Event
-		for i := start; i < end; i++ {
-			if e := &sorted[i]; keep(e) {
-				all = append(all, reading{e, e.Time, e.ClockOffset, last != nil && last.ID == e.ID})
+		for i := range events {
+			if e := &events[i]; p.isRecent(e) {
+				a.room = append(a.room, reading{e, e.Time, e.ClockOffset, last != nil && last.ID == e.ID})
 				last = e
 			}
 		}
 	}
-	return all
+	return a.room
 }
 
 func (all readings) named(name string) readings {

@@ -15,13 +15,9 @@ import (
 // Outcome works out what the person did, from the events and files under all of their ids.
 // Windows that end by now are closed. The order in which the rows came does not matter.
 func (p *Participant) Outcome(activity *Activity, now time.Time) Outcome {
-	all := activity.of(p.IDs)
-	events := read(all, p.Rules.names, p.isRecent)
-	if len(events) > MaxEventsPerUnit {
-		p.Robot = true
-	}
-	if p.Robot {
-		all, events = nil, nil
+	events := activity.read(p)
+	if p.Robot || len(events) > MaxEventsPerUnit {
+		p.Robot, events = true, nil
 	}
 	first := p.assignments.First()
 	events.removeTransit(first.At)
@@ -46,7 +42,7 @@ func (p *Participant) Outcome(activity *Activity, now time.Time) Outcome {
 		if own.status == Pending && (o.ClosesAt.IsZero() || own.knownAt.Before(o.ClosesAt)) {
 			o.ClosesAt = own.knownAt
 		}
-		covariates := p.Rules.covariates(o.Attributes, p.history(metric, all, first))
+		covariates := p.Rules.covariates(o.Attributes, p.history(metric, events.named(metric.Event), first))
 		o.Values = p.appendValue(o.Values, metric, events, &own, covariates, &o.Detail)
 		for _, at := range p.retirementsSince(&s) {
 			cut := s.cutAt(at).within(metric, now)

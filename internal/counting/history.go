@@ -24,7 +24,7 @@ const (
 
 // IsTooOld says that an event can have no bearing on an assignment's outcome, so that it may expire while the unit is in the experiment.
 func (r *Rules) IsTooOld(batch int64, happenedAt time.Time, a *allocation.Assignment) bool {
-	return batch < r.Created && a.Source.Dated() && happenedAt.Before(a.At.Add(-historyLength))
+	return batch < r.Created && a.Source.Dated() && a.At.UnixMicro()-happenedAt.UnixMicro() > historyLength.Microseconds()
 }
 
 // isRecent is false for events that are too old, so that an outcome is the same whether or not they have expired.
@@ -41,26 +41,32 @@ func (p *Participant) isRecent(e *Event) bool {
 type fadingTotal struct{ count, sum float64 }
 
 func (t *fadingTotal) add(amount float64, age, halfLife time.Duration) {
-	weight := math.Exp2(-float64(age) / float64(halfLife))
+	weight := math.Exp(-math.Ln2 * float64(age) / float64(halfLife))
 	t.count, t.sum = t.count+weight, t.sum+weight*amount
 }
 
 // history gives a metric's covariates: what the person did before the assignment, which the arm cannot have changed.
 // An arm may make more people log in, so what only a later link reveals is left out.
 // A file without times does not say when its units were assigned, so they have none.
-func (p *Participant) history(metric *metricRule, sorted []Event, first allocation.Assignment) []decimal.Decimal {
-	if !first.Source.Dated() || p.asked != nil || len(sorted) == 0 {
+func (p *Participant) history(metric *metricRule, events readings, first allocation.Assignment) []decimal.Decimal {
+	if !first.Source.Dated() || p.asked != nil || len(events) == 0 {
 		return nil
 	}
 	ids := p.idsBefore(first)
 	var short, long fadingTotal
-	for _, e := range read(sorted, []string{metric.Event}, func(e *Event) bool {
-		return surelyBefore(e, &first) && slices.Contains(ids, e.Unit) && p.isRecent(e)
-	}) {
-		age, amount := first.At.Sub(e.Time), 1.0
-		if age > historyLength || e.repeat || p.Rules.unusable(metric, e.Event) != "" {
+	var last *Event
+	for i := range events {
+		// Which copy counts, and when it happened, must not depend on any event that came later.
+		e := events[i].Event
+		age := time.Duration(first.At.UnixMicro()-e.Time.UnixMicro()) * time.Microsecond
+		if age <= marginOf(e, &first) || !slices.Contains(ids, e.Unit) || last != nil && last.ID == e.ID {
 			continue
 		}
+		last = e
+		if age > historyLength || p.Rules.unusable(metric, e) != "" {
+			continue
+		}
+		amount := 1.0
 		if metric.Type == experiment.Value {
 			amount = *e.Value * cmp.Or(metric.Currencies[e.Currency], 1)
 		}
@@ -83,13 +89,12 @@ func signed(f func(float64) float64, total float64) float64 {
 // misdating is how much too early an event may be dated by a slow clock, a wrong time zone or a date without an hour.
 const misdating = 2 * experiment.OneDay
 
-// surelyBefore says whether an event preceded an assignment. One that arrived after it may be misdated, and the arm's doing.
-func surelyBefore(e *Event, first *allocation.Assignment) bool {
-	margin := misdating
+// marginOf is the age from which an event surely preceded an assignment. One that arrived after it may be misdated, and the arm's doing.
+func marginOf(e *Event, first *allocation.Assignment) time.Duration {
 	if e.Batch < first.Batch && !first.Imported() {
-		margin = startGrace
+		return startGrace
 	}
-	return e.Time.Add(margin).Before(first.At)
+	return misdating
 }
 
 // asDecimals keeps three places, and drops the zeros at the end.

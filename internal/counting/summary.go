@@ -35,19 +35,24 @@ func (t Tallies) Summarize(d experiment.Definition) Summary {
 func (t Tallies) rows() (rows []*Row) {
 	for _, entry := range t.Entries() {
 		row, _ := ParseRow(entry, t[entry].Count, t[entry].Text()) // Text gives only numbers
-		rows = append(rows, &row)
+		if !entry.Measure.IsTotal() {
+			rows = append(rows, &row)
+		}
 	}
 	return rows
 }
 
-// Summarize applies each metric's cap to one experiment's tallies, and gathers them by cell.
+// Summarize applies each metric's cap to one experiment's tallies, but for its totals, and gathers them by cell.
 // labels holds, for each attribute, the values that its numbered segments stand for.
 func Summarize(e experiment.Experiment, rows []*Row, labels map[string][]string, policies allocation.Policies) Summary {
 	s := Summary{metrics: metricRules(e.Definition), ControlAtRetirement: map[int32][]Tally{}}
 	bySlice := map[Slice][]*Row{}
-	for _, r := range rows {
-		if !r.Measure.IsTotal() {
-			bySlice[r.Slice] = append(bySlice[r.Slice], r)
+	// A slice's rows come in runs, and each run costs one look-up.
+	start := 0
+	for i, r := range rows {
+		if i+1 == len(rows) || rows[i+1].Slice != r.Slice {
+			bySlice[r.Slice] = append(bySlice[r.Slice], rows[start:i+1]...)
+			start = i + 1
 		}
 		if r.Stratum > 0 {
 			s.policies = policies
@@ -77,6 +82,7 @@ func Summarize(e experiment.Experiment, rows []*Row, labels map[string][]string,
 func (s *Summary) cells(rows []*Row, metrics []metricRule) (cells []Tally) {
 	slices.SortStableFunc(rows, func(a, b *Row) int { return a.Compare(b.Cell) })
 	cellOf := make([]int, len(rows))
+	cells = slices.Grow(cells, len(rows)/(1+len(metrics)))
 	for i, r := range rows {
 		if i == 0 || r.Cell != rows[i-1].Cell {
 			cells = append(cells, Tally{Cell: r.Cell, Metrics: make([]Moments, len(metrics))})
