@@ -248,7 +248,7 @@ paths:
       - {name: id, in: path, required: true, schema: {type: integer}}
     delete:
       operationId: undoEventImport
-      summary: Delete the events that a file added (admin)
+      summary: Leave the events as if a file had never been imported (admin)
       responses:
         "204": {description: The import is undone.}
         default: {$ref: "#/components/responses/Problem"}
@@ -930,9 +930,9 @@ components:
       properties:
         kind: {type: string, enum: [outcomes, counts, exposures]}
         units: {$ref: "#/components/schemas/Count"}
-        added: {$ref: "#/components/schemas/Count"}
-        updated: {$ref: "#/components/schemas/Count"}
-        unchanged: {$ref: "#/components/schemas/Count"}
+        added: {type: integer, minimum: 0, description: "Units that the experiment did not have."}
+        updated: {type: integer, minimum: 0, description: "Units that it had, for which the file has other rows than the last one to give them."}
+        unchanged: {type: integer, minimum: 0, description: "The other units."}
         left_out:
           type: object
           additionalProperties: false
@@ -956,7 +956,7 @@ components:
       additionalProperties: false
       required: [rows, accepted, duplicates, names]
       properties:
-        accepted: {$ref: "#/components/schemas/Count"}
+        accepted: {type: integer, minimum: 0, description: Events that are new or corrected.}
         duplicates: {$ref: "#/components/schemas/Count"}
         names: {type: object, additionalProperties: {$ref: "#/components/schemas/Count"}, description: The rows by their event's name.}
         id: {type: integer, description: Absent where nothing was stored.}
