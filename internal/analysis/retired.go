@@ -84,7 +84,7 @@ type paidFit struct {
 }
 
 func (a *analysis) byEarnings(in Input, arm int32, rates model.Fit) (model.Fit, error) {
-	all := model.Payoffs(a.Experiment.Model)
+	all := a.Experiment.Payoffs()
 	payoffs := []float64{all[a.control], all[arm]}
 	earnings, err := arms.Fit(earned(in, payoffs).Adjusted(), 0)
 	return paidFit{rates, earnings, payoffs}, err

@@ -5,11 +5,13 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"text/template"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"temper/internal/analysis"
+	"temper/internal/clients/webclient"
 	"temper/internal/dashboard/results"
 	"temper/internal/experiment"
 	"temper/internal/storage/audit"
@@ -73,7 +75,7 @@ func (v *experimentView) drawResults(r *request) (refresh string, err error) {
 	if err := cmp.Or(importedErr, err); err != nil {
 		return "", err
 	}
-	v.View = results.Draw(v.Experiment, v.Report, results.Past{ImportedDays: imported, Stored: sample}, listed)
+	v.View = results.Draw(v.Experiment, v.Report, results.Timeline(imported, sample, v.Report), listed)
 	return refresh, nil
 }
 
@@ -92,4 +94,45 @@ func (v experimentView) BeingWired() bool {
 func (v experimentView) ShowsSteps() bool {
 	const few = 20
 	return v.BeingWired() || v.State != experiment.Stopped && v.Report.FirstSteps.Exposure && v.Report.Units+v.Report.Pending < few
+}
+
+var snippets = template.Must(template.New("").Funcs(template.FuncMap{
+	"quoted":  quoted,
+	"inShell": strings.NewReplacer("'", `'\''`).Replace,
+	"loader":  webclient.InlineLoader,
+}).ParseFS(files, "templates/wiring.txt"))
+
+// wiring is code to paste, for a page and for a server.
+type wiring struct {
+	experiment.Definition
+	Origin string
+}
+
+// Snippet writes the code of that name.
+func (w wiring) Snippet(name string) (string, error) {
+	var code strings.Builder
+	err := snippets.ExecuteTemplate(&code, name, w)
+	return code.String(), err
+}
+
+// Valued says whether the metric's events need a value.
+func (w wiring) Valued() bool { return w.Metrics()[0].Type == experiment.Value }
+
+// FromServer says whether a page's events would not count.
+func (w wiring) FromServer() bool {
+	return w.Source == experiment.FromServer || !w.Type.Converts() && w.Canonical().Cap.None
+}
+
+// Fallback is the control's value, or empty.
+func (w wiring) Fallback() string {
+	control := w.ServedArms()[w.DefaultArm()].Value.Clone()
+	// An absent value fails to format, and stays empty.
+	_ = control.Format(jsontext.EscapeForHTML(true), jsontext.SpaceAfterColon(true), jsontext.SpaceAfterComma(true))
+	return string(control)
+}
+
+// quoted gives a string of JSON and of JavaScript that cannot end a script element.
+func quoted(text string) string {
+	literal, _ := json.Marshal(text, jsontext.EscapeForHTML(true), jsontext.EscapeForJS(true), jsontext.AllowInvalidUTF8(true)) // any string encodes
+	return string(literal)
 }

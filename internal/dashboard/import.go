@@ -3,19 +3,26 @@ package dashboard
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
+	"mime"
+	"mime/multipart"
 	"slices"
 	"strings"
+	"unicode/utf8"
+
+	"github.com/labstack/echo/v4"
 
 	"temper/internal/dashboard/form"
 	"temper/internal/experiment"
+	"temper/internal/formats/csvimport"
 	"temper/internal/importer"
 )
 
 type importView struct {
 	experiment.Experiment
 	// Result is nil until a file is stored.
-	Result  *importer.Imported
+	Result  any
 	Imports []importer.Listed[importer.Imported]
 }
 
@@ -29,12 +36,10 @@ func (v importView) Titles() (titles []string) {
 	return titles
 }
 
-func importPage(r *request) (page, error) { return showImport(r, nil) }
-
-func showImport(r *request, result *importer.Imported) (page, error) {
+func importPage(r *request) (page, error) {
 	e, readErr := r.experiment()
 	imports, err := r.Service.Importer.Imports(r.ctx, r.Param("key"))
-	view := importView{e, result, imports}
+	view := importView{e, r.made, imports}
 	return page{Template: "import", Title: "Import into " + e.Key, Section: "experiments", Body: view}, cmp.Or(readErr, err)
 }
 
@@ -54,11 +59,106 @@ func importFile(r *request) (page, error) {
 	if err != nil {
 		return page{}, err
 	}
-	return showImport(r, &result)
+	r.made = &result
+	return importPage(r)
 }
 
 func undoImport(r *request) (page, error) {
 	return r.withID(experimentPath(r.Param("key"))+"/import", func(ctx context.Context, actor string, id int32) error {
 		return r.Service.UndoImport(ctx, actor, r.Param("key"), id)
 	})
+}
+
+const eventImportPath = "/events/import"
+
+func eventImportPage(r *request) (page, error) {
+	imports, err := r.Service.Importer.EventImports(r.ctx)
+	view := body{"Result": r.made, "Imports": imports}
+	return page{Template: "import-events", Title: "Import events", Section: "events", Body: view}, err
+}
+
+func importEvents(r *request) (page, error) {
+	var result importer.ImportedEvents
+	var options importer.EventOptions
+	err := r.withFile(&options.FileOptions, options.Parameters(), func(_ *form.Form, file io.Reader) (err error) {
+		result, err = r.Service.ImportEvents(r.ctx, r.key.Actor(), file, options)
+		return err
+	})
+	if err != nil {
+		return page{}, err
+	}
+	r.made = &result
+	return eventImportPage(r)
+}
+
+func undoEventImport(r *request) (page, error) {
+	return r.withID(eventImportPath, r.Service.UndoEventImport)
+}
+
+const (
+	// mostImportFields leaves room for a name and a role for each column of a wide file.
+	mostImportFields = 500
+	mostFieldBytes   = 16 << 10
+)
+
+// withFile reads a form into the options, and streams its file to use.
+func (r *request) withFile(o *importer.FileOptions, fields importer.Parameters, use func(*form.Form, io.Reader) error) error {
+	body, err := r.Upload(r.Context)
+	if err != nil {
+		return err
+	}
+	f, file, err := readUpToFile(r.Request().Header.Get(echo.HeaderContentType), body)
+	if err != nil {
+		return err
+	}
+	r.form = f
+	if file.FileName() == "" {
+		return experiment.Invalid("file", "choose a CSV file")
+	}
+	for name, option := range fields {
+		*option = f.Text(name)
+	}
+	o.File, o.DryRun = file.FileName(), f.Text("dry_run") != ""
+	err = use(f, wholePart{file})
+	// A browser shows no answer until it has sent the whole file.
+	_, _ = io.Copy(io.Discard, body)
+	if fault, ok := errors.AsType[*csvimport.Error](err); ok {
+		return experiment.Invalid("file", "%v", fault)
+	}
+	return err
+}
+
+// wholePart keeps a file that lacks its closing boundary from being taken for a fault in Postgres.
+type wholePart struct{ *multipart.Part }
+
+func (p wholePart) Read(into []byte) (int, error) {
+	n, err := p.Part.Read(into)
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		err = experiment.Invalid("file", "the file broke off; send it again")
+	}
+	return n, err
+}
+
+// readUpToFile leaves the file to be streamed. Browsers send a form's fields in order, and the page puts the file last.
+func readUpToFile(contentType string, body io.Reader) (*form.Form, *multipart.Part, error) {
+	_, parameters, err := mime.ParseMediaType(contentType)
+	if err != nil {
+		return nil, nil, errBadForm
+	}
+	f, parts := form.Empty(), multipart.NewReader(body, parameters["boundary"])
+	for range mostImportFields {
+		part, err := parts.NextPart()
+		if err != nil {
+			break
+		}
+		if part.FormName() == "file" {
+			return f, part, nil
+		}
+		value, err := io.ReadAll(io.LimitReader(part, mostFieldBytes))
+		if err != nil || !utf8.Valid(value) {
+			break
+		}
+		f.Values.Set(part.FormName(), string(value))
+	}
+	return nil, nil, errBadForm
 }

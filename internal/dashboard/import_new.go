@@ -31,34 +31,23 @@ var roles = []string{
 	"units", "Number of units", "segment", "Segment", "covariate", "Covariate",
 }
 
-type proposalView struct {
-	// Columns is empty until a file has been examined.
-	Columns []proposedColumn
-	Roles   []string
-}
-
-type proposedColumn struct {
-	csvimport.Profile
-	// Prefix starts the names of its fields.
-	Prefix string
-}
-
 func columnPrefix(i int) string { return fmt.Sprintf("columns[%d].", i) }
 
 func proposalPage(r *request) (page, error) { return showProposal(r.form, nil), nil }
 
 func showProposal(f *form.Form, survey *csvimport.Survey) page {
-	view := proposalView{Roles: roles}
+	var columns []csvimport.Profile
 	if survey != nil {
-		chosen := chosenRoles(f)
-		for i, p := range survey.Columns {
-			view.Columns = append(view.Columns, proposedColumn{p, columnPrefix(i)})
-			f.Values.Set(columnPrefix(i)+"role", "")
-			if at := slices.IndexFunc(chosen, func(c columnRole) bool { return c.name == p.Name }); at >= 0 {
-				f.Values.Set(columnPrefix(i)+"role", chosen[at].role)
-			}
+		columns = survey.Columns
+	}
+	chosen := chosenRoles(f)
+	for i, p := range columns {
+		f.Values.Set(columnPrefix(i)+"role", "")
+		if at := slices.IndexFunc(chosen, func(c columnRole) bool { return c.name == p.Name }); at >= 0 {
+			f.Values.Set(columnPrefix(i)+"role", chosen[at].role)
 		}
 	}
+	view := body{"Columns": columns, "Roles": roles}
 	return page{Template: "import-new", Title: "Import a past test", Section: "experiments", Body: view}
 }
 

@@ -16,20 +16,12 @@ import (
 	"temper/internal/storage/access"
 )
 
-type keysView struct {
-	Keys []access.Key
-	// Created is the key that was just made, whose secret is shown this once.
-	Created *service.NewKey
-	// Once tells this form from all others.
-	Once string
-}
-
-func keysPage(r *request) (page, error) { return showKeys(r, nil) }
-
-func showKeys(r *request, created *service.NewKey) (page, error) {
+func keysPage(r *request) (page, error) {
 	keys, err := r.Service.Access.Keys(r.ctx)
 	slices.Reverse(keys)
-	return page{Template: "keys", Title: "Keys", Section: "keys", Body: keysView{keys, created, rand.Text()}}, err
+	// Once tells this form from all others.
+	view := body{"Keys": keys, "Created": r.made, "Once": rand.Text()}
+	return page{Template: "keys", Title: "Keys", Section: "keys", Body: view}, err
 }
 
 func createKey(r *request) (page, error) {
@@ -42,8 +34,8 @@ func createKey(r *request) (page, error) {
 	if err != nil {
 		return page{}, withOriginsJoined(err)
 	}
-	r.form = form.Empty()
-	return showKeys(r, &created)
+	r.form, r.made = form.Empty(), &created
+	return keysPage(r)
 }
 
 func readOrigins(f *form.Form) []string {

@@ -3,7 +3,9 @@ package dashboard
 import (
 	"cmp"
 	"errors"
+	"slices"
 	"strings"
+	"time"
 
 	"temper/internal/analysis"
 	"temper/internal/experiment"
@@ -27,35 +29,26 @@ func (r *request) summarize(key string) (summary, error) {
 	return summary{e, report}, err
 }
 
-type listView struct {
-	Search      string
-	Pages       paged[string]
-	Experiments []summary
-}
-
-func listPage(r *request) (_ page, err error) {
-	view := listView{Search: strings.TrimSpace(r.QueryParam("q"))}
-	view.Pages, err = readPage(r, func(skip, limit int) ([]string, error) {
-		if view.Search != "" && experiment.CheckName("q", view.Search) != nil {
+func listPage(r *request) (page, error) {
+	search := strings.TrimSpace(r.QueryParam("q"))
+	keys, err := readPage(r, func(skip, limit int) ([]string, error) {
+		if search != "" && experiment.CheckName("q", search) != nil {
 			return nil, nil // Postgres might refuse it
 		}
-		return r.Service.Experiments.Find(r.ctx, view.Search, skip, limit)
+		return r.Service.Experiments.Find(r.ctx, search, skip, limit)
 	})
-	for _, found := range view.Pages.Items {
-		listed, err := r.summarize(found)
+	var summaries []summary
+	for _, key := range keys.Items {
+		listed, err := r.summarize(key)
 		if errors.Is(err, storage.ErrNotFound) {
 			continue // deleted since it was listed
 		} else if err != nil {
 			return page{}, err
 		}
-		view.Experiments = append(view.Experiments, listed)
+		summaries = append(summaries, listed)
 	}
+	view := body{"Search": search, "Pages": keys, "Experiments": summaries}
 	return page{Template: "list", Title: "Experiments", Section: "experiments", Refresh: r.address(), Body: view}, err
-}
-
-type movesView struct {
-	experiment.Experiment
-	Moves paged[experiments.Move]
 }
 
 func movesPage(r *request) (page, error) {
@@ -63,7 +56,7 @@ func movesPage(r *request) (page, error) {
 	moves, err := readPage(r, func(skip, limit int) ([]experiments.Move, error) {
 		return r.Service.Experiments.RecentMoves(r.ctx, e.ID, skip, limit)
 	})
-	view := movesView{e, moves}
+	view := body{"Key": e.Key, "Moves": moves}
 	return page{Template: "moves", Title: "Splits of " + e.Key, Section: "experiments", Body: view}, cmp.Or(readErr, err)
 }
 
@@ -72,4 +65,25 @@ func changesPage(r *request) (page, error) {
 		return r.Service.Audit.Recent(r.ctx, "", skip, limit)
 	})
 	return page{Template: "changes", Title: "Changes", Section: "changes", Body: entries}, err
+}
+
+func eventsPage(r *request) (page, error) {
+	names, err := r.Service.DB.EventNames(r.ctx)
+	if err != nil {
+		return page{}, err
+	}
+	search := strings.TrimSpace(r.QueryParam("q"))
+	names = slices.DeleteFunc(names, func(name *storage.EventName) bool {
+		return !strings.Contains(strings.ToLower(name.Name), strings.ToLower(search))
+	})
+	// By the hour, so that rows do not swap places at every refresh.
+	now := r.Service.Clock()
+	slices.SortStableFunc(names, func(a, b *storage.EventName) int {
+		return cmp.Compare(now.Sub(a.LastSeen)/time.Hour, now.Sub(b.LastSeen)/time.Hour)
+	})
+	found, err := readPage(r, func(skip, limit int) ([]*storage.EventName, error) {
+		return names[min(skip, len(names)):min(skip+limit, len(names))], nil
+	})
+	view := body{"Search": search, "Names": found}
+	return page{Template: "events", Title: "Events", Section: "events", Refresh: r.address(), Body: view}, err
 }

@@ -6,7 +6,6 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"temper/internal/analysis"
 	"temper/internal/experiment"
 )
 
@@ -60,8 +59,7 @@ func setChoice(name string) responder {
 
 // choiceView asks for one of an experiment's arms, beside its verdict.
 type choiceView struct {
-	experiment.Experiment
-	Verdict analysis.Verdict
+	summary
 	// Choices holds each arm's key and then its label. It starts with an empty choice, since a browser preselects the first.
 	Choices []string
 }
@@ -69,7 +67,7 @@ type choiceView struct {
 // readChoices offers the arms that are not retired.
 func readChoices(r *request, withControl bool) (choiceView, error) {
 	e, report, err := r.Service.Report(r.ctx, r.Param("key"))
-	view := choiceView{Experiment: e, Verdict: report.Verdict, Choices: []string{"", "Choose an arm"}}
+	view := choiceView{summary{e, report}, []string{"", "Choose an arm"}}
 	control := e.DefaultArm()
 	for k, arm := range report.Arms {
 		label := arm.Key
@@ -90,8 +88,8 @@ func stopPage(r *request) (page, error) {
 	view, err := readChoices(r, true)
 	// A mere lead is not offered for shipping.
 	var proven string
-	if view.Verdict.State.Ships() {
-		proven = *view.Verdict.Leader
+	if view.Report.Verdict.State.Ships() {
+		proven = *view.Report.Verdict.Leader
 	}
 	r.form.Default("shipped_arm", cmp.Or(view.ShippedArm, proven))
 	r.form.Default("rollout_percent", exact(view.Rollout()))

@@ -11,11 +11,18 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"reflect"
+	"regexp"
 	"strconv"
+	"strings"
 	"sync"
+	"time"
 
+	"github.com/go-json-experiment/json"
 	"github.com/labstack/echo/v4"
 
+	"temper/internal/analysis"
+	"temper/internal/analysis/prose"
 	"temper/internal/dashboard/form"
 	"temper/internal/dashboard/results"
 	"temper/internal/storage/access"
@@ -30,7 +37,7 @@ var templates = sync.OnceValue(func() map[string]*template.Template {
 	pages := map[string]*template.Template{}
 	names, _ := fs.Glob(files, "templates/*.html") // the pattern is well formed
 	for _, name := range names {
-		pages[name] = template.Must(template.Must(shared.Clone()).ParseFS(files, name))
+		pages[name] = template.Must(template.Must(shared.Clone()).ParseFS(files, name)).Option("missingkey=error")
 	}
 	return pages
 })
@@ -76,6 +83,9 @@ type page struct {
 	Key   *access.Key
 	Admin bool
 }
+
+// body holds by name what a page shows, where that is more than one value.
+type body map[string]any
 
 func seeOther(path string) page { return page{location: &path} }
 
@@ -128,4 +138,49 @@ func readPage[T any](r *request, list func(skip, limit int) ([]T, error)) (p pag
 		p.Previous = link(p.Number - 1)
 	}
 	return p, err
+}
+
+var formats = template.FuncMap{
+	"count":     func(n int64) string { return prose.Sprintf("%d", n) },
+	"when":      func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04") },
+	"words":     words,
+	"place":     place,
+	"counted":   func(n any, noun string) string { return prose.Count(reflect.Indirect(reflect.ValueOf(n)).Int(), noun) },
+	"sentence":  prose.Sentence,
+	"nth":       func(index int) int { return index + 1 },
+	"arrived":   arrived,
+	"fates":     fatesOf,
+	"column":    columnPrefix,
+	"join":      strings.Join,
+	"exact":     exact,
+	"keyOf":     func(name string) string { return strings.Split(name, "/")[0] },
+	"static":    staticPath,
+	"hasPrefix": strings.HasPrefix,
+}
+
+// exact writes a value as it was sent.
+func exact(value any) string {
+	text, _ := json.Marshal(value) // it came from JSON
+	return string(text)
+}
+
+// words turns a name such as safe_to_ship into "Safe to ship".
+func words(name any) string {
+	text := strings.ReplaceAll(fmt.Sprint(reflect.Indirect(reflect.ValueOf(name))), "_", " ")
+	if text == string(analysis.Continue) {
+		return "No verdict"
+	}
+	return strings.TrimSuffix(prose.Sentence(text), ".")
+}
+
+var rowField = regexp.MustCompile(`^(\w+)s\[(\d+)]\.(.+)$`)
+
+// place names a field with its row counted from 1, as a form does: arms[1].value is "Arm 2, value".
+func place(field string) string {
+	parts := rowField.FindStringSubmatch(field)
+	if parts == nil {
+		return words(field)
+	}
+	row, _ := strconv.Atoi(parts[2]) // it is digits
+	return words(fmt.Sprintf("%s %d, %s", parts[1], row+1, parts[3]))
 }

@@ -24,6 +24,8 @@ type request struct {
 	key *access.Key
 	// form is empty unless one was sent.
 	form *form.Form
+	// made is what the request has just stored, for its page to show this once: a receipt, or something with a secret.
+	made any
 }
 
 // responder answers a request. Its page counts only if there is no error.
@@ -31,7 +33,7 @@ type responder = func(*request) (page, error)
 
 func (d *dashboard) serve(respond responder) Handler {
 	return func(c echo.Context, key *access.Key) error {
-		r := &request{c, d, c.Request().Context(), key, form.Empty()}
+		r := &request{c, d, c.Request().Context(), key, form.Empty(), nil}
 		p, err := respond(r)
 		if err != nil {
 			return err

@@ -90,15 +90,9 @@ func (d *dashboard) signInMidForm(ctx context.Context, c echo.Context) (*access.
 		}
 	}
 	f.Focus = field
-	sent := interrupted{c.Request().URL.EscapedPath(), typed.Values}
+	sent := body{"Action": c.Request().URL.EscapedPath(), "Typed": typed.Values}
 	p := page{Template: "sign-in", Title: "Sign in", Status: http.StatusUnauthorized, Form: f, Body: sent}
 	return nil, p.show(c, nil)
-}
-
-// interrupted is a form that was sent after its session had ended.
-type interrupted struct {
-	Action string
-	Typed  url.Values
 }
 
 // enter opens a session for the holder of a secret, or refuses the field that it was typed into.

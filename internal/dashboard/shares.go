@@ -20,17 +20,10 @@ func ShareURL(c echo.Context, share experiments.Share) string {
 	return Origin(c) + root + sharedPath + share.Token
 }
 
-type sharesView struct {
-	Key   string
-	Links []experiments.Share
-	// Base is what a link's token follows.
-	Base string
-}
-
 func sharesPage(r *request) (page, error) {
 	shares, err := r.Service.Experiments.Shares(r.ctx, r.Param("key"))
-	view := sharesView{r.Param("key"), shares, Origin(r) + root + sharedPath}
-	return page{Template: "shares", Title: "Share " + view.Key, Section: "experiments", Body: view}, err
+	view := body{"Key": r.Param("key"), "Links": shares, "Base": Origin(r) + root + sharedPath}
+	return page{Template: "shares", Title: "Share " + r.Param("key"), Section: "experiments", Body: view}, err
 }
 
 func createShare(r *request) (page, error) {

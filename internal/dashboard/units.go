@@ -22,13 +22,7 @@ type unitView struct {
 	ID string
 	// Unit is nil where nothing is stored.
 	Unit   *tally.Unit
-	Events []unitEventRow
 	Erased *ingest.Erasure
-}
-
-type unitEventRow struct {
-	tally.UnitEvent
-	Fates []fate
 }
 
 // fate is what some experiments made of an event.
@@ -75,9 +69,6 @@ func unitPage(r *request) (page, error) {
 		view.Unit = &unit
 	} else if !errors.Is(err, storage.ErrNotFound) && f.Absorb(err) != nil {
 		return page{}, err
-	}
-	for _, event := range unit.Events {
-		view.Events = append(view.Events, unitEventRow{event, fatesOf(event)})
 	}
 	if !f.Failed() && r.QueryParam("after") == "" {
 		shown.Refresh = root + unitPath(view.ID)

@@ -6,24 +6,15 @@ import (
 
 	"temper/internal/dashboard/form"
 	"temper/internal/service"
-	"temper/internal/storage/webhooks"
 	"temper/internal/webhook"
 )
 
-type webhooksView struct {
-	Webhooks []webhooks.Webhook
-	// Created is the webhook that was just made, whose secret is shown this once.
-	Created *webhooks.Webhook
-}
-
-func webhooksPage(r *request) (page, error) { return showWebhooks(r, nil) }
-
-func showWebhooks(r *request, created *webhooks.Webhook) (page, error) {
+func webhooksPage(r *request) (page, error) {
 	if !r.form.Failed() {
 		r.form = form.New(url.Values{"verdict": {"on"}, "guardrail": {"on"}, "health": {"on"}})
 	}
 	all, err := r.Service.Webhooks.List(r.ctx)
-	view, path := webhooksView{all, created}, root+"/webhooks"
+	view, path := body{"Webhooks": all, "Created": r.made}, root+"/webhooks"
 	return page{Template: "webhooks", Title: "Webhooks", Section: "webhooks", Refresh: path, Body: view}, err
 }
 
@@ -36,7 +27,8 @@ func createWebhook(r *request) (page, error) {
 	if err != nil {
 		return page{}, err
 	}
-	return showWebhooks(r, &created)
+	r.made = &created
+	return webhooksPage(r)
 }
 
 func testWebhook(r *request) (page, error) { return r.withID("/webhooks", r.Service.TestWebhook) }

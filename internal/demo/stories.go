@@ -15,29 +15,18 @@ import (
 type story struct {
 	experiment.Definition
 	dailyUnits int
-	// act gives the events of one visitor to an arm, with only their names and values.
-	act func(random *rand.Rand, day int, arm int32) []counting.Event
-	// kinds is for a story whose visitors have attributes, and takes the place of act.
-	kinds []kind
+	// attributes draws a visitor's. It is nil where visitors have none.
+	attributes func(*rand.Rand) expression.Fields
+	// act gives the events of one visitor, with only their names and values.
+	act func(visitor) []counting.Event
 }
 
-// kind is a share of a story's visitors.
-type kind struct {
-	share      float64
+// visitor is one unit that sees an arm on a day of the story.
+type visitor struct {
+	random     *rand.Rand
 	attributes expression.Fields
-	act        func(random *rand.Rand, day int, arm int32) []counting.Event
-}
-
-// visitor draws a kind of visitor. A story with none takes no random number.
-func (s story) visitor(random *rand.Rand) kind {
-	if len(s.kinds) == 0 {
-		return kind{act: s.act}
-	}
-	at, left := 0, random.Float64()
-	for ; at < len(s.kinds)-1 && left >= s.kinds[at].share; at++ {
-		left -= s.kinds[at].share
-	}
-	return s.kinds[at]
+	day        int
+	arm        int32
 }
 
 // stories are listed in the order of their creation, so the dashboard shows the last one first.
@@ -62,9 +51,9 @@ func buttonTest() story {
 			},
 		},
 		dailyUnits: 1000,
-		act: func(random *rand.Rand, _ int, arm int32) []counting.Event {
-			basket := math.Round(4000*math.Exp(0.4*random.NormFloat64())) / 100
-			return append(maybe(random, rates[arm], "purchase", &basket), maybe(random, 0.02, "support_ticket", nil)...)
+		act: func(v visitor) []counting.Event {
+			basket := math.Round(4000*math.Exp(0.4*v.random.NormFloat64())) / 100
+			return append(v.maybe(rates[v.arm], "purchase", &basket), v.maybe(0.02, "support_ticket", nil)...)
 		},
 	}
 }
@@ -85,14 +74,16 @@ func headlineTest() story {
 			}},
 		},
 		dailyUnits: 800,
-		act: func(random *rand.Rand, _ int, arm int32) []counting.Event {
-			return maybe(random, rates[arm], "click", nil)
+		act: func(v visitor) []counting.Event {
+			return v.maybe(rates[v.arm], "click", nil)
 		},
 	}
 }
 
 func galleryByDevice() story {
-	s := story{
+	const mobileShare = 0.6
+	rates := map[any][]float64{"mobile": {0.10, 0.16}, "desktop": {0.24, 0.15}}
+	return story{
 		Definition: experiment.Definition{
 			Key: "product-gallery", Measurement: experiment.Measurement{Event: "add_to_cart"}, Goal: experiment.Earn, Segments: []string{"device", "country"}, Personalize: true,
 			Description: "The best gallery differs by device. The carousel truly lifts phones from 10% to 16%, and lowers desktops from 24% to 15%. " +
@@ -100,20 +91,17 @@ func galleryByDevice() story {
 			Model: experiment.Model{Arms: []experiment.Arm{{Key: "grid"}, {Key: "carousel"}}},
 		},
 		dailyUnits: 900,
+		attributes: func(random *rand.Rand) expression.Fields {
+			x, countries := random.Float64(), []string{"DE", "FR", "SE"}
+			if x < mobileShare {
+				return expression.Fields{"device": "mobile", "country": countries[int(3*x/mobileShare)%3]}
+			}
+			return expression.Fields{"device": "desktop", "country": countries[int(3*(x-mobileShare)/(1-mobileShare))%3]}
+		},
+		act: func(v visitor) []counting.Event {
+			return v.maybe(rates[v.attributes["device"]][v.arm], "add_to_cart", nil)
+		},
 	}
-	for _, device := range []struct {
-		name  string
-		share float64
-		rates [2]float64
-	}{{"mobile", 0.6, [2]float64{0.10, 0.16}}, {"desktop", 0.4, [2]float64{0.24, 0.15}}} {
-		for _, country := range []string{"DE", "FR", "SE"} {
-			s.kinds = append(s.kinds, kind{device.share / 3, expression.Fields{"device": device.name, "country": country},
-				func(random *rand.Rand, _ int, arm int32) []counting.Event {
-					return maybe(random, device.rates[arm], s.Event, nil)
-				}})
-		}
-	}
-	return s
 }
 
 // swingSeed picks one of the many months in which daily swings mislead the nominal posterior.
@@ -129,13 +117,13 @@ func noisyTwins() story {
 			Model: experiment.Model{Arms: []experiment.Arm{{Key: "page"}, {Key: "same-page"}}},
 		},
 		dailyUnits: 1000,
-		act: func(random *rand.Rand, day int, arm int32) []counting.Event {
+		act: func(v visitor) []counting.Event {
 			// Live visitors come far faster, so one live day's swing would soon outweigh the month.
-			if day >= historyDays {
-				return maybe(random, rate, "signup", nil)
+			if v.day >= historyDays {
+				return v.maybe(rate, "signup", nil)
 			}
-			luck := rand.New(rand.NewPCG(swingSeed, uint64(2*day)+uint64(arm))).NormFloat64()
-			return maybe(random, rate*math.Exp(swing*luck-swing*swing/2), "signup", nil)
+			luck := rand.New(rand.NewPCG(swingSeed, uint64(2*v.day)+uint64(v.arm))).NormFloat64()
+			return v.maybe(rate*math.Exp(swing*luck-swing*swing/2), "signup", nil)
 		},
 	}
 }
@@ -150,8 +138,8 @@ func fadingBanner() story {
 			Model: experiment.Model{Arms: []experiment.Arm{{Key: "old-banner"}, {Key: "animated-banner"}}},
 		},
 		dailyUnits: 600,
-		act: func(random *rand.Rand, day int, arm int32) []counting.Event {
-			return maybe(random, rate*(1+float64(arm)*(lasting+(novelty-lasting)*math.Exp2(-float64(day)/halfLife))), "offer_click", nil)
+		act: func(v visitor) []counting.Event {
+			return v.maybe(rate*(1+float64(v.arm)*(lasting+(novelty-lasting)*math.Exp2(-float64(v.day)/halfLife))), "offer_click", nil)
 		},
 	}
 }
@@ -169,14 +157,14 @@ func priceCurve() story {
 			},
 		},
 		dailyUnits: 700,
-		act: func(random *rand.Rand, _ int, arm int32) []counting.Event {
-			return maybe(random, 1/(1+math.Exp((prices[arm]-12)/5)), "subscribe", nil)
+		act: func(v visitor) []counting.Event {
+			return v.maybe(1/(1+math.Exp((prices[v.arm]-12)/5)), "subscribe", nil)
 		},
 	}
 }
 
-func maybe(random *rand.Rand, chance float64, name string, value *float64) []counting.Event {
-	if random.Float64() >= chance {
+func (v visitor) maybe(chance float64, name string, value *float64) []counting.Event {
+	if v.random.Float64() >= chance {
 		return nil
 	}
 	return []counting.Event{{ID: name, Name: name, Value: value}}

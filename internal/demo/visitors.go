@@ -70,8 +70,7 @@ func replayHistory(ctx context.Context, live *service.Service) ([]*audience, err
 
 // keepVisiting sends live visitors until ctx ends.
 func keepVisiting(ctx context.Context, live *service.Service, audiences []*audience) {
-	ticker := time.NewTicker(liveEvery)
-	defer ticker.Stop()
+	ticks := time.Tick(liveEvery)
 	for ctx.Err() == nil {
 		for _, a := range audiences {
 			if err := a.visit(ctx, live.Ingest, 1, live.Clock()); err != nil && ctx.Err() == nil {
@@ -80,7 +79,7 @@ func keepVisiting(ctx context.Context, live *service.Service, audiences []*audie
 		}
 		select {
 		case <-ctx.Done():
-		case <-ticker.C:
+		case <-ticks:
 		}
 	}
 }
@@ -104,16 +103,20 @@ func (a *audience) visit(ctx context.Context, store ingest.Store, visitors int, 
 func (a *audience) draw(policy *allocation.Publication, visitors int, now time.Time) (requests []*ingest.AssignmentRequest, events []counting.Event) {
 	entered := cmp.Or(policy.Rollout, policy)
 	for range visitors {
-		visitor := a.visitor(a.random)
-		unit, arm := a.place(policy, policy.Strata.Of(visitor.attributes))
-		if !entered.Admits(unit) || !entered.Audience.Holds(visitor.attributes) {
+		v := visitor{random: a.random, day: int(now.Sub(a.began) / day)}
+		if a.attributes != nil {
+			v.attributes = a.attributes(a.random)
+		}
+		unit, arm := a.place(policy, policy.Strata.Of(v.attributes))
+		if !entered.Admits(unit) || !entered.Audience.Holds(v.attributes) {
 			continue
 		}
-		if len(a.Arms) > 0 && int(arm) >= len(a.Arms) {
-			arm = 0 // one that was added since does as well as the control
+		// An arm that was added since does as well as the control.
+		if len(a.Arms) == 0 || int(arm) < len(a.Arms) {
+			v.arm = arm
 		}
-		requests = append(requests, &ingest.AssignmentRequest{Request: allocation.Request{Unit: unit, Attributes: visitor.attributes}, Policies: []*allocation.Publication{entered}})
-		for _, event := range visitor.act(a.random, int(now.Sub(a.began)/day), arm) {
+		requests = append(requests, &ingest.AssignmentRequest{Request: allocation.Request{Unit: unit, Attributes: v.attributes}, Policies: []*allocation.Publication{entered}})
+		for _, event := range a.act(v) {
 			event.Unit, event.Time = unit, now
 			events = append(events, event)
 		}

@@ -2,9 +2,9 @@ package experiment
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 
 	"github.com/go-json-experiment/json"
@@ -26,23 +26,19 @@ type Changes map[string]FieldChange
 // definition's, and null clears one. After the draft, arms are matched by key
 // and patched in the same way, and a new key adds an arm.
 func (d Definition) Patched(patch []byte) (Definition, error) {
+	var asked Definition
 	var fields jsonObject
 	// Decoding as a definition first makes an error name the place in the patch.
-	if err := DecodeJSON(patch, new(Definition)); err != nil {
-		return d, err
+	err := cmp.Or(DecodeJSON(patch, &asked), DecodeJSON(patch, &fields))
+	switch {
+	case err != nil, fields["arms"] == nil, d.State == Draft:
+	case d.Type.OnPoints():
+		err = d.retireByArms(asked.Arms, fields)
+	default:
+		err = d.patchArms(asked.Arms, fields)
 	}
-	if err := DecodeJSON(patch, &fields); err != nil {
+	if err != nil {
 		return d, err
-	}
-	if arms, ok := fields["arms"]; ok && d.State != Draft && d.Type.OnPoints() {
-		if err := d.retireByArms(fields); err != nil {
-			return d, err
-		}
-	} else if ok && d.State != Draft {
-		var err error
-		if fields["arms"], err = patchArms(d.Arms, arms); err != nil {
-			return d, err
-		}
 	}
 	var next Definition
 	if err := DecodeJSON(mustJSON(overlay(d, fields)), &next); err != nil {
@@ -54,41 +50,37 @@ func (d Definition) Patched(patch []byte) (Definition, error) {
 	return next, next.Normalize()
 }
 
-func patchArms(arms []Arm, patch jsontext.Value) (jsontext.Value, error) {
-	var patches []jsonObject
-	if err := DecodeJSON(patch, &patches); err != nil {
-		return nil, err
-	}
-	patched := make([]jsonObject, len(arms))
-	for i, arm := range arms {
-		patched[i] = overlay(arm, nil)
-	}
+// patchArms replaces the arms in a patch's fields by all of the model's, with those that it asks for patched or added.
+func (m Model) patchArms(asked []Arm, fields jsonObject) error {
+	patched, patches := decoded[[]jsonObject](mustJSON(m.Arms)), decoded[[]jsonObject](fields["arms"])
 	previous := -1
-	for i, fields := range patches {
-		var arm Arm
-		_ = json.Unmarshal(mustJSON(fields), &arm) // the whole patch was decoded before
-		at, field := ArmIndex(arms, arm.Key), fmt.Sprintf("arms[%d].key", i)
+	for i, arm := range asked {
+		at, field := ArmIndex(m.Arms, arm.Key), fmt.Sprintf("arms[%d].key", i)
 		switch {
 		case at < 0 && arm.Retired:
-			return nil, Conflict(field, "%.100q is not one of the arms, so it cannot be retired", arm.Key)
+			return Conflict(field, "%.100q is not one of the arms, so it cannot be retired", arm.Key)
 		case at < 0:
-			patched, previous = append(patched, fields), len(patched)
-			continue
+			patched, previous = append(patched, patches[i]), len(patched)
 		case at <= previous:
-			return nil, Conflict(field, "name existing arms in their order, and new ones after them; arms can be removed or reordered only in a draft")
+			return Conflict(field, "name existing arms in their order, and new ones after them; arms can be removed or reordered only in a draft")
+		default:
+			patched[at], previous = overlay(m.Arms[at], patches[i]), at
 		}
-		patched[at], previous = overlay(arms[at], fields), at
 	}
-	return mustJSON(patched), nil
+	fields["arms"] = mustJSON(patched)
+	return nil
 }
 
 func overlay(base any, fields jsonObject) jsonObject {
-	var object jsonObject
-	if err := json.Unmarshal(mustJSON(base), &object); err != nil {
-		panic(err)
-	}
+	object := decoded[jsonObject](mustJSON(base))
 	maps.Copy(object, fields)
 	return object
+}
+
+// decoded reads what is known to have that shape, or to be absent.
+func decoded[T any](value jsontext.Value) (result T) {
+	_ = json.Unmarshal(value, &result)
+	return result
 }
 
 // mustJSON encodes what was decoded or normalized before, and so cannot fail.
@@ -102,9 +94,14 @@ func mustJSON(value any) jsontext.Value {
 
 // ChangesTo lists what differs in the next definition.
 func (d Definition) ChangesTo(next Definition) Changes {
-	before, after, changes := overlay(d, nil), overlay(next, nil), Changes{}
-	for _, name := range fieldNames(reflect.TypeFor[Definition]()) {
-		if !SameJSON(before[name], after[name]) {
+	return Diff(overlay(d, nil), overlay(next, nil))
+}
+
+// Diff lists the fields that differ between two JSON objects.
+func Diff(before, after jsonObject) Changes {
+	changes := Changes{}
+	for _, name := range slices.AppendSeq(slices.Collect(maps.Keys(before)), maps.Keys(after)) {
+		if !sameJSON(before[name], after[name]) {
 			changes[name] = FieldChange{From: before[name], To: after[name]}
 		}
 	}
@@ -129,8 +126,8 @@ func (d Definition) SameAs(posted Definition) bool {
 // samePrior does not tell a flat prior from none, since neither says anything about its arm.
 func samePrior(a, b Arm) bool { return SettingOr(a.Prior, FlatPrior) == SettingOr(b.Prior, FlatPrior) }
 
-// SameJSON compares two values, whatever their spacing and the order of their fields.
-func SameJSON(a, b jsontext.Value) bool {
+// sameJSON compares two values, whatever their spacing and the order of their fields.
+func sameJSON(a, b jsontext.Value) bool {
 	a, b = a.Clone(), b.Clone()
 	// An absent value fails to format, and stays empty.
 	_, _ = a.Format(jsontext.ReorderRawObjects(true)), b.Format(jsontext.ReorderRawObjects(true))
@@ -139,11 +136,9 @@ func SameJSON(a, b jsontext.Value) bool {
 
 // BeyondNotes says whether anything changed that a report may depend on.
 func (c Changes) BeyondNotes() bool {
-	rest := maps.Clone(c)
-	for _, field := range []string{"description", "decision", "testers"} {
-		delete(rest, field)
-	}
-	return len(rest) > 0
+	return slices.ContainsFunc(slices.Collect(maps.Keys(c)), func(field string) bool {
+		return field != "description" && field != "decision" && field != "testers"
+	})
 }
 
 // firstOf gives the first of the fields that changed, or "".
@@ -172,4 +167,66 @@ func (d Definition) SplitsLike(next Definition) bool {
 		}
 	}
 	return len(d.ChangesTo(next)) == 0
+}
+
+// retireByArms lets a patch retire points as it would named arms, by turning its arms into retired_points.
+func (m Model) retireByArms(arms []Arm, fields jsonObject) error {
+	if fields["retired_points"] != nil && len(arms) > 0 {
+		return Invalid("arms", "give arms or retired_points, not both")
+	}
+	retired := slices.Clone(m.RetiredPoints)
+	for i, arm := range arms {
+		if !arm.Retired || arm.Prior != nil || arm.Weight != nil || len(arm.Value) > 0 {
+			return Conflict(fmt.Sprintf("arms[%d]", i), `a point cannot be added or changed, only retired; give just its key and "retired": true`)
+		}
+		retired = append(retired, arm.Key)
+	}
+	if fields["arms"] = jsontext.Value("null"); len(arms) > 0 {
+		fields["retired_points"] = mustJSON(retired)
+	}
+	return nil
+}
+
+// ErrStale refuses a change from someone who has not seen the experiment's latest edition.
+var ErrStale = Conflict("", "the experiment has changed since it was read; read it again, and send its new ETag as If-Match")
+
+// Edited applies an edit that was made to a partial view of the definition, such as a form. What does not differ
+// between the view as shown and as typed stays as it is, so a field that the view lacks is never lost.
+// origins gives, by the name of a list, each typed row's place in the shown one, or −1 for a new row.
+func (d Definition) Edited(shown, typed Definition, origins map[string][]int) (next Definition, err error) {
+	stored, changes := overlay(d, nil), shown.ChangesTo(typed)
+	fields := changes.appliedTo(stored)
+	for name, change := range changes {
+		if origins[name] == nil {
+			continue
+		}
+		rows := decoded[[]jsonObject](stored[name])
+		before, after := decoded[[]jsonObject](change.From), decoded[[]jsonObject](change.To)
+		for i, was := range origins[name][:min(len(after), len(origins[name]))] {
+			if was < 0 || was >= min(len(rows), len(before)) {
+				continue
+			}
+			// These belong to some types of metric, and would be refused in the others.
+			if !sameJSON(before[was]["type"], after[i]["type"]) {
+				for _, field := range []string{"missing", "currencies"} {
+					delete(rows[was], field)
+					delete(before[was], field)
+				}
+			}
+			after[i] = Diff(before[was], after[i]).appliedTo(rows[was])
+		}
+		fields[name] = mustJSON(after)
+	}
+	if err := DecodeJSON(mustJSON(fields), &next); err != nil {
+		return d, err
+	}
+	return next, next.Normalize()
+}
+
+func (c Changes) appliedTo(object jsonObject) jsonObject {
+	next := maps.Clone(object)
+	for name, change := range c {
+		next[name] = change.To
+	}
+	return next
 }

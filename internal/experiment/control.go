@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"temper/internal/robustbed/linear"
 )
 
 // ControlArm is the index of the arm that the others are measured against, or −1 for a curve that names none.
@@ -32,13 +34,9 @@ func (d Definition) DefaultArm() (arm int) {
 	if control := d.ControlArm(); control >= 0 || d.Payoff == "" {
 		return max(control, 0)
 	}
-	payoff, err := d.PayoffFunc()
-	if err != nil {
-		return 0
-	}
 	most := math.Inf(-1)
-	for j, point := range d.Points() {
-		if worth := d.Direction.Sign() * payoff(point); worth > most {
+	for j, payoff := range d.Payoffs() {
+		if worth := d.Direction.Sign() * payoff; worth > most {
 			arm, most = j, worth
 		}
 	}
@@ -80,4 +78,36 @@ func (d Definition) CheckOutsiders() error {
 
 func (m Model) needsControl(reason string) error {
 	return Invalid("control", "is needed, since %s; name the point that you offer today, such as %s", reason, m.ServedArms()[0].Value)
+}
+
+// normalizeRetired puts the retired points in the order of all points.
+func (m *Model) normalizeRetired() error {
+	if len(m.RetiredPoints) == 0 {
+		return nil
+	}
+	arms, control := m.ServedArms(), m.ControlArm()
+	for _, key := range m.RetiredPoints {
+		if ArmIndex(arms, key) < 0 {
+			return Invalid("retired_points", "%.100q is not one of the points, whose keys are like %q", key, arms[0].Key)
+		}
+	}
+	switch {
+	case control < 0:
+		return m.needsControl("a retired point's units get the control")
+	case arms[control].Retired:
+		return Invalid("retired_points", "the control cannot be retired; stop the experiment and ship another point")
+	}
+	var rest []linear.PointTally
+	m.RetiredPoints = nil
+	for j, point := range m.Points() {
+		if arms[j].Retired {
+			m.RetiredPoints = append(m.RetiredPoints, arms[j].Key)
+		} else {
+			rest = append(rest, linear.PointTally{Point: point, Units: 1})
+		}
+	}
+	if aliased := m.LinearModel().Fit(rest).Aliased; aliased >= 0 {
+		return Invalid("retired_points", "the points that are left cannot measure %s; choose fewer terms, or stop the experiment", m.TermNames()[aliased])
+	}
+	return nil
 }

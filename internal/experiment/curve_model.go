@@ -10,6 +10,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"temper/internal/expression"
 	"temper/internal/robustbed/linear"
 )
 
@@ -56,10 +57,7 @@ func (m *Model) normalizeCurve() error {
 			return err
 		}
 	}
-	if err := cmp.Or(m.checkPayoff(), m.checkControl()); err != nil {
-		return err
-	}
-	return m.normalizeRetired()
+	return cmp.Or(m.checkPayoff(), m.checkControl(), m.normalizeRetired())
 }
 
 func (m *Model) normalizeFactor(i int) error {
@@ -68,9 +66,7 @@ func (m *Model) normalizeFactor(i int) error {
 	if err := f.normalizeValues(field); err != nil {
 		return err
 	}
-	if f.Levels == 0 {
-		f.Levels = defaultLevels
-	}
+	f.Levels = cmp.Or(f.Levels, defaultLevels)
 	sameName := func(other Factor) bool { return strings.EqualFold(other.Name, f.Name) }
 	switch {
 	case !factorName.MatchString(f.Name):
@@ -163,15 +159,12 @@ func (m Model) Basis() linear.Basis {
 
 // LinearModel gives the model in the form that is fitted.
 func (m Model) LinearModel() linear.Model {
-	model := linear.Model{Basis: m.Basis()}
+	model := linear.Model{Basis: m.Basis(), NoiseSD: SettingOr(m.NoiseSD, 0)}
 	for _, factor := range m.Factors {
 		model.Low, model.High = append(model.Low, factor.Min), append(model.High, factor.Max)
 	}
 	if m.Prior != nil {
 		model.PriorMean, model.PriorCovariance = m.Prior.Mean, m.Prior.Covariance
-	}
-	if m.NoiseSD != nil {
-		model.NoiseSD = *m.NoiseSD
 	}
 	if m.Type == Logistic {
 		// On the logit scale, a unit's noise is all in its weight.
@@ -206,4 +199,100 @@ func (m Model) TermName(term linear.Term) string {
 		parts, term = append(parts, name), term[power:]
 	}
 	return strings.Join(parts, "*")
+}
+
+const logisticOnly = `belongs to a logistic experiment; remove it or set "type": "logistic"`
+
+// PayoffFunc gives what one conversion is worth at a point. That is 1 without a payoff, and NaN where the payoff is no usable number.
+func (m Model) PayoffFunc() (func(point []float64) float64, error) {
+	if m.Payoff == "" {
+		return func([]float64) float64 { return 1 }, nil
+	}
+	formula, err := expression.Formula(m.Payoff)
+	if err != nil {
+		return nil, Invalid("payoff", "%v", err)
+	}
+	for _, name := range formula.Names() {
+		if !slices.ContainsFunc(m.Factors, func(f Factor) bool { return f.Name == name }) {
+			return nil, Invalid("payoff", "%.40q is not one of the factors; write a cost as a number, as in price - 18", name)
+		}
+	}
+	return func(point []float64) float64 {
+		fields := make(expression.Fields, len(point))
+		for i, x := range point {
+			fields[m.Factors[i].Name] = x
+		}
+		if worth, ok := formula.Number(fields); ok && withinLargest(worth) {
+			return worth
+		}
+		return math.NaN()
+	}, nil
+}
+
+// Payoffs gives what a conversion is worth at each of a curve's own points. It is nil without a payoff.
+func (m Model) Payoffs() (payoffs []float64) {
+	payoff, err := m.PayoffFunc()
+	if err != nil || m.Payoff == "" {
+		return nil
+	}
+	for _, point := range m.Points() {
+		payoffs = append(payoffs, payoff(point))
+	}
+	return payoffs
+}
+
+func (m Model) checkPayoff() error {
+	if m.Payoff == "" {
+		return nil
+	}
+	if m.Type != Logistic {
+		return Invalid("payoff", logisticOnly)
+	}
+	payoff, err := m.PayoffFunc()
+	if err != nil {
+		return err
+	}
+	var largest float64
+	for _, point := range m.Points() {
+		if largest = max(largest, math.Abs(payoff(point))); math.IsNaN(largest) {
+			return Invalid("payoff", "gives no number within ±%g at %s", largestSetting, m.PointArm(point).Key)
+		}
+	}
+	if largest < SmallestSetting {
+		return Invalid("payoff", "is 0 at every point, so none could be the best")
+	}
+	return nil
+}
+
+// These bound the memory of a decision on a curve. Each metric is fitted over all points.
+const (
+	mostImportedPoints = 100_000
+	// mostPointsTimesMetrics is for the experiment's own points, each of which is compared with others.
+	mostPointsTimesMetrics = 2 * MaxPoints
+)
+
+// ImportedPointsLimit is how many distinct points off its grid a curve takes.
+func (d Definition) ImportedPointsLimit() int {
+	return mostImportedPoints / (1 + 2*len(d.Secondary) + 10*len(d.Groupings()))
+}
+
+// ImportedPointsRule says that limit in words.
+func (d Definition) ImportedPointsRule() string {
+	subject := "an experiment"
+	if d.ImportedPointsLimit() < mostImportedPoints {
+		subject += " with this many secondary metrics, segments and covariates"
+	}
+	return fmt.Sprintf("%s takes at most %d distinct points off its grid", subject, d.ImportedPointsLimit())
+}
+
+func (d *Definition) checkCurveSize() error {
+	if len(d.Secondary) == 0 {
+		return nil
+	}
+	// Named arms are too few to pass it.
+	points := len(d.ServedArms())
+	if points*(1+len(d.Secondary)) > mostPointsTimesMetrics {
+		return Invalid("secondary_metrics", "a curve of %d points takes at most %d, not %d; give fewer, or use fewer levels", points, mostPointsTimesMetrics/points-1, len(d.Secondary))
+	}
+	return nil
 }

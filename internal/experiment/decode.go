@@ -2,6 +2,7 @@ package experiment
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"reflect"
@@ -22,11 +23,7 @@ func DecodeJSON(data []byte, into any, options ...json.Options) error {
 	if nestsTooDeep(data) {
 		return Invalid("", "the JSON nests more than %d deep; flatten it", maxNesting)
 	}
-	strict := strictJSON
-	if len(options) > 0 {
-		strict = json.JoinOptions(strictJSON, json.JoinOptions(options...))
-	}
-	if err := json.Unmarshal(data, into, strict); err != nil {
+	if err := json.Unmarshal(data, into, append([]json.Options{strictJSON}, options...)...); err != nil {
 		return explainJSON(err)
 	}
 	return nil
@@ -73,7 +70,7 @@ func explainJSON(err error) error {
 	case meaning.GoType == reflect.TypeFor[Duration]() && meaning.JSONKind != '"':
 		return Invalid(field, `must be a duration such as "36h" or "7d"`)
 	case meaning.Err == nil || errors.Is(err, strconv.ErrSyntax):
-		return Invalid(field, "must be %s", kindInWords(meaning.GoType))
+		return Invalid(field, "must be %s", cmp.Or(kindsInWords[meaning.GoType.Kind()], "a whole number"))
 	}
 	return Invalid(field, "%v", meaning.Err)
 }
@@ -101,18 +98,7 @@ func fieldNames(object reflect.Type) []string {
 	return names
 }
 
-func kindInWords(wanted reflect.Type) string {
-	switch wanted.Kind() {
-	case reflect.String:
-		return "a string"
-	case reflect.Bool:
-		return "true or false"
-	case reflect.Float64:
-		return "a number"
-	case reflect.Slice, reflect.Array:
-		return "a list"
-	case reflect.Struct, reflect.Map:
-		return "an object"
-	}
-	return "a whole number"
+var kindsInWords = map[reflect.Kind]string{
+	reflect.String: "a string", reflect.Bool: "true or false", reflect.Float64: "a number",
+	reflect.Slice: "a list", reflect.Array: "a list", reflect.Struct: "an object", reflect.Map: "an object",
 }

@@ -1,3 +1,4 @@
+// Package experiment says which definitions are valid, and how they may change.
 package experiment
 
 import (

@@ -36,8 +36,14 @@ func (d Definition) CheckChange(next Definition, hasUnits bool) error {
 				"add an arm first, or halt or stop the experiment")
 		}
 	}
-	if err := d.checkPointChange(next, hasUnits); err != nil || !hasUnits {
+	if hasUnits && slices.ContainsFunc(d.RetiredPoints, func(key string) bool { return !slices.Contains(next.RetiredPoints, key) }) {
+		return Conflict("retired_points", "a retired point cannot return, since its units have seen the control")
+	}
+	if err := next.CheckOutsiders(); err != nil && d.CheckOutsiders() == nil {
 		return err
+	}
+	if !hasUnits {
+		return nil
 	}
 	const frozen = "is frozen now that the experiment has units; create another experiment"
 	if field := changes.firstOf(frozenWithUnits...); field != "" {
@@ -47,7 +53,7 @@ func (d Definition) CheckChange(next Definition, hasUnits bool) error {
 		switch now := next.Arms[i]; {
 		case !samePrior(arm, now):
 			return Conflict(fmt.Sprintf("arms[%d].prior", i), frozen)
-		case !SameJSON(arm.Value, now.Value):
+		case !sameJSON(arm.Value, now.Value):
 			return Conflict(fmt.Sprintf("arms[%d].value", i), frozen)
 		case arm.Retired && !now.Retired:
 			return Conflict(fmt.Sprintf("arms[%d].retired", i), "a retired arm cannot return, since its units have seen the control")
@@ -97,11 +103,11 @@ func (d Definition) Frozen(hasUnits bool) []string {
 
 // CheckBeside refuses a part of a group that a rival in that group holds.
 func (d Definition) CheckBeside(rival Definition) error {
-	if d.State == Stopped || rival.Group == nil || !rival.Group.Overlaps(*d.Group) {
+	own, held := d.Group, rival.Group
+	if d.State == Stopped || held == nil || held.Key != own.Key || held.To <= own.From || own.To <= held.From {
 		return nil
 	}
-	return Conflict("group", "%q holds %g to %g of this group; choose a free part, or stop it",
-		rival.Key, rival.Group.From, rival.Group.To)
+	return Conflict("group", "%q holds %g to %g of this group; choose a free part, or stop it", rival.Key, held.From, held.To)
 }
 
 // CheckDelete refuses to delete an experiment that units may still be given.

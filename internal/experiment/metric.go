@@ -2,8 +2,15 @@ package experiment
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"maps"
 	"slices"
+	"strconv"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/text/currency"
 )
 
 // Metric says how events become a unit's outcome, and how that is judged.
@@ -108,27 +115,129 @@ func (d *Definition) normalizeSecondary() error {
 		if err := metric.normalize(at); err != nil {
 			return err
 		}
-		if err := metric.checkMaxHarm(at + "max_harm"); err != nil {
-			return err
-		}
-		if slices.ContainsFunc(d.Secondary[:i], func(other Metric) bool { return other.Title() == metric.Title() && other.Type == metric.Type }) {
+		sameTitle := func(other Metric) bool { return other.Title() == metric.Title() && other.Type == metric.Type }
+		switch {
+		case metric.MaxHarm != nil && !metric.Guardrail:
+			return Invalid(at+"max_harm", `belongs to a guardrail; remove it or set "guardrail": true`)
+		case metric.MaxHarm != nil && !(*metric.MaxHarm > 0 && *metric.MaxHarm <= 1):
+			return Invalid(at+"max_harm", "must be a fraction above 0 and at most 1, such as 0.1 for 10%%")
+		case slices.ContainsFunc(d.Secondary[:i], sameTitle):
 			return Invalid(at+"metric", `%q is listed twice as a %s metric; give each its own "name"`, metric.Title(), metric.Type)
-		}
-		if metric.Name != "" && slices.ContainsFunc(d.Secondary[:i], func(other Metric) bool { return other.Name == metric.Name }) {
+		case metric.Name != "" && slices.ContainsFunc(d.Secondary[:i], func(other Metric) bool { return other.Name == metric.Name }):
 			return Invalid(at+"name", "%q names an earlier metric too", metric.Name)
 		}
 	}
 	return nil
 }
 
-func (m Metric) checkMaxHarm(field string) error {
+const maxCurrencies = 200
+
+// Measurement says which events a metric reads, and what it takes from them. Stored tallies are named by a hash
+// of its JSON, so a new field goes last and is left out when it is zero.
+type Measurement struct {
+	Event   string  `json:"metric"`
+	Cap     *Cap    `json:"cap,omitzero"`
+	Missing Missing `json:"missing,omitzero"`
+	Source  Source  `json:"source,omitzero"`
+	// Currencies gives what one of each is worth in the report's own.
+	Currencies map[string]float64 `json:"currencies,omitempty"`
+	// Where is a condition on an event's properties. Per names the events by whose number the total is divided.
+	Where string `json:"where,omitzero"`
+	Per   string `json:"per,omitzero"`
+	// Window opens Delay after the unit's start.
+	Window Duration `json:"window,omitzero"`
+	Delay  Duration `json:"delay,omitzero"`
+}
+
+// Canonical spells each default in one way, so that measurements which count alike are equal.
+func (m Measurement) Canonical() Measurement {
+	m.Cap = new(SettingOr(m.Cap, Cap{}))
+	if m.Source != FromServer {
+		m.Source = ""
+	}
+	if len(m.Currencies) == 0 {
+		m.Currencies = nil
+	}
+	return m
+}
+
+// Source says whose events a metric counts.
+type Source string
+
+// The sources.
+const (
+	FromAnyone Source = "any"
+	FromServer Source = "server"
+)
+
+// Cap keeps a unit's sum within ±Limit. The zero value is the automatic cap, whose limit comes from the data.
+type Cap struct {
+	Limit float64
+	None  bool
+}
+
+// ParseCap reads a number, "auto" or "none".
+func ParseCap(text string) (Cap, error) {
+	if text == "auto" || text == "none" {
+		return Cap{None: text == "none"}, nil
+	}
+	limit, err := strconv.ParseFloat(text, 64)
+	if err != nil || !(limit > 0 && limit <= MaxValue) {
+		return Cap{}, fmt.Errorf(`must be "auto", "none", or a number above 0 and at most %g`, MaxValue)
+	}
+	return Cap{Limit: limit}, nil
+}
+
+// UnmarshalJSONFrom reads what MarshalJSONTo writes.
+func (c *Cap) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
+	token, err := decoder.ReadToken()
+	if err != nil {
+		return err
+	}
+	if *c, err = ParseCap(token.String()); err == nil && c.Limit > 0 && token.Kind() != jsontext.KindNumber {
+		return errors.New("must be a number without quotes")
+	}
+	return err
+}
+
+// MarshalJSONTo writes a number, "auto" or "none".
+func (c Cap) MarshalJSONTo(encoder *jsontext.Encoder) error {
 	switch {
-	case m.MaxHarm == nil:
-		return nil
-	case !m.Guardrail:
-		return Invalid(field, `belongs to a guardrail; remove it or set "guardrail": true`)
-	case !(*m.MaxHarm > 0 && *m.MaxHarm <= 1):
-		return Invalid(field, "must be a fraction above 0 and at most 1, such as 0.1 for 10%%")
+	case c.None:
+		return json.MarshalEncode(encoder, "none")
+	case c.Limit == 0:
+		return json.MarshalEncode(encoder, "auto")
+	}
+	return json.MarshalEncode(encoder, c.Limit)
+}
+
+func checkCurrencies(field string, rates map[string]float64) error {
+	if len(rates) > maxCurrencies {
+		return Invalid(field, "give at most %d, not %d", maxCurrencies, len(rates))
+	}
+	for _, code := range slices.Sorted(maps.Keys(rates)) {
+		if unit, err := currency.ParseISO(code); err != nil || unit.String() != code {
+			return Invalid(field, "%.20q is not an ISO 4217 code in capitals, such as EUR", code)
+		}
+		if rate := rates[code]; !(rate >= 1e-9 && rate <= 1e9) {
+			return Invalid(field+"."+code, "must be what one %s is worth in the report's currency, from 1e-9 to 1e9", code)
+		}
 	}
 	return nil
+}
+
+// KeepFinalFigures spells out how an experiment was counted that stopped before values were capped and adjusted by default.
+func (d *Definition) KeepFinalFigures() {
+	if d.Adjust == nil {
+		d.Adjust = new(false)
+	}
+	uncap := func(limit **Cap, metric Type) {
+		if *limit == nil && metric == Value {
+			*limit = &Cap{None: true}
+		}
+	}
+	uncap(&d.Cap, d.Metrics()[0].Type)
+	for i := range d.Secondary {
+		uncap(&d.Secondary[i].Cap, d.Secondary[i].Type)
+	}
 }

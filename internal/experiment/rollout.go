@@ -43,10 +43,8 @@ func (d Definition) Compares() bool {
 // NewStage gives the stage with that number of a rollout that Compares.
 func (d Definition) NewStage(number int) *Stage {
 	stage := &Stage{Number: number, Percent: d.Rollout(), Shipment: d.Shipment()}
-	payoff, err := d.PayoffFunc()
-	if err == nil && d.Payoff != "" {
-		points, shipped := d.Points(), ArmIndex(d.ServedArms(), d.ShippedArm)
-		stage.Payoffs = []float64{HeldBack: payoff(points[d.DefaultArm()]), Shipped: payoff(points[shipped])}
+	if payoffs := d.Payoffs(); payoffs != nil {
+		stage.Payoffs = []float64{HeldBack: payoffs[d.DefaultArm()], Shipped: payoffs[ArmIndex(d.ServedArms(), d.ShippedArm)]}
 	}
 	return stage
 }

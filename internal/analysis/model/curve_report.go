@@ -1,10 +1,6 @@
 package model
 
-import (
-	"github.com/go-json-experiment/json/jsontext"
-
-	"temper/internal/experiment"
-)
+import "github.com/go-json-experiment/json/jsontext"
 
 // CurveReport is the part of a report that only a linear or logistic experiment has. Numbers are in the user's units.
 // Intervals hold 95%. They are tempered and allow for the terms missing the shape, unless they are called nominal.
@@ -134,16 +130,4 @@ func (p *Payoff) Observe(rate *float64) {
 	if p != nil && rate != nil {
 		p.ObservedMean = new(p.PerConversion * *rate)
 	}
-}
-
-// Payoffs gives what a conversion is worth at each of a curve's own points. It is nil without a payoff.
-func Payoffs(m experiment.Model) (payoffs []float64) {
-	payoff, err := m.PayoffFunc()
-	if err != nil || m.Payoff == "" {
-		return nil
-	}
-	for _, point := range m.Points() {
-		payoffs = append(payoffs, payoff(point))
-	}
-	return payoffs
 }

@@ -63,7 +63,7 @@ func Studies(in model.Input, alpha float64) []*Study {
 
 func newStudy(in model.Input, name string, alpha float64) *Study {
 	s := &Study{metric: in.Experiment.Metrics()[0], arms: len(in.Experiment.ServedArms())}
-	s.Name, s.payoffs = name, model.Payoffs(in.Experiment.Model)
+	s.Name, s.payoffs = name, in.Experiment.Payoffs()
 	for _, attribute := range in.Attributes {
 		if attribute.Name == name {
 			s.Attribute = attribute

@@ -137,7 +137,6 @@ func (f *Form) duration(field string) *experiment.Duration {
 	span := new(experiment.Duration)
 	if err := span.UnmarshalText([]byte(f.Text(field))); err != nil {
 		f.Refuse(field, err.Error())
-		return nil
 	}
 	return span
 }

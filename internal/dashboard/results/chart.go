@@ -30,6 +30,13 @@ type marker struct {
 
 type point struct{ x, y float64 }
 
+// band is the edges of some intervals, from left to right.
+type band struct{ low, high []point }
+
+func (b *band) add(x float64, interval [2]float64) {
+	b.low, b.high = append(b.low, point{x, interval[0]}), append(b.high, point{x, interval[1]})
+}
+
 // axis maps a range of values to 0 to 100.
 type axis struct {
 	low, high float64
@@ -152,15 +159,11 @@ func (a axis) Wide() bool {
 }
 
 func (c *chart) path(points []point) string {
-	var path strings.Builder
-	for i, p := range points {
-		command := "L"
-		if i == 0 {
-			command = "M"
-		}
-		fmt.Fprintf(&path, "%s%g %g", command, c.X.at(p.x), c.Y.at(p.y))
+	var places []string
+	for _, p := range points {
+		places = append(places, fmt.Sprintf("%g %g", c.X.at(p.x), c.Y.at(p.y)))
 	}
-	return path.String()
+	return "M" + strings.Join(places, "L")
 }
 
 func (c *chart) line(class, title string, points ...point) {

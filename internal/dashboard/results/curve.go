@@ -10,6 +10,7 @@ import (
 	"temper/internal/analysis"
 	"temper/internal/analysis/model"
 	"temper/internal/analysis/prose"
+	"temper/internal/experiment"
 )
 
 // mostTickedLevels is how many levels can each have a label on a phone.
@@ -18,9 +19,6 @@ const mostTickedLevels = 7
 type curveView struct {
 	*model.CurveReport
 	Factors []factorView
-	Terms   []termRow
-	// OnlyImported says that all units are at imported points, so that a table of the experiment's own would be empty.
-	OnlyImported bool
 }
 
 // factorView is one factor's curve, over the traffic at its levels.
@@ -31,22 +29,16 @@ type factorView struct {
 	Traffic       chart
 }
 
-type termRow struct {
-	model.Coefficient
-	Notation notation
+// Notation writes a coefficient and its intervals.
+func (curveView) Notation(c model.Coefficient) notation {
+	if c.Interval != nil {
+		return notationFor(narrowest(*c.Interval)/10, false)
+	}
+	return notationFor(math.Abs(experiment.SettingOr(c.Mean, 0))/100, false)
 }
 
 func viewCurve(report analysis.Report, primary metricView) *curveView {
-	v := &curveView{CurveReport: report.CurveReport, OnlyImported: report.OnlyImported()}
-	for _, c := range report.Coefficients {
-		row := termRow{Coefficient: c}
-		if c.Interval != nil {
-			row.Notation = notationFor(narrowest(*c.Interval)/10, false)
-		} else if c.Mean != nil {
-			row.Notation = notationFor(math.Abs(*c.Mean)/100, false)
-		}
-		v.Terms = append(v.Terms, row)
-	}
+	v := &curveView{CurveReport: report.CurveReport}
 	for i, curve := range report.Curve {
 		var reach extent
 		for _, level := range curve.Levels {
@@ -84,16 +76,17 @@ func tickLevels(along axis, levels []model.CurveLevel) axis {
 
 func plotCurve(metric string, curve model.FactorCurve, along axis, outcome notation) *chart {
 	var reach extent
-	var mean, low, high, nominalLow, nominalHigh []point
+	var mean []point
+	var robust, nominal band
 	for _, p := range curve.Fitted {
 		mean = append(mean, point{p.X, p.Mean})
 		reach.add(p.Mean)
 		if p.Interval != nil {
-			low, high = append(low, point{p.X, p.Interval[0]}), append(high, point{p.X, p.Interval[1]})
+			robust.add(p.X, *p.Interval)
 			reach.add(p.Interval[:]...)
 		}
 		if p.NominalInterval != nil {
-			nominalLow, nominalHigh = append(nominalLow, point{p.X, p.NominalInterval[0]}), append(nominalHigh, point{p.X, p.NominalInterval[1]})
+			nominal.add(p.X, *p.NominalInterval)
 		}
 	}
 	measured := slices.DeleteFunc(slices.Clone(curve.Levels), func(level model.CurveLevel) bool { return level.AdjustedMean == nil })
@@ -105,9 +98,9 @@ func plotCurve(metric string, curve model.FactorCurve, along axis, outcome notat
 	}
 	reach = reach.padded(0.1).clipped(outcome)
 	plot := &chart{Label: "The fitted " + metric + " along " + curve.Factor + ", over the observed means", X: along, Y: numberAxis(reach, outcome).flipped()}
-	plot.area("robust colour1", "", high, low)
-	plot.line("nominal", "", nominalLow...)
-	plot.line("nominal", "", nominalHigh...)
+	plot.area("robust colour1", "", robust.high, robust.low)
+	plot.line("nominal", "", nominal.low...)
+	plot.line("nominal", "", nominal.high...)
 	plot.line("colour1", "", mean...)
 	for _, level := range measured {
 		title := prose.Sprintf("%s %s: %s from %d units", curve.Factor, figure(level.X), outcome.Of(*level.AdjustedMean), level.Units)

@@ -1,11 +1,13 @@
 package results
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
 	"temper/internal/analysis"
 	"temper/internal/experiment"
+	"temper/internal/storage/experiments"
 )
 
 // historyPlots shows an experiment over time. A plot is nil where it would say nothing.
@@ -17,14 +19,13 @@ type historyPlots struct {
 	Uncoloured int
 }
 
-// until lists, oldest first, the days of imported units, then the stored history, and then the report.
-func (p Past) until(report analysis.Report) (entries []analysis.HistoryEntry) {
-	imported := p.ImportedDays
+// Timeline lists, oldest first, the days of imported units, then the stored history, and then the report.
+func Timeline(imported []analysis.HistoryEntry, stored []experiments.HistoryEntry, report analysis.Report) (entries []analysis.HistoryEntry) {
 	// With nothing but a file, the time since it ended would squeeze its days into a corner.
 	if n := len(imported); n > 1 && imported[n-1].Units == report.Units && len(imported[n-1].Arms) == len(report.Arms) {
 		return imported
 	}
-	for _, entry := range p.Stored {
+	for _, entry := range stored {
 		if entry.AsOf.Before(report.AsOf) && (entry.Units > 0 || len(imported) == 0) {
 			entries = append(entries, entry.HistoryEntry)
 		}
@@ -100,26 +101,26 @@ func plotSplit(entries []analysis.HistoryEntry, labels []armLabel, times axis) *
 // plotEstimates draws each arm's posterior mean, and the intervals of the control and the leader.
 // It is nil for a curve, whose history keeps none.
 func plotEstimates(entries []analysis.HistoryEntry, labels []armLabel, times axis, n notation) *chart {
-	type track struct{ mean, low, high []point }
-	tracks := make([]track, len(labels))
+	means, bands := make([][]point, len(labels)), make([]band, len(labels))
 	var reach extent
 	for k, label := range labels {
-		c := &tracks[k]
+		var latest analysis.Interval
 		for _, entry := range entries {
-			if arm, at := entry.Arms[k], seconds(entry.AsOf); arm.Units > 0 && arm.Posterior != nil {
-				p := arm.Posterior
-				c.mean, c.low, c.high = append(c.mean, point{at, p.Mean}), append(c.low, point{at, p.Interval[0]}), append(c.high, point{at, p.Interval[1]})
+			if arm := entry.Arms[k]; arm.Units > 0 && arm.Posterior != nil {
+				latest = arm.Posterior.Interval
+				means[k] = append(means[k], point{seconds(entry.AsOf), arm.Posterior.Mean})
+				bands[k].add(seconds(entry.AsOf), latest)
 			}
 		}
-		if len(c.mean) < 2 {
+		if len(means[k]) < 2 {
 			continue
 		}
 		// The wild first estimates may leave the plot, or they would flatten the rest.
-		for _, p := range c.mean[len(c.mean)/10:] {
+		for _, p := range means[k][len(means[k])/10:] {
 			reach.add(p.y)
 		}
 		if label.Control || label.Leader {
-			reach.add(c.low[len(c.low)-1].y, c.high[len(c.high)-1].y)
+			reach.add(latest[:]...)
 		}
 	}
 	if !reach.any {
@@ -128,17 +129,75 @@ func plotEstimates(entries []analysis.HistoryEntry, labels []armLabel, times axi
 	plot := &chart{Label: "Each arm's estimate over time", X: times, Y: numberAxis(reach.padded(0.15).clipped(n), n).flipped()}
 	for k, label := range labels {
 		if label.Control || label.Leader {
-			plot.area("band "+label.Colour, "", tracks[k].high, tracks[k].low)
+			plot.area("band "+label.Colour, "", bands[k].high, bands[k].low)
 		} else if label.Colour == "other" {
-			plot.line("other", label.Key, tracks[k].mean...)
+			plot.line("other", label.Key, means[k]...)
 		}
 	}
 	for k, label := range labels {
-		if mean := tracks[k].mean; label.Colour != "other" && len(mean) > 1 {
+		if mean := means[k]; label.Colour != "other" && len(mean) > 1 {
 			plot.line("patterned "+label.Colour, label.Key, mean...)
 			plot.tag(label, mean[len(mean)-1].y)
 		}
 	}
 	plot.spreadTags()
 	return plot
+}
+
+// mostDailyPlots is how many arms get a plot of their lift by day, beside the control.
+const mostDailyPlots = 4
+
+// dailyPlot is one arm's lift over the control, day by day.
+type dailyPlot struct {
+	Arm armLabel
+	analysis.ArmReport
+	Plot chart
+}
+
+// plotDailyLifts draws the most promising arms that have two days or more, on shared axes.
+func plotDailyLifts(report analysis.Report, labels []armLabel) (plots []dailyPlot) {
+	days, lifts := extent{}, extent{any: true}
+	for _, label := range foremost(report, labels, mostDailyPlots+1) {
+		arm := report.Arms[label.index()]
+		arm.DailyLift = withoutThinDays(arm.DailyLift)
+		if len(arm.DailyLift) < 2 || arm.LastingLift == nil {
+			continue
+		}
+		for _, day := range arm.DailyLift {
+			days.add(middleOf(day))
+			lifts.add(day.Interval[:]...)
+		}
+		lifts.add(arm.LastingLift.Estimate)
+		plots = append(plots, dailyPlot{Arm: label, ArmReport: arm})
+	}
+	x := timeAxis(time.Unix(int64(days.low), 0), time.Unix(int64(days.high), 0), experiment.OneDay)
+	y := numberAxis(lifts.padded(0.05), liftNotation).flipped()
+	for i, p := range plots {
+		var middle []point
+		var robust band
+		for _, day := range p.DailyLift {
+			middle = append(middle, point{middleOf(day), day.Estimate.Estimate})
+			robust.add(middleOf(day), day.Interval)
+		}
+		plot := chart{Label: "The lift of " + p.Key + " by day", X: x, Y: y}
+		plot.area("robust "+p.Arm.Colour, "", robust.high, robust.low)
+		plot.line("nominal", "Lasting lift", point{days.low, p.LastingLift.Estimate}, point{days.high, p.LastingLift.Estimate})
+		plot.line(p.Arm.Colour, p.Key, middle...)
+		plots[i].Plot = plot
+	}
+	return plots
+}
+
+// withoutThinDays leaves out the days with far fewer units than most, such as one that has just begun. Their bands would flatten the rest.
+func withoutThinDays(days []analysis.DailyLift) []analysis.DailyLift {
+	const widest = 2.5
+	width := func(day analysis.DailyLift) float64 { return day.Interval[1] - day.Interval[0] }
+	sorted := slices.SortedFunc(slices.Values(days), func(a, b analysis.DailyLift) int { return cmp.Compare(width(a), width(b)) })
+	return slices.DeleteFunc(slices.Clone(days), func(day analysis.DailyLift) bool { return width(day) > widest*width(sorted[(len(days)-1)/2]) })
+}
+
+// middleOf places a run of days, in seconds. One day stands at its own start, where its tick is.
+func middleOf(lift analysis.DailyLift) float64 {
+	first, _ := time.Parse(time.DateOnly, lift.Day) // the report writes it in this form
+	return seconds(first) + float64(lift.Days-1)*experiment.OneDay.Seconds()/2
 }

@@ -25,41 +25,58 @@ type metricView struct {
 	Comparable bool
 }
 
+// resultRow is one arm's result. On a secondary metric its ArmReport has only the Result.
 type resultRow struct {
 	Arm armLabel
-	analysis.Result
-	Observed *float64
-	Gap      *analysis.Estimate
-	GapPlot  chart
+	analysis.ArmReport
+	Gap     *analysis.Estimate
+	GapPlot chart
 }
 
-func viewMetric(metric analysis.MetricReport, labels []armLabel, listed []int) metricView {
-	v := metricView{MetricReport: metric, Gaps: liftNotation}
-	var intervals, payoffs [][2]float64
-	for _, k := range listed {
-		arm := metric.Arms[k]
-		v.Rows = append(v.Rows, resultRow{Arm: labels[k], Result: arm.Result, Observed: cmp.Or(arm.ObservedRate, arm.ObservedMean), Gap: arm.Lift})
-		v.Absolute = v.Absolute || arm.Lift == nil && arm.Difference != nil
-		if arm.Posterior != nil {
-			intervals = append(intervals, arm.Posterior.Interval)
+// Observed is the rate or the mean.
+func (r resultRow) Observed() *float64 { return cmp.Or(r.ObservedRate, r.ObservedMean) }
+
+func viewSecondary(metrics []analysis.MetricReport, listed []armLabel) (views []metricView) {
+	for _, metric := range metrics {
+		var rows []resultRow
+		for _, label := range listed {
+			rows = append(rows, resultRow{Arm: label, ArmReport: analysis.ArmReport{Result: metric.Arms[label.index()].Result}})
 		}
-		if arm.Payoff != nil {
-			payoffs = append(payoffs, arm.Payoff.Interval)
+		views = append(views, viewMetric(metric, rows))
+	}
+	return views
+}
+
+func rowsOf(arms []analysis.ArmReport, listed []armLabel) (rows []resultRow) {
+	for _, label := range listed {
+		rows = append(rows, resultRow{Arm: label, ArmReport: arms[label.index()]})
+	}
+	return rows
+}
+
+func viewMetric(metric analysis.MetricReport, rows []resultRow) metricView {
+	v := metricView{MetricReport: metric, Rows: rows, Gaps: liftNotation}
+	var intervals, payoffs [][2]float64
+	for k, row := range rows {
+		v.Absolute = v.Absolute || row.Lift == nil && row.Difference != nil
+		if row.Arm.Control {
+			v.Control = &rows[k]
+		}
+		if row.Posterior != nil {
+			intervals = append(intervals, row.Posterior.Interval)
+		}
+		if row.Payoff != nil {
+			payoffs = append(payoffs, row.Payoff.Interval)
 		}
 	}
 	v.Notation = notationFor(narrowest(intervals...), metric.Type == experiment.Conversion)
-	if v.Ranked, v.Paid = v.Notation, payoffs != nil; v.Paid {
+	v.Ranked, v.Paid = v.Notation, payoffs != nil
+	if v.Paid {
 		v.Ranked = notationFor(narrowest(payoffs...), false)
-	}
-	if at := slices.IndexFunc(v.Rows, func(row resultRow) bool { return row.Arm.Control }); at >= 0 {
-		v.Control = &v.Rows[at]
 	}
 	if v.Absolute {
 		v.Gaps = v.Ranked
 		v.Gaps.signed = true
-		for k := range v.Rows {
-			v.Rows[k].Gap = v.Rows[k].Difference
-		}
 	}
 	v.plotGaps()
 	return v
@@ -77,9 +94,13 @@ func (v metricView) Measure() string {
 }
 
 func (v *metricView) plotGaps() {
-	var reach extent
-	reach.add(0)
-	for _, row := range v.Rows {
+	reach := extent{any: true}
+	for k := range v.Rows {
+		row := &v.Rows[k]
+		row.Gap = row.Lift
+		if v.Absolute {
+			row.Gap = row.Difference
+		}
 		if row.Gap != nil {
 			v.Comparable = true
 			reach.add(row.Gap.Interval[:]...)
@@ -94,4 +115,57 @@ func (v *metricView) plotGaps() {
 			row.GapPlot.dot(row.Arm.Colour, v.Gaps.Of(row.Gap.Estimate), point{row.Gap.Estimate, 0})
 		}
 	}
+}
+
+// attributeView plots the lifts of all of an attribute's segments on one axis.
+type attributeView struct {
+	analysis.AttributeReport
+	// Plot has every segment's rows, one after another.
+	Plot     metricView
+	Segments []segmentView
+}
+
+type segmentView struct {
+	analysis.SegmentReport
+	Rows []resultRow
+}
+
+func viewAttribute(attribute analysis.AttributeReport, primary analysis.MetricReport, listed []armLabel) attributeView {
+	var rows []resultRow
+	for _, segment := range attribute.Values {
+		for _, row := range rowsOf(segment.Arms, listed) {
+			row.Arm.Leader = experiment.SettingOr(segment.Leader, "") == row.Arm.Key
+			rows = append(rows, row)
+		}
+	}
+	view := attributeView{AttributeReport: attribute, Plot: viewMetric(primary, rows)}
+	for i, segment := range attribute.Values {
+		view.Segments = append(view.Segments, segmentView{segment, view.Plot.Rows[i*len(listed):][:len(listed)]})
+	}
+	return view
+}
+
+// stageView has the figures of a rollout's latest stage.
+type stageView struct {
+	analysis.Stage
+	// Metrics starts with the primary one.
+	Metrics []metricView
+}
+
+// viewStage is nil where there is no stage.
+func viewStage(e experiment.Experiment, rollout *analysis.Rollout) *stageView {
+	if rollout == nil || len(rollout.Stages) == 0 {
+		return nil
+	}
+	stage := rollout.Stages[0]
+	labels := []armLabel{
+		experiment.HeldBack: {Key: "Held back", Number: 1, Colour: "colour0", Control: true},
+		experiment.Shipped:  {Key: "Shipped", Number: 2, Colour: "colour1"},
+	}
+	primary := analysis.PrimaryMetric(e.Metrics()[0], nil)
+	if e.Payoff != "" {
+		primary.Name, primary.Type = "Payoff of "+primary.Name, experiment.Value
+	}
+	first := viewMetric(primary, rowsOf(stage.Arms, labels))
+	return &stageView{stage, append([]metricView{first}, viewSecondary(stage.Secondary, labels)...)}
 }

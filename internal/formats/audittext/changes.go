@@ -70,10 +70,9 @@ func plain(value jsontext.Value) string {
 	if len(value) > 0 && json.Unmarshal(value, &text) != nil {
 		text = string(value)
 	}
-	if letters := []rune(strings.Join(strings.Fields(text), " ")); len(letters) > longest {
+	text = strings.Join(strings.Fields(text), " ")
+	if letters := []rune(text); len(letters) > longest {
 		text = string(letters[:longest]) + "…"
-	} else {
-		text = string(letters)
 	}
 	if value.Kind() == jsontext.KindString && strings.Contains(text, " ") {
 		return "“" + text + "”"
@@ -112,16 +111,12 @@ func (c fieldChange) ofRows(noun string) (parts []string) {
 			parts = append(parts, "added "+what)
 			continue
 		}
-		either := maps.Clone(row)
-		maps.Copy(either, before[at])
-		for _, field := range slices.Sorted(maps.Keys(either)) {
-			change := fieldChange{From: before[at][field], To: row[field]}
-			switch {
-			case experiment.SameJSON(change.From, change.To):
-			case field == "retired" && plain(change.To) == "true":
+		changes := experiment.Diff(before[at], row)
+		for _, field := range slices.Sorted(maps.Keys(changes)) {
+			if field == "retired" && plain(changes[field].To) == "true" {
 				parts = append(parts, "retired "+what)
-			default:
-				parts = append(parts, change.of("the "+inWords(field)+" of "+what))
+			} else {
+				parts = append(parts, fieldChange(changes[field]).of("the "+inWords(field)+" of "+what))
 			}
 		}
 		before = slices.Delete(before, at, at+1)
@@ -144,44 +139,33 @@ func (c fieldChange) ofTesters() string {
 	return fmt.Sprintf("changed the number of testers from %d to %d", len(before), len(after))
 }
 
-// details has what the entries of all actions but a change say that is worth telling.
-type details struct {
-	Rows, Added, Updated, Accepted int64
-	Host, Name, Role               string
-	Origins                        []string
-}
-
 // Action says what an entry of the audit log did, in words that follow its actor. What cannot be read goes unsaid.
 func Action(action string, detail jsontext.Value) string {
-	var d details
+	var d struct {
+		Rows, Added, Updated, Accepted int64
+		Host, Name, Role               string
+		Origins                        []string
+	}
 	_ = json.Unmarshal(detail, &d, json.MatchCaseInsensitiveNames(true))
-	subject, verb, _ := strings.Cut(action, ".")
-	did := strings.TrimSuffix(verb, "e") + "ed"
-	switch action {
-	case "experiment.change":
+	if action == "experiment.change" {
 		var changes experiment.Changes
 		_ = json.Unmarshal(detail, &changes)
 		return cmp.Or(Changes(changes), "changed the experiment")
-	case "experiment.create", "experiment.delete":
-		return did + " the experiment"
-	case "experiment.import":
-		return fmt.Sprintf("imported a file (rows: %d, new units: %d, updated units: %d)", d.Rows, d.Added, d.Updated)
-	case "experiment.unimport":
-		return "undid an import"
-	case "experiment.share":
-		return "made a link to the results"
-	case "experiment.unshare":
-		return "revoked a link to the results"
-	case "events.import":
-		return "imported " + prose.Count(d.Accepted, "event")
-	case "events.unimport":
-		return "undid an import of " + prose.Count(d.Accepted, "event")
-	case "webhook.create", "webhook.delete":
-		return did + " a webhook to " + d.Host
-	case "key.change":
-		return "set the origins of the key " + d.Name + " to " + cmp.Or(strings.Join(d.Origins, ", "), "any")
-	case "key.create", "key.revoke":
-		return did + " the " + d.Role + " key " + d.Name
 	}
-	return did + " a " + subject
+	subject, verb, _ := strings.Cut(action, ".")
+	return cmp.Or(map[string]string{
+		"experiment.create":   "created the experiment",
+		"experiment.delete":   "deleted the experiment",
+		"experiment.import":   fmt.Sprintf("imported a file (rows: %d, new units: %d, updated units: %d)", d.Rows, d.Added, d.Updated),
+		"experiment.unimport": "undid an import",
+		"experiment.share":    "made a link to the results",
+		"experiment.unshare":  "revoked a link to the results",
+		"events.import":       "imported " + prose.Count(d.Accepted, "event"),
+		"events.unimport":     "undid an import of " + prose.Count(d.Accepted, "event"),
+		"webhook.create":      "created a webhook to " + d.Host,
+		"webhook.delete":      "deleted a webhook to " + d.Host,
+		"key.create":          "created the " + d.Role + " key " + d.Name,
+		"key.revoke":          "revoked the " + d.Role + " key " + d.Name,
+		"key.change":          "set the origins of the key " + d.Name + " to " + cmp.Or(strings.Join(d.Origins, ", "), "any"),
+	}[action], strings.TrimSuffix(verb, "e")+"ed a "+subject)
 }

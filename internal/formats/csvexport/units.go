@@ -31,25 +31,24 @@ func Units(ctx context.Context, store tally.Store, key string, stage int, clock 
 }
 
 type unitTable struct {
+	tally.Exported
 	out *csv.Writer
 	// arms holds each arm's key and then its factors, ready to write. Imported points may be too many for that.
 	arms       [][]string
-	model      experiment.Model
-	imported   [][]float64
 	metrics    []experiment.Metric
 	attributes []string
-	hasCounts  bool
 	row        []string
 }
 
 func (t *unitTable) begin(e tally.Exported) error {
-	if t.model, t.imported = e.Model, e.ImportedPoints; e.Type.OnPoints() {
+	t.Exported = e
+	for _, arm := range e.Arms {
+		t.arms = append(t.arms, []string{text(arm.Key)})
+	}
+	if e.Type.OnPoints() {
 		for _, point := range e.Points() {
 			t.arms = append(t.arms, t.pointCells(point))
 		}
-	}
-	for _, arm := range e.Arms {
-		t.arms = append(t.arms, []string{text(arm.Key)})
 	}
 	header := slices.Clone(unitColumns)
 	for _, factor := range e.Factors {
@@ -66,14 +65,14 @@ func (t *unitTable) begin(e tally.Exported) error {
 	for _, name := range t.attributes {
 		header = addColumn(header, name)
 	}
-	if t.hasCounts = e.HasCounts; t.hasCounts {
+	if e.HasCounts {
 		header = addColumn(header, "units")
 	}
 	return t.out.Write(header)
 }
 
 func (t *unitTable) pointCells(point []float64) []string {
-	cells := []string{text(t.model.PointArm(point).Key)}
+	cells := []string{text(t.PointArm(point).Key)}
 	for _, x := range point {
 		cells = append(cells, number(x))
 	}
@@ -84,7 +83,7 @@ func (t *unitTable) armCells(arm int) []string {
 	if arm < len(t.arms) {
 		return t.arms[arm]
 	}
-	return t.pointCells(t.imported[arm-len(t.arms)])
+	return t.pointCells(t.ImportedPoints[arm-len(t.arms)])
 }
 
 // addColumn numbers a name that is taken, such as that of a factor called day.
@@ -119,7 +118,7 @@ func (t *unitTable) add(unit tally.ExportedUnit) error {
 	for _, name := range t.attributes {
 		t.row = append(t.row, attribute(unit.Attributes[name]))
 	}
-	if t.hasCounts {
+	if t.HasCounts {
 		t.row = append(t.row, count(max(unit.Units, 1)))
 	}
 	return t.out.Write(t.row)

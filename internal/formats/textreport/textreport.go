@@ -86,13 +86,11 @@ func printable(sentence string) string {
 const resultHeader = "units\tobserved\trobust (95%)\tlift so far (95%)\tlasting lift (95%)\tvs control"
 
 func resultCells(r analysis.Result) string {
-	observed, estimate, standing := number("%.5g", r.ObservedMean, 1), belief(r.Posterior, r.Conversions != nil), undefined
+	observed, estimate := number("%.5g", r.ObservedMean, 1), belief(r.Posterior, r.Conversions != nil)
 	if r.Conversions != nil {
 		observed = fmt.Sprintf("%s (%d)", number("%.2f%%", r.ObservedRate, 100), *r.Conversions)
 	}
-	if r.VersusControl != nil {
-		standing = string(*r.VersusControl)
-	}
+	standing := experiment.SettingOr(r.VersusControl, undefined)
 	return fmt.Sprintf("%d\t%s\t%s\t%s\t%s\t%s", r.Units, observed, estimate, lift(r.Lift), lift(r.LastingLift), standing)
 }
 
@@ -125,14 +123,18 @@ func writeCurve(w *tabwriter.Writer, r analysis.Report) {
 	for _, c := range r.Coefficients {
 		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\n", c.Term, number("%.9g", c.Mean, 1), number("%.9g", c.StandardError, 1), span(c.Interval), span(c.NominalInterval))
 	}
+	var payoffHeader string
+	if len(r.PayoffCurve) > 0 {
+		payoffHeader = "\tpayoff per unit (95%)"
+	}
 	if len(r.Arms) <= mostPoints && !r.OnlyImported() {
-		fmt.Fprintf(w, "\npoint\tshare\t%s%s\n", resultHeader, payoffHeader(r))
+		fmt.Fprintf(w, "\npoint\tshare\t%s%s\n", resultHeader, payoffHeader)
 		for _, arm := range r.Arms {
 			fmt.Fprintf(w, "%s\t%s\t%s%s\n", arm.Key, shareOf(arm), resultCells(arm.Result), payoffCell(r, arm.Payoff))
 		}
 	}
 	if len(r.ImportedPoints) > 0 {
-		fmt.Fprintf(w, "\nimported point\tunits\tobserved\trobust (95%%)%s\n", payoffHeader(r))
+		fmt.Fprintf(w, "\nimported point\tunits\tobserved\trobust (95%%)%s\n", payoffHeader)
 		for _, point := range r.ImportedPoints {
 			observed := figure("%.5g", point.ObservedMean)
 			if r.Type.Converts() {
@@ -162,14 +164,6 @@ func writePreparation(w *tabwriter.Writer, p analysis.Preparation, arms []analys
 	if p.Adjusted() {
 		fmt.Fprintf(w, "\n%s\n", p.VarianceReason)
 	}
-}
-
-// payoffHeader and payoffCell add a column to a report that has payoffs.
-func payoffHeader(r analysis.Report) string {
-	if len(r.PayoffCurve) == 0 {
-		return ""
-	}
-	return "\tpayoff per unit (95%)"
 }
 
 func payoffCell(r analysis.Report, payoff *model.Payoff) string {

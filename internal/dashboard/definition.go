@@ -1,0 +1,244 @@
+package dashboard
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"temper/internal/analysis"
+	"temper/internal/dashboard/form"
+	"temper/internal/experiment"
+	"temper/internal/planner"
+	"temper/internal/storage"
+	"temper/internal/storage/audit"
+)
+
+type createView struct {
+	form.Lists
+	// Edit is nil for a new experiment.
+	Edit    *editView
+	Plan    *planView
+	Arrived suggestions
+}
+
+func createPage(r *request) (page, error) {
+	r.preset("type", string(experiment.Conversion))
+	r.preset("arms[0].key", "control")
+	return definitionPage(r, "New experiment", createView{})
+}
+
+func definitionPage(r *request, title string, view createView) (_ page, err error) {
+	view.Lists = r.form.Lists()
+	view.Arrived, err = r.suggestions(r.ctx)
+	return page{Template: "create", Title: title, Section: "experiments", Body: view, Revisited: true}, err
+}
+
+func create(r *request) (page, error) {
+	f := r.form
+	if f.Reshaping() {
+		return createPage(r)
+	}
+	// The service stops at its first refusal, and these two are the usual ones.
+	_ = f.Absorb(experiment.CheckKey("key", f.Text("key")))
+	_ = f.Absorb(experiment.CheckName("metric", f.Text("metric")))
+	definition := f.Definition()
+	if f.Failed() {
+		return page{}, nil
+	}
+	e, created, err := r.Service.Create(r.ctx, r.key.Actor(), definition)
+	// A double click sends the form twice. Any later repeat means a new experiment, and would silently get the old one.
+	if err == nil && !created && (e.State == experiment.Stopped || r.Service.Clock().Sub(e.CreatedAt) > time.Minute) {
+		state := strings.Replace(string(e.State), "draft", "a draft", 1)
+		f.Refuse("key", "is taken by an experiment that is "+state+"; choose another key")
+	}
+	return seeOther(experimentPath(definition.Key)), err
+}
+
+const mostPlannedRows = 12
+
+// planView is the first split and the forecast of a definition that is not stored.
+type planView struct {
+	experiment.Definition
+	// Forecast is nil until the guesses are filled in.
+	Forecast *planner.Forecast
+	Shares   []analysis.ArmReport
+	largest  float64
+	// Unlisted counts the arms with the smallest shares, which are left out of Shares.
+	Unlisted int
+}
+
+// Bar is a share as a percentage of the largest.
+func (v planView) Bar(share float64) float64 { return math.Round(1e4*share/v.largest) / 100 }
+
+func preview(r *request) (page, error) {
+	plan, err := planOf(r.form)
+	if plan == nil {
+		return page{}, err
+	}
+	return definitionPage(r, "New experiment", createView{Plan: plan})
+}
+
+// planOf is nil when the form has errors.
+func planOf(f *form.Form) (*planView, error) {
+	plan := &planView{Definition: f.Definition()}
+	// A plan does not depend on these names, so it need not wait for them.
+	plan.Key, plan.Event = "plan", cmp.Or(plan.Event, "metric")
+	guess, guessed := readGuess(f, plan.Type)
+	if f.Failed() {
+		return nil, nil
+	}
+	if err := plan.Normalize(); err != nil {
+		return nil, err
+	}
+	if guessed {
+		forecast, err := planner.ForecastOf(plan.Definition, guess)
+		if err != nil {
+			return nil, err
+		}
+		plan.Forecast = &forecast
+	}
+	first, err := analysis.Decide(analysis.Input{Experiment: experiment.Experiment{Definition: plan.Definition}})
+	if err != nil {
+		return nil, err
+	}
+	plan.Shares, plan.largest = first.Report.Arms, slices.Max(first.Split)
+	if len(plan.Shares) > mostPlannedRows {
+		slices.SortStableFunc(plan.Shares, func(a, b analysis.ArmReport) int { return cmp.Compare(b.Share, a.Share) })
+		plan.Shares, plan.Unlisted = plan.Shares[:mostPlannedRows], len(plan.Shares)-mostPlannedRows
+	}
+	return plan, nil
+}
+
+// readGuess says whether every guess that the type needs is given.
+func readGuess(f *form.Form, model experiment.Type) (guess planner.Guess, complete bool) {
+	var baseline *float64
+	lift, daily, sd := f.Number("lift"), f.Number("daily_units"), new(0.0)
+	if model != "" && !model.Converts() {
+		baseline, sd = f.Number("mean"), f.Number("sd")
+	} else if baseline = f.Number("rate"); baseline != nil {
+		*baseline /= 100
+	}
+	if baseline == nil || lift == nil || daily == nil || sd == nil {
+		return guess, false
+	}
+	return planner.Guess{Baseline: *baseline, SD: *sd, Lift: *lift / 100, DailyUnits: *daily}, true
+}
+
+// editView turns the form for a new experiment into that of a stored one.
+type editView struct {
+	experiment.Experiment
+	// Opened is form.Digests of the definition as the form opened.
+	Opened string
+}
+
+func editPage(r *request) (page, error) {
+	e, err := r.experiment()
+	if err != nil {
+		return page{}, err
+	}
+	r.form = form.Of(e.Definition)
+	r.preset("add", r.QueryParam("add"))
+	return showEdit(r, e)
+}
+
+func showEdit(r *request, e experiment.Experiment) (page, error) {
+	hasUnits, err := r.Service.DB.HasUnits(r.ctx, e.ID)
+	if err != nil {
+		return page{}, err
+	}
+	r.form.FrozenFields = e.Frozen(hasUnits)
+	return definitionPage(r, "Edit "+e.Key, createView{Edit: &editView{e, form.Digests(e.Definition)}})
+}
+
+// edit shows the form again by itself, under the very edition that the form was compared with.
+func edit(r *request) (page, error) {
+	e, err := r.experiment()
+	if err != nil {
+		return page{}, err
+	}
+	f := r.form
+	if f.Text("edition") != e.Edition {
+		r.form = f.Rebased(e.Definition)
+		err = r.staleForm("The form now has their changes as well as yours. Look it over, and save again.")
+	} else if !f.Reshaping() {
+		err = save(r, e)
+		if errors.Is(err, experiment.ErrStale) {
+			return edit(r)
+		} else if err == nil && !f.Failed() {
+			return seeOther(experimentPath(e.Key)), nil
+		}
+	}
+	if err := r.form.Absorb(err); err != nil {
+		return page{}, err
+	}
+	return showEdit(r, e)
+}
+
+func save(r *request, e experiment.Experiment) error {
+	shown, typed := form.Of(e.Definition).Definition(), r.form.Definition()
+	if r.form.Failed() {
+		return nil
+	}
+	apply := func(d experiment.Definition) (experiment.Definition, error) {
+		return d.Edited(shown, typed, r.form.RowOrigins())
+	}
+	_, err := r.Service.IfUnchanged(e.Edition).Change(r.ctx, r.key.Actor(), e.Key, apply)
+	return err
+}
+
+// staleForm refuses a form by saying who changed the experiment after it was opened.
+func (r *request) staleForm(advice string) error {
+	entries, err := r.Service.Audit.Recent(r.ctx, r.Param("key"), 0, pageSize)
+	change := "the experiment changed"
+	at := slices.IndexFunc(entries, func(e audit.Entry) bool { return !strings.HasSuffix(e.Action, "share") })
+	if at >= 0 {
+		change = entries[at].Actor + " " + entries[at].Words()
+	}
+	return cmp.Or(err, experiment.Conflict("", "Since you opened this page, %s. %s", change, advice))
+}
+
+const (
+	// mostSuggestions bounds each list, since anyone can make names up.
+	mostSuggestions = 100
+	// mostHinted is how many names a hint spells out.
+	mostHinted = 20
+)
+
+// suggestions holds names that have arrived.
+type suggestions struct{ Events, Attributes, Properties []string }
+
+func (d *dashboard) suggestions(ctx context.Context) (s suggestions, err error) {
+	events, eventsErr := d.Service.DB.EventNames(ctx)
+	slices.SortStableFunc(events, func(a, b *storage.EventName) int { return cmp.Compare(b.Events, a.Events) })
+	for _, event := range events {
+		if event.Events > 0 && !strings.HasPrefix(event.Name, experiment.ExposureEvent("")) && len(s.Events) < mostSuggestions {
+			s.Events = append(s.Events, event.Name)
+		}
+	}
+	fields, err := d.Service.DB.FieldNames(ctx)
+	for _, field := range fields {
+		list := &s.Properties
+		if field.Event == "" {
+			list = &s.Attributes
+		}
+		if len(*list) < mostSuggestions && !slices.Contains(*list, field.Name) {
+			*list = append(*list, field.Name)
+		}
+	}
+	return s, cmp.Or(eventsErr, err)
+}
+
+// arrived is a hint that lists some names, or is empty.
+func arrived(what string, names []string) string {
+	if len(names) == 0 {
+		return ""
+	}
+	if len(names) > mostHinted {
+		names = append(names[:mostHinted:mostHinted], "…")
+	}
+	return what + " that have arrived: " + strings.Join(names, ", ") + "."
+}
