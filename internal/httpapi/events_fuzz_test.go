@@ -22,10 +22,6 @@ func FuzzParseEvents(f *testing.F) {
 	f.Add([]byte(`{"events": [{"id": 1, "id": 2, "unit": "u", "name": "n"}, {"id": 1, "unit": "u", "name": "n", "undecodable": 1}]}`))
 	now := time.Date(2026, 1, 2, 0, 0, 0, 0, time.UTC)
 	f.Fuzz(func(t *testing.T, body []byte) {
-		slow, slowErr := decodeItemByItem(body)
-		quick, quickErr := decodeBatch(body)
-		require.Equal(t, []any{slow, slowErr}, []any{quick, quickErr})
-
 		events, _, err := parseEvents(body, counting.Envelope{Received: now})
 		if err != nil {
 			require.Less(t, problemOf(err).Status, http.StatusInternalServerError)

@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"cmp"
 	"errors"
 	"net/http"
 	"strings"
@@ -14,11 +15,6 @@ import (
 	"temper/internal/expression"
 )
 
-type sentBatch[Item any] struct {
-	Events items[Item] `json:"events"`
-	SentAt *string     `json:"sent_at"`
-}
-
 type sentEvent struct {
 	ID    experiment.ID  `json:"id"`
 	Unit  experiment.ID  `json:"unit"`
@@ -28,77 +24,57 @@ type sentEvent struct {
 	Currency   any            `json:"currency"`
 	Time       *string        `json:"time"`
 	Properties jsontext.Value `json:"properties"`
-
-	undecodable error
-}
-
-type items[Item any] []Item
-
-var errTooManyEvents = refuse(http.StatusRequestEntityTooLarge, "A batch holds at most %d events. Split it.", maxBatchEvents)
-
-// UnmarshalJSONFrom stops at the first item past the limit.
-func (list *items[Item]) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
-	if open, err := decoder.ReadToken(); err != nil {
-		return err
-	} else if open.Kind() != jsontext.KindBeginArray {
-		return errors.New("must be a list")
-	}
-	var item, blank Item
-	for *list = (items[Item]{}); decoder.PeekKind() != jsontext.KindEndArray; item = blank {
-		if err := json.UnmarshalDecode(decoder, &item); err != nil {
-			return err
-		}
-		if *list = append(*list, item); len(*list) > maxBatchEvents {
-			return errTooManyEvents
-		}
-	}
-	_, err := decoder.ReadToken()
-	return err
-}
-
-// decodeBatch reads a faultless batch in one pass, which takes half the time.
-func decodeBatch(body []byte) (batch sentBatch[sentEvent], err error) {
-	if json.Unmarshal(body, &batch, json.RejectUnknownMembers(true)) == nil {
-		return batch, nil
-	}
-	return decodeItemByItem(body)
 }
 
 // faultsInItems lets a batch through whose only faults lie inside its items.
 var faultsInItems = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 
-// decodeItemByItem lets a bad item cost no other.
-func decodeItemByItem(body []byte) (batch sentBatch[sentEvent], err error) {
-	var raw sentBatch[jsontext.Value]
-	if err := experiment.DecodeJSON(body, &raw, faultsInItems); len(raw.Events) > maxBatchEvents {
-		return batch, errTooManyEvents
-	} else if err != nil {
-		return batch, err
+// items leaves each item undecoded, so that a bad one costs no other.
+type items []jsontext.Value
+
+// UnmarshalJSONFrom keeps no more than the first item past the limit.
+func (list *items) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
+	open, err := decoder.ReadToken()
+	if err != nil || open.Kind() != jsontext.KindBeginArray {
+		return cmp.Or(err, errors.New("must be a list"))
 	}
-	if batch.SentAt = raw.SentAt; raw.Events != nil {
-		batch.Events = make([]sentEvent, len(raw.Events))
+	for *list = (items{}); decoder.PeekKind() != jsontext.KindEndArray; {
+		item, err := decoder.ReadValue()
+		if err != nil {
+			return err
+		}
+		if len(*list) <= maxBatchEvents {
+			*list = append(*list, item.Clone())
+		}
 	}
-	for i, item := range raw.Events {
-		batch.Events[i].undecodable = experiment.DecodeJSON(item, &batch.Events[i])
-	}
-	return batch, nil
+	_, err = decoder.ReadToken()
+	return err
 }
 
 func parseEvents(body []byte, envelope counting.Envelope) (events []counting.Event, rejected []rejection, err error) {
-	batch, err := decodeBatch(body)
+	var batch struct {
+		Events items   `json:"events"`
+		SentAt *string `json:"sent_at"`
+	}
+	err = experiment.DecodeJSON(body, &batch, faultsInItems)
+	switch {
+	case len(batch.Events) > maxBatchEvents:
+		return nil, nil, refuse(http.StatusRequestEntityTooLarge, "A batch holds at most %d events. Split it.", maxBatchEvents)
+	case err != nil:
+		return nil, nil, err
+	case batch.Events == nil:
+		return nil, nil, experiment.Invalid("events", `is required; send {"events": [{"id": …, "unit": …, "name": …}]}`)
+	}
+	envelope.SentAt, err = parseTime("sent_at", batch.SentAt)
 	if err != nil {
 		return nil, nil, err
 	}
-	if batch.Events == nil {
-		return nil, nil, experiment.Invalid("events", `is required; send {"events": [{"id": …, "unit": …, "name": …}]}`)
-	}
-	if envelope.SentAt, err = parseTime("sent_at", batch.SentAt); err != nil {
-		return nil, nil, err
-	}
 	events = make([]counting.Event, 0, len(batch.Events))
-	for i := range batch.Events {
-		if event, err := batch.Events[i].admit(envelope); err != nil {
-			rejected = append(rejected, rejection{Index: i, Reason: err.Error(), name: strings.TrimSpace(batch.Events[i].Name)})
+	var sent sentEvent
+	for i, item := range batch.Events {
+		event, err := sent.read(item, envelope)
+		if err != nil {
+			rejected = append(rejected, rejection{Index: i, Reason: err.Error(), name: strings.TrimSpace(sent.Name)})
 		} else {
 			events = append(events, event)
 		}
@@ -106,9 +82,10 @@ func parseEvents(body []byte, envelope counting.Envelope) (events []counting.Eve
 	return events, rejected, nil
 }
 
-func (sent *sentEvent) admit(envelope counting.Envelope) (counting.Event, error) {
-	if sent.undecodable != nil {
-		return counting.Event{}, sent.undecodable
+func (sent *sentEvent) read(item jsontext.Value, envelope counting.Envelope) (counting.Event, error) {
+	*sent = sentEvent{}
+	if err := experiment.DecodeJSON(item, sent); err != nil {
+		return counting.Event{}, err
 	}
 	happened, err := parseTime("time", sent.Time)
 	if err != nil {
