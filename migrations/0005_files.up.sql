@@ -163,3 +163,6 @@ INSERT INTO marks (shard, recount, size, units)
 SELECT shard_of(unit), 2147483647, count(*), array_agg(unit)
 FROM (SELECT unit, row_number() OVER (ORDER BY unit) / 16000 AS part FROM assigned) parts GROUP BY part, 1 ORDER BY part;
 UPDATE progress SET changes = changes + 1;
+
+-- No commit of assignments waits for an import any more, so none has a lock_timeout.
+DROP FUNCTION forward_lock_timeout();

@@ -49,7 +49,7 @@ func (s *Service) tryChange(ctx context.Context, act storage.Act, key string, ed
 	}
 	definition, err := edit(before.Definition)
 	if err == nil && len(before.ChangesTo(definition)) == 0 {
-		return before.Experiment, s.DB.AwaitStandby(ctx, s.DB.Queries)
+		return before.Experiment, s.DB.AwaitStandby(ctx)
 	}
 	if err := cmp.Or(act.CheckEdition(before.Edition), err); err != nil {
 		return before.Experiment, err

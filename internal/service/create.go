@@ -40,7 +40,7 @@ func (s *Service) create(ctx context.Context, act storage.Act, d experiment.Defi
 			"%q already has another definition; choose another key, or change that one with PATCH", d.Key)
 	}
 	if err := repeat(s.DB.Queries); err == nil {
-		return e, false, s.DB.AwaitStandby(ctx, s.DB.Queries)
+		return e, false, s.DB.AwaitStandby(ctx)
 	} else if !errors.Is(err, storage.ErrNotFound) {
 		return e, false, err
 	}

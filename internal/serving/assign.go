@@ -131,11 +131,6 @@ func (c *call) nobody() Reason {
 func (c *call) store(ctx context.Context, policies []*allocation.Publication, voids uint64) ([]Answer, error) {
 	request := &ingest.AssignmentRequest{Request: c.Request.Request, Policies: policies}
 	err := c.assignments.commit(request)
-	if storage.Contended(err) {
-		alone, cancel := context.WithDeadline(ctx, c.started.Add(c.Timeout))
-		err = c.Ingest.Assign(alone, []*ingest.AssignmentRequest{request}, c.snapshot.Load().membershipOf, c.Clock())
-		cancel()
-	}
 	if errors.Is(err, ErrOverloaded) {
 		return nil, err
 	}

@@ -58,7 +58,7 @@ func (a *Allocator) Link(links ...identity.Request) (refusals map[identity.Reque
 }
 
 func (a *Allocator) storeAssignments(ctx context.Context, requests []*ingest.AssignmentRequest) error {
-	return a.Ingest.TryAssign(ctx, requests, a.snapshot.Load().membershipOf, a.Clock())
+	return a.Ingest.Assign(ctx, requests, a.snapshot.Load().membershipOf, a.Clock())
 }
 
 func (a *Allocator) storeEvents(ctx context.Context, batches []*ingest.EventBatch) error {

@@ -119,7 +119,7 @@ func (db *DB) Writable() error {
 		if err := cmp.Or(db.ReachEveryNode(ctx), db.checkDisk(ctx)); err != nil {
 			return nil, err
 		}
-		return nil, db.AwaitStandby(ctx, db.Queries)
+		return nil, db.AwaitStandby(ctx)
 	})
 	return err
 }

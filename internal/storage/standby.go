@@ -7,8 +7,6 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
-
-	"temper/internal/storage/queries"
 )
 
 // replicationKnownFor is how long the server's kind of replication is taken as known. No commit is given up sooner.
@@ -24,12 +22,13 @@ type replication struct {
 // AwaitStandby returns once all that has been read is as safe as a commit. It must come before an acknowledgement
 // that rests on rows which others wrote: a commit whose wait for the standby was cut short is visible, and a failover
 // loses it. A commit of one's own serves as well, since a standby confirms the log in order.
-func (db *DB) AwaitStandby(ctx context.Context, q *queries.Queries) error {
+func (db *DB) AwaitStandby(ctx context.Context) error {
 	known := db.replication.Load()
 	if known == nil || time.Since(known.asked) > replicationKnownFor {
 		known = &replication{asked: time.Now()}
 		var err error
-		if known.synchronous, err = q.ReplicatesSynchronously(ctx); err != nil {
+		known.synchronous, err = db.ReplicatesSynchronously(ctx)
+		if err != nil {
 			return err
 		}
 		db.replication.Store(known)
@@ -37,7 +36,7 @@ func (db *DB) AwaitStandby(ctx context.Context, q *queries.Queries) error {
 	if !known.synchronous {
 		return nil
 	}
-	err := q.CommitBarrier(ctx)
+	err := db.CommitBarrier(ctx)
 	if errors.Is(err, context.DeadlineExceeded) {
 		return fmt.Errorf("%w: %w", errNoStandby, err)
 	}

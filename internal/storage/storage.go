@@ -6,6 +6,7 @@
 package storage
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -47,15 +48,14 @@ var ErrNotFound = errors.New("not found")
 // DB is one process's access to Postgres. Each of its queries is a transaction of its own.
 type DB struct {
 	*queries.Queries
-	// Assigning keeps a page's critical path from waiting behind imports and reports. It waits only briefly for a lock.
-	Assigning *queries.Queries
-	// Polling is for an allocator's reloads. It has one connection of its own, since writes that wait may hold all others.
-	Polling      *DB
-	Installation string
+	// Assigning and Polling have connections of their own. So a page's critical path does not wait behind
+	// imports and reports, nor an allocator's reload behind writes that wait for a lock.
+	Assigning, Polling *DB
+	Installation       string
 
-	pool, assignPool pool
-	stopFollowing    context.CancelFunc
-	following        sync.WaitGroup
+	pool          pool
+	stopFollowing context.CancelFunc
+	following     sync.WaitGroup
 
 	replication atomic.Pointer[replication]
 	diskFull    atomic.Pointer[timedRefusal]
@@ -75,29 +75,24 @@ func Open(ctx context.Context, url string) (*DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	db, keepsConnection, follower := new(DB), config.ConnConfig.OnPgError, newFollower(config.ConnConfig)
+	db, keepsConnection := &DB{Assigning: new(DB), Polling: new(DB)}, config.ConnConfig.OnPgError
+	follower := newFollower(config.ConnConfig)
 	config.ConnConfig.OnNotice = failUnconfirmedCommit
 	config.ConnConfig.OnPgError = func(conn *pgconn.PgConn, refusal *pgconn.PgError) bool {
 		db.noteRefusal(conn, refusal)
 		return keepsConnection(conn, refusal)
 	}
-	if db.pool, err = newPool(ctx, config, newSettings(schema), behindPooler, &follower.sockets); err != nil {
-		return nil, err
+	connect := func(part *DB, least, most int32) (err error) {
+		config.MinConns, config.MaxConns = least, most
+		part.pool, err = newPool(ctx, config, newSettings(schema), behindPooler, &follower.sockets)
+		part.Queries = queries.New(part.pool.statements)
+		return err
 	}
-	config.MaxConns, config.MinConns = AssignConnections, 1
-	if db.assignPool, err = newPool(ctx, config, newSettings(schema).with("lock_timeout", "25ms"), behindPooler, &follower.sockets); err != nil {
-		db.pool.Close()
-		return nil, err
-	}
-	config.MaxConns, config.MinConns = 1, 0
-	polling, err := newPool(ctx, config, newSettings(schema), behindPooler, &follower.sockets)
+	// A pool connects only later, and so fails here only for a size that parseURL has ruled out.
+	err = cmp.Or(connect(db, config.MinConns, config.MaxConns), connect(db.Assigning, 1, AssignConnections), connect(db.Polling, 0, 1))
 	if err != nil {
-		db.assignPool.Close()
-		db.pool.Close()
 		return nil, err
 	}
-	db.Polling = &DB{Queries: queries.New(polling.statements), pool: polling}
-	db.Queries, db.Assigning = queries.New(db.pool.statements), queries.New(db.assignPool.statements)
 	// It stays zero on a standby. Any other failure shows in the next statement too.
 	follower.current, _ = db.PrimaryStartedAt(ctx)
 	untilClosed, stop := context.WithCancel(context.WithoutCancel(ctx))
@@ -134,7 +129,7 @@ func (db *DB) Close() {
 	db.stopFollowing()
 	db.following.Wait()
 	db.Polling.pool.Close()
-	db.assignPool.Close()
+	db.Assigning.pool.Close()
 	db.pool.Close()
 }
 
@@ -158,9 +153,6 @@ func (db *DB) Snapshot(ctx context.Context, work func(Tx) error) error {
 func (db *DB) run(ctx context.Context, modes string, work func(Tx) error) error {
 	return db.pool.transact(ctx, modes, func(tx pgx.Tx) error { return work(Tx{queries.New(tx), tx}) })
 }
-
-// Contended says whether a query gave up waiting for a lock, as when an import holds one of its units.
-func Contended(err error) bool { return codeOf(err) == "55P03" }
 
 // NoRows says whether a query of one row found none.
 func NoRows(err error) bool { return errors.Is(err, pgx.ErrNoRows) }

@@ -48,10 +48,3 @@ BEGIN
     PERFORM set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), true);
     RETURN true;
 END $$;
-
-CREATE OR REPLACE FUNCTION forward_lock_timeout() RETURNS boolean LANGUAGE plpgsql AS $$
-BEGIN
-    PERFORM set_config('citus.propagate_set_commands', 'local', true);
-    EXECUTE format('SET LOCAL lock_timeout = %L', current_setting('lock_timeout'));
-    RETURN true;
-END $$;

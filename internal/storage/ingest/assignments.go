@@ -38,15 +38,6 @@ type Memberships = func(experiment int32) allocation.Membership
 
 // Assign answers the requests, and stores new assignments in one commit. The first stored row wins for ever.
 func (s Store) Assign(ctx context.Context, requests []*AssignmentRequest, memberships Memberships, now time.Time) error {
-	return s.assign(ctx, s.DB.Queries, requests, memberships, now)
-}
-
-// TryAssign is Assign for many callers at once. Rather than keep all waiting for one, it gives an error that is storage.Contended.
-func (s Store) TryAssign(ctx context.Context, requests []*AssignmentRequest, memberships Memberships, now time.Time) error {
-	return s.assign(ctx, s.DB.Assigning, requests, memberships, now)
-}
-
-func (s Store) assign(ctx context.Context, q *queries.Queries, requests []*AssignmentRequest, memberships Memberships, now time.Time) error {
 	// A unit that no cache holds is mostly new. So the first round looks nothing up, and its insert skips known units.
 	people := storage.People{Assignments: map[string]allocation.Assignments{}}
 	presumedNew := unitsOf(requests)
@@ -56,16 +47,19 @@ func (s Store) assign(ctx context.Context, q *queries.Queries, requests []*Assig
 		switch {
 		case len(claims) > 0:
 			_, err = s.Link(ctx, claims, now)
-		case len(fresh) == 0 && presumedNew == nil:
-			return s.awaitStandbyIfAssigned(ctx, q, requests)
+		case len(fresh) > 0 || presumedNew != nil:
+			requests, err = s.storeFresh(ctx, requests, fresh, presumedNew, now)
+		case slices.ContainsFunc(requests, hasArm):
+			// An arm that others stored must not be promised before it is safe.
+			return s.DB.Assigning.AwaitStandby(ctx)
 		default:
-			requests, err = storeFresh(ctx, q, requests, fresh, presumedNew, now)
+			return nil
 		}
 		if err != nil || len(requests) == 0 {
 			return err
 		}
 		people, presumedNew = storage.People{}, nil
-		if err := people.Load(ctx, q, unitsOf(requests)); err != nil {
+		if err := people.Load(ctx, s.DB.Assigning.Queries, unitsOf(requests)); err != nil {
 			return err
 		}
 	}
@@ -80,11 +74,10 @@ func unitsOf(requests []*AssignmentRequest) []string {
 }
 
 // storeFresh stores the requests' new assignments, and lists the requests whose answers do not stand.
-func storeFresh(
-	ctx context.Context, q *queries.Queries, requests []*AssignmentRequest, fresh allocation.Assignments,
-	presumedNew []string, now time.Time,
+func (s Store) storeFresh(
+	ctx context.Context, requests []*AssignmentRequest, fresh allocation.Assignments, presumedNew []string, now time.Time,
 ) (open []*AssignmentRequest, err error) {
-	result, err := q.InsertAssignments(ctx, assignmentRows(fresh, presumedNew, now))
+	result, err := s.DB.Assigning.InsertAssignments(ctx, assignmentRows(fresh, presumedNew, now))
 	if err != nil {
 		return nil, err
 	}
@@ -106,14 +99,8 @@ func storeFresh(
 	return open, nil
 }
 
-// awaitStandbyIfAssigned keeps an arm that others stored from being promised before it is safe.
-func (s Store) awaitStandbyIfAssigned(ctx context.Context, q *queries.Queries, requests []*AssignmentRequest) error {
-	for _, r := range requests {
-		if slices.ContainsFunc(r.Placements, func(p allocation.Placement) bool { return p.Assigned }) {
-			return s.DB.AwaitStandby(ctx, q)
-		}
-	}
-	return nil
+func hasArm(r *AssignmentRequest) bool {
+	return slices.ContainsFunc(r.Placements, func(p allocation.Placement) bool { return p.Assigned })
 }
 
 // place also lists the ids that a client linked and a server now assigns. That shows them to be the server's own.

@@ -60,7 +60,7 @@ func (s Store) AddEvents(ctx context.Context, batches []*EventBatch, now time.Ti
 	}
 	result, err := s.DB.InsertEvents(ctx, rows)
 	if err == nil && result.Stored == 0 {
-		return s.DB.AwaitStandby(ctx, s.DB.Queries)
+		return s.DB.AwaitStandby(ctx)
 	}
 	unclaimed := make(map[eventKey]bool, len(result.Keys))
 	for _, key := range result.Keys {

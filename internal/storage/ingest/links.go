@@ -36,7 +36,7 @@ func (s Store) Link(ctx context.Context, requests []*LinkRequest, now time.Time)
 		}
 	}
 	if !slices.ContainsFunc(requests, func(r *LinkRequest) bool { return !r.Held }) {
-		return nil, s.DB.AwaitStandby(ctx, s.DB.Queries)
+		return nil, s.DB.AwaitStandby(ctx)
 	}
 	return s.editLinks(ctx, idsIn(requests), claimed, now, func(_ storage.Tx, editor *identity.Editor) error {
 		for _, r := range requests {

@@ -9,8 +9,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"temper/internal/allocation"
-	"temper/internal/storage"
 	"temper/internal/storage/ingest"
 	"temper/internal/testkit"
 	"temper/internal/testkit/stack"
@@ -18,7 +16,7 @@ import (
 
 func TestMain(m *testing.M) { testkit.Main(m) }
 
-// hold runs a statement in a transaction that stays open, as an import's does.
+// hold runs a statement in a transaction that stays open.
 func hold(t *testing.T, s *stack.Stack, statement string) pgx.Tx {
 	t.Helper()
 	tx, err := testkit.Connect(t, s.Options.DatabaseURL).Begin(t.Context())
@@ -28,37 +26,28 @@ func hold(t *testing.T, s *stack.Stack, statement string) pgx.Tx {
 	return tx
 }
 
-const twoArms = `{"key": "e", "metric": "buy", "arms": [{"key": "a"}, {"key": "b"}]}`
-
-func TestASharedCommitWaitsForNoImport(t *testing.T) {
-	s := stack.New(t)
-	s.Create(twoArms)
-	policy, err := s.Allocator.Policy(t.Context(), "e")
-	require.NoError(t, err)
-	hold(t, s, `INSERT INTO assignments (unit, experiment_id, arm, period, assigned_at, batch)
-		SELECT 'held-' || n, 1, 0, 1, now(), 0 FROM generate_series(1, 50) n ON CONFLICT DO NOTHING`)
-	try := func(units ...string) error {
-		var requests []*ingest.AssignmentRequest
-		for _, unit := range units {
-			requests = append(requests, &ingest.AssignmentRequest{Request: allocation.Request{Unit: unit}, Policies: []*allocation.Publication{policy}})
-		}
-		return s.Service.Ingest.TryAssign(t.Context(), requests, func(int32) allocation.Membership { return allocation.Membership{} }, s.Now())
-	}
-	require.NoError(t, try("ann", "bob", "cat", "dan"))
-	err = try("eve", "held-7")
-	assert.True(t, storage.Contended(err), "%v", err)
-}
-
 const linksLock = `SELECT FROM identity_revision FOR UPDATE`
 
-// The login changes the user's assignment, since only the visitor was shown an arm.
-func TestAnErasureMeetsALoginOfTheSamePerson(t *testing.T) {
+// beforeALogin has a visitor who was shown an arm and a user who was not, so their login changes the user's assignment.
+func beforeALogin(t *testing.T) *stack.Stack {
 	s := stack.New(t)
 	s.Create(`{"key": "e", "metric": "buy", "arms": [{"key": "a", "weight": 1}, {"key": "b", "weight": 0}]}`)
 	s.Do(http.MethodPost, "/v1/assignments", `{"unit": "ann", "experiments": ["e"]}`).Want(http.StatusOK)
 	s.Patch("e", `{"arms": [{"key": "a", "weight": 0}, {"key": "b", "weight": 1}]}`)
 	require.Equal(t, "b", s.Assign("e", "visitor").Arm)
+	return s
+}
 
+func TestALoginWaitsForNoRowThatAnUndoHolds(t *testing.T) {
+	s := beforeALogin(t)
+	s.Import("e", "unit=unit&arm=arm&outcome=bought", "unit,arm,bought\nvisitor,b,1\n").Want(http.StatusOK)
+	hold(t, s, `DELETE FROM assignments WHERE import_id <> 0`)
+	s.Do(http.MethodPost, "/v1/links", `{"anonymous_id": "visitor", "user": "ann"}`).Want(http.StatusNoContent)
+	assert.Equal(t, "b", s.Assign("e", "ann").Arm)
+}
+
+func TestAnErasureMeetsALoginOfTheSamePerson(t *testing.T) {
+	s := beforeALogin(t)
 	holder, watcher := hold(t, s, linksLock), testkit.Connect(t, s.Options.DatabaseURL)
 	linked, erased := make(chan stack.Response), make(chan stack.Response)
 	go func() { linked <- s.Do(http.MethodPost, "/v1/links", `{"anonymous_id": "visitor", "user": "ann"}`) }()

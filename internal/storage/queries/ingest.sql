@@ -11,7 +11,7 @@ WITH known AS (
     SELECT unit FROM assignments WHERE assignments.unit = ANY (@presumed_new::text[])),
 stored AS (
     INSERT INTO assignments (unit, experiment_id, arm, period, stratum, awaits_exposure, from_client, attributes, assigned_at, batch)
-    SELECT given.*, @at::timestamptz, (SELECT nextval('batches') WHERE forward_lock_timeout()) FROM (
+    SELECT given.*, @at::timestamptz, (SELECT nextval('batches')) FROM (
         SELECT unnest(@units::text[]) AS unit, unnest(@experiments::int[]) AS experiment_id, unnest(@arms::int[]) AS arm,
             unnest(@periods::int[]) AS period, unnest(@strata::int[]) AS stratum, unnest(@awaiting::boolean[]) AS awaiting,
             unnest(@from_clients::boolean[]) AS from_client, unnest(@attributes::text[]) AS attributes) given
@@ -72,7 +72,8 @@ ON CONFLICT (unit, batch) DO UPDATE SET ended_batch = excluded.ended_batch, from
 SELECT DISTINCT unit FROM events WHERE unit = ANY (@ids::text[]) AND name = @name;
 
 -- name: YieldAssignments :exec
-UPDATE assignments SET yielded = (arm <> @arm) WHERE unit = ANY (@ids::text[]) AND experiment_id = @experiment_id;
+-- A file's arms were shown, so none gives way. An undo may hold their rows while it waits for the links' lock.
+UPDATE assignments SET yielded = (arm <> @arm) WHERE unit = ANY (@ids::text[]) AND experiment_id = @experiment_id AND import_id = 0;
 
 -- name: VoidCaches :one
 WITH raised AS (UPDATE identity_revision SET revision = revision + 1 RETURNING revision)

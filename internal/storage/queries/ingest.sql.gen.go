@@ -199,7 +199,7 @@ WITH known AS (
     SELECT unit FROM assignments WHERE assignments.unit = ANY ($1::text[])),
 stored AS (
     INSERT INTO assignments (unit, experiment_id, arm, period, stratum, awaits_exposure, from_client, attributes, assigned_at, batch)
-    SELECT given.unit, given.experiment_id, given.arm, given.period, given.stratum, given.awaiting, given.from_client, given.attributes, $2::timestamptz, (SELECT nextval('batches') WHERE forward_lock_timeout()) FROM (
+    SELECT given.unit, given.experiment_id, given.arm, given.period, given.stratum, given.awaiting, given.from_client, given.attributes, $2::timestamptz, (SELECT nextval('batches')) FROM (
         SELECT unnest($3::text[]) AS unit, unnest($4::int[]) AS experiment_id, unnest($5::int[]) AS arm,
             unnest($6::int[]) AS period, unnest($7::int[]) AS stratum, unnest($8::boolean[]) AS awaiting,
             unnest($9::boolean[]) AS from_client, unnest($10::text[]) AS attributes) given
@@ -492,9 +492,10 @@ func (q *Queries) VoidCaches(ctx context.Context, hashes []byte) (int64, error) 
 }
 
 const YieldAssignments = `-- name: YieldAssignments :exec
-UPDATE assignments SET yielded = (arm <> $1) WHERE unit = ANY ($2::text[]) AND experiment_id = $3
+UPDATE assignments SET yielded = (arm <> $1) WHERE unit = ANY ($2::text[]) AND experiment_id = $3 AND import_id = 0
 `
 
+// A file's arms were shown, so none gives way. An undo may hold their rows while it waits for the links' lock.
 func (q *Queries) YieldAssignments(ctx context.Context, arm int32, ids []string, experimentID int32) error {
 	_, err := q.db.Exec(ctx, YieldAssignments, arm, ids, experimentID)
 	return err
