@@ -1,13 +1,9 @@
 package httpapi
 
 import (
-	"context"
-	"slices"
-
 	"github.com/labstack/echo/v4"
 	"github.com/labstack/echo/v4/middleware"
 
-	"temper/internal/allocation"
 	"temper/internal/clients/webclient"
 	"temper/internal/experiment"
 	"temper/internal/expression"
@@ -32,30 +28,13 @@ func (s *server) assignSeveral(c echo.Context, key *access.Key, request *pageBod
 		return experiment.Invalid("experiments", "must list the keys of 1 to %d experiments", maxExperimentsAsked)
 	}
 	ctx := c.Request().Context()
-	policies, unknown := s.findPolicies(ctx, request.Experiments)
+	// No stale key in a page may cost the page its other experiments.
+	policies, unknown, _ := s.Allocator.PoliciesOf(ctx, request.Experiments...)
 	assigned, err := s.Allocator.AssignAll(ctx, policies, assignmentRequest(c, key, string(request.Unit), request.Attributes, true))
 	return answer(c, &struct {
 		Assignments []serving.Answer `json:"assignments"`
 		Unknown     []string         `json:"unknown"`
 	}{assigned, unknown}, err)
-}
-
-// findPolicies lets no stale key in a page cost the page its other experiments.
-func (s *server) findPolicies(ctx context.Context, keys []string) (policies []*allocation.Publication, unknown []string) {
-	ctx, stopWaiting := context.WithCancel(ctx)
-	defer stopWaiting()
-	for i, key := range keys {
-		if slices.Contains(keys[:i], key) {
-			continue
-		}
-		if policy, err := s.Allocator.Policy(ctx, key); err == nil {
-			policies = append(policies, policy)
-		} else {
-			unknown = append(unknown, key)
-			stopWaiting() // the look at Postgres that this key caused serves the others too
-		}
-	}
-	return policies, unknown
 }
 
 var compressed = middleware.GzipWithConfig(middleware.GzipConfig{Level: 9, MinLength: 1})

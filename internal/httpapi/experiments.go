@@ -4,8 +4,6 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/labstack/echo/v4"
 
 	"temper/internal/experiment"
@@ -25,18 +23,8 @@ func (s *server) createExperiment(c echo.Context, key *access.Key, definition *e
 	return reply(c, http.StatusCreated, e, nil)
 }
 
-// listed is an experiment in the list. One whose definition cannot be read has only its key and the cause.
-type listed struct {
-	key  string
-	body any
-}
-
-func (l listed) MarshalJSONTo(encoder *jsontext.Encoder) error {
-	return json.MarshalEncode(encoder, l.body)
-}
-
 func (s *server) listExperiments(c echo.Context, _ *access.Key) error {
-	return writePage(c, "experiments", func(l listed) string { return l.key }, func(after string, limit int) ([]listed, error) {
+	return writePage(c, "experiments", func(after string, limit int) ([]listed, error) {
 		if after != "" && experiment.CheckKey("after", after) != nil {
 			return nil, errBadCursor
 		}

@@ -3,8 +3,6 @@ package httpapi
 import (
 	"context"
 	"net/http"
-	"strconv"
-	"time"
 
 	"github.com/labstack/echo/v4"
 	"github.com/prometheus/client_golang/prometheus"
@@ -47,16 +45,6 @@ func newMetrics(s *server) *metrics {
 		accepted:   events.WithLabelValues("accepted"),
 		duplicates: events.WithLabelValues("duplicate"),
 		rejected:   events.WithLabelValues("rejected"),
-	}
-}
-
-func (m *metrics) forRoute(method, route string) func(status int, took time.Duration) {
-	latency := m.latency.WithLabelValues(method, route)
-	return func(status int, took time.Duration) {
-		latency.Observe(took.Seconds())
-		if status >= http.StatusBadRequest {
-			m.refusals.WithLabelValues(method, route, strconv.Itoa(status)).Inc()
-		}
 	}
 }
 

@@ -141,7 +141,6 @@ func refuseFlag(c echo.Context, p *problem) error {
 	case p.Status == http.StatusBadRequest:
 		code = "PARSE_ERROR"
 	}
-	setAdvice(c, p.Status)
 	refusal := flagError{strings.ToValidUTF8(c.Param("key"), "?"), code, strings.ToValidUTF8(p.Detail, "?")}
 	return reply(c, p.Status, refusal, nil)
 }

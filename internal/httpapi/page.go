@@ -3,6 +3,7 @@ package httpapi
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"net/http"
 	"strconv"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"temper/internal/experiment"
+	"temper/internal/storage"
 )
 
 const (
@@ -28,8 +30,14 @@ func pageLimit(c echo.Context) (int, error) {
 	return limit, nil
 }
 
+// listed is an item of a page, with the cursor that follows it.
+type listed struct {
+	cursor string
+	body   any
+}
+
 // writePage lists a page under the given name, with the cursor of the next page or null.
-func writePage[T any](c echo.Context, name string, cursorOf func(T) string, list func(after string, limit int) ([]T, error)) error {
+func writePage(c echo.Context, name string, list func(after string, limit int) ([]listed, error)) error {
 	left, err := pageLimit(c)
 	if err != nil {
 		return err
@@ -42,21 +50,19 @@ func writePage[T any](c echo.Context, name string, cursorOf func(T) string, list
 			return err
 		}
 		for _, item := range items[:min(part, len(items))] {
-			text, err := json.Marshal(item, json.Deterministic(true))
+			text, err := json.Marshal(item.body, json.Deterministic(true))
 			if err != nil {
 				return err
 			}
 			out = append(append(out, separator...), text...)
-			after, separator, largest = cursorOf(item), ",", max(largest, len(text))
+			after, separator, largest = item.cursor, ",", max(largest, len(text))
 		}
-		if left -= part; len(items) <= part {
+		left -= part
+		if len(items) <= part {
 			return writePart(c, append(out, "],\"next\":null}\n"...))
 		} else if left == 0 {
-			next, err := json.Marshal(after)
-			if err != nil {
-				return err
-			}
-			return writePart(c, append(append(append(out, `],"next":`...), next...), "}\n"...))
+			// A cursor is a key or a number, which JSON and Go quote alike.
+			return writePart(c, fmt.Appendf(out, "],\"next\":%q}\n", after))
 		}
 		if len(out) >= partBytes {
 			if err := writePart(c, out); err != nil {
@@ -83,11 +89,12 @@ var errBadCursor = experiment.Invalid("after", `must be the "next" of the page b
 
 // writeNumberedPage is writePage for lists that are ordered by a number.
 func writeNumberedPage[T any](c echo.Context, name string, idOf func(T) int64, list func(after int64, limit int) ([]T, error)) error {
-	return writePage(c, name, func(item T) string { return strconv.FormatInt(idOf(item), 10) }, func(after string, limit int) ([]T, error) {
+	return writePage(c, name, func(after string, limit int) ([]listed, error) {
 		id, err := strconv.ParseInt(after, 10, 64)
 		if err != nil && after != "" {
 			return nil, errBadCursor
 		}
-		return list(id, limit)
+		items, err := list(id, limit)
+		return storage.Each(items, err, func(item T) listed { return listed{strconv.FormatInt(idOf(item), 10), item} })
 	})
 }

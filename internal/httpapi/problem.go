@@ -75,6 +75,13 @@ func (s *server) problemFor(err error, c echo.Context) *problem {
 	} else if storage.Unavailable(err) && !c.Response().Committed {
 		s.Service.DB.LogOutage(s.Log, err)
 	}
+	// These headers tell a refused caller what to do.
+	switch p.Status {
+	case http.StatusUnauthorized:
+		c.Response().Header().Set(echo.HeaderWWWAuthenticate, "Bearer")
+	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
+		c.Response().Header().Set(echo.HeaderRetryAfter, "1")
+	}
 	return p
 }
 
@@ -88,18 +95,7 @@ func (s *server) writeProblem(err error, c echo.Context) {
 }
 
 func writeProblemBody(c echo.Context, status int, document any) error {
-	setAdvice(c, status)
 	// A detail may quote input that is not UTF-8, which is the only way this could fail.
 	body, _ := json.Marshal(document, jsontext.AllowInvalidUTF8(true))
 	return c.Blob(status, "application/problem+json", append(body, '\n'))
-}
-
-// setAdvice sets the headers that tell a refused caller what to do.
-func setAdvice(c echo.Context, status int) {
-	switch status {
-	case http.StatusUnauthorized:
-		c.Response().Header().Set(echo.HeaderWWWAuthenticate, "Bearer")
-	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
-		c.Response().Header().Set(echo.HeaderRetryAfter, "1")
-	}
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"runtime/debug"
+	"strconv"
 	"time"
 
 	"github.com/labstack/echo/v4"
@@ -75,18 +76,21 @@ func (s *server) route(method, path string, to audience, serve handler) {
 	if to == senders {
 		s.echo.OPTIONS(path, preflight)
 	}
-	observe := s.metrics.forRoute(method, path)
+	latency := s.metrics.latency.WithLabelValues(method, path)
 	s.echo.Add(method, path, func(c echo.Context) error {
 		started := time.Now()
 		key, err := s.serveSafely(c, to, serve)
 		if err != nil {
 			s.writeProblem(err, c)
 		}
-		took := time.Since(started)
-		observe(c.Response().Status, took)
+		took, status := time.Since(started), c.Response().Status
+		latency.Observe(took.Seconds())
+		if status >= http.StatusBadRequest {
+			s.metrics.refusals.WithLabelValues(method, path, strconv.Itoa(status)).Inc()
+		}
 		// The path's pattern is logged, never the URL, which may hold a key or a unit.
 		if key != nil && to != senders && method != http.MethodGet {
-			s.Log.Info("request", "method", method, "route", path, "status", c.Response().Status, "key_id", key.ID, "took", took)
+			s.Log.Info("request", "method", method, "route", path, "status", status, "key_id", key.ID, "took", took)
 		}
 		return nil
 	})

@@ -72,9 +72,11 @@ func (a *Allocator) assignEach(ctx context.Context, policies []*allocation.Publi
 	nobody := c.nobody()
 	answers := make([]Answer, len(policies))
 	var missed []*allocation.Publication
+	var open []*Answer
 	for i, p := range policies {
 		forcedArm, tester := p.Testers[request.Unit]
-		switch placement, found := cached.find(p); {
+		placement, found := cached.find(p)
+		switch {
 		case p.State == experiment.Stopped:
 			answers[i] = c.answer(p, p.Shipped(request.Attributes), NotRunning)
 		case p.State == experiment.Draft && !tester:
@@ -88,24 +90,16 @@ func (a *Allocator) assignEach(ctx context.Context, policies []*allocation.Publi
 		case nobody != "":
 			answers[i] = c.answer(p, p.Default, nobody)
 			a.noteTurnedAway(p, string(nobody), nil)
-		case found && placement.Outside && p.Audience.Holds(request.Attributes):
-			missed = append(missed, p)
-		case found && (!placement.AwaitsExposure || request.AwaitExposure):
+		case found && c.isAnsweredBy(p, placement):
 			answers[i] = c.placed(ctx, p, placement)
 		default:
-			missed = append(missed, p)
+			missed, open = append(missed, p), append(open, &answers[i])
 		}
 	}
 	if len(missed) == 0 {
 		return answers, nil
 	}
-	stored, err := c.store(ctx, missed, voids)
-	for i := range answers {
-		if err == nil && answers[i].Reason == "" {
-			answers[i], stored = stored[0], stored[1:]
-		}
-	}
-	return answers, err
+	return answers, c.store(ctx, missed, open, voids)
 }
 
 // call is one request on its way through the allocator.
@@ -127,22 +121,26 @@ func (c *call) nobody() Reason {
 	return ""
 }
 
-// store answers from Postgres, and caches what it learns.
-func (c *call) store(ctx context.Context, policies []*allocation.Publication, voids uint64) ([]Answer, error) {
+// isAnsweredBy is false where the request may change a cached placement: by joining the audience, or by an exposure.
+func (c *call) isAnsweredBy(p *allocation.Publication, cached allocation.Placement) bool {
+	return (!cached.Outside || !p.Audience.Holds(c.Attributes)) && (!cached.AwaitsExposure || c.AwaitExposure)
+}
+
+// store fills in the policies' answers from Postgres, and caches what it learns.
+func (c *call) store(ctx context.Context, policies []*allocation.Publication, answers []*Answer, voids uint64) error {
 	request := &ingest.AssignmentRequest{Request: c.Request.Request, Policies: policies}
 	err := c.assignments.commit(request)
 	if errors.Is(err, ErrOverloaded) {
-		return nil, err
-	}
-	answers, learned, now := make([]Answer, len(policies)), entry{0}, c.snapshot.Load()
-	if err != nil {
+		return err
+	} else if err != nil {
 		cached, _ := c.cache.get(c.key, nil)
 		for i, p := range policies {
-			answers[i] = c.degradedAnswer(p, cached, err)
+			*answers[i] = c.degradedAnswer(p, cached, err)
 		}
-		return answers, nil
+		return nil
 	}
 	c.noteAdmission(request.Admitted, c.Unit)
+	learned, now := entry{0}, c.snapshot.Load()
 	if request.LinkedByClient {
 		learned[0] = 1
 	}
@@ -151,7 +149,7 @@ func (c *call) store(ctx context.Context, policies []*allocation.Publication, vo
 		if placement.Outside {
 			c.noteTurnedAway(p, string(counting.OutsideAudience), c.Attributes)
 		}
-		answers[i] = c.placed(ctx, p, placement)
+		*answers[i] = c.placed(ctx, p, placement)
 		if placement.AwaitsExposure && !c.AwaitExposure {
 			// This caller is about to show the arm, and will report no exposure.
 			placement.AwaitsExposure = c.send(ctx, p, experiment.ExposureEvent(p.Key)) != nil
@@ -166,7 +164,7 @@ func (c *call) store(ctx context.Context, policies []*allocation.Publication, vo
 		}
 	}
 	c.cache.update(c.key, voids, func(earlier entry) entry { return learned.over(earlier, now.serves) })
-	return answers, nil
+	return nil
 }
 
 // send stores an event that a unit has at most once in an experiment.
@@ -200,7 +198,8 @@ func (c *call) placed(ctx context.Context, p *allocation.Publication, placement 
 // addedAnswer is for a unit that another allocator put in an arm of which this one has yet to hear.
 func (c *call) addedAnswer(ctx context.Context, p *allocation.Publication, placement allocation.Placement) Answer {
 	err := c.Refresh(ctx)
-	if latest := c.snapshot.Load().byID[p.ID]; latest != nil && int(placement.Arm) < len(latest.Arms) {
+	latest := c.snapshot.Load().byID[p.ID]
+	if latest != nil && int(placement.Arm) < len(latest.Arms) {
 		return c.placed(ctx, latest, placement)
 	}
 	return c.degradedAnswer(p, entry{0}.with(p, placement), cmp.Or(err, storage.ErrNotFound))
@@ -225,7 +224,8 @@ func (c *call) degradedAnswer(p *allocation.Publication, cached entry, cause err
 	} else {
 		c.Log.Error("cannot store an assignment", "experiment", p.Key, "error", cause)
 	}
-	switch placement, _ := cached.find(p); {
+	placement, _ := cached.find(p)
+	switch {
 	case placement.Assigned && int(placement.Arm) < len(p.Arms) && !p.Arms[placement.Arm].Retired:
 		return c.answer(p, placement.Arm, Unavailable)
 	// A paused experiment cannot tell its own units from new ones now, and must admit none.

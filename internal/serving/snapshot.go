@@ -1,6 +1,7 @@
 package serving
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -44,6 +45,21 @@ func (s *snapshot) membershipOf(id int32) allocation.Membership {
 
 func (s *snapshot) serves(id int32) bool {
 	return s.byID[id] != nil && s.byID[id].State != experiment.Stopped
+}
+
+func (s *snapshot) find(keys []string) (found []*allocation.Publication, unknown []string) {
+	found = make([]*allocation.Publication, 0, len(keys))
+	for i, key := range keys {
+		p := s.policies[key]
+		switch {
+		case slices.Contains(keys[:i], key):
+		case p == nil || p.Deleted:
+			unknown = append(unknown, key)
+		default:
+			found = append(found, p)
+		}
+	}
+	return found, unknown
 }
 
 // poll is one look at Postgres, which any number of requests may wait for.
@@ -222,17 +238,21 @@ func (a *Allocator) Key(ctx context.Context, secret string) (*access.Key, error)
 
 // Policy gives what is being served of an experiment. It must not be changed.
 func (a *Allocator) Policy(ctx context.Context, key string) (*allocation.Publication, error) {
-	p := a.snapshot.Load().policies[key]
-	if p == nil || p.Deleted {
-		if err := a.Refresh(ctx); err != nil {
-			return nil, err
-		}
-		p = a.snapshot.Load().policies[key]
+	found, _, err := a.PoliciesOf(ctx, key)
+	if len(found) == 0 {
+		return nil, cmp.Or(err, fmt.Errorf("experiment %.100q: %w", key, storage.ErrNotFound))
 	}
-	if p == nil || p.Deleted {
-		return nil, fmt.Errorf("experiment %.100q: %w", key, storage.ErrNotFound)
+	return found[0], nil
+}
+
+// PoliciesOf is Policy for several keys, each taken once. If any is unknown, it asks Postgres once for all.
+func (a *Allocator) PoliciesOf(ctx context.Context, keys ...string) (found []*allocation.Publication, unknown []string, err error) {
+	found, unknown = a.snapshot.Load().find(keys)
+	if len(unknown) > 0 {
+		err = a.Refresh(ctx)
+		found, unknown = a.snapshot.Load().find(keys)
 	}
-	return p, nil
+	return found, unknown, err
 }
 
 // Policies lists, in order of key, what is being served of all experiments but drafts. The list must not be changed.

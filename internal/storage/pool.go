@@ -34,7 +34,8 @@ func parseURL(url string) (*pgxpool.Config, error) {
 	}
 	c, timeout := config.ConnConfig, connectTimeout
 	if slices.ContainsFunc(c.Fallbacks, func(f *pgconn.FallbackConfig) bool { return f.Host != c.Host || f.Port != c.Port }) {
-		if timeout = hostTimeout; c.ValidateConnect == nil {
+		timeout = hostTimeout
+		if c.ValidateConnect == nil {
 			c.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsReadWrite
 		}
 	}
@@ -57,13 +58,9 @@ type settings string
 func newSettings(schema string) settings {
 	s := settings(`SELECT set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), %s)`)
 	return s.with("search_path", quote(schema)).with("enable_seqscan", "off").with("enable_bitmapscan", "off").
-		with("jit", "off").with("max_parallel_workers_per_gather", "0").onCitus()
-}
-
-// onCitus adds the settings that a cluster needs. Plain Postgres ignores them.
-func (s settings) onCitus() settings {
-	// With one connection to each node, a snapshot covers all of that node's shards.
-	return s.with("citus.max_adaptive_executor_pool_size", "1").
+		with("jit", "off").with("max_parallel_workers_per_gather", "0").
+		// Plain Postgres ignores the rest. With one connection to each node, a snapshot covers all of that node's shards.
+		with("citus.max_adaptive_executor_pool_size", "1").
 		// An insert takes a connection for each shard all the same, and opening one costs more than the insert.
 		with("citus.max_cached_conns_per_worker", "16").
 		// Otherwise writes to several shards take turns, and all wait for an import or a deletion.
@@ -90,7 +87,8 @@ type pool struct {
 
 // newPool gives each session the settings. Behind a pooler, which lends sessions to other programs too, it gives them to each transaction.
 func newPool(ctx context.Context, config *pgxpool.Config, s settings, behindPooler bool, dialled *sockets) (p pool, err error) {
-	if config = config.Copy(); behindPooler {
+	config = config.Copy()
+	if behindPooler {
 		config.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
 	}
 	config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
@@ -125,7 +123,8 @@ func newPool(ctx context.Context, config *pgxpool.Config, s settings, behindPool
 	if p.Pool, err = pgxpool.NewWithConfig(context.WithoutCancel(ctx), config); err != nil {
 		return p, err
 	}
-	if p.statements = p.Pool; behindPooler {
+	p.statements = p.Pool
+	if behindPooler {
 		p.afterBegin = s.forTransaction()
 		p.statements = &pooledStatements{pool: p}
 	}

@@ -48,7 +48,8 @@ func (s Store) AddEvents(ctx context.Context, batches []*EventBatch, now time.Ti
 	for i, e := range events {
 		rows.Units[i], rows.Names[i], rows.Ids[i], rows.FromClients[i] = e.Unit, e.Name, e.ID, e.FromClient
 		rows.Amounts[i], rows.Currencies[i], rows.Times[i], rows.ClockOffsets[i] = math.NaN(), e.Currency, e.Time, e.ClockOffset.Microseconds()
-		if rows.Properties[i] = string(e.Properties); e.Value != nil {
+		rows.Properties[i] = string(e.Properties)
+		if e.Value != nil {
 			rows.Amounts[i] = *e.Value
 		}
 		if !e.FromClient {

@@ -31,7 +31,8 @@ func (s Store) Link(ctx context.Context, requests []*LinkRequest, now time.Time)
 	}
 	var claimed []string
 	for _, r := range requests {
-		if r.Held = known.Holds(r.Request); r.FromClient && !r.Held {
+		r.Held = known.Holds(r.Request)
+		if r.FromClient && !r.Held {
 			claimed = append(claimed, r.Anonymous)
 		}
 	}
@@ -102,7 +103,8 @@ func (s Store) editLinks(ctx context.Context, ids, disputed []string, now time.T
 		if err := edit(tx, editor); err != nil {
 			return err
 		}
-		if touched = editor.Touched(); len(touched) == 0 {
+		touched = editor.Touched()
+		if len(touched) == 0 {
 			return nil
 		}
 		if err := saveLinks(ctx, tx, editor.Changed(), now); err != nil {
@@ -123,7 +125,8 @@ func (s Store) usesOf(ctx context.Context, ids []string) (map[string]identity.Us
 	rows, err := s.DB.FirstUses(ctx, ids)
 	uses := make(map[string]identity.Use, len(rows))
 	for _, row := range rows {
-		if uses[row.Unit] = identity.ByServer; row.FromClient {
+		uses[row.Unit] = identity.ByServer
+		if row.FromClient {
 			uses[row.Unit] = identity.ByClient
 		}
 	}
