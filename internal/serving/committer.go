@@ -111,7 +111,7 @@ func (c *committer[T]) run(g *group[T]) {
 	g.timer.Stop()
 	g.end(err)
 	// A small commit costs nearly as much as a large one, so the callers are split into two equal groups. Those who
-	// are between two requests are not seen here, so the quorum falls only once a group has waited for them in vain.
+	// are between two requests are not seen here, so the quorum falls only after a group that took long.
 	callers := c.requests
 	if c.open != nil {
 		callers += c.open.requests

@@ -64,6 +64,26 @@ func TestAFewRequestsBehindManyWaitBrieflyForMore(t *testing.T) {
 	})
 }
 
+func TestTheQuorumOutlastsALullAndFallsAfterAWaitInVain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c, _, release := stalledCommitter()
+		submit(c, 32)
+		close(release)
+		synctest.Wait()
+		submit(c, 15)
+		assert.Equal(t, 15, c.queued())
+		assert.Len(t, submit(c, 1), 1)
+		submit(c, 8)
+		assert.Equal(t, 8, c.queued(), "the other 16 callers may be between two requests")
+		for range 2 {
+			time.Sleep(overlapAfter)
+			synctest.Wait()
+			submit(c, 1)
+		}
+		assert.Zero(t, c.queued())
+	})
+}
+
 func TestAStalledStoreCostsTheTimeoutAndNoGrowingQueue(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c, sizes, release := stalledCommitter()
