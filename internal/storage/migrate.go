@@ -80,8 +80,20 @@ func (d txDriver) Run(migration io.Reader) error {
 	if err != nil {
 		return err
 	}
-	// A file's own lock_timeout must not reach the next.
-	_, err = d.tx.Exec(d.ctx, string(sql)+"\n;SET LOCAL lock_timeout = 0")
+	// Citus sends its nodes the whole text that an ALTER TABLE came in, so each statement goes alone.
+	// One ends at a semicolon that ends a line, outside $$.
+	var statement string
+	for part := range strings.SplitAfterSeq(string(sql)+"\n", ";\n") {
+		if statement += part; strings.Count(statement, "$$")%2 != 0 {
+			continue
+		}
+		if _, err := d.tx.Exec(d.ctx, statement); err != nil {
+			return err
+		}
+		statement = ""
+	}
+	// A file's own lock_timeout must not reach the next. An unclosed $$ fails here.
+	_, err = d.tx.Exec(d.ctx, statement+"SET LOCAL lock_timeout = 0")
 	return err
 }
 
