@@ -214,6 +214,7 @@ func (r *unitRows) valuesOf(read *csvimport.Row) (map[string]*float64, error) {
 	values := make(map[string]*float64, 1+len(r.keys))
 	add := func(key string, value float64, converts bool) {
 		switch {
+		case math.IsNaN(value) && converts: // an empty cell does not say whether the unit converted
 		case math.IsNaN(value):
 			values[key] = nil
 		case converts && value != 0 && r.kind != Counts:
