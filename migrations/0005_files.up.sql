@@ -23,18 +23,32 @@ UPDATE experiments SET stage = json_strip_nulls(json_build_object(
     'payoffs', CASE WHEN fields #> '{arms, 1, value}' IS NOT NULL THEN json_build_array(fields #> '{arms, 0, value}', fields #> '{arms, 1, value}') END))
 FROM definitions WHERE definitions.id = experiments.id AND rollout_of IS NOT NULL;
 
--- A stopped experiment's report stands, with the totals that it had, while its units are counted again.
+-- Once the outcomes are gone, a worker cannot tell that a waiting mark changes a result. So this finds the
+-- stopped experiments that wait for an erasure, or for an event from before the stop that arrived after it.
+CREATE TEMPORARY TABLE waiting ON COMMIT DROP AS SELECT DISTINCT unnest(units) COLLATE "C" AS unit FROM marks WHERE recount = 0;
+CREATE TEMPORARY TABLE sent ON COMMIT DROP AS
+SELECT unnest(ARRAY[unit, user_id]) AS unit, happened_at, events.batch FROM events LEFT JOIN links USING (unit) WHERE unit IN (SELECT unit FROM waiting);
+CREATE TEMPORARY TABLE counted ON COMMIT DROP AS
+SELECT unit, experiment_id, assignments.unit IS NULL AND links.unit IS NULL AS erased
+FROM outcomes LEFT JOIN assignments USING (unit, experiment_id) LEFT JOIN links USING (unit)
+WHERE unit IN (SELECT unit FROM waiting UNION SELECT unit FROM sent);
+CREATE TEMPORARY TABLE unsettled ON COMMIT DROP AS
+SELECT id FROM counted JOIN experiments ON id = experiment_id LEFT JOIN sent USING (unit)
+WHERE expired_at IS NULL AND (erased OR happened_at < stopped_at AND batch > last_batch)
+UNION SELECT id FROM experiments WHERE stopped_at >= (SELECT min(marked_at) FROM marks WHERE recount = 0);
+
+-- Any other stopped experiment's report stands, with the totals that it had, while its units are counted again.
 UPDATE reports SET final_totals = coalesce((
     SELECT json_object_agg(measure, count) FROM tallies WHERE tallies.experiment_id = reports.experiment_id AND measure LIKE 'total:%'), '{}')
 FROM experiments JOIN progress ON experiment_id = id
-WHERE reports.experiment_id = id AND final_totals IS NULL AND stopped_at IS NOT NULL
+WHERE reports.experiment_id = id AND final_totals IS NULL AND stopped_at IS NOT NULL AND id NOT IN (SELECT id FROM unsettled)
     AND (reports.changes, reports.edits, recounts_marked) = (progress.changes, experiments.edits, recounts_wanted)
     AND NOT EXISTS (SELECT FROM marks WHERE recount IN (experiments.id, 2147483647));
 
 -- An expired experiment has no rows to count, so its tallies are converted. Schema 4 packed all of an attribute's
 -- segments into the terms of a measure named by:GROUPING:PLACE:KIND. Its source was a period of 0 or less.
 CREATE TEMPORARY TABLE packed ON COMMIT DROP AS
-SELECT tallies.*, split_part(measure, ':', 4) AS kind, CASE WHEN fields ->> 'per' IS NULL THEN 3 ELSE 10 END AS width,
+SELECT tallies.*, CASE WHEN measure LIKE 'by:%' THEN split_part(measure, ':', 4) ELSE '' END AS kind, CASE WHEN fields ->> 'per' IS NULL THEN 3 ELSE 10 END AS width,
     CASE WHEN measure LIKE 'by:%' THEN (
         SELECT array_agg(name ORDER BY first) FROM (
             SELECT name, min(place) AS first
@@ -110,13 +124,14 @@ ALTER TABLE assignments ADD import_id integer NOT NULL DEFAULT 0;
 -- The unit's rows in a file of outcomes, as a JSON list of counting.FileRow, or else empty.
 ALTER TABLE assignments ADD file_rows text NOT NULL DEFAULT '';
 
+-- A row is a sum that has been held against its window already, so it keeps its time only where that is the unit's start.
 -- Schema 3 did not note which file gave a unit, so those units go to the first of its imports.
 INSERT INTO assignments (unit, experiment_id, arm, period, batch, yielded, source, assigned_at, attributes, import_id, file_rows)
 SELECT unit, experiment_id, arm, 0, 0, yielded, least(coalesce(layer.period, 0), 0) - 1, layer.at, coalesce(layer.attributes, ''),
     coalesce(nullif(layer.import, 0), unnoted.id, (SELECT nextval('import_ids'))),
     CASE WHEN layer.exposure THEN '' ELSE jsonb_build_array(
         jsonb_strip_nulls(jsonb_build_object('units', layer.units,
-            'at', CASE WHEN imported AND import_layers IS NULL AND layer.period = 0 THEN (extract(epoch FROM layer.at) * 1000000)::bigint END))
+            'at', CASE WHEN imported AND layer.period = 0 AND layer.at = assigned_at THEN (extract(epoch FROM layer.at) * 1000000)::bigint END))
         || jsonb_build_object('values', coalesce(layer.metrics, '{}') || CASE WHEN layer.silent THEN '{}' ELSE jsonb_build_object('', layer.outcome) END))::text END
 FROM from_files
 LEFT JOIN (SELECT experiment_id, min(id) AS id FROM imports WHERE fingerprint IS NULL GROUP BY 1) unnoted USING (experiment_id),
