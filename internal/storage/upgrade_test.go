@@ -19,7 +19,7 @@ import (
 
 func TestMain(m *testing.M) { testkit.Main(m) }
 
-// recording is what the programs that wrote schema3.sql answered on a restore of it.
+// recording is what the programs that wrote a dump answered on a restore of it.
 type recording struct {
 	// Clock is the time at which the totals hold.
 	Clock         time.Time                     `json:"clock"`
@@ -29,6 +29,8 @@ type recording struct {
 	Audit         []any                         `json:"audit"`
 	Links         map[string]string             `json:"links"`
 	Experiments   map[string]recordedExperiment `json:"experiments"`
+
+	Schema4 recordedSinceSchema4 `json:",embed"`
 }
 
 type recordedExperiment struct {
@@ -40,6 +42,9 @@ type recordedExperiment struct {
 	Totals      map[string]any `json:"totals"`
 	// Served lists ids by reason and arm.
 	Served map[string]map[string][]string `json:"served"`
+	Shares []recordedShare                `json:"shares"`
+	// DecidedAgain is part of an expired one's report after a change of min_effect.
+	DecidedAgain any `json:"decided_again"`
 }
 
 // upgraded is the service on a restore of the dump.
@@ -48,17 +53,25 @@ type upgraded struct {
 	want recording
 }
 
-func upgrade(t *testing.T) upgraded {
-	dump, err := os.ReadFile("testdata/schema3.sql")
+func readFile(t *testing.T, path string) string {
+	text, err := os.ReadFile(path)
 	require.NoError(t, err)
-	expected, err := os.ReadFile("testdata/schema3.expected.json")
-	require.NoError(t, err)
+	return string(text)
+}
+
+// restore gives a database with one of the dumps in it.
+func restore(t *testing.T, schema string) session {
+	db := connect(t, testkit.Database(t))
+	db.run(readFile(t, "testdata/"+schema+".sql") + "RESET ALL; SET search_path = temper, public")
+	return db
+}
+
+// upgrade starts the service on a restored dump, and counts all that waits.
+func upgrade(t *testing.T, db session, schema string) upgraded {
+	expected := readFile(t, "testdata/"+schema+".expected.json")
 	var u upgraded
-	require.NoError(t, json.Unmarshal(expected, &u.want, json.RejectUnknownMembers(true)))
-	url := testkit.Database(t)
-	_, err = testkit.Connect(t, url).Exec(t.Context(), string(dump))
-	require.NoError(t, err)
-	u.Stack = stack.NewWith(t, stack.Options{DatabaseURL: url})
+	require.NoError(t, json.Unmarshal([]byte(expected), &u.want, json.RejectUnknownMembers(true)))
+	u.Stack = stack.NewWith(t, stack.Options{DatabaseURL: db.Config().ConnString()})
 	u.Advance(time.Until(u.want.Clock))
 	u.Work()
 	return u
@@ -74,7 +87,18 @@ func (u upgraded) get(t *testing.T, path string) map[string]any {
 }
 
 func TestADatabaseOfSchema3OpensWhole(t *testing.T) {
-	u := upgrade(t)
+	u := upgrade(t, restore(t, "schema3"), "schema3")
+	u.checkWhole(t)
+	for key, e := range u.want.Experiments {
+		if e.FinalReport != nil {
+			assert.Equal(t, false, u.get(t, "/v1/experiments/"+key)["adjust"], "%s stays as it was if a late event has it decided again", key)
+		}
+	}
+	u.checkImportsOfSchema3(t)
+}
+
+// checkWhole holds the service against what every release has recorded.
+func (u upgraded) checkWhole(t *testing.T) {
 	t.Run("definitions", u.checkDefinitions)
 	t.Run("history and audit", u.checkHistory)
 	t.Run("keys and sessions", u.checkKeys)
@@ -90,10 +114,9 @@ func TestADatabaseOfSchema3OpensWhole(t *testing.T) {
 			u.FreshReport(key)
 		}
 	}
-	u.checkImports(t)
 }
 
-func (u upgraded) checkImports(t *testing.T) {
+func (u upgraded) checkImportsOfSchema3(t *testing.T) {
 	several, err := u.Service.Importer.Imports(t.Context(), "imported")
 	require.NoError(t, err)
 	require.Len(t, several, 3)
@@ -150,9 +173,12 @@ func (u upgraded) checkReports(t *testing.T) {
 	for key, e := range u.want.Experiments {
 		if e.FinalReport != nil {
 			report := u.get(t, "/v1/experiments/"+key+"/report")
-			report["health"] = slices.DeleteFunc(report["health"].([]any), func(check any) bool { return check.(map[string]any)["check"] == "identity" })
+			// Schema 3 had no check of identity.
+			recorded := e.FinalReport.(map[string]any)["health"].([]any)
+			report["health"] = slices.DeleteFunc(report["health"].([]any), func(check any) bool {
+				return isIdentityCheck(check) && !slices.ContainsFunc(recorded, isIdentityCheck)
+			})
 			assertHolds(t, key, e.FinalReport, report)
-			assert.Equal(t, false, u.get(t, "/v1/experiments/"+key)["adjust"], "%s stays as it was if a late event has it decided again", key)
 		} else if e.Totals != nil {
 			report := u.get(t, "/v1/experiments/"+key+"/report")
 			assertHolds(t, key, e.Totals, report)
@@ -160,6 +186,8 @@ func (u upgraded) checkReports(t *testing.T) {
 		}
 	}
 }
+
+func isIdentityCheck(check any) bool { return check.(map[string]any)["check"] == "identity" }
 
 func (u upgraded) checkArms(t *testing.T) {
 	server := u.as(t, "server")
