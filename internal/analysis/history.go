@@ -22,12 +22,12 @@ type HistoryEntry struct {
 
 // HistoryArm is one arm at one time. A curve's point has only a key, a share and units.
 type HistoryArm struct {
-	Key          string     `json:"key"`
-	Share        float64    `json:"share"`
-	Units        int64      `json:"units"`
-	ObservedRate *float64   `json:"observed_rate,omitzero"`
-	ObservedMean *float64   `json:"observed_mean,omitzero"`
-	Posterior    *Posterior `json:"posterior,omitzero"`
+	Key          string           `json:"key"`
+	Share        float64          `json:"share"`
+	Units        int64            `json:"units"`
+	ObservedRate *float64         `json:"observed_rate,omitzero"`
+	ObservedMean *float64         `json:"observed_mean,omitzero"`
+	Posterior    *model.Posterior `json:"posterior,omitzero"`
 }
 
 // HistoryEntry takes a snapshot of the report, with no Reason.

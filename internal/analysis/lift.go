@@ -30,7 +30,7 @@ func (c comparison) estimates() (difference, lift *Estimate) {
 		return difference, lift
 	}
 	scale := c.Means[1] / then.Means[1]
-	difference.Interval = spanning(difference.Interval, Interval{scale * differenceThen.Interval[0], scale * differenceThen.Interval[1]})
+	difference.Interval = spanning(difference.Interval, model.Interval{scale * differenceThen.Interval[0], scale * differenceThen.Interval[1]})
 	return difference, &Estimate{liftThen.Estimate, spanning(lift.Interval, liftThen.Interval)}
 }
 
@@ -51,7 +51,9 @@ func (c comparison) inSeason() (then comparison, ok bool) {
 	return then, then.Means[1]*c.Means[1] > 0
 }
 
-func spanning(a, b Interval) Interval { return Interval{min(a[0], b[0]), max(a[1], b[1])} }
+func spanning(a, b model.Interval) model.Interval {
+	return model.Interval{min(a[0], b[0]), max(a[1], b[1])}
+}
 
 func (c comparison) ofRates() bool { return c.metric.Type == experiment.Conversion && !c.Paid }
 
@@ -62,7 +64,7 @@ func (c comparison) estimatesOfMeans() (difference, lift *Estimate) {
 	const scale = robustbed.Z95 * robustbed.Z95
 	margin, controlMargin := scale*c.Variances[0], scale*c.Variances[1]
 	gap, radius := mean-control, math.Sqrt(margin+controlMargin)
-	difference = &Estimate{gap, Interval{gap - radius, gap + radius}}
+	difference = &Estimate{gap, model.Interval{gap - radius, gap + radius}}
 
 	ratio, slack := mean/control, controlMargin/(control*control)
 	if c.ofRates() {
@@ -72,7 +74,7 @@ func (c comparison) estimatesOfMeans() (difference, lift *Estimate) {
 		if spread > 1e100 {
 			return difference, nil
 		}
-		return difference, &Estimate{ratio - 1, Interval{ratio/spread - 1, ratio*spread - 1}}
+		return difference, &Estimate{ratio - 1, model.Interval{ratio/spread - 1, ratio*spread - 1}}
 	}
 	// Fieller's interval, which is unbounded when the control's mean may be zero.
 	if slack >= 1 {
@@ -82,7 +84,7 @@ func (c comparison) estimatesOfMeans() (difference, lift *Estimate) {
 	// Over a negative control, a rise is still a positive lift.
 	sign := math.Copysign(1, control)
 	centre := sign * (ratio/(1-slack) - 1)
-	return difference, &Estimate{sign * (ratio - 1), Interval{centre - radius, centre + radius}}
+	return difference, &Estimate{sign * (ratio - 1), model.Interval{centre - radius, centre + radius}}
 }
 
 // atGap gives the arms' difference and the control's mean, had the gap between them been another.
@@ -103,7 +105,7 @@ func (c comparison) lastingLift() *Estimate {
 		}
 		lifts[i] = difference / math.Abs(control)
 	}
-	return &Estimate{lifts[0], Interval{min(lifts[1], lifts[2]), max(lifts[1], lifts[2])}}
+	return &Estimate{lifts[0], model.Interval{min(lifts[1], lifts[2]), max(lifts[1], lifts[2])}}
 }
 
 // liftOf gives the gap of some days as a fraction of the control's mean on those days.
@@ -117,7 +119,7 @@ func (c comparison) liftOf(gap robustbed.Gap) Estimate {
 		least = -1 // a rate or a count cannot fall below zero
 	}
 	lift = max(lift, least)
-	return Estimate{lift, Interval{max(lift-radius, least), lift + radius}}
+	return Estimate{lift, model.Interval{max(lift-radius, least), lift + radius}}
 }
 
 // LiftPattern says how an arm's lift has moved over the days.

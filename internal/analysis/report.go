@@ -9,14 +9,8 @@ import (
 	"temper/internal/experiment"
 )
 
-// The parts of a report that a model fills in.
-//
-//nolint:revive // each is documented in model
-type (
-	Check     = model.Check
-	Interval  = model.Interval
-	Posterior = model.Posterior
-)
+// Check is one test of an experiment's health.
+type Check = model.Check
 
 // Report is what the data say about an experiment. What is undefined is nil.
 type Report struct {
@@ -131,8 +125,8 @@ type Result struct {
 	EffectiveUnits *float64 `json:"effective_units"`
 
 	// Posterior is tempered by α, and Nominal is the same at α = 1.
-	Posterior *Posterior `json:"posterior"`
-	Nominal   *Posterior `json:"nominal"`
+	Posterior *model.Posterior `json:"posterior"`
+	Nominal   *model.Posterior `json:"nominal"`
 	// Payoff is what a unit earns. Where there is one, lifts, differences and rankings are of it.
 	Payoff *model.Payoff `json:"payoff,omitzero"`
 
@@ -147,8 +141,8 @@ type Result struct {
 // Estimate is an arm's distance from the control: a fraction of the control
 // as a lift, and in the metric's own units as a difference.
 type Estimate struct {
-	Estimate float64  `json:"estimate"`
-	Interval Interval `json:"interval"`
+	Estimate float64        `json:"estimate"`
+	Interval model.Interval `json:"interval"`
 }
 
 // Standing says how an arm compares with the control, in the metric's direction.

@@ -103,7 +103,7 @@ func (r *rival) report() (report analysis.Report, err error) {
 
 // gapReport is that of an arm whose gap to the control's mean is known to within a radius.
 func gapReport(gap, radius, control float64) (arm analysis.ArmReport) {
-	arm.Difference = &analysis.Estimate{Interval: analysis.Interval{gap - radius, gap + radius}}
-	arm.LastingLift = &analysis.Estimate{Interval: analysis.Interval{(gap - radius) / control, (gap + radius) / control}}
+	arm.Difference = &analysis.Estimate{Interval: model.Interval{gap - radius, gap + radius}}
+	arm.LastingLift = &analysis.Estimate{Interval: model.Interval{(gap - radius) / control, (gap + radius) / control}}
 	return arm
 }

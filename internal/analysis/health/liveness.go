@@ -19,9 +19,6 @@ const (
 	leastWorkerTimeout    = 30 * time.Second
 )
 
-// Check is one test of an experiment's health.
-type Check = analysis.Check
-
 // WorkerLag says how far behind the workers are.
 type WorkerLag struct {
 	// Lag is how long the oldest row of live traffic has waited.
@@ -69,15 +66,15 @@ func (l Liveness) Complete(e experiment.Experiment, report *analysis.Report) {
 	report.LeftOut.Events[string(counting.Unassigned)] = max(0, l.Arrived-l.Totals.Attributed)
 	currencies, fault := l.checkCurrencies(e)
 	report.Health = slices.Concat(
-		report.Health, []Check{l.checkEvents(e), l.checkExposure(e, report.Units), l.checkIdentity(), l.checkWorker(e)},
+		report.Health, []analysis.Check{l.checkEvents(e), l.checkExposure(e, report.Units), l.checkIdentity(), l.checkWorker(e)},
 		l.checkAttributes(e, report.Units+report.Pending), l.checkProperties(e),
 		l.checkNames(e), checkArms(e), currencies,
 	)
 	report.Withhold(analysis.Doubts{Fault: fault, Recounting: l.Recounting})
 }
 
-func (l Liveness) checkEvents(e experiment.Experiment) Check {
-	check, units := Check{Check: "events_arriving", OK: true}, l.Totals.Live
+func (l Liveness) checkEvents(e experiment.Experiment) analysis.Check {
+	check, units := analysis.Check{Check: "events_arriving", OK: true}, l.Totals.Live
 	switch unusable := l.unusableEvents(e); {
 	case e.State != experiment.Running || units == 0:
 		check.Detail = "No live traffic is being counted, so no events are expected."
@@ -96,9 +93,9 @@ func (l Liveness) checkEvents(e experiment.Experiment) Check {
 	return check
 }
 
-func (l Liveness) checkExposure(e experiment.Experiment, units int64) Check {
+func (l Liveness) checkExposure(e experiment.Experiment, units int64) analysis.Check {
 	waiting := l.Totals.UnitsLeftOut[string(counting.NotExposed)]
-	check := Check{Check: "exposure", OK: waiting == 0 || l.Totals.Live > 0}
+	check := analysis.Check{Check: "exposure", OK: waiting == 0 || l.Totals.Live > 0}
 	switch {
 	// Pages that fetch every flag may have asked between the experiment's creation and its import.
 	case units > 0 && l.Totals.Live == 0 && e.Trigger == "":
@@ -115,8 +112,8 @@ func (l Liveness) checkExposure(e experiment.Experiment, units int64) Check {
 	return check
 }
 
-func (l Liveness) checkWorker(e experiment.Experiment) Check {
-	check, timeout := Check{Check: "worker"}, l.timeout()
+func (l Liveness) checkWorker(e experiment.Experiment) analysis.Check {
+	check, timeout := analysis.Check{Check: "worker"}, l.timeout()
 	switch {
 	case l.Failure != "" && l.ForOutsiders:
 		check.Detail = "The worker cannot update this report."
@@ -155,11 +152,11 @@ func (l Liveness) firstSteps() analysis.FirstSteps {
 }
 
 // checkArms has a check only once nothing is left to compare with the control.
-func checkArms(e experiment.Experiment) []Check {
+func checkArms(e experiment.Experiment) []analysis.Check {
 	if e.State == experiment.Stopped || len(experiment.ActiveArms(e.ServedArms())) > 1 {
 		return nil
 	}
-	return []Check{{Check: "arms", Detail: "Every arm but the control is retired, so nothing is being tested. Add an arm, or stop the experiment."}}
+	return []analysis.Check{{Check: "arms", Detail: "Every arm but the control is retired, so nothing is being tested. Add an arm, or stop the experiment."}}
 }
 
 // hideSmallSegments drops the values that so few units have that one could name a person.

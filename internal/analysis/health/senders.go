@@ -27,7 +27,7 @@ func noticeable(part, whole int64) bool {
 	return part > 0 && float64(part) > noticeableShare*float64(whole) && (part >= 5 || 2*part >= whole)
 }
 
-func (l Liveness) checkIdentity() Check {
+func (l Liveness) checkIdentity() analysis.Check {
 	var faults []string
 	if len(l.SharedIDs) > 0 {
 		names := make([]string, len(l.SharedIDs))
@@ -76,7 +76,7 @@ func (l Liveness) unusableEvents(e experiment.Experiment) string {
 
 // checkCurrencies has a check once an event has named a currency.
 // fault is its detail where a verdict would rest on that.
-func (l Liveness) checkCurrencies(e experiment.Experiment) (checks []Check, fault string) {
+func (l Liveness) checkCurrencies(e experiment.Experiment) (checks []analysis.Check, fault string) {
 	var applies, decisive bool
 	var faults []string
 	for i, metric := range e.Metrics() {
@@ -110,14 +110,14 @@ func (l Liveness) checkCurrencies(e experiment.Experiment) (checks []Check, faul
 	if decisive {
 		fault = check.Detail
 	}
-	return []Check{check}, fault
+	return []analysis.Check{check}, fault
 }
 
 // requestsBeforeAttribute is how many may come without an attribute, or events without a property, before its check fails.
 const requestsBeforeAttribute = 20
 
 // checkAttributes gives one check if the definition names any.
-func (l Liveness) checkAttributes(e experiment.Experiment, units int64) []Check {
+func (l Liveness) checkAttributes(e experiment.Experiment, units int64) []analysis.Check {
 	named := e.Attributes()
 	if len(named) == 0 {
 		return nil
@@ -125,7 +125,7 @@ func (l Liveness) checkAttributes(e experiment.Experiment, units int64) []Check 
 	outside := l.TurnedAway[string(counting.OutsideAudience)]
 	admitted := max(units, l.Totals.Live) + l.Totals.UnitsLeftOut[string(counting.NotExposed)]
 	missing := slices.DeleteFunc(named, func(name string) bool { return l.Totals.Attributes[name] > 0 })
-	check := Check{Check: "attributes", OK: true, Detail: "Every attribute that the definition names has arrived."}
+	check := analysis.Check{Check: "attributes", OK: true, Detail: "Every attribute that the definition names has arrived."}
 	switch {
 	case len(missing) > 0 && admitted+outside < requestsBeforeAttribute:
 		check.Detail = "Waiting for the first unit with " + strings.Join(missing, " and ") + "."
@@ -135,11 +135,11 @@ func (l Liveness) checkAttributes(e experiment.Experiment, units int64) []Check 
 	case admitted == 0 && outside >= unitsBeforeFirstEvent:
 		check.OK, check.Detail = false, prose.Sprintf("The audience has refused all %d requests. Check its values' letter case, and that numbers are not sent as text.", outside)
 	}
-	return []Check{check}
+	return []analysis.Check{check}
 }
 
 // checkProperties gives one check if any metric has a where.
-func (l Liveness) checkProperties(e experiment.Experiment) []Check {
+func (l Liveness) checkProperties(e experiment.Experiment) []analysis.Check {
 	metrics := e.Metrics()
 	if !slices.ContainsFunc(metrics, func(m experiment.Metric) bool { return m.Where != "" }) {
 		return nil
@@ -156,7 +156,7 @@ func (l Liveness) checkProperties(e experiment.Experiment) []Check {
 	if len(faults) > 0 {
 		faults = append(slices.Compact(faults), "Check the spelling, and that it is not nested. In a where, text needs quotes.")
 	}
-	return []Check{analysis.NewCheck("properties", "No property that a metric reads is missing from all of its events.", faults...)}
+	return []analysis.Check{analysis.NewCheck("properties", "No property that a metric reads is missing from all of its events.", faults...)}
 }
 
 // SeenName is the name of some events that arrived since an experiment's start.
@@ -167,7 +167,7 @@ type SeenName struct {
 }
 
 // checkNames has a check only where events come under a name that is almost one which the experiment reads.
-func (l Liveness) checkNames(e experiment.Experiment) []Check {
+func (l Liveness) checkNames(e experiment.Experiment) []analysis.Check {
 	const mostFaults = 3
 	var faults []string
 	read := e.EventNames()
@@ -188,7 +188,7 @@ func (l Liveness) checkNames(e experiment.Experiment) []Check {
 	if len(faults) == 0 {
 		return nil
 	}
-	return []Check{{Check: "event_names", Detail: strings.Join(faults, " ") + " Names must match exactly, so those events do not count."}}
+	return []analysis.Check{{Check: "event_names", Detail: strings.Join(faults, " ") + " Names must match exactly, so those events do not count."}}
 }
 
 // folded drops letter case, and all that is no letter or digit.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"temper/internal/analysis"
+	"temper/internal/analysis/model"
 	"temper/internal/experiment"
 	"temper/internal/storage/experiments"
 )
@@ -104,7 +105,7 @@ func plotEstimates(entries []analysis.HistoryEntry, labels []armLabel, times axi
 	means, bands := make([][]point, len(labels)), make([]band, len(labels))
 	var reach extent
 	for k, label := range labels {
-		var latest analysis.Interval
+		var latest model.Interval
 		for _, entry := range entries {
 			if arm := entry.Arms[k]; arm.Units > 0 && arm.Posterior != nil {
 				latest = arm.Posterior.Interval

@@ -6,7 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/stat/distuv"
 
-	"temper/internal/analysis"
+	"temper/internal/analysis/model"
 )
 
 // posteriorPlots draws each arm's two posteriors on one axis.
@@ -51,7 +51,7 @@ func plotPosteriors(v metricView) *posteriorPlots {
 }
 
 // density samples around the posterior's own mean, so that a narrow one is not missed.
-func density(p *analysis.Posterior, within extent) (curve []point) {
+func density(p *model.Posterior, within extent) (curve []point) {
 	if p == nil {
 		return nil
 	}

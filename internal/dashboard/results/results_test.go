@@ -8,8 +8,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"temper/internal/analysis"
 	"temper/internal/analysis/analysistest"
+	"temper/internal/analysis/model"
 )
 
 func TestTicksStandAtTheirValues(t *testing.T) {
@@ -22,7 +22,7 @@ func TestTicksStandAtTheirValues(t *testing.T) {
 }
 
 func TestADensityIsFoundHoweverNarrow(t *testing.T) {
-	for _, p := range []analysis.Posterior{
+	for _, p := range []model.Posterior{
 		{A: new(2.0), B: new(6.0), Mean: 0.25, SD: 0.1443},
 		{A: new(5e6), B: new(95e6), Mean: 0.05, SD: 2.18e-5},
 		{Mean: 0.5, SD: 1e-4},

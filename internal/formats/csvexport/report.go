@@ -113,7 +113,7 @@ func resultRow(kind, arm string, result analysis.Result, prepared analysis.Prepa
 		r["payoff_per_conversion"], r["payoff_observed"] = number(p.PerConversion), optional(p.ObservedMean, number)
 		r["payoff"], r["payoff_low"], r["payoff_high"] = number(p.Mean), number(p.Interval[0]), number(p.Interval[1])
 	}
-	for prefix, posterior := range map[string]*analysis.Posterior{"": result.Posterior, "nominal_": result.Nominal} {
+	for prefix, posterior := range map[string]*model.Posterior{"": result.Posterior, "nominal_": result.Nominal} {
 		if posterior != nil {
 			r.setBelief(prefix, &posterior.Mean, &posterior.SD, (*[2]float64)(&posterior.Interval))
 		}

@@ -195,7 +195,7 @@ func writeLeftOut(w *tabwriter.Writer, what string, counts map[string]int64) {
 	}
 }
 
-func belief(p *analysis.Posterior, ofRate bool) string {
+func belief(p *model.Posterior, ofRate bool) string {
 	if p == nil {
 		return undefined
 	}
@@ -205,7 +205,7 @@ func belief(p *analysis.Posterior, ofRate bool) string {
 	return spanned("%.5g", 1, p.Mean, p.Interval)
 }
 
-func spanned(format string, scale, centre float64, interval analysis.Interval) string {
+func spanned(format string, scale, centre float64, interval model.Interval) string {
 	return figure(format, scale*centre) + " (" + figure(format, scale*interval[0]) + " to " + figure(format, scale*interval[1]) + ")"
 }
 
