@@ -104,6 +104,22 @@ func TestARolloutIsComparedAndLeavesTheFinalFigures(t *testing.T) {
 	assert.Zero(t, s.FreshReport("button").Rollout.Current().Units)
 }
 
+func TestAnEarlierStageWithAStoredMismatchHasNoFinding(t *testing.T) {
+	s := stack.New(t)
+	s.Create(twoArms(""))
+	rollOut(s, 20)
+	s.Work()
+	rollOut(s, 50)
+	s.Work()
+	// An older release stored its findings beside the failing check.
+	_, err := testkit.Connect(t, s.Options.DatabaseURL).Exec(t.Context(), `UPDATE reports SET report = (report::jsonb ||
+		'{"verdict": {"state": "winner"}, "health": [{"check": "sample_ratio", "ok": false, "detail": "Units are missing."}]}')::json`)
+	require.NoError(t, err)
+	earlier := s.Report("button").Rollout.Stages[1]
+	assert.Equal(t, analysis.RolloutUnhealthy, earlier.State)
+	assert.Equal(t, "Do not act on these results. Units are missing.", earlier.Summary)
+}
+
 func TestARolloutCountsAPageFromItsExposure(t *testing.T) {
 	s := stack.New(t)
 	s.Create(twoArms(""))

@@ -108,6 +108,8 @@ func Report(ctx context.Context, tx storage.Tx, r experiments.Record, now time.T
 			stored.Report, recounting, err = Report(ctx, tx, stage, now, forOutsiders)
 		} else {
 			stored, err = tx.StoredReport(ctx, stage.ID)
+			// An older release may have stored findings beside a failing check.
+			stored.Report.Withhold(analysis.Doubts{})
 		}
 		if err != nil {
 			return report, false, storage.Missing(err, "the experiment")
