@@ -168,7 +168,7 @@ func (m Model) LinearModel() linear.Model {
 	}
 	if m.Type == Logistic {
 		// On the logit scale, a unit's noise is all in its weight.
-		model.NoiseSD = 1
+		model.NoiseSD, model.Logistic = 1, true
 	}
 	return model
 }

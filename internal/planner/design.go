@@ -7,6 +7,7 @@ import (
 	"math"
 
 	"temper/internal/experiment"
+	"temper/internal/robustbed/nested"
 )
 
 // Estimator says how the planner works out information.
@@ -76,15 +77,11 @@ type DesignPolicy struct {
 	KL                  float64   `json:"kl"`
 }
 
-// DesignBound is the PAC-Bayes lower bound on the policy's true expected
-// information: Lower = Estimate − Noise − Complexity.
+// DesignBound is the PAC-Bayes lower bound on the policy's true expected information.
 type DesignBound struct {
-	Lower      float64 `json:"lower"`
-	Estimate   float64 `json:"estimate"`
-	Noise      float64 `json:"noise"`
-	Complexity float64 `json:"complexity"`
-	Delta      float64 `json:"delta"`
-	Summary    string  `json:"summary"`
+	nested.Bound
+	Delta   float64 `json:"delta"`
+	Summary string  `json:"summary"`
 }
 
 // Plan designs an experiment. It refuses a request that is not valid or is too

@@ -39,26 +39,17 @@ func planArms(ctx context.Context, r DesignRequest) (Design, error) {
 		return Design{}, err
 	}
 	design := Design{Lambda: experiment.SettingOr(r.Lambda, model.DefaultLambda)}
-	if design.Alpha, err = model.PlannedAlpha(r.Model, p.rho); err != nil {
+	rhoAt := func(alpha float64) float64 { return robustbed.EvenRho(p.priors, float64(r.Units), alpha) }
+	if design.Alpha, err = model.PlannedAlpha(r.Model, rhoAt); err != nil {
 		return Design{}, err
 	}
-	design.Rho = p.rho(design.Alpha)
+	design.Rho = rhoAt(design.Alpha)
 	if r.Estimator == Exact {
 		err = p.solve(ctx, &design)
 	} else {
 		err = p.search(ctx, &design)
 	}
 	return design, err
-}
-
-func (p armPlanner) rho(alpha float64) float64 {
-	return robustbed.Rho(alpha, func(alpha float64) float64 {
-		total := 0.0
-		for _, prior := range p.priors {
-			total += prior.Information(float64(p.Units)/float64(len(p.priors)), alpha)
-		}
-		return total
-	})
 }
 
 func (p armPlanner) solve(ctx context.Context, d *Design) error {
@@ -75,7 +66,7 @@ func (p armPlanner) solve(ctx context.Context, d *Design) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	best, _ := robustbed.BestDesign(information)
+	best := robustbed.BestDesign(information)
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}

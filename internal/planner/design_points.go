@@ -70,7 +70,7 @@ func solvePoints(ctx context.Context, r DesignRequest, d *Design, prior *linear.
 	if prior == nil {
 		designs = r.LinearModel().FlatDesigns(points)
 	} else {
-		designs = prior.Designs(points, nil, units)
+		designs = prior.Designs(points, units)
 	}
 	floor := float64(b.floor) / units
 	d.Lambda = curve.Lambda(r.Model)
@@ -82,9 +82,9 @@ func solvePoints(ctx context.Context, r DesignRequest, d *Design, prior *linear.
 		for j, count := range d.Best.Units {
 			best[j] = float64(count)
 		}
-		d.Best.Information = curve.Information(r.Type, prior, d.Alpha, points, best)
+		d.Best.Information = prior.Information(points, best)
 		d.Best.ExactInformation = d.Best.Information
-		d.Policy.ExpectedInformation = curve.Information(r.Type, prior, d.Alpha, points, floats.ScaleTo(best, units, policy.Split))
+		d.Policy.ExpectedInformation = prior.Information(points, floats.ScaleTo(best, units, policy.Split))
 	}
 	return nil
 }
@@ -94,13 +94,13 @@ func searchBox(ctx context.Context, r DesignRequest, d *Design, prior *linear.Po
 	terms := int64(len(r.Basis()))
 	placed := min(r.Units, 2*terms, int64(mostSearchedCoordinates/len(r.Factors)))
 	d.Best.Units = budget{free: r.Units, steps: int(placed)}.deal(slices.Repeat([]int{1}, int(placed)))
-	space := nested.BoxSpace{Belief: prior, Logistic: r.Type == experiment.Logistic}
+	space := nested.BoxSpace{Belief: prior}
 	for _, units := range d.Best.Units {
 		space.Units = append(space.Units, float64(units))
 	}
 	d.Lambda = experiment.SettingOr(r.Lambda, model.DefaultLambda)
 	work := 1 + terms*(placed+8)/100 + placed/10
-	if space.Logistic {
+	if prior.Fit.Logistic {
 		// Each point's likelihood takes a logarithm and an exponential.
 		work += placed / 3
 	}
@@ -109,8 +109,8 @@ func searchBox(ctx context.Context, r DesignRequest, d *Design, prior *linear.Po
 		return err
 	}
 	d.Best.Points = space.Points(nil, found.Best)
-	if !space.Logistic {
-		d.Best.ExactInformation = curve.Information(r.Type, prior, d.Alpha, d.Best.Points, space.Units)
+	if !prior.Fit.Logistic {
+		d.Best.ExactInformation = prior.Information(d.Best.Points, space.Units)
 	}
 
 	const draws = 1000

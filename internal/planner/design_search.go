@@ -66,10 +66,7 @@ func (r DesignRequest) searchSpace(ctx context.Context, d *Design, space nested.
 	}
 	d.Best.Information, d.Policy.ExpectedInformation, d.Policy.KL = &found.AtBest, &found.Expected, found.KL
 	if bound, ok := estimator.Bound(found, d.Lambda, delta); ok {
-		d.Bound = &DesignBound{
-			Lower: bound.Lower(), Estimate: bound.Estimate, Noise: bound.Noise, Complexity: bound.Complexity,
-			Delta: delta, Summary: describeBound(bound, delta),
-		}
+		d.Bound = &DesignBound{bound, delta, describeBound(bound, delta)}
 	}
 	return found, nil
 }
@@ -99,8 +96,8 @@ func (r DesignRequest) otherWay() string {
 func describeBound(b nested.Bound, delta float64) string {
 	const empty = "The bound is below zero, so it guarantees nothing. "
 	switch {
-	case b.Lower() > 0:
-		return fmt.Sprintf("With probability %.9g, the policy teaches at least %.3g nats.", 1-delta, b.Lower())
+	case b.Lower > 0:
+		return fmt.Sprintf("With probability %.9g, the policy teaches at least %.3g nats.", 1-delta, b.Lower)
 	case b.Noise > b.Complexity:
 		return empty + "Most is lost to the estimator's noise: raise outer, or lower lambda."
 	}

@@ -2,8 +2,7 @@ package robustbed
 
 import (
 	"math"
-
-	"temper/internal/robustbed/internal/numeric"
+	"slices"
 )
 
 // Information is the Sibson α-information that n more units are expected to give:
@@ -101,7 +100,7 @@ var singleShare = func() (shares [fewUnits]float64) {
 }()
 
 func (t tempering) logSibsonSum() float64 {
-	var sum numeric.LogSum
+	var sum logSum
 	if t.n < fewUnits {
 		for k := 0.0; k <= t.n; k++ {
 			sum.Add(t.logTerm(k, t.n-k), 1)
@@ -131,7 +130,7 @@ func (t tempering) logSibsonSum() float64 {
 			// dk = k·rest/n · du, which cancels a factor of logTerm.
 			logDensity := t.logMarginal(k, rest) - betaRemainder(k, rest)
 			sum.Add(logDensity, step*integralShare(k)*integralShare(rest))
-			if onePeak && logDensity < sum.Largest()-negligible {
+			if onePeak && logDensity < sum.largest-negligible {
 				break
 			}
 		}
@@ -158,12 +157,12 @@ func (b Beta) InformationCurve(least, most float64, steps int, alpha float64) []
 	if max(b.A, b.B) < 1 && alpha < 0.05 {
 		exactBelow = math.Inf(1)
 	}
-	var slope chebyshev
+	var slope func(float64) float64
 	if most >= exactBelow {
 		from, to := math.Log1p(scale*max(least, fewUnits)), math.Log1p(scale*most)
 		// What bend there is falls as 1/min(a, b), and is within tolerance by 4,000.
 		bend := min(max(1-math.Log(min(b.A, b.B))/math.Log(4000), 0), 1)
-		slope = newChebyshev(from, to, 1+int(math.Ceil(bend*(3+2*(to-from)))), func(x float64) float64 {
+		slope = chebyshev(from, to, 1+int(math.Ceil(bend*(3+2*(to-from)))), func(x float64) float64 {
 			return b.Information(math.Expm1(x)/scale, alpha) / x
 		})
 	}
@@ -173,40 +172,69 @@ func (b Beta) InformationCurve(least, most float64, steps int, alpha float64) []
 			curve[s] = b.Information(n, alpha)
 		} else {
 			x := math.Log1p(scale * n)
-			curve[s] = x * max(slope.at(x), 0)
+			curve[s] = x * max(slope(x), 0)
 		}
 	}
 	return curve
 }
 
-// chebyshev is the polynomial through a function's values at Chebyshev's nodes.
-type chebyshev struct {
-	middle, radius float64
-	coefficients   []float64
-}
-
-func newChebyshev(from, to float64, nodes int, f func(float64) float64) chebyshev {
-	c := chebyshev{middle: (from + to) / 2, radius: (to - from) / 2, coefficients: make([]float64, nodes)}
+// chebyshev gives the polynomial through a function's values at Chebyshev's nodes. It is evaluated by Clenshaw's recurrence.
+func chebyshev(from, to float64, nodes int, f func(float64) float64) func(float64) float64 {
+	middle, radius, coefficients := (from+to)/2, max((to-from)/2, 1e-300), make([]float64, nodes)
 	for i := range nodes {
-		x := math.Cos(math.Pi * (float64(i) + 0.5) / float64(nodes))
-		value := 2 * f(c.middle+c.radius*x) / float64(nodes)
-		basis, previous := 1.0, x
-		for j := range c.coefficients {
-			c.coefficients[j] += value * basis
-			basis, previous = 2*x*basis-previous, basis
+		angle := math.Pi * (float64(i) + 0.5) / float64(nodes)
+		value := 2 * f(middle+radius*math.Cos(angle)) / float64(nodes)
+		for j := range coefficients {
+			coefficients[j] += value * math.Cos(float64(j)*angle)
 		}
 	}
-	return c
+	return func(position float64) float64 {
+		x := min(max((position-middle)/radius, -1), 1)
+		var next, afterNext float64
+		for _, coefficient := range slices.Backward(coefficients[1:]) {
+			next, afterNext = 2*x*next-afterNext+coefficient, next
+		}
+		return x*next - afterNext + coefficients[0]/2
+	}
 }
 
-// at evaluates by Clenshaw's recurrence.
-func (c chebyshev) at(position float64) float64 {
-	var x, next, afterNext float64
-	if c.radius > 0 {
-		x = min(max((position-c.middle)/c.radius, -1), 1)
+// MinAlpha is the smallest α for which this package's numerics are tested.
+const MinAlpha = 0.001
+
+// Rho is the KL radius that α guards against, ρ = (1 − α)² ∂I/∂α, for a design
+// whose information is given as a function of α. It falls to zero at α = 1.
+func Rho(alpha float64, information func(alpha float64) float64) float64 {
+	step := min(1e-3*alpha, 1-alpha)
+	if step <= 0 {
+		return 0
 	}
-	for j := len(c.coefficients) - 1; j > 0; j-- {
-		next, afterNext = 2*x*next-afterNext+c.coefficients[j], next
+	slope := (information(alpha+step) - information(alpha-step)) / (2 * step)
+	return (1 - alpha) * (1 - alpha) * max(slope, 0)
+}
+
+// AlphaForRho inverts rhoAt, which falls to zero at α = 1. ok is false when rho
+// is beyond the largest, rhoAt(MinAlpha).
+func AlphaForRho(rho float64, rhoAt func(alpha float64) float64) (alpha float64, ok bool) {
+	const rounding = 1e-9
+	switch largest := rhoAt(MinAlpha); {
+	case rho == 0:
+		return 1, true
+	case rho >= largest*(1-rounding):
+		return MinAlpha, rho <= largest*(1+rounding)
 	}
-	return x*next - afterNext + c.coefficients[0]/2
+	return bisect(MinAlpha, 1, 34, func(alpha float64) bool { return rhoAt(alpha) > rho }), true
+}
+
+// EvenRho is Rho for an even split of some units among arms with these priors.
+func EvenRho(priors []Beta, units, alpha float64) float64 {
+	return Rho(alpha, func(alpha float64) (total float64) {
+		var information float64
+		for k, prior := range priors {
+			if k == 0 || prior != priors[k-1] {
+				information = prior.Information(units/float64(len(priors)), alpha)
+			}
+			total += information
+		}
+		return total
+	})
 }

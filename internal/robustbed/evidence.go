@@ -3,7 +3,7 @@ package robustbed
 import (
 	"math"
 
-	"temper/internal/robustbed/internal/numeric"
+	"gonum.org/v1/gonum/floats"
 )
 
 // LogEvidence is the log Bayes factor for "the difference is positive" against
@@ -12,7 +12,7 @@ import (
 // ever reaches log c with probability at most 1/c, however often it is read.
 func LogEvidence(difference, variance, level float64) float64 {
 	scales := [...]float64{0.03, 0.1, 0.3}
-	var mean numeric.LogSum
+	var mean logSum
 	for _, scale := range scales {
 		spread := scale * level * scale * level
 		z := difference / math.Sqrt(variance) * math.Sqrt(spread/(variance+spread))
@@ -40,9 +40,7 @@ func MeasureImbalance(intakes []Intake, arms int) Imbalance {
 	totals := make([]float64, len(intakes))
 	units, expected, variance := make([]float64, arms), make([]float64, arms), make([]float64, arms)
 	for t, intake := range intakes {
-		for _, n := range intake.Units {
-			totals[t] += n
-		}
+		totals[t] = floats.Sum(intake.Units)
 		for k, share := range intake.Shares {
 			units[k] += intake.Units[k]
 			expected[k] += totals[t] * share
@@ -53,14 +51,14 @@ func MeasureImbalance(intakes []Intake, arms int) Imbalance {
 	// Biases double from 0.05% to far beyond an arm that gets nothing.
 	const smallestBias, biases = 1.0 / 2048, 14
 	worst, worstLog := 0, math.Inf(-1)
-	var mean numeric.LogSum
+	var mean logSum
 	for k := range arms {
 		// Ratios that cannot be large are left out, which only lowers the evidence.
 		gap := units[k] - expected[k]
 		if gap*gap <= 4*variance[k] {
 			continue
 		}
-		var arm numeric.LogSum
+		var arm logSum
 		for bias, i := math.Copysign(smallestBias, gap), 0; i < biases; bias, i = 2*bias, i+1 {
 			logRatio, growth := bias*units[k], math.Expm1(bias)
 			for t, intake := range intakes {
@@ -75,4 +73,26 @@ func MeasureImbalance(intakes []Intake, arms int) Imbalance {
 		}
 	}
 	return Imbalance{LogEvidence: mean.Log(), Arm: worst, Units: units[worst], Expected: expected[worst]}
+}
+
+// RateGapInterval is the 95% score interval for the first of two independent rates less the second.
+//
+// A rate that came out low by chance also has a low variance, so the estimate ± 1.96 sd is narrowest when it is
+// furthest off. This interval tries each gap with the variance that the rates would have at that gap, which gives
+// a quadratic. The less certain rate takes the larger share of the move.
+func RateGapInterval(rates, variances [2]float64) [2]float64 {
+	// inverse is one over the units that each rate is worth.
+	var inverse [2]float64
+	for k, rate := range rates {
+		inverse[k] = variances[k] / max(rate*(1-rate), 1e-100)
+	}
+	// A gap that is e from the estimate has the variance constant + slope·e − bend·e².
+	var constant, slope, bend float64
+	for k, sign := range [...]float64{1, -1} {
+		share := inverse[k] / (inverse[0] + inverse[1])
+		constant, slope, bend = constant+variances[k], slope+sign*inverse[k]*share*(1-2*rates[k]), bend+inverse[k]*share*share
+	}
+	bend += 1 / (Z95 * Z95)
+	centre, radius := rates[0]-rates[1]+slope/(2*bend), math.Sqrt(slope*slope+4*bend*constant)/(2*bend)
+	return [2]float64{max(centre-radius, -1), min(centre+radius, 1)}
 }

@@ -68,8 +68,7 @@ var (
 
 	// A fading shape sums decays at three neighbouring half-lives, each of its own size.
 	// With one alone, heavy traffic would reject every half-life but the exact one.
-	halfLives = [...]float64{1, 2, 4, 8}
-	fadeSDs   = [...]weighted{{0.2, 0.2}, {0.4, 0.8}}
+	fadeSDs = [...]weighted{{0.2, 0.2}, {0.4, 0.8}}
 	// fadeSpeeds weighs the shorter three half-lives, and the longer three.
 	fadeSpeeds = [...]float64{0.3, 0.7}
 )
@@ -78,6 +77,8 @@ const (
 	wanderShapes = len(wanderSDs) * len(persistences)
 	fadeShapes   = len(fadeSDs) * len(fadeSpeeds)
 	decaysAShape = 3
+	// Each half-life is twice the one before: 1, 2, 4 and 8 days.
+	halfLives, longestHalfLife = 4, 8
 )
 
 // shapeFit is the likelihood of a lasting gap θ under one shape:
@@ -92,22 +93,17 @@ type shapeFit struct {
 // quadratic is −2 log likelihood: logDet + squares − 2·score·θ + precision·θ², less a constant that all shapes share.
 type quadratic struct{ logDet, squares, score, precision float64 }
 
-// fit adds the units without times, which only the lasting gap can explain.
-func (q quadratic) fit(undated Gap, centre float64) shapeFit {
-	y := undated.Estimate - centre
-	precision, score := q.precision+undated.Precision, q.score+undated.Precision*y
-	residual := q.squares + undated.Precision*y*y - score*score/precision
-	return shapeFit{logFit: -(q.logDet + residual) / 2, mean: centre + score/precision, precision: precision}
-}
-
 // fitShapes fits every shape that has odds, the steady one first. Gaps are measured
 // from centre, so that the sums of squares keep their digits under heavy traffic.
 func fitShapes(gaps Gaps, centre float64, prior Odds) []shapeFit {
 	fits := make([]shapeFit, 0, 1+fadeShapes+wanderShapes)
 	add := func(q quadratic, pattern Pattern, odds, wanderSD float64) {
-		if fit := q.fit(gaps.Undated, centre); odds > 0 {
-			fit.pattern, fit.odds, fit.wanderSD = pattern, odds, wanderSD
-			fits = append(fits, fit)
+		if odds > 0 {
+			// Only the lasting gap can explain the units without times.
+			y, weight := gaps.Undated.Estimate-centre, gaps.Undated.Precision
+			precision, score := q.precision+weight, q.score+weight*y
+			residual := q.squares + weight*y*y - score*score/precision
+			fits = append(fits, shapeFit{pattern, odds, wanderSD, -(q.logDet + residual) / 2, centre + score/precision, precision})
 		}
 	}
 	products := sumProducts(gaps.Days, centre)
@@ -163,7 +159,7 @@ func filterWandering(days []Gap, centre, persistence float64) (fits [len(wanderS
 
 // The columns of dayProducts after those of the half-lives.
 const (
-	constantColumn = len(halfLives) + iota
+	constantColumn = halfLives + iota
 	gapColumn
 	dayColumns
 )
@@ -172,24 +168,15 @@ const (
 type dayProducts [dayColumns][dayColumns]float64
 
 func sumProducts(days []Gap, centre float64) (sums dayProducts) {
-	var row [dayColumns]float64
-	for i := range gapColumn {
-		row[i] = 1
-	}
-	previous := launchDay(days)
+	// By this age nothing is left of any decay, and their products have not yet become slow subnormal numbers.
+	const oldest = 400
+	launch := launchDay(days)
 	for _, day := range days {
-		for ; previous < day.Day; previous++ {
-			if row[len(halfLives)-1] == 0 {
-				break
-			}
-			for i, factor := range dailyDecay {
-				// Rounding to zero keeps slow subnormal numbers out of the products.
-				if row[i] *= factor; row[i] < 1e-30 {
-					row[i] = 0
-				}
-			}
+		row := [dayColumns]float64{constantColumn: 1, gapColumn: day.Estimate - centre}
+		decay := math.Exp2(-float64(min(max(day.Day-launch, 0), oldest)) / longestHalfLife)
+		for i := halfLives - 1; i >= 0; i-- {
+			row[i], decay = decay, decay*decay
 		}
-		row[gapColumn] = day.Estimate - centre
 		for i, x := range row {
 			for j := i; j < dayColumns; j++ {
 				sums[i][j] += day.Precision * x * row[j]
@@ -198,13 +185,6 @@ func sumProducts(days []Gap, centre float64) (sums dayProducts) {
 	}
 	return sums
 }
-
-var dailyDecay = func() (factors [len(halfLives)]float64) {
-	for i, halfLife := range halfLives {
-		factors[i] = math.Exp2(-1 / halfLife)
-	}
-	return factors
-}()
 
 // launchDay is the first day with real traffic. A trickle of staff in the week before does not wear novelty off.
 func launchDay(days []Gap) int32 {

@@ -6,8 +6,6 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
-
-	"temper/internal/robustbed/internal/numeric"
 )
 
 // Gibbs is the policy π(design) ∝ π₀(design)·exp(λ·I(design)) over every way to
@@ -75,9 +73,8 @@ func (g Gibbs) Draw(rng *rand.Rand) []int {
 	return design
 }
 
-// BestDesign gives each arm's steps in the design with the most information,
-// and that information. Its argument is that of NewGibbs.
-func BestDesign(information [][]float64) (design []int, most float64) {
+// BestDesign gives each arm's steps in the design with the most information. Its argument is that of NewGibbs.
+func BestDesign(information [][]float64) []int {
 	arms, steps := len(information), len(information[0])-1
 	best := information[0]
 	choice := make([][]int, arms)
@@ -89,13 +86,13 @@ func BestDesign(information [][]float64) (design []int, most float64) {
 		}
 		best = next
 	}
-	design = make([]int, arms)
+	design := make([]int, arms)
 	design[0] = steps
 	for k := arms - 1; k > 0; k-- {
 		design[k] = choice[k][design[0]]
 		design[0] -= design[k]
 	}
-	return design, best[steps]
+	return design
 }
 
 // bestSplitOf finds the s with the largest f[s] + g[last−s].
@@ -173,7 +170,7 @@ func stepChances(chances, logFactor, logOthers []float64) float64 {
 	}
 	peak, _ := bestSplitOf(logFactor[:last+1], logOthers[:last+1])
 	for s := range chances {
-		chances[s] = numeric.ExpOrZero(logFactor[s] + logOthers[last-s] - peak)
+		chances[s] = expOrZero(logFactor[s] + logOthers[last-s] - peak)
 	}
 	total := floats.Sum(chances)
 	floats.Scale(1/total, chances)
@@ -195,7 +192,7 @@ func logConvolve(logF, logG []float64) []float64 {
 	buffer := make([]float64, 3*size)
 	result, f, reversedG := buffer[:size:size], buffer[size:2*size], buffer[2*size:]
 	for s := range f {
-		f[s], reversedG[s] = numeric.ExpOrZero(logF[s]-peakF), numeric.ExpOrZero(logG[s]-peakG)
+		f[s], reversedG[s] = expOrZero(logF[s]-peakF), expOrZero(logG[s]-peakG)
 	}
 	slices.Reverse(reversedG)
 	for total := range result {

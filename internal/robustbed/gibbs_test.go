@@ -28,9 +28,9 @@ func TestGibbsMatchesReferenceValues(t *testing.T) {
 		assert.InDeltaSlice(t, c.MeanShare, policy.MeanShare, 1e-6)
 		assert.InDelta(t, c.ExpectedInformation, policy.ExpectedInformation, 1e-6)
 		assert.InDelta(t, c.KLFromUniform, policy.KL, 1e-5)
-		best, most := BestDesign(information)
+		best := BestDesign(information)
 		assert.Equal(t, c.Best, best)
-		assert.InDelta(t, c.BestInformation, most, 1e-6)
+		assert.InDelta(t, c.BestInformation, informationOf(best, information), 1e-6)
 	}
 }
 
@@ -78,9 +78,9 @@ func TestGibbsEqualsEnumeration(t *testing.T) {
 		require.InDeltaSlice(t, want.MeanShare, got.MeanShare, 1e-7)
 		require.InDelta(t, want.ExpectedInformation, got.ExpectedInformation, 1e-7)
 		require.InDelta(t, want.KL, got.KL, 1e-6)
-		best, most := BestDesign(information)
+		best := BestDesign(information)
 		require.Equal(t, designs[floats.MaxIdx(totals)], [3]int(best))
-		require.InDelta(t, floats.Max(totals), most, 1e-12)
+		require.InDelta(t, floats.Max(totals), informationOf(best, information), 1e-12)
 
 		if trial < 10 {
 			const draws = 20000
@@ -102,4 +102,11 @@ func TestGibbsSharesManyStepsEvenlyAmongEqualArms(t *testing.T) {
 		assert.InDeltaSlice(t, []float64{0.25, 0.25, 0.25, 0.25}, policy.MeanShare, 1e-8)
 	}
 	assert.Equal(t, []float64{1}, NewGibbs([][]float64{curve}, nil, 200).MeanShare)
+}
+
+func informationOf(design []int, information [][]float64) (total float64) {
+	for k, steps := range design {
+		total += information[k][steps]
+	}
+	return total
 }

@@ -3,8 +3,6 @@ package robustbed
 import (
 	"math"
 	"slices"
-
-	"temper/internal/robustbed/internal/numeric"
 )
 
 // Gap is how far one arm was ahead of another, in units of the metric's level.
@@ -99,7 +97,7 @@ func FitLasting(gaps Gaps, alpha float64, prior Odds) *Lasting {
 // posterior gives that of the gap plus a start, and the log Bayes factor for that sum being other than zero.
 func (l *Lasting) posterior(start float64) (parts []part, logEvidence float64) {
 	parts = make([]part, 0, len(l.shapes)*len(gapScales))
-	var none numeric.LogSum
+	var none logSum
 	largest := math.Inf(-1)
 	for i := range l.shapes {
 		shape := &l.shapes[i]
@@ -177,14 +175,7 @@ func (l *Lasting) Interval() (interval [2]float64) {
 		lowest, highest = min(lowest, p.mean-2*p.sd), max(highest, p.mean+2*p.sd)
 	}
 	for i, chance := range [...]float64{tailChance, 1 - tailChance} {
-		low, high := lowest, highest
-		for range 28 {
-			if interval[i] = (low + high) / 2; chanceBelow(l.parts, interval[i]) < chance {
-				low = interval[i]
-			} else {
-				high = interval[i]
-			}
-		}
+		interval[i] = bisect(lowest, highest, 27, func(x float64) bool { return chanceBelow(l.parts, x) < chance })
 	}
 	return interval
 }

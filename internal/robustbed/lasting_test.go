@@ -30,7 +30,7 @@ func shapeCovariances() (covariances []func(s, t float64) float64) {
 	for _, sd := range fadeSDs {
 		for first := range fadeSpeeds {
 			covariances = append(covariances, func(s, t float64) (sum float64) {
-				for _, halfLife := range halfLives[first : first+3] {
+				for _, halfLife := range []float64{1, 2, 4, 8}[first : first+3] {
 					sum += sd.size * sd.size * math.Exp2(-(s+t)/halfLife) / 3
 				}
 				return sum

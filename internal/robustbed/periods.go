@@ -4,10 +4,9 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/blas"
-	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/lapack/lapack64"
+	"gonum.org/v1/gonum/mat"
 )
 
 // Period holds each arm's units, and the sum of their outcomes, over a stretch with one split.
@@ -40,49 +39,46 @@ type Comparison struct {
 	periods []Period
 	// anchor is the largest of the arms that a chain of shared periods connects to each arm.
 	anchor []int
-	// effect is each arm's distance from its anchor, and covariance that of the effects at unit variance.
-	effect, covariance []float64
+	// covariance is that of the arms' distances from their anchors, at unit variance.
+	covariance *mat.SymDense
 }
 
 // Compare fits the arms' effects: it solves P·d = q, where
 //
 //	P = Σ_t diag(n_t) − n_t n_tᵀ/N_t      q = Σ_t x_t − n_t X_t/N_t
 func Compare(periods []Period, arms int) Comparison {
-	c := Comparison{Units: make([]float64, arms), Sums: make([]float64, arms), periods: periods, effect: make([]float64, arms)}
-	overlap, excess := make([]float64, arms*arms), make([]float64, arms)
+	c := Comparison{Units: make([]float64, arms), Sums: make([]float64, arms), periods: periods}
+	p, q := make([]float64, arms*arms), make([]float64, arms)
 	for _, period := range periods {
-		var units, sum float64
+		units, sum := floats.Sum(period.Units), floats.Sum(period.Sums)
 		for k, n := range period.Units {
-			units, sum = units+n, sum+period.Sums[k]
-		}
-		for k, n := range period.Units {
-			if n == 0 {
-				continue
-			}
-			share := n / units
-			c.Units[k] += n
-			c.Sums[k] += period.Sums[k]
-			excess[k] += period.Sums[k] - share*sum
-			for j, other := range period.Units[:k] {
-				overlap[k*arms+j] += share * other
+			if n > 0 {
+				c.Units[k] += n
+				c.Sums[k] += period.Sums[k]
+				q[k] += period.Sums[k] - n/units*sum
+				floats.AddScaled(p[k*arms:][:arms], -n/units, period.Units)
 			}
 		}
 	}
+	c.anchor = anchors(p, c.Units)
 	precision := make([]float64, arms)
 	for k := range arms {
-		for j := range k {
-			overlap[j*arms+k] = overlap[k*arms+j]
-			precision[j] += overlap[k*arms+j]
-			precision[k] += overlap[k*arms+j]
+		// Each row sums to zero, which gives its diagonal with no digits lost.
+		row := p[k*arms:][:arms]
+		row[k] = 0
+		precision[k] = -floats.Sum(row)
+		// A diagonal that strictly dominates keeps Cholesky from failing through rounding.
+		row[k] = precision[k] * (1 + 1e-13)
+		if c.anchor[k] == k {
+			row[k] = 1e100 // holds the anchor's effect at zero
 		}
 	}
-
-	c.anchor = anchors(overlap, c.Units)
-	c.covariance = anchoredInverse(overlap, precision, c.anchor)
-	for k := range arms {
-		c.effect[k] = floats.Dot(c.covariance[k*arms:(k+1)*arms], excess)
-	}
-	c.adjust(precision)
+	c.covariance = mat.NewSymDense(arms, p)
+	factor, _ := lapack64.Potrf(c.covariance.RawSymmetric())
+	lapack64.Potri(factor)
+	var effects mat.VecDense
+	effects.MulVec(c.covariance, mat.NewVecDense(arms, q))
+	c.adjust(precision, effects.RawVector().Data)
 	return c
 }
 
@@ -110,38 +106,8 @@ func anchors(overlap, units []float64) []int {
 	return anchor
 }
 
-// anchoredInverse inverts P with each anchor's effect held at zero.
-func anchoredInverse(overlap, precision []float64, anchor []int) []float64 {
-	arms := len(anchor)
-	matrix := make([]float64, arms*arms)
-	for k := range arms {
-		matrix[k*arms+k] = 1
-		if anchor[k] == k {
-			continue
-		}
-		// A diagonal that strictly dominates keeps Cholesky from failing through rounding.
-		matrix[k*arms+k] = precision[k] * (1 + 1e-13)
-		for j := k + 1; j < arms; j++ {
-			if anchor[j] != j {
-				matrix[k*arms+j] = -overlap[k*arms+j]
-			}
-		}
-	}
-	factor, _ := lapack64.Potrf(blas64.Symmetric{N: arms, Stride: arms, Data: matrix, Uplo: blas.Upper})
-	lapack64.Potri(factor)
-	for k := range arms {
-		if anchor[k] == k {
-			matrix[k*arms+k] = 0
-		}
-		for j := range k {
-			matrix[k*arms+j] = matrix[j*arms+k]
-		}
-	}
-	return matrix
-}
-
 // adjust turns the pooled counts into effective ones, group by group.
-func (c Comparison) adjust(precision []float64) {
+func (c Comparison) adjust(precision, effect []float64) {
 	units, sums := slices.Clone(c.Units), slices.Clone(c.Sums)
 	for k := range units {
 		if precision[k] == 0 {
@@ -151,7 +117,7 @@ func (c Comparison) adjust(precision []float64) {
 		for j, n := range units {
 			if j != k && c.anchor[j] == c.anchor[k] {
 				others += n
-				sumAsArm += sums[j] + n*(c.effect[k]-c.effect[j])
+				sumAsArm += sums[j] + n*(effect[k]-effect[j])
 			}
 		}
 		group := others + units[k]
@@ -171,8 +137,7 @@ func (c Comparison) Connected(j, k int) bool { return c.anchor[j] == c.anchor[k]
 // connected arms: a pair that seldom ran side by side is known less well than
 // its effective units suggest.
 func (c Comparison) PairFactor(j, k int) float64 {
-	arms := len(c.anchor)
-	variance := c.covariance[j*arms+j] + c.covariance[k*arms+k] - 2*c.covariance[j*arms+k]
+	variance := c.covariance.At(j, j) + c.covariance.At(k, k) - 2*c.covariance.At(j, k)
 	return max(1, variance/(1/c.Units[j]+1/c.Units[k]))
 }
 

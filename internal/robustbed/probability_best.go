@@ -141,9 +141,7 @@ type legendreRule struct {
 	partial       [panelNodes][panelNodes]float64
 }
 
-var panelRule = newLegendreRule()
-
-func newLegendreRule() (rule legendreRule) {
+var panelRule = func() (rule legendreRule) {
 	quad.Legendre{}.FixedLocations(rule.depth[:], rule.weight[:], 0, 1)
 	powers, integrals := mat.NewDense(panelNodes, panelNodes, nil), mat.NewDense(panelNodes, panelNodes, nil)
 	for degree := range panelNodes {
@@ -160,4 +158,4 @@ func newLegendreRule() (rule legendreRule) {
 		mat.Col(rule.partial[i][:], i, &partial)
 	}
 	return rule
-}
+}()

@@ -1,6 +1,10 @@
 package robustbed
 
-import "math"
+import (
+	"math"
+
+	"gonum.org/v1/gonum/stat/distuv"
+)
 
 // Differences of log-gamma values lose their digits at large arguments. The
 // functions here split log Γ into Stirling's formula and its small remainder,
@@ -58,4 +62,50 @@ func Logistic(u float64) (p, q float64) {
 		return e / (1 + e), 1 / (1 + e)
 	}
 	return 1 / (1 + e), e / (1 + e)
+}
+
+// StudentWidening multiplies an estimated variance, so that a normal 95% interval is as wide as Student's.
+func StudentWidening(freedom float64) float64 {
+	ratio := distuv.StudentsT{Sigma: 1, Nu: min(freedom, 1e6)}.Quantile(0.975) / 1.96
+	return ratio * ratio
+}
+
+// logSum adds up numbers that are given by their logs. Its zero value is the empty sum.
+type logSum struct{ largest, scaled float64 }
+
+// Add adds weight·exp(logTerm).
+func (s *logSum) Add(logTerm, weight float64) {
+	if s.scaled == 0 {
+		s.largest, s.scaled = logTerm, weight
+		return
+	}
+	if logTerm > s.largest {
+		s.largest, s.scaled = logTerm, s.scaled*math.Exp(s.largest-logTerm)+weight
+		return
+	}
+	s.scaled += weight * math.Exp(logTerm-s.largest)
+}
+
+// Log is the log of the sum.
+func (s *logSum) Log() float64 { return s.largest + math.Log(s.scaled) }
+
+// expOrZero flushes to zero early, so that no product of two results is a slow subnormal.
+func expOrZero(x float64) float64 {
+	if x < -345 {
+		return 0
+	}
+	return math.Exp(x)
+}
+
+// bisect finds where below turns from true to false, by halving a range so many times.
+func bisect(low, high float64, halvings int, below func(x float64) bool) float64 {
+	for range halvings {
+		middle := (low + high) / 2
+		if below(middle) {
+			low = middle
+		} else {
+			high = middle
+		}
+	}
+	return (low + high) / 2
 }

@@ -11,10 +11,8 @@ import (
 	"temper/internal/robustbed"
 )
 
-const (
-	// DefaultMinShare keeps every arm in every period, so that it can recover from bad luck.
-	DefaultMinShare = 0.01
-)
+// DefaultMinShare keeps every arm in every period, so that it can recover from bad luck.
+const DefaultMinShare = 0.01
 
 func (f *fit) Propose(harmful []int) model.Proposal {
 	e := f.Experiment

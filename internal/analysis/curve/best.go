@@ -23,7 +23,7 @@ const (
 func seeded() *rand.Rand { return rand.New(rand.NewPCG(1, 2)) }
 
 // merits gives how good each of some points is on a surface, signed so that more is better.
-func (f *fit) merits(into []float64, v *view, surface departure.Surface, points []int, rng *rand.Rand) []float64 {
+func (f *fit) merits(into []float64, v *departure.Belief, surface departure.Surface, points []int, rng *rand.Rand) []float64 {
 	for i, j := range points {
 		into[i] = f.metric.Direction.Sign() * f.payoffs[j] * surface.Draw(v.Rows[j], rng)
 	}
@@ -31,7 +31,7 @@ func (f *fit) merits(into []float64, v *view, surface departure.Surface, points 
 }
 
 // ranking gives the probability best and expected loss of some points, among themselves.
-func (f *fit) ranking(v *view, points []int, draws int) (probability, expectedLoss []float64) {
+func (f *fit) ranking(v *departure.Belief, points []int, draws int) (probability, expectedLoss []float64) {
 	probability, expectedLoss = make([]float64, len(points)), make([]float64, len(points))
 	rng, merits := seeded(), make([]float64, len(points))
 	for _, surface := range v.Draws(rng, draws) {

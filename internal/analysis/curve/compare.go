@@ -1,6 +1,7 @@
 package curve
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -9,6 +10,7 @@ import (
 	"temper/internal/analysis/model"
 	"temper/internal/analysis/prose"
 	"temper/internal/experiment"
+	"temper/internal/robustbed"
 	"temper/internal/robustbed/departure"
 )
 
@@ -16,7 +18,9 @@ import (
 const leastUnitsATerm = 10
 
 // worth is a point's mean outcome times its payoff.
-func (f *fit) worth(v *view, point int) float64 { return f.payoffs[point] * v.estimates[point].Mean }
+func (f *fit) worth(v *departure.Belief, point int) float64 {
+	return f.payoffs[point] * v.Estimates[point].Mean
+}
 
 // leader is the one of some points that is expected to do best.
 func (f *fit) leader(points []int) int {
@@ -44,9 +48,9 @@ func (f *fit) linkLevel() float64 {
 	return level
 }
 
-func (f *fit) contrast(v *view, point, rival int, level float64) departure.Contrast {
+func (f *fit) contrast(v *departure.Belief, point, rival int, level float64) departure.Contrast {
 	scale := f.metric.Direction.Sign() / level
-	return v.Contrast(v.estimates[point], v.estimates[rival], scale*f.payoffs[point], -scale*f.payoffs[rival])
+	return v.Contrast([2]int{point, rival}, [2]float64{scale * f.payoffs[point], -scale * f.payoffs[rival]})
 }
 
 // measured is false for a retired point, whose units stopped counting when it was retired.
@@ -67,7 +71,7 @@ func (f *fit) Compare(point, rival int) model.Contest {
 	}
 	// A contest takes its arms to be independent, and points on one curve are not. With twice their covariance
 	// shared out in this way, both their difference and their ratio get the right variance.
-	own, other := f.payoffs[point]*f.tempered.estimates[point].SD, f.payoffs[rival]*f.tempered.estimates[rival].SD
+	own, other := f.payoffs[point]*f.tempered.Estimates[point].SD, f.payoffs[rival]*f.tempered.Estimates[rival].SD
 	own, other = own*own, other*other
 	share := 0.5
 	if c.Means[0]*c.Means[1] > 0 {
@@ -96,7 +100,7 @@ func (f *fit) Status() model.Status {
 		status.Lacking = f.whyNoFit()
 		return status
 	}
-	status.Leader, status.Lacking = f.leader(f.active), f.lacking()
+	status.Leader, status.Lacking = f.leader(f.active), cmp.Or(f.scarce(), f.unreached())
 	if f.settings.Payoff != "" {
 		status.Subject = f.subject()
 	}
@@ -106,17 +110,9 @@ func (f *fit) Status() model.Status {
 	return status
 }
 
-// lacking ends a sentence that says why a fit is not yet enough for a verdict, or is empty.
-func (f *fit) lacking() string {
-	if scarce := f.scarce(); scarce != "" {
-		return scarce
-	}
-	return f.unreached()
-}
-
 // scarce says what the data lack for a normal approximation to decide anything, or is empty.
 func (f *fit) scarce() string {
-	least := int64(max(model.LeastUnits, leastUnitsATerm*len(f.solved.Basis())))
+	least := int64(max(model.LeastUnits, leastUnitsATerm*len(f.solved.Basis)))
 	switch {
 	case f.all.Units < least:
 		return prose.Sprintf("a verdict needs %d units, and the count is %d.", least, f.all.Units)
@@ -146,9 +142,72 @@ func (f *fit) box() (low, high []float64) {
 func (f *fit) unreached() string {
 	low, high := f.box()
 	for i, factor := range f.settings.Factors {
-		if slack, seen := (high[i]-low[i])/10, f.seen[i]; seen[0] > low[i]+slack || seen[1] < high[i]-slack {
+		if slack, seen := (high[i]-low[i])/10, f.solved.Seen[i]; seen[0] > low[i]+slack || seen[1] < high[i]-slack {
 			return prose.Sprintf("the data has %s only from %s to %s, so over the rest of its range the curve is a guess.", factor.Name, factorText(factor, seen[0]), factorText(factor, seen[1]))
 		}
 	}
 	return ""
+}
+
+// mostPairsAtOnce is enough that computing the points' rows is a small part of the work.
+const mostPairsAtOnce = 128
+
+// pair is how one point stands against another, as a part of level.
+type pair struct {
+	level   float64
+	gaps    robustbed.Gaps
+	lasting *model.Lasting
+	// gain is what one more unit adds under split, which is the last one that was asked about.
+	split []float64
+	gain  float64
+}
+
+func (f *fit) pair(point, rival int) *pair {
+	key := [2]int{point, rival}
+	if f.pairs[key] == nil {
+		f.measure(f.withNext(key))
+	}
+	p := f.pairs[key]
+	if p.lasting == nil {
+		measured := model.Pair{Gaps: p.gaps, Level: p.level, HasControl: point == f.control || rival == f.control}
+		if f.wander != nil {
+			measured.Elsewhere = *f.wander
+			measured.Elsewhere.Add(measured.Gaps.Days, -1)
+		}
+		p.lasting = model.FitLasting(&f.Experiment.Definition, measured, f.alpha)
+	}
+	return p
+}
+
+func (f *fit) lasting(point, rival int) *model.Lasting { return f.pair(point, rival).lasting }
+
+// withNext adds to a pair those that are likely to be asked for next, since measuring any takes a pass over all
+// imported points. A decision sets one point against each other in turn, so the more often one has come, the more are added.
+func (f *fit) withNext(key [2]int) [][2]int {
+	stays := 0
+	if f.asked[key[1]][1] > f.asked[key[0]][0] {
+		stays = 1
+	}
+	keys, most := [][2]int{key}, min(f.asked[key[stays]][stays], mostPairsAtOnce)
+	next, _ := slices.BinarySearch(f.active, key[1-stays]+1)
+	for ; next < len(f.active) && len(keys) < most; next++ {
+		if key[1-stays] = f.active[next]; key[0] != key[1] && f.pairs[key] == nil {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}
+
+func (f *fit) measure(keys [][2]int) {
+	contrasts := make([]departure.Contrast, len(keys))
+	for k, key := range keys {
+		level := f.level(key[0], key[1])
+		contrasts[k] = f.contrast(f.judged, key[0], key[1], level)
+		f.pairs[key] = &pair{level: level}
+		f.asked[key[0]][0]++
+		f.asked[key[1]][1]++
+	}
+	for k, gaps := range f.calendar.Gaps(contrasts...) {
+		f.pairs[keys[k]].gaps = gaps
+	}
 }

@@ -4,7 +4,6 @@ package curve
 
 import (
 	"cmp"
-	"math"
 	"slices"
 
 	"temper/internal/analysis/model"
@@ -14,20 +13,6 @@ import (
 	"temper/internal/robustbed/departure"
 	"temper/internal/robustbed/linear"
 )
-
-// family is all that differs between a curve of values and a curve of conversions.
-type family interface {
-	// likelihood is nil while the data determine no fit.
-	likelihood(shape *departure.Shape, data departure.Data) *departure.Likelihood
-	// measureAlpha gives the α that the data call for, and why. discount is the part of it that the likelihood does not already allow for.
-	measureAlpha() (alpha, discount float64, reason string)
-	// plain is the posterior of the terms alone, or nil while there is none.
-	plain(alpha float64) *linear.Posterior
-	// probes tries each of the next terms.
-	probes() []linear.Probe
-	// unitPrecision is that of one unit at a point, on the model's scale.
-	unitPrecision(point int) float64
-}
 
 // fit is what the tallies say about one metric along the factors.
 type fit struct {
@@ -53,27 +38,19 @@ type fit struct {
 	all      counting.Moments
 	// adjustment is what the covariates did to the tallies, or nil.
 	adjustment *model.Adjustment
-	// seen holds the lowest and the highest value of each factor in tallies.
-	seen [][2]float64
 	// solved is the least squares fit of the terms, which also tells whether the points can determine them.
 	solved *linear.Fit
 
 	alpha       float64
 	alphaReason string
 	// judged is not tempered, since the fit of the lasting lead allows for the days itself. Both are nil while there is no fit.
-	judged, tempered *view
+	judged, tempered *departure.Belief
 	calendar         departure.Calendar
 	// wander is the evidence of wandering among all points. It is nil where they are too few or too many.
 	wander *robustbed.WanderEvidence
 	pairs  map[[2]int]*pair
 	// asked counts the pairs that have been measured with each own point, as their first and as their second.
 	asked [][2]int
-}
-
-// view is a belief, and what it says about each own point.
-type view struct {
-	*departure.Belief
-	estimates []departure.Estimate
 }
 
 // Fit is the model.Model for a curve. A conversion metric gets a logistic one, and any other a linear one.
@@ -108,12 +85,10 @@ func Fit(in model.Input, metric int) (model.Fit, error) {
 }
 
 func (f *fit) believe() {
-	var likelihood *departure.Likelihood
-	if len(f.tallies) > 0 {
-		shape := departure.NewShape(f.solved, f.levels(), f.bumpedPoints())
-		likelihood = f.likelihood(shape, f.data(shape))
+	if likelihood := f.likelihoodOfShapes(); likelihood != nil {
+		f.judged = likelihood.Posterior(1)
 	}
-	if f.judged = f.viewAt(likelihood, 1); f.judged != nil {
+	if f.judged != nil {
 		if f.calendar = f.judged.Calendar(); len(f.active) > 2 && f.own <= experiment.MaxArms {
 			f.wander = new(f.calendar.Wander(f.own, f.linkLevel()))
 		}
@@ -123,37 +98,32 @@ func (f *fit) believe() {
 		f.alpha, discount, f.alphaReason = f.measureAlpha()
 	}
 	if f.tempered = f.judged; f.judged != nil && discount < 1 {
-		f.tempered = f.viewAt(likelihood, discount)
+		f.tempered = f.judged.Posterior(discount)
 	}
 	switch {
 	case f.tempered == nil || f.settings.Type == experiment.Linear && f.plain(f.alpha) == nil:
 		f.judged, f.tempered = nil, nil
 	case f.solved.Pooled && f.settings.AlphaFromData():
 		// No day holds a comparison of its own, so only α can allow for the noise between days.
-		f.judged, f.calendar = f.tempered, departure.Calendar{}
+		f.judged, f.calendar = f.tempered, nil
 		clear(f.pairs)
 	}
 }
 
-func (f *fit) viewAt(likelihood *departure.Likelihood, alpha float64) *view {
-	if likelihood == nil {
+// likelihoodOfShapes is that of the terms and their departures, and nil while the data determine no fit.
+func (f *fit) likelihoodOfShapes() *departure.Likelihood {
+	if len(f.tallies) == 0 {
 		return nil
 	}
-	v := &view{Belief: likelihood.Posterior(alpha)}
-	if v.Belief == nil {
-		return nil
-	}
-	for _, row := range v.Rows {
-		v.estimates = append(v.estimates, v.Estimate(row))
-	}
-	return v
-}
-
-func (f *fit) levels() (levels [][]float64) {
+	var levels [][]float64
 	for _, factor := range f.settings.Factors {
 		levels = append(levels, factor.LevelValues())
 	}
-	return levels
+	data := departure.Data{Tallies: f.tallies, Points: f.points, Own: f.own, Noiseless: f.Noiseless}
+	if f.solved.Pooled {
+		data.Tallies = f.solved.Tallies
+	}
+	return f.likelihood(departure.NewShape(f.solved, levels, f.bumpedPoints()), data)
 }
 
 // bumpedPoints gives the own points that get a departure of their own: all of them, or of too many those with the most units.
@@ -173,20 +143,6 @@ func (f *fit) bumpedPoints() (points [][]float64) {
 func foremost(indexes []int, most int, score func(int) float64) []int {
 	ranked := slices.SortedStableFunc(slices.Values(indexes), func(i, j int) int { return cmp.Compare(score(j), score(i)) })
 	return slices.Sorted(slices.Values(ranked[:min(most, len(ranked))]))
-}
-
-func (f *fit) data(shape *departure.Shape) departure.Data {
-	data := departure.Data{Tallies: f.tallies, Points: f.points, Noiseless: f.Noiseless}
-	for _, point := range f.points[:f.own] {
-		data.Rows = append(data.Rows, shape.Row(point))
-	}
-	if f.solved.Pooled {
-		data.Tallies = slices.Clone(f.tallies)
-		for t := range data.Tallies {
-			data.Tallies[t].Period = 0
-		}
-	}
-	return data
 }
 
 func (f *fit) Alpha() float64 { return f.alpha }
@@ -228,7 +184,6 @@ func (f *fit) tabulate(metric int) {
 			f.tallies[i].Days = append(f.tallies[i].Days, day)
 		}
 	}
-	f.seen = slices.Repeat([][2]float64{{math.Inf(1), math.Inf(-1)}}, len(f.settings.Factors))
 	for t, total := range totals {
 		tally, units := &f.tallies[t], float64(total.Units)
 		tally.Units, tally.Mean, tally.Spread = units*adjustment.Worth(tally.Index), total.Sum/units, total.Spread
@@ -237,9 +192,6 @@ func (f *fit) tabulate(metric int) {
 			rate := point.Sum / float64(point.Units)
 			tally.Mean += min(max(rate, 0), 1) - rate
 		}
-		for i, x := range tally.Point {
-			f.seen[i] = [2]float64{min(f.seen[i][0], x), max(f.seen[i][1], x)}
-		}
 	}
 	for j := range f.observed {
 		if adjustment != nil && sampled[j] {
@@ -247,4 +199,64 @@ func (f *fit) tabulate(metric int) {
 		}
 		f.all = f.all.Plus(f.observed[j])
 	}
+}
+
+// giveAlpha sets α where the definition does, itself or through ρ, and otherwise leaves it 0.
+func (f *fit) giveAlpha() error {
+	// ρ is about the experiment as a whole, so every metric gets the primary one's α.
+	m := f.Experiment.Model
+	var rhoAt func(alpha float64) float64
+	var err error
+	switch {
+	case !lacksNoise(m):
+		rhoAt, err = f.rhoFunc(m)
+	case m.Rho != nil:
+		err = experiment.Invalid("rho", "with a prior, what rho means depends on the noise; give noise_sd too, or alpha instead")
+	}
+	if err != nil || m.AlphaFromData() {
+		return err
+	}
+	f.alpha, err = model.PlannedAlpha(m, rhoAt)
+	f.alphaReason = model.GivenAlphaReason(m, f.alpha)
+	return err
+}
+
+// lacksNoise says whether ρ depends on a noise sd that the model does not give.
+func lacksNoise(m experiment.Model) bool { return m.Prior != nil && m.LinearModel().NoiseSD == 0 }
+
+// rho goes with α. It is nil where it cannot be computed.
+func (f *fit) rho(nominal *linear.Posterior) *float64 {
+	m := f.settings
+	if m.Rho != nil {
+		return m.Rho
+	}
+	if lacksNoise(m) {
+		if nominal == nil {
+			return nil
+		}
+		m.NoiseSD = &nominal.NoiseSD
+	}
+	rhoAt, err := f.rhoFunc(m)
+	if err != nil {
+		return nil
+	}
+	return new(rhoAt(f.alpha))
+}
+
+func (f *fit) rhoFunc(m experiment.Model) (func(alpha float64) float64, error) {
+	return RhoFunc(m, f.points[:f.own], float64(experiment.SettingOr(f.Experiment.Horizon, model.LeastHorizon)))
+}
+
+// RhoFunc gives ρ as a function of α, from the prior, for an even split of the units.
+// A linear model's Gaussian prior needs its noise sd.
+func RhoFunc(m experiment.Model, points [][]float64, units float64) (func(alpha float64) float64, error) {
+	if m.Prior == nil {
+		return func(alpha float64) float64 { return linear.FlatRho(len(m.Basis()), alpha) }, nil
+	}
+	if prior := m.LinearModel().Fit(nil).Posterior(1); prior != nil {
+		if gains := prior.Gains(points, model.EvenParts(units, len(points))); gains != nil {
+			return gains.Rho, nil
+		}
+	}
+	return nil, experiment.Invalid("prior", "is too far in size from the factors and their noise to compute with; rescale the factors")
 }

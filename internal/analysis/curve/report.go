@@ -25,7 +25,7 @@ func (f *fit) Estimates() []model.ArmEstimate {
 	}
 	nominal := f.plainPosteriors(f.plain(1), f.points[:f.own])
 	for _, j := range f.active {
-		posterior := f.posteriorOf(f.tempered.estimates[j], robustbed.Z95)
+		posterior := f.posteriorOf(f.tempered.Estimates[j], robustbed.Z95)
 		payoff := f.payoffOf(f.points[j], posterior)
 		estimates[j] = model.ArmEstimate{Posterior: posterior, Nominal: nominal[j], Payoff: payoff}
 	}
@@ -47,7 +47,7 @@ func (f *fit) plainPosteriors(plain *linear.Posterior, points [][]float64) []*mo
 	posteriors := make([]*model.Posterior, len(points))
 	if plain != nil {
 		reach := plain.Reach(intervalMass)
-		for j, link := range plain.Predict(points).Estimates() {
+		for j, link := range plain.Predict(points) {
 			posteriors[j] = f.posteriorOf(f.tempered.FromLink(link), reach)
 		}
 	}
@@ -105,7 +105,7 @@ func (f *fit) information(plain, nominal *linear.Posterior, p model.Proposal) (i
 	if f.settings.Prior == nil || plain == nil || nominal == nil {
 		return information
 	}
-	information.Expected = Information(f.settings.Type, plain, f.alpha, f.points[:f.own], floats.ScaleTo(make([]float64, f.own), p.Horizon, p.Split))
+	information.Expected = plain.Information(f.points[:f.own], floats.ScaleTo(make([]float64, f.own), p.Horizon, p.Split))
 	if realized, ok := nominal.RealizedInformation(f.alpha); ok {
 		information.Realized = &realized
 	}

@@ -60,7 +60,7 @@ func (f *fit) whyNoFit() string {
 		return prose.Sprintf("there is too little data to fit %d terms, with %s.", len(terms), prose.Count(f.all.Units, "unit"))
 	case len(f.solved.Unvaried) > 0:
 		i := f.solved.Unvaried[0]
-		return prose.Sprintf("%s never varied from %s, so its effect cannot be measured.", factors[i].Name, factorText(factors[i], f.seen[i][0]))
+		return prose.Sprintf("%s never varied from %s, so its effect cannot be measured.", factors[i].Name, factorText(factors[i], f.solved.Seen[i][0]))
 	case f.solved.Aliased >= 0:
 		return prose.Sprintf("the points with data cannot tell %s from the other terms. It takes units at more points, or fewer terms.", terms[f.solved.Aliased])
 	case f.solved.Constant && f.settings.Type == experiment.Linear:
@@ -75,11 +75,11 @@ func (f *fit) whyNoFit() string {
 }
 
 // dailyAlphaReason explains an α that is the product of the one for uneven noise and the days' discount.
-func dailyAlphaReason(alpha, uneven float64, noise linear.Noise) string {
-	finding := "no more from day to day than chance explains"
+func (f *fit) dailyAlphaReason(alpha, uneven float64) string {
+	noise, finding := f.solved.Noise, "no more from day to day than chance explains"
 	switch {
-	case noise.Dispersion >= 1.15:
-		finding = prose.Sprintf("%.1f times as much from day to day as chance explains", math.Sqrt(noise.Dispersion))
+	case noise.Dispersion() >= 1.15:
+		finding = prose.Sprintf("%.1f times as much from day to day as chance explains", math.Sqrt(noise.Dispersion()))
 	case noise.Discount() <= 0.985:
 		finding += ", though it takes more days to confirm that"
 	}
@@ -90,7 +90,7 @@ func dailyAlphaReason(alpha, uneven float64, noise linear.Noise) string {
 	if alpha <= 0.985 {
 		effect = "So the data count for less"
 	}
-	return fmt.Sprintf("α is %.2g: over %d days the shape of the curve has moved %s. %s.", alpha, noise.Days, finding, effect)
+	return fmt.Sprintf("α is %.2g: over %d days the shape of the curve has moved %s. %s.", alpha, f.solved.Days(), finding, effect)
 }
 
 func mendFor(missing linear.Term) string {

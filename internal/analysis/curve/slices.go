@@ -53,7 +53,7 @@ func (f *fit) curves(best []float64, nominal *linear.Posterior, split []float64)
 }
 
 func (f *fit) slice(factor int, at func(x float64) []float64, nominal *linear.Posterior) (curve []model.CurvePoint) {
-	span, seen := f.settings.Factors[factor], f.seen[factor]
+	span, seen := f.settings.Factors[factor], f.solved.Seen[factor]
 	var points [][]float64
 	for _, x := range floats.Span(make([]float64, curvePoints), min(span.Min, seen[0]), max(span.Max, seen[1])) {
 		points = append(points, at(x))

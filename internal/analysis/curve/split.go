@@ -54,7 +54,7 @@ func (f *fit) learn(p *model.Proposal) {
 		points = append(points, f.points[j])
 	}
 	even := slices.Clone(p.Split)
-	policy := plain.Designs(points, unitWeights(f.settings.Type, plain, points), p.Horizon).Policy(context.Background(), p.Lambda, p.MinShare)
+	policy := plain.Designs(points, p.Horizon).Policy(context.Background(), p.Lambda, p.MinShare)
 	for i, j := range f.active {
 		p.Split[j] = policy.Split[i]
 	}
@@ -70,7 +70,7 @@ func (f *fit) learn(p *model.Proposal) {
 // doubt is the chance that the terms miss the shape by enough to matter. It is 0 where the points
 // are so few that the terms fit any outcomes, since every point then teaches about the coefficients.
 func (f *fit) doubt() float64 {
-	if f.judged == nil || f.scarce() != "" || len(f.active) <= len(f.solved.Basis()) {
+	if f.judged == nil || f.scarce() != "" || len(f.active) <= len(f.solved.Basis) {
 		return 0
 	}
 	return f.judged.Doubt
@@ -95,7 +95,7 @@ func (f *fit) seek(p model.Proposal, goal experiment.Goal) (split, relevance []f
 
 // informationCurve is the model.InformationCurve of a point's mean on the model's scale.
 func (f *fit) informationCurve(point int, least, most float64, steps int) []float64 {
-	sd := f.judged.estimates[point].Link.Scale
+	sd := f.judged.Estimates[point].Link.Scale
 	gain := f.unitPrecision(point) * sd * sd
 	curve := floats.Span(make([]float64, steps+1), least, most)
 	for s, units := range curve {

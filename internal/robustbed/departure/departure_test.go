@@ -30,11 +30,7 @@ func talliesOf(period int, units float64, means ...float64) (tallies []linear.Po
 }
 
 func shapeOf(m linear.Model, tallies []linear.PointTally) (*Shape, Data) {
-	shape, data := NewShape(m.Fit(tallies), [][]float64{levels}, points), Data{Tallies: tallies, Points: points}
-	for _, point := range points {
-		data.Rows = append(data.Rows, shape.Row(point))
-	}
-	return shape, data
+	return NewShape(m.Fit(tallies), [][]float64{levels}, points), Data{Tallies: tallies, Points: points, Own: len(points)}
 }
 
 // lineBelief takes each unit's variance, and the scale of departures, to be 1.
@@ -44,7 +40,7 @@ func lineBelief(m linear.Model, tallies []linear.PointTally) *Belief {
 }
 
 func gapOf(b *Belief, point, rival int) Contrast {
-	return b.Contrast(b.Estimate(b.Rows[point]), b.Estimate(b.Rows[rival]), 1, -1)
+	return b.Contrast([2]int{point, rival}, [2]float64{1, -1})
 }
 
 func TestTheBeliefIsTheMixtureOfGaussianProcesses(t *testing.T) {
@@ -117,7 +113,7 @@ func TestThePlainLogisticFitIsTheMaximumLikelihood(t *testing.T) {
 	shape, data := shapeOf(line, talliesOf(0, 100, rates...))
 	likelihood := shape.Logistic(data)
 	for _, alpha := range []float64{1, 0.25} {
-		got := likelihood.PlainLogistic(line, alpha).Coefficients()
+		got := likelihood.PlainLogistic(alpha).Coefficients()
 		// There the score is zero, and the covariance is the inverse of the tempered information.
 		var score, moment [3]float64
 		for j, x := range levels {
@@ -143,7 +139,7 @@ func TestLogisticPeriodsHaveTheirOwnOdds(t *testing.T) {
 	tallies[6].Units = 100_000
 	shape, data := shapeOf(line, tallies)
 	likelihood := shape.Logistic(data)
-	assert.InDelta(t, 1, likelihood.PlainLogistic(line, 1).Coefficients()[1].Mean, 1e-3)
+	assert.InDelta(t, 1, likelihood.PlainLogistic(1).Coefficients()[1].Mean, 1e-3)
 	assert.Negative(t, linear.MisfitEvidence(likelihood.Probes(shape.terms.NextTerms(), 1)))
 }
 

@@ -19,7 +19,6 @@ type Estimate struct {
 	// Link is the same belief on the model's scale.
 	Link linear.Estimate
 
-	row Row
 	// loading is the covariance of the coefficients with Link.
 	loading []float64
 }
@@ -31,7 +30,7 @@ func (b *Belief) Estimate(row Row) Estimate {
 	blas64.Symv(1, b.covariance, blas64.Vector{N: n, Inc: 1, Data: row.values}, 0, blas64.Vector{N: n, Inc: 1, Data: loading})
 	variance := max(floats.Dot(loading, row.values), 0) + row.bare*row.bare*b.bumpVariance
 	e := b.FromLink(linear.Estimate{Mean: b.Centre().value(row), Scale: math.Sqrt(variance)})
-	e.row, e.loading = row, loading
+	e.loading = loading
 	return e
 }
 
@@ -61,14 +60,6 @@ func (l *Likelihood) FromLink(link linear.Estimate) Estimate {
 	return e
 }
 
-// slope is how fast the mean outcome moves with the model's scale, over the likely range.
-func (e Estimate) slope() float64 {
-	if e.Link.Scale == 0 {
-		return 0
-	}
-	return e.SD / e.Link.Scale
-}
-
 // Contrast is the belief about a weighted sum of two points' mean outcomes.
 type Contrast struct {
 	Mean, Variance float64
@@ -78,18 +69,22 @@ type Contrast struct {
 	direction []float64
 }
 
-// Contrast gives the belief about weight·own + rivalWeight·rival. Its variance is never quite 0.
-func (b *Belief) Contrast(own, rival Estimate, weight, rivalWeight float64) Contrast {
-	c := Contrast{Mean: weight*own.Mean + rivalWeight*rival.Mean}
-	direction, row := make([]float64, len(b.mean)), make([]float64, len(b.mean))
-	for i, e := range [...]Estimate{own, rival} {
-		slope := [...]float64{weight, rivalWeight}[i] * e.slope()
-		floats.AddScaled(direction, slope, e.loading)
-		floats.AddScaled(row, slope, e.row.values)
-		c.Variance += slope * slope * e.row.bare * e.row.bare * b.bumpVariance
+// Contrast gives the belief about the weighted sum of two own points' mean outcomes. Its variance is never quite 0.
+func (b *Belief) Contrast(points [2]int, weights [2]float64) Contrast {
+	c, row := Contrast{likelihood: b.Likelihood, direction: make([]float64, len(b.mean))}, make([]float64, len(b.mean))
+	for i, point := range points {
+		e, own := b.Estimates[point], b.Rows[point]
+		c.Mean += weights[i] * e.Mean
+		if e.Link.Scale == 0 {
+			continue
+		}
+		// The slope is how fast the mean outcome moves with the model's scale, over the likely range.
+		slope := weights[i] * (e.SD / e.Link.Scale)
+		floats.AddScaled(c.direction, slope, e.loading)
+		floats.AddScaled(row, slope, own.values)
+		c.Variance += slope * slope * own.bare * own.bare * b.bumpVariance
 	}
-	c.Variance = max(c.Variance+floats.Dot(direction, row), 1e-20)
-	c.likelihood, c.direction = b.Likelihood, direction
+	c.Variance = max(c.Variance+floats.Dot(c.direction, row), 1e-20)
 	return c
 }
 
@@ -107,11 +102,8 @@ func (c Contrast) Gain(precisions []float64) (gain float64) {
 	return gain / c.Variance
 }
 
-// Calendar holds what a belief leaves unexplained, day by day.
-type Calendar struct {
-	// strata holds the cells of each period and day, ordered by day. Those without times come first.
-	strata [][]dayCell
-}
+// Calendar holds what a belief leaves unexplained: the cells of each period and day, ordered by day. Those without times come first.
+type Calendar [][]dayCell
 
 type dayCell struct {
 	day              int64
@@ -143,7 +135,7 @@ func (b *Belief) Calendar() (calendar Calendar) {
 		for end < len(cells) && order(cells[0], cells[end]) == 0 {
 			end++
 		}
-		calendar.strata, cells = append(calendar.strata, cells[:end]), cells[end:]
+		calendar, cells = append(calendar, cells[:end]), cells[end:]
 	}
 	return calendar
 }
@@ -170,8 +162,8 @@ func (calendar Calendar) Gaps(contrasts ...Contrast) []robustbed.Gaps {
 		}
 		return known[at]
 	}
-	for s, cells := range calendar.strata {
-		for k := 0; k < len(days) && (s == 0 || calendar.strata[s-1][0].day != cells[0].day); k++ {
+	for s, cells := range calendar {
+		for k := 0; k < len(days) && (s == 0 || calendar[s-1][0].day != cells[0].day); k++ {
 			days[k] = append(days[k], daySums{day: cells[0].day})
 		}
 		// Leverages count from their stratum's mean, which Welford's updates find in the same pass.
@@ -227,7 +219,7 @@ func (c Contrast) split(days []daySums) (gaps robustbed.Gaps) {
 // point against all those before it. Unlike pairs, these comparisons have independent errors, so their evidence adds up.
 func (calendar Calendar) Wander(points int, level float64) (evidence robustbed.WanderEvidence) {
 	series := make([][]robustbed.Gap, points)
-	for _, cells := range calendar.strata {
+	for _, cells := range calendar {
 		var before robustbed.Gap
 		for _, cell := range cells {
 			if cell.day == noDay || cell.point >= points {

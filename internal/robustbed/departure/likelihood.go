@@ -14,8 +14,8 @@ import (
 type Data struct {
 	Tallies []linear.PointTally
 	Points  [][]float64
-	// Rows holds those of the first points. The others may be too many to keep, so theirs are computed at each use.
-	Rows []Row
+	// Own counts the first points, whose rows are kept. The others may be too many, so theirs are computed at each use.
+	Own int
 	// Noiseless says that the means are made up. Each size is then credited with the noise that it would have fitted.
 	Noiseless bool
 }
@@ -25,6 +25,8 @@ type Data struct {
 type Likelihood struct {
 	*Shape
 	Data
+	// Rows holds those of the own points.
+	Rows  []Row
 	logit bool
 	// origin holds coefficients of the terms, from which the fit measures its own so as to keep their digits.
 	origin []float64
@@ -67,10 +69,14 @@ func (s *Shape) Linear(data Data, plain *linear.Posterior, variances []float64, 
 
 func (s *Shape) newLikelihood(data Data, origin []float64) *Likelihood {
 	count := len(data.Tallies)
-	return &Likelihood{
+	l := &Likelihood{
 		Shape: s, Data: data, origin: origin, periods: data.Tallies[count-1].Period + 1,
 		weights: make([]float64, count), outcomes: make([]float64, count), slopes: make([]float64, count),
 	}
+	for _, point := range data.Points[:data.Own] {
+		l.Rows = append(l.Rows, s.Row(point))
+	}
+	return l
 }
 
 // values gives those of a point's row. They may be in the buffer, which has room for a row.

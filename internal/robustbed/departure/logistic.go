@@ -82,22 +82,17 @@ func (s *Shape) logisticAt(data Data, size, alpha float64) *Likelihood {
 }
 
 // PlainLogistic gives Laplace's approximation to the posterior of the terms alone, or nil where the fit overflows.
-// Its last Newton step is a least squares fit under m, whose noise sd must be 1. That step has none of the weak priors.
-func (l *Likelihood) PlainLogistic(m linear.Model, alpha float64) *linear.Posterior {
-	terms, data := &Shape{terms: l.terms}, l.Data
-	data.Rows = slices.Clone(data.Rows)
-	for j, row := range data.Rows {
-		data.Rows[j].values = row.values[:l.termCount()]
-	}
-	l = terms.logisticAt(data, 0, alpha)
+// Its last Newton step is a least squares fit under the terms' model, whose noise sd must be 1. That step has none of the weak priors.
+func (l *Likelihood) PlainLogistic(alpha float64) *linear.Posterior {
+	l = (&Shape{terms: l.terms}).logisticAt(l.Data, 0, alpha)
 	if l == nil {
 		return nil
 	}
-	working := make([]linear.PointTally, len(data.Tallies))
-	for t, tally := range data.Tallies {
+	working := make([]linear.PointTally, len(l.Tallies))
+	for t, tally := range l.Tallies {
 		working[t] = linear.PointTally{Period: tally.Period, Point: tally.Point, Units: l.weights[t], Mean: l.origin[0] + l.outcomes[t]}
 	}
-	return m.Fit(working).Posterior(alpha)
+	return l.terms.Model.Fit(working).Posterior(alpha)
 }
 
 // Probes tries adding each of some bends to the terms, with the likelihood raised to the power alpha.

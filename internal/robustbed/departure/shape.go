@@ -36,7 +36,7 @@ type Shape struct {
 
 // NewShape adds departures to the terms of a fit. Each of the points, which lie on the levels, gets a bump.
 func NewShape(terms *linear.Fit, levels, points [][]float64) *Shape {
-	s := &Shape{terms: terms, levels: levels, bends: terms.Basis().Lacking(slices.Repeat([]int{math.MaxInt}, len(levels)))}
+	s := &Shape{terms: terms, levels: levels, bends: terms.Basis.Lacking(slices.Repeat([]int{math.MaxInt}, len(levels)))}
 	for _, bend := range s.bends {
 		// Smooth shapes are the usual ones, so each degree is half the size of the one before.
 		s.sds = append(s.sds, math.Exp2(-float64(len(bend))))
@@ -52,7 +52,7 @@ func NewShape(terms *linear.Fit, levels, points [][]float64) *Shape {
 	return s
 }
 
-func (s *Shape) termCount() int { return len(s.terms.Basis()) }
+func (s *Shape) termCount() int { return len(s.terms.Basis) }
 
 func (s *Shape) columns() int { return s.termCount() + len(s.sds) }
 
@@ -70,7 +70,7 @@ func (s *Shape) Row(point []float64) Row { return s.rowIn(make([]float64, s.colu
 func (s *Shape) rowIn(buffer, point []float64) Row {
 	coded := s.terms.Code(point)
 	row := Row{values: buffer[:0], bare: 1}
-	for _, term := range s.terms.Basis() {
+	for _, term := range s.terms.Basis {
 		row.values = append(row.values, term.At(coded))
 	}
 	for i, x := range coded {

@@ -40,54 +40,41 @@ func NewBasis(factors int, products, squares bool) Basis {
 	return basis
 }
 
-// Features gives φ(point), the value of each term.
-func (b Basis) Features(point []float64) []float64 {
-	return b.featuresIn(make([]float64, len(b)), point)
-}
-
-func (b Basis) featuresIn(features, point []float64) []float64 {
-	for i, term := range b {
-		features[i] = term.At(point)
-	}
-	return features
-}
-
-// coding maps a box of factor values onto [-1, 1], where the terms are far from collinear.
-type coding struct{ centre, radius []float64 }
-
-func newCoding(low, high []float64) coding {
-	c := coding{centre: make([]float64, len(low)), radius: make([]float64, len(low))}
-	for i := range low {
-		c.centre[i], c.radius[i] = (low[i]+high[i])/2, (high[i]-low[i])/2
-	}
-	return c
-}
-
-func (c coding) code(point []float64) []float64 { return c.codeIn(make([]float64, len(point)), point) }
-
-func (c coding) codeIn(coded, point []float64) []float64 {
+// Code maps a point to the units of the fit, in which the data lie within [-1, 1] and the terms are far from collinear.
+func (f *Fit) Code(point []float64) []float64 {
+	// A constant capacity lets the result stay on the caller's stack.
+	coded := make([]float64, 0, 16)
 	for i, x := range point {
-		coded[i] = (x - c.centre[i]) / c.radius[i]
+		coded = append(coded, (x-f.centre[i])/f.radius[i])
 	}
 	return coded
 }
 
+// features fills a row with φ(point): the value of each term, in coded units.
+func (f *Fit) features(row, point []float64) []float64 {
+	coded := f.Code(point)
+	for i, term := range f.Basis {
+		row[i] = term.At(coded)
+	}
+	return row
+}
+
 // decoder gives the matrix that turns coefficients in coded units into the user's.
-func (c coding) decoder(basis Basis) *mat.Dense {
-	decoder := mat.NewDense(len(basis), len(basis), nil)
-	for column, term := range basis {
+func (f *Fit) decoder() *mat.Dense {
+	decoder := mat.NewDense(len(f.Basis), len(f.Basis), nil)
+	for column, term := range f.Basis {
 		// Multiply out the product of (x − centre)/radius: each subset keeps some of the x.
 		for subset := range 1 << len(term) {
 			kept, weight := Term{}, 1.0
 			for place, factor := range term {
-				weight /= c.radius[factor]
+				weight /= f.radius[factor]
 				if subset>>place&1 == 1 {
 					kept = append(kept, factor)
 				} else {
-					weight *= -c.centre[factor]
+					weight *= -f.centre[factor]
 				}
 			}
-			row := basis.index(kept)
+			row := f.Basis.index(kept)
 			decoder.Set(row, column, decoder.At(row, column)+weight)
 		}
 	}

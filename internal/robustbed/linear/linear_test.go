@@ -46,7 +46,7 @@ func TestGaussianPosteriorAndInformationMatchTheVectors(t *testing.T) {
 			assert.InDelta(t, c.PosteriorCovariance[i][i], coefficient.Scale*coefficient.Scale, 1e-12)
 		}
 		s := c.PosteriorCovariance
-		assert.InDelta(t, math.Sqrt(s[0][0]+2*s[0][1]+s[1][1]), posterior.Predict([][]float64{{1}}).Estimates()[0].Scale, 1e-12)
+		assert.InDelta(t, math.Sqrt(s[0][0]+2*s[0][1]+s[1][1]), posterior.Predict([][]float64{{1}})[0].Scale, 1e-12)
 
 		gains := m.Fit(nil).Posterior(c.Alpha).Gains(points, slices.Repeat([]float64{1}, len(points)))
 		assert.InDelta(t, c.Information, gains.Information(c.Alpha), 1e-12)
@@ -125,7 +125,7 @@ func TestPointPolicyMatchesTheVectors(t *testing.T) {
 			for _, point := range points {
 				tallies = append(tallies, PointTally{Point: point, Units: c.UnitsSoFarSplitEvenly / float64(c.Levels), Spread: 77})
 			}
-			designs = m.Fit(tallies).Posterior(0.4).Designs(points, nil, c.Horizon)
+			designs = m.Fit(tallies).Posterior(0.4).Designs(points, c.Horizon)
 		}
 		assert.InDeltaSlice(t, c.Split, designs.Policy(t.Context(), c.Lambda, 0).Split, 1e-7)
 	}
@@ -159,7 +159,7 @@ func TestBestPointDesignMatchesBruteForce(t *testing.T) {
 			most = max(most, prior.Gains(points, units).Information(0.5))
 		}
 		var units []float64
-		for _, steps := range prior.Designs(points, nil, 4).Best(t.Context(), 4, 0) {
+		for _, steps := range prior.Designs(points, 4).Best(t.Context(), 4, 0) {
 			units = append(units, float64(steps))
 		}
 		assert.InDelta(t, most, prior.Gains(points, units).Information(0.5), 1e-9)

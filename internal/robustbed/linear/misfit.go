@@ -6,8 +6,6 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
-
-	"temper/internal/robustbed/internal/numeric"
 )
 
 const (
@@ -35,15 +33,14 @@ func NewProbe(term Term, z, precision float64) Probe {
 // Probes tries adding each of the next terms to the fit, simplest first. It needs
 // no replicates, and gives none where the data cannot show any other shape.
 func (f *Fit) Probes() []Probe {
-	if f.Aliased >= 0 || f.Constant || f.Units < f.parameters()+2 {
+	if f.Aliased >= 0 || f.Constant || f.units < f.parameters()+2 {
 		return nil
 	}
-	coded := make([]float64, len(f.model.Low))
 	var probes []Probe
-	column := make([]float64, len(f.tallies))
+	column := make([]float64, len(f.Tallies))
 	for _, term := range f.NextTerms() {
-		for i, t := range f.tallies {
-			column[i] = term.Chebyshev(f.coding.codeIn(coded, t.Point))
+		for i, t := range f.Tallies {
+			column[i] = term.Chebyshev(f.Code(t.Point))
 		}
 		if probe, ok := f.probe(column); ok {
 			probe.Term = term
@@ -56,29 +53,27 @@ func (f *Fit) Probes() []Probe {
 // MisfitEvidence gives the log of a mean of the probes' e-values, which is an e-value
 // too. A term weighs a third of one a degree lower, since smooth shapes are the usual ones.
 func MisfitEvidence(probes []Probe) float64 {
-	var sum numeric.LogSum
-	total := 0.0
-	for _, probe := range probes {
-		weight := math.Pow(3, -float64(len(probe.Term)))
-		sum.Add(probe.LogEvidence, weight)
-		total += weight
+	logWeights, logTerms := make([]float64, len(probes)), make([]float64, len(probes))
+	for i, probe := range probes {
+		logWeights[i] = -float64(len(probe.Term)) * math.Log(3)
+		logTerms[i] = logWeights[i] + probe.LogEvidence
 	}
-	return sum.Log() - math.Log(total)
+	return floats.LogSumExp(logTerms) - floats.LogSumExp(logWeights)
 }
 
 // NextTerms lists the products and powers that the model lacks and the data has the levels for.
 func (f *Fit) NextTerms() []Term {
-	levels := make([]int, len(f.model.Low))
+	levels := make([]int, len(f.Low))
 	for i := range levels {
 		var seen []float64
-		for _, t := range f.tallies {
+		for _, t := range f.Tallies {
 			if len(seen) <= highestProbedPower && !slices.Contains(seen, t.Point[i]) {
 				seen = append(seen, t.Point[i])
 			}
 		}
 		levels[i] = len(seen)
 	}
-	return f.model.Basis.Lacking(levels)
+	return f.Basis.Lacking(levels)
 }
 
 // Lacking lists, simplest first, the next products and powers that factors with these numbers of levels can show.
@@ -134,27 +129,27 @@ func (t Term) Chebyshev(point []float64) float64 {
 func (f *Fit) probe(column []float64) (Probe, bool) {
 	f.takeOutTerms(column)
 	var squares, fourths, product float64
-	for i, t := range f.tallies {
+	for i, t := range f.Tallies {
 		square := column[i] * column[i]
 		squares, fourths, product = squares+t.Units*square, fourths+t.Units*square*square, product+t.Units*column[i]*f.residuals[i]
 	}
-	if squares < 1e-10*f.Units {
+	if squares < 1e-10*f.units {
 		return Probe{}, false
 	}
 	coefficient := product / squares
 	var squaredError, sandwich float64
-	for i, t := range f.tallies {
+	for i, t := range f.Tallies {
 		residual, square := f.residuals[i]-coefficient*column[i], column[i]*column[i]
 		cell, kept := t.Spread+t.Units*residual*residual, max(1-f.leverages[i]-square/squares, 1e-6)
 		squaredError, sandwich = squaredError+cell, sandwich+square*cell/(kept*kept)
 	}
-	freedom := f.Units - f.parameters() - 1
-	variance := max(sandwich, squares*squaredError/freedom, squares*f.Units*f.rounding*f.rounding)
+	freedom := f.units - f.parameters() - 1
+	variance := max(sandwich, squares*squaredError/freedom, squares*f.units*f.rounding*f.rounding)
 	// Where few units bear on the column, they are all that the sandwich has to go by.
 	freedom = min(freedom, squares*squares/fourths)
-	discount := min(f.Noise.Discount(), f.daily.swingOf(column).noise(f.daily.days).Discount())
+	discount := min(f.Noise.Discount(), f.daily.noiseOf(column).Discount())
 	t := product * math.Sqrt(discount/variance)
-	return Probe{LogEvidence: logStudentEvidence(t, freedom, discount*f.Units), Miss: math.Abs(coefficient) * math.Sqrt(squares/f.Units)}, true
+	return Probe{LogEvidence: logStudentEvidence(t, freedom, discount*f.units), Miss: math.Abs(coefficient) * math.Sqrt(squares/f.units)}, true
 }
 
 // logStudentEvidence is the Bayes factor of a t statistic under a Gaussian prior
@@ -173,16 +168,16 @@ func logStudentEvidence(t, freedom, units float64) float64 {
 // takeOutTerms leaves of a column what neither the periods nor the terms explain. Levelling the periods
 // is a projection, so it can be applied to the column and to its fit instead of to the features.
 func (f *Fit) takeOutTerms(column []float64) {
-	coded, features := make([]float64, len(f.model.Low)), make([]float64, len(f.data))
+	features := make([]float64, len(f.data))
 	theta, fitted := make([]float64, len(f.data)), make([]float64, len(column))
 	f.levelColumn(column)
-	for i, t := range f.tallies {
-		floats.AddScaled(theta, t.Units*column[i], f.model.Basis.featuresIn(features, f.coding.codeIn(coded, t.Point)))
+	for i, t := range f.Tallies {
+		floats.AddScaled(theta, t.Units*column[i], f.features(features, t.Point))
 	}
-	f.data.WhitenRow(theta)
-	f.data.Colour(theta)
-	for i, t := range f.tallies {
-		fitted[i] = floats.Dot(f.model.Basis.featuresIn(features, f.coding.codeIn(coded, t.Point)), theta)
+	f.data.whitenRow(theta)
+	f.data.colour(theta)
+	for i, t := range f.Tallies {
+		fitted[i] = floats.Dot(f.features(features, t.Point), theta)
 	}
 	f.levelColumn(fitted)
 	floats.Sub(column, fitted)

@@ -9,13 +9,19 @@ import (
 	"temper/internal/robustbed"
 )
 
-// Noise says how far the differences between points move from day to day.
+// Noise says how far the effect of one or more columns moves from day to day.
 type Noise struct {
-	// Dispersion is their variance over what chance alone explains, so 1 on clean traffic.
-	Dispersion float64
-	// Freedom is the degrees of freedom behind Dispersion, and 0 while nothing is known.
+	// observed sums the squared daily scores, and expected is what the noise of single units explains of that.
+	observed, expected float64
+	// Freedom is the degrees of freedom behind them, and 0 while nothing is known.
 	Freedom float64
-	Days    int
+}
+
+// Dispersion is the variance from day to day over what chance alone explains, so 1 on clean traffic.
+func (n Noise) Dispersion() float64 { return n.observed / n.expected }
+
+func (n Noise) plus(other Noise) Noise {
+	return Noise{n.observed + other.observed, n.expected + other.expected, n.Freedom + other.Freedom}
 }
 
 // Discount is the factor by which this noise lowers a fit's α. It starts sceptical, as if two degrees of freedom
@@ -26,7 +32,7 @@ func (n Noise) Discount() float64 {
 	}
 	const priorFreedom, priorDispersion = 2, 2
 	freedom := priorFreedom + n.Freedom
-	dispersion := (priorFreedom*priorDispersion + n.Freedom*n.Dispersion) / freedom
+	dispersion := (priorFreedom*priorDispersion + n.Freedom*n.Dispersion()) / freedom
 	return max(1/(1+max(dispersion-1, 0)*robustbed.StudentWidening(freedom)), robustbed.MinAlpha)
 }
 
@@ -53,15 +59,15 @@ type dailyResiduals struct {
 
 func (f *Fit) residualsByDay() dailyResiduals {
 	count := 0
-	for _, t := range f.tallies {
+	for _, t := range f.Tallies {
 		count += len(t.Days)
 	}
 	r := dailyResiduals{cells: make([]dayCell, 0, count)}
 	days, strata := map[int32]int{}, map[[2]int]int{}
 	var sums []float64
-	for i, t := range f.tallies {
+	for i, t := range f.Tallies {
 		for _, part := range t.Days {
-			key := [2]int{f.period[i], int(part.Day)}
+			key := [2]int{t.Period, int(part.Day)}
 			if f.Pooled {
 				// The fit compares points across days, so each day's own level is noise in it.
 				key = [2]int{}
@@ -87,6 +93,9 @@ func (f *Fit) residualsByDay() dailyResiduals {
 	return r
 }
 
+// Days counts those on which there were units, once no term is aliased.
+func (f *Fit) Days() int { return f.daily.days }
+
 // numberOf numbers keys from 0 in the order in which they come.
 func numberOf[K comparable](numbers map[K]int, key K) int {
 	number, seen := numbers[key]
@@ -97,26 +106,11 @@ func numberOf[K comparable](numbers map[K]int, key K) int {
 	return number
 }
 
-// swing is how far the effect of one or more columns moves from day to day: the
-// sum of its squared daily scores, and what the noise of single units explains.
-type swing struct{ observed, expected, freedom float64 }
-
-func (s swing) plus(other swing) swing {
-	return swing{s.observed + other.observed, s.expected + other.expected, s.freedom + other.freedom}
-}
-
-func (s swing) noise(days int) Noise {
-	if s.freedom == 0 {
-		return Noise{Days: days}
-	}
-	return Noise{Dispersion: s.observed / s.expected, Freedom: s.freedom, Days: days}
-}
-
-// swingOf takes a value for each tally. The column's lasting effect is taken out
+// noiseOf takes a value for each tally. The column's lasting effect is taken out
 // first, so a term that the model lacks does not pass for noise in its own test.
-func (r dailyResiduals) swingOf(column []float64) swing {
+func (r dailyResiduals) noiseOf(column []float64) Noise {
 	if r.days < 2 {
-		return swing{}
+		return Noise{}
 	}
 	sums, size := make([]float64, len(r.strata)), 0.0
 	for _, c := range r.cells {
@@ -138,7 +132,7 @@ func (r dailyResiduals) swingOf(column []float64) swing {
 	for _, d := range days {
 		all = day{all.score + d.score, all.variance + d.variance, all.weight + d.weight}
 	}
-	var s swing
+	var s Noise
 	var concentration float64
 	for _, d := range days {
 		share := d.weight / all.weight
@@ -148,39 +142,38 @@ func (r dailyResiduals) swingOf(column []float64) swing {
 		concentration += share * share
 	}
 	if len(days) < 2 || !(s.expected > 0) {
-		return swing{}
+		return Noise{}
 	}
-	s.freedom = min(float64(len(days)-1), 1/concentration)
+	s.Freedom = min(float64(len(days)-1), 1/concentration)
 	return s
 }
 
-// measureNoise averages the swings of the terms other than the intercept. An
+// measureNoise averages the noise of the terms other than the intercept. An
 // average would dilute noise that only tilts one slope, so the term that swings
 // most stands alone once it exceeds the others by more than chance.
 func (f *Fit) measureNoise(whitened [][]float64) Noise {
-	var swings []swing
-	column := make([]float64, len(f.tallies))
-	for term := 1; term < len(f.model.Basis) && f.daily.days > 1; term++ {
+	var noises []Noise
+	column := make([]float64, len(f.Tallies))
+	for term := 1; term < len(f.Basis) && f.daily.days > 1; term++ {
 		for i, row := range whitened {
 			column[i] = row[term]
 		}
-		if s := f.daily.swingOf(column); s.freedom > 0 {
-			swings = append(swings, s)
+		if noise := f.daily.noiseOf(column); noise.Freedom > 0 {
+			noises = append(noises, noise)
 		}
 	}
-	if len(swings) == 0 {
-		return Noise{Days: f.daily.days}
+	if len(noises) == 0 {
+		return Noise{}
 	}
-	slices.SortFunc(swings, func(a, b swing) int { return cmp.Compare(b.observed/b.expected, a.observed/a.expected) })
-	var others swing
-	for _, s := range swings[1:] {
-		others = others.plus(s)
+	slices.SortFunc(noises, func(a, b Noise) int { return cmp.Compare(b.Dispersion(), a.Dispersion()) })
+	worst, rest := noises[0], Noise{}
+	for _, noise := range noises[1:] {
+		rest = rest.plus(noise)
 	}
-	worst, rest := swings[0].noise(f.daily.days), others.noise(f.daily.days)
 	const chance = 0.05
-	bar := distuv.ChiSquared{K: worst.Freedom}.Quantile(1-chance/float64(len(swings))) / worst.Freedom
-	if worst.Dispersion > bar*max(rest.Dispersion, 1) {
+	bar := distuv.ChiSquared{K: worst.Freedom}.Quantile(1-chance/float64(len(noises))) / worst.Freedom
+	if len(noises) > 1 && worst.Dispersion() > bar*max(rest.Dispersion(), 1) {
 		return worst
 	}
-	return swings[0].plus(others).noise(f.daily.days)
+	return worst.plus(rest)
 }

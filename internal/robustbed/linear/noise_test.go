@@ -24,7 +24,7 @@ func TestLinearNoiseIsTheVarianceOfDailySlopesOverChance(t *testing.T) {
 	}
 	// A day's slope has 200 units, each with a squared residual of 1 + 0.2².
 	noise := unitLine.Fit(tallies).Noise
-	assert.InDelta(t, (4*0.04/3)/(1.04/199), noise.Dispersion, 1e-9)
+	assert.InDelta(t, (4*0.04/3)/(1.04/199), noise.Dispersion(), 1e-9)
 	assert.InDelta(t, 3, noise.Freedom, 1e-9)
 	assert.InDelta(t, 1, unitLine.Fit(tallies[:2]).Noise.Discount(), 0)
 }

@@ -1,3 +1,5 @@
+// Package nested estimates information by nested Monte Carlo, from nothing but draws and likelihoods, and searches for
+// a policy with those estimates.
 package nested
 
 import (
@@ -5,22 +7,22 @@ import (
 	"math"
 	"math/rand/v2"
 	"runtime"
-	"sync"
-	"sync/atomic"
 
+	"golang.org/x/sync/errgroup"
 	"gonum.org/v1/gonum/floats"
 
-	"temper/internal/robustbed/internal/numeric"
+	"temper/internal/robustbed/linear"
 )
 
 // Sampler is a model under one design: all that nested Monte Carlo needs.
-type Sampler interface {
-	// Size gives how many numbers hold the parameters, and how many the data.
-	Size() (parameters, data int)
-	DrawPrior(rng *rand.Rand, parameters []float64)
-	DrawData(rng *rand.Rand, parameters, data []float64)
+type Sampler struct {
+	// Parameters and Data say how many numbers hold each.
+	Parameters, Data int
+	DrawPrior        func(rng *rand.Rand, parameters []float64)
+	// DrawDatum draws one of the data, which are independent given the parameters.
+	DrawDatum func(rng *rand.Rand, parameters []float64, index int) float64
 	// LogLikelihood may leave out what does not depend on the parameters.
-	LogLikelihood(parameters, data []float64) float64
+	LogLikelihood func(parameters, data []float64) float64
 }
 
 // Estimator estimates Sibson's α-information from Outer draws x_i of data, and for
@@ -39,12 +41,13 @@ func (n Estimator) shannon() bool { return n.Alpha > 1-1e-7 }
 
 // Estimate gives one estimate.
 func (n Estimator) Estimate(rng *rand.Rand, model Sampler) float64 {
-	parameterCount, dataCount := model.Size()
-	parameters, data := make([]float64, parameterCount), make([]float64, dataCount)
+	parameters, data := make([]float64, model.Parameters), make([]float64, model.Data)
 	logs, terms := make([]float64, n.Inner), make([]float64, n.Outer)
 	for i := range terms {
 		model.DrawPrior(rng, parameters)
-		model.DrawData(rng, parameters, data)
+		for j := range data {
+			data[j] = model.DrawDatum(rng, parameters, j)
+		}
 		for j := range logs {
 			model.DrawPrior(rng, parameters)
 			logs[j] = model.LogLikelihood(parameters, data)
@@ -63,12 +66,12 @@ func (n Estimator) innerTerm(logs []float64) float64 {
 	var plain, other float64
 	for _, logLikelihood := range logs {
 		below := logLikelihood - peak
-		likelihood := numeric.ExpOrZero(below)
+		likelihood := math.Exp(below)
 		plain += likelihood
 		if n.shannon() {
 			other += likelihood * below
 		} else {
-			other += numeric.ExpOrZero(n.Alpha * below)
+			other += math.Exp(n.Alpha * below)
 		}
 	}
 	if n.shannon() {
@@ -80,21 +83,19 @@ func (n Estimator) innerTerm(logs []float64) float64 {
 // EstimateEach gives one estimate for each model, using all cores. Each has a
 // seed of its own from rng, so the results do not depend on the number of cores.
 func (n Estimator) EstimateEach(ctx context.Context, rng *rand.Rand, models []Sampler) ([]float64, error) {
-	seeds, estimates := make([][2]uint64, len(models)), make([]float64, len(models))
-	for i := range seeds {
-		seeds[i] = [2]uint64{rng.Uint64(), rng.Uint64()}
-	}
-	var taken atomic.Int64
-	var workers sync.WaitGroup
-	for range runtime.GOMAXPROCS(0) {
-		workers.Go(func() {
-			for i := int(taken.Add(1)) - 1; i < len(models) && ctx.Err() == nil; i = int(taken.Add(1)) - 1 {
-				estimates[i] = n.Estimate(rand.New(rand.NewPCG(seeds[i][0], seeds[i][1])), models[i])
+	estimates := make([]float64, len(models))
+	var workers errgroup.Group
+	workers.SetLimit(runtime.GOMAXPROCS(0))
+	for i, model := range models {
+		own := rand.New(rand.NewPCG(rng.Uint64(), rng.Uint64()))
+		workers.Go(func() error {
+			if ctx.Err() == nil {
+				estimates[i] = n.Estimate(own, model)
 			}
+			return ctx.Err()
 		})
 	}
-	workers.Wait()
-	return estimates, ctx.Err()
+	return estimates, workers.Wait()
 }
 
 // Bound is the PAC-Bayes lower bound on a policy's expected information.
@@ -105,12 +106,12 @@ func (n Estimator) EstimateEach(ctx context.Context, rng *rand.Rand, models []Sa
 // where L = α/((1−α)·Z) is the slope of Ĩ at the smallest Z among the designs.
 // That Z is itself estimated, and the bias of the inner means is left out.
 type Bound struct {
-	// Estimate, Noise and Complexity are the three terms, each as a positive number.
-	Estimate, Noise, Complexity float64
+	// Lower is Estimate less Noise and Complexity: the three terms, each as a positive number.
+	Lower      float64 `json:"lower"`
+	Estimate   float64 `json:"estimate"`
+	Noise      float64 `json:"noise"`
+	Complexity float64 `json:"complexity"`
 }
-
-// Lower is the bound itself.
-func (b Bound) Lower() float64 { return b.Estimate - b.Noise - b.Complexity }
 
 // Bound gives the bound on a search's policy. There is none at α = 1, where L is infinite.
 func (n Estimator) Bound(found SearchResult, lambda, delta float64) (Bound, bool) {
@@ -119,10 +120,6 @@ func (n Estimator) Bound(found SearchResult, lambda, delta float64) (Bound, bool
 	}
 	smallestZ := math.Exp((n.Alpha - 1) / n.Alpha * found.Largest)
 	slope := n.Alpha / ((1 - n.Alpha) * smallestZ)
-	b := Bound{
-		Estimate:   found.Expected,
-		Noise:      lambda * slope * slope / (2 * float64(n.Outer)),
-		Complexity: (found.KL - math.Log(delta)) / lambda,
-	}
-	return b, numeric.Usable(b.Noise, b.Complexity)
+	noise, complexity := lambda*slope*slope/(2*float64(n.Outer)), (found.KL-math.Log(delta))/lambda
+	return Bound{found.Expected - noise - complexity, found.Expected, noise, complexity}, linear.Usable(noise, complexity)
 }

@@ -36,11 +36,11 @@ func unitSpace(first, second robustbed.Beta, units int, alpha float64) (ArmSpace
 
 func TestNestedEstimateConvergesForBothModels(t *testing.T) {
 	line, points, units := gaussianLine(), [][]float64{{-1}, {0.5}}, []float64{3, 2}
-	arms := ArmSampler{Priors: []robustbed.Beta{{A: 2, B: 3}, {A: 1, B: 5}}, Units: []float64{13, 12}}
+	priors := []robustbed.Beta{{A: 2, B: 3}, {A: 1, B: 5}}
 	for _, alpha := range []float64{0.1, 0.5, 1} {
 		for exact, model := range map[float64]Sampler{
-			arms.Priors[0].Information(13, alpha) + arms.Priors[1].Information(12, alpha): arms,
-			line.Gains(points, units).Information(alpha):                                  LinearSampler(line, points, units),
+			priors[0].Information(13, alpha) + priors[1].Information(12, alpha): armSampler(priors, []float64{13, 12}),
+			line.Gains(points, units).Information(alpha):                        LinearSampler(line, points, units),
 		} {
 			rng := rand.New(rand.NewPCG(1, 2))
 			relativeError := func(outer, inner, repeats int) float64 {
@@ -49,13 +49,13 @@ func TestNestedEstimateConvergesForBothModels(t *testing.T) {
 				return stat.Mean(estimates, nil)/exact - 1
 			}
 			assert.Less(t, relativeError(100, 4, 10), -0.15, "few inner draws are biased low")
-			assert.InDelta(t, 0, relativeError(2000, 250, 2), 0.04, "α %v, %T", alpha, model)
+			assert.InDelta(t, 0, relativeError(2000, 250, 2), 0.04, "α %v, %d parameters", alpha, model.Parameters)
 		}
 	}
 }
 
 func TestNestedEstimateSurvivesExtremePriors(t *testing.T) {
-	model := ArmSampler{Priors: []robustbed.Beta{{A: 0.01, B: 0.01}, {A: 1e9, B: 0.01}, {A: 0.01, B: 1e9}}, Units: []float64{1e9, 0, 3}}
+	model := armSampler([]robustbed.Beta{{A: 0.01, B: 0.01}, {A: 1e9, B: 0.01}, {A: 0.01, B: 1e9}}, []float64{1e9, 0, 3})
 	for _, alpha := range []float64{robustbed.MinAlpha, 1} {
 		estimate := Estimator{alpha, 300, 50}.Estimate(rand.New(rand.NewPCG(1, 2)), model)
 		assert.True(t, estimate > 0 && estimate <= math.Log(50), estimate)
@@ -72,12 +72,12 @@ func TestTheBoundHoldsAsOftenAsItClaims(t *testing.T) {
 		require.NoError(t, err)
 		bound, ok := estimator.Bound(found, lambda, delta)
 		require.True(t, ok)
-		require.Positive(t, bound.Lower())
+		require.Positive(t, bound.Lower)
 		truth := 0.0
 		for range 500 {
 			truth += exact[found.Draw(rng)[0]] / 500
 		}
-		if bound.Lower() <= truth {
+		if bound.Lower <= truth {
 			held++
 		}
 	}
@@ -88,7 +88,7 @@ func TestBoundTermsFollowTheFormula(t *testing.T) {
 	// At α = ½, an estimate of log 4 is Z = ¼, so L = 4.
 	found := SearchResult{SpacePolicy: SpacePolicy{KL: 2}, Expected: 1.25, Largest: math.Log(4)}
 	bound, _ := Estimator{Alpha: 0.5, Outer: 800}.Bound(found, 20, math.Exp(-3))
-	assert.InDeltaSlice(t, []float64{0.2, 0.25, 0.8}, []float64{bound.Noise, bound.Complexity, bound.Lower()}, 1e-12)
+	assert.InDeltaSlice(t, []float64{0.2, 0.25, 0.8}, []float64{bound.Noise, bound.Complexity, bound.Lower}, 1e-12)
 	_, ok := Estimator{Alpha: 1, Outer: 800}.Bound(found, 20, 0.05)
 	assert.False(t, ok)
 }
@@ -136,23 +136,16 @@ func TestSearchIsTheSameOnAnyNumberOfCores(t *testing.T) {
 	assert.Equal(t, search(1), search(3))
 }
 
-// cancelling ends its context at the first draw of data, and counts the draws.
-type cancelling struct {
-	Sampler
-	cancel context.CancelFunc
-	draws  chan struct{}
-}
-
-func (c cancelling) DrawData(rng *rand.Rand, parameters, data []float64) {
-	c.cancel()
-	c.draws <- struct{}{}
-	c.Sampler.DrawData(rng, parameters, data)
-}
-
 func TestEstimatesStopWithTheirContext(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
-	model := cancelling{ArmSampler{Priors: []robustbed.Beta{{A: 1, B: 1}}, Units: []float64{5}}, cancel, make(chan struct{}, 1000)}
+	defer cancel()
+	model, draws := armSampler([]robustbed.Beta{{A: 1, B: 1}}, []float64{5}), make(chan struct{}, 1000)
+	model.DrawDatum = func(*rand.Rand, []float64, int) float64 {
+		cancel()
+		draws <- struct{}{}
+		return 0
+	}
 	_, err := Estimator{0.5, 1, 4}.EstimateEach(ctx, rand.New(rand.NewPCG(1, 1)), slices.Repeat([]Sampler{model}, 1000))
 	require.ErrorIs(t, err, context.Canceled)
-	assert.LessOrEqual(t, len(model.draws), runtime.GOMAXPROCS(0))
+	assert.LessOrEqual(t, len(draws), runtime.GOMAXPROCS(0))
 }

@@ -9,7 +9,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
-	"temper/internal/robustbed/internal/numeric"
+	"temper/internal/robustbed/linear"
 )
 
 // Space is a set of designs, each of which makes one choice in every coordinate.
@@ -43,15 +43,15 @@ type SearchResult struct {
 	Largest float64
 }
 
-// SearchRounds is how many times a search updates its policy.
-const SearchRounds = 18
+// searchRounds is how many times a search updates its policy.
+const searchRounds = 18
 
 // Search looks for the Gibbs policy on Ĩ, with the given number of estimates in all,
-// at least SearchRounds + 2. Each round draws designs from the policy, estimates them
+// at least searchRounds + 2. Each round draws designs from the policy, estimates them
 // afresh, and updates a score for each choice. The policy starts as π₀ and sharpens
 // to λ as the scores firm up, so that a design is not dropped on early bad luck.
 func (n Estimator) Search(ctx context.Context, rng *rand.Rand, space Space, lambda float64, estimates int) (SearchResult, error) {
-	batch := estimates / (SearchRounds + 2)
+	batch := estimates / (searchRounds + 2)
 	var result SearchResult
 	try := func(draw func(*rand.Rand) []int) ([][]int, []float64, error) {
 		designs, models := make([][]int, batch), make([]Sampler, batch)
@@ -68,8 +68,8 @@ func (n Estimator) Search(ctx context.Context, rng *rand.Rand, space Space, lamb
 	}
 
 	fit := newScoreFit(space.Shape())
-	for round := range SearchRounds {
-		progress := float64(round) / (SearchRounds - 1)
+	for round := range searchRounds {
+		progress := float64(round) / (searchRounds - 1)
 		designs, values, err := try(space.Gibbs(fit.scores(), lambda*progress*progress).Draw)
 		if err != nil {
 			return SearchResult{}, err
@@ -82,11 +82,8 @@ func (n Estimator) Search(ctx context.Context, rng *rand.Rand, space Space, lamb
 		return SearchResult{}, err
 	}
 	_, atBest, err := try(func(*rand.Rand) []int { return result.Best })
-	if err != nil {
-		return SearchResult{}, err
-	}
 	result.Expected, result.AtBest = stat.Mean(underPolicy, nil), stat.Mean(atBest, nil)
-	return result, nil
+	return result, err
 }
 
 // scoreWaves is how many cosines make up a coordinate's score: enough for a peak
@@ -98,7 +95,7 @@ type scoreFit struct {
 	// waves[choice] holds the cosines at the choice's place.
 	waves [][]float64
 	// fits holds a least squares problem for each coordinate, over all rounds so far.
-	fits         []numeric.Root
+	fits         []linear.Root
 	coefficients [][]float64
 }
 
@@ -113,7 +110,7 @@ func newScoreFit(coordinates int, places []float64) *scoreFit {
 	}
 	for range coordinates {
 		// A weak pull toward zero, stronger on faster waves, keeps untried choices from wild scores.
-		fit := numeric.NewRoot(scoreWaves)
+		fit := linear.NewRoot(scoreWaves)
 		for w := range fit {
 			fit[w][w] = float64((w+1)*(w+1)) / 4
 		}

@@ -102,11 +102,9 @@ func (f *fit) pool(days []Table, undated Table, noise float64) (pooled Table, lo
 
 // Average turns a segment's weighted sums of residuals, which stand in Estimate, into estimates whose precisions are their effective weights.
 func (t Table) Average(segment int, arms []Overlap) {
-	all := SumOwn(arms)
-	for k, overlap := range arms {
-		c := segment*t.Arms + k
-		if t.Precision[c] = overlap.Effective(all); t.Precision[c] > 0 {
-			t.Estimate[c] /= t.Precision[c]
+	for k, weight := range effective(t.Precision[segment*t.Arms:][:t.Arms], arms) {
+		if weight > 0 {
+			t.Estimate[segment*t.Arms+k] /= weight
 		}
 	}
 }
@@ -160,8 +158,8 @@ func (f *fit) effectVariances(arms int) []float64 {
 	for c, weight := range f.weight {
 		overlaps[c%arms].Add(weight, f.total[c/arms])
 	}
-	for k, overlap := range overlaps {
-		variances[k] = 1 / overlap.Effective(SumOwn(overlaps))
+	for k, weight := range effective(variances, overlaps) {
+		variances[k] = 1 / weight
 	}
 	return variances
 }

@@ -110,18 +110,17 @@ func (o *Overlap) Add(own, all float64) {
 	}
 }
 
-// Effective is the weight with which the arm would be as well compared in a single group. all is the sum of every arm's Own.
-func (o Overlap) Effective(all float64) float64 {
-	if !(o.Compared > 1e-12*all) {
-		return 0
-	}
-	return o.Compared * all / (all - o.Own)
-}
-
-// SumOwn adds up the arms' weights.
-func SumOwn(arms []Overlap) (all float64) {
+// effective fills in the weight with which each arm would be as well compared in a single group.
+func effective(weights []float64, arms []Overlap) []float64 {
+	var all float64
 	for _, arm := range arms {
 		all += arm.Own
 	}
-	return all
+	clear(weights)
+	for k, arm := range arms {
+		if arm.Compared > 1e-12*all {
+			weights[k] = arm.Compared * all / (all - arm.Own)
+		}
+	}
+	return weights
 }

@@ -1,4 +1,4 @@
-package numeric
+package linear
 
 import (
 	"math"
@@ -39,15 +39,15 @@ func (r Root) Add(scale float64, features []float64, outcome float64) {
 	}
 }
 
-// Merge folds in all of another problem's equations.
-func (r Root) Merge(scale float64, other Root) {
+// merge folds in all of another problem's equations.
+func (r Root) merge(scale float64, other Root) {
 	for _, row := range other {
 		r.Add(scale, row[:len(r)], row[len(r)])
 	}
 }
 
-// Matrix is R.
-func (r Root) Matrix() *mat.Dense {
+// matrix is R.
+func (r Root) matrix() *mat.Dense {
 	m := mat.NewDense(len(r), len(r), nil)
 	for i, row := range r {
 		m.SetRow(i, row[:len(r)])
@@ -55,8 +55,8 @@ func (r Root) Matrix() *mat.Dense {
 	return m
 }
 
-// FirstAliased gives the first column that the earlier ones explain, or -1.
-func (r Root) FirstAliased() int {
+// firstAliased gives the first column that the earlier ones explain, or -1.
+func (r Root) firstAliased() int {
 	const tolerance = 1e-7
 	for j := range r {
 		length := 0.0
@@ -76,28 +76,28 @@ func (r Root) Solve() []float64 {
 	for i, row := range r {
 		theta[i] = row[len(r)]
 	}
-	r.Colour(theta)
+	r.colour(theta)
 	return theta
 }
 
-// Colour multiplies x by R⁻¹, in place.
-func (r Root) Colour(x []float64) {
+// colour multiplies x by R⁻¹, in place.
+func (r Root) colour(x []float64) {
 	for i, row := range slices.Backward(r) {
 		x[i] = (x[i] - floats.Dot(row[i+1:len(r)], x[i+1:])) / row[i]
 	}
 }
 
-// Whiten gives rows·R⁻¹, the rows in coordinates where XᵀX is the identity.
-func (r Root) Whiten(rows mat.Matrix) *mat.Dense {
+// whiten gives rows·R⁻¹, the rows in coordinates where XᵀX is the identity.
+func (r Root) whiten(rows mat.Matrix) *mat.Dense {
 	white := mat.DenseCopyOf(rows)
 	for i := range white.RawMatrix().Rows {
-		r.WhitenRow(white.RawRowView(i))
+		r.whitenRow(white.RawRowView(i))
 	}
 	return white
 }
 
-// WhitenRow is Whiten for one row, in place.
-func (r Root) WhitenRow(row []float64) {
+// whitenRow is whiten for one row, in place.
+func (r Root) whitenRow(row []float64) {
 	for i, upper := range r {
 		if row[i] != 0 {
 			row[i] /= upper[i]
@@ -111,8 +111,8 @@ func Usable(values ...float64) bool {
 	return !slices.ContainsFunc(values, func(x float64) bool { return !(math.Abs(x) < 1e140) })
 }
 
-// SquaredSingularValues gives the eigenvalues of mᵀm, largest first, or nil if m is not usable.
-func SquaredSingularValues(m *mat.Dense) []float64 {
+// squaredSingularValues gives the eigenvalues of mᵀm, largest first, or nil if m is not usable.
+func squaredSingularValues(m *mat.Dense) []float64 {
 	var svd mat.SVD
 	if !Usable(m.RawMatrix().Data...) || !svd.Factorize(m, mat.SVDNone) {
 		return nil

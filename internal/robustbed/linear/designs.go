@@ -9,8 +9,6 @@ import (
 	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
-
-	"temper/internal/robustbed/internal/numeric"
 )
 
 // PointDesigns is the choice of how to spread some more units over a list of points.
@@ -21,31 +19,26 @@ type PointDesigns struct {
 	features *mat.Dense
 }
 
-// Designs sets out the choice for the next units, given this belief. weights, if
-// not nil, says how much a unit at each point counts, as a rate's variance does on the logit scale.
-func (p *Posterior) Designs(points [][]float64, weights []float64, units float64) PointDesigns {
-	features := p.fit.featuresOf(points)
-	for j, weight := range weights {
-		floats.Scale(math.Sqrt(weight), features.RawRowView(j))
-	}
-	return newPointDesigns(p.root, features, math.Sqrt(p.alpha*units)/p.NoiseSD)
+// Designs sets out the choice for the next units, given this belief.
+func (p *Posterior) Designs(points [][]float64, units float64) PointDesigns {
+	return newPointDesigns(p.root, p.weighted(points), math.Sqrt(p.alpha*units)/p.NoiseSD)
 }
 
 // FlatDesigns sets out the choice when nothing is known, where α, σ and the number of units do not matter.
 func (m Model) FlatDesigns(points [][]float64) PointDesigns {
-	return newPointDesigns(numeric.NewRoot(len(m.Basis)), m.Fit(nil).featuresOf(points), 1)
+	return newPointDesigns(NewRoot(len(m.Basis)), m.Fit(nil).featuresOf(points), 1)
 }
 
-func newPointDesigns(belief numeric.Root, features *mat.Dense, scale float64) PointDesigns {
+func newPointDesigns(belief Root, features *mat.Dense, scale float64) PointDesigns {
 	count, size := features.Dims()
 	features.Scale(scale, features)
-	even := numeric.NewRoot(size)
-	even.Merge(1, belief)
+	even := NewRoot(size)
+	even.merge(1, belief)
 	for j := range count {
 		even.Add(1/math.Sqrt(float64(count)), features.RawRowView(j), 0)
 	}
-	known := even.Whiten(belief.Matrix())
-	d := PointDesigns{known: &mat.Dense{}, features: even.Whiten(features)}
+	known := even.whiten(belief.matrix())
+	d := PointDesigns{known: &mat.Dense{}, features: even.whiten(features)}
 	d.known.Mul(known.T(), known)
 	return d
 }
@@ -61,7 +54,7 @@ func (d PointDesigns) evaluate(split []float64) (float64, *mat.Dense) {
 	total := mat.DenseCopyOf(d.known)
 	blas64.Gemm(blas.Trans, blas.NoTrans, 1, d.features.RawMatrix(), scratch.RawMatrix(), 1, total.RawMatrix())
 	var cholesky mat.Cholesky
-	if !numeric.Usable(total.RawMatrix().Data...) || !cholesky.Factorize(mat.NewSymDense(size, total.RawMatrix().Data)) {
+	if !Usable(total.RawMatrix().Data...) || !cholesky.Factorize(mat.NewSymDense(size, total.RawMatrix().Data)) {
 		return math.Inf(-1), nil
 	}
 	scratch.Copy(d.features)
@@ -150,4 +143,86 @@ func (d PointDesigns) iterate(logits []float64, lambda, floor float64) pointIter
 	// I is concave, so its tangent bounds the objective.
 	it.Gap = max(floats.LogSumExp(floats.AddTo(slices.Clone(logits), logits, it.pull)), 0) / lambda
 	return it
+}
+
+// Best places steps, each an equal part of the traffic above the floor, for the most
+// information. It places them one by one, and then moves them until no single move
+// gains (Fedorov's exchange), which ends at a local optimum. With nothing known it
+// needs at least as many steps as terms. If ctx ends, the result is of no use.
+func (d PointDesigns) Best(ctx context.Context, steps int, floor float64) []int {
+	count, _ := d.features.Dims()
+	design := make([]int, count)
+	step := (1 - float64(count)*floor) / float64(steps)
+	// A trace of traffic everywhere gives the first steps something to add to.
+	trace := 1e-7 * step / float64(count)
+	_, white := d.evaluate(slices.Repeat([]float64{floor + trace}, count))
+	if white == nil {
+		white = mat.DenseCopyOf(d.features)
+	}
+	x := exchange{white: white, variance: make([]float64, count), covariance: make([]float64, count)}
+	x.add(0, 0)
+	for range steps {
+		if ctx.Err() != nil {
+			return design
+		}
+		j := floats.MaxIdx(x.variance)
+		design[j]++
+		x.add(j, step)
+	}
+	// Later passes gain less than the last digit that anyone reads.
+	const passes = 20
+	for range passes {
+		if !x.improve(ctx, design, step) {
+			break
+		}
+	}
+	return design
+}
+
+// exchange keeps the points' features in coordinates where the design's matrix is the identity.
+type exchange struct {
+	white                *mat.Dense
+	variance, covariance []float64
+}
+
+// relate fills in each point's covariance with point i.
+func (x exchange) relate(i int) {
+	for j := range x.covariance {
+		x.covariance[j] = floats.Dot(x.white.RawRowView(i), x.white.RawRowView(j))
+	}
+}
+
+// add gives point i more of the traffic, or less.
+func (x exchange) add(i int, share float64) {
+	x.relate(i)
+	direction := slices.Clone(x.white.RawRowView(i))
+	growth := math.Sqrt(1 + share*x.covariance[i])
+	for j, covariance := range x.covariance {
+		row := x.white.RawRowView(j)
+		floats.AddScaled(row, -covariance*share/(growth*(1+growth)), direction)
+		x.variance[j] = floats.Dot(row, row)
+	}
+}
+
+// improve makes the best move from each point that has a step, and reports whether any gained.
+func (x exchange) improve(ctx context.Context, design []int, step float64) (moved bool) {
+	for from := range design {
+		if design[from] == 0 || ctx.Err() != nil {
+			continue
+		}
+		x.relate(from)
+		to, most := from, 1+1e-9
+		for j, covariance := range x.covariance {
+			// The factor by which the move multiplies the determinant.
+			if gain := (1+step*x.variance[j])*(1-step*x.variance[from]) + step*step*covariance*covariance; gain > most {
+				to, most = j, gain
+			}
+		}
+		if to != from {
+			x.add(to, step)
+			x.add(from, -step)
+			design[from], design[to], moved = design[from]-1, design[to]+1, true
+		}
+	}
+	return moved
 }
