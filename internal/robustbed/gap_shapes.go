@@ -57,6 +57,15 @@ func (e *WanderEvidence) Add(days []Gap, multiple float64) {
 	}
 }
 
+// Without leaves out the evidence in one pair's own gaps. Where e is nil there is none.
+func (e *WanderEvidence) Without(days []Gap) (rest WanderEvidence) {
+	if e != nil {
+		rest = *e
+		rest.Add(days, -1)
+	}
+	return rest
+}
+
 // weighted is one size of something, and its share of the prior.
 type weighted struct{ size, weight float64 }
 

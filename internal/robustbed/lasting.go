@@ -23,6 +23,18 @@ type Gaps struct {
 	Undated Gap
 }
 
+// NoDay is the Day of units without times.
+const NoDay = math.MaxInt32
+
+// Add takes the gap of the next day, or of NoDay.
+func (g *Gaps) Add(gap Gap) {
+	if gap.Day == NoDay {
+		g.Undated = gap
+	} else {
+		g.Days = append(g.Days, gap)
+	}
+}
+
 // Average weighs all of the gaps by their precision.
 func (g Gaps) Average() Gap { return pool([]Gap{pool(g.Days), g.Undated}) }
 

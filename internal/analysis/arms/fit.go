@@ -34,9 +34,11 @@ type fit struct {
 	// unitVariance is for a value metric, and nil while its outcomes are all equal.
 	unitVariance []float64
 
-	// calendar holds the outcomes by day, and pairs the fits of those that have been compared.
-	calendar calendar
-	pairs    map[[2]int]*model.Lasting
+	days []day
+	// wander is the evidence of wandering among all arms. It is nil with under three.
+	wander *robustbed.WanderEvidence
+	// pairs holds the fits of those that have been compared.
+	pairs map[[2]int]*model.Lasting
 
 	alpha float64
 	// beliefs are tempered by alpha. A value metric has none for an arm until it has data.
@@ -69,7 +71,11 @@ func Fit(in model.Input, metric int) (model.Fit, error) {
 	} else {
 		f.unitVariance = unitVariances(totals, f.all)
 	}
-	f.calendar, f.pairs = f.newCalendar(days), map[[2]int]*model.Lasting{}
+	f.days, f.pairs = byDay(days), map[[2]int]*model.Lasting{}
+	f.measureSeasons()
+	if len(arms) > 2 {
+		f.wander = f.wanderAmongArms()
+	}
 	if err := f.temper(); err != nil {
 		return nil, err
 	}
@@ -84,9 +90,6 @@ func pooledPrior(all counting.Moments) robustbed.Beta {
 	return robustbed.Beta{A: hits / min(hits, misses), B: misses / min(hits, misses)}
 }
 
-// noDay is the Day of a file without times.
-const noDay = math.MinInt32
-
 // tabulate sums one metric's tallies by period, by period and day, over each period, and over each arm.
 func tabulate(in model.Input, metric int) (periods, days []robustbed.Period, periodTotals, totals []counting.Moments) {
 	tallies, arms, adjustment := in.Tallies, len(in.Experiment.Arms), in.Adjustment(metric)
@@ -99,7 +102,7 @@ func tabulate(in model.Input, metric int) (periods, days []robustbed.Period, per
 		if len(days) == 0 || !tally.SameDay(last) {
 			days = append(days, newPeriod(tally.Day))
 			if !tally.Dated() {
-				days[len(days)-1].Day = noDay
+				days[len(days)-1].Day = robustbed.NoDay
 			}
 			if len(periods) == 0 || !tally.SameSplit(last) {
 				periods, periodTotals = append(periods, newPeriod(tally.Day)), append(periodTotals, counting.Moments{})

@@ -71,28 +71,12 @@ func (f *fit) peak(surface departure.Surface, tolerance float64) []float64 {
 func (f *fit) bestValue(plain *linear.Posterior, shapeHolds bool) []float64 {
 	surface := f.tempered.Centre()
 	if plain != nil && shapeHolds && f.tempered.PlainSupport >= 0.5 {
-		terms := f.tempered.TermsAlone(plain.Coded())
+		terms := f.tempered.TermsAlone(plain.Coded)
 		if merits := f.merits(make([]float64, len(f.active)), f.tempered, terms, f.active, nil); f.active[floats.MaxIdx(merits)] == f.leader(f.active) {
 			surface = terms
 		}
 	}
 	return f.peak(surface, 1e-7)
-}
-
-// peakIntervals gives, for each factor, the middle 95% of the best values of posterior draws, widened to hold a point.
-func (f *fit) peakIntervals(point []float64) (intervals [][2]float64) {
-	peaks := make([][]float64, len(point))
-	for _, surface := range f.tempered.Draws(seeded(), peakDraws) {
-		for i, x := range f.peak(surface, 1e-3) {
-			peaks[i] = append(peaks[i], x)
-		}
-	}
-	for i, values := range peaks {
-		slices.Sort(values)
-		least, most := stat.Quantile(0.025, stat.Empirical, values, nil), stat.Quantile(0.975, stat.Empirical, values, nil)
-		intervals = append(intervals, [2]float64{min(least, point[i]), max(most, point[i])})
-	}
-	return intervals
 }
 
 func (f *fit) bestPoint(point []float64, rankings []model.Ranking) *model.BestPoint {
@@ -102,11 +86,19 @@ func (f *fit) bestPoint(point []float64, rankings []model.Ranking) *model.BestPo
 		Payoff: f.payoffOf(point, outcome), Arm: f.key(leader),
 		ProbabilityBest: *rankings[leader].ProbabilityBest, ExpectedLoss: *rankings[leader].ExpectedLoss,
 	}
-	for i, interval := range f.peakIntervals(point) {
-		factor, x := f.settings.Factors[i], point[i]
-		at := model.BestFactor{Name: factor.Name, Value: x, Interval: interval}
-		at.AtEdge = x == factor.Min || x == factor.Max
-		best.Factors = append(best.Factors, at)
+	peaks := make([][]float64, len(point))
+	for _, surface := range f.tempered.Draws(seeded(), peakDraws) {
+		for i, x := range f.peak(surface, 1e-3) {
+			peaks[i] = append(peaks[i], x)
+		}
+	}
+	for i, factor := range f.settings.Factors {
+		// The interval is the middle 95% of the draws' best values, widened to hold the point.
+		slices.Sort(peaks[i])
+		x, least, most := point[i], stat.Quantile(0.025, stat.Empirical, peaks[i], nil), stat.Quantile(0.975, stat.Empirical, peaks[i], nil)
+		best.Factors = append(best.Factors, model.BestFactor{
+			Name: factor.Name, Value: x, Interval: [2]float64{min(least, x), max(most, x)}, AtEdge: x == factor.Min || x == factor.Max,
+		})
 	}
 	best.Summary = f.bestSummary(best)
 	return best

@@ -170,10 +170,7 @@ func (f *fit) pair(point, rival int) *pair {
 	p := f.pairs[key]
 	if p.lasting == nil {
 		measured := model.Pair{Gaps: p.gaps, Level: p.level, HasControl: point == f.control || rival == f.control}
-		if f.wander != nil {
-			measured.Elsewhere = *f.wander
-			measured.Elsewhere.Add(measured.Gaps.Days, -1)
-		}
+		measured.Elsewhere = f.wander.Without(p.gaps.Days)
 		p.lasting = model.FitLasting(&f.Experiment.Definition, measured, f.alpha)
 	}
 	return p

@@ -63,20 +63,6 @@ func (f *fit) payoffOf(point []float64, rate *model.Posterior) *model.Payoff {
 	return model.PayoffOf(each, rate)
 }
 
-func times(factor float64, x *float64) *float64 {
-	if x == nil {
-		return nil
-	}
-	return new(factor * *x)
-}
-
-func timesInterval(factor float64, ends *[2]float64) *[2]float64 {
-	if ends == nil {
-		return nil
-	}
-	return &[2]float64{min(factor*ends[0], factor*ends[1]), max(factor*ends[0], factor*ends[1])}
-}
-
 func (f *fit) Describe(p model.Proposal, inForce []float64) model.Section {
 	plain, nominal, rankings := f.plain(f.alpha), f.plain(1), f.rankings()
 	report := &model.CurveReport{Coefficients: f.coefficients(plain, nominal), LackOfFit: f.checkShape(), ImportedPoints: f.importedPoints()}
@@ -91,7 +77,10 @@ func (f *fit) Describe(p model.Proposal, inForce []float64) model.Section {
 		best = f.bestValue(plain, report.LackOfFit.MissingTerm == nil)
 		report.BestPoint = f.bestPoint(best, rankings)
 	}
-	report.Curve, report.PayoffCurve = f.curves(best, nominal, inForce)
+	report.Curve = f.curves(best, nominal, inForce, func([]float64) float64 { return 1 })
+	if best != nil && f.settings.Payoff != "" {
+		report.PayoffCurve = f.curves(best, nominal, inForce, f.payoff)
+	}
 	return model.Section{
 		AlphaReason: f.alphaReason, Rho: f.rho(nominal), Information: f.information(plain, nominal, p), Checks: f.checks(report.LackOfFit), Rankings: rankings,
 		Curve: report, Reason: f.reason(p), Inputs: splitInputs{

@@ -19,70 +19,59 @@ const (
 )
 
 // curves slices the fit along each factor, through the best point, which is nil while there is no fit.
-func (f *fit) curves(best []float64, nominal *linear.Posterior, split []float64) (outcome, payoff []model.FactorCurve) {
-	var fitted []float64
+// Outcomes are multiplied by their worth at each point, and the places at which that is undefined are left out.
+func (f *fit) curves(best []float64, nominal *linear.Posterior, split []float64, worth func(point []float64) float64) (curves []model.FactorCurve) {
+	v, fitted := f.tempered, make([]float64, len(f.tallies))
 	if best != nil {
-		fitted = f.tempered.Fitted()
+		fitted = v.Fitted()
 	}
-	points := f.pointSums(fitted)
 	for i, factor := range f.settings.Factors {
 		at := func(x float64) []float64 { return slices.Replace(slices.Clone(best), i, i+1, x) }
 		curve := model.FactorCurve{Factor: factor.Name}
-		for _, sums := range f.levelSums(i, split, points) {
-			level := model.CurveLevel{X: sums.x, Units: int64(sums.units), Share: sums.share}
-			if sums.units > 0 {
-				level.ObservedMean, level.AdjustedMean = new(sums.observed/sums.units), new(sums.observed/sums.units)
-			}
-			if v := f.tempered; sums.units > 0 && best != nil {
+		for _, sums := range f.levelSums(i, split, fitted) {
+			observed := sums.observed / sums.units
+			each, adjusted := 1.0, observed
+			if best != nil {
+				each = worth(at(sums.x))
 				// The level is as far from the slice as its units are from what was fitted to them.
 				link := v.Link(v.Centre().Draw(v.Row(at(sums.x)), nil)) + v.Link(sums.adjusted/sums.units) - v.Link(sums.fitted/sums.units)
 				if !math.IsNaN(link) {
-					level.AdjustedMean = new(v.Mean(link))
+					adjusted = v.Mean(link)
 				}
 			}
-			curve.Levels = append(curve.Levels, level)
+			level := model.CurveLevel{X: sums.x, Units: int64(math.Round(sums.units)), Share: sums.share}
+			if sums.units > 0 {
+				level.ObservedMean, level.AdjustedMean = new(each*observed), new(each*adjusted)
+			}
+			if !math.IsNaN(each) {
+				curve.Levels = append(curve.Levels, level)
+			}
 		}
 		if best != nil {
-			curve.Fitted = f.slice(i, at, nominal)
+			curve.Fitted = f.slice(i, at, nominal, worth)
 		}
-		if outcome = append(outcome, curve); best != nil && f.settings.Payoff != "" {
-			payoff = append(payoff, f.timesPayoff(curve, at))
-		}
+		curves = append(curves, curve)
 	}
-	return outcome, payoff
+	return curves
 }
 
-func (f *fit) slice(factor int, at func(x float64) []float64, nominal *linear.Posterior) (curve []model.CurvePoint) {
+func (f *fit) slice(factor int, at func(x float64) []float64, nominal *linear.Posterior, worth func([]float64) float64) (curve []model.CurvePoint) {
 	span, seen := f.settings.Factors[factor], f.solved.Seen[factor]
 	var points [][]float64
 	for _, x := range floats.Span(make([]float64, curvePoints), min(span.Min, seen[0]), max(span.Max, seen[1])) {
 		points = append(points, at(x))
 	}
 	for k, plain := range f.plainPosteriors(nominal, points) {
-		posterior := f.posteriorAt(points[k])
-		curve = append(curve, model.CurvePoint{X: points[k][factor], Mean: posterior.Mean, Interval: (*[2]float64)(&posterior.Interval)})
+		each := worth(points[k])
+		if math.IsNaN(each) {
+			continue
+		}
+		earned := model.PayoffOf(each, f.posteriorAt(points[k]))
+		entry := model.CurvePoint{X: points[k][factor], Mean: earned.Mean, Interval: (*[2]float64)(&earned.Interval)}
 		if plain != nil {
-			curve[k].NominalInterval = (*[2]float64)(&plain.Interval)
+			entry.NominalInterval = (*[2]float64)(&model.PayoffOf(each, plain).Interval)
 		}
-	}
-	return curve
-}
-
-// timesPayoff leaves out the places at which the payoff is undefined.
-func (f *fit) timesPayoff(rates model.FactorCurve, at func(x float64) []float64) model.FactorCurve {
-	curve := model.FactorCurve{Factor: rates.Factor}
-	for _, p := range rates.Fitted {
-		if each := f.payoff(at(p.X)); !math.IsNaN(each) {
-			curve.Fitted = append(curve.Fitted, model.CurvePoint{
-				X: p.X, Mean: each * p.Mean, Interval: timesInterval(each, p.Interval), NominalInterval: timesInterval(each, p.NominalInterval),
-			})
-		}
-	}
-	for _, level := range rates.Levels {
-		if each := f.payoff(at(level.X)); !math.IsNaN(each) {
-			level.ObservedMean, level.AdjustedMean = times(each, level.ObservedMean), times(each, level.AdjustedMean)
-			curve.Levels = append(curve.Levels, level)
-		}
+		curve = append(curve, entry)
 	}
 	return curve
 }
@@ -100,33 +89,20 @@ func (l *levelSums) absorb(other levelSums) {
 	l.x += (other.x - l.x) * other.units / l.units
 }
 
-// pointSums sums the tallies by point. fitted follows them, or is nil.
-func (f *fit) pointSums(fitted []float64) []levelSums {
-	points := make([]levelSums, len(f.points))
-	for t, tally := range f.tallies {
-		point := &points[tally.Index]
-		if point.units, point.adjusted = point.units+tally.Units, point.adjusted+tally.Units*tally.Mean; fitted != nil {
-			point.fitted += tally.Units * fitted[t]
-		}
-	}
-	return points
-}
-
-// levelSums sums the points by one factor's value, in rising order.
-func (f *fit) levelSums(factor int, split []float64, points []levelSums) []levelSums {
+// levelSums sums the tallies, which fitted follows, by one factor's value, in rising order.
+func (f *fit) levelSums(factor int, split, fitted []float64) []levelSums {
 	sums := map[float64]levelSums{}
 	for j, point := range f.points[:f.own] {
 		x := point[factor]
 		sums[x] = levelSums{own: true, x: x, share: sums[x].share + split[j]}
 	}
 	ownLevels := len(sums)
-	for j, point := range points {
-		if x, units := f.points[j][factor], float64(f.observed[j].Units); units > 0 {
-			level, scale := sums[x], units/point.units
-			level.x = x
-			level.absorb(levelSums{x: x, units: units, observed: f.observed[j].Sum, adjusted: scale * point.adjusted, fitted: scale * point.fitted})
-			sums[x] = level
-		}
+	for t, tally := range f.tallies {
+		x, units, point := tally.Point[factor], tally.Units/f.adjustment.Worth(tally.Index), f.observed[tally.Index]
+		level := sums[x]
+		level.x = x
+		level.absorb(levelSums{x: x, units: units, observed: units / float64(point.Units) * point.Sum, adjusted: units * tally.Mean, fitted: units * fitted[t]})
+		sums[x] = level
 	}
 
 	var own, imported []levelSums

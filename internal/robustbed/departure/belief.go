@@ -38,15 +38,14 @@ func (l *Likelihood) solve(size, alpha float64) *posterior {
 		}
 		p.mean[i] = alpha * scale * l.score[i]
 	}
-	equations := l.terms.PriorEquations()
-	for _, equation := range equations {
+	for _, equation := range l.terms.Prior {
 		row := equation[:terms]
 		floats.AddScaled(p.mean[:terms], equation[terms]-floats.Dot(row, l.origin), row)
 		for i, x := range row {
 			floats.AddScaled(precision[i*n+i:i*n+terms], x, row[i:])
 		}
 	}
-	for i := 0; l.logit && equations == nil && i < terms; i++ {
+	for i := 0; l.logit && l.terms.PriorMean == nil && i < terms; i++ {
 		precision[i*n+i] += 1 / (logitTermSD * logitTermSD)
 	}
 
@@ -224,10 +223,9 @@ func (b *Belief) Draws(rng *rand.Rand, count int) []Surface {
 
 // Fitted gives the mean outcome that each tally should have, in its own period.
 func (b *Belief) Fitted() []float64 {
-	atOrigin, points := b.along(b.origin), b.along(b.mean)
-	effects, fitted := b.periodEffects(points), make([]float64, len(b.Tallies))
+	atOrigin, fitted := b.along(b.origin), b.fitted(b.mean)
 	for t, tally := range b.Tallies {
-		fitted[t] = b.Mean(atOrigin[tally.Index] + points[tally.Index] + effects[tally.Period])
+		fitted[t] = b.Mean(atOrigin[tally.Index] + fitted[t])
 	}
 	return fitted
 }

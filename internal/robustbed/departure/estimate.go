@@ -102,47 +102,44 @@ func (c Contrast) Gain(precisions []float64) (gain float64) {
 	return gain / c.Variance
 }
 
-// Calendar holds what a belief leaves unexplained: the cells of each period and day, ordered by day. Those without times come first.
+// Calendar holds what a belief leaves unexplained: the cells of each period and day, ordered by day. Those without times come last.
 type Calendar [][]dayCell
 
 type dayCell struct {
-	day              int64
+	day              int32
 	period, point    int
 	weight, residual float64
 }
-
-// noDay is the day of units without times.
-const noDay = math.MinInt64
 
 // Calendar splits the tallies by their days.
 func (b *Belief) Calendar() (calendar Calendar) {
 	fitted, cells := b.along(b.mean), make([]dayCell, 0, len(b.Tallies))
 	for t, tally := range b.Tallies {
-		whole := dayCell{noDay, tally.Period, tally.Index, b.weights[t], b.outcomes[t] - fitted[tally.Index]}
+		whole := dayCell{robustbed.NoDay, tally.Period, tally.Index, b.weights[t], b.outcomes[t] - fitted[tally.Index]}
 		if len(tally.Days) == 0 {
 			cells = append(cells, whole)
 		}
 		for _, day := range tally.Days {
-			cells = append(cells, dayCell{int64(day.Day), tally.Period, tally.Index, whole.weight * day.Units / tally.Units, whole.residual + (day.Mean-tally.Mean)/b.slopes[t]})
+			cells = append(cells, dayCell{day.Day, tally.Period, tally.Index, whole.weight * day.Units / tally.Units, whole.residual + (day.Mean-tally.Mean)/b.slopes[t]})
 		}
 	}
 	order := func(a, b dayCell) int { return cmp.Or(cmp.Compare(a.day, b.day), cmp.Compare(a.period, b.period)) }
-	if slices.SortStableFunc(cells, order); cells[len(cells)-1].day == noDay {
-		return calendar
+	slices.SortStableFunc(cells, order)
+	if cells[0].day == robustbed.NoDay {
+		return nil
 	}
-	for len(cells) > 0 {
-		end := 1
-		for end < len(cells) && order(cells[0], cells[end]) == 0 {
-			end++
+	start := 0
+	for i, cell := range cells {
+		if i+1 == len(cells) || order(cell, cells[i+1]) != 0 {
+			calendar, start = append(calendar, cells[start:i+1]), i+1
 		}
-		calendar, cells = append(calendar, cells[:end]), cells[end:]
 	}
 	return calendar
 }
 
 // daySums says how hard one day's residuals pull on a contrast, and the variance of that.
 type daySums struct {
-	day            int64
+	day            int32
 	pull, variance float64
 }
 
@@ -201,15 +198,8 @@ func (c Contrast) split(days []daySums) (gaps robustbed.Gaps) {
 	stretch := math.Sqrt(c.Variance / all.variance)
 	for _, day := range days {
 		share := day.variance / all.variance
-		if share < 1e-12 {
-			continue
-		}
-		gap := robustbed.Gap{Estimate: c.Mean + stretch*(day.pull/share-all.pull), Precision: share / c.Variance}
-		if day.day == noDay {
-			gaps.Undated = gap
-		} else {
-			gap.Day = int32(day.day)
-			gaps.Days = append(gaps.Days, gap)
+		if share >= 1e-12 {
+			gaps.Add(robustbed.Gap{Day: day.day, Estimate: c.Mean + stretch*(day.pull/share-all.pull), Precision: share / c.Variance})
 		}
 	}
 	return gaps
@@ -222,13 +212,13 @@ func (calendar Calendar) Wander(points int, level float64) (evidence robustbed.W
 	for _, cells := range calendar {
 		var before robustbed.Gap
 		for _, cell := range cells {
-			if cell.day == noDay || cell.point >= points {
+			if cell.day == robustbed.NoDay || cell.point >= points {
 				continue
 			}
 			if days := &series[cell.point]; before.Precision > 0 {
 				// The mean of several points wanders less than one does, so the gap is scaled up to a pair's.
 				scale := level * math.Sqrt((1+1/float64(max(cell.point, 1)))/2)
-				gap := robustbed.Gap{Day: int32(cell.day), Estimate: (cell.residual - before.Estimate) / scale, Precision: scale * scale / (1/cell.weight + 1/before.Precision)}
+				gap := robustbed.Gap{Day: cell.day, Estimate: (cell.residual - before.Estimate) / scale, Precision: scale * scale / (1/cell.weight + 1/before.Precision)}
 				if last := len(*days) - 1; last >= 0 && (*days)[last].Day == gap.Day {
 					(*days)[last] = (*days)[last].Plus(gap)
 				} else {

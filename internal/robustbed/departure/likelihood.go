@@ -57,7 +57,7 @@ func sizesFor(scale, miss float64) []size {
 // Linear takes the posterior of the terms alone, and the variance of one unit's outcome at each
 // point. Departures are parts of a scale, and the largest covers a miss that has been seen.
 func (s *Shape) Linear(data Data, plain *linear.Posterior, variances []float64, scale, miss float64) *Likelihood {
-	l := s.newLikelihood(data, plain.Coded())
+	l := s.newLikelihood(data, plain.Coded)
 	atOrigin := l.along(l.origin)
 	for t, tally := range data.Tallies {
 		l.weights[t], l.outcomes[t], l.slopes[t] = tally.Units/variances[tally.Index], tally.Mean-atOrigin[tally.Index], 1
@@ -138,18 +138,19 @@ func (l *Likelihood) along(coefficients []float64) []float64 {
 	return products
 }
 
-// periodEffects gives the effects that go with each point's fitted distance from the origin.
-func (l *Likelihood) periodEffects(fitted []float64) []float64 {
+// fitted gives each tally's distance from the origin under some coefficients, with the effect of its period.
+func (l *Likelihood) fitted(coefficients []float64) []float64 {
+	points := l.along(coefficients)
 	effects, weights := make([]float64, l.periods), slices.Repeat([]float64{l.periodPrecision}, l.periods)
 	for t, tally := range l.Tallies {
-		effects[tally.Period] += l.weights[t] * (l.outcomes[t] - fitted[tally.Index])
+		effects[tally.Period] += l.weights[t] * (l.outcomes[t] - points[tally.Index])
 		weights[tally.Period] += l.weights[t]
 	}
-	mean := floats.Sum(effects) / floats.Sum(weights)
-	for t := range effects {
-		effects[t] = effects[t]/weights[t] - mean
+	mean, fitted := floats.Sum(effects)/floats.Sum(weights), make([]float64, len(l.Tallies))
+	for t, tally := range l.Tallies {
+		fitted[t] = points[tally.Index] + (effects[tally.Period]/weights[tally.Period] - mean)
 	}
-	return effects
+	return fitted
 }
 
 // Mean turns a value on the model's scale into a mean outcome.

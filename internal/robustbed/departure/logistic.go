@@ -54,7 +54,7 @@ func (s *Shape) logisticAt(data Data, size, alpha float64) *Likelihood {
 	l.origin[0] = l.Link((conversions + 0.5) / (units + 1))
 
 	// logits holds each tally's, less the origin's.
-	logits, step := make([]float64, len(data.Tallies)), make([]float64, len(data.Tallies))
+	logits := make([]float64, len(data.Tallies))
 	for range mostSteps {
 		for t, tally := range data.Tallies {
 			p, q := robustbed.Logistic(l.origin[0] + logits[t])
@@ -66,11 +66,8 @@ func (s *Shape) logisticAt(data Data, size, alpha float64) *Likelihood {
 		if mode == nil {
 			return nil
 		}
-		fitted := l.along(mode.mean)
-		effects := l.periodEffects(fitted)
-		for t, tally := range data.Tallies {
-			step[t] = fitted[tally.Index] + effects[tally.Period] - logits[t]
-		}
+		step := l.fitted(mode.mean)
+		floats.Sub(step, logits)
 		// Newton's method doubles its digits at each step, so the mode of this quadratic is good to about six.
 		length := floats.Norm(step, math.Inf(1))
 		if length < 1e-3 {

@@ -56,12 +56,14 @@ type Fit struct {
 	Constant bool
 	// Noise says how far the terms' effects move from day to day.
 	Noise Noise
+	// Prior is that of the coded coefficients θ: each row (r, z) says that r·θ − z is a standard normal. A flat one is all 0.
+	Prior Root
 
 	// centre and radius code each factor.
 	centre, radius []float64
 	units          float64
 	periodUnits    []float64
-	data, prior    Root
+	data           Root
 	// rounding is the size of noise that cannot be told from arithmetic error.
 	rounding float64
 	// The rest is set when no term is aliased. sandwich is Σ e²φφᵀ over the whitened features.
@@ -74,7 +76,7 @@ type Fit struct {
 
 // Fit fits the model to tallies, of which there may be none.
 func (m Model) Fit(tallies []PointTally) *Fit {
-	f := &Fit{Model: m, Tallies: tallies, data: NewRoot(len(m.Basis)), prior: NewRoot(len(m.Basis))}
+	f := &Fit{Model: m, Tallies: tallies, data: NewRoot(len(m.Basis)), Prior: NewRoot(len(m.Basis))}
 	f.chooseCoding()
 	f.addPrior()
 	if len(tallies) == 0 {
@@ -136,7 +138,7 @@ func (f *Fit) addPrior() {
 	blas64.Trsm(blas.Left, blas.Trans, 1, cholesky.RawU().(*mat.TriDense).RawTriangular(), equations.RawMatrix())
 	for i := range size {
 		row := equations.RawRowView(i)
-		f.prior.Add(1, row[:size], row[size])
+		f.Prior.Add(1, row[:size], row[size])
 	}
 }
 
@@ -226,15 +228,6 @@ func (f *Fit) Alpha() (float64, bool) {
 		return 0, false
 	}
 	return min(1, 1/math.Sqrt(squares[0])), true
-}
-
-// PriorEquations gives the prior of the coded coefficients θ as rows (r, z), each of which says that r·θ − z
-// is a standard normal. It is nil for a flat prior.
-func (f *Fit) PriorEquations() [][]float64 {
-	if f.PriorMean == nil {
-		return nil
-	}
-	return f.prior
 }
 
 // featuresOf gives a row of coded features for each point.

@@ -17,11 +17,12 @@ type Posterior struct {
 	// NoiseSD is the known noise sd, or the estimate √(α·SSE/(αn − p)) that stands in for it.
 	NoiseSD float64
 	Fit     *Fit
+	// Coded is the mean of the coefficients, for points as Fit.Code gives them.
+	Coded []float64
 
 	alpha   float64
 	freedom float64
 	root    Root
-	mean    []float64
 }
 
 // Estimate is the centre and the scale of the belief about one number.
@@ -42,9 +43,9 @@ func (f *Fit) Posterior(alpha float64) *Posterior {
 		p.NoiseSD = max(math.Sqrt(alpha*f.squaredError/p.freedom), f.rounding)
 	}
 	p.root = NewRoot(len(f.data))
-	p.root.merge(1, f.prior)
+	p.root.merge(1, f.Prior)
 	p.root.merge(math.Sqrt(alpha)/p.NoiseSD, f.data)
-	p.mean = p.root.Solve()
+	p.Coded = p.root.Solve()
 	for _, c := range p.Coefficients() {
 		if !Usable(c.Mean, c.Scale) {
 			return nil
@@ -56,11 +57,11 @@ func (f *Fit) Posterior(alpha float64) *Posterior {
 // RoundPrior is a belief before any data: with the box coded onto [-1, 1], the coefficients are independent, around 0.
 func (m Model) RoundPrior(sd, alpha float64) *Posterior {
 	f := m.Fit(nil)
-	for i, row := range f.prior {
+	for i, row := range f.Prior {
 		clear(row)
 		row[i] = 1 / sd
 	}
-	return &Posterior{NoiseSD: m.NoiseSD, Fit: f, alpha: alpha, freedom: math.Inf(1), root: f.prior, mean: f.prior.Solve()}
+	return &Posterior{NoiseSD: m.NoiseSD, Fit: f, alpha: alpha, freedom: math.Inf(1), root: f.Prior, Coded: f.Prior.Solve()}
 }
 
 // Reach gives how many scales an interval that holds the given mass reaches to each side.
@@ -83,7 +84,7 @@ func (p *Posterior) estimates(rows *mat.Dense) []Estimate {
 	estimates := make([]Estimate, rows.RawMatrix().Rows)
 	for i := range estimates {
 		row := rows.RawRowView(i)
-		mean := floats.Dot(row, p.mean)
+		mean := floats.Dot(row, p.Coded)
 		p.root.whitenRow(row)
 		estimates[i] = Estimate{mean, floats.Norm(row, 2)}
 	}
@@ -102,9 +103,6 @@ func (p *Posterior) Loadings(points [][]float64) *mat.Dense {
 
 // Coefficients gives the belief about each term's coefficient, in the user's units.
 func (p *Posterior) Coefficients() []Estimate { return p.estimates(p.Fit.decoder()) }
-
-// Coded gives the posterior's mean for points as Fit.Code gives them.
-func (p *Posterior) Coded() []float64 { return p.mean }
 
 // Gains holds the eigenvalues of HSHᵀ/σ² for a design H and a belief with
 // covariance S: the ratio of signal to noise in each direction.
@@ -125,7 +123,7 @@ func (p *Posterior) weighted(points [][]float64) *mat.Dense {
 	features := p.Fit.featuresOf(points)
 	for j := 0; p.Fit.Logistic && j < len(points); j++ {
 		row := features.RawRowView(j)
-		rate, rest := robustbed.Logistic(floats.Dot(row, p.mean))
+		rate, rest := robustbed.Logistic(floats.Dot(row, p.Coded))
 		floats.Scale(math.Sqrt(max(rate*rest, 1e-15)), row)
 	}
 	return features
@@ -169,8 +167,8 @@ func (p *Posterior) RealizedInformation(alpha float64) (float64, bool) {
 		return 0, false
 	}
 	// Where the prior is N(0, Id), the posterior's principal axes are independent.
-	prior := p.Fit.prior.matrix()
-	shift := mat.NewVecDense(len(p.mean), floats.SubTo(make([]float64, len(p.mean)), p.mean, p.Fit.prior.Solve()))
+	prior := p.Fit.Prior.matrix()
+	shift := mat.NewVecDense(len(p.Coded), floats.SubTo(make([]float64, len(p.Coded)), p.Coded, p.Fit.Prior.Solve()))
 	var whiteShift mat.VecDense
 	whiteShift.MulVec(prior, shift)
 	spread := p.root.whiten(prior)

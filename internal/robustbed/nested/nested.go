@@ -57,28 +57,24 @@ func (n Estimator) Estimate(rng *rand.Rand, model Sampler) float64 {
 	if n.shannon() {
 		return floats.Sum(terms) / float64(n.Outer)
 	}
-	return n.Alpha / (n.Alpha - 1) * (floats.LogSumExp(terms) - math.Log(float64(n.Outer)))
+	return n.Alpha / (n.Alpha - 1) * logMeanExp(terms)
 }
 
-// innerTerm gives log (mean w^α)^(1/α), or at α = 1 the mean of w log w.
-func (n Estimator) innerTerm(logs []float64) float64 {
-	peak, count := floats.Max(logs), float64(len(logs))
-	var plain, other float64
-	for _, logLikelihood := range logs {
-		below := logLikelihood - peak
-		likelihood := math.Exp(below)
-		plain += likelihood
-		if n.shannon() {
-			other += likelihood * below
-		} else {
-			other += math.Exp(n.Alpha * below)
-		}
+// innerTerm gives log (mean w^α)^(1/α), or at α = 1 the mean of w log w. It overwrites the log likelihoods.
+func (n Estimator) innerTerm(logs []float64) (term float64) {
+	floats.AddConst(-floats.Max(logs), logs)
+	floats.AddConst(-logMeanExp(logs), logs)
+	if !n.shannon() {
+		floats.Scale(n.Alpha, logs)
+		return logMeanExp(logs) / n.Alpha
 	}
-	if n.shannon() {
-		return other/plain - math.Log(plain/count)
+	for _, logW := range logs {
+		term += math.Exp(logW) * logW / float64(len(logs))
 	}
-	return math.Log(other/count)/n.Alpha - math.Log(plain/count)
+	return term
 }
+
+func logMeanExp(logs []float64) float64 { return floats.LogSumExp(logs) - math.Log(float64(len(logs))) }
 
 // EstimateEach gives one estimate for each model, using all cores. Each has a
 // seed of its own from rng, so the results do not depend on the number of cores.

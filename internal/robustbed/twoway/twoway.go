@@ -1,11 +1,122 @@
+// Package twoway asks whether arms differ from segment to segment. Its model of an arm's result in a segment is
+//
+//	the segment's level + the arm's effect + the arm's own effect in that segment
+//
+// The first two are free. The third is normal, with a size that is averaged over, from none to large.
 package twoway
 
 import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/lapack/lapack64"
 )
+
+const (
+	// armPrecision is that of a nearly flat prior on the arms' effects, which lets any table be solved.
+	armPrecision = 0.01
+	// leastVariance keeps a fit from losing its digits.
+	leastVariance = 1e-9
+)
+
+// Table holds independent estimates, as fractions of the metric's level. A cell without one has no Precision.
+type Table struct {
+	Arms int
+	// Estimate and Precision hold one segment's arms after another's.
+	Estimate, Precision []float64
+}
+
+// NewTable gives an empty one.
+func NewTable(segments, arms int) Table {
+	cells := make([]float64, 2*segments*arms)
+	return Table{arms, cells[:segments*arms], cells[segments*arms:]}
+}
+
+// fit is the weighted least squares fit of the segments' levels and the arms' effects.
+type fit struct {
+	// weight and fitted follow the cells, and total has each segment's weight.
+	weight, fitted, total []float64
+	// logLikelihood has the levels and effects integrated out, and lacks a constant.
+	logLikelihood float64
+}
+
+// solve fits a table whose cells each have a further error of some size.
+func solve(t Table, size float64) fit {
+	cells, arms := len(t.Estimate), t.Arms
+	f := fit{weight: make([]float64, cells), fitted: make([]float64, cells), total: make([]float64, cells/arms)}
+	normal, excess := make([]float64, arms*arms), make([]float64, arms)
+	var deviance float64
+	for s := range f.total {
+		weights, estimates := f.weight[s*arms:][:arms], t.Estimate[s*arms:][:arms]
+		for k, precision := range t.Precision[s*arms:][:arms] {
+			weights[k] = precision / (1 + precision*(size*size+leastVariance))
+		}
+		f.total[s] = floats.Sum(weights)
+		if f.total[s] == 0 {
+			continue
+		}
+		mean := floats.Dot(weights, estimates) / f.total[s]
+		deviance += math.Log(f.total[s])
+		for k, weight := range weights {
+			if weight == 0 {
+				continue
+			}
+			gap := estimates[k] - mean
+			deviance += weight*gap*gap - math.Log(weight)
+			excess[k] += weight * gap
+			normal[k*arms+k] += weight
+			floats.AddScaled(normal[k*arms+k:(k+1)*arms], -weight/f.total[s], weights[k:])
+		}
+	}
+	for k := range arms {
+		normal[k*arms+k] += armPrecision
+	}
+	root, _ := lapack64.Potrf(blas64.Symmetric{N: arms, Stride: arms, Data: normal, Uplo: blas.Upper})
+	effects := slices.Clone(excess)
+	lapack64.Potrs(root, blas64.General{Rows: arms, Cols: 1, Stride: 1, Data: effects})
+	for k := range arms {
+		deviance += 2*math.Log(root.Data[k*arms+k]) - effects[k]*excess[k]
+	}
+	f.logLikelihood = -deviance / 2
+	for s, total := range f.total {
+		var level float64
+		if weights := f.weight[s*arms:][:arms]; total > 0 {
+			level = (floats.Dot(weights, t.Estimate[s*arms:][:arms]) - floats.Dot(weights, effects)) / total
+		}
+		for k, effect := range effects {
+			f.fitted[s*arms+k] = level + effect
+		}
+	}
+	return f
+}
+
+// Overlap adds up how much an arm was compared with others, over several groups of arms that each have their own level.
+type Overlap struct{ Own, Compared float64 }
+
+// Add takes the arm's weight in one group, and that of the whole group.
+func (o *Overlap) Add(own, all float64) {
+	if own > 0 {
+		o.Own, o.Compared = o.Own+own, o.Compared+own*(1-own/all)
+	}
+}
+
+// effective fills in the weight with which each arm would be as well compared in a single group.
+func effective(weights []float64, arms []Overlap) []float64 {
+	var all float64
+	for _, arm := range arms {
+		all += arm.Own
+	}
+	clear(weights)
+	for k, arm := range arms {
+		if arm.Compared > 1e-12*all {
+			weights[k] = arm.Compared * all / (all - arm.Own)
+		}
+	}
+	return weights
+}
 
 type weighted struct{ size, prior float64 }
 
@@ -49,16 +160,13 @@ func Weigh(days []Table, undated Table) Finding {
 	} else if len(days) == 1 {
 		noises = noises[:oneDaySizes]
 	}
-	f := newFit(undated)
 	var none, some, precisions []float64
 	for _, noise := range noises {
-		pooled, logLikelihood := f.pool(days, undated, noise.size)
+		pooled, logLikelihood := pool(days, undated, noise.size)
 		none, precisions = append(none, math.Log(noise.prior)+logLikelihood), append(precisions, floats.Sum(pooled.Precision))
-		f.solve(pooled, 0)
-		without := f.logLikelihood
+		without := solve(pooled, 0).logLikelihood
 		for _, own := range ownSizes {
-			f.solve(pooled, own.size)
-			some = append(some, none[len(none)-1]+math.Log(own.prior)+f.logLikelihood-without)
+			some = append(some, none[len(none)-1]+math.Log(own.prior)+solve(pooled, own.size).logLikelihood-without)
 		}
 	}
 	logSome, logNone := floats.LogSumExp(some), floats.LogSumExp(none)
@@ -80,21 +188,21 @@ func Weigh(days []Table, undated Table) Finding {
 
 // pool averages what each day's fit leaves unexplained. It also gives the likelihood of that being only noise.
 // The pooled precisions are exact while the days' weights keep their proportions. If not they are high, which lowers the evidence.
-func (f *fit) pool(days []Table, undated Table, noise float64) (pooled Table, logLikelihood float64) {
-	arms := undated.Arms
-	pooled, overlaps := NewTable(len(f.total), arms), make([]Overlap, len(f.weight))
+func pool(days []Table, undated Table, noise float64) (pooled Table, logLikelihood float64) {
+	cells, arms := len(undated.Estimate), undated.Arms
+	pooled, overlaps := NewTable(cells/arms, arms), make([]Overlap, cells)
 	for i, day := range append(slices.Clip(days), undated) {
 		if i == len(days) {
 			noise = 0
 		}
-		f.solve(day, noise)
+		f := solve(day, noise)
 		logLikelihood += f.logLikelihood
 		for c, weight := range f.weight {
 			pooled.Estimate[c] += weight * (day.Estimate[c] - f.fitted[c])
 			overlaps[c].Add(weight, f.total[c/arms])
 		}
 	}
-	for s := range f.total {
+	for s := range cells / arms {
 		pooled.Average(s, overlaps[s*arms:][:arms])
 	}
 	return pooled, logLikelihood
@@ -119,14 +227,14 @@ type Belief struct {
 // Borrow draws each cell toward what its arm does in all segments, by as much as the finding allows.
 // alpha tempers the arms' overall effects. An arm that was never compared has an infinite variance.
 func (found Finding) Borrow(t Table, alpha float64) []Belief {
-	beliefs, f, chance := make([]Belief, len(t.Estimate)), newFit(t), found.chance()
+	beliefs, chance := make([]Belief, len(t.Estimate)), found.chance()
 	sizes := []weighted{{0, 1 - chance}}
 	for i, own := range ownSizes {
 		sizes = append(sizes, weighted{own.size, chance * found.chances[i]})
 	}
 	var untempered []float64
 	for _, own := range sizes {
-		f.solve(t, own.size)
+		f := solve(t, own.size)
 		effectVariances := f.effectVariances(t.Arms)
 		if untempered == nil {
 			untempered = effectVariances
@@ -153,7 +261,7 @@ func (found Finding) Borrow(t Table, alpha float64) []Belief {
 	return beliefs
 }
 
-func (f *fit) effectVariances(arms int) []float64 {
+func (f fit) effectVariances(arms int) []float64 {
 	overlaps, variances := make([]Overlap, arms), make([]float64, arms)
 	for c, weight := range f.weight {
 		overlaps[c%arms].Add(weight, f.total[c/arms])
