@@ -91,14 +91,6 @@ func integralShare(distance float64) float64 {
 	return normalCDF(math.Log(distance/handoverAt) / handoverWidth)
 }
 
-// singleShare is the rest of each whole term.
-var singleShare = func() (shares [fewUnits]float64) {
-	for k := range shares {
-		shares[k] = 1 - integralShare(float64(k))
-	}
-	return shares
-}()
-
 func (t tempering) logSibsonSum() float64 {
 	var sum logSum
 	if t.n < fewUnits {
@@ -136,7 +128,7 @@ func (t tempering) logSibsonSum() float64 {
 		}
 	}
 	for i := 0.0; i < fewUnits && (reachedLow || reachedHigh); i++ {
-		share := singleShare[int(i)]
+		share := 1 - integralShare(i)
 		if reachedLow {
 			sum.Add(t.logTerm(i, t.n-i), share)
 		}

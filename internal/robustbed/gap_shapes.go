@@ -143,9 +143,7 @@ func filterWandering(days []Gap, centre, persistence float64) (fits [len(wanderS
 	for t, day := range days {
 		var carried float64
 		if t > 0 {
-			if carried = persistence; day.Day-days[t-1].Day > 1 {
-				carried = math.Pow(persistence, float64(day.Day-days[t-1].Day))
-			}
+			carried = math.Pow(persistence, float64(day.Day-days[t-1].Day))
 		}
 		for i := range states {
 			s, q, sd := &states[i], &fits[i], wanderSDs[i].size

@@ -92,20 +92,14 @@ type descent struct {
 
 func (d *descent) cross(top, width float64) {
 	var heights [panelNodes]float64
-	var mass float64
 	for i, depth := range panelRule.depth {
 		heights[i] = d.at(top - width*depth)
-		mass += panelRule.weight[i] * heights[i]
 	}
-	for i := range heights {
-		var above float64
-		for j, weight := range &panelRule.partial[i] {
-			above += weight * heights[j]
-		}
-		d.nodeBelow[i] = max(d.below-width*above, 1e-12)
-		d.nodeHazard[i] = heights[i] / d.nodeBelow[i]
+	for i, height := range heights {
+		d.nodeBelow[i] = max(d.below-width*floats.Dot(panelRule.partial[i][:], heights[:]), 1e-12)
+		d.nodeHazard[i] = height / d.nodeBelow[i]
 	}
-	d.below -= width * mass
+	d.below -= width * floats.Dot(panelRule.weight[:], heights[:])
 }
 
 // upperQuantile finds the point that has the given probability above it.

@@ -1,6 +1,7 @@
 package arms
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -78,13 +79,15 @@ func (f *fit) Status() model.Status {
 }
 
 func (f *fit) lacking(leader int) string {
-	switch scarce, split := f.scarceArm(), f.Policy().Split; {
-	case scarce >= 0 && scarce < len(split) && split[scarce] == 0:
-		return prose.Sprintf("every arm needs %d units, and %s gets no traffic. Give it a weight, or retire it.", model.LeastUnits, f.key(scarce))
-	case scarce >= 0 && f.totals[scarce].Units >= model.LeastUnits:
-		return prose.Sprintf("every arm needs %d %q events, and %s has %d.", model.LeastUnits, f.metric.Per, f.key(scarce), f.totals[scarce].Per)
-	case scarce >= 0:
-		return prose.Sprintf("every arm needs %d units, and %s has %d.", model.LeastUnits, f.key(scarce), f.totals[scarce].Units)
+	scarcest := slices.MinFunc(f.active, func(a, b int) int { return cmp.Compare(f.sample(a), f.sample(b)) })
+	scarce, total, split := f.sample(scarcest) < model.LeastUnits, f.totals[scarcest], f.Policy().Split
+	switch {
+	case scarce && scarcest < len(split) && split[scarcest] == 0:
+		return prose.Sprintf("every arm needs %d units, and %s gets no traffic. Give it a weight, or retire it.", model.LeastUnits, f.key(scarcest))
+	case scarce && total.Units >= model.LeastUnits:
+		return prose.Sprintf("every arm needs %d %q events, and %s has %d.", model.LeastUnits, f.metric.Per, f.key(scarcest), total.Per)
+	case scarce:
+		return prose.Sprintf("every arm needs %d units, and %s has %d.", model.LeastUnits, f.key(scarcest), total.Units)
 	case leader < 0 && f.priors != nil:
 		return prose.Sprintf("no unit has sent %s.", f.metric.Event)
 	case leader < 0:
@@ -98,17 +101,6 @@ func (f *fit) lacking(leader int) string {
 }
 
 func (f *fit) key(arm int) string { return f.Experiment.Arms[arm].Key }
-
-// scarceArm is the active arm with the fewest units if they are too few, or else −1.
-func (f *fit) scarceArm() int {
-	scarcest, fewest := -1, int64(model.LeastUnits)
-	for _, arm := range f.active {
-		if units := f.sample(arm); units < fewest {
-			scarcest, fewest = arm, units
-		}
-	}
-	return scarcest
-}
 
 // scarceConversions says whether the leader has too few conversions. Where
 // fewer are better it may rightly have none, so any arm's will do.

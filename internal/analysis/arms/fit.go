@@ -40,7 +40,8 @@ type fit struct {
 	// pairs holds the fits of those that have been compared.
 	pairs map[[2]int]*model.Lasting
 
-	alpha float64
+	alpha       float64
+	alphaReason string
 	// beliefs are tempered by alpha. A value metric has none for an arm until it has data.
 	beliefs []robustbed.Belief
 }
@@ -199,21 +200,19 @@ func (f *fit) beliefsAt(alpha float64) []robustbed.Belief {
 func (f *fit) temper() (err error) {
 	if d := f.Experiment.Definition; !d.AlphaFromData() {
 		f.alpha, err = model.PlannedAlpha(d.Model, func(alpha float64) float64 { return rhoAt(d, alpha) })
+		f.alphaReason = model.GivenAlphaReason(d.Model, f.alpha)
 		return err
 	}
-	f.alpha = model.AlphaOf(f.alphaPairs())
-	return nil
-}
-
-// alphaPairs sets each arm against the first that has units, which is nearly always the control.
-func (f *fit) alphaPairs() (pairs []*model.Lasting) {
+	// Each arm is set against the first that has units, which is nearly always the control.
+	var pairs []*model.Lasting
 	first := slices.IndexFunc(f.totals, func(total counting.Moments) bool { return total.Units > 0 })
 	for arm := first + 1; first >= 0 && arm < len(f.totals); arm++ {
 		if lasting := f.lasting(arm, first); lasting != nil {
 			pairs = append(pairs, lasting)
 		}
 	}
-	return pairs
+	f.alpha, f.alphaReason = model.AlphaOf(pairs), model.AlphaReason(pairs)
+	return nil
 }
 
 func (f *fit) Alpha() float64 { return f.alpha }

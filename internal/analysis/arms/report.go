@@ -35,7 +35,7 @@ func (f *fit) Describe(p model.Proposal, _ []float64) model.Section {
 		rho = new(rhoAt(f.Experiment.Definition, f.alpha))
 	}
 	return model.Section{
-		AlphaReason: f.alphaReason(), Rho: rho, Information: f.informationReport(p), Rankings: rankings,
+		AlphaReason: f.alphaReason, Rho: rho, Information: f.informationReport(p), Rankings: rankings,
 		Reason: f.reason(p, rankings), Inputs: f.inputs(p),
 	}
 }
@@ -93,11 +93,4 @@ func (f *fit) reason(p model.Proposal, rankings []model.Ranking) string {
 	}
 	return prose.Sprintf("The share of %s rose from %.1f%% to %.1f%% and that of %s fell from %.1f%% to %.1f%%, because %s.",
 		arms[up].Key, 100*before[up], 100*p.Split[up], arms[down].Key, 100*before[down], 100*p.Split[down], cause)
-}
-
-func (f *fit) alphaReason() string {
-	if !f.Experiment.AlphaFromData() {
-		return model.GivenAlphaReason(f.Experiment.Model, f.alpha)
-	}
-	return model.AlphaReason(f.alphaPairs())
 }

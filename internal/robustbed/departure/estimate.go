@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/integrate/quad"
+	"gonum.org/v1/gonum/stat"
 
 	"temper/internal/robustbed"
 	"temper/internal/robustbed/linear"
@@ -90,16 +91,12 @@ func (b *Belief) Contrast(points [2]int, weights [2]float64) Contrast {
 
 // Gain is the precision that data would add to the contrast, as a multiple of what it has,
 // if they had these precisions at the first points. It grows in proportion to them.
-func (c Contrast) Gain(precisions []float64) (gain float64) {
+func (c Contrast) Gain(precisions []float64) float64 {
 	leverages := make([]float64, len(precisions))
 	for j := range leverages {
 		leverages[j] = floats.Dot(c.likelihood.Rows[j].values, c.direction)
 	}
-	mean := floats.Dot(precisions, leverages) / floats.Sum(precisions)
-	for j, precision := range precisions {
-		gain += precision * (leverages[j] - mean) * (leverages[j] - mean)
-	}
-	return gain / c.Variance
+	return floats.Sum(precisions) * stat.PopVariance(leverages, precisions) / c.Variance
 }
 
 // Calendar holds what a belief leaves unexplained: the cells of each period and day, ordered by day. Those without times come last.

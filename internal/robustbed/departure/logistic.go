@@ -110,9 +110,7 @@ func (l *Likelihood) Probes(bends []linear.Term, alpha float64) (probes []linear
 		plain.whiten(overlap)
 		// What the terms leave of the column is all that can show it.
 		if precision := alpha*l.gram[c*n+c] - floats.Dot(overlap, overlap); precision > 1e-9*alpha*total {
-			probe := linear.NewProbe(bend, score/math.Sqrt(precision), precision)
-			probe.Miss = math.Abs(score) / math.Sqrt(precision*alpha*total)
-			probes = append(probes, probe)
+			probes = append(probes, linear.NewProbe(bend, score/math.Sqrt(precision), precision, alpha*total))
 		}
 	}
 	return probes

@@ -222,7 +222,7 @@ func (f *Fit) Alpha() (float64, bool) {
 		sd = f.NoiseSD
 	}
 	var sandwich mat.Dense
-	sandwich.Scale(1/sd/sd, f.sandwich)
+	sandwich.Apply(func(_, _ int, x float64) float64 { return x / sd / sd }, f.sandwich)
 	squares := squaredSingularValues(&sandwich)
 	if squares == nil {
 		return 0, false

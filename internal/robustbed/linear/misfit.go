@@ -24,10 +24,10 @@ type Probe struct {
 	Miss float64
 }
 
-// NewProbe weighs a term whose estimate is z standard errors from zero, and has a known precision.
-func NewProbe(term Term, z, precision float64) Probe {
+// NewProbe weighs a term whose estimate is z standard errors from zero, and has a known precision. all is that of all units together.
+func NewProbe(term Term, z, precision, all float64) Probe {
 	const normalFreedom = 1e9
-	return Probe{Term: term, LogEvidence: logStudentEvidence(z, normalFreedom, precision)}
+	return Probe{Term: term, LogEvidence: logStudentEvidence(z, normalFreedom, precision), Miss: math.Abs(z) / math.Sqrt(all)}
 }
 
 // Probes tries adding each of the next terms to the fit, simplest first. It needs

@@ -70,13 +70,13 @@ func (n Estimator) Search(ctx context.Context, rng *rand.Rand, space Space, lamb
 	fit := newScoreFit(space.Shape())
 	for round := range searchRounds {
 		progress := float64(round) / (searchRounds - 1)
-		designs, values, err := try(space.Gibbs(fit.scores(), lambda*progress*progress).Draw)
+		designs, values, err := try(space.Gibbs(fit.scores, lambda*progress*progress).Draw)
 		if err != nil {
 			return SearchResult{}, err
 		}
 		fit.update(designs, values)
 	}
-	result.SpacePolicy, result.Best = space.Gibbs(fit.scores(), lambda), space.Best(fit.scores())
+	result.SpacePolicy, result.Best = space.Gibbs(fit.scores, lambda), space.Best(fit.scores)
 	_, underPolicy, err := try(result.Draw)
 	if err != nil {
 		return SearchResult{}, err
@@ -95,8 +95,9 @@ type scoreFit struct {
 	// waves[choice] holds the cosines at the choice's place.
 	waves [][]float64
 	// fits holds a least squares problem for each coordinate, over all rounds so far.
-	fits         []linear.Root
-	coefficients [][]float64
+	fits []linear.Root
+	// scores[c][choice] is what the fits say so far.
+	scores [][]float64
 }
 
 func newScoreFit(coordinates int, places []float64) *scoreFit {
@@ -114,7 +115,7 @@ func newScoreFit(coordinates int, places []float64) *scoreFit {
 		for w := range fit {
 			fit[w][w] = float64((w+1)*(w+1)) / 4
 		}
-		f.fits, f.coefficients = append(f.fits, fit), append(f.coefficients, make([]float64, scoreWaves))
+		f.fits, f.scores = append(f.fits, fit), append(f.scores, make([]float64, len(places)))
 	}
 	return f
 }
@@ -126,7 +127,7 @@ func (f *scoreFit) update(designs [][]int, values []float64) {
 	residuals := slices.Clone(values)
 	shift := func(c int, sign float64) {
 		for i, design := range designs {
-			residuals[i] += sign * floats.Dot(f.waves[design[c]], f.coefficients[c])
+			residuals[i] += sign * f.scores[c][design[c]]
 		}
 	}
 	for c := range f.fits {
@@ -142,17 +143,10 @@ func (f *scoreFit) update(designs [][]int, values []float64) {
 		for i, design := range designs {
 			fit.Add(1, floats.SubTo(centred, f.waves[design[c]], meanWaves), residuals[i]-meanResidual)
 		}
-		f.coefficients[c] = fit.Solve()
+		coefficients := fit.Solve()
+		for choice, waves := range f.waves {
+			f.scores[c][choice] = floats.Dot(waves, coefficients)
+		}
 		shift(c, -1)
 	}
-}
-
-func (f *scoreFit) scores() [][]float64 {
-	scores := make([][]float64, len(f.coefficients))
-	for c, coefficients := range f.coefficients {
-		for _, waves := range f.waves {
-			scores[c] = append(scores[c], floats.Dot(waves, coefficients))
-		}
-	}
-	return scores
 }
