@@ -59,7 +59,8 @@ func parseEvents(body []byte, envelope counting.Envelope) (events []counting.Eve
 	err = experiment.DecodeJSON(body, &batch, faultsInItems)
 	switch {
 	case len(batch.Events) > maxBatchEvents:
-		return nil, nil, refuse(http.StatusRequestEntityTooLarge, "A batch holds at most %d events. Split it.", maxBatchEvents)
+		return nil, nil, refuse(http.StatusRequestEntityTooLarge,
+			"A batch holds at most %d events. Split it.", maxBatchEvents)
 	case err != nil:
 		return nil, nil, err
 	case batch.Events == nil:

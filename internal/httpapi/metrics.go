@@ -32,7 +32,8 @@ func newMetrics(s *server) *metrics {
 		func() float64 { return float64(s.writes.used.Load()) })
 	with.NewCounterFunc(prometheus.CounterOpts{Name: "temper_degraded_assignments_total", Help: "Assignments answered without Postgres, and not counted."},
 		func() float64 { return float64(s.Allocator.Degraded()) })
-	events := with.NewCounterVec(prometheus.CounterOpts{Name: "temper_events_total", Help: "Events by what became of them."},
+	events := with.NewCounterVec(
+		prometheus.CounterOpts{Name: "temper_events_total", Help: "Events by what became of them."},
 		[]string{"result"})
 	return &metrics{
 		handler: promhttp.HandlerFor(registry, promhttp.HandlerOpts{}),

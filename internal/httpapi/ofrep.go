@@ -127,7 +127,8 @@ type flagError struct {
 	Details string `json:"errorDetails"`
 }
 
-var errNoTargetingKey = refuse(http.StatusBadRequest, "context.targetingKey: is required; set it to the id of the visitor or user")
+var errNoTargetingKey = refuse(http.StatusBadRequest,
+	"context.targetingKey: is required; set it to the id of the visitor or user")
 
 func refuseFlag(c echo.Context, p *problem) error {
 	code := "GENERAL"

@@ -96,7 +96,8 @@ func (s *server) route(method, path string, to audience, serve handler) {
 	})
 }
 
-// foreignRoute serves a path of another product's protocol. Its handler checks the key, and refuse words errors, in that protocol's way.
+// foreignRoute serves a path of another product's protocol.
+// serve checks the key in that protocol's way, and refuse gives an error that protocol's shape.
 func (s *server) foreignRoute(path string, serve handler, refuse func(echo.Context, *problem) error) {
 	s.echo.OPTIONS(path, preflight)
 	s.route(http.MethodPost, path, anyone, func(c echo.Context, _ *access.Key) error {

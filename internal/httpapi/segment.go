@@ -87,7 +87,9 @@ func (s *server) findWriteKey(c echo.Context, call string, body []byte) (writeKe
 
 // storeSegment stores links and then events. An identify or an alias whose link is refused gains that Refusal.
 // After an error the sender repeats the whole request, which changes nothing that is stored already.
-func (s *server) storeSegment(ctx context.Context, messages []segment.Message, fromClient bool) (*segmentReceipt, error) {
+func (s *server) storeSegment(
+	ctx context.Context, messages []segment.Message, fromClient bool,
+) (*segmentReceipt, error) {
 	links := segment.Links(messages)
 	if fromClient && len(links) > maxClientLinks {
 		return nil, refuse(http.StatusRequestEntityTooLarge,

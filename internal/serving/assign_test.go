@@ -60,7 +60,8 @@ func TestAKnownUnitCostsNoCommitAndGetsTheControlWhereItsArmIsNotServed(t *testi
 	f := onFakeStore(t)
 	assert.Equal(t, "b assigned", f.ask(t, running(), ann))
 	assert.Equal(t, "b assigned", f.ask(t, running(), ann))
-	for state, want := range map[experiment.State]string{experiment.Halted: "a halted", experiment.Draft: "a not_running"} {
+	byState := map[experiment.State]string{experiment.Halted: "a halted", experiment.Draft: "a not_running"}
+	for state, want := range byState {
 		p := running()
 		p.State = state
 		assert.Equal(t, want, f.ask(t, p, ann))
@@ -76,7 +77,8 @@ func TestCrawlersAndPlaceholdersAreCountedAndNotStored(t *testing.T) {
 	assert.Equal(t, "a crawler", f.ask(t, running(), Request{Request: ann.Request, Crawler: true}))
 	assert.Equal(t, "a placeholder_id", f.ask(t, running(), Request{Request: allocation.Request{Unit: "undefined"}}))
 	assert.Zero(t, f.commits)
-	assert.Equal(t, map[turnedAwayKey]int64{{1, "crawler", ""}: 1, {1, "placeholder_id", ""}: 1}, f.notes.turnedAway.take())
+	want := map[turnedAwayKey]int64{{1, "crawler", ""}: 1, {1, "placeholder_id", ""}: 1}
+	assert.Equal(t, want, f.notes.turnedAway.take())
 }
 
 func TestAServersRequestForAnIDThatAClientLinkedReachesPostgres(t *testing.T) {

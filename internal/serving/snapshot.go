@@ -246,7 +246,9 @@ func (a *Allocator) Policy(ctx context.Context, key string) (*allocation.Publica
 }
 
 // PoliciesOf is Policy for several keys, each taken once. If any is unknown, it asks Postgres once for all.
-func (a *Allocator) PoliciesOf(ctx context.Context, keys ...string) (found []*allocation.Publication, unknown []string, err error) {
+func (a *Allocator) PoliciesOf(
+	ctx context.Context, keys ...string,
+) (found []*allocation.Publication, unknown []string, err error) {
 	found, unknown = a.snapshot.Load().find(keys)
 	if len(unknown) > 0 {
 		err = a.Refresh(ctx)

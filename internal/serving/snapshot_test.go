@@ -29,7 +29,8 @@ func TestAHaltAndARevocationArriveWhileWritesWaitForTheLinksLock(t *testing.T) {
 	require.NoError(t, err)
 
 	// The announcement of this admission waits for the lock, and other writes take the rest of the pool.
-	s.Do(http.MethodPost, "/v1/experiments/e/assignments", `{"unit": "ann", "attributes": {"plan": "pro"}}`).Want(http.StatusOK)
+	s.Do(http.MethodPost, "/v1/experiments/e/assignments", `{"unit": "ann", "attributes": {"plan": "pro"}}`).
+		Want(http.StatusOK)
 	watcher := testkit.Connect(t, s.Options.DatabaseURL)
 	testkit.AwaitBlockedBy(t, watcher, holder)
 	var writes sync.WaitGroup
@@ -37,7 +38,8 @@ func TestAHaltAndARevocationArriveWhileWritesWaitForTheLinksLock(t *testing.T) {
 		writes.Go(func() { _ = s.Service.Ingest.Unlink(t.Context(), storage.Act{}, "nobody") })
 	}
 	require.Eventually(t, func() (full bool) {
-		const waiting = `SELECT count(*) >= 12 FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'`
+		const waiting = `SELECT count(*) >= 12 FROM pg_stat_activity
+			WHERE datname = current_database() AND wait_event_type = 'Lock'`
 		return watcher.QueryRow(t.Context(), waiting).Scan(&full) == nil && full
 	}, time.Minute, 10*time.Millisecond)
 

@@ -21,7 +21,8 @@ func (tx Tx) MarkAndVoid(ctx context.Context, ids []string) error {
 	return err
 }
 
-// Void has every allocator drop the units from its cache. It takes the links' lock, and gives the new identity revision.
+// Void has every allocator drop the units from its cache.
+// It takes the links' lock, and gives the new identity revision.
 func Void(ctx context.Context, q *queries.Queries, units []allocation.UnitHash) (revision int64, err error) {
 	var hashes []byte
 	for _, unit := range units {
@@ -32,7 +33,9 @@ func Void(ctx context.Context, q *queries.Queries, units []allocation.UnitHash) 
 
 // Voided lists the units that caches must drop between two identity revisions, but for those of one revision.
 // whole is false if some are no longer known.
-func (db *DB) Voided(ctx context.Context, after, through, except int64) (units []allocation.UnitHash, whole bool, err error) {
+func (db *DB) Voided(
+	ctx context.Context, after, through, except int64,
+) (units []allocation.UnitHash, whole bool, err error) {
 	const mostRevisions = 20_000
 	if through < after || through-after > mostRevisions {
 		return nil, false, nil

@@ -89,7 +89,8 @@ func Open(ctx context.Context, url string) (*DB, error) {
 		return err
 	}
 	// A pool connects only later, and so fails here only for a size that parseURL has ruled out.
-	err = cmp.Or(connect(db, config.MinConns, config.MaxConns), connect(db.Assigning, 1, AssignConnections), connect(db.Polling, 0, 1))
+	err = cmp.Or(connect(db, config.MinConns, config.MaxConns),
+		connect(db.Assigning, 1, AssignConnections), connect(db.Polling, 0, 1))
 	if err != nil {
 		return nil, err
 	}

@@ -142,7 +142,9 @@ func (r Request) read(raw jsontext.Value, envelope counting.Envelope, isExperime
 	return Message{Refusal: err, Name: strings.TrimSpace(named.Event)}
 }
 
-func (r Request) translate(raw jsontext.Value, envelope counting.Envelope, isExperiment func(string) bool) (Message, error) {
+func (r Request) translate(
+	raw jsontext.Value, envelope counting.Envelope, isExperiment func(string) bool,
+) (Message, error) {
 	var m wireMessage
 	if err := experiment.DecodeJSON(raw, &m, lenient); err != nil {
 		return Message{}, err

@@ -54,7 +54,8 @@ func TestAnErasureMeetsALoginOfTheSamePerson(t *testing.T) {
 	testkit.AwaitBlockedBy(t, watcher, holder)
 	go func() { erased <- s.Do(http.MethodPost, "/v1/erasures", `{"unit": "ann"}`) }()
 	require.Eventually(t, func() (both bool) {
-		const waiting = `SELECT count(*) = 2 FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'`
+		const waiting = `SELECT count(*) = 2 FROM pg_stat_activity
+			WHERE datname = current_database() AND wait_event_type = 'Lock'`
 		return watcher.QueryRow(t.Context(), waiting).Scan(&both) == nil && both
 	}, time.Minute, 10*time.Millisecond)
 	require.NoError(t, holder.Rollback(t.Context()))
