@@ -5,6 +5,8 @@
 package dashboard
 
 import (
+	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"slices"
@@ -69,6 +71,10 @@ func Mount(e *echo.Echo, options Options) {
 	brief := func(respond responder) Handler { return d.Brief(d.serve(respond)) }
 	submit := func(act, again responder) Handler { return brief(posted(orAgain(act, again))) }
 	upload := func(act, again responder) Handler { return d.Importing(d.serve(orAgain(act, again))) }
+	withForm := func(path string, show, act responder) {
+		get(path, admins, brief(show))
+		post(path, admins, submit(act, show))
+	}
 
 	e.Match([]string{http.MethodGet, http.MethodHead}, "/", func(c echo.Context) error { return redirect(c, "") })
 	e.RouteNotFound(root+"/*", d.guard(anyone, func(echo.Context, *access.Key) error { return errNoPage }))
@@ -101,10 +107,8 @@ func Mount(e *echo.Echo, options Options) {
 	post("/experiments/:key/rollout", admins, submit(setRollout, experimentPage))
 	post("/experiments/:key/goal", admins, submit(setChoice("goal"), experimentPage))
 	post("/experiments/:key/terms", admins, submit(setChoice("terms"), experimentPage))
-	get("/experiments/:key/stop", admins, brief(stopPage))
-	post("/experiments/:key/stop", admins, submit(stop, stopPage))
-	get("/experiments/:key/retire", admins, brief(retirePage))
-	post("/experiments/:key/retire", admins, submit(retire, retirePage))
+	withForm("/experiments/:key/stop", stopPage, stop)
+	withForm("/experiments/:key/retire", retirePage, retire)
 	get("/experiments/:key/delete", admins, brief(deletePage))
 	post("/experiments/:key/delete", admins, d.Bulk(d.serve(posted(orAgain(deleteExperiment, deletePage)))))
 	get("/experiments/:key/import", admins, brief(importPage))
@@ -120,17 +124,14 @@ func Mount(e *echo.Echo, options Options) {
 	post("/experiments/:key/shares/:id/revoke", admins, brief(revokeShare))
 	get(sharedPath+":token", anyone, brief(sharedPage))
 
-	get("/webhooks", admins, brief(webhooksPage))
-	post("/webhooks", admins, submit(createWebhook, webhooksPage))
+	withForm("/webhooks", webhooksPage, createWebhook)
 	post("/webhooks/:id/test", admins, brief(testWebhook))
 	post("/webhooks/:id/delete", admins, brief(deleteWebhook))
 
-	get("/keys", admins, brief(keysPage))
-	post("/keys", admins, submit(createKey, keysPage))
+	withForm("/keys", keysPage, createKey)
 	get("/keys/:id/revoke", admins, brief(revokePage))
 	post("/keys/:id/revoke", admins, brief(orAgain(revoke, revokePage)))
-	get("/keys/:id/origins", admins, brief(originsPage))
-	post("/keys/:id/origins", admins, submit(setOrigins, originsPage))
+	withForm("/keys/:id/origins", originsPage, setOrigins)
 
 	// A refused form leaves its action in the address bar. Opening that leads to the page above it.
 	for _, action := range actions {
@@ -151,18 +152,10 @@ func toPageAbove(action string, pages []string) Handler {
 	}
 }
 
-// refusal is an error that the dashboard itself gives.
-type refusal struct {
-	status int
-	detail string
-}
-
-func (r refusal) Error() string { return r.detail }
-
 var (
-	errNoPage    = refusal{http.StatusNotFound, "There is no page at this address."}
-	errCrossSite = refusal{http.StatusForbidden, "This form was sent from another site, so nothing was changed."}
-	errReadOnly  = refusal{http.StatusForbidden, "This needs an admin key, and you signed in with an analyst's."}
+	errNoPage    = echo.NewHTTPError(http.StatusNotFound, "There is no page at this address.")
+	errCrossSite = echo.NewHTTPError(http.StatusForbidden, "This form was sent from another site, so nothing was changed.")
+	errReadOnly  = echo.NewHTTPError(http.StatusForbidden, "This needs an admin key, and you signed in with an analyst's.")
 )
 
 // guard holds a request to its origin and its session, and shows any error as a page.
@@ -198,14 +191,14 @@ func (d *dashboard) showError(c echo.Context, key *access.Key, err error) error 
 	if err == nil || c.Response().Committed {
 		return err
 	}
-	shown, own := err.(refusal) //nolint:errorlint // a refusal is never wrapped
-	if !own {
-		shown.status, shown.detail = d.Explain(err)
+	status, detail := d.Explain(err)
+	if own, ok := errors.AsType[*echo.HTTPError](err); ok {
+		status, detail = own.Code, fmt.Sprint(own.Message)
 	}
-	if shown.status == http.StatusInternalServerError {
+	if status == http.StatusInternalServerError {
 		d.Service.Log.Error("page failed", "method", c.Request().Method, "route", c.Path(), "error", err)
 	}
-	return page{Template: "error", Title: http.StatusText(shown.status), Status: shown.status, Body: shown.detail}.show(c, key)
+	return page{Template: "error", Title: http.StatusText(status), Status: status, Body: detail}.show(c, key)
 }
 
 func redirect(c echo.Context, path string) error { return c.Redirect(http.StatusSeeOther, root+path) }

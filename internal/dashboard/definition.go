@@ -20,7 +20,9 @@ import (
 type createView struct {
 	form.Lists
 	// Edit is nil for a new experiment.
-	Edit    *editView
+	Edit *experiment.Experiment
+	// Opened is form.Digests of the stored definition as the form opened.
+	Opened  string
 	Plan    *planView
 	Arrived suggestions
 }
@@ -75,42 +77,34 @@ type planView struct {
 func (v planView) Bar(share float64) float64 { return math.Round(1e4*share/v.largest) / 100 }
 
 func preview(r *request) (page, error) {
-	plan, err := planOf(r.form)
-	if plan == nil {
-		return page{}, err
-	}
-	return definitionPage(r, "New experiment", createView{Plan: plan})
-}
-
-// planOf is nil when the form has errors.
-func planOf(f *form.Form) (*planView, error) {
+	f := r.form
 	plan := &planView{Definition: f.Definition()}
 	// A plan does not depend on these names, so it need not wait for them.
 	plan.Key, plan.Event = "plan", cmp.Or(plan.Event, "metric")
 	guess, guessed := readGuess(f, plan.Type)
 	if f.Failed() {
-		return nil, nil
+		return page{}, nil
 	}
 	if err := plan.Normalize(); err != nil {
-		return nil, err
+		return page{}, err
 	}
 	if guessed {
 		forecast, err := planner.ForecastOf(plan.Definition, guess)
 		if err != nil {
-			return nil, err
+			return page{}, err
 		}
 		plan.Forecast = &forecast
 	}
 	first, err := analysis.Decide(analysis.Input{Experiment: experiment.Experiment{Definition: plan.Definition}})
 	if err != nil {
-		return nil, err
+		return page{}, err
 	}
 	plan.Shares, plan.largest = first.Report.Arms, slices.Max(first.Split)
 	if len(plan.Shares) > mostPlannedRows {
 		slices.SortStableFunc(plan.Shares, func(a, b analysis.ArmReport) int { return cmp.Compare(b.Share, a.Share) })
 		plan.Shares, plan.Unlisted = plan.Shares[:mostPlannedRows], len(plan.Shares)-mostPlannedRows
 	}
-	return plan, nil
+	return definitionPage(r, "New experiment", createView{Plan: plan})
 }
 
 // readGuess says whether every guess that the type needs is given.
@@ -126,13 +120,6 @@ func readGuess(f *form.Form, model experiment.Type) (guess planner.Guess, comple
 		return guess, false
 	}
 	return planner.Guess{Baseline: *baseline, SD: *sd, Lift: *lift / 100, DailyUnits: *daily}, true
-}
-
-// editView turns the form for a new experiment into that of a stored one.
-type editView struct {
-	experiment.Experiment
-	// Opened is form.Digests of the definition as the form opened.
-	Opened string
 }
 
 func editPage(r *request) (page, error) {
@@ -151,7 +138,7 @@ func showEdit(r *request, e experiment.Experiment) (page, error) {
 		return page{}, err
 	}
 	r.form.FrozenFields = e.Frozen(hasUnits)
-	return definitionPage(r, "Edit "+e.Key, createView{Edit: &editView{e, form.Digests(e.Definition)}})
+	return definitionPage(r, "Edit "+e.Key, createView{Edit: &e, Opened: form.Digests(e.Definition)})
 }
 
 // edit shows the form again by itself, under the very edition that the form was compared with.

@@ -8,9 +8,7 @@ import (
 	"fmt"
 	"html/template"
 	"io/fs"
-	"maps"
 	"net/http"
-	"net/url"
 	"reflect"
 	"regexp"
 	"strconv"
@@ -125,8 +123,7 @@ func readPage[T any](r *request, list func(skip, limit int) ([]T, error)) (p pag
 		return p, errNoPage
 	}
 	link := func(number int) string {
-		query := url.Values{}
-		maps.Copy(query, r.QueryParams())
+		query := r.Request().URL.Query()
 		query.Set("page", strconv.Itoa(number))
 		return "?" + query.Encode()
 	}

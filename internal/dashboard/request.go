@@ -46,7 +46,7 @@ func (d *dashboard) serve(respond responder) Handler {
 // posted reads the form in the request's body first.
 func posted(respond responder) responder {
 	return func(r *request) (_ page, err error) {
-		r.form, err = r.readForm(r.Context)
+		r.form, err = r.readForm(r.Context, r.key != nil)
 		if err != nil {
 			return page{}, err
 		}
@@ -90,13 +90,13 @@ func (r *request) withID(then string, act func(ctx context.Context, actor string
 	return seeOther(then), act(r.ctx, r.key.Actor(), int32(id))
 }
 
-var errBadForm = refusal{http.StatusBadRequest, "The form could not be read. Reload the page and send it again."}
+var errBadForm = echo.NewHTTPError(http.StatusBadRequest, "The form could not be read. Reload the page and send it again.")
 
-func (d *dashboard) readForm(c echo.Context) (*form.Form, error) {
+func (d *dashboard) readForm(c echo.Context, signedIn bool) (*form.Form, error) {
 	if f, read := c.Get(formEntry).(*form.Form); read {
 		return f, nil
 	}
-	body, err := d.ReadForm(c, c.Get(signedInEntry) != nil)
+	body, err := d.ReadForm(c, signedIn)
 	if err != nil {
 		return nil, err
 	}

@@ -29,7 +29,7 @@ const (
 	signInTimeout = 10 * time.Second
 
 	// These name what is kept in a request's context.
-	signedInEntry, newTokenEntry, formEntry = "signed in", "new token", "form"
+	newTokenEntry, formEntry = "new token", "form"
 )
 
 // ownPath matches what may follow root in the address that signing in returns to.
@@ -58,7 +58,6 @@ func (d *dashboard) signedInKey(c echo.Context) (*access.Key, error) {
 	defer cancel()
 	if token := sessionToken(c); token != "" {
 		if key, err := d.Service.Access.SessionKey(ctx, cookieKind+token, d.Service.Clock()); err == nil {
-			c.Set(signedInEntry, true)
 			return &key, nil
 		} else if !errors.Is(err, storage.ErrNotFound) {
 			return nil, err
@@ -77,7 +76,7 @@ func (d *dashboard) signedInKey(c echo.Context) (*access.Key, error) {
 // signInMidForm shows the sign-in page with all that was typed hidden in it, and goes on with that once it comes back with a key.
 func (d *dashboard) signInMidForm(ctx context.Context, c echo.Context) (*access.Key, error) {
 	const field = "sign_in_key"
-	typed, err := d.readForm(c)
+	typed, err := d.readForm(c, false)
 	if err != nil {
 		return nil, err
 	}

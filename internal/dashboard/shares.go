@@ -13,7 +13,7 @@ import (
 
 const sharedPath = "/shared/"
 
-var errNoShare = refusal{http.StatusNotFound, "This link was revoked, or is not whole. Ask whoever sent it for a new one."}
+var errNoShare = echo.NewHTTPError(http.StatusNotFound, "This link was revoked, or is not whole. Ask whoever sent it for a new one.")
 
 // ShareURL is the address of a share, on the host that the caller reached.
 func ShareURL(c echo.Context, share experiments.Share) string {

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/cookiejar"
 	"regexp"
+	"slices"
 	"testing"
 	"time"
 
@@ -163,4 +164,9 @@ func TestVisitorsCanSeeAnArmThatTheStoryLacks(t *testing.T) {
 	requests, events := a.draw(&policy, 100, time.Time{})
 	assert.Len(t, requests, 100)
 	assert.NotEmpty(t, events)
+}
+
+func buttonTest() story {
+	all := stories()
+	return all[slices.IndexFunc(all, func(s story) bool { return s.Key == "buy-button" })]
 }

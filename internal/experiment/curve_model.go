@@ -174,8 +174,7 @@ func (m Model) LinearModel() linear.Model {
 }
 
 // TermNames follows Basis.
-func (m Model) TermNames() []string {
-	var names []string
+func (m Model) TermNames() (names []string) {
 	for _, term := range m.Basis() {
 		names = append(names, m.TermName(term))
 	}

@@ -4,10 +4,13 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"fmt"
 	"io"
 	"reflect"
+	"regexp"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -101,4 +104,41 @@ func fieldNames(object reflect.Type) []string {
 var kindsInWords = map[reflect.Kind]string{
 	reflect.String: "a string", reflect.Bool: "true or false", reflect.Float64: "a number",
 	reflect.Slice: "a list", reflect.Array: "a list", reflect.Struct: "an object", reflect.Map: "an object",
+}
+
+// OneDay is the d of a Duration, which is at most MaxDurationDays long.
+const (
+	OneDay          = 24 * time.Hour
+	MaxDurationDays = 3650
+)
+
+// Duration is a span of time that reads like 90s, 36h or 7d.
+type Duration time.Duration
+
+var leadingDays = regexp.MustCompile(`^(\d+(?:\.\d+)?)d`)
+
+// UnmarshalText reads Go's durations, with days in front.
+func (d *Duration) UnmarshalText(text []byte) error {
+	days, rest := 0.0, string(text)
+	if match := leadingDays.FindStringSubmatch(rest); match != nil {
+		days, _ = strconv.ParseFloat(match[1], 64) // out of range gives +Inf, refused below
+		rest = "0s" + rest[len(match[0]):]
+	}
+	span, err := time.ParseDuration(rest)
+	if err != nil || span < 0 || days+span.Hours()/24 > MaxDurationDays {
+		return fmt.Errorf("%.40q is not a duration from 0s to %dd; write it like 36h or 7d", text, MaxDurationDays)
+	}
+	*d = Duration(span + time.Duration(days*float64(OneDay)))
+	return nil
+}
+
+// MarshalText writes what String gives.
+func (d Duration) MarshalText() ([]byte, error) { return []byte(d.String()), nil }
+
+func (d Duration) String() string {
+	span := time.Duration(d)
+	if span > 0 && span%OneDay == 0 {
+		return fmt.Sprintf("%dd", span/OneDay)
+	}
+	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(span.String())
 }

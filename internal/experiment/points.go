@@ -77,20 +77,15 @@ func (f Factor) LevelValues() []float64 {
 	return values
 }
 
-// gridSize stops counting once it is past MaxPoints.
-func (m Model) gridSize() int {
+func (m Model) gridPoints() []gridPoint {
 	size := 1
 	for _, factor := range m.Factors {
-		size = min(size*factor.Levels, MaxPoints+1)
+		size *= factor.Levels
+		if size > MaxPoints {
+			return m.sampleGrid()
+		}
 	}
-	return size
-}
-
-func (m Model) gridPoints() []gridPoint {
-	if m.gridSize() > MaxPoints {
-		return m.sampleGrid()
-	}
-	points := make([]gridPoint, m.gridSize())
+	points := make([]gridPoint, size)
 	for j := range points {
 		rest := j
 		for i, factor := range slices.Backward(m.Factors) {

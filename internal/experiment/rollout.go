@@ -88,12 +88,12 @@ func (d Definition) checkRolloutChange(next Definition, changes Changes) error {
 	case next.State != Stopped:
 	case changes.firstOf("traffic_percent") != "":
 		return Conflict("traffic_percent", "does nothing once an experiment is stopped; to give the shipped arm to a share of units, set rollout_percent")
-	case next.Rollout() == 100 || changes.firstOf("rollout_percent") == "":
-	case next.Rollout() > 0 && next.ShippedArm == "" && next.Shipment() == "":
+	case next.Rollout() == 0, next.Rollout() == 100, changes.firstOf("rollout_percent") == "":
+	case next.ShippedArm == "" && next.Shipment() == "":
 		return Conflict("rollout_percent", "needs something to roll out; give shipped_arm too")
-	case next.Rollout() > 0 && next.ControlArm() < 0:
+	case next.ControlArm() < 0:
 		return next.needsControl("a rollout holds units back")
-	case next.Rollout() > 0 && next.Shipment() == "":
+	case next.Shipment() == "":
 		return Conflict("rollout_percent", "does nothing for %.100q, the control, which the other units get too; ship another arm, or leave the share at 100", next.ShippedArm)
 	}
 	return nil

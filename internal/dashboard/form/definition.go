@@ -107,9 +107,7 @@ func readCurve(f *Form, m *experiment.Model) {
 		if f.Text(at+"values") == "" || f.Text(at+"min")+f.Text(at+"max") != "" {
 			factor.Min, factor.Max = f.RequiredNumber(at+"min"), f.RequiredNumber(at+"max")
 		}
-		if levels := f.wholeNumber(at + "levels"); levels != nil {
-			factor.Levels = int(*levels)
-		}
+		factor.Levels = int(experiment.SettingOr(f.wholeNumber(at+"levels"), 0))
 		if f.Text(at+"control") == "" {
 			f.Refuse(at+"control", "is required: it is what everyone outside the experiment gets")
 		} else {

@@ -41,14 +41,13 @@ func (f *Form) Frozen(name string) bool {
 
 // Touches says whether any field whose name ends in one of the given ways is filled in or wrong.
 func (f *Form) Touches(endings ...string) bool {
-	return slices.ContainsFunc(endings, func(ending string) bool {
-		for name := range f.Values {
-			if strings.HasSuffix(name, ending) && (f.Text(name) != "" || f.errorOf(name) != "") {
-				return true
-			}
+	for name := range f.Values {
+		matches := slices.ContainsFunc(endings, func(ending string) bool { return strings.HasSuffix(name, ending) })
+		if matches && (f.Text(name) != "" || f.Wrong(name)) {
+			return true
 		}
-		return false
-	})
+	}
+	return false
 }
 
 // Wrong says whether a field was refused.

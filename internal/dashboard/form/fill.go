@@ -18,11 +18,8 @@ import (
 // blankChoices holds the defaults that the form offers as an empty choice.
 var blankChoices = map[string]string{"source": "any", "missing": "zero", "adjust": "true"}
 
-// Of gives the form of a stored definition.
-func Of(d experiment.Definition) *Form { return New(valuesOf(d)) }
-
-// valuesOf needs no line for most fields, since they bear the API's names.
-func valuesOf(d experiment.Definition) url.Values {
+// Of gives the form of a stored definition. It needs no line for most fields, since they bear the API's names.
+func Of(d experiment.Definition) *Form {
 	values, testers, control := url.Values{}, d.Testers, d.Control
 	d.Testers, d.Control, d.State = nil, nil, ""
 	text, _ := json.Marshal(d) // it was decoded from JSON
@@ -50,7 +47,7 @@ func valuesOf(d experiment.Definition) url.Values {
 			}
 		}
 	}
-	return values
+	return New(values)
 }
 
 // flatten names each part of a JSON value as the form does: arms[1].prior.a.
@@ -117,7 +114,7 @@ func digest(text string) string {
 
 // Digests sums up each field of a definition's form. The page sends it back as "opened", which tells Rebased what was typed since.
 func Digests(d experiment.Definition) string {
-	values, all := valuesOf(d), url.Values{}
+	values, all := Of(d).Values, url.Values{}
 	for name := range values {
 		all.Set(name, digest(values.Get(name)))
 	}
@@ -126,7 +123,7 @@ func Digests(d experiment.Definition) string {
 
 // Rebased gives the form of a definition that someone else has changed, with what was typed into this older one.
 func (f *Form) Rebased(d experiment.Definition) *Form {
-	typed, fresh := f.Values, valuesOf(d)
+	typed, fresh := f.Values, Of(d).Values
 	opened, _ := url.ParseQuery(typed.Get("opened")) // what cannot be read counts as typed
 	carry := func(from, was, to string) {
 		if digest(typed.Get(from)) != opened.Get(was) {

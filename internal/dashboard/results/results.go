@@ -21,7 +21,7 @@ type View struct {
 	DailyLifts []dailyPlot
 	LeftOut    []leftOutRow
 	// Each of these is nil where it has nothing to show.
-	Posteriors *posteriorPlots
+	Posteriors []chart
 	Curve      *curveView
 	Stage      *stageView
 	History    *historyPlots
