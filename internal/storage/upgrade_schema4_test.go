@@ -103,9 +103,15 @@ func TestAMigrationThatIsKilledLeavesSchema4AndRunsAgain(t *testing.T) {
 		t.Cleanup(p.Kill)
 		return p
 	}
-	const state = `SELECT concat_ws(' ', (SELECT version FROM temper_migrations), (SELECT count(*) FROM tallies), (SELECT count(*) FROM outcomes), count(import_layers))
-		FROM assignments`
-	before := db.text(state)
+	state := func() (all []string) {
+		for _, part := range []string{
+			"version FROM temper_migrations", "count(*) FROM tallies", "count(*) FROM outcomes", "count(import_layers) FROM assignments",
+		} {
+			all = append(all, db.text("SELECT "+part))
+		}
+		return all
+	}
+	before := state()
 
 	// Only the last step writes marks.
 	holder, err := testkit.Connect(t, address).Begin(t.Context())
@@ -116,7 +122,7 @@ func TestAMigrationThatIsKilledLeavesSchema4AndRunsAgain(t *testing.T) {
 	require.Eventually(t, func() bool { return strings.Contains(killed.Output(), "step 5 of 5") }, time.Minute, 10*time.Millisecond)
 	killed.Kill()
 	require.NoError(t, holder.Rollback(t.Context()))
-	assert.Equal(t, before, db.text(state))
+	assert.Equal(t, before, state())
 
 	again := migrate()
 	require.NoError(t, again.Wait())
