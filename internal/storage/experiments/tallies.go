@@ -11,8 +11,8 @@ import (
 	"temper/internal/storage/queries"
 )
 
-// mostCachedRows keeps a process's cache of tallies to about 40 MB.
-const mostCachedRows = 250_000
+// mostCachedRows keeps a process's cache of tallies to about 16 MB.
+const mostCachedRows = 100_000
 
 // tallyCache spares a decision from reading the days that have not changed since the last.
 type tallyCache struct {
