@@ -21,7 +21,7 @@ import (
 	"temper/internal/identity"
 )
 
-// MaxMessages, like the API's limit on a body, lies well above Segment's own 32 KB a message and 500 KB a batch,
+// MaxMessages and the API's limit on a body lie well above Segment's own 32 KB a message and 500 KB a batch,
 // since analytics-node undercounts its bytes and drops a batch that is refused.
 const MaxMessages = 10_000
 
