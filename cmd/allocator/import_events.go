@@ -24,7 +24,7 @@ func (c *importEventsCmd) Run(ctx context.Context) error {
 		if progress.end(); err != nil {
 			return err
 		}
-		fmt.Printf("Read %d events: %d new, %d duplicates.\n", result.Rows, result.Accepted, result.Duplicates)
+		fmt.Printf("Read %d events: %d new or corrected, %d duplicates.\n", result.Rows, result.Accepted, result.Duplicates)
 		printReceipt(result.Receipt)
 		return nil
 	})

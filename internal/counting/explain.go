@@ -22,14 +22,16 @@ func (e *Event) key() eventKey { return eventKey{e.Unit, e.Name, e.ID, e.FromCli
 // explanation collects what becomes of some events.
 type explanation struct {
 	places   map[eventKey]int
+	events   []Event
 	statuses []Status
 }
 
 // Explain is Outcome without its values, and also says of each of some events whether it counted or why not.
 // An event counts if any metric takes it, or if the unit began with it. One of another person's gets no status.
+// It also gives those events the values by which a file corrects them.
 func (p *Participant) Explain(activity *Activity, asked []Event, now time.Time) (Outcome, []Status) {
 	statuses := make([]Status, len(asked))
-	p.asked = &explanation{places: make(map[eventKey]int, len(asked)), statuses: statuses}
+	p.asked = &explanation{places: make(map[eventKey]int, len(asked)), events: asked, statuses: statuses}
 	defer func() { p.asked = nil }()
 	for i := range asked {
 		p.asked.places[asked[i].key()] = i
@@ -57,7 +59,7 @@ func (p *Participant) note(e *Event, reason Status) {
 		return
 	}
 	if i, ok := p.asked.places[e.key()]; ok && (p.asked.statuses[i] == "" || reason == "") {
-		p.asked.statuses[i] = cmp.Or(reason, Counted)
+		p.asked.statuses[i], p.asked.events[i] = cmp.Or(reason, Counted), *e
 	}
 }
 

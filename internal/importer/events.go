@@ -9,7 +9,6 @@ import (
 	"slices"
 
 	"temper/internal/counting"
-	"temper/internal/experiment"
 	"temper/internal/storage"
 	"temper/internal/storage/audit"
 	"temper/internal/storage/experiments"
@@ -197,15 +196,17 @@ func (c *eventChanges) remove(ctx context.Context, file eventFile) error {
 }
 
 // makeWay refuses a file whose events would count twice, or undoes the earlier imports that have them and lists those.
-// retried says that one which stays may be the very same file.
+// retried says that the last one may be the very same file. Any other could have been corrected since.
 func (c *eventChanges) makeWay(ctx context.Context, own eventFile, rows *eventRows, hasNews bool) (replaced []int32, retried bool, err error) {
 	all, err := importsOf[ImportedEvents](ctx, c.tx.Queries, ofEvents)
 	if err != nil {
 		return nil, false, err
 	}
-	for _, earlier := range all {
-		sharesName := slices.ContainsFunc(slices.Collect(maps.Keys(rows.names)), func(name string) bool { return earlier.Summary.Names[name] > 0 })
-		if !sharesName || !own.fingerprint.Cells.Resembles(&earlier.fingerprint.Cells) {
+	all = slices.DeleteFunc(all, func(earlier eventFile) bool {
+		return !slices.ContainsFunc(slices.Collect(maps.Keys(rows.names)), func(name string) bool { return earlier.Summary.Names[name] > 0 })
+	})
+	for i, earlier := range all {
+		if !own.fingerprint.Cells.Resembles(&earlier.fingerprint.Cells) {
 			continue
 		}
 		overlap, err := c.tx.OverlapOfImports(ctx, rows.first, rows.last, own.id, earlier.id)
@@ -213,7 +214,7 @@ func (c *eventChanges) makeWay(ctx context.Context, own eventFile, rows *eventRo
 			return nil, false, err
 		}
 		// Either the same cells were read in another way, or a corrected row has no id to be known by.
-		reread := overlap.Shared == 0
+		reread := overlap.Shared == 0 && !(rows.options.ID != "" && maps.Equal(own.Summary.Columns, earlier.Summary.Columns))
 		twice := hasNews && (reread || overlap.Missing > 0 && rows.options.ID == "")
 		switch repeat := rows.options.Repeat; {
 		case repeat == replaceRepeat && (reread || overlap.OnOtherDays == 0):
@@ -222,13 +223,11 @@ func (c *eventChanges) makeWay(ctx context.Context, own eventFile, rows *eventRo
 			}
 			replaced = append(replaced, earlier.id)
 		case twice && repeat != addRepeat && !reread && overlap.OnOtherDays > 0:
-			return nil, false, experiment.Conflict("repeat", "the file seems to correct events of import %d, which would count twice, and it lacks "+
-				"other days of that import; undo that one and import all of its days again, with a column of ids if there is one, "+
-				"or set repeat (--repeat) to add if the events are new", earlier.id)
+			return nil, false, partialRepeatError(earlier.id)
 		case twice && repeat != addRepeat:
 			return nil, false, repeatError(earlier)
-		default:
-			retried = retried || earlier.fingerprint.Rows == own.fingerprint.Rows && overlap.Missing+overlap.OnOtherDays == 0
+		case i == 0:
+			retried = earlier.fingerprint.Rows == own.fingerprint.Rows && overlap.Missing+overlap.OnOtherDays == 0
 		}
 	}
 	return replaced, retried && len(replaced) == 0, nil

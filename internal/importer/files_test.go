@@ -226,3 +226,38 @@ func TestAUnitWithTooManyRowsIsRefused(t *testing.T) {
 	refusal := s.Import("e", "unit=unit&outcome=value", "unit,arm,value\n"+strings.Repeat("0,a,1\n", 100_001)).Refused(http.StatusBadRequest)
 	assert.Contains(t, refusal.Detail, "more than 100000 rows")
 }
+
+func TestAFileSentAgainCorrectsWhatCameBetween(t *testing.T) {
+	s := withAnn(t)
+	s.Do(http.MethodPost, "/v1/links", `{"anonymous_id": "visitor", "user": "ann"}`).Want(http.StatusNoContent)
+	s.Send(stack.Event{ID: "o1", Unit: "visitor", Name: "buy", Value: new(1.0), Time: "2025-01-02T09:00:00Z"})
+	for _, row := range []string{"ann,10", "visitor,25", "ann,10"} {
+		accepted(s.ImportEvents("event=buy&id=id&value=value", "id,time,unit,value\no1,2025-01-02,"+row+"\n"))
+	}
+	assert.Equal(t, 10.0, spent(s))
+	assert.Regexp(t, `"value":10,[^}]*"counted":{"e":"counted"}`, string(s.Do(http.MethodGet, "/v1/units/ann", nil).Body))
+}
+
+func TestAnErasedEventMakesNoFileARepeat(t *testing.T) {
+	s := withAnn(t)
+	accepted(orders(s, "&id=order", "o1,02,10"))
+	s.Do(http.MethodPost, "/v1/erasures", `{"unit": "ann"}`).Want(http.StatusOK)
+	assert.EqualValues(t, 2, accepted(orders(s, "&id=order", "o1,02,10", "o2,02,5")).Accepted)
+}
+
+func TestReplacingCountsLosesNoDayAndNoArm(t *testing.T) {
+	s := stack.New(t)
+	s.Create(`{"key": "e", "metric": "buy", "arms": [{"key": "a"}, {"key": "b"}]}`)
+	load := func(repeat, rows string) stack.Response {
+		return s.Import("e", "time=day&units=visitors&outcome=buyers"+repeat, "day,arm,visitors,buyers\n"+rows)
+	}
+	const firstDay, armA = "2025-01-01,a,100,9\n2025-01-01,b,100,9\n", "2025-01-01,a,100,9\n2025-01-02,a,100,9\n"
+	load("", "2025-01-01,a,100,5\n2025-01-01,b,100,6\n2025-01-02,a,100,7\n2025-01-02,b,100,8\n").Want(http.StatusOK)
+	for _, part := range []string{firstDay, armA} {
+		for _, repeat := range []string{"", "&repeat=replace"} {
+			assert.Contains(t, load(repeat, part).Refused(http.StatusConflict).Detail, "would lose the rest")
+		}
+	}
+	load("&repeat=replace", firstDay+"2025-01-02,a,100,9\n2025-01-02,b,100,9\n").Want(http.StatusOK)
+	assert.EqualValues(t, 18, *s.FreshReport("e").Arms[0].Conversions)
+}

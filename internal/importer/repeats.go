@@ -70,6 +70,25 @@ func (f *fingerprint) isApartFrom(other *fingerprint) bool {
 	return false
 }
 
+// lacksPartOf says whether a file that replaced an earlier one would lose some of its days, or some counts' arms or segments.
+// A file of as many units only corrects their times.
+func (f *fingerprint) lacksPartOf(earlier *fingerprint) bool {
+	for name, theirs := range earlier.Parts {
+		own := f.Parts[name]
+		if earlier.Counts && len(own) > 0 && len(own) < len(theirs) {
+			return true
+		}
+	}
+	lacksDays := f.FirstDay != 0 && earlier.FirstDay != 0 && (earlier.FirstDay < f.FirstDay || earlier.LastDay > f.LastDay)
+	return lacksDays && (earlier.Counts || f.Rows != earlier.Rows)
+}
+
+func partialRepeatError(earlier int32) error {
+	return experiment.Conflict("repeat", "the file seems to hold part of the data of import %d, which would count twice, and to "+
+		"replace that one would lose the rest; undo it and import the whole of it again, corrected, or set repeat (--repeat) "+
+		"to add if the data are new", earlier)
+}
+
 func repeatError[Summary any](earlier stored[Summary]) error {
 	return experiment.Conflict("repeat", "the file seems to hold the data of import %d, of %s, which would count twice; "+
 		"set repeat (--repeat) to replace to undo that one first, or to add if the data are new", earlier.id, earlier.ImportedAt.Format(time.DateOnly))
@@ -97,13 +116,18 @@ func (u *unitImport) makeWay(ctx context.Context, own *fingerprint) (replaced, s
 	}
 	for _, earlier := range all {
 		sameIDs := own.Identity != "" && slices.Contains([]string{own.Identity, unnamedIdentity}, earlier.fingerprint.Identity)
-		switch alike := own.resembles(&earlier.fingerprint); {
-		case alike && u.options.Repeat == replaceRepeat:
+		alike := own.resembles(&earlier.fingerprint)
+		replaces := alike && u.options.Repeat == replaceRepeat
+		refused := alike && u.options.Repeat == refuseRepeat && !sameIDs && !sameUnits
+		switch {
+		case (replaces || refused) && own.lacksPartOf(&earlier.fingerprint):
+			return nil, nil, partialRepeatError(earlier.id)
+		case replaces:
 			if err := removeUnits(ctx, u.tx, u.record.ID, earlier); err != nil {
 				return nil, nil, err
 			}
 			replaced = append(replaced, earlier.id)
-		case alike && u.options.Repeat == refuseRepeat && !sameIDs && !sameUnits:
+		case refused:
 			return nil, nil, repeatError(earlier)
 		case earlier.fingerprint.Rows == own.Rows:
 			sameSize = append(sameSize, earlier.id)

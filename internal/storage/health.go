@@ -29,6 +29,9 @@ func codeOf(err error) string {
 	return ""
 }
 
+// RefusesWrites says whether a statement failed only because the database is read-only or its disk is full.
+func RefusesWrites(err error) bool { return codeOf(err) == readOnlyCode || codeOf(err) == diskFullCode }
+
 // Unavailable says whether an error means that Postgres is down, slow or busy, so that a retry may work.
 func Unavailable(err error) bool {
 	if code := codeOf(err); code != "" {

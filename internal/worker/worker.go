@@ -22,8 +22,6 @@ const (
 	callTimeout, bulkTimeout = 2 * time.Minute, time.Hour
 	beatEvery, cleanEvery    = 2 * time.Second, time.Minute
 	longestRest              = 10 * time.Second
-	// fewMarks in a round make another cheap.
-	fewMarks = 100
 )
 
 type job = func(context.Context) error
@@ -64,7 +62,7 @@ func (w *Worker) Run(ctx context.Context) {
 		w.repeat(ctx, reviewEvery, nil, resting(reviewRest, 5*time.Minute, w.review))
 	})
 	w.repeat(ctx, w.Interval, nil, func(ctx context.Context) error {
-		for {
+		for followedUp := false; ; {
 			round, err := w.count(ctx)
 			if round.Marks > 0 {
 				select {
@@ -72,9 +70,11 @@ func (w *Worker) Run(ctx context.Context) {
 				default:
 				}
 			}
-			if err != nil || !round.Behind && (!round.Moved || round.Marks >= fewMarks) {
+			// Marks that moved to their users get one more round. Steady traffic always moves some, and would leave no rest.
+			if err != nil || !round.Behind && (!round.Moved || followedUp) {
 				return err
 			}
+			followedUp = !round.Behind
 		}
 	})
 	loops.Wait()

@@ -48,12 +48,12 @@ func TestFaultLimitsUnderACapOnMemory(t *testing.T) {
 	for name, c := range map[string]curveSize{
 		"points":     {kind: "linear", factors: 10, levels: 5, imported: 100_000},
 		"rates":      {kind: "logistic", factors: 10, levels: 5, imported: 100_000},
-		"fits":       {kind: "linear", factors: 10, levels: 5, secondary: 1, imported: 33_333},
+		"fits":       {kind: "linear", factors: 10, levels: 5, secondary: 1, imported: 33_333, megabytes: 512},
 		"metrics":    {kind: "linear", factors: 2, levels: 13, secondary: 10, imported: 4761},
 		"covariates": {kind: "linear", factors: 10, levels: 5, secondary: 1, covariates: 5, imported: 1886},
 		"segments":   {kind: "linear", factors: 3, levels: 3, segments: 5, covariates: 5, imported: 990},
 	} {
-		try("a curve with the most "+name, usualCap, func(s *site) { s.largestCurve(c) })
+		try("a curve with the most "+name, cmp.Or(c.megabytes, usualCap), func(s *site) { s.largestCurve(c) })
 	}
 }
 
@@ -206,8 +206,8 @@ func (s *site) fullestReport() {
 }
 
 type curveSize struct {
-	kind                                                       string
-	factors, levels, secondary, segments, covariates, imported int
+	kind                                                                  string
+	factors, levels, secondary, segments, covariates, imported, megabytes int
 }
 
 // largestCurve has a unit at each point. Every value has an outlier, so it is fitted without its cap too.

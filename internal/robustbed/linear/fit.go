@@ -98,15 +98,20 @@ func (m Model) Fit(tallies []PointTally) *Fit {
 	theta := f.data.Solve()
 	f.leverages, f.sandwich = make([]float64, len(tallies)), mat.NewSymDense(len(theta), nil)
 	for i, t := range f.Tallies {
-		f.residuals[i] -= floats.Dot(features[i], theta)
+		row := features(i)
+		f.residuals[i] -= floats.Dot(row, theta)
 		squares := t.Spread + t.Units*f.residuals[i]*f.residuals[i]
 		f.squaredError += squares
-		f.data.whitenRow(features[i])
-		f.leverages[i] = floats.Dot(features[i], features[i]) + 1/f.periodUnits[t.Period] - 1/f.units
-		blas64.Syr(squares, blas64.Vector{N: len(theta), Inc: 1, Data: features[i]}, f.sandwich.RawSymmetric())
+		f.data.whitenRow(row)
+		f.leverages[i] = floats.Dot(row, row) + 1/f.periodUnits[t.Period] - 1/f.units
+		blas64.Syr(squares, blas64.Vector{N: len(theta), Inc: 1, Data: row}, f.sandwich.RawSymmetric())
 	}
 	f.daily = f.residualsByDay()
-	f.Noise = f.measureNoise(features)
+	f.Noise = f.measureNoise(func(i int) []float64 {
+		row := features(i)
+		f.data.whitenRow(row)
+		return row[1:]
+	})
 	return f
 }
 
@@ -152,44 +157,52 @@ func (f *Fit) measureOutcomes() {
 	f.Constant = max(most-least, math.Sqrt(spread/f.units)) <= f.rounding
 }
 
+// rows gives a row for each tally, which is good until the next call. All rows at once would outweigh the tallies many times.
+type rows func(tally int) []float64
+
 // reduce takes the periods' effects out of the tallies, and folds them into the data's root. It leaves their outcomes
-// in residuals, and gives their features. Those outweigh all else in a fit, so none keeps them.
-func (f *Fit) reduce() [][]float64 {
+// in residuals, and gives their features.
+func (f *Fit) reduce() rows {
 	count, size := len(f.Tallies), len(f.Basis)
-	features := make([][]float64, count)
 	f.periodUnits, f.residuals, f.data = make([]float64, f.Tallies[count-1].Period+1), make([]float64, count), NewRoot(size)
 	for i, t := range f.Tallies {
 		f.periodUnits[t.Period] += t.Units
-		// Each row is allocated alone, since a process near its cap may have no room for one large block.
-		features[i], f.residuals[i] = f.features(make([]float64, size), t.Point), t.Mean
+		f.residuals[i] = t.Mean
 	}
 	f.levelColumn(f.residuals)
-	f.levelPeriods(func(i int) []float64 { return features[i] })
+	row := make([]float64, size)
+	features := f.levelled(func(i int) []float64 { return f.features(row, f.Tallies[i].Point) })
 	for i, t := range f.Tallies {
-		f.data.Add(math.Sqrt(t.Units), features[i], f.residuals[i])
+		f.data.Add(math.Sqrt(t.Units), features(i), f.residuals[i])
 	}
 	f.Aliased = f.data.firstAliased()
 	return features
 }
 
 func (f *Fit) levelColumn(column []float64) {
-	f.levelPeriods(func(i int) []float64 { return column[i : i+1] })
+	shift := f.levelled(func(i int) []float64 { return column[i : i+1] })
+	for i := range column {
+		shift(i)
+	}
 }
 
-// levelPeriods shifts each period's rows so that their mean is the mean of all.
-func (f *Fit) levelPeriods(row func(tally int) []float64) {
+// levelled shifts each period's rows, in place, so that their mean is the mean of all.
+func (f *Fit) levelled(raw rows) rows {
 	if len(f.periodUnits) == 1 {
-		return
+		return raw
 	}
-	width := len(row(0))
+	width := len(raw(0))
 	means, overall := mat.NewDense(len(f.periodUnits), width, nil), make([]float64, width)
 	for i, t := range f.Tallies {
-		floats.AddScaled(means.RawRowView(t.Period), t.Units/f.periodUnits[t.Period], row(i))
-		floats.AddScaled(overall, t.Units/f.units, row(i))
+		row := raw(i)
+		floats.AddScaled(means.RawRowView(t.Period), t.Units/f.periodUnits[t.Period], row)
+		floats.AddScaled(overall, t.Units/f.units, row)
 	}
-	for i, t := range f.Tallies {
-		floats.Sub(row(i), means.RawRowView(t.Period))
-		floats.Add(row(i), overall)
+	return func(i int) []float64 {
+		row := raw(i)
+		floats.Sub(row, means.RawRowView(f.Tallies[i].Period))
+		floats.Add(row, overall)
+		return row
 	}
 }
 

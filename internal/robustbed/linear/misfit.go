@@ -147,7 +147,10 @@ func (f *Fit) probe(column []float64) (Probe, bool) {
 	variance := max(sandwich, squares*squaredError/freedom, squares*f.units*f.rounding*f.rounding)
 	// Where few units bear on the column, they are all that the sandwich has to go by.
 	freedom = min(freedom, squares*squares/fourths)
-	discount := min(f.Noise.Discount(), f.daily.noiseOf(column).Discount())
+	discount := f.Noise.Discount()
+	for _, own := range f.daily.noisesOf(func(i int) []float64 { return column[i : i+1] }) {
+		discount = min(discount, own.Discount())
+	}
 	t := product * math.Sqrt(discount/variance)
 	return Probe{LogEvidence: logStudentEvidence(t, freedom, discount*f.units), Miss: math.Abs(coefficient) * math.Sqrt(squares/f.units)}, true
 }

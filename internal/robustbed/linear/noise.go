@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"temper/internal/robustbed"
@@ -106,31 +108,53 @@ func numberOf[K comparable](numbers map[K]int, key K) int {
 	return number
 }
 
-// noiseOf takes a value for each tally. The column's lasting effect is taken out
+// dayScore sums one column's products with one day's residuals.
+type dayScore struct{ score, variance, weight float64 }
+
+// noisesOf gives the noise of each column that has any. A column's lasting effect is taken out
 // first, so a term that the model lacks does not pass for noise in its own test.
-func (r dailyResiduals) noiseOf(column []float64) Noise {
+func (r dailyResiduals) noisesOf(row rows) (noises []Noise) {
 	if r.days < 2 {
-		return Noise{}
+		return nil
 	}
-	sums, size := make([]float64, len(r.strata)), 0.0
-	for _, c := range r.cells {
-		x := column[c.tally]
-		sums[c.stratum] += c.units * x
-		size += c.units * x * x
+	width := len(row(0))
+	means, sizes := mat.NewDense(len(r.strata), width, nil), make([]float64, width)
+	r.eachCell(row, func(c dayCell, xs []float64) {
+		floats.AddScaled(means.RawRowView(c.stratum), c.units/r.strata[c.stratum], xs)
+		for j, x := range xs {
+			sizes[j] += c.units * x * x
+		}
+	})
+	scores := make([]dayScore, width*r.days)
+	r.eachCell(row, func(c dayCell, xs []float64) {
+		for j, mean := range means.RawRowView(c.stratum) {
+			x, d := xs[j]-mean, &scores[j*r.days+c.day]
+			d.score, d.variance, d.weight = d.score+x*c.sum, d.variance+x*x*c.squares, d.weight+x*x*c.units
+		}
+	})
+	for j, size := range sizes {
+		days := slices.DeleteFunc(scores[j*r.days:(j+1)*r.days], func(d dayScore) bool { return d.weight <= 1e-12*size })
+		if noise := noiseOf(days); noise.Freedom > 0 {
+			noises = append(noises, noise)
+		}
 	}
-	for s := range sums {
-		sums[s] /= r.strata[s]
+	return noises
+}
+
+func (r dailyResiduals) eachCell(row rows, visit func(dayCell, []float64)) {
+	var xs []float64
+	for i, c := range r.cells {
+		if i == 0 || c.tally != r.cells[i-1].tally {
+			xs = row(c.tally)
+		}
+		visit(c, xs)
 	}
-	type day struct{ score, variance, weight float64 }
-	days := make([]day, r.days)
-	for _, c := range r.cells {
-		x, d := column[c.tally]-sums[c.stratum], &days[c.day]
-		d.score, d.variance, d.weight = d.score+x*c.sum, d.variance+x*x*c.squares, d.weight+x*x*c.units
-	}
-	days = slices.DeleteFunc(days, func(d day) bool { return d.weight <= 1e-12*size })
-	var all day
+}
+
+func noiseOf(days []dayScore) Noise {
+	var all dayScore
 	for _, d := range days {
-		all = day{all.score + d.score, all.variance + d.variance, all.weight + d.weight}
+		all = dayScore{all.score + d.score, all.variance + d.variance, all.weight + d.weight}
 	}
 	var s Noise
 	var concentration float64
@@ -151,17 +175,8 @@ func (r dailyResiduals) noiseOf(column []float64) Noise {
 // measureNoise averages the noise of the terms other than the intercept. An
 // average would dilute noise that only tilts one slope, so the term that swings
 // most stands alone once it exceeds the others by more than chance.
-func (f *Fit) measureNoise(whitened [][]float64) Noise {
-	var noises []Noise
-	column := make([]float64, len(f.Tallies))
-	for term := 1; term < len(f.Basis) && f.daily.days > 1; term++ {
-		for i, row := range whitened {
-			column[i] = row[term]
-		}
-		if noise := f.daily.noiseOf(column); noise.Freedom > 0 {
-			noises = append(noises, noise)
-		}
-	}
+func (f *Fit) measureNoise(whitened rows) Noise {
+	noises := f.daily.noisesOf(whitened)
 	if len(noises) == 0 {
 		return Noise{}
 	}

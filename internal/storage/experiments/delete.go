@@ -71,6 +71,7 @@ func (s *Store) SweepDeleted(ctx context.Context) error {
 			}
 			names := []string{experiment.ExposureEvent(deleted.Key), experiment.ForcedEvent(deleted.Key)}
 			return cmp.Or(
+				tx.Lock(ctx, storage.RemovalLock, 0),
 				tx.DeleteEventsOfExperiment(ctx, deleted.ID, names, deleted.Batch),
 				tx.DeleteAssignmentsOfExperiment(ctx, deleted.ID),
 				tx.DeleteOutcomesOfExperiment(ctx, deleted.ID),

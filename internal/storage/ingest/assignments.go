@@ -48,7 +48,13 @@ func (s Store) Assign(ctx context.Context, requests []*AssignmentRequest, member
 		case len(claims) > 0:
 			_, err = s.Link(ctx, claims, now)
 		case len(fresh) > 0 || presumedNew != nil:
-			requests, err = s.storeFresh(ctx, requests, fresh, presumedNew, now)
+			var open []*AssignmentRequest
+			open, err = s.storeFresh(ctx, requests, fresh, presumedNew, now)
+			// A database that takes no writes can still say which arms its known units have.
+			if presumedNew != nil && storage.RefusesWrites(err) {
+				open, err = requests, nil
+			}
+			requests = open
 		case slices.ContainsFunc(requests, hasArm):
 			// An arm that others stored must not be promised before it is safe.
 			return s.DB.Assigning.AwaitStandby(ctx)

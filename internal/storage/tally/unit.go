@@ -177,7 +177,9 @@ func (r *unitReader) explain(ctx context.Context, participants []counting.Partic
 		r.Assignments = append(r.Assignments, UnitAssignment{record.Name(), o.Unit, arm, o.Status, o.AssignedAt.UTC(), o.Attributes})
 		for i, status := range statuses {
 			if status != "" {
-				r.Events[i].Counted[record.Name()] = status
+				e, read := &r.Events[i], &r.page[i]
+				e.Counted[record.Name()] = status
+				e.Time, e.Value, e.Currency, e.Properties = read.Time.UTC(), read.Value, read.Currency, read.Properties.Fields()
 			}
 		}
 	}
