@@ -65,7 +65,7 @@ func TestEventsAreImportedAndUndone(t *testing.T) {
 	s := stack.New(t)
 	s.Create(button)
 	admin := signedIn(t, s, s.Key)
-	assert.Contains(t, admin.upload("/events/import", "who,time\nann,2025-01-02\n", "unit", "who", "event", "purchase").text, "1 new, 0 duplicates")
+	assert.Contains(t, admin.upload("/events/import", "who,time\nann,2025-01-02\n", "unit", "who", "event", "purchase").text, "1 new or corrected, 0 duplicates")
 	assert.Contains(t, admin.upload("/experiments/button/import", "who,arm,at\nann,green,2025-01-01\n", "unit", "who", "time", "at").text, "1 added")
 	assert.InDelta(t, 1, *s.Report("button").Arms[1].ObservedRate, 0)
 	admin.post("/events/imports/1/undo")

@@ -196,7 +196,7 @@ func (c *eventChanges) remove(ctx context.Context, file eventFile) error {
 }
 
 // makeWay refuses a file whose events would count twice, or undoes the earlier imports that have them and lists those.
-// retried says that the last one may be the very same file. Any other could have been corrected since.
+// retried says that one may be the very same file, and that none since can have corrected it.
 func (c *eventChanges) makeWay(ctx context.Context, own eventFile, rows *eventRows, hasNews bool) (replaced []int32, retried bool, err error) {
 	all, err := importsOf[ImportedEvents](ctx, c.tx.Queries, ofEvents)
 	if err != nil {
@@ -226,8 +226,8 @@ func (c *eventChanges) makeWay(ctx context.Context, own eventFile, rows *eventRo
 			return nil, false, partialRepeatError(earlier.id)
 		case twice && repeat != addRepeat:
 			return nil, false, repeatError(earlier)
-		case i == 0:
-			retried = earlier.fingerprint.Rows == own.fingerprint.Rows && overlap.Missing+overlap.OnOtherDays == 0
+		case rows.options.ID == "" || !slices.ContainsFunc(all[:i], func(later eventFile) bool { return later.Summary.Columns["id"] != "" }):
+			retried = retried || earlier.fingerprint.Rows == own.fingerprint.Rows && overlap.Missing+overlap.OnOtherDays == 0
 		}
 	}
 	return replaced, retried && len(replaced) == 0, nil

@@ -119,7 +119,8 @@ func (s *Service) refit(ctx context.Context, next experiment.Experiment, change 
 		return d, experiment.Conflict("ship_by_segment", "the segments' leaders are not known until the experiment "+
 			"has been counted again; stop without it, and set it in a moment")
 	}
-	d.Input.Experiment, d.Input.Change = next, change
+	d.Input = d.Input.Under(next)
+	d.Input.Change = change
 	err = decide.Fit(&d)
 	return d, err
 }

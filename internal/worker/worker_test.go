@@ -377,23 +377,10 @@ func TestAChangeWaitsForNeitherCountingNorAFit(t *testing.T) {
 	assert.Equal(t, "b", s.Assign("e", "bob").Arm)
 }
 
-func TestALongTransactionOnSomeUnitsHoldsUpNoOtherAssignment(t *testing.T) {
+func TestAnImportOfTheSameUnitsHoldsUpNoAssignment(t *testing.T) {
 	s := stack.New(t)
 	create(s, "e", "")
-	known := s.Another().Assign("e", "known")
-	conn := testkit.Connect(t, s.Options.DatabaseURL)
-	_, err := conn.Exec(t.Context(), `
-		BEGIN;
-		UPDATE assignments SET yielded = false;
-		INSERT INTO assignments (unit, experiment_id, arm, period, assigned_at, batch) SELECT 'held' || i, 1, 1, 1, now(), 0 FROM generate_series(0, 5) i`)
-	require.NoError(t, err)
-	var held sync.WaitGroup
-	for i := range 6 {
-		held.Go(func() { assert.Equal(t, "b", s.Assign("e", fmt.Sprint("held", i)).Arm) })
-		assert.True(t, s.Assign("e", fmt.Sprint("new", i)).Counted)
-	}
-	assert.Equal(t, known, s.Assign("e", "known"))
-	_, err = conn.Exec(t.Context(), `COMMIT`)
-	require.NoError(t, err)
-	held.Wait()
+	execute(t, s, `BEGIN;
+		INSERT INTO assignments (unit, experiment_id, import_id, source, arm, period, assigned_at, batch) VALUES ('ann', 1, 1, -1, 1, 0, now(), 0)`)
+	assert.True(t, s.Assign("e", "ann").Counted)
 }

@@ -41,7 +41,7 @@ func TestEveryCheckAndReasonIsInTheContractAndTheManual(t *testing.T) {
 	contract, err := openapi3.NewLoader().LoadFromData(api.Contract)
 	require.NoError(t, err)
 	schemas := contract.Components.Schemas
-	checks, statuses := inSource(t, "internal/analysis", `Check: +"(\w+)"`), inSource(t, "internal/counting", `Status += "(\w+)"`)
+	checks, statuses := inSource(t, "internal/analysis", `(?:Check: +|NewCheck\(|\wName += )"(\w+)"`), inSource(t, "internal/counting", `Status += "(\w+)"`)
 	assert.ElementsMatch(t, checks, choices(schemas["CheckName"]))
 	assert.ElementsMatch(t, statuses, append(choices(schemas["EventStatus"]), "outside_audience"))
 	assert.ElementsMatch(t, choices(schemas["UnitStatus"]), slices.AppendSeq([]string{"counted", "pending"}, maps.Keys(schemas["UnitsLeftOut"].Value.Properties)))

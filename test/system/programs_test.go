@@ -220,7 +220,7 @@ func TestImportReportAndRecount(t *testing.T) {
 
 	assert.Equal(t, "checkout: no difference\n", command(t, s.env(), "recount", "--check"))
 	s.exec(`UPDATE tallies SET terms[1] = terms[1] + 7 WHERE cardinality(terms) > 0 AND arm = 1`)
-	const difference = "stored count 100 and sum 27, recounted 100 and 20"
+	const difference = "stored count 100 and sums [27,20], recounted 100 and [20,20]"
 	assert.Contains(t, failedCommand(t, s.env(), "recount", "--check"), difference)
 	assert.Contains(t, command(t, s.env(), "recount", "checkout"), difference)
 	assert.Equal(t, "checkout: no difference\n", command(t, s.env(), "recount", "--check"))

@@ -103,7 +103,7 @@ func (l Liveness) checkExposure(e experiment.Experiment, units int64) analysis.C
 	case waiting == 0:
 		check.Detail = "No unit is waiting to be exposed."
 	case check.OK:
-		check.Detail = prose.Sprintf("%d units count, and %d more were assigned and not exposed.", l.Totals.Live, waiting)
+		check.Detail = prose.Sprintf("%d live units have begun to count, and %d more were assigned and not exposed.", l.Totals.Live, waiting)
 	case e.Trigger != "":
 		check.Detail = prose.Sprintf("%d units were assigned and none has sent the trigger %q, so none counts. Send it when the change is seen.", waiting, e.Trigger)
 	default:

@@ -116,3 +116,19 @@ func Plain(m counting.Moments) counting.Moments {
 	m.Covariates = nil
 	return m
 }
+
+// Under gives the input under a changed definition, before that has been counted. If it has more or fewer
+// secondary metrics, their tallies no longer follow it, and are left out.
+func (in Input) Under(next experiment.Experiment) Input {
+	added := len(next.Secondary) - len(in.Experiment.Secondary)
+	in.Experiment = next
+	if added == 0 {
+		return in
+	}
+	in.Tallies, in.ControlAtRetirement = slices.Clone(in.Tallies), nil
+	for i := range in.Tallies {
+		tally := &in.Tallies[i]
+		tally.Metrics, tally.Capped = slices.Concat(tally.Metrics[:1], make([]counting.Moments, len(next.Secondary))), nil
+	}
+	return in
+}
