@@ -121,19 +121,26 @@ func (all readings) named(name string) readings {
 	return all[start:end]
 }
 
-// fields gives what a metric's where reads: the properties, and the value and currency unless properties bear their names.
-func (e *Event) fields() expression.Fields {
-	if e.parsedFields != nil {
+// fields gives at least the named ones of what a metric's where reads: the properties, and the value and currency
+// unless properties bear their names. It keeps only those that were asked for, as all would take far more memory.
+func (e *Event) fields(names []string) expression.Fields {
+	if !slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(e.parsedNames, name) }) {
 		return e.parsedFields
 	}
-	e.parsedFields = expression.Fields{}
+	all := expression.Fields{}
 	if e.Value != nil {
-		e.parsedFields["value"] = *e.Value
+		all["value"] = *e.Value
 	}
 	if e.Currency != "" {
-		e.parsedFields["currency"] = e.Currency
+		all["currency"] = e.Currency
 	}
-	maps.Copy(e.parsedFields, e.Properties.Fields())
+	maps.Copy(all, e.Properties.Fields())
+	e.parsedNames, e.parsedFields = append(e.parsedNames, names...), expression.Fields{}
+	for _, name := range e.parsedNames {
+		if value, has := all[name]; has {
+			e.parsedFields[name] = value
+		}
+	}
 	return e.parsedFields
 }
 

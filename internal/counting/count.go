@@ -102,7 +102,7 @@ func (p *Participant) sum(metric *metricRule, events readings, s *span, detail *
 			currencies[e.Currency]++
 		}
 		if metric.Where != "" && sinceStart {
-			countProperties(properties, p.Rules.filters[metric.Where].Names(), e.fields())
+			countProperties(properties, p.Rules.filters[metric.Where].Names(), e.Event)
 		}
 		if reason != "" {
 			continue
@@ -128,7 +128,8 @@ func (p *Participant) sum(metric *metricRule, events readings, s *span, detail *
 }
 
 // countProperties counts an event under "", and under each of the names that it has.
-func countProperties(counts map[string]int64, names []string, fields expression.Fields) {
+func countProperties(counts map[string]int64, names []string, e *Event) {
+	fields := e.fields(names)
 	counts[""]++
 	for _, name := range names {
 		if fields[name] != nil {
@@ -149,10 +150,10 @@ func (p *Participant) take(metric *metricRule, e *reading, s *span) Status {
 
 // unusable says why a metric cannot use an event, whenever it happened. It is empty for one that it can.
 func (r *Rules) unusable(m *metricRule, e *Event) Status {
-	switch {
+	switch where := r.filters[m.Where]; {
 	case e.FromClient && m.Source == experiment.FromServer:
 		return NotFromServer
-	case m.Where != "" && !r.filters[m.Where].Holds(e.fields()):
+	case m.Where != "" && !where.Holds(e.fields(where.Names())):
 		return NotMatching
 	case m.Type != experiment.Value:
 		return ""

@@ -45,6 +45,7 @@ type Event struct {
 	// correction marks a file's copy of an event that was also sent live, and has given that its value.
 	correction bool
 	// These are parsed when they are first needed.
+	parsedNames  []string
 	parsedFields expression.Fields
 	parsedValue  *decimal.Decimal
 }

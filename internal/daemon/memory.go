@@ -27,6 +27,7 @@ func heedMemoryCap() {
 		limit = min(limit, data.Cur)
 	}
 	if limit < math.MaxInt64 && os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(max(int64(limit)/10*9-outsideHeap, leastHeap))
+		// A large block may fit in no gap of the heap, and a ulimit counts the gaps too. So a fifth stays free.
+		debug.SetMemoryLimit(max(int64(limit)/5*4-outsideHeap, leastHeap))
 	}
 }
