@@ -16,6 +16,6 @@ study-varied: build ## Compare regret and coverage with 2 and 10 arms, rates of 
 study-prices: build ## Simulate price tests, as curves and as named arms; study runs this too
 	bin/allocator simulate --suite prices --runs $(or $(RUNS),100)
 
-bench-decide: ## Measure the policy and the report for 5 and 50 arms, for 50 after a year, and for 5 attributes of 20 values
+bench-decide: ## Measure the policy and the report for 5 and 50 arms, for 50 after a year, for 5 attributes of 20 values, and for one more event
 	go test ./internal/analysis -run '^$$' -bench 'Decide(AfterAYear)?$$'
-	go test ./internal/worker -run '^$$' -bench DecideBySegment
+	go test ./internal/worker -run '^$$' -bench 'DecideBySegment|OneMoreEvent'

@@ -25,15 +25,17 @@ FROM definitions WHERE definitions.id = experiments.id AND rollout_of IS NOT NUL
 
 -- Once the outcomes are gone, a worker cannot tell that a waiting mark changes a result. So this finds the
 -- stopped experiments that wait for an erasure, or for an event from before the stop that arrived after it.
-CREATE TEMPORARY TABLE waiting ON COMMIT DROP AS SELECT DISTINCT unnest(units) COLLATE "C" AS unit FROM marks WHERE recount = 0;
+CREATE TEMPORARY TABLE waiting ON COMMIT DROP AS SELECT DISTINCT unnest(units) COLLATE "C" AS id FROM marks WHERE recount = 0;
 CREATE TEMPORARY TABLE sent ON COMMIT DROP AS
-SELECT unnest(ARRAY[unit, user_id]) AS unit, happened_at, events.batch FROM events LEFT JOIN links USING (unit) WHERE unit IN (SELECT unit FROM waiting);
+SELECT unnest(ARRAY[events.unit, user_id]) AS sender, happened_at, events.batch
+FROM events LEFT JOIN links ON links.unit = events.unit WHERE events.unit IN (SELECT id FROM waiting);
 CREATE TEMPORARY TABLE counted ON COMMIT DROP AS
-SELECT unit, experiment_id, assignments.unit IS NULL AND links.unit IS NULL AS erased
-FROM outcomes LEFT JOIN assignments USING (unit, experiment_id) LEFT JOIN links USING (unit)
-WHERE unit IN (SELECT unit FROM waiting UNION SELECT unit FROM sent);
+SELECT outcomes.unit, outcomes.experiment_id, assignments.unit IS NULL AND links.unit IS NULL AS erased FROM outcomes
+LEFT JOIN assignments ON assignments.unit = outcomes.unit AND assignments.experiment_id = outcomes.experiment_id
+LEFT JOIN links ON links.unit = outcomes.unit
+WHERE outcomes.unit IN (SELECT id FROM waiting UNION SELECT sender FROM sent);
 CREATE TEMPORARY TABLE unsettled ON COMMIT DROP AS
-SELECT id FROM counted JOIN experiments ON id = experiment_id LEFT JOIN sent USING (unit)
+SELECT id FROM counted JOIN experiments ON id = experiment_id LEFT JOIN sent ON sender = unit
 WHERE expired_at IS NULL AND (erased OR happened_at < stopped_at AND batch > last_batch)
 UNION SELECT id FROM experiments WHERE stopped_at >= (SELECT min(marked_at) FROM marks WHERE recount = 0);
 

@@ -214,7 +214,8 @@ func (c *eventChanges) makeWay(ctx context.Context, own eventFile, rows *eventRo
 			return nil, false, err
 		}
 		// Either the same cells were read in another way, or a corrected row has no id to be known by.
-		reread := overlap.Shared == 0 && !(rows.options.ID != "" && maps.Equal(own.Summary.Columns, earlier.Summary.Columns))
+		sameIDs := rows.options.ID != "" && maps.Equal(own.Summary.Columns, earlier.Summary.Columns)
+		reread := overlap.Shared == 0 && !sameIDs
 		twice := hasNews && (reread || overlap.Missing > 0 && rows.options.ID == "")
 		switch repeat := rows.options.Repeat; {
 		case repeat == replaceRepeat && (reread || overlap.OnOtherDays == 0):
