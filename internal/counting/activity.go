@@ -42,9 +42,14 @@ func (a *Activity) named(ids []string, name string) []Event {
 		slices.SortFunc(events, compareCopies)
 		a.ids, a.sorted = ids, withCorrections(events)
 	}
-	start := sort.Search(len(a.sorted), func(i int) bool { return a.sorted[i].Name >= name })
-	end := sort.Search(len(a.sorted), func(i int) bool { return a.sorted[i].Name > name })
-	return a.sorted[start:end]
+	return withName(a.sorted, name, func(e *Event) string { return e.Name })
+}
+
+// withName gives the part of a list, which is in the order of its names, that has one of them.
+func withName[T any](list []T, name string, nameOf func(*T) string) []T {
+	start := sort.Search(len(list), func(i int) bool { return nameOf(&list[i]) >= name })
+	end := sort.Search(len(list), func(i int) bool { return nameOf(&list[i]) > name })
+	return list[start:end]
 }
 
 // compareCopies puts first the copy that counts: a server's before a client's, and then the first to arrive.
@@ -116,9 +121,7 @@ func (a *Activity) read(p *Participant) readings {
 }
 
 func (all readings) named(name string) readings {
-	start := sort.Search(len(all), func(i int) bool { return all[i].Name >= name })
-	end := sort.Search(len(all), func(i int) bool { return all[i].Name > name })
-	return all[start:end]
+	return withName(all, name, func(e *reading) string { return e.Name })
 }
 
 // fields gives at least the named ones of what a metric's where reads: the properties, and the value and currency

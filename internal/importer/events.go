@@ -119,8 +119,9 @@ func (c *eventChanges) store(ctx context.Context, rows *eventRows) (result Impor
 	for _, row := range stored {
 		unseen[row.Name] = row.Events
 		result.Accepted += row.Events
+		c.arrivals.Add(c.rules.RuleSet, row.Name, own.batch, row.Events)
 	}
-	copies, err := c.countArrivals(ctx, own, unseen, 1)
+	copies, err := c.discountCopies(ctx, own, 1)
 	if err != nil {
 		return result, err
 	}
@@ -168,12 +169,9 @@ func (c *eventChanges) awaitedBy(file eventFile) int32 {
 	return append(readers, noExperiment)[0]
 }
 
-// countArrivals adds a file's stored events, or with sign -1 takes them away. It gives their copies outside the file.
-// An event that several files have arrives once, with the latest, since only that copy is counted.
-func (c *eventChanges) countArrivals(ctx context.Context, file eventFile, byName map[string]int64, sign int64) ([]queries.CopiesOfImportedEventsRow, error) {
-	for name, events := range byName {
-		c.arrivals.Add(c.rules.RuleSet, name, file.batch, sign*events)
-	}
+// discountCopies gives the copies that a file's events have outside it. An event that several files have arrives once,
+// with the latest, so it takes the earlier of each pair out of the arrivals, or with sign -1 puts that back.
+func (c *eventChanges) discountCopies(ctx context.Context, file eventFile, sign int64) ([]queries.CopiesOfImportedEventsRow, error) {
 	copies, err := c.tx.CopiesOfImportedEvents(ctx, file.id)
 	for _, row := range copies {
 		if row.FileBatch != 0 {
@@ -185,7 +183,7 @@ func (c *eventChanges) countArrivals(ctx context.Context, file eventFile, byName
 
 func (c *eventChanges) remove(ctx context.Context, file eventFile) error {
 	recount := c.awaitedBy(file)
-	if _, err := c.countArrivals(ctx, file, nil, -1); err != nil {
+	if _, err := c.discountCopies(ctx, file, -1); err != nil {
 		return err
 	}
 	deleted, err := c.tx.DeleteImportedEvents(ctx, file.id, recount)

@@ -45,18 +45,22 @@ func (c *tallyCache) read(ctx context.Context, snapshot storage.Tx, id int32) (a
 	}
 	fresh := map[int32][]*counting.Row{}
 	if err := eachTally(ctx, snapshot, id, changed, func(entry counting.Entry, count int64, terms string) error {
-		row, err := counting.ParseRow(entry, count, terms)
-		if count != 0 && !entry.Measure.IsTotal() {
-			fresh[entry.Day] = append(fresh[entry.Day], &row)
+		if count == 0 || entry.Measure.IsTotal() {
+			return nil
 		}
+		row, err := counting.ParseRow(entry, count, terms)
+		fresh[entry.Day] = append(fresh[entry.Day], &row)
 		return err
 	}); err != nil {
 		return nil, err
 	}
 	byVersion := make(map[string][]*counting.Row, len(days))
 	for _, day := range days {
-		byVersion[day.Version] = append(fresh[day.Day], known[day.Version]...)
-		all = append(all, byVersion[day.Version]...)
+		rows := known[day.Version]
+		if rows == nil {
+			rows = fresh[day.Day]
+		}
+		byVersion[day.Version], all = rows, append(all, rows...)
 	}
 	c.keep(id, cachedTallies{byVersion, len(all)})
 	return all, nil
